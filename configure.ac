@@ -1,0 +1,34 @@
+AC_INIT([libtrace], [0.1.0])
+AC_CONFIG_SRCDIR([ringbuf/vocabulary.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AS
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNING_FLAGS="-Wall -Wextra"
+AS_IF([test "x$enable_werror" = xyes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+AC_SUBST([WARNING_FLAGS])
+
+# The shim.
+
+# The reader.
+PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.68 libdw libelf libzstd zlib])
+
+# Symbols.
+
+# The tests.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,71 @@
+/* The processes and threads of a trace. Their strings are the traced program's raw bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "ringbuf/vocabulary.h"
+
+#define NO_ID UINT32_MAX
+
+/* A .trace stores the numbers of these enums: only ever append. */
+enum process_end { END_RUNNING, END_EXIT, END_EXEC, END_SIGNAL, END_UNKNOWN, END_COUNT };
+
+enum process_origin {
+    ORIGIN_START, /* a program started afresh, perhaps spawned by `parent` */
+    ORIGIN_FORK,  /* a copy of `parent`, holding blocks that it did not allocate */
+    ORIGIN_EXEC,  /* replaced `parent` under the same pid */
+    ORIGIN_COUNT
+};
+
+/* What the process counted outside its ring, so these are exact whatever was lost. Calls made while
+ * paused are not among them. */
+struct process_totals {
+    uint64_t allocations, frees, bytes_allocated;
+    uint64_t size_classes[SIZE_CLASS_COUNT]; /* allocations, by size_class_of() */
+    uint64_t threads;
+    uint64_t peak_rss_bytes; /* 0 if never measured */
+    uint64_t recorder_waits, recorder_wait_ns;
+};
+
+/* One process image: an exec ends one and starts another. */
+struct process {
+    uint32_t id;
+    uint32_t parent; /* a smaller id, or NO_ID */
+    enum process_origin origin;
+    int32_t pid, ppid;
+    const char *command; /* the last component of argv[0] */
+    const char *executable;
+    char **argv; /* ends with NULL; from g_strdupv() or the like, and freed with the trace */
+    uint64_t start_ns;
+    enum trace_mode start_mode;
+    enum trace_clock clock;
+    bool timed;             /* allocator calls carry durations */
+    uint32_t clock_cost_ns; /* the duration that an empty call would read */
+    const char *untraced;   /* why its allocator calls are missing, or NULL */
+
+    /* A source keeps the rest up to date, and it is final when the stream has ended. */
+    enum process_end end;
+    uint64_t end_ns;
+    int32_t exit_status;     /* END_EXIT: the status, or -1 if unknown. END_SIGNAL: the signal */
+    const char *exec_target; /* END_EXEC: the path */
+    bool damaged;            /* events may be missing that no EVENT_LOST counts */
+    struct process_totals totals;
+};
+
+/* A program in the tree that left no ring at all. */
+struct untraced_program {
+    int32_t pid;         /* 0 if unknown */
+    uint32_t parent;     /* the process that started it, or NO_ID */
+    const char *command; /* NULL if unknown */
+    const char *reason;  /* completes "was not traced: " */
+};
+
+struct thread {
+    uint32_t id;
+    uint32_t process;
+    int32_t tid;            /* 0 stands for ended threads whose events were all lost */
+    uint32_t creator;       /* a thread, or NO_ID */
+    uint32_t start_routine; /* a frame, or NO_ID */
+    const char *name;       /* the latest one delivered; may be empty */
+};

@@ -1,0 +1,87 @@
+/* The tables that events refer to. A source adds each entry before the first event that needs it,
+ * and entries stay where they are until the trace is freed. For one thread at a time. */
+#pragma once
+
+#include <glib.h>
+
+#include "reader/model/call_tree.h"
+#include "reader/model/code.h"
+#include "reader/model/process.h"
+
+/* From `time_ns` on, wall time is monotonic time plus `offset_ns`. */
+struct wall_anchor {
+    uint64_t time_ns;
+    int64_t offset_ns;
+};
+
+struct trace {
+    GPtrArray *processes; /* struct process */
+    GPtrArray *threads;   /* struct thread */
+    GPtrArray *modules;   /* struct module */
+    GPtrArray *frames;    /* struct frame */
+    GPtrArray *strings;   /* char */
+    struct call_tree stacks;
+    GArray *wall_anchors; /* struct wall_anchor, in time order */
+    GArray *untraced;     /* struct untraced_program */
+    GPtrArray *notes;     /* char: what the user should know about the source, one line each */
+    bool damaged;         /* part of the source could not be read; a note says which */
+
+    GHashTable *string_ids, *module_set, *frame_ids;
+};
+
+struct trace *trace_new(void);
+void trace_free(struct trace *trace);
+
+/* New entries are zero, but for their ids, NO_ID links and empty strings. */
+struct process *trace_add_process(struct trace *trace);
+struct thread *trace_add_thread(struct trace *trace, uint32_t process, int32_t tid);
+
+/* Each returns the id of the equal entry, adding it if there is none. Strings are copied. */
+uint32_t trace_intern_module(struct trace *trace, const struct module *module);
+uint32_t trace_intern_frame(struct trace *trace, enum frame_kind kind, uint32_t module,
+                            uint64_t offset);
+uint32_t trace_intern_string(struct trace *trace, const char *text);
+
+/* The trace's own copy of `text`; NULL for NULL. */
+const char *trace_keep_string(struct trace *trace, const char *text);
+
+/* Adds a note, unless the same one is there. */
+G_GNUC_PRINTF(2, 3) void trace_note(struct trace *trace, const char *format, ...);
+
+/* Notes the wall clock's offset at a moment, if it has moved. */
+void trace_anchor_wall_time(struct trace *trace, uint64_t time_ns, int64_t offset_ns);
+
+/* Nanoseconds since the Unix epoch. */
+int64_t trace_wall_ns(const struct trace *trace, uint64_t time_ns);
+
+const char *process_end_name(enum process_end end);
+
+static inline struct process *trace_process(const struct trace *trace, uint32_t id)
+{
+    return g_ptr_array_index(trace->processes, id);
+}
+
+static inline struct thread *trace_thread(const struct trace *trace, uint32_t id)
+{
+    return g_ptr_array_index(trace->threads, id);
+}
+
+static inline struct module *trace_module(const struct trace *trace, uint32_t id)
+{
+    return g_ptr_array_index(trace->modules, id);
+}
+
+static inline struct frame *trace_frame(const struct trace *trace, uint32_t id)
+{
+    return g_ptr_array_index(trace->frames, id);
+}
+
+static inline const char *trace_string(const struct trace *trace, uint32_t id)
+{
+    return g_ptr_array_index(trace->strings, id);
+}
+
+static inline struct stack_node trace_stack(const struct trace *trace, uint32_t id)
+{
+    return trace->stacks.nodes[id];
+}

@@ -1,0 +1,53 @@
+/* Ring files as their headers describe them, linked into process trees. */
+#pragma once
+
+#include <glib.h>
+
+#include "reader/model/process.h"
+#include "ringbuf/identity.h"
+
+struct ring_entry {
+    char *path;
+    struct ring_identity identity;
+    char *executable;
+    char **argv; /* ends with NULL */
+    enum trace_mode mode;
+    enum process_end end;   /* END_RUNNING exactly if the ring was live when it was listed */
+    int32_t exit_status;    /* as in struct process */
+    uint64_t allocations;   /* so far */
+    uint64_t bytes_on_disk; /* what the sparse file really takes */
+
+    struct ring_entry *parent; /* NULL for the root of a tree */
+    enum process_origin origin;
+};
+
+struct catalog;
+
+struct catalog *catalog_new(void);
+void catalog_free(struct catalog *catalog);
+
+/* Adds a ring file, or returns NULL with one clear line for a missing, foreign or newer file. */
+struct ring_entry *catalog_add_file(struct catalog *catalog, const char *path, GError **error);
+
+/* Adds the rings in `folder` that are not yet listed. False if the folder cannot be read. A file
+ * that is named like a ring but cannot be read is left in catalog_problems(). */
+bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **error);
+
+/* Every entry, oldest first, with parents linked. The catalog owns the array. */
+const GPtrArray *catalog_entries(struct catalog *catalog);
+
+/* One line for each ring file that could not be read. */
+const GPtrArray *catalog_problems(const struct catalog *catalog);
+
+/* The root of the tree that started last, leaving out tracereader's own; or NULL. */
+struct ring_entry *catalog_newest_root(struct catalog *catalog);
+
+/* Adds the ring that the running process `pid` writes, and the other rings in its folder. NULL,
+ * with the cause, if there is no such process or it is not traced. */
+struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error);
+
+bool ring_entry_descends_from(const struct ring_entry *entry, const struct ring_entry *root);
+
+/* The folder that a traced program would use in this environment; the caller frees it. NULL, with
+ * the cause, for a default folder that is a symbolic link or another user's. It need not exist. */
+char *catalog_default_folder(GError **error);

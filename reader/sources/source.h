@@ -1,0 +1,32 @@
+/* A source delivers the events of a process tree in one causal order: a block's release always
+ * comes before its address is handed out again. Every id in an event is valid, whatever the input.
+ * Damage ends or thins the stream, and is reported in the trace. */
+#pragma once
+
+#include "reader/model/event.h"
+#include "reader/model/trace.h"
+
+struct source;
+
+struct source_operations {
+    /* Fills `events` with up to `capacity` and returns how many. It may return 0 before the end: a
+     * live source does, after sleeping for a few milliseconds at most. */
+    size_t (*read)(struct source *source, struct event *events, size_t capacity);
+
+    /* Asks a live source to deliver what has happened so far, and then end. May be NULL. */
+    void (*stop)(struct source *source);
+
+    /* The time of the last event, found without reading them all. False if it cannot be known yet,
+     * as in a pipe or while following a process. */
+    bool (*find_end_time)(struct source *source, uint64_t *time_ns);
+
+    void (*close)(struct source *source);
+};
+
+struct source {
+    const struct source_operations *operations;
+    struct trace *trace; /* filled by the source, owned by whoever opened it */
+    bool ended;
+    uint64_t reached_ns;               /* a live source has delivered everything up to this time */
+    uint64_t bytes_read, bytes_in_all; /* for a progress bar; bytes_in_all is 0 if unknown */
+};

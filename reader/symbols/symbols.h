@@ -1,0 +1,26 @@
+/* Names for a trace's frames. A failure here costs only names: it becomes a note in the trace. */
+#pragma once
+
+#include "reader/model/trace.h"
+
+struct symbols;
+
+/* `debug_folders` ends with NULL, or is NULL. With any, frames that a .trace carries without names
+ * or lines are looked up again. `trace` must outlive the result. */
+struct symbols *symbols_new(struct trace *trace, const char *const *debug_folders);
+void symbols_free(struct symbols *symbols);
+
+/* Never NULL: a frame that cannot be named has one empty location. The result is also stored in
+ * the frame, and lives as long as the trace. */
+const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame);
+
+/* Starts looking up, on another thread, the frames that are new since the last call, and stores
+ * the answers that are ready in their frames. Returns at once. */
+void symbols_prefetch(struct symbols *symbols);
+
+/* Gives every frame its symbol. */
+void symbols_resolve_all(struct symbols *symbols);
+
+/* One line on getting symbols, if a frame asked for through symbols_of() had no name; else NULL.
+ * The caller frees it. */
+char *symbols_hint(const struct symbols *symbols);

@@ -1,0 +1,19 @@
+/* Which process image wrote a ring. Part of the file format. */
+#pragma once
+
+#include <stdint.h>
+
+/* Pids repeat, so a process is a pid together with the kernel's start time for it. */
+struct ring_process_key {
+    int32_t pid;
+    uint32_t pid_namespace; /* its inode number; 0 without /proc */
+    uint64_t start_jiffies; /* 0 without /proc */
+};
+
+struct ring_identity {
+    uint64_t id;          /* differs for each image */
+    uint64_t forked_from; /* the id of the image that this is a copy of, or 0 */
+    struct ring_process_key process, parent;
+    uint64_t start_ns;     /* CLOCK_MONOTONIC */
+    int64_t start_wall_ns; /* CLOCK_REALTIME at the same moment */
+};

@@ -1,0 +1,71 @@
+/* The words that writers and readers share. Files store these numbers: only ever append. */
+#pragma once
+
+#include <stdint.h>
+
+enum trace_mode { MODE_FULL, MODE_EVENTS, MODE_SAMPLED, MODE_COUNTERS, MODE_PAUSED, MODE_COUNT };
+
+enum trace_clock { TRACE_CLOCK_TSC, TRACE_CLOCK_MONOTONIC, TRACE_CLOCK_COARSE, TRACE_CLOCK_COUNT };
+
+/* The function that the program called. */
+enum trace_call {
+    CALL_NONE,
+    CALL_MALLOC,
+    CALL_CALLOC,
+    CALL_REALLOC,
+    CALL_REALLOCARRAY,
+    CALL_POSIX_MEMALIGN,
+    CALL_ALIGNED_ALLOC,
+    CALL_MEMALIGN,
+    CALL_VALLOC,
+    CALL_PVALLOC,
+    CALL_NEW,
+    CALL_NEW_ARRAY,
+    CALL_FREE,
+    CALL_FREE_SIZED,
+    CALL_FREE_ALIGNED_SIZED,
+    CALL_DELETE,
+    CALL_DELETE_ARRAY,
+    CALL_MMAP,
+    CALL_MUNMAP,
+    CALL_MREMAP,
+    CALL_BRK,
+    CALL_SBRK,
+    CALL_FORK,
+    CALL_VFORK,
+    CALL_POSIX_SPAWN,
+    CALL_SYSTEM,
+    CALL_POPEN,
+    CALL_JEMALLOC, /* mallocx and its family */
+    CALL_MIMALLOC, /* mi_malloc and its family */
+    CALL_TCMALLOC, /* tc_malloc and its family */
+    CALL_COUNT
+};
+
+enum frame_kind {
+    FRAME_RETURN,    /* a return address: the call is the instruction before it */
+    FRAME_EXACT,     /* an interrupted instruction, or a function's entry */
+    FRAME_CUT,       /* marker: outer frames were beyond the depth limit */
+    FRAME_NO_UNWIND, /* marker: the frame within it has no usable unwind data */
+    FRAME_UNKNOWN,   /* marker: a frame that could not be stored */
+    FRAME_KIND_COUNT
+};
+
+/* Size class 0 holds sizes 0 and 1, and class N the sizes above 2^(N-1) up to 2^N. The last class
+ * has no upper end. */
+enum { SIZE_CLASS_COUNT = 48 };
+
+static inline unsigned size_class_of(uint64_t size)
+{
+    unsigned class = size <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(size - 1);
+    return class < SIZE_CLASS_COUNT ? class : SIZE_CLASS_COUNT - 1;
+}
+
+/* Static strings; "unknown" for a number that this version does not know. */
+const char *trace_mode_name(unsigned mode);
+const char *trace_clock_name(unsigned clock);
+const char *trace_call_name(unsigned call);
+
+/* The number for a name in any letter case, or -1. */
+int trace_mode_from_text(const char *text);
+int trace_clock_from_text(const char *text);
