@@ -16,3 +16,10 @@ include ringbuf/local.am
 include preload/local.am
 include reader/local.am
 include tests/local.am
+
+# What .ci/lint gives clang-tidy. Other projects' headers are not ours to lint.
+lint_includes = $(READER_CFLAGS) $(CMOCKA_CFLAGS)
+lint-flags: $(BUILT_SOURCES)
+	@echo '$(DEFS) -D_GNU_SOURCE -I$(abs_top_srcdir) -I$(abs_top_builddir)' \
+		'-I$(abs_top_srcdir)/preload/include $(lint_includes:-I%=-isystem %)'
+.PHONY: lint-flags

@@ -30,6 +30,9 @@ PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.68 libdw libelf libzstd zlib])
 # The tests.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+# The system's Python comes first, since it is the one that has the system's pytest.
+AC_ARG_VAR([PYTHON], [Python 3 with pytest and pytest-xdist, for the tests and benchmarks])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

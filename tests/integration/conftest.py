@@ -1,0 +1,61 @@
+"""Fixtures for all tests. LIBTRACE_TEST_BUILD names the build folder; the default is build/."""
+
+import functools
+import itertools
+import os
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+import support  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def trace_folder(tmp_path, monkeypatch):
+    """The test's own LIBTRACE_DIR, not yet created. None of the user's settings reach a test."""
+    for name in list(os.environ):
+        if name.startswith(("LIBTRACE_", "DEBUGINFOD_")) or name == "LD_PRELOAD":
+            monkeypatch.delenv(name)
+    folder = tmp_path / "rings"
+    monkeypatch.setenv("LIBTRACE_DIR", str(folder))
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def libtrace():
+    """The path of the build tree's libtrace.so."""
+    return support.LIBTRACE
+
+
+@pytest.fixture(scope="session")
+def tracereader():
+    """tracereader(*arguments, status=0, env=None, ...) runs the build tree's reader."""
+    return support.tracereader
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """program("name.c", *flags, compiler=None, name=None) gives the path of the compiled program.
+
+    The source is under tests/programs, or absolute. `flags` follow `-g -O1 -fno-builtin -pthread`.
+    Results are shared by all tests of a run, so copy one before changing it.
+    """
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    return functools.partial(support.compile_once, shared / "programs")
+
+
+@pytest.fixture
+def trace(tmp_path):
+    """trace(*command, status=0, env=None, ...) runs it preloaded, into a fresh folder."""
+    numbers = itertools.count()
+
+    def run(*command, **options):
+        return support.run_traced(tmp_path / f"traced-{next(numbers)}", *command, **options)
+
+    yield run
+    for folder in tmp_path.glob("traced-*"):
+        shutil.rmtree(folder, ignore_errors=True)
