@@ -1,0 +1,68 @@
+#include "reader/base/messages.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "reader/base/text.h"
+#include "reader/base/units.h"
+
+enum { FIRST_DRAW_US = 500000, REDRAW_US = 100000, BAR_WIDTH = 30 };
+
+static int64_t next_draw_us; /* 0 while no work is under way */
+static bool bar_on_screen;
+
+static void erase_bar(void)
+{
+    if (bar_on_screen)
+        (void)fputs("\r\033[K", stderr);
+    bar_on_screen = false;
+}
+
+void print_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *safe = text_safe(raw);
+    erase_bar();
+    (void)fprintf(stderr, "tracereader: %s\n", safe);
+}
+
+static bool can_draw(void)
+{
+    return isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+static void draw_bar(uint64_t done, uint64_t all)
+{
+    bar_on_screen = true;
+    if (!all) {
+        (void)fprintf(stderr, "\rReading: %s\033[K", format_bytes(done).text);
+        return;
+    }
+    double share = (double)MIN(done, all) / (double)all;
+    g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '=');
+    (void)fprintf(stderr, "\rReading [%-*s] %3.0f%% of %s\033[K", BAR_WIDTH, filled, share * 100,
+                  format_bytes(all).text);
+}
+
+void progress_show(uint64_t bytes_done, uint64_t bytes_in_all)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (!next_draw_us)
+        next_draw_us = now_us + FIRST_DRAW_US;
+    if (now_us < next_draw_us)
+        return;
+    next_draw_us = now_us + REDRAW_US;
+    if (can_draw())
+        draw_bar(bytes_done, bytes_in_all);
+}
+
+void progress_end(void)
+{
+    erase_bar();
+    next_draw_us = 0;
+}

@@ -1,0 +1,15 @@
+/* What goes to stderr: notes, errors and the progress bar. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Prints one line after "tracereader: ". The text is made safe for a terminal. */
+G_GNUC_PRINTF(1, 2) void print_note(const char *format, ...);
+
+/* Call as often as is convenient: a bar appears only on a terminal, once the work has taken a
+ * noticeable time. `bytes_in_all` is 0 if unknown. */
+void progress_show(uint64_t bytes_done, uint64_t bytes_in_all);
+
+/* Removes the bar. The next progress_show() begins a new piece of work. */
+void progress_end(void);

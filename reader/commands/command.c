@@ -1,0 +1,32 @@
+#include "reader/commands/command.h"
+
+#include "reader/commands/suggestion.h"
+
+const struct command *const all_commands[] = {
+    NULL,
+};
+
+static bool is_program(const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    return path != NULL;
+}
+
+const struct command *command_named(const char *name, GError **error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (const struct command *const *command = all_commands; *command; command++) {
+        if (g_str_equal((*command)->name, name))
+            return *command;
+        suggestion_consider(&suggestion, (*command)->name);
+    }
+    if (suggestion.best)
+        fail(error, "unknown command '%s'; did you mean '%s'?", name, suggestion.best);
+    else if (is_program(name))
+        fail(error, "'%s' is not a command; to trace it: tracereader stats -- %s", name, name);
+    else if (g_file_test(name, G_FILE_TEST_EXISTS))
+        fail(error, "'%s' is not a command; to read it: tracereader stats %s", name, name);
+    else
+        fail(error, "unknown command '%s'; 'tracereader --help' lists them", name);
+    return NULL;
+}

@@ -1,0 +1,8 @@
+/* --help, made from the tables of commands and options. */
+#pragma once
+
+#include "reader/base/output.h"
+#include "reader/commands/command.h"
+
+void print_overview(struct output *out, const struct option_group *program_options);
+void print_command_help(struct output *out, const struct command *command);

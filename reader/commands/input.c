@@ -1,0 +1,101 @@
+#include "reader/commands/input.h"
+
+#include "reader/base/messages.h"
+#include "reader/commands/input_rings.h"
+#include "reader/commands/signals.h"
+#include "reader/symbols/symbols.h"
+
+static int pid;
+static char **debug_folders;
+
+static bool option_folder(const struct option_spec *option, const char *text, GError **error)
+{
+    if (!g_file_test(text, G_FILE_TEST_IS_DIR))
+        return fail(error, "'%s' is not a folder", text);
+    return option_texts(option, text, error);
+}
+
+const struct option_group input_options = {
+    "Source",
+    (const struct option_spec[]){
+        {"pid", 'p', "PID", "Read a running, preloaded process and its children", option_pid, &pid,
+         NULL},
+        {"debug-dir", 0, "DIR", "Also look here for binaries and debug files; may be repeated",
+         option_folder, &debug_folders, NULL},
+        {0},
+    },
+};
+
+static struct source *open_source(struct trace *trace, const struct arguments *arguments,
+                                  bool follow, GError **error)
+{
+    char **paths = arguments->operands;
+    if ((paths[0] != NULL) + (pid != 0) + (arguments->program != NULL) > 1) {
+        fail(error, "give one kind of source: paths, -p PID, or -- PROGRAM");
+        return NULL;
+    }
+    if (pid)
+        return open_rings_of_process(trace, pid, follow, error);
+    if (paths[0])
+        return open_rings_at_paths(trace, paths, follow, error);
+    return open_newest_rings(trace, follow, error);
+}
+
+struct input *input_open(const struct arguments *arguments, bool follow, GError **error)
+{
+    struct trace *trace = trace_new();
+    struct source *source = open_source(trace, arguments, follow, error);
+    if (!source) {
+        trace_free(trace);
+        return NULL;
+    }
+    /* A program that we run gets Ctrl-C itself, and its end is the end of the stream. */
+    if (follow && !arguments->program && source->operations->stop)
+        signals_catch_interrupt();
+    return input_from_source(source, arguments->program || (follow && source->operations->stop));
+}
+
+struct input *input_from_source(struct source *source, bool live)
+{
+    struct input *input = g_new(struct input, 1);
+    *input = (struct input){
+        .trace = source->trace,
+        .source = source,
+        .symbols = symbols_new(source->trace, (const char *const *)debug_folders),
+        .live = live,
+        .shows_progress = !live,
+    };
+    return input;
+}
+
+static void print_new_notes(struct input *input)
+{
+    const GPtrArray *notes = input->trace->notes;
+    while (input->notes_printed < notes->len)
+        print_note("%s", (const char *)g_ptr_array_index(notes, input->notes_printed++));
+}
+
+void input_attend(struct input *input)
+{
+    struct source *source = input->source;
+    print_new_notes(input);
+    if (source->ended)
+        progress_end();
+    else if (input->shows_progress)
+        progress_show(source->bytes_read, source->bytes_in_all);
+
+    if (signals_interrupted() && !input->stopping && source->operations->stop) {
+        input->stopping = true;
+        source->operations->stop(source);
+    }
+}
+
+void input_close(struct input *input)
+{
+    progress_end();
+    symbols_free(input->symbols);
+    input->source->operations->close(input->source);
+    print_new_notes(input);
+    trace_free(input->trace);
+    g_free(input);
+}

@@ -1,0 +1,37 @@
+/* The source of every reading command: PATH..., -p PID, -- PROGRAM, or the newest trace. */
+#pragma once
+
+#include "reader/commands/options.h"
+#include "reader/sources/source.h"
+
+#define INPUT_USAGE "[PATH... | -p PID | -- PROGRAM ARG...]"
+#define INPUT_DESCRIPTION                                                                  \
+    "PATH is a ring file, a folder of them, or a .trace file ('-' is stdin). '--' runs a " \
+    "program. With no source, the newest process tree in the trace folder is read."
+
+/* -p and --debug-dir. */
+extern const struct option_group input_options;
+
+struct input {
+    struct trace *trace;
+    struct source *source;
+    struct symbols *symbols;
+    bool live;           /* it ends when the traced processes do, or at Ctrl-C */
+    bool shows_progress; /* a command that prints to the terminal as it reads clears this */
+
+    bool stopping;
+    unsigned notes_printed;
+};
+
+/* Opens what the arguments and input_options name. With `follow`, running processes are read until
+ * they end; without it, up to this moment. NULL on failure. */
+struct input *input_open(const struct arguments *arguments, bool follow, GError **error);
+
+/* Takes over a source that the caller opened, and its trace. */
+struct input *input_from_source(struct source *source, bool live);
+
+/* Call between reads of the source: prints new notes, shows progress, and passes on Ctrl-C. */
+void input_attend(struct input *input);
+
+/* Prints the remaining notes, and frees the source, the symbols and the trace. */
+void input_close(struct input *input);
