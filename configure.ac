@@ -26,6 +26,11 @@ AC_SUBST([WARNING_FLAGS])
 PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.68 libdw libelf libzstd zlib])
 
 # Symbols.
+PKG_CHECK_MODULES([LZMA], [liblzma])
+AC_CHECK_LIB([iberty], [cplus_demangle], [:],
+    [AC_MSG_ERROR([libiberty is missing: install libiberty-dev or binutils-devel])])
+READER_CFLAGS="$READER_CFLAGS $LZMA_CFLAGS"
+READER_LIBS="$READER_LIBS $LZMA_LIBS -liberty -ldl -pthread"
 
 # The tests.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

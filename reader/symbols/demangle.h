@@ -1,0 +1,10 @@
+/* Turns the names in binaries into the names in source code. */
+#pragma once
+
+#include <stdbool.h>
+
+bool is_mangled(const char *name);
+
+/* Demangles C++ and Rust, and drops symbol versions (@GLIBC_2.2.5) and the suffixes of a compiler's
+ * copies of a function (.cold, .isra.0). The caller frees the result. */
+char *readable_name(const char *name);

@@ -1,0 +1,43 @@
+/* An ELF file from a path that nobody vouches for. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct elf_file {
+    Elf *elf;
+    char *path;     /* without symbolic links; NULL for an embedded file */
+    char *build_id; /* lower-case hex, or NULL */
+    uint64_t size, mtime_ns;
+    int descriptor;     /* -1 once detached */
+    GPtrArray *buffers; /* memory that `elf` points into */
+};
+
+/* Larger files are mapped. Smaller ones are read, so that overwriting one cannot raise SIGBUS. */
+enum { ELF_FILE_LARGEST_READ = 256 << 20 };
+
+/* NULL, with errno set, unless `path` is a regular ELF file. Never opens a FIFO or a device. */
+struct elf_file *elf_file_open(const char *path);
+
+/* The symbols that `file` carries in .gnu_debugdata (MiniDebugInfo), or NULL. */
+struct elf_file *elf_file_open_embedded(struct elf_file *file);
+
+/* Closes the descriptor: only sections that were read before stay readable. */
+void elf_file_detach(struct elf_file *file);
+void elf_file_close(struct elf_file *file);
+
+/* The section with this name, if it has contents in this file; else NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name);
+
+/* Makes the DWARF sections fit for libdw: expands those that zstd compressed, and hides those that
+ * naming code does not need, which libdw would read and expand for nothing. */
+void elf_file_prepare_dwarf(struct elf_file *file);
+
+/* Whether the file's CRC-32 is the one that a .gnu_debuglink gives. */
+bool elf_file_has_checksum(const struct elf_file *file, uint32_t checksum);
+
+/* The caller frees the result. */
+char *build_id_text(const uint8_t *bytes, size_t count);

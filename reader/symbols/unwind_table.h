@@ -1,0 +1,19 @@
+/* Where functions start, according to .eh_frame, which even a stripped binary keeps. */
+#pragma once
+
+#include "reader/symbols/elf_file.h"
+
+/* All zero, it is a table without functions. */
+struct unwind_table {
+    const uint8_t *index; /* the sorted entries of .eh_frame_hdr */
+    uint32_t count;
+    uint64_t index_base; /* the address that entries count from */
+    const Elf_Data *frames;
+    uint64_t frames_address;
+};
+
+/* The result points into `binary`. */
+struct unwind_table unwind_table_read(const struct elf_file *binary);
+
+/* The start of the function that holds `address`, or 0. */
+uint64_t unwind_table_function(const struct unwind_table *table, uint64_t address);
