@@ -14,6 +14,8 @@
  * Templates pass that easily, and a thread's stack has room for more. */
 enum { LONGEST_DEMANGLED = 8192 };
 
+#define GLIBC_ALIAS_PREFIX "__GI_"
+
 bool is_mangled(const char *name)
 {
     return g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
@@ -39,6 +41,8 @@ static void drop_copy_suffix(char *name)
 
 char *readable_name(const char *name)
 {
+    if (g_str_has_prefix(name, GLIBC_ALIAS_PREFIX))
+        name += strlen(GLIBC_ALIAS_PREFIX);
     g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
     drop_copy_suffix(bare);
     if (!is_mangled(bare))

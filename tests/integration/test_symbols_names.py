@@ -82,7 +82,7 @@ def test_every_call_in_a_cxx_program(program, compiler):
     answers = assert_lines_agree(binary, addresses)
 
     known = {
-        (re.sub(r" \[clone .*", "", name), extent.start)
+        (re.sub(r" \[clone .*|\.cold$", "", name), extent.start)
         for name, extent in functions(binary, "--demangle").items()
     }
     known.add(("", 0))  # crtbegin's code has neither a size nor unwind data

@@ -19,6 +19,7 @@ static void names_are_those_of_the_source(void **state)
     assert_readable("fopen@@GLIBC_2.2.5", "fopen");
     assert_readable("grow.constprop.0.isra.0", "grow");
     assert_readable("grow.cold", "grow");
+    assert_readable("__GI__IO_doallocbuf", "_IO_doallocbuf");
     assert_readable("main.partition", "main.partition");
     assert_readable("_ZN4shop4Cart3addEi.part.0", "shop::Cart::add(int)");
     assert_readable("_ZN4shop4cart3add17h0123456789abcdefE.llvm.42", "shop::cart::add");
