@@ -1,0 +1,58 @@
+#include "tests/walker/host.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { MAX_IDS = 1 << 20, MEMORY_SIZE = 256 << 20, ALIGNMENT = 64 };
+
+static uintptr_t addresses[MAX_IDS];
+static uint8_t kinds[MAX_IDS];
+static _Atomic uint32_t id_count = FRAME_KIND_COUNT;
+
+static _Alignas(ALIGNMENT) char memory[MEMORY_SIZE];
+static atomic_size_t memory_used;
+static bool memory_is_refused;
+
+uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
+{
+    uint32_t id = id_count++;
+    if (id >= MAX_IDS)
+        abort();
+    addresses[id] = address;
+    kinds[id] = kind;
+    return id;
+}
+
+void *walker_host_memory(size_t size)
+{
+    if (memory_is_refused)
+        return NULL;
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    size_t offset = atomic_fetch_add(&memory_used, size);
+    return offset + size <= MEMORY_SIZE ? memory + offset : NULL;
+}
+
+uintptr_t host_address_of(uint32_t id)
+{
+    return addresses[id];
+}
+
+enum frame_kind host_kind_of(uint32_t id)
+{
+    return id < FRAME_KIND_COUNT ? id : kinds[id];
+}
+
+uint32_t host_id_count(void)
+{
+    return id_count - FRAME_KIND_COUNT;
+}
+
+size_t host_memory_used(void)
+{
+    return memory_used;
+}
+
+void host_refuse_memory(bool refuse)
+{
+    memory_is_refused = refuse;
+}
