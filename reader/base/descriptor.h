@@ -1,0 +1,12 @@
+/* Whole reads and writes on file descriptors. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* False, with errno, if not all of it could be written. */
+bool write_fully(int fd, const void *bytes, size_t size);
+
+/* Each returns fewer than `size` bytes only at the end of the file, or -1 with errno. */
+ssize_t read_fully(int fd, void *bytes, size_t size);
+ssize_t read_fully_at(int fd, void *bytes, size_t size, off_t offset);

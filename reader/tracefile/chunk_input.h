@@ -1,0 +1,19 @@
+/* Reads and decompresses chunks ahead of their use, on a thread of its own. */
+#pragma once
+
+#include "reader/tracefile/chunk_index.h"
+
+struct chunk_input;
+
+struct loaded_chunk {
+    const struct chunk *chunk; /* valid until the next call; NULL after the last one */
+    uint64_t offset;
+    const char *problem; /* NULL, or why the chunk's sections must not be used */
+};
+
+/* Goes through the symbols first, and then through the tables and events in the file's order.
+ * `index` must outlive the result. */
+struct chunk_input *chunk_input_open(const struct chunk_index *index);
+void chunk_input_close(struct chunk_input *input);
+
+struct loaded_chunk chunk_input_next(struct chunk_input *input);

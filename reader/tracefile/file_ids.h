@@ -1,0 +1,26 @@
+/* A file numbers the entries of each table in the order in which it defines them. The trace that
+ * it is read into may hold other entries too, so a reader translates every id. */
+#pragma once
+
+#include "reader/model/event.h"
+#include "reader/model/trace.h"
+
+/* Each is an array of uint32_t: the trace's id for each of the file's. */
+struct file_ids {
+    GArray *strings, *modules, *frames, *stacks, *processes, *threads;
+};
+
+/* False if the file has not defined `file_id`. */
+static inline bool translate_id(const GArray *ids, uint64_t file_id, uint32_t *id)
+{
+    if (G_UNLIKELY(file_id >= ids->len))
+        return false;
+    *id = g_array_index(ids, uint32_t, file_id);
+    return true;
+}
+
+/* Whether the event's first word is the id of a string. */
+static inline bool event_names_string(const struct event *event)
+{
+    return event->kind == EVENT_THREAD_NAME;
+}

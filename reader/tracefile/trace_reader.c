@@ -1,0 +1,258 @@
+#include "reader/tracefile/trace_reader.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "reader/base/descriptor.h"
+#include "reader/tracefile/chunk_input.h"
+#include "reader/tracefile/event_decoder.h"
+#include "reader/tracefile/table_decoder.h"
+
+struct trace_reader {
+    struct source source;
+    char *name;
+    struct chunk_index index;
+    struct chunk_input *input;
+    struct table_decoder *tables;
+    struct event_decoder *decoder;
+
+    uint64_t chunk_offset;
+    uint64_t chunk_end; /* the number of events at the end of the current chunk */
+    struct stream_position reached;
+    uint64_t first_time_ns;
+    GHashTable *ended_processes; /* the ids of those whose last event was delivered */
+};
+
+/* Those that the file breaks off in the middle of. */
+static void mark_unfinished_processes(struct trace_reader *reader)
+{
+    const GArray *ids = table_decoder_ids(reader->tables)->processes;
+    for (unsigned i = 0; i < ids->len; i++) {
+        struct process *process =
+            trace_process(reader->source.trace, g_array_index(ids, uint32_t, i));
+        if (g_hash_table_contains(reader->ended_processes, GUINT_TO_POINTER(process->id)))
+            continue;
+        process->damaged = true;
+        if (process->end == END_RUNNING) {
+            process->end = END_UNKNOWN;
+            process->end_ns = MAX(process->start_ns, reader->reached.time_ns);
+        }
+    }
+}
+
+static char *describe_missing(const struct trace_reader *reader)
+{
+    const struct chunk_index *index = &reader->index;
+    uint64_t events = reader->reached.events;
+    double seconds = (double)(reader->reached.time_ns - reader->first_time_ns) / 1e9;
+    if (index->has_footer && index->whole.events == events)
+        return g_strdup_printf("all %" PRIu64 " events are intact", events);
+    if (!events)
+        return g_strdup("no event could be read");
+    if (index->has_footer && index->whole.events > events)
+        return g_strdup_printf("the first %" PRIu64 " events (%.3f s) are intact, and the last "
+                               "%" PRIu64 " are missing",
+                               events, seconds, index->whole.events - events);
+    return g_strdup_printf("the first %" PRIu64 " events (%.3f s) are intact, and whatever "
+                           "followed them is missing",
+                           events, seconds);
+}
+
+/* Without a `problem`, the file simply stops. */
+static void end_early(struct trace_reader *reader, uint64_t offset, const char *problem)
+{
+    struct trace *trace = reader->source.trace;
+    g_autofree char *missing = describe_missing(reader);
+    if (problem)
+        trace_note(trace, "%s is damaged from byte %" PRIu64 " (%s): %s", reader->name, offset,
+                   problem, missing);
+    else
+        trace_note(trace, "%s is cut short, or still being written, at byte %" PRIu64 ": %s",
+                   reader->name, reader->index.size, missing);
+    trace->damaged = true;
+    mark_unfinished_processes(reader);
+    reader->source.ended = true;
+}
+
+static void end_after_last_chunk(struct trace_reader *reader)
+{
+    const struct chunk_index *index = &reader->index;
+    if (index->problem)
+        end_early(reader, index->end_offset, index->cut ? NULL : index->problem);
+    reader->source.ended = true;
+    reader->source.bytes_read = index->size;
+}
+
+static void note_lost_symbols(struct trace_reader *reader, uint64_t offset, const char *problem)
+{
+    if (!reader->source.trace->damaged)
+        trace_note(reader->source.trace,
+                   "%s is damaged at byte %" PRIu64 " (%s): some of its symbols are missing",
+                   reader->name, offset, problem);
+    reader->source.trace->damaged = true;
+}
+
+static void take_chunk(struct trace_reader *reader)
+{
+    struct loaded_chunk next = chunk_input_next(reader->input);
+    if (!next.chunk) {
+        end_after_last_chunk(reader);
+        return;
+    }
+    const struct chunk_header *header = &next.chunk->header;
+    reader->source.bytes_read += CHUNK_HEADER_SIZE + header->size;
+    if (!next.problem && header->kind != CHUNK_EVENTS)
+        next.problem = table_decoder_read(reader->tables, next.chunk);
+
+    if (next.problem && header->kind == CHUNK_SYMBOLS) {
+        note_lost_symbols(reader, next.offset, next.problem);
+    } else if (next.problem) {
+        end_early(reader, next.offset, next.problem);
+    } else if (header->kind == CHUNK_EVENTS) {
+        event_decoder_begin(reader->decoder, next.chunk);
+        reader->chunk_offset = next.offset;
+        reader->chunk_end = header->reached.events;
+    }
+}
+
+static bool translate_word(const GArray *ids, uint64_t *word)
+{
+    uint32_t id;
+    if (!translate_id(ids, *word, &id))
+        return false;
+    *word = id;
+    return true;
+}
+
+/* Checks the words of an event other than an allocator call, and applies it to the tables. */
+static bool accept_rare_event(struct trace_reader *reader, struct event *event)
+{
+    struct trace *trace = reader->source.trace;
+    const struct file_ids *ids = table_decoder_ids(reader->tables);
+    if (event_names_string(event) && !translate_word(ids->strings, &event->name.string))
+        return false;
+    switch (event->kind) {
+    case EVENT_THREAD_NAME:
+        trace_thread(trace, event->thread)->name =
+            trace_string(trace, (uint32_t)event->name.string);
+        return true;
+    case EVENT_MODULE_LOAD:
+    case EVENT_MODULE_UNLOAD:
+        return translate_word(ids->modules, &event->module.id);
+    case EVENT_MODE:
+        return event->mode.mode < MODE_COUNT;
+    case EVENT_EXEC:
+    case EVENT_PROCESS_EXIT:
+        g_hash_table_add(reader->ended_processes, GUINT_TO_POINTER(event->process));
+        return true;
+    default:
+        return true;
+    }
+}
+
+/* Returns how many of the events are valid, and counts those of unknown kinds among them. */
+static size_t accept_events(struct trace_reader *reader, struct event *events, size_t count,
+                            size_t *unknown)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (G_LIKELY(events[i].kind <= EVENT_REALLOC))
+            continue;
+        if (!accept_rare_event(reader, &events[i]))
+            return i;
+        *unknown += events[i].kind >= EVENT_KIND_COUNT;
+    }
+    return count;
+}
+
+static size_t drop_unknown_kinds(struct trace_reader *reader, struct event *events, size_t count)
+{
+    trace_note(reader->source.trace, "%s has events of kinds that only a newer tracereader shows",
+               reader->name);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (events[i].kind < EVENT_KIND_COUNT)
+            events[kept++] = events[i];
+    return kept;
+}
+
+static size_t read_events(struct source *source, struct event *events, size_t capacity)
+{
+    struct trace_reader *reader = (struct trace_reader *)source;
+    while (!source->ended && reader->reached.events == reader->chunk_end)
+        take_chunk(reader);
+    if (source->ended)
+        return 0;
+
+    size_t wanted = (size_t)MIN(capacity, reader->chunk_end - reader->reached.events);
+    size_t unknown = 0;
+    size_t count = event_decoder_read(reader->decoder, events, wanted);
+    count = accept_events(reader, events, count, &unknown);
+    if (count) {
+        if (!reader->reached.events)
+            reader->first_time_ns = events[0].time_ns;
+        reader->reached.events += count;
+        reader->reached.time_ns = source->reached_ns = events[count - 1].time_ns;
+    }
+    if (count < wanted)
+        end_early(reader, reader->chunk_offset, "an event is invalid");
+    return unknown ? drop_unknown_kinds(reader, events, count) : count;
+}
+
+static bool find_end_time(struct source *source, uint64_t *time_ns)
+{
+    const GArray *entries = ((struct trace_reader *)source)->index.entries;
+    *time_ns = 0;
+    if (entries->len)
+        *time_ns =
+            g_array_index(entries, struct index_entry, entries->len - 1).header.reached.time_ns;
+    return true;
+}
+
+static void close_reader(struct source *source)
+{
+    struct trace_reader *reader = (struct trace_reader *)source;
+    chunk_input_close(reader->input);
+    event_decoder_free(reader->decoder);
+    table_decoder_free(reader->tables);
+    chunk_index_close(&reader->index);
+    g_hash_table_unref(reader->ended_processes);
+    g_free(reader->name);
+    g_free(reader);
+}
+
+struct source *trace_reader_open(struct trace *trace, int fd, const char *name, GError **error)
+{
+    static const struct source_operations operations = {
+        .read = read_events,
+        .find_end_time = find_end_time,
+        .close = close_reader,
+    };
+    struct chunk_index index;
+    if (!chunk_index_open(&index, fd, name, error))
+        return NULL;
+
+    struct trace_reader *reader = g_new(struct trace_reader, 1);
+    *reader = (struct trace_reader){
+        .source = {.operations = &operations, .trace = trace, .bytes_in_all = index.size},
+        .name = g_strdup(name),
+        .index = index,
+        .tables = table_decoder_new(trace),
+        .ended_processes = g_hash_table_new(NULL, NULL),
+    };
+    reader->decoder = event_decoder_new(trace, table_decoder_ids(reader->tables));
+    reader->input = chunk_input_open(&reader->index);
+    return &reader->source;
+}
+
+bool is_trace_file(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char magic[MAGIC_SIZE];
+    ssize_t size = read_fully(fd, magic, sizeof magic);
+    close(fd);
+    return size > 0 && memcmp(magic, TRACE_FILE_MAGIC, (size_t)size) == 0;
+}

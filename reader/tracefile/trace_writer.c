@@ -1,0 +1,132 @@
+#include "reader/tracefile/trace_writer.h"
+
+#include "reader/tracefile/event_encoder.h"
+#include "reader/tracefile/file_ids.h"
+#include "reader/tracefile/table_encoder.h"
+
+enum {
+    SLICE_EVENTS = 1024, /* encoded in one go, which needs room for the worst case */
+    RESTART_EVENTS = 1 << 24,
+};
+
+struct trace_writer {
+    struct chunk_output *output;
+    struct table_encoder *tables;
+    struct event_encoder *encoder; /* NULL until the next restart */
+    uint64_t restarted_at;
+    struct chunk *events; /* being filled, or NULL */
+    struct stream_position added, sent;
+};
+
+typedef bool table_filler(struct table_encoder *encoder, struct chunk *chunk, bool final);
+
+struct trace_writer *trace_writer_open(int fd, const struct trace *trace)
+{
+    struct trace_writer *writer = g_new0(struct trace_writer, 1);
+    writer->output = chunk_output_open(fd);
+    writer->tables = table_encoder_new(trace);
+    return writer;
+}
+
+static void send_chunk(struct trace_writer *writer, struct chunk *chunk, enum chunk_kind kind)
+{
+    chunk->header.kind = kind;
+    chunk->header.reached = writer->sent;
+    chunk_output_write(writer->output, chunk);
+}
+
+static void send_tables(struct trace_writer *writer, enum chunk_kind kind, table_filler *fill,
+                        bool final)
+{
+    for (bool done = false; !done;) {
+        struct chunk *chunk = chunk_output_take(writer->output);
+        done = fill(writer->tables, chunk, final);
+        if (chunk_size(chunk))
+            send_chunk(writer, chunk, kind);
+        else
+            chunk_output_discard(writer->output, chunk);
+    }
+}
+
+static void send_events(struct trace_writer *writer)
+{
+    send_tables(writer, CHUNK_TABLES, table_encoder_write_tables, false);
+    if (!writer->events)
+        return;
+    writer->sent = writer->added;
+    send_chunk(writer, g_steal_pointer(&writer->events), CHUNK_EVENTS);
+    if (writer->sent.events - writer->restarted_at >= RESTART_EVENTS)
+        g_clear_pointer(&writer->encoder, event_encoder_free);
+}
+
+static void begin_events(struct trace_writer *writer)
+{
+    writer->events = chunk_output_take(writer->output);
+    if (writer->encoder)
+        return;
+    writer->encoder = event_encoder_new();
+    writer->restarted_at = writer->sent.events;
+    writer->events->header.flags = CHUNK_RESTARTS;
+}
+
+static size_t room_in_chunk(const struct trace_writer *writer)
+{
+    return MAX_CHUNK_EVENTS - (size_t)(writer->added.events - writer->sent.events);
+}
+
+/* Encodes at least one event, and returns how many. */
+static size_t encode_some(struct trace_writer *writer, const struct event *events, size_t count)
+{
+    size_t limit = MIN(MIN(count, SLICE_EVENTS), room_in_chunk(writer));
+    size_t plain = 0;
+    while (plain < limit && !event_names_string(&events[plain]))
+        plain++;
+    if (plain) {
+        event_encoder_add(writer->encoder, writer->events, events, plain);
+        return plain;
+    }
+    struct event event = events[0];
+    event.name.string = table_encoder_string(writer->tables, (uint32_t)event.name.string);
+    event_encoder_add(writer->encoder, writer->events, &event, 1);
+    return 1;
+}
+
+void trace_writer_add(struct trace_writer *writer, const struct event *events, size_t count)
+{
+    table_encoder_notice_threads(writer->tables);
+    for (size_t done = 0; done < count;) {
+        if (!writer->events)
+            begin_events(writer);
+        size_t encoded = encode_some(writer, events + done, count - done);
+        done += encoded;
+        writer->added.events += encoded;
+        writer->added.time_ns = events[done - 1].time_ns;
+        if (!room_in_chunk(writer))
+            send_events(writer);
+    }
+}
+
+void trace_writer_flush(struct trace_writer *writer)
+{
+    send_events(writer);
+    send_tables(writer, CHUNK_SYMBOLS, table_encoder_write_symbols, false);
+}
+
+int trace_writer_error(const struct trace_writer *writer)
+{
+    return chunk_output_error(writer->output);
+}
+
+struct output_result trace_writer_close(struct trace_writer *writer)
+{
+    send_events(writer);
+    send_tables(writer, CHUNK_TABLES, table_encoder_write_tables, true);
+    send_tables(writer, CHUNK_SYMBOLS, table_encoder_write_symbols, true);
+    send_chunk(writer, chunk_output_take(writer->output), CHUNK_END);
+
+    struct output_result result = chunk_output_close(writer->output);
+    event_encoder_free(writer->encoder);
+    table_encoder_free(writer->tables);
+    g_free(writer);
+    return result;
+}
