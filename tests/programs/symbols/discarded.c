@@ -1,17 +1,15 @@
 /* With --gc-sections, the lines of unused() stay in the DWARF at addresses that main() has too. */
 #include <stdlib.h>
 
-#define TEN(code) code code code code code code code code code code
-
-static volatile int counter;
+#define TEN(text) text text text text text text text text text text
 
 void unused(void)
 {
-    TEN(TEN(TEN(counter++; counter--;)))
+    __asm__ volatile(TEN(TEN(TEN(".loc 1 1\n nop\n nop\n nop\n nop\n nop\n nop\n"))));
 }
 
 int main(void)
 {
     free(malloc(1)); /* in main */
-    return counter;
+    return 0;
 }
