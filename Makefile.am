@@ -9,12 +9,13 @@ noinst_PROGRAMS =
 noinst_LIBRARIES =
 check_PROGRAMS =
 unit_tests =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap docs
 CLEANFILES =
 
 include ringbuf/local.am
 include preload/local.am
 include reader/local.am
+include examples/local.am
 include tests/local.am
 
 # What .ci/lint gives clang-tidy. Other projects' headers are not ours to lint.

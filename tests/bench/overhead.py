@@ -1,0 +1,142 @@
+"""What tracing adds to each workload's wall time, beside what heaptrack adds."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import geometric_mean
+
+from harness import (
+    Bench,
+    BenchError,
+    Measurement,
+    measure,
+    print_table,
+    progress,
+    require,
+    scratch_folder,
+)
+from programs import Workload
+
+RINGS, RECORDING = "rings", "run.trace"
+BASELINE, PEER = "untraced", "heaptrack"
+
+
+@dataclass
+class Variant:
+    """One way to run a workload, in a folder of its own."""
+
+    name: str
+    prefix: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    trace: str | None = None  # what it leaves for tracereader
+
+
+@dataclass
+class Results:
+    """All rounds of one workload in one variant."""
+
+    runs: list[Measurement] = field(default_factory=list)
+    lost_events: int = 0
+    incomplete: int = 0
+    bytes_per_event: float = 0
+
+    @property
+    def seconds(self) -> float:
+        return min(run.seconds for run in self.runs)
+
+
+Table = dict[str, dict[str, Results]]  # by workload, then by variant
+
+
+def variants(bench: Bench) -> list[Variant]:
+    return [
+        Variant(BASELINE),
+        Variant("preload", env={"LD_PRELOAD": bench.library}, trace=RINGS),
+        Variant("record", [bench.reader, "record", "-o", RECORDING, "--"], trace=RECORDING),
+        Variant(PEER, ["heaptrack", "-o", "heaptrack"]),
+    ]
+
+
+def variant_names(bench: Bench) -> list[str]:
+    return [variant.name for variant in variants(bench)]
+
+
+def inspect_trace(bench: Bench, trace: Path, results: Results) -> None:
+    totals = bench.stats(trace)
+    if not totals["allocations"]:
+        raise BenchError(f"no allocation was traced in {trace}")
+    results.lost_events += totals["lost_events"]
+    results.incomplete += not totals["complete"]
+    if trace.is_file():
+        results.bytes_per_event = trace.stat().st_size / totals["events"]
+
+
+def run_once(bench: Bench, workload: Workload, variant: Variant, row: dict[str, Results]) -> None:
+    with scratch_folder() as folder:
+        env = workload.env | variant.env | {"LIBTRACE_DIR": str(folder / RINGS)}
+        run = measure(variant.prefix + workload.command, folder, env)
+        row[variant.name].runs.append(run)
+        # heaptrack prints lines of its own around the program's.
+        if row[BASELINE].runs[0].output not in run.output:
+            raise BenchError(f"{workload.name} printed something else under {variant.name}")
+        if variant.trace:
+            inspect_trace(bench, folder / variant.trace, row[variant.name])
+
+
+def share_of_peer(row: dict[str, Results], variant: str) -> float | None:
+    """None where noise hides an added time."""
+    added, peer_added = (row[name].seconds - row[BASELINE].seconds for name in (variant, PEER))
+    return added / peer_added if added > 0 and peer_added > 0 else None
+
+
+def column_of_shares(table: Table, variant: str) -> list[str]:
+    shares = [share_of_peer(row, variant) for row in table.values()]
+    known = [share for share in shares if share]
+    mean = geometric_mean(known) if len(known) == len(shares) else None
+    return [f"{share:.3f}" if share else "noise" for share in [*shares, mean]]
+
+
+def print_times(bench: Bench, table: Table, chosen: list[Variant]) -> None:
+    columns = [["workload", *table, "geometric mean"]]
+    for variant in chosen:
+        times = [f"{row[variant.name].seconds:.3f}" for row in table.values()]
+        columns.append([variant.name, *times, ""])
+    if bench.wants(PEER):
+        columns += [
+            [f"{v.name}/{PEER}", *column_of_shares(table, v.name)] for v in chosen if v.trace
+        ]
+    rows = list(zip(*columns, strict=True))
+    title = f"Wall seconds, best of {bench.rounds}, and added time over {PEER}'s"
+    print_table(title, rows if any(rows[-1][1:]) else rows[:-1])
+
+
+def added_rss(row: dict[str, Results]) -> str:
+    if "preload" not in row:
+        return ""
+    traced, plain = (max(run.peak_rss_bytes for run in row[v].runs) for v in ("preload", BASELINE))
+    return f"{(traced - plain) / 2**20:.1f}"
+
+
+def print_costs(table: Table) -> None:
+    rows = [["workload", "events lost", "incomplete runs", "shim's RSS, MiB", ".trace bytes/event"]]
+    for name, row in table.items():
+        lost = sum(results.lost_events for results in row.values())
+        incomplete = sum(results.incomplete for results in row.values())
+        size = f"{row['record'].bytes_per_event:.2f}" if "record" in row else ""
+        rows.append([name, str(lost), str(incomplete), added_rss(row), size])
+    print_table("Other costs, over all rounds", rows)
+
+
+def run(bench: Bench) -> None:
+    chosen = [v for v in variants(bench) if v.name == BASELINE or bench.wants(v.name)]
+    require(*(w.command[0] for w in bench.workloads), *(v.prefix[0] for v in chosen if v.prefix))
+    table: Table = {workload.name: defaultdict(Results) for workload in bench.workloads}
+    # Interleaved, so that a slow spell of the machine falls on all variants alike.
+    for number in range(1, bench.rounds + 1):
+        for workload in bench.workloads:
+            for variant in chosen:
+                progress(f"round {number} of {bench.rounds}: {workload.name}, {variant.name}")
+                run_once(bench, workload, variant, table[workload.name])
+    print_times(bench, table, chosen)
+    if any(variant.trace for variant in chosen):
+        print_costs(table)
