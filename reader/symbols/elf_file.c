@@ -175,16 +175,29 @@ static void expand_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *head
     gelf_update_shdr(section, header);
 }
 
+/* libdw 0.188 would read past the end of such a section. */
+static bool has_unended_string(Elf_Scn *section, const char *name)
+{
+    if (!g_str_equal(name, ".debug_str") && !g_str_equal(name, ".debug_line_str"))
+        return false;
+    GElf_Chdr packing;
+    if (gelf_getchdr(section, &packing))
+        elf_compress(section, 0, 0);
+    const Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf && data->d_size &&
+           ((const char *)data->d_buf)[data->d_size - 1] != '\0';
+}
+
 void elf_file_prepare_dwarf(struct elf_file *file)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         const char *name = read_header(file, section, &header);
-        if (is_unneeded(name)) {
+        if (g_str_has_prefix(name, ".debug_") && !is_unneeded(name))
+            expand_zstd(file, section, &header);
+        if (is_unneeded(name) || has_unended_string(section, name)) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
-        } else if (g_str_has_prefix(name, ".debug_") && (header.sh_flags & SHF_COMPRESSED)) {
-            expand_zstd(file, section, &header);
         }
     }
 }

@@ -137,6 +137,14 @@ def test_damaged_binaries_cost_only_names(subject, tmp_path):
     assert answers[-1].places == INLINED_PLACES
 
 
+def test_strings_that_run_past_their_section_are_not_read(subject, tmp_path):
+    strings = tmp_path / "strings"
+    run("objcopy", f"--dump-section=.debug_str={strings}", subject.path)
+    strings.write_bytes(strings.read_bytes().replace(b"\0", b"x"))
+    run("objcopy", f"--update-section=.debug_str={strings}", subject.path)
+    assert [place[0] for place in subject.places()] == ["", "", "outer"]
+
+
 @pytest.fixture
 def server(tmp_path):
     """A debuginfod on loopback, serving the files under tmp_path/served."""
