@@ -31,9 +31,27 @@ struct output *output_new(FILE *file)
     return out;
 }
 
+struct output *output_new_in_memory(void)
+{
+    struct output *out = g_new0(struct output, 1);
+    out->text = g_string_new(NULL);
+    out->columns = DEFAULT_COLUMNS;
+    return out;
+}
+
+char *output_take_text(struct output *out)
+{
+    output_flush(out);
+    char *text = g_strdup(out->text->str);
+    g_string_truncate(out->text, 0);
+    return text;
+}
+
 void output_free(struct output *out)
 {
     output_flush(out);
+    if (out->text)
+        g_string_free(out->text, true);
     g_free(out);
 }
 
@@ -47,7 +65,10 @@ struct output *standard_output(void)
 
 static void write_through(struct output *out, const char *bytes, size_t length)
 {
-    if (!out->error && (fwrite(bytes, 1, length, out->file) != length || fflush(out->file) != 0))
+    if (out->text)
+        g_string_append_len(out->text, bytes, (gssize)length);
+    else if (!out->error &&
+             (fwrite(bytes, 1, length, out->file) != length || fflush(out->file) != 0))
         out->error = errno ? errno : EIO;
 }
 
@@ -163,7 +184,9 @@ void output_style(struct output *out, enum style style)
 
 void output_styled(struct output *out, enum style style, const char *safe)
 {
-    output_style(out, style);
+    if (style != STYLE_PLAIN)
+        output_style(out, style);
     output_text(out, safe);
-    output_style(out, STYLE_PLAIN);
+    if (style != STYLE_PLAIN)
+        output_style(out, STYLE_PLAIN);
 }

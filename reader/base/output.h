@@ -13,6 +13,7 @@ enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_CODE, STYLE_GOOD, STY
 
 struct output {
     FILE *file;
+    GString *text;    /* where there is no file */
     int error;        /* the errno of the first failed write, after which all is dropped */
     bool colour;      /* only on a terminal, and never with NO_COLOR */
     unsigned columns; /* the width to lay text out for */
@@ -21,6 +22,10 @@ struct output {
 };
 
 struct output *output_new(FILE *file);
+
+/* Collects text, of which output_take_text() returns what is new. The caller frees that. */
+struct output *output_new_in_memory(void);
+char *output_take_text(struct output *out);
 
 /* Flushes, but leaves the stream open. */
 void output_free(struct output *out);

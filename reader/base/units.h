@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define SECOND_NS UINT64_C(1000000000)
+
 /* Returned by value, so that `format_bytes(n).text` can be an argument of printf. */
 struct short_text {
     char text[32];

@@ -204,6 +204,12 @@ int64_t trace_wall_ns(const struct trace *trace, uint64_t time_ns)
     return (int64_t)(time_ns + (uint64_t)anchors[first].offset_ns);
 }
 
+const char *trace_thread_name(const struct trace *trace, const struct thread *thread)
+{
+    const struct process *process = trace_process(trace, thread->process);
+    return !*thread->name && thread->tid == process->pid ? process->command : thread->name;
+}
+
 const char *process_end_name(enum process_end end)
 {
     static const char *const names[END_COUNT] = {

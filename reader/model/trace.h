@@ -54,6 +54,9 @@ void trace_anchor_wall_time(struct trace *trace, uint64_t time_ns, int64_t offse
 /* Nanoseconds since the Unix epoch. */
 int64_t trace_wall_ns(const struct trace *trace, uint64_t time_ns);
 
+/* A main thread that has no name goes by its process's command. */
+const char *trace_thread_name(const struct trace *trace, const struct thread *thread);
+
 const char *process_end_name(enum process_end end);
 
 static inline struct process *trace_process(const struct trace *trace, uint32_t id)

@@ -1,0 +1,21 @@
+/* Merges stacks that begin alike into call sites that fit on a line. */
+#pragma once
+
+#include "reader/analyses/site_totals.h"
+#include "reader/symbols/places.h"
+
+enum { CALL_SITE_DEPTH = 3 };
+
+/* A line of code and the functions that called it. Code without a line counts by its function. */
+struct call_site {
+    struct amount amount;
+    unsigned depth; /* 0 for blocks without a stack */
+    struct place places[CALL_SITE_DEPTH];
+};
+
+enum call_site_order { BY_BYTES, BY_BLOCKS };
+
+/* A new array of struct call_site, largest first, from an array of struct site. Each starts at the
+ * first function that is not part of a language's standard containers and allocators. */
+GPtrArray *call_sites_from(const GArray *sites, enum call_site_order order,
+                           const struct trace *trace, struct symbols *symbols);

@@ -1,0 +1,245 @@
+#include "reader/analyses/stats.h"
+
+#include <string.h>
+
+#include "reader/base/order.h"
+
+static struct figure figure(bool known, uint64_t value)
+{
+    return (struct figure){known, value};
+}
+
+static unsigned gaps_of(const struct trace *trace, const struct process *process,
+                        struct coverage coverage)
+{
+    unsigned gaps = 0;
+    if (coverage.lost_events)
+        gaps |= GAP_LOST;
+    if (process->damaged || (trace->damaged && !coverage.ended))
+        gaps |= GAP_DAMAGED;
+    if (process->untraced)
+        gaps |= GAP_UNTRACED;
+    if (coverage.modes & 1U << MODE_PAUSED)
+        gaps |= GAP_PAUSED;
+    if (coverage.modes & 1U << MODE_COUNTERS)
+        gaps |= GAP_COUNTERS;
+    if (coverage.modes & 1U << MODE_SAMPLED)
+        gaps |= GAP_SAMPLED;
+    return gaps;
+}
+
+static void set_calls_from_events(struct figures *figures, const struct process_tally *tally,
+                                  struct coverage coverage, const struct filter *filter)
+{
+    bool known = !coverage.misses_calls && !(figures->gaps & (GAP_DAMAGED | GAP_UNTRACED));
+    /* A free passes a filter on blocks only if its allocation was seen. */
+    bool frees_known = known && !(filter->selects_blocks && coverage.misses_history);
+    figures->allocations = figure(known, tally->allocations);
+    figures->bytes_allocated = figure(known, tally->bytes_allocated);
+    figures->frees = figure(frees_known, tally->frees);
+    memcpy(figures->size_classes, tally->size_classes, sizeof figures->size_classes);
+}
+
+/* Damage can take the last totals with it, and then the events that are intact say more. */
+static void set_calls_from_totals(struct figures *figures, const struct process_totals *totals)
+{
+    if (totals->allocations >= figures->allocations.value)
+        memcpy(figures->size_classes, totals->size_classes, sizeof figures->size_classes);
+    figures->allocations = figure(true, MAX(totals->allocations, figures->allocations.value));
+    figures->frees = figure(true, MAX(totals->frees, figures->frees.value));
+    figures->bytes_allocated =
+        figure(true, MAX(totals->bytes_allocated, figures->bytes_allocated.value));
+}
+
+static void set_memory(struct figures *figures, const struct memory_gauges *memory, bool known,
+                       uint64_t start_ns)
+{
+    figures->peak_bytes = figure(known, memory->heap.peak);
+    figures->peak_time_ns = figure(known, MAX(memory->heap.peak_time_ns, start_ns));
+    figures->peak_mapped_bytes = figure(known, memory->mapped.peak);
+    figures->heap_bytes = figure(known, memory->heap.level);
+    figures->mapped_bytes = figure(known, memory->mapped.level);
+    figures->rss_bytes = figure(memory->rss.peak != 0, memory->rss.level);
+}
+
+static void raise_peak_rss(struct figures *figures, uint64_t bytes)
+{
+    if (bytes > figures->peak_rss_bytes.value)
+        figures->peak_rss_bytes = figure(true, bytes);
+}
+
+static struct figures figures_of_process(const struct tally *all, const struct process *process,
+                                         uint64_t threads_seen, bool totals_current)
+{
+    const struct process_tally *tally =
+        &g_array_index(all->processes, struct process_tally, process->id);
+    const struct filter *filter = stream_filter(all->stream);
+    struct coverage coverage = stream_coverage(all->stream, process->id);
+    unsigned gaps = gaps_of(stream_trace(all->stream), process, coverage);
+    bool history_known = !gaps;
+    struct figures figures = {
+        .gaps = gaps,
+        .events = tally->events,
+        .lost_events = coverage.lost_events,
+        .threads = threads_seen,
+        .live_blocks = figure(history_known, tally->blocks + tally->left_blocks),
+        .live_bytes = figure(history_known, tally->memory.heap.level + tally->left_bytes),
+        .unmatched_frees = figure(history_known, tally->unmatched_frees),
+        .inherited_frees = figure(history_known, tally->inherited_frees),
+    };
+    set_calls_from_events(&figures, tally, coverage, filter);
+    set_memory(&figures, &tally->memory, history_known,
+               MAX(process->start_ns, stream_times(all->stream).from_ns));
+    raise_peak_rss(&figures, tally->memory.rss.peak);
+
+    if (!(totals_current || coverage.ended) || filter->selects_times)
+        return figures;
+    raise_peak_rss(&figures, process->totals.peak_rss_bytes);
+    if (!filter->settings.threads)
+        figures.threads = MAX(threads_seen, process->totals.threads);
+    if (gaps && !process->untraced && !filter_thins_calls(filter))
+        set_calls_from_totals(&figures, &process->totals);
+    return figures;
+}
+
+/* Returns, by process, how many threads it listed. */
+static uint64_t *list_threads(struct stats *stats, const struct tally *tally)
+{
+    uint64_t *counts = g_new0(uint64_t, stats->trace->processes->len);
+    for (uint32_t id = 0; id < tally->threads->len; id++) {
+        const struct thread_tally *counted =
+            &g_array_index(tally->threads, struct thread_tally, id);
+        const struct thread *thread = trace_thread(stats->trace, id);
+        if (!thread->tid || counted->ended_early || !stream_takes_thread(tally->stream, id) ||
+            !stream_coverage(tally->stream, thread->process).selected)
+            continue;
+        struct thread_stats entry = {thread, counted->allocations, counted->bytes_allocated};
+        g_array_append_val(stats->threads, entry);
+        counts[thread->process]++;
+    }
+    return counts;
+}
+
+static void add_figure(struct figure *sum, struct figure part, bool first)
+{
+    *sum = figure((first || sum->known) && part.known, sum->value + part.value);
+}
+
+static void add_traced_process(struct figures *sum, const struct figures *part, bool first)
+{
+    add_figure(&sum->allocations, part->allocations, first);
+    add_figure(&sum->frees, part->frees, first);
+    add_figure(&sum->bytes_allocated, part->bytes_allocated, first);
+    add_figure(&sum->live_blocks, part->live_blocks, first);
+    add_figure(&sum->live_bytes, part->live_bytes, first);
+    add_figure(&sum->unmatched_frees, part->unmatched_frees, first);
+    add_figure(&sum->inherited_frees, part->inherited_frees, first);
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
+        sum->size_classes[i] += part->size_classes[i];
+}
+
+/* The sums are of the processes that were traced, and are unknown if none was. */
+static void add_up(struct stats *stats, const struct tally *tally)
+{
+    struct figures *all = &stats->all;
+    unsigned traced = 0;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct figures *part =
+            &g_array_index(stats->processes, struct process_stats, i).figures;
+        all->gaps |= part->gaps;
+        all->events += part->events;
+        all->lost_events += part->lost_events;
+        all->threads += part->threads;
+        raise_peak_rss(all, part->peak_rss_bytes.value);
+        if (!(part->gaps & GAP_UNTRACED))
+            add_traced_process(all, part, traced++ == 0);
+    }
+    raise_peak_rss(all, tally->memory.rss.peak);
+    set_memory(all, &tally->memory, all->live_bytes.known, stats->times.from_ns);
+}
+
+static unsigned gaps_of_source(const struct stats *stats)
+{
+    const struct trace *trace = stats->trace;
+    bool misses_programs = trace->untraced->len && !stats->filter->settings.processes;
+    return (trace->damaged ? GAP_DAMAGED : 0) |
+           (misses_programs || !trace->processes->len ? GAP_UNTRACED : 0);
+}
+
+/* Memory counts once, whether it shows as heap and mappings or as resident pages. */
+static uint64_t memory_of(const struct process_stats *entry)
+{
+    const struct figures *figures = &entry->figures;
+    return MAX(figures->peak_bytes.value + figures->peak_mapped_bytes.value,
+               figures->peak_rss_bytes.value);
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+    return larger_first(memory_of(left), memory_of(right));
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    return larger_first(((const struct thread_stats *)left)->bytes_allocated,
+                        ((const struct thread_stats *)right)->bytes_allocated);
+}
+
+struct stats *stats_new(const struct tally *tally, bool totals_current)
+{
+    struct stats *stats = g_new(struct stats, 1);
+    *stats = (struct stats){
+        .trace = stream_trace(tally->stream),
+        .filter = stream_filter(tally->stream),
+        .times = stream_times(tally->stream),
+        .processes = g_array_new(false, false, sizeof(struct process_stats)),
+        .threads = g_array_new(false, false, sizeof(struct thread_stats)),
+    };
+    g_autofree uint64_t *thread_counts = list_threads(stats, tally);
+    for (uint32_t id = 0; id < tally->processes->len; id++) {
+        bool has_no_thread_wanted = stats->filter->settings.threads && !thread_counts[id];
+        if (!stream_coverage(tally->stream, id).selected || has_no_thread_wanted)
+            continue;
+        const struct process *process = trace_process(stats->trace, id);
+        struct process_stats entry = {
+            process, figures_of_process(tally, process, thread_counts[id], totals_current)};
+        g_array_append_val(stats->processes, entry);
+    }
+
+    stats->all.gaps = gaps_of_source(stats);
+    /* Where only the filters leave nothing, nothing is the exact answer. */
+    if (!stats->processes->len && !stats->all.gaps) {
+        struct figure zero = figure(true, 0);
+        struct figures *all = &stats->all;
+        all->allocations = all->frees = all->bytes_allocated = zero;
+        all->live_blocks = all->live_bytes = all->unmatched_frees = all->inherited_frees = zero;
+    }
+    add_up(stats, tally);
+    g_array_sort(stats->processes, compare_processes);
+    g_array_sort(stats->threads, compare_threads);
+    return stats;
+}
+
+void stats_free(struct stats *stats)
+{
+    g_array_unref(stats->processes);
+    g_array_unref(stats->threads);
+    g_free(stats);
+}
+
+bool figures_are_complete(const struct figures *figures)
+{
+    return !(figures->gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED));
+}
+
+const struct process_stats *stats_first_process(const struct stats *stats)
+{
+    const struct process_stats *first = NULL;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process_stats *entry =
+            &g_array_index(stats->processes, struct process_stats, i);
+        if (!first || entry->process->id < first->process->id)
+            first = entry;
+    }
+    return first;
+}

@@ -1,0 +1,62 @@
+/* The figures of `stats`: each is exact, or is marked as unknown. */
+#pragma once
+
+#include "reader/analyses/tally.h"
+
+struct figure {
+    bool known;
+    uint64_t value; /* if unknown, what the delivered events add up to */
+};
+
+/* Why the events do not tell everything. */
+enum gap {
+    GAP_LOST = 1 << 0,
+    GAP_DAMAGED = 1 << 1,
+    GAP_PAUSED = 1 << 2,
+    GAP_UNTRACED = 1 << 3,
+    /* These two are as the user asked, and leave a trace complete. */
+    GAP_COUNTERS = 1 << 4,
+    GAP_SAMPLED = 1 << 5,
+};
+
+struct figures {
+    unsigned gaps; /* enum gap */
+    uint64_t events, lost_events, threads;
+    struct figure allocations, frees, bytes_allocated;
+    struct figure peak_bytes, peak_time_ns, peak_mapped_bytes, peak_rss_bytes;
+    struct figure live_blocks, live_bytes; /* held by each process now, or at its end */
+    struct figure unmatched_frees, inherited_frees;
+    struct figure heap_bytes, mapped_bytes, rss_bytes; /* now: what has ended holds nothing */
+    uint64_t size_classes[SIZE_CLASS_COUNT];           /* they add up to allocations.value */
+};
+
+struct process_stats {
+    const struct process *process;
+    struct figures figures;
+};
+
+struct thread_stats {
+    const struct thread *thread;
+    uint64_t allocations, bytes_allocated; /* among the delivered events */
+};
+
+struct stats {
+    const struct trace *trace;
+    const struct filter *filter;
+    struct stream_times times;
+    struct figures all;
+    GArray *processes; /* struct process_stats: the selected ones, most memory first */
+    GArray *threads;   /* struct thread_stats: the selected ones, most bytes allocated first */
+};
+
+/* The figures as they stand. Processes keep totals of their own, which stand in for missing events
+ * if they are `totals_current`: at the stream's end, or when it has caught up with a live source.
+ */
+struct stats *stats_new(const struct tally *tally, bool totals_current);
+void stats_free(struct stats *stats);
+
+/* No event was lost, damaged, missed in a pause or never traced. */
+bool figures_are_complete(const struct figures *figures);
+
+/* The first of the selected processes to start, or NULL if there is none. */
+const struct process_stats *stats_first_process(const struct stats *stats);

@@ -1,0 +1,36 @@
+/* Counts what a stream delivers, for each process and thread and for all together. stats.h says
+ * which of these counts can be believed. */
+#pragma once
+
+#include "reader/analyses/gauge.h"
+#include "reader/stream/stream.h"
+
+struct memory_gauges {
+    struct gauge heap, mapped, rss;
+};
+
+struct process_tally {
+    uint64_t events, allocations, frees, bytes_allocated;
+    uint64_t unmatched_frees, inherited_frees;
+    uint64_t blocks;                  /* on the heap now */
+    uint64_t left_blocks, left_bytes; /* held at the end */
+    struct memory_gauges memory;
+    uint64_t size_classes[SIZE_CLASS_COUNT];
+};
+
+struct thread_tally {
+    uint64_t allocations, bytes_allocated;
+    bool ended;
+    bool ended_early; /* before the window */
+};
+
+struct tally {
+    struct stream *stream;
+    GArray *processes; /* struct process_tally, by id */
+    GArray *threads;   /* struct thread_tally, by id */
+    struct memory_gauges memory;
+};
+
+/* Becomes a consumer of the stream, so it must last until that has finished. */
+struct tally *tally_new(struct stream *stream);
+void tally_free(struct tally *tally);

@@ -1,0 +1,87 @@
+#include "reader/views/dump.h"
+
+#include <unistd.h>
+
+#include "reader/base/messages.h"
+#include "reader/commands/command.h"
+#include "reader/commands/reading.h"
+#include "reader/views/gaps.h"
+
+static bool as_json;
+static bool with_stacks;
+static bool follow;
+static int time_base = DUMP_TIME_ELAPSED;
+
+static const char *const time_bases[] = {
+    [DUMP_TIME_ELAPSED] = "elapsed",
+    [DUMP_TIME_MONOTONIC] = "monotonic",
+    [DUMP_TIME_WALL] = "wall",
+    NULL,
+};
+
+static const struct option_group dump_options = {
+    "Options",
+    (const struct option_spec[]){
+        {"json", 0, NULL, "Print a JSON object for each event", option_flag, &as_json, NULL},
+        {"stacks", 0, NULL, "Print call stacks", option_flag, &with_stacks, NULL},
+        {"time", 0, "CLOCK", "How to show times", option_choice, &time_base, time_bases},
+        {"follow", 'f', NULL, "Follow running processes until they end, or Ctrl-C", option_flag,
+         &follow, NULL},
+        {0},
+    },
+};
+
+static void note_gaps(const struct tally *tally)
+{
+    struct stats *stats = stats_new(tally, true);
+    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
+    output_flush(standard_output());
+    for (unsigned i = 0; i < gaps->len && !standard_output()->error; i++)
+        print_note("%s", (const char *)g_ptr_array_index(gaps, i));
+    stats_free(stats);
+}
+
+static int run_dump(const struct arguments *arguments, GError **error)
+{
+    struct reading reading;
+    if (!reading_open(&reading, arguments, follow, error))
+        return STATUS_TROUBLE;
+    struct input *input = reading.input;
+    /* A bar would be mixed into the lines, also where they pass through a pager. */
+    input->shows_progress &= lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO);
+
+    struct dump dump = {
+        .out = standard_output(),
+        .stream = reading.stream,
+        .symbols = input->symbols,
+        .time = (enum dump_time)time_base,
+        .stacks = with_stacks ? stack_printer_new(input->trace, input->symbols) : NULL,
+    };
+    stream_add_consumer(reading.stream, as_json ? dump_as_json : dump_as_text, &dump);
+    struct tally *tally = tally_new(reading.stream);
+    reading_run(&reading);
+
+    note_gaps(tally);
+    tally_free(tally);
+    g_clear_pointer(&dump.stacks, stack_printer_free);
+    reading_close(&reading);
+    return STATUS_DONE;
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "Print every event in time order",
+    .usage = INPUT_USAGE,
+    .description = "Prints a line for each event: the time, PID/TID, the kind of event and its "
+                   "details. Times are seconds since the start, unless --time says "
+                   "otherwise.\n" INPUT_DESCRIPTION,
+    .groups = {&dump_options, &input_options, &filter_options},
+    .examples =
+        {
+            {"tracereader dump --stacks --min-size 1M", "See who asked for the large blocks."},
+            {"tracereader dump -f --time wall -p 1234", "Follow a running process."},
+            {"tracereader dump --json --from -2s prog.trace",
+             "The last two seconds, for a script."},
+        },
+    .run = run_dump,
+};

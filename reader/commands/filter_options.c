@@ -1,0 +1,54 @@
+#include "reader/commands/filter_options.h"
+
+#include "reader/base/units.h"
+
+static struct filter_settings settings = FILTER_EVERYTHING;
+
+static bool option_moment(const struct option_spec *option, const char *text, GError **error)
+{
+    struct moment *moment = option->target;
+    moment->base = *text == '-' ? MOMENT_BEFORE_END : MOMENT_AFTER_START;
+    return duration_from_text(text + (*text == '-' || *text == '+'), &moment->distance_ns) ||
+           fail(error, "'%s' is not a time, such as 10s after the start or -250ms before the end",
+                text);
+}
+
+const struct option_group filter_options = {
+    "Filters",
+    (const struct option_spec[]){
+        {"min-size", 0, "SIZE", "Only blocks of at least this size, with their frees", option_size,
+         &settings.min_size, NULL},
+        {"max-size", 0, "SIZE", "Only blocks of at most this size, with their frees", option_size,
+         &settings.max_size, NULL},
+        {"from", 0, "TIME", "Start here: 10s is after the start, -10s before the end",
+         option_moment, &settings.from, NULL},
+        {"to", 0, "TIME", "End here", option_moment, &settings.to, NULL},
+        {"process", 0, "PID|NAME", "Only this process; may be repeated", option_texts,
+         &settings.processes, NULL},
+        {"thread", 0, "TID|NAME", "Only this thread's calls and blocks; may be repeated",
+         option_texts, &settings.threads, NULL},
+        {"function", 0, "NAME",
+         "Only blocks allocated within this function; * and ? are wildcards; may be repeated",
+         option_texts, &settings.functions, NULL},
+        {0},
+    },
+};
+
+static bool is_after(struct moment a, struct moment b)
+{
+    if (a.base != b.base)
+        return false;
+    return a.base == MOMENT_BEFORE_END ? a.distance_ns < b.distance_ns
+                                       : a.distance_ns > b.distance_ns;
+}
+
+const struct filter_settings *chosen_filters(GError **error)
+{
+    if (settings.min_size > settings.max_size)
+        fail(error, "--min-size is larger than --max-size");
+    else if (is_after(settings.from, settings.to))
+        fail(error, "--from is later than --to");
+    else
+        return &settings;
+    return NULL;
+}

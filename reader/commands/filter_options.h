@@ -1,0 +1,10 @@
+/* The filters' options, the same for every command that reads. */
+#pragma once
+
+#include "reader/commands/options.h"
+#include "reader/stream/filter.h"
+
+extern const struct option_group filter_options;
+
+/* What the options asked for; NULL if they contradict each other. */
+const struct filter_settings *chosen_filters(GError **error);

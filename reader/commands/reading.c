@@ -1,0 +1,96 @@
+#include "reader/commands/reading.h"
+
+#include "reader/base/messages.h"
+#include "reader/base/output.h"
+
+/* Reads the source once more from its start, only for the names that its threads end with. */
+static void survey_threads(struct reading *reading)
+{
+    struct source *source = input_reopen(reading->input);
+    if (!source)
+        return;
+    struct trace *trace = source->trace;
+    for (struct event events[STREAM_BATCH]; !source->ended;) {
+        source->operations->read(source, events, STREAM_BATCH);
+        progress_show(source->bytes_read, source->bytes_in_all);
+    }
+    progress_end();
+    filter_take_survey(reading->filter, trace);
+    source->operations->close(source);
+    trace_free(trace);
+}
+
+static bool counts_from_end(const struct filter_settings *settings)
+{
+    return settings->from.base == MOMENT_BEFORE_END || settings->to.base == MOMENT_BEFORE_END;
+}
+
+bool reading_open(struct reading *reading, const struct arguments *arguments, bool follow,
+                  GError **error)
+{
+    const struct filter_settings *settings = chosen_filters(error);
+    if (!settings)
+        return false;
+    if (arguments->program && counts_from_end(settings))
+        return fail(error,
+                    "a time before the end needs a finished trace; record the program first");
+    struct input *input = input_open(arguments, follow, error);
+    if (!input)
+        return false;
+
+    struct filter *filter = filter_new(settings, input->trace, input->symbols);
+    *reading = (struct reading){
+        .input = input,
+        .filter = filter,
+        .stream = stream_new(input->trace, filter),
+        .runs_program = arguments->program != NULL,
+    };
+    struct source *source = input->source;
+    if (counts_from_end(settings) && !source->operations->find_end_time(source, &filter->end_ns)) {
+        reading_close(reading);
+        return fail(error, "a time before the end needs a finished trace, not a pipe or a process "
+                           "that is being followed");
+    }
+    if (filter_wants_survey(filter))
+        survey_threads(reading);
+    return true;
+}
+
+bool reading_advance(struct reading *reading)
+{
+    struct input *input = reading->input;
+    struct source *source = input->source;
+    if (source->ended || standard_output()->error)
+        return false;
+
+    struct event events[STREAM_BATCH];
+    size_t count = source->operations->read(source, events, STREAM_BATCH);
+    stream_feed(reading->stream, events, count);
+    if (count < STREAM_BATCH && !source->ended) {
+        if (input->live)
+            stream_reach(reading->stream, source->reached_ns);
+        output_flush(standard_output());
+    }
+    if (stream_is_past_window(reading->stream) && input->live && !reading->runs_program)
+        input_stop(input);
+    input_attend(input);
+    return true;
+}
+
+void reading_run(struct reading *reading)
+{
+    while (reading_advance(reading))
+        continue;
+    stream_finish(reading->stream);
+}
+
+void reading_close(struct reading *reading)
+{
+    output_flush(standard_output());
+    g_autofree char *hint = symbols_hint(reading->input->symbols);
+    if (hint && !standard_output()->error)
+        trace_note(reading->input->trace, "%s", hint);
+    stream_free(reading->stream);
+    filter_free(reading->filter);
+    input_close(reading->input);
+}

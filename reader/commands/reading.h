@@ -1,0 +1,29 @@
+/* A command's source, connected through the filters to a stream:
+ *
+ *     reading_open(); add consumers to its stream; reading_run(); show results; reading_close(). */
+#pragma once
+
+#include "reader/commands/filter_options.h"
+#include "reader/commands/input.h"
+#include "reader/stream/stream.h"
+
+struct reading {
+    struct input *input;
+    struct filter *filter;
+    struct stream *stream;
+    bool runs_program;
+};
+
+/* The command must offer input_options and filter_options. `follow` is as for input_open(). */
+bool reading_open(struct reading *reading, const struct arguments *arguments, bool follow,
+                  GError **error);
+
+/* Passes one batch to the stream, for a command that has a loop of its own. False when there is no
+ * more, or the results can no longer be written; the caller then calls stream_finish(). */
+bool reading_advance(struct reading *reading);
+
+/* Reads to the end, and finishes the stream. */
+void reading_run(struct reading *reading);
+
+/* Prints the remaining notes, and a hint if frames without names were asked for. */
+void reading_close(struct reading *reading);

@@ -1,0 +1,124 @@
+#include "reader/base/units.h"
+#include "reader/commands/command.h"
+#include "reader/commands/reading.h"
+#include "reader/views/stats_json.h"
+#include "reader/views/stats_text.h"
+#include "reader/views/stats_ticks.h"
+
+enum { SHORTEST_INTERVAL_NS = 1000000 };
+
+static bool as_json;
+static uint64_t interval_ns;
+
+static bool option_interval(const struct option_spec *option, const char *text, GError **error)
+{
+    return option_duration(option, text, error) &&
+           (interval_ns >= SHORTEST_INTERVAL_NS || fail(error, "the shortest interval is 1ms"));
+}
+
+static const struct option_group stats_options = {
+    "Options",
+    (const struct option_spec[]){
+        {"json", 0, NULL, "Print JSON", option_flag, &as_json, NULL},
+        {"interval", 0, "TIME",
+         "Print a line of counters this often, and follow running processes until Ctrl-C",
+         option_interval, &interval_ns, NULL},
+        {0},
+    },
+};
+
+static void print_whole_run(struct reading *reading)
+{
+    struct tally *tally = tally_new(reading->stream);
+    struct site_totals *sites = as_json ? NULL : site_totals_new(reading->stream);
+    reading_run(reading);
+
+    struct stats *stats = stats_new(tally, true);
+    if (as_json)
+        print_stats_json(standard_output(), stats);
+    else
+        print_stats_text(standard_output(), stats, sites, reading->input->symbols);
+    stats_free(stats);
+    g_clear_pointer(&sites, site_totals_free);
+    tally_free(tally);
+}
+
+struct ticker {
+    struct tally *tally;
+    struct tick_table table;
+    uint64_t live_from_ns;   /* later ticks are in the present; UINT64_MAX for a recording */
+    uint64_t shown_after_ns; /* earlier ticks are not printed */
+};
+
+static void print_tick(struct ticker *ticker, bool totals_current)
+{
+    struct stats *stats = stats_new(ticker->tally, totals_current);
+    if (stats->times.to_ns < ticker->shown_after_ns)
+        skip_tick_row(&ticker->table, stats);
+    else if (as_json)
+        print_stats_tick_json(standard_output(), stats);
+    else
+        print_tick_row(&ticker->table, stats);
+    stats_free(stats);
+}
+
+static void take_tick(void *state, uint64_t time_ns)
+{
+    struct ticker *ticker = state;
+    print_tick(ticker, time_ns >= ticker->live_from_ns);
+}
+
+static void print_ticks(struct reading *reading)
+{
+    const struct input *input = reading->input;
+    uint64_t now_ns = (uint64_t)g_get_monotonic_time() * 1000;
+    /* Whoever attaches to a process wants its present, not every tick since it started. */
+    bool skips_past = input->attached && !reading->filter->selects_times;
+    struct ticker ticker = {
+        .tally = tally_new(reading->stream),
+        .table = {.out = standard_output()},
+        .live_from_ns = input->live ? now_ns : UINT64_MAX,
+        .shown_after_ns = skips_past ? now_ns : 0,
+    };
+    uint64_t earliest_ns = ticker.shown_after_ns - MIN(interval_ns, ticker.shown_after_ns);
+    stream_set_ticker(reading->stream, interval_ns, earliest_ns, take_tick, &ticker);
+    while (reading_advance(reading))
+        continue;
+
+    ticker.shown_after_ns = 0;
+    print_tick(&ticker, true);
+    stream_finish(reading->stream);
+    tally_free(ticker.tally);
+}
+
+static int run_stats(const struct arguments *arguments, GError **error)
+{
+    struct reading reading;
+    if (!reading_open(&reading, arguments, interval_ns != 0, error))
+        return STATUS_TROUBLE;
+    reading.input->shows_progress &= !interval_ns;
+    if (interval_ns)
+        print_ticks(&reading);
+    else
+        print_whole_run(&reading);
+    reading_close(&reading);
+    return STATUS_DONE;
+}
+
+const struct command stats_command = {
+    .name = "stats",
+    .summary = "Show totals, peaks, what is still allocated, and the top call sites",
+    .usage = INPUT_USAGE,
+    .description = "Shows on one screen how much memory was used, by which process and from "
+                   "where, and whether the trace is complete. A figure that cannot be known is "
+                   "shown as unknown, or null.\n" INPUT_DESCRIPTION,
+    .groups = {&stats_options, &input_options, &filter_options},
+    .examples =
+        {
+            {"tracereader stats -- make -j2", "Run a build, and rank its processes by memory."},
+            {"tracereader stats --min-size 1M prog.trace", "Count only the large blocks."},
+            {"tracereader stats --interval 1s -p 1234", "Watch a running process."},
+            {"tracereader stats --json | jq .peak_bytes", "Take one figure of the newest trace."},
+        },
+    .run = run_stats,
+};

@@ -1,0 +1,61 @@
+/* The filters: which processes, threads, blocks and times are wanted. */
+#pragma once
+
+#include "reader/symbols/symbols.h"
+
+/* A time as a user gives it. */
+struct moment {
+    enum { MOMENT_UNSET, MOMENT_AFTER_START, MOMENT_BEFORE_END } base;
+    uint64_t distance_ns;
+};
+
+/* Each list ends with NULL, and any one of its entries may match. A NULL list takes everything. */
+struct filter_settings {
+    uint64_t min_size, max_size; /* inclusive */
+    struct moment from, to;      /* inclusive */
+    char **processes;            /* pids or commands */
+    char **threads;              /* tids or names */
+    char **functions;            /* see function_matches() */
+};
+
+#define FILTER_EVERYTHING      \
+    {                          \
+        .max_size = UINT64_MAX \
+    }
+
+struct filter {
+    struct filter_settings settings;
+    bool selects_blocks; /* by size or function */
+    bool selects_times;
+    uint64_t end_ns; /* the caller sets this if a moment counts from the end */
+
+    struct trace *trace;
+    struct symbols *symbols;
+    GByteArray *stack_verdicts, *frame_verdicts;
+    GHashTable *surveyed_threads;
+    bool found_process, found_thread, found_function;
+};
+
+/* The lists in `settings` must outlast the filter. `symbols` is only used for functions. */
+struct filter *filter_new(const struct filter_settings *settings, struct trace *trace,
+                          struct symbols *symbols);
+void filter_free(struct filter *filter);
+
+/* A thread often gets its name after its first events. To select those too, read the source once
+ * beforehand, and pass the trace that this left. */
+bool filter_wants_survey(const struct filter *filter);
+void filter_take_survey(struct filter *filter, const struct trace *surveyed);
+
+/* On the events' clock; `if_unset` for a moment that was not given. */
+uint64_t filter_time(const struct filter *filter, struct moment moment, uint64_t start_ns,
+                     uint64_t if_unset);
+
+bool filter_takes_process(struct filter *filter, const struct process *process);
+bool filter_takes_thread(struct filter *filter, const struct thread *thread);
+bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack);
+
+/* Whether it may leave out some of a selected process's calls. */
+bool filter_thins_calls(const struct filter *filter);
+
+/* Adds a note to the trace for each list that matched nothing. */
+void filter_note_misses(const struct filter *filter);

@@ -1,0 +1,58 @@
+/* What the stream hands to analyses: an event, and what it means under the filters.
+ *
+ * Two questions are kept apart. "Which calls were made?" is answered by the steps that are shown.
+ * "What is on the heap?" is answered by the steps that add and remove, shown or not: a block from
+ * before --from is still there, and one that another thread freed is gone. Every block or mapping
+ * that is added is later removed, at the latest when the stream ends. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "reader/model/event.h"
+
+/* A heap block or a range of mapped memory, and the call that made it. */
+struct block {
+    uint64_t address;
+    uint64_t size;
+    uint64_t time_ns;
+    uint32_t stack;
+    uint32_t thread : 31;
+    bool selected : 1; /* by the filters */
+};
+
+enum step_flag {
+    /* The event passes the filters. Of the steps of one event, only the last can be shown. */
+    STEP_SHOWN = 1 << 0,
+
+    /* What a shown event counts as. A realloc is both. */
+    STEP_ALLOCATION = 1 << 1,
+    STEP_FREE = 1 << 2,
+
+    /* What is known of the block that a shown event frees. None is set if its allocation may
+     * have been lost. */
+    STEP_MATCHED = 1 << 3, /* it is `released` */
+    STEP_UNMATCHED = 1 << 4,
+    STEP_INHERITED = 1 << 5,
+
+    /* Changes to the selected memory. In a step that does both, the removal comes first. */
+    STEP_ADDS_BLOCK = 1 << 6,      /* the event's */
+    STEP_REMOVES_BLOCK = 1 << 7,   /* `released` */
+    STEP_ADDS_MAPPING = 1 << 8,    /* the event's, which is anonymous */
+    STEP_REMOVES_MAPPING = 1 << 9, /* `released`, which may be a part of what was added */
+
+    /* What is removed was still held when its process, the window or the stream ended. */
+    STEP_LEFT_OVER = 1 << 10,
+
+    /* --from is reached, so peaks start again. Only the event's time has a meaning. */
+    STEP_OPENS_WINDOW = 1 << 11,
+};
+
+struct step {
+    const struct event *event;
+    struct block released;
+    unsigned flags; /* enum step_flag */
+};
+
+/* Takes a batch, which lasts only until it returns. */
+typedef void step_consumer(void *state, const struct step *steps, size_t count);

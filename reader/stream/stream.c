@@ -1,0 +1,171 @@
+#include "reader/stream/stream.h"
+
+#include "reader/base/units.h"
+#include "reader/stream/annotator.h"
+
+#define NEVER UINT64_MAX
+
+struct stream {
+    struct annotator annotator;
+    struct filter *own_filter;
+
+    bool started, past_window;
+    uint64_t start_ns, from_ns, to_ns, reached_ns;
+
+    stream_ticker *tick;
+    void *tick_state;
+    uint64_t interval_ns, earliest_tick_ns, next_tick_ns;
+};
+
+struct stream *stream_new(struct trace *trace, struct filter *filter)
+{
+    static const struct filter_settings everything = FILTER_EVERYTHING;
+    struct stream *stream = g_new0(struct stream, 1);
+    if (!filter)
+        filter = stream->own_filter = filter_new(&everything, trace, NULL);
+    annotator_init(&stream->annotator, trace, filter, filter->settings.from.base == MOMENT_UNSET);
+    stream->next_tick_ns = NEVER;
+    return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+    annotator_clear(&stream->annotator);
+    g_clear_pointer(&stream->own_filter, filter_free);
+    g_free(stream);
+}
+
+void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state)
+{
+    struct consumer consumer = {consume, state};
+    g_array_append_val(stream->annotator.consumers, consumer);
+}
+
+void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
+                       stream_ticker *tick, void *state)
+{
+    stream->interval_ns = interval_ns;
+    stream->earliest_tick_ns = earliest_ns;
+    stream->tick = tick;
+    stream->tick_state = state;
+}
+
+static void schedule_tick_after(struct stream *stream, uint64_t time_ns)
+{
+    uint64_t last_tick_ns = time_ns - (time_ns - stream->start_ns) % stream->interval_ns;
+    uint64_t next_ns = last_tick_ns + MIN(stream->interval_ns, NEVER - last_tick_ns);
+    stream->next_tick_ns = next_ns <= stream->to_ns ? next_ns : NEVER;
+}
+
+static void start(struct stream *stream, const struct event *first)
+{
+    const struct filter *filter = stream->annotator.filter;
+    uint64_t start_ns = trace_process(stream->annotator.trace, first->process)->start_ns;
+    start_ns = start_ns ? MIN(start_ns, first->time_ns) : first->time_ns;
+
+    stream->started = true;
+    stream->start_ns = stream->reached_ns = start_ns;
+    stream->from_ns = MAX(filter_time(filter, filter->settings.from, start_ns, 0), start_ns);
+    stream->to_ns = filter_time(filter, filter->settings.to, start_ns, NEVER);
+    if (stream->tick)
+        schedule_tick_after(stream, MAX(stream->from_ns, stream->earliest_tick_ns));
+}
+
+/* Does what is due before an event at `time_ns`. */
+static void advance(struct stream *stream, uint64_t time_ns)
+{
+    if (!stream->annotator.in_window && stream->from_ns <= MIN(time_ns, stream->to_ns))
+        annotator_open_window(&stream->annotator, stream->from_ns);
+    while (stream->next_tick_ns < time_ns) {
+        stream->reached_ns = stream->next_tick_ns;
+        stream->tick(stream->tick_state, stream->reached_ns);
+        schedule_tick_after(stream, stream->reached_ns);
+    }
+    stream->past_window |= time_ns > stream->to_ns;
+    stream->reached_ns = MAX(stream->reached_ns, time_ns);
+}
+
+/* How many of the events, at least one, come before anything else is due. */
+static size_t undisturbed_run(const struct stream *stream, const struct event *events, size_t count)
+{
+    uint64_t last_ns = MIN(stream->next_tick_ns, stream->to_ns);
+    if (!stream->annotator.in_window)
+        last_ns = MIN(last_ns, stream->from_ns - 1);
+    if (events[count - 1].time_ns <= last_ns)
+        return count;
+    size_t run = 1;
+    while (run < count && events[run].time_ns <= last_ns)
+        run++;
+    return run;
+}
+
+void stream_feed(struct stream *stream, const struct event *events, size_t count)
+{
+    annotator_catch_up(&stream->annotator);
+    if (count && !stream->started)
+        start(stream, events);
+    while (count) {
+        advance(stream, events->time_ns);
+        if (stream->past_window) {
+            annotator_search_for_loss(&stream->annotator, events, count);
+            return;
+        }
+        size_t run = undisturbed_run(stream, events, count);
+        annotator_take(&stream->annotator, events, run);
+        stream->reached_ns = MAX(stream->reached_ns, events[run - 1].time_ns);
+        events += run;
+        count -= run;
+    }
+}
+
+void stream_reach(struct stream *stream, uint64_t time_ns)
+{
+    if (stream->started)
+        advance(stream, time_ns);
+}
+
+void stream_finish(struct stream *stream)
+{
+    struct annotator *annotator = &stream->annotator;
+    annotator_catch_up(annotator);
+    annotator_finish(annotator, stream_times(stream).to_ns);
+    filter_note_misses(annotator->filter);
+    if (stream->started && (!annotator->in_window || stream->to_ns < stream->from_ns))
+        trace_note(annotator->trace, "--from and --to select no part of the trace, which lasts %s",
+                   format_duration(stream->reached_ns - stream->start_ns).text);
+}
+
+struct trace *stream_trace(const struct stream *stream)
+{
+    return stream->annotator.trace;
+}
+
+const struct filter *stream_filter(const struct stream *stream)
+{
+    return stream->annotator.filter;
+}
+
+struct coverage stream_coverage(const struct stream *stream, uint32_t process)
+{
+    const GPtrArray *processes = stream->annotator.processes;
+    if (process >= processes->len)
+        return (struct coverage){0};
+    return ((const struct followed_process *)g_ptr_array_index(processes, process))->coverage;
+}
+
+bool stream_takes_thread(const struct stream *stream, uint32_t thread)
+{
+    const GArray *threads = stream->annotator.threads;
+    return thread < threads->len && g_array_index(threads, struct followed_thread, thread).taken;
+}
+
+struct stream_times stream_times(const struct stream *stream)
+{
+    uint64_t to_ns = MAX(MIN(stream->reached_ns, stream->to_ns), stream->start_ns);
+    return (struct stream_times){stream->start_ns, MIN(stream->from_ns, to_ns), to_ns};
+}
+
+bool stream_is_past_window(const struct stream *stream)
+{
+    return stream->past_window;
+}

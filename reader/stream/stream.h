@@ -1,0 +1,62 @@
+/* Turns a source's events into steps, and hands them to any number of consumers.
+ *
+ * It keeps each process's live blocks and mappings, so its memory grows with those and not with
+ * the number of events. */
+#pragma once
+
+#include "reader/stream/filter.h"
+#include "reader/stream/step.h"
+
+/* The most events that are worth reading at once: more would only leave the cache. */
+enum { STREAM_BATCH = 512 };
+
+/* How much of a process the stream has seen, up to the end of the window. */
+struct coverage {
+    bool selected; /* by the filter, and alive at some time in the window */
+    bool ended;    /* its last event was delivered */
+    uint64_t lost_events;
+    unsigned modes;      /* a bit for each enum trace_mode that it has been in */
+    bool misses_calls;   /* within the window, through loss or a mode that does not record them */
+    bool misses_history; /* the same at any time, so its heap is not known */
+};
+
+struct stream;
+
+/* A NULL `filter` takes everything. The trace and the filter must outlast the stream. */
+struct stream *stream_new(struct trace *trace, struct filter *filter);
+void stream_free(struct stream *stream);
+
+/* Consumers are called in the order in which they were added. */
+void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state);
+
+/* Calls `tick` at each multiple of `interval_ns` after the start that lies within the window and
+ * after `earliest_ns`, when consumers have had exactly the events up to that time. */
+typedef void stream_ticker(void *state, uint64_t time_ns);
+void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
+                       stream_ticker *tick, void *state);
+
+/* Consumers have had all of the events when this returns. */
+void stream_feed(struct stream *stream, const struct event *events, size_t count);
+
+/* Lets time pass without events, up to a live source's `reached_ns`. */
+void stream_reach(struct stream *stream, uint64_t time_ns);
+
+/* Call once, after the last event: what the remaining processes hold is left over. */
+void stream_finish(struct stream *stream);
+
+struct trace *stream_trace(const struct stream *stream);
+const struct filter *stream_filter(const struct stream *stream);
+struct coverage stream_coverage(const struct stream *stream, uint32_t process);
+
+/* Whether the filter takes a thread that the stream has seen. */
+bool stream_takes_thread(const struct stream *stream, uint32_t thread);
+
+/* The part of the window that has passed, and the start from which users' times count. All are 0
+ * before the first event. */
+struct stream_times {
+    uint64_t start_ns, from_ns, to_ns;
+};
+struct stream_times stream_times(const struct stream *stream);
+
+/* Whether time has passed --to. Later events are only searched for loss. */
+bool stream_is_past_window(const struct stream *stream);

@@ -1,0 +1,36 @@
+/* Stacks as people read them: one place for each function, inlined ones included. */
+#pragma once
+
+#include "reader/symbols/symbols.h"
+
+/* Its pointers last as long as the trace. */
+struct place {
+    const struct frame *frame;
+    const struct module *module; /* or NULL */
+    struct location location;
+    uint64_t function_offset; /* the start of the enclosing function, or else the frame's offset */
+    bool inlined;             /* into the next place */
+};
+
+struct place_walk {
+    const struct trace *trace;
+    struct symbols *symbols;
+    uint32_t frame;    /* or NO_ID between frames */
+    uint32_t location; /* the next one within the frame */
+    uint32_t callers;  /* the stack that is left */
+};
+
+struct place_walk places_of_stack(const struct trace *trace, struct symbols *symbols,
+                                  uint32_t stack);
+struct place_walk places_of_frame(const struct trace *trace, struct symbols *symbols,
+                                  uint32_t frame);
+
+/* Gives the places innermost first. Frames are looked up only as they are reached. */
+bool next_place(struct place_walk *walk, struct place *place);
+
+/* A marker stands where frames are missing. */
+bool place_is_marker(const struct place *place);
+
+/* The function's name; else "module+0xOFFSET" of its start, which is the same for every place
+ * within it; or a marker's words in brackets. Raw text, which the caller frees. */
+char *place_function_name(const struct place *place);

@@ -1,0 +1,63 @@
+#include "reader/views/gaps.h"
+
+#include "reader/base/units.h"
+
+enum { MOST_UNTRACED_NAMED = 3 };
+
+static void add_untraced(GPtrArray *lines, unsigned *count, const char *command, int pid,
+                         const char *reason)
+{
+    if (++*count > MOST_UNTRACED_NAMED)
+        return;
+    g_autofree char *id = pid ? g_strdup_printf(" (pid %d)", pid) : g_strdup("");
+    g_ptr_array_add(lines, g_strdup_printf("%s%s was not traced: %s.",
+                                           command ? command : "A program", id, reason));
+}
+
+static void describe_untraced(GPtrArray *lines, const struct stats *stats)
+{
+    const GArray *programs = stats->trace->untraced;
+    unsigned count = 0;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process *process =
+            g_array_index(stats->processes, struct process_stats, i).process;
+        if (process->untraced)
+            add_untraced(lines, &count, process->command, process->pid, process->untraced);
+    }
+    for (unsigned i = 0; i < programs->len; i++) {
+        const struct untraced_program *program =
+            &g_array_index(programs, struct untraced_program, i);
+        add_untraced(lines, &count, program->command, program->pid, program->reason);
+    }
+    if (count > MOST_UNTRACED_NAMED)
+        g_ptr_array_add(lines, g_strdup_printf("In all, %u programs were not traced.", count));
+    else if (!count)
+        g_ptr_array_add(lines, g_strdup("No process was traced."));
+}
+
+GPtrArray *describe_gaps(const struct stats *stats)
+{
+    static const struct {
+        enum gap gap;
+        const char *sentence;
+    } sentences[] = {
+        {GAP_DAMAGED, "Part of the trace is damaged or missing, so counts may be too low."},
+        {GAP_PAUSED, "Tracing was paused, and calls made meanwhile are not counted."},
+        {GAP_COUNTERS, "Counters mode keeps totals and sizes, but not blocks or stacks."},
+        {GAP_SAMPLED, "Sampled mode keeps totals and sizes, but only some of the blocks."},
+    };
+    const struct figures *all = &stats->all;
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    if (all->gaps & GAP_UNTRACED)
+        describe_untraced(lines, stats);
+    if (all->gaps & GAP_LOST)
+        g_ptr_array_add(lines,
+                        g_strdup_printf("%s event%s lost. To keep them all, raise LIBTRACE_SIZE or "
+                                        "use 'tracereader record'.",
+                                        format_count(all->lost_events).text,
+                                        all->lost_events == 1 ? " was" : "s were"));
+    for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
+        if (all->gaps & sentences[i].gap)
+            g_ptr_array_add(lines, g_strdup(sentences[i].sentence));
+    return lines;
+}

@@ -1,0 +1,20 @@
+/* Stacks as text and as JSON. */
+#pragma once
+
+#include "reader/analyses/call_sites.h"
+#include "reader/base/json.h"
+
+/* Renders each frame once, since a dump repeats the same few thousand frames. */
+struct stack_printer;
+
+struct stack_printer *stack_printer_new(const struct trace *trace, struct symbols *symbols);
+void stack_printer_free(struct stack_printer *printer);
+
+/* An indented line for each function, innermost first. */
+void print_stack(struct stack_printer *printer, struct output *out, uint32_t stack);
+
+/* The key "stack": an array with an object for each function, innermost first. */
+void json_stack(struct stack_printer *printer, struct json *json, uint32_t stack);
+
+/* "function file:line < caller < caller" within `columns`, without a newline. */
+void print_call_site(struct output *out, const struct call_site *site, size_t columns);

@@ -1,0 +1,96 @@
+#include "reader/views/stats_json.h"
+
+#include "reader/views/gaps.h"
+#include "reader/views/processes.h"
+
+static void write_figure(struct json *json, const char *key, struct figure figure)
+{
+    json_unsigned_or_null(json, key, figure.known, figure.value);
+}
+
+static void write_figures(struct json *json, const struct figures *figures)
+{
+    json_bool(json, "complete", figures_are_complete(figures));
+    json_bool(json, "sampled", figures->gaps & GAP_SAMPLED);
+    json_unsigned(json, "events", figures->events);
+    json_unsigned(json, "lost_events", figures->lost_events);
+    write_figure(json, "allocations", figures->allocations);
+    write_figure(json, "frees", figures->frees);
+    write_figure(json, "bytes_allocated", figures->bytes_allocated);
+    write_figure(json, "peak_bytes", figures->peak_bytes);
+    write_figure(json, "peak_time_ns", figures->peak_time_ns);
+    write_figure(json, "peak_mapped_bytes", figures->peak_mapped_bytes);
+    write_figure(json, "peak_rss_bytes", figures->peak_rss_bytes);
+    write_figure(json, "live_blocks", figures->live_blocks);
+    write_figure(json, "live_bytes", figures->live_bytes);
+    write_figure(json, "unmatched_frees", figures->unmatched_frees);
+    write_figure(json, "inherited_frees", figures->inherited_frees);
+    json_unsigned(json, "threads", figures->threads);
+}
+
+static void write_sizes(struct json *json, const struct figures *figures)
+{
+    if (!figures->allocations.known) {
+        json_null(json, "sizes");
+        return;
+    }
+    json_open(json, "sizes", '[');
+    for (unsigned i = 0; i < SIZE_CLASS_COUNT; i++) {
+        if (!figures->size_classes[i])
+            continue;
+        json_open(json, NULL, '{');
+        json_unsigned(json, "min_size", i ? (UINT64_C(1) << (i - 1)) + 1 : 0);
+        json_unsigned_or_null(json, "max_size", i + 1 < SIZE_CLASS_COUNT, UINT64_C(1) << i);
+        json_unsigned(json, "allocations", figures->size_classes[i]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_process(struct json *json, const struct process_stats *entry)
+{
+    const struct process *process = entry->process;
+    json_open(json, NULL, '{');
+    json_signed(json, "pid", process->pid);
+    json_process_start(json, process);
+    json_process_end(json, process);
+    json_unsigned(json, "start_time_ns", process->start_ns);
+    json_unsigned_or_null(json, "end_time_ns", process->end != END_RUNNING && process->end_ns,
+                          process->end_ns);
+    write_figures(json, &entry->figures);
+    write_sizes(json, &entry->figures);
+    json_close(json, '}');
+}
+
+void print_stats_json(struct output *out, const struct stats *stats)
+{
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    write_figures(&json, &stats->all);
+    json_unsigned_or_null(&json, "start_time_ns", stats->times.start_ns, stats->times.start_ns);
+    write_sizes(&json, &stats->all);
+
+    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
+    g_ptr_array_add(gaps, NULL);
+    json_strings(&json, "notes", (char **)gaps->pdata);
+
+    json_open(&json, "processes", '[');
+    for (unsigned i = 0; i < stats->processes->len; i++)
+        write_process(&json, &g_array_index(stats->processes, struct process_stats, i));
+    json_close(&json, ']');
+    json_close(&json, '}');
+    json_end_line(&json);
+}
+
+void print_stats_tick_json(struct output *out, const struct stats *stats)
+{
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_unsigned(&json, "time_ns", stats->times.to_ns);
+    write_figures(&json, &stats->all);
+    write_figure(&json, "heap_bytes", stats->all.heap_bytes);
+    write_figure(&json, "mapped_bytes", stats->all.mapped_bytes);
+    write_figure(&json, "rss_bytes", stats->all.rss_bytes);
+    json_close(&json, '}');
+    json_end_line(&json);
+}

@@ -1,0 +1,167 @@
+#include "reader/views/stats_summary.h"
+
+#include "reader/base/text.h"
+#include "reader/base/units.h"
+#include "reader/views/gaps.h"
+#include "reader/views/processes.h"
+
+enum { LABEL_WIDTH = 16, VALUE_WIDTH = 9, NOTABLE_BYTES = 1 << 20 };
+
+/* "1 block", "1,234 blocks". */
+static void print_counted(struct output *out, uint64_t count, const char *noun)
+{
+    output_printf(out, "%s %s%s", format_count(count).text, noun, plural(count));
+}
+
+/* The image that the process had when it ended. */
+static const struct process *last_image(const struct stats *stats, const struct process *process)
+{
+    for (uint32_t id = process->id + 1; id < stats->trace->processes->len; id++) {
+        const struct process *later = trace_process(stats->trace, id);
+        if (later->origin == ORIGIN_EXEC && later->parent == process->id)
+            process = later;
+    }
+    return process;
+}
+
+static void print_run(struct output *out, const struct stats *stats, const struct process *first)
+{
+    g_autofree char *label = process_label(stats->trace, first, out->columns);
+    output_styled(out, STYLE_STRONG, label);
+
+    const struct process *last = last_image(stats, first);
+    uint64_t end_ns = last->end == END_RUNNING || !last->end_ns ? stats->times.to_ns : last->end_ns;
+    output_printf(out, "\npid %d, ", first->pid);
+    print_process_end(out, last);
+    output_printf(out, " after %s; ", format_duration(end_ns - MIN(first->start_ns, end_ns)).text);
+    if (stats->processes->len > 1)
+        output_printf(out, "%s processes, ", format_count(stats->processes->len).text);
+    print_counted(out, stats->all.threads, "thread");
+    output_char(out, '\n');
+}
+
+static void print_filters(struct output *out, const struct stats *stats)
+{
+    const struct stream_times *times = &stats->times;
+    const struct filter *filter = stats->filter;
+    if (filter->selects_times)
+        output_printf(out, "Only from %s to %s after the start.\n",
+                      format_duration(times->from_ns - times->start_ns).text,
+                      format_duration(times->to_ns - times->start_ns).text);
+    if (filter->selects_blocks || filter->settings.threads || filter->settings.processes)
+        output_text(out, "Only what the filters select is counted.\n");
+}
+
+static void print_completeness(struct output *out, const struct stats *stats)
+{
+    if (figures_are_complete(&stats->all))
+        output_styled(out, STYLE_GOOD, "The trace is complete");
+    else
+        output_styled(out, STYLE_WARNING, "The trace is incomplete");
+    output_text(out, ": ");
+    print_counted(out, stats->all.events, "event");
+    output_text(out, stats->all.gaps & (GAP_LOST | GAP_DAMAGED) ? " could be read.\n" : ".\n");
+
+    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
+    for (unsigned i = 0; i < gaps->len; i++) {
+        g_autofree char *sentence = text_safe(g_ptr_array_index(gaps, i));
+        output_spaces(out, 2);
+        output_wrapped(out, sentence, 2);
+    }
+}
+
+/* Starts a row. False, with the row ended, if the figure is unknown. */
+static bool begin_row(struct output *out, const char *label, struct figure bytes)
+{
+    output_printf(out, "%-*s", LABEL_WIDTH, label);
+    output_style(out, bytes.known ? STYLE_STRONG : STYLE_FAINT);
+    output_printf(out, "%*s", VALUE_WIDTH,
+                  bytes.known ? format_bytes(bytes.value).text : "unknown");
+    output_style(out, STYLE_PLAIN);
+    if (!bytes.known)
+        output_char(out, '\n');
+    return bytes.known;
+}
+
+static void print_peak(struct output *out, const struct stats *stats)
+{
+    const struct figures *all = &stats->all;
+    if (!begin_row(out, "Peak heap", all->peak_bytes))
+        return;
+    if (all->peak_bytes.value)
+        output_printf(out, "  at %s%s",
+                      format_duration(all->peak_time_ns.value - stats->times.start_ns).text,
+                      stats->processes->len > 1 ? ", all processes together" : "");
+    output_char(out, '\n');
+}
+
+static const char *when_still_allocated(const struct stats *stats)
+{
+    if (stats->filter->settings.to.base != MOMENT_UNSET)
+        return "at the end of that time";
+    if (stats->processes->len > 1)
+        return "summed over the processes";
+    return stats_first_process(stats)->process->end == END_RUNNING ? "now" : "at the end";
+}
+
+static void print_still_allocated(struct output *out, const struct stats *stats)
+{
+    if (!begin_row(out, "Still allocated", stats->all.live_bytes))
+        return;
+    output_text(out, "  in ");
+    print_counted(out, stats->all.live_blocks.value, "block");
+    output_printf(out, " %s\n", when_still_allocated(stats));
+}
+
+static void print_calls(struct output *out, const struct figures *all)
+{
+    struct figure bytes = {all->bytes_allocated.known || all->allocations.value,
+                           all->bytes_allocated.value};
+    if (!begin_row(out, "Total allocated", bytes))
+        return;
+    bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED));
+    output_text(out, exact ? "  in " : "  or more, in at least ");
+    print_counted(out, all->allocations.value, "allocation");
+    output_text(out, exact && !all->frees.known ? "; at least " : "; ");
+    print_counted(out, all->frees.value, "free");
+    if (all->unmatched_frees.known && all->unmatched_frees.value)
+        output_printf(out, ", %s unmatched", format_count(all->unmatched_frees.value).text);
+    if (all->inherited_frees.known && all->inherited_frees.value)
+        output_printf(out, ", %s inherited", format_count(all->inherited_frees.value).text);
+    output_char(out, '\n');
+}
+
+static void print_beside_heap(struct output *out, const struct figures *all)
+{
+    uint64_t mapped = all->peak_mapped_bytes.value;
+    if (all->peak_mapped_bytes.known && mapped) {
+        begin_row(out, "Peak mapped", all->peak_mapped_bytes);
+        output_text(out, "  by mmap or brk");
+        if (mapped > all->peak_bytes.value && mapped >= NOTABLE_BYTES)
+            output_styled(out, STYLE_WARNING, ": mappings outweigh the heap");
+        output_char(out, '\n');
+    }
+    if (all->peak_rss_bytes.known) {
+        begin_row(out, "Peak RSS", all->peak_rss_bytes);
+        output_char(out, '\n');
+    }
+}
+
+void print_stats_summary(struct output *out, const struct stats *stats)
+{
+    const struct process_stats *first = stats_first_process(stats);
+    if (first)
+        print_run(out, stats, first->process);
+    print_completeness(out, stats);
+    if (!first) {
+        if (figures_are_complete(&stats->all))
+            output_text(out, "The filters select nothing.\n");
+        return;
+    }
+    print_filters(out, stats);
+    output_char(out, '\n');
+    print_peak(out, stats);
+    print_still_allocated(out, stats);
+    print_calls(out, &stats->all);
+    print_beside_heap(out, &stats->all);
+}

@@ -1,0 +1,173 @@
+#include "reader/views/stats_text.h"
+
+#include "reader/base/text.h"
+#include "reader/views/figures.h"
+#include "reader/views/processes.h"
+#include "reader/views/stacks.h"
+#include "reader/views/stats_summary.h"
+
+enum { MOST_PROCESSES = 5, MOST_THREADS = 3, MOST_SITES = 3, NOTABLE_BYTES = 1 << 20 };
+
+/* The widths of what precedes the last column, which takes the rest of the line. */
+enum { BEFORE_COMMAND = 56, BEFORE_SITE = 31 };
+
+struct page {
+    struct output *out;
+    const struct stats *stats;
+    const struct site_totals *sites;
+    struct symbols *symbols;
+};
+
+static void print_heading(struct output *out, const char *title, size_t shown, size_t count,
+                          const char *things)
+{
+    output_char(out, '\n');
+    output_styled(out, STYLE_STRONG, title);
+    output_style(out, STYLE_FAINT);
+    if (shown < count)
+        output_printf(out, " (%zu of %s%s)", shown, format_count(count).text, things);
+    output_style(out, STYLE_PLAIN);
+    output_char(out, '\n');
+}
+
+/* A child between fork and exec is a copy of its parent, and says nothing new. */
+static bool is_only_a_launcher(const struct process_stats *entry)
+{
+    const struct figures *figures = &entry->figures;
+    return entry->process->origin == ORIGIN_FORK && entry->process->end == END_EXEC &&
+           figures->bytes_allocated.value + figures->peak_mapped_bytes.value < NOTABLE_BYTES;
+}
+
+static void print_process(const struct page *page, const struct process_stats *entry)
+{
+    struct output *out = page->out;
+    const struct figures *figures = &entry->figures;
+    const char *mark = entry->process->origin == ORIGIN_FORK ? " (fork)" : "";
+    size_t columns = MAX(out->columns, BEFORE_COMMAND + 24) - BEFORE_COMMAND - strlen(mark);
+    g_autofree char *label = process_label(page->stats->trace, entry->process, columns);
+    output_printf(out, "%11s %10s %10s %12s %7d  %s%s\n", bytes_cell(figures->peak_bytes).text,
+                  bytes_cell(figures->peak_mapped_bytes).text,
+                  bytes_cell(figures->peak_rss_bytes).text, count_cell(figures->allocations).text,
+                  entry->process->pid, label, mark);
+}
+
+static void print_processes(const struct page *page)
+{
+    const GArray *all = page->stats->processes;
+    g_autoptr(GPtrArray) listed = g_ptr_array_new();
+    for (unsigned i = 0; i < all->len; i++)
+        if (!is_only_a_launcher(&g_array_index(all, struct process_stats, i)))
+            g_ptr_array_add(listed, &g_array_index(all, struct process_stats, i));
+    if (all->len < 2)
+        return;
+
+    unsigned shown = MIN(listed->len, MOST_PROCESSES);
+    print_heading(page->out, "Processes by peak memory", shown, listed->len, "");
+    output_styled(page->out, STYLE_FAINT,
+                  "       heap     mapped        RSS  allocations     pid  command");
+    output_char(page->out, '\n');
+    for (unsigned i = 0; i < shown; i++)
+        print_process(page, g_ptr_array_index(listed, i));
+}
+
+static void print_sites(const struct page *page, const char *title, enum site_measure measure,
+                        enum call_site_order order)
+{
+    struct output *out = page->out;
+    g_autoptr(GArray) stacks = site_totals_list(page->sites, measure);
+    g_autoptr(GPtrArray) sites = call_sites_from(stacks, order, page->stats->trace, page->symbols);
+    struct amount sum = {0};
+    bool any_stack = false;
+    for (unsigned i = 0; i < sites->len; i++) {
+        const struct call_site *site = g_ptr_array_index(sites, i);
+        sum.bytes += site->amount.bytes;
+        sum.blocks += site->amount.blocks;
+        any_stack |= site->depth > 0;
+    }
+    if (!any_stack)
+        return;
+
+    unsigned shown = MIN(sites->len, MOST_SITES);
+    print_heading(out, title, shown, sites->len, " call sites");
+    for (unsigned i = 0; i < shown; i++) {
+        const struct call_site *site = g_ptr_array_index(sites, i);
+        struct amount amount = site->amount;
+        struct short_text share = order == BY_BYTES ? format_share(amount.bytes, sum.bytes)
+                                                    : format_share(amount.blocks, sum.blocks);
+        output_printf(out, "%6s %9s %11sx  ", share.text, format_bytes(amount.bytes).text,
+                      format_count(amount.blocks).text);
+        print_call_site(out, site, out->columns - BEFORE_SITE);
+        output_char(out, '\n');
+    }
+}
+
+static void print_sizes(struct output *out, const struct figures *all)
+{
+    static const unsigned last_classes[] = {4, 6, 8, 10, 12, 16, 20, SIZE_CLASS_COUNT - 1};
+    if (!all->allocations.known || !all->allocations.value)
+        return;
+    output_char(out, '\n');
+    output_styled(out, STYLE_STRONG, "Sizes up to");
+    output_styled(out, STYLE_FAINT,
+                  "    16 B    64 B   256 B   1 KiB   4 KiB  64 KiB   1 MiB  larger");
+    output_text(out, "\nallocations");
+    unsigned next_class = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(last_classes); i++) {
+        uint64_t count = 0;
+        while (next_class <= last_classes[i])
+            count += all->size_classes[next_class++];
+        output_printf(out, "%8s", count ? format_share(count, all->allocations.value).text : "0");
+    }
+    output_char(out, '\n');
+}
+
+static void print_thread(const struct page *page, const struct thread_stats *entry)
+{
+    struct output *out = page->out;
+    const struct trace *trace = page->stats->trace;
+    const struct thread *thread = entry->thread;
+    g_autofree char *routine = thread_start_routine(trace, page->symbols, thread);
+    g_autoptr(GString) words = g_string_new(NULL);
+    const char *name = trace_thread_name(trace, thread);
+    g_string_printf(words, "%d%s%s", thread->tid, *name ? " " : "", name);
+    if (routine)
+        g_string_append_printf(words, ", running %s", routine);
+    else if (thread->tid == trace_process(trace, thread->process)->pid)
+        g_string_append(words, ", the main thread");
+
+    g_autofree char *safe = text_safe(words->str);
+    g_autofree char *label = text_cut_end(safe, out->columns - BEFORE_SITE);
+    output_printf(out, "%6s %9s %11sx  %s\n",
+                  format_share(entry->bytes_allocated, page->stats->all.bytes_allocated.value).text,
+                  format_bytes(entry->bytes_allocated).text, format_count(entry->allocations).text,
+                  label);
+}
+
+static void print_threads(const struct page *page)
+{
+    const struct stats *stats = page->stats;
+    if (stats->threads->len <= stats->processes->len || !stats->all.bytes_allocated.value)
+        return;
+    unsigned shown = MIN(stats->threads->len, MOST_THREADS);
+    print_heading(page->out, "Threads by bytes allocated", shown, stats->threads->len, "");
+    for (unsigned i = 0; i < shown; i++)
+        print_thread(page, &g_array_index(stats->threads, struct thread_stats, i));
+}
+
+void print_stats_text(struct output *out, const struct stats *stats,
+                      const struct site_totals *sites, struct symbols *symbols)
+{
+    const struct page page = {out, stats, sites, symbols};
+    print_stats_summary(out, stats);
+    print_processes(&page);
+    if (stats->all.peak_bytes.known) {
+        print_sites(&page, "At the peak", SITE_AT_PEAK, BY_BYTES);
+        print_sites(&page, "Still allocated", SITE_LIVE, BY_BYTES);
+        print_sites(&page, "Most allocations", SITE_ALLOCATED, BY_BLOCKS);
+        print_threads(&page);
+    } else {
+        print_sites(&page, "Most bytes, of the calls that were kept", SITE_ALLOCATED, BY_BYTES);
+        print_sites(&page, "Most allocations, of those that were kept", SITE_ALLOCATED, BY_BLOCKS);
+    }
+    print_sizes(out, &stats->all);
+}

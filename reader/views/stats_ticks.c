@@ -1,0 +1,53 @@
+#include "reader/views/stats_ticks.h"
+
+#include "reader/views/figures.h"
+
+#define ROW "%10s %12s %12s %11s %10s %10s %10s %10s %8s"
+
+static struct figure rate(struct figure now, struct figure before, uint64_t elapsed_ns)
+{
+    if (!now.known || !before.known || now.value < before.value || !elapsed_ns)
+        return (struct figure){0};
+    double per_second = (double)(now.value - before.value) * SECOND_NS / (double)elapsed_ns;
+    return (struct figure){true, (uint64_t)MIN(per_second + 0.5, (double)INT64_MAX)};
+}
+
+static void print_heading(struct output *out)
+{
+    output_style(out, STYLE_STRONG);
+    output_printf(out, ROW, "seconds", "allocs/s", "frees/s", "bytes/s", "heap", "peak", "mapped",
+                  "RSS", "lost");
+    output_style(out, STYLE_PLAIN);
+    output_char(out, '\n');
+}
+
+void print_tick_row(struct tick_table *table, const struct stats *stats)
+{
+    const struct figures *now = &stats->all;
+    struct figures *before = &table->previous;
+    if (!table->previous_ns) {
+        table->previous_ns = stats->times.from_ns;
+        before->allocations.known = before->frees.known = before->bytes_allocated.known = true;
+    }
+    if (!table->has_heading)
+        print_heading(table->out);
+    table->has_heading = true;
+
+    uint64_t elapsed_ns = stats->times.to_ns - table->previous_ns;
+    g_autofree char *seconds =
+        g_strdup_printf("%.3f", (double)(stats->times.to_ns - stats->times.start_ns) / SECOND_NS);
+    output_printf(table->out, ROW "\n", seconds,
+                  count_cell(rate(now->allocations, before->allocations, elapsed_ns)).text,
+                  count_cell(rate(now->frees, before->frees, elapsed_ns)).text,
+                  bytes_cell(rate(now->bytes_allocated, before->bytes_allocated, elapsed_ns)).text,
+                  bytes_cell(now->heap_bytes).text, bytes_cell(now->peak_bytes).text,
+                  bytes_cell(now->mapped_bytes).text, bytes_cell(now->rss_bytes).text,
+                  format_count(now->lost_events).text);
+    skip_tick_row(table, stats);
+}
+
+void skip_tick_row(struct tick_table *table, const struct stats *stats)
+{
+    table->previous = stats->all;
+    table->previous_ns = stats->times.to_ns;
+}
