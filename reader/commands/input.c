@@ -41,6 +41,15 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
     return open_newest_rings(trace, follow, error);
 }
 
+static bool can_be_read_twice(char *const *paths)
+{
+    for (; *paths; paths++)
+        if (g_str_equal(*paths, "-") ||
+            !g_file_test(*paths, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+            return false;
+    return true;
+}
+
 struct input *input_open(const struct arguments *arguments, bool follow, GError **error)
 {
     struct trace *trace = trace_new();
@@ -52,7 +61,23 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
     /* A program that we run gets Ctrl-C itself, and its end is the end of the stream. */
     if (follow && !arguments->program && source->operations->stop)
         signals_catch_interrupt();
-    return input_from_source(source, arguments->program || (follow && source->operations->stop));
+    struct input *input =
+        input_from_source(source, arguments->program || (follow && source->operations->stop));
+    input->attached = pid != 0;
+    if (!input->live && can_be_read_twice(arguments->operands))
+        input->arguments = arguments;
+    return input;
+}
+
+struct source *input_reopen(const struct input *input)
+{
+    if (!input->arguments)
+        return NULL;
+    struct trace *trace = trace_new();
+    struct source *source = open_source(trace, input->arguments, false, NULL);
+    if (!source)
+        trace_free(trace);
+    return source;
 }
 
 struct input *input_from_source(struct source *source, bool live)
@@ -75,6 +100,13 @@ static void print_new_notes(struct input *input)
         print_note("%s", (const char *)g_ptr_array_index(notes, input->notes_printed++));
 }
 
+void input_stop(struct input *input)
+{
+    if (!input->stopping && input->source->operations->stop)
+        input->source->operations->stop(input->source);
+    input->stopping = true;
+}
+
 void input_attend(struct input *input)
 {
     struct source *source = input->source;
@@ -84,10 +116,8 @@ void input_attend(struct input *input)
     else if (input->shows_progress)
         progress_show(source->bytes_read, source->bytes_in_all);
 
-    if (signals_interrupted() && !input->stopping && source->operations->stop) {
-        input->stopping = true;
-        source->operations->stop(source);
-    }
+    if (signals_interrupted())
+        input_stop(input);
 }
 
 void input_close(struct input *input)

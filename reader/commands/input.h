@@ -17,8 +17,10 @@ struct input {
     struct source *source;
     struct symbols *symbols;
     bool live;           /* it ends when the traced processes do, or at Ctrl-C */
+    bool attached;       /* by -p */
     bool shows_progress; /* a command that prints to the terminal as it reads clears this */
 
+    const struct arguments *arguments; /* NULL unless they can be opened again */
     bool stopping;
     unsigned notes_printed;
 };
@@ -29,6 +31,13 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
 
 /* Takes over a source that the caller opened, and its trace. */
 struct input *input_from_source(struct source *source, bool live);
+
+/* A second source of the same events, with a trace of its own that the caller frees. NULL where
+ * they come only once, as from a pipe or a program. */
+struct source *input_reopen(const struct input *input);
+
+/* Asks a live source to deliver what has happened so far, and end. */
+void input_stop(struct input *input);
 
 /* Call between reads of the source: prints new notes, shows progress, and passes on Ctrl-C. */
 void input_attend(struct input *input);

@@ -1,7 +1,6 @@
 #include "reader/commands/input_rings.h"
 
 #include "reader/base/error.h"
-#include "reader/base/messages.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/sources/ring/ring_source.h"
@@ -70,12 +69,12 @@ struct source *open_rings_at_paths(struct trace *trace, char *const *paths, bool
     return open_if_found(trace, catalog, found, &options);
 }
 
-static void announce(const struct ring_entry *root)
+static void announce(struct trace *trace, const struct ring_entry *root)
 {
     g_autofree char *whole = text_command_line(root->argv);
     g_autofree char *command = text_cut_end(whole, LONGEST_COMMAND_LINE);
     int64_t age_ns = g_get_real_time() * 1000 - root->identity.start_wall_ns;
-    print_note("reading the newest trace: %s (pid %d, started %s ago%s)", command,
+    trace_note(trace, "reading the newest trace: %s (pid %d, started %s ago%s)", command,
                root->identity.process.pid, format_duration((uint64_t)MAX(age_ns, 0)).text,
                root->end == END_RUNNING ? ", still running" : "");
 }
@@ -98,6 +97,6 @@ struct source *open_newest_rings(struct trace *trace, bool follow, GError **erro
     struct catalog *catalog = catalog_new();
     const struct ring_entry *root = find_newest_root(catalog, error);
     if (root)
-        announce(root);
+        announce(trace, root);
     return open_tree(trace, catalog, root, follow);
 }
