@@ -37,6 +37,14 @@ static inline void put_byte(struct byte_buffer *buffer, unsigned byte)
     *buffer->at++ = (uint8_t)byte;
 }
 
+static inline void put_pair(struct byte_buffer *buffer, uint16_t pair)
+{
+    uint8_t *at = buffer->at;
+    at[0] = (uint8_t)pair;
+    at[1] = (uint8_t)(pair >> 8);
+    buffer->at = at + 2;
+}
+
 static inline void put_number(struct byte_buffer *buffer, uint64_t number)
 {
     uint8_t *at = buffer->at;
@@ -62,6 +70,17 @@ static inline unsigned take_byte(struct byte_cursor *cursor)
         return *cursor->at++;
     *cursor->overrun = true;
     return 0;
+}
+
+static inline uint16_t take_pair(struct byte_cursor *cursor)
+{
+    if (G_UNLIKELY(cursor_left(cursor) < 2)) {
+        *cursor->overrun = true;
+        return 0;
+    }
+    const uint8_t *at = cursor->at;
+    cursor->at = at + 2;
+    return (uint16_t)(at[0] | at[1] << 8);
 }
 
 static inline uint64_t take_number(struct byte_cursor *cursor)

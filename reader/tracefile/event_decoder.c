@@ -2,8 +2,6 @@
 
 #include "reader/tracefile/prediction.h"
 
-enum { NO_STYLE = -1 };
-
 struct event_decoder {
     struct trace *trace;
     const struct file_ids *ids;
@@ -12,7 +10,6 @@ struct event_decoder {
     struct prediction *prediction;
     struct lane *lane;        /* NULL until the file has named a thread */
     uint32_t process, thread; /* the trace's ids */
-    int32_t given_style;      /* from OP_STYLE, or NO_STYLE */
     uint64_t last_time_ns;
 };
 
@@ -38,7 +35,6 @@ void event_decoder_begin(struct event_decoder *decoder, const struct chunk *chun
         g_free(decoder->prediction);
         decoder->prediction = g_new0(struct prediction, 1);
         decoder->lane = NULL;
-        decoder->given_style = NO_STYLE;
     }
 }
 
@@ -53,87 +49,86 @@ static void take_thread(struct event_decoder *decoder)
         decoder->invalid = true;
 }
 
-/* The next operation that is not OP_STYLE. */
 static inline unsigned take_operation(struct event_decoder *decoder)
 {
-    unsigned operation = take_byte(&decoder->columns[SECTION_OPERATIONS]);
-    if (G_LIKELY(operation != OP_STYLE))
-        return operation;
-    decoder->given_style = (uint16_t)take_number(&decoder->columns[SECTION_STYLES]);
     return take_byte(&decoder->columns[SECTION_OPERATIONS]);
 }
 
 static inline void set_style(struct event *event, uint16_t style)
 {
-    event->call = (uint8_t)style;
+    event->call = (uint8_t)style < CALL_COUNT ? (uint8_t)style : CALL_NONE;
     event->flags = (uint8_t)(style >> 8);
 }
 
-static inline void take_style(struct event_decoder *decoder, uint16_t *expected,
-                              struct event *event)
+static uint32_t translate_stack(struct event_decoder *decoder, uint64_t file_stack)
 {
-    if (G_UNLIKELY(decoder->given_style != NO_STYLE)) {
-        *expected = (uint16_t)decoder->given_style;
-        decoder->given_style = NO_STYLE;
-    }
-    set_style(event, *expected);
-    if (event->flags & EVENT_TIMED)
-        event->duration_ns = (uint32_t)take_number(&decoder->columns[SECTION_DURATIONS]);
+    uint32_t stack = NO_STACK;
+    decoder->invalid |= !translate_id(decoder->ids->stacks, file_stack, &stack);
+    return stack;
 }
 
-static inline uint32_t take_stack(struct event_decoder *decoder, enum stack_guess guess)
+/* Here, a shape holds the trace's id of its stack. */
+static const struct shape *take_new_shape(struct event_decoder *decoder)
 {
     struct prediction *prediction = decoder->prediction;
-    const struct successors *expected = expected_stacks(prediction, decoder->lane);
-    if (guess <= STACK_SECOND)
-        return guess == STACK_FIRST ? expected->first : expected->second;
-    if (guess == STACK_NEW)
-        return prediction->newest_stack +
-               (uint32_t)take_number(&decoder->columns[SECTION_NEW_STACKS]);
-    return (uint32_t)take_number(&decoder->columns[SECTION_STACKS]);
+    uint32_t stack = prediction->newest_stack +
+                     (uint32_t)unzigzag(take_number(&decoder->columns[SECTION_STACKS]));
+    uint64_t size = take_number(&decoder->columns[SECTION_SIZES]);
+    uint16_t style = (uint16_t)take_number(&decoder->columns[SECTION_STYLES]);
+    prediction->newest_stack = MAX(prediction->newest_stack, stack);
+
+    struct shape *shape = &prediction->shapes[shape_slot(stack, size)];
+    *shape = shape_of(translate_stack(decoder, stack), size, style);
+    return shape;
 }
 
-static inline uint64_t take_size(struct event_decoder *decoder, const struct site *site,
-                                 enum size_guess guess)
+static inline uint64_t take_other_address(struct event_decoder *decoder, const struct bin *bin,
+                                          enum address_guess guess)
 {
-    if (guess == SIZE_GIVEN)
-        return take_number(&decoder->columns[SECTION_SIZES]);
-    return guess == SIZE_FIRST ? site->size : site->other_size;
-}
-
-static inline uint64_t take_address(struct event_decoder *decoder, uint64_t size,
-                                    enum address_guess guess)
-{
-    const struct lane *lane = decoder->lane;
-    if (guess == ADDRESS_CACHED)
-        return cached_address(decoder->prediction, &lane->bins[bin_of(size)]);
-    if (guess == ADDRESS_NEXT)
-        return lane->next_address;
-    if (guess == ADDRESS_SPILLED)
-        return spilled_address(decoder->prediction, &lane->bins[bin_of(size)]);
-    if (guess == ADDRESS_RELEASED)
+    struct lane *lane = decoder->lane;
+    switch (guess) {
+    case ADDRESS_SPILLED:
+        return past_block(decoder->prediction, bin->spilled)->address;
+    case ADDRESS_RESUMED:
+        return lane->resumed_address;
+    case ADDRESS_RELEASED:
         return lane->released_address;
-    uint64_t distance = unzigzag(take_number(&decoder->columns[SECTION_ADDRESSES]));
-    return lane->next_address + distance * (guess == ADDRESS_ALIGNED ? ALIGNMENT : 1);
+    case ADDRESS_REUSED:
+        lane->last_reused += (uint32_t)unzigzag(take_number(&decoder->columns[SECTION_REUSES]));
+        return past_block(decoder->prediction, lane->last_reused)->address;
+    default:
+        return lane->next_address + unzigzag(take_number(&decoder->columns[SECTION_ADDRESSES])) *
+                                        (guess == ADDRESS_ALIGNED ? ALIGNMENT : 1);
+    }
 }
 
-/* Returns the event's mark, for pace_of(). */
-static inline uint32_t take_acquisition(struct event_decoder *decoder, unsigned operation,
+static HOT_INLINE void take_acquisition(struct event_decoder *decoder, unsigned operation,
                                         struct event *event)
 {
     struct prediction *prediction = decoder->prediction;
-    unsigned guesses = operation - OP_ACQUIRE;
-    enum address_guess address = guesses / STACK_GUESSES / SIZE_GUESSES;
-    event->stack = take_stack(decoder, guesses % STACK_GUESSES);
-    struct site *site = site_of(prediction, event->stack);
-    event->block.size = take_size(decoder, site, guesses / STACK_GUESSES % SIZE_GUESSES);
-    event->block.address = take_address(decoder, event->block.size, address);
-    take_style(decoder, &site->style, event);
-
-    learn_stack(prediction, decoder->lane, event->stack);
-    learn_size(site, event->block.size);
-    learn_acquisition(prediction, decoder->lane, event, address);
-    return event->stack * 2;
+    struct lane *lane = decoder->lane;
+    const struct shape *shape =
+        G_LIKELY(operation < OP_ACQUIRE_NEW)
+            ? &prediction->shapes[take_pair(&decoder->columns[SECTION_SHAPES])]
+            : take_new_shape(decoder);
+    const struct bin *bin = &lane->bins[shape->bin];
+    enum address_guess guess = operation % ADDRESS_GUESSES;
+    uint64_t address;
+    if (guess == ADDRESS_CACHED) {
+        if (G_UNLIKELY(!bin->count)) {
+            decoder->invalid = true;
+            return;
+        }
+        address = bin->cached[bin->count - 1];
+    } else {
+        address =
+            guess == ADDRESS_NEXT ? lane->next_address : take_other_address(decoder, bin, guess);
+    }
+    learn_acquisition(prediction, lane, shape, address, guess);
+    event->block.address = address;
+    event->block.size = shape->size;
+    event->stack = shape->stack;
+    set_style(event, shape->style);
 }
 
 static inline bool is_release(unsigned operation)
@@ -142,7 +137,7 @@ static inline bool is_release(unsigned operation)
 }
 
 /* Leaves the address in the lane. Returns the block's serial number, or 0 if it has none. */
-static inline uint32_t take_release(struct event_decoder *decoder, unsigned operation)
+static HOT_INLINE uint32_t take_release(struct event_decoder *decoder, unsigned operation)
 {
     struct prediction *prediction = decoder->prediction;
     struct byte_cursor *releases = &decoder->columns[SECTION_RELEASES];
@@ -157,72 +152,78 @@ static inline uint32_t take_release(struct event_decoder *decoder, unsigned oper
     } else if (operation == OP_RELEASE_LONG_STEP) {
         serial = lane->far_release += (uint32_t)unzigzag(take_number(releases));
     } else {
-        lane->released_address += unzigzag(take_number(&decoder->columns[SECTION_ADDRESSES]));
+        lane->released_address += unzigzag(take_number(releases));
         return 0;
     }
     lane->released_address = past_block(prediction, serial)->address;
     return serial;
 }
 
-static inline uint32_t take_free(struct event_decoder *decoder, unsigned operation,
+static HOT_INLINE void take_free(struct event_decoder *decoder, unsigned operation, bool restyled,
                                  struct event *event)
 {
     struct prediction *prediction = decoder->prediction;
+    struct lane *lane = decoder->lane;
     uint32_t serial = take_release(decoder, operation);
-    const struct past_block *block = past_block(prediction, serial);
-    event->kind = EVENT_FREE;
-    event->block.address = decoder->lane->released_address;
-    take_style(decoder, &prediction->release_styles[block->call], event);
+    uint16_t *style = &prediction->release_styles[past_block(prediction, serial)->call];
+    if (restyled)
+        *style = (uint16_t)take_number(&decoder->columns[SECTION_STYLES]);
     if (serial)
-        learn_release(prediction, decoder->lane, serial);
-    return block->site * 2U + 1;
+        learn_release(prediction, lane, serial);
+    event->block.address = lane->released_address;
+    event->kind = EVENT_FREE;
+    set_style(event, *style);
 }
 
-static uint32_t take_realloc(struct event_decoder *decoder, struct event *event)
+static bool take_restyled_free(struct event_decoder *decoder, struct event *event)
+{
+    unsigned release = take_operation(decoder);
+    if (is_release(release))
+        take_free(decoder, release, true, event);
+    return is_release(release);
+}
+
+static bool take_realloc(struct event_decoder *decoder, struct event *event)
 {
     unsigned release = take_operation(decoder);
     unsigned acquisition = take_operation(decoder);
-    if (!is_release(release) || acquisition >= OP_RELEASE_AGE) {
-        decoder->invalid = true;
-        return 0;
-    }
+    if (!is_release(release) || acquisition >= OP_RELEASE_AGE)
+        return false;
     uint32_t serial = take_release(decoder, release);
     event->kind = EVENT_REALLOC;
     event->block.old_address = decoder->lane->released_address;
-    uint32_t mark = take_acquisition(decoder, acquisition, event);
+    take_acquisition(decoder, acquisition, event);
     if (serial && event->block.address != event->block.old_address)
         learn_release(decoder->prediction, decoder->lane, serial);
-    return mark;
+    return true;
 }
 
-static uint32_t take_generic(struct event_decoder *decoder, struct event *event)
+static void take_generic(struct event_decoder *decoder, struct event *event)
 {
     struct byte_cursor *generic = &decoder->columns[SECTION_GENERIC];
     event->kind = (uint8_t)take_byte(generic);
     set_style(event, (uint16_t)take_number(generic));
-    event->stack = (uint32_t)take_number(generic);
-    event->duration_ns = (uint32_t)take_number(generic);
+    event->stack = translate_stack(decoder, take_number(generic));
     for (size_t i = 0; i < G_N_ELEMENTS(event->words); i++)
         event->words[i] = take_number(generic);
-    return event->kind;
 }
 
-static inline uint64_t take_time(struct event_decoder *decoder, uint32_t mark)
+static __attribute__((noinline)) bool take_uncommon_event(struct event_decoder *decoder,
+                                                          unsigned operation, struct event *event)
 {
-    struct prediction *prediction = decoder->prediction;
-    uint8_t *pace = pace_of(prediction, decoder->lane, mark);
-    uint64_t steps = take_byte(&decoder->columns[time_column(*pace)]);
-    learn_pace(pace, (unsigned)steps);
-    if (steps == LONG_TIME)
-        steps += take_number(&decoder->columns[SECTION_LONG_TIMES]);
-    uint64_t units = take_byte(&decoder->columns[SECTION_TIME_UNITS]);
-    return prediction->time_ns += steps * TIME_STEP_NS + units - TIME_STEP_NS / 2;
+    if (operation == OP_REALLOC)
+        return take_realloc(decoder, event);
+    if (operation == OP_RESTYLED_FREE)
+        return take_restyled_free(decoder, event);
+    if (operation == OP_GENERIC)
+        take_generic(decoder, event);
+    return operation == OP_GENERIC;
 }
 
 static inline bool take_event(struct event_decoder *decoder, struct event *event)
 {
     unsigned operation = take_operation(decoder);
-    if (operation == OP_THREAD) {
+    if (G_UNLIKELY(operation == OP_THREAD)) {
         take_thread(decoder);
         operation = take_operation(decoder);
     }
@@ -234,31 +235,50 @@ static inline bool take_event(struct event_decoder *decoder, struct event *event
         .process = decoder->process,
         .thread = decoder->thread,
     };
-    uint32_t mark;
     if (operation < OP_RELEASE_AGE)
-        mark = take_acquisition(decoder, operation, event);
-    else if (is_release(operation))
-        mark = take_free(decoder, operation, event);
-    else if (operation == OP_REALLOC)
-        mark = take_realloc(decoder, event);
-    else if (operation == OP_GENERIC)
-        mark = take_generic(decoder, event);
-    else
+        take_acquisition(decoder, operation, event);
+    else if (G_LIKELY(is_release(operation)))
+        take_free(decoder, operation, false, event);
+    else if (!take_uncommon_event(decoder, operation, event))
         return false;
 
-    event->time_ns = take_time(decoder, mark);
-    if (G_UNLIKELY(event->time_ns < decoder->last_time_ns))
-        return false;
-    decoder->last_time_ns = event->time_ns;
-    if (G_UNLIKELY(event->call >= CALL_COUNT))
-        event->call = CALL_NONE;
-    return translate_id(decoder->ids->stacks, event->stack, &event->stack) && !decoder->invalid;
+    if (G_UNLIKELY(event->flags & EVENT_TIMED))
+        event->duration_ns = (uint32_t)take_number(&decoder->columns[SECTION_DURATIONS]);
+    return !decoder->invalid;
+}
+
+/* Returns how many of the events have a valid time. */
+static size_t take_times(struct event_decoder *decoder, struct event *events, size_t count)
+{
+    struct byte_cursor *short_steps = &decoder->columns[SECTION_TIMES];
+    struct byte_cursor *units = &decoder->columns[SECTION_TIME_UNITS];
+    count = MIN(count, MIN(cursor_left(short_steps), cursor_left(units)));
+    const uint8_t *next_steps = take_bytes(short_steps, count).at;
+    const uint8_t *next_units = take_bytes(units, count).at;
+
+    uint64_t time_ns = decoder->prediction->time_ns;
+    uint64_t last_ns = decoder->last_time_ns;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t steps = next_steps[i];
+        if (G_UNLIKELY(steps == LONG_TIME)) {
+            if (!cursor_left(&decoder->columns[SECTION_LONG_TIMES]))
+                return i;
+            steps += take_number(&decoder->columns[SECTION_LONG_TIMES]);
+        }
+        time_ns += steps * TIME_STEP_NS + next_units[i] - TIME_STEP_NS / 2;
+        if (G_UNLIKELY(time_ns < last_ns))
+            return i;
+        events[i].time_ns = last_ns = time_ns;
+    }
+    decoder->prediction->time_ns = time_ns;
+    decoder->last_time_ns = last_ns;
+    return count;
 }
 
 size_t event_decoder_read(struct event_decoder *decoder, struct event *events, size_t count)
 {
-    size_t done = 0;
-    while (done < count && take_event(decoder, &events[done]))
-        done++;
-    return done;
+    struct event *event = events;
+    while (event < events + count && take_event(decoder, event))
+        event++;
+    return take_times(decoder, events, (size_t)(event - events));
 }

@@ -1,15 +1,17 @@
 #include "reader/tracefile/event_encoder.h"
 
+#include <string.h>
+
 #include "reader/model/process.h"
 #include "reader/tracefile/prediction.h"
 
 enum {
-    SERIAL_SLOTS = 1 << 22,
+    SERIAL_SLOTS = 1 << 19,
     MAX_EVENT_BYTES = 5 * NUMBER_MAX_BYTES, /* in any one column */
 };
 
 struct event_encoder {
-    struct byte_buffer *columns;
+    struct byte_buffer columns[SECTION_COUNT]; /* borrowed from the chunk */
     struct lane *lane;
     uint32_t process, thread;
     struct prediction prediction;
@@ -33,7 +35,7 @@ void event_encoder_free(struct event_encoder *encoder)
 
 static inline uint32_t *serial_slot(struct event_encoder *encoder, uint64_t address)
 {
-    return &encoder->serials[(address / 32 + scramble((uint32_t)(address >> 26))) % SERIAL_SLOTS];
+    return &encoder->serials[(address / 32 ^ address >> 24) % SERIAL_SLOTS];
 }
 
 static inline void put_operation(struct event_encoder *encoder, unsigned operation)
@@ -51,102 +53,93 @@ static void put_thread(struct event_encoder *encoder, const struct event *event)
     encoder->lane = &encoder->prediction.lanes[event->thread % LANES];
 }
 
-static inline void put_style(struct event_encoder *encoder, uint16_t *expected,
-                             const struct event *event)
+static inline void put_duration(struct event_encoder *encoder, const struct event *event)
 {
-    if (G_UNLIKELY(*expected != style_of(event))) {
-        *expected = style_of(event);
-        put_operation(encoder, OP_STYLE);
-        put_number(&encoder->columns[SECTION_STYLES], *expected);
-    }
-    if (event->flags & EVENT_TIMED)
+    if (G_UNLIKELY(event->flags & EVENT_TIMED))
         put_number(&encoder->columns[SECTION_DURATIONS], event->duration_ns);
 }
 
-static inline enum stack_guess put_stack(struct event_encoder *encoder, uint32_t stack)
-{
-    struct prediction *prediction = &encoder->prediction;
-    const struct successors *expected = expected_stacks(prediction, encoder->lane);
-    if (stack == expected->first)
-        return STACK_FIRST;
-    if (stack == expected->second)
-        return STACK_SECOND;
-    if (stack > prediction->newest_stack) {
-        put_number(&encoder->columns[SECTION_NEW_STACKS], stack - prediction->newest_stack);
-        return STACK_NEW;
-    }
-    put_number(&encoder->columns[SECTION_STACKS], stack);
-    return STACK_GIVEN;
-}
-
-static inline enum size_guess put_size(struct event_encoder *encoder, const struct site *site,
-                                       uint64_t size)
-{
-    if (size == site->size)
-        return SIZE_FIRST;
-    if (size == site->other_size)
-        return SIZE_SECOND;
-    put_number(&encoder->columns[SECTION_SIZES], size);
-    return SIZE_GIVEN;
-}
-
-static inline enum address_guess put_address(struct event_encoder *encoder,
-                                             const struct event *event)
-{
-    const struct lane *lane = encoder->lane;
-    const struct bin *bin = &lane->bins[bin_of(event->block.size)];
-    uint64_t address = event->block.address;
-    if (address == cached_address(&encoder->prediction, bin))
-        return ADDRESS_CACHED;
-    if (address == lane->next_address)
-        return ADDRESS_NEXT;
-    if (address == spilled_address(&encoder->prediction, bin))
-        return ADDRESS_SPILLED;
-    if (address == lane->released_address)
-        return ADDRESS_RELEASED;
-
-    int64_t distance = (int64_t)(address - lane->next_address);
-    bool aligned = distance % ALIGNMENT == 0;
-    put_number(&encoder->columns[SECTION_ADDRESSES],
-               zigzag((uint64_t)(aligned ? distance / ALIGNMENT : distance)));
-    return aligned ? ADDRESS_ALIGNED : ADDRESS_GIVEN;
-}
-
-/* Returns the event's mark, for pace_of(). */
-static inline uint32_t put_acquisition(struct event_encoder *encoder, const struct event *event)
-{
-    struct prediction *prediction = &encoder->prediction;
-    struct site *site = site_of(prediction, event->stack);
-    enum stack_guess stack = put_stack(encoder, event->stack);
-    enum size_guess size = put_size(encoder, site, event->block.size);
-    enum address_guess address = put_address(encoder, event);
-    put_style(encoder, &site->style, event);
-    put_operation(encoder, acquire_operation(stack, size, address));
-
-    learn_stack(prediction, encoder->lane, event->stack);
-    learn_size(site, event->block.size);
-    learn_acquisition(prediction, encoder->lane, event, address);
-    *serial_slot(encoder, event->block.address) = prediction->serial;
-    return event->stack * 2;
-}
-
-/* The serial number of the block at `address`, or 0 if it is forgotten. */
+/* The serial number of the latest block at `address`, or 0 if it is forgotten. */
 static inline uint32_t find_serial(struct event_encoder *encoder, uint64_t address)
 {
     uint32_t serial = *serial_slot(encoder, address);
     return past_block(&encoder->prediction, serial)->address == address ? serial : 0;
 }
 
+static enum address_guess put_unexpected_address(struct event_encoder *encoder, uint64_t address)
+{
+    struct lane *lane = encoder->lane;
+    int64_t distance = (int64_t)(address - lane->next_address);
+    bool aligned = distance % ALIGNMENT == 0;
+    uint64_t given = zigzag((uint64_t)(aligned ? distance / ALIGNMENT : distance));
+    uint32_t serial = find_serial(encoder, address);
+    if (serial && serial_step(lane->last_reused, serial) < given) {
+        put_number(&encoder->columns[SECTION_REUSES], serial_step(lane->last_reused, serial));
+        lane->last_reused = serial;
+        return ADDRESS_REUSED;
+    }
+    put_number(&encoder->columns[SECTION_ADDRESSES], given);
+    return aligned ? ADDRESS_ALIGNED : ADDRESS_GIVEN;
+}
+
+static inline enum address_guess put_address(struct event_encoder *encoder,
+                                             const struct shape *shape, uint64_t address)
+{
+    const struct lane *lane = encoder->lane;
+    const struct bin *bin = &lane->bins[shape->bin];
+    if (bin->count && address == bin->cached[bin->count - 1])
+        return ADDRESS_CACHED;
+    if (address == lane->next_address)
+        return ADDRESS_NEXT;
+    if (address == past_block(&encoder->prediction, bin->spilled)->address)
+        return ADDRESS_SPILLED;
+    if (address == lane->resumed_address)
+        return ADDRESS_RESUMED;
+    if (address == lane->released_address)
+        return ADDRESS_RELEASED;
+    return put_unexpected_address(encoder, address);
+}
+
+static void put_new_shape(struct event_encoder *encoder, struct shape *shape,
+                          const struct event *event)
+{
+    *shape = shape_of(event->stack, event->block.size, style_of(event));
+    put_number(&encoder->columns[SECTION_STACKS],
+               serial_step(encoder->prediction.newest_stack, shape->stack));
+    put_number(&encoder->columns[SECTION_SIZES], shape->size);
+    put_number(&encoder->columns[SECTION_STYLES], shape->style);
+    encoder->prediction.newest_stack = MAX(encoder->prediction.newest_stack, shape->stack);
+}
+
+static HOT_INLINE void put_acquisition(struct event_encoder *encoder, const struct event *event)
+{
+    struct prediction *prediction = &encoder->prediction;
+    uint64_t address = event->block.address;
+    unsigned slot = shape_slot(event->stack, event->block.size);
+    struct shape *shape = &prediction->shapes[slot];
+    bool known = shape->stack == event->stack && shape->size == event->block.size &&
+                 shape->style == style_of(event);
+    if (G_LIKELY(known))
+        put_pair(&encoder->columns[SECTION_SHAPES], (uint16_t)slot);
+    else
+        put_new_shape(encoder, shape, event);
+
+    enum address_guess guess = put_address(encoder, shape, address);
+    put_operation(encoder, (known ? OP_ACQUIRE : OP_ACQUIRE_NEW) + guess);
+    learn_acquisition(prediction, encoder->lane, shape, address, guess);
+    *serial_slot(encoder, address) = prediction->serial;
+}
+
 /* Names a block by its age, or by its distance from the last old block that was released. */
-static inline void put_release(struct event_encoder *encoder, uint64_t address, uint32_t serial)
+static HOT_INLINE void put_release(struct event_encoder *encoder, uint64_t address, uint32_t serial)
 {
     struct lane *lane = encoder->lane;
     struct byte_buffer *releases = &encoder->columns[SECTION_RELEASES];
     uint32_t age = encoder->prediction.serial - serial;
-    uint64_t step = zigzag((uint64_t)(int32_t)(serial - lane->far_release));
+    uint64_t step = serial_step(lane->far_release, serial);
     if (!serial) {
         put_operation(encoder, OP_RELEASE_ADDRESS);
-        put_number(&encoder->columns[SECTION_ADDRESSES], zigzag(address - lane->released_address));
+        put_number(releases, zigzag(address - lane->released_address));
     } else if (age < SHORT_AGES) {
         put_operation(encoder, OP_RELEASE_AGE + age);
     } else if (step < SHORT_STEPS) {
@@ -160,82 +153,89 @@ static inline void put_release(struct event_encoder *encoder, uint64_t address, 
     lane->released_address = address;
 }
 
-static inline uint32_t put_free(struct event_encoder *encoder, const struct event *event)
+static inline void put_free(struct event_encoder *encoder, const struct event *event)
 {
     struct prediction *prediction = &encoder->prediction;
     uint32_t serial = find_serial(encoder, event->block.address);
-    const struct past_block *block = past_block(prediction, serial);
-    put_style(encoder, &prediction->release_styles[block->call], event);
+    uint16_t *style = &prediction->release_styles[past_block(prediction, serial)->call];
+    if (G_UNLIKELY(*style != style_of(event))) {
+        *style = style_of(event);
+        put_operation(encoder, OP_RESTYLED_FREE);
+        put_number(&encoder->columns[SECTION_STYLES], *style);
+    }
     put_release(encoder, event->block.address, serial);
     if (serial)
         learn_release(prediction, encoder->lane, serial);
-    return block->site * 2U + 1;
 }
 
-static uint32_t put_realloc(struct event_encoder *encoder, const struct event *event)
+static void put_realloc(struct event_encoder *encoder, const struct event *event)
 {
     uint32_t serial = find_serial(encoder, event->block.old_address);
     put_operation(encoder, OP_REALLOC);
     put_release(encoder, event->block.old_address, serial);
-    uint32_t mark = put_acquisition(encoder, event);
+    put_acquisition(encoder, event);
     if (serial && event->block.address != event->block.old_address)
         learn_release(&encoder->prediction, encoder->lane, serial);
-    return mark;
 }
 
-static uint32_t put_generic(struct event_encoder *encoder, const struct event *event)
+static void put_generic(struct event_encoder *encoder, const struct event *event)
 {
     struct byte_buffer *generic = &encoder->columns[SECTION_GENERIC];
     put_operation(encoder, OP_GENERIC);
     put_byte(generic, event->kind);
     put_number(generic, style_of(event));
     put_number(generic, event->stack);
-    put_number(generic, event->duration_ns);
     for (size_t i = 0; i < G_N_ELEMENTS(event->words); i++)
         put_number(generic, event->words[i]);
-    return event->kind;
-}
-
-/* Many clocks tick in steps of about TIME_STEP_NS, which leaves the units nearly constant. */
-static inline void put_time(struct event_encoder *encoder, uint64_t time_ns, uint32_t mark)
-{
-    struct prediction *prediction = &encoder->prediction;
-    uint64_t rounded = time_ns - prediction->time_ns + TIME_STEP_NS / 2;
-    uint64_t steps = rounded / TIME_STEP_NS;
-    unsigned short_steps = (unsigned)MIN(steps, LONG_TIME);
-    uint8_t *pace = pace_of(prediction, encoder->lane, mark);
-    put_byte(&encoder->columns[time_column(*pace)], short_steps);
-    put_byte(&encoder->columns[SECTION_TIME_UNITS], rounded % TIME_STEP_NS);
-    if (steps >= LONG_TIME)
-        put_number(&encoder->columns[SECTION_LONG_TIMES], steps - LONG_TIME);
-    learn_pace(pace, short_steps);
-    prediction->time_ns = time_ns;
 }
 
 /* The short forms leave out what is zero in every ordinary event of their kind. */
-static inline uint32_t put_event(struct event_encoder *encoder, const struct event *event)
+static inline void put_event(struct event_encoder *encoder, const struct event *event)
 {
-    if (G_UNLIKELY(event->duration_ns && !(event->flags & EVENT_TIMED)))
-        return put_generic(encoder, event);
+    if (G_UNLIKELY(event->thread != encoder->thread || event->process != encoder->process))
+        put_thread(encoder, event);
     if (event->kind == EVENT_ALLOC && !event->block.old_address)
-        return put_acquisition(encoder, event);
-    if (event->kind == EVENT_FREE && !(event->block.size | event->block.old_address | event->stack))
-        return put_free(encoder, event);
-    if (event->kind == EVENT_REALLOC)
-        return put_realloc(encoder, event);
-    return put_generic(encoder, event);
+        put_acquisition(encoder, event);
+    else if (event->kind == EVENT_FREE &&
+             !(event->block.size | event->block.old_address | event->stack))
+        put_free(encoder, event);
+    else if (event->kind == EVENT_REALLOC)
+        put_realloc(encoder, event);
+    else
+        put_generic(encoder, event);
+    put_duration(encoder, event);
+}
+
+/* Many clocks tick in steps of about TIME_STEP_NS, which leaves the units nearly constant. This
+ * pass also fetches the slots that the next one needs. */
+static void put_times(struct event_encoder *encoder, const struct event *events, size_t count)
+{
+    uint8_t *short_steps = encoder->columns[SECTION_TIMES].at;
+    uint8_t *units = encoder->columns[SECTION_TIME_UNITS].at;
+    uint64_t time_ns = encoder->prediction.time_ns;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(serial_slot(encoder, events[i].block.address));
+        uint64_t rounded = events[i].time_ns - time_ns + TIME_STEP_NS / 2;
+        uint64_t steps = rounded / TIME_STEP_NS;
+        time_ns = events[i].time_ns;
+        units[i] = (uint8_t)(rounded - steps * TIME_STEP_NS);
+        short_steps[i] = (uint8_t)MIN(steps, LONG_TIME);
+        if (G_UNLIKELY(steps >= LONG_TIME))
+            put_number(&encoder->columns[SECTION_LONG_TIMES], steps - LONG_TIME);
+    }
+    encoder->columns[SECTION_TIMES].at += count;
+    encoder->columns[SECTION_TIME_UNITS].at += count;
+    encoder->prediction.time_ns = time_ns;
 }
 
 void event_encoder_add(struct event_encoder *encoder, struct chunk *chunk,
                        const struct event *events, size_t count)
 {
-    encoder->columns = chunk->sections;
     for (unsigned i = SECTION_OPERATIONS; i < SECTION_COUNT; i++)
         buffer_reserve(&chunk->sections[i], count * MAX_EVENT_BYTES);
-
-    for (const struct event *event = events; event < events + count; event++) {
-        if (event->thread != encoder->thread || event->process != encoder->process)
-            put_thread(encoder, event);
-        put_time(encoder, event->time_ns, put_event(encoder, event));
-    }
+    memcpy(encoder->columns, chunk->sections, sizeof encoder->columns);
+    put_times(encoder, events, count);
+    for (const struct event *event = events; event < events + count; event++)
+        put_event(encoder, event);
+    memcpy(chunk->sections, encoder->columns, sizeof encoder->columns);
 }

@@ -31,8 +31,6 @@ enum chunk_flag {
     CHUNK_RESTARTS = 1, /* its events decode without those before it */
 };
 
-enum { TIME_COLUMNS = 8 };
-
 enum section {
     SECTION_PADDING,
     SECTION_RECORDS,
@@ -41,17 +39,18 @@ enum section {
     SECTION_OPERATIONS,
     SECTION_THREADS,
     SECTION_STYLES,
+    SECTION_SHAPES,
     SECTION_STACKS,
-    SECTION_NEW_STACKS,
     SECTION_SIZES,
     SECTION_ADDRESSES,
+    SECTION_REUSES,
     SECTION_RELEASES,
     SECTION_DURATIONS,
     SECTION_GENERIC,
     SECTION_LONG_TIMES,
     SECTION_TIME_UNITS,
     SECTION_TIMES,
-    SECTION_COUNT = SECTION_TIMES + TIME_COLUMNS
+    SECTION_COUNT
 };
 
 enum record_tag {

@@ -156,7 +156,7 @@ void random_trace_grow(struct trace *trace, GArray *events, GRand *random, unsig
         event.kind = below(random, below(random, 10) ? EVENT_REALLOC + 1 : EVENT_KIND_COUNT);
         event.call = below(random, 10) ? CALL_MALLOC : below(random, CALL_COUNT);
         event.flags = below(random, 10) ? 0 : below(random, 4);
-        if (event.flags)
+        if (event.flags & EVENT_TIMED)
             event.duration_ns = (uint32_t)any_number(random);
         uint32_t stacks = below(random, 3) ? MIN(trace->stacks.count, 3) : trace->stacks.count;
         event.stack = below(random, stacks);
