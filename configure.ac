@@ -37,6 +37,16 @@ AM_CONDITIONAL([WALKER_PORT_AARCH64], [test $walker_port = aarch64])
 # The reader.
 PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.68 libdw libelf libzstd zlib])
 
+# Where tracereader looks for libtrace.so. The folders' values refer to each other, two deep.
+expand_folder() (
+    test "x$prefix" = xNONE && prefix=$ac_default_prefix
+    test "x$exec_prefix" = xNONE && exec_prefix=$prefix
+    eval "folder=\"$1\""
+    eval "echo \"$folder\""
+)
+AC_DEFINE_UNQUOTED([BINDIR], ["$(expand_folder "$bindir")"], [Where tracereader is installed.])
+AC_DEFINE_UNQUOTED([LIBDIR], ["$(expand_folder "$libdir")"], [Where libtrace.so is installed.])
+
 # Symbols.
 PKG_CHECK_MODULES([LZMA], [liblzma])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:],

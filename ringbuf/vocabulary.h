@@ -51,6 +51,9 @@ enum frame_kind {
     FRAME_KIND_COUNT
 };
 
+/* The largest LIBTRACE_DEPTH. */
+enum { MAX_DEPTH_SETTING = 900 };
+
 /* Size class 0 holds sizes 0 and 1, and class N the sizes above 2^(N-1) up to 2^N. The last class
  * has no upper end. */
 enum { SIZE_CLASS_COUNT = 48 };

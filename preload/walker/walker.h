@@ -10,7 +10,7 @@
 
 #include "ringbuf/vocabulary.h"
 
-enum { WALKER_MAX_DEPTH = 900 };
+enum { WALKER_MAX_DEPTH = MAX_DEPTH_SETTING };
 
 /* The ids of the markers, which only ever stand outermost. The host's own ids are larger. */
 enum { WALKER_ID_CUT = FRAME_CUT, WALKER_ID_NO_UNWIND = FRAME_NO_UNWIND };

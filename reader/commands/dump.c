@@ -4,6 +4,7 @@
 
 #include "reader/base/messages.h"
 #include "reader/commands/command.h"
+#include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/views/gaps.h"
 
@@ -43,6 +44,8 @@ static void note_gaps(const struct tally *tally)
 
 static int run_dump(const struct arguments *arguments, GError **error)
 {
+    if (as_json)
+        reserve_standard_output();
     struct reading reading;
     if (!reading_open(&reading, arguments, follow, error))
         return STATUS_TROUBLE;
@@ -75,7 +78,7 @@ const struct command dump_command = {
     .description = "Prints a line for each event: the time, PID/TID, the kind of event and its "
                    "details. Times are seconds since the start, unless --time says "
                    "otherwise.\n" INPUT_DESCRIPTION,
-    .groups = {&dump_options, &input_options, &filter_options},
+    .groups = {&dump_options, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader dump --stacks --min-size 1M", "See who asked for the large blocks."},

@@ -1,9 +1,15 @@
 #include "reader/commands/input.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "reader/base/messages.h"
+#include "reader/commands/input_program.h"
 #include "reader/commands/input_rings.h"
 #include "reader/commands/signals.h"
 #include "reader/symbols/symbols.h"
+#include "reader/tracefile/trace_reader.h"
 
 static int pid;
 static char **debug_folders;
@@ -26,6 +32,52 @@ const struct option_group input_options = {
     },
 };
 
+bool input_names_process(void)
+{
+    return pid != 0;
+}
+
+/* Rings are mapped, so whatever is not a regular file or a folder can only be a .trace. */
+static bool names_trace_file(const char *path)
+{
+    if (g_str_equal(path, "-"))
+        return true;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return is_trace_file(path) || g_str_has_suffix(path, ".trace");
+    return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+static struct source *open_trace_file(struct trace *trace, const char *path, GError **error)
+{
+    bool is_stdin = g_str_equal(path, "-");
+    const char *name = is_stdin ? "stdin" : path;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(error, "cannot read %s: %s", name, g_strerror(errno));
+        return NULL;
+    }
+    if (isatty(fd)) {
+        close(fd);
+        fail(error, "%s is a terminal, not a .trace file", name);
+        return NULL;
+    }
+    return trace_reader_open(trace, fd, name, error);
+}
+
+static struct source *open_paths(struct trace *trace, char **paths, bool follow, GError **error)
+{
+    for (char **path = paths; *path; path++) {
+        if (!names_trace_file(*path))
+            continue;
+        if (!paths[1])
+            return open_trace_file(trace, *path, error);
+        fail(error, "a .trace file is read alone: give %s without other paths", *path);
+        return NULL;
+    }
+    return open_rings_at_paths(trace, paths, follow, error);
+}
+
 static struct source *open_source(struct trace *trace, const struct arguments *arguments,
                                   bool follow, GError **error)
 {
@@ -34,10 +86,14 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
         fail(error, "give one kind of source: paths, -p PID, or -- PROGRAM");
         return NULL;
     }
+    if (arguments->program)
+        return open_program(trace, arguments->program, error);
+    if (!check_no_tracing_options(error))
+        return NULL;
     if (pid)
         return open_rings_of_process(trace, pid, follow, error);
     if (paths[0])
-        return open_rings_at_paths(trace, paths, follow, error);
+        return open_paths(trace, paths, follow, error);
     return open_newest_rings(trace, follow, error);
 }
 

@@ -12,6 +12,9 @@
 /* -p and --debug-dir. */
 extern const struct option_group input_options;
 
+/* Whether -p was given. */
+bool input_names_process(void);
+
 struct input {
     struct trace *trace;
     struct source *source;

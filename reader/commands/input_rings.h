@@ -10,5 +10,5 @@ struct source *open_rings_of_process(struct trace *trace, int pid, bool follow, 
 struct source *open_rings_at_paths(struct trace *trace, char *const *paths, bool follow,
                                    GError **error);
 
-/* The newest process tree in the trace folder, which a note in the trace names. */
+/* The newest process tree in the trace folder, which a note on stderr names. */
 struct source *open_newest_rings(struct trace *trace, bool follow, GError **error);

@@ -1,17 +1,24 @@
 #include "config.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "reader/base/messages.h"
 #include "reader/commands/help.h"
 #include "reader/commands/signals.h"
+#include "reader/sources/program/library_path.h"
 
 static bool wants_help;
 static bool wants_version;
+static bool wants_library;
 
 static const struct option_group program_options = {
     "Options",
     (const struct option_spec[]){
         {"help", 'h', NULL, "Show this help", option_flag, &wants_help, NULL},
         {"version", 'V', NULL, "Show the version", option_flag, &wants_version, NULL},
+        {"libpath", 0, NULL, "Show the path of libtrace.so, for LD_PRELOAD", option_flag,
+         &wants_library, NULL},
         {0},
     },
 };
@@ -46,6 +53,15 @@ static int run_command(char **words, GError **error)
     return status;
 }
 
+static int print_library_path(GError **error)
+{
+    g_autofree char *path = library_path(error);
+    if (!path)
+        return STATUS_TROUBLE;
+    output_printf(standard_output(), "%s\n", path);
+    return STATUS_DONE;
+}
+
 static int run(char **words, GError **error)
 {
     const struct option_group *groups[] = {&program_options, NULL};
@@ -64,6 +80,8 @@ static int run(char **words, GError **error)
         output_text(standard_output(), "tracereader (libtrace) " PACKAGE_VERSION "\n");
         return STATUS_DONE;
     }
+    if (wants_library)
+        return print_library_path(error);
     if (command)
         return run_command(command, error);
     if (wants_help) {
@@ -76,8 +94,21 @@ static int run(char **words, GError **error)
     return STATUS_TROUBLE;
 }
 
+/* A file that took the number of a closed stderr would get our messages. These stand-ins fail as
+ * closed descriptors do, and a program that we run finds them closed. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    occupy_standard_descriptors();
     signals_defer_broken_pipe();
     g_autoptr(GError) error = NULL;
     int status = run(argv, &error);

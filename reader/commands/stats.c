@@ -1,5 +1,6 @@
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
+#include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/views/stats_json.h"
 #include "reader/views/stats_text.h"
@@ -93,6 +94,8 @@ static void print_ticks(struct reading *reading)
 
 static int run_stats(const struct arguments *arguments, GError **error)
 {
+    if (as_json)
+        reserve_standard_output();
     struct reading reading;
     if (!reading_open(&reading, arguments, interval_ns != 0, error))
         return STATUS_TROUBLE;
@@ -112,7 +115,7 @@ const struct command stats_command = {
     .description = "Shows on one screen how much memory was used, by which process and from "
                    "where, and whether the trace is complete. A figure that cannot be known is "
                    "shown as unknown, or null.\n" INPUT_DESCRIPTION,
-    .groups = {&stats_options, &input_options, &filter_options},
+    .groups = {&stats_options, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader stats -- make -j2", "Run a build, and rank its processes by memory."},

@@ -1,0 +1,118 @@
+#include "reader/base/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reader/base/error.h"
+
+enum { NEW_FILE_MODE = 0666, CREATE = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
+
+static bool fail_to_write(const char *name, GError **error)
+{
+    return fail(error, "cannot write %s: %s", name, g_strerror(errno));
+}
+
+/* /dev/null is often both, and nothing can be mixed up there. */
+static bool is_stdout(const struct stat *status)
+{
+    struct stat out;
+    return !S_ISCHR(status->st_mode) && fstat(STDOUT_FILENO, &out) == 0 &&
+           out.st_dev == status->st_dev && out.st_ino == status->st_ino;
+}
+
+/* Takes over `fd`, which is negative if opening failed. */
+static bool adopt(struct output_file *file, int fd, const char *name, const char *created,
+                  GError **error)
+{
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return fail_to_write(name, error);
+    if (isatty(fd)) {
+        close(fd);
+        return fail(error, "%s is a terminal: redirect it, or give -o FILE", name);
+    }
+    *file = (struct output_file){fd, g_strdup(name), is_stdout(&status), g_strdup(created), NULL};
+    return true;
+}
+
+bool output_file_open(struct output_file *file, const char *path, GError **error)
+{
+    if (g_str_equal(path, "-"))
+        return adopt(file, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "stdout", NULL, error);
+    int fd = open(path, CREATE, NEW_FILE_MODE);
+    if (fd >= 0 || errno != EEXIST)
+        return adopt(file, fd, path, path, error);
+    fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, NEW_FILE_MODE);
+    return adopt(file, fd, path, NULL, error);
+}
+
+bool output_file_empty(struct output_file *file, GError **error)
+{
+    /* EINVAL is the answer of a pipe or a device. */
+    return file->is_stdout || ftruncate(file->fd, 0) == 0 || errno == EINVAL ||
+           fail_to_write(file->name, error);
+}
+
+bool output_file_open_new(struct output_file *file, const char *stem, const char *extension,
+                          GError **error)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *path = number == 1 ? g_strdup_printf("%s.%s", stem, extension)
+                                            : g_strdup_printf("%s-%u.%s", stem, number, extension);
+        int fd = open(path, CREATE, NEW_FILE_MODE);
+        if (fd >= 0 || errno != EEXIST)
+            return adopt(file, fd, path, path, error);
+    }
+}
+
+bool output_file_open_replacement(struct output_file *file, const char *path, GError **error)
+{
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (g_str_equal(path, "-") || (exists && (!S_ISREG(old.st_mode) || is_stdout(&old))))
+        return output_file_open(file, path, error);
+
+    /* Through a symbolic link, it is the link's target that is replaced. */
+    g_autofree char *destination = exists ? realpath(path, NULL) : g_strdup(path);
+    if (!destination || (exists && access(path, W_OK) != 0))
+        return fail_to_write(path, error);
+    g_autofree char *folder = g_path_get_dirname(destination);
+    g_autofree char *temporary = g_build_filename(folder, ".tracereader-XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, exists ? 0600 : NEW_FILE_MODE);
+    if (!adopt(file, fd, path, temporary, error))
+        return false;
+    if (exists)
+        fchmod(fd, old.st_mode & ACCESSPERMS);
+    file->destination = g_steal_pointer(&destination);
+    return true;
+}
+
+bool output_file_keep(struct output_file *file, GError **error)
+{
+    bool replaces = file->destination != NULL;
+    bool kept = !replaces || fsync(file->fd) == 0;
+    kept = close(file->fd) == 0 && kept;
+    file->fd = -1;
+    kept = kept && (!replaces || rename(file->created, file->destination) == 0);
+    if (!kept)
+        fail_to_write(file->name, error);
+    if (kept || !replaces)
+        g_clear_pointer(&file->created, g_free);
+    output_file_abandon(file);
+    return kept;
+}
+
+void output_file_abandon(struct output_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    if (file->created)
+        unlink(file->created);
+    g_free(file->name);
+    g_free(file->created);
+    g_free(file->destination);
+}

@@ -1,0 +1,31 @@
+/* The file that -o names, or stdout for "-". */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct output_file {
+    int fd;
+    char *name; /* for messages */
+    bool is_stdout;
+
+    char *created;     /* the path to remove if the output is abandoned, or NULL */
+    char *destination; /* the path that `created` is to replace, or NULL */
+};
+
+/* Each refuses a terminal. A pipe or a device is always written directly. */
+
+/* Opens `path` itself. What it holds stays until output_file_empty(). */
+bool output_file_open(struct output_file *file, const char *path, GError **error);
+bool output_file_empty(struct output_file *file, GError **error);
+
+/* Creates STEM.EXTENSION, or STEM-2.EXTENSION and so on if that exists. */
+bool output_file_open_new(struct output_file *file, const char *stem, const char *extension,
+                          GError **error);
+
+/* Opens a file that takes the place of `path` only when it is kept. */
+bool output_file_open_replacement(struct output_file *file, const char *path, GError **error);
+
+/* One of these ends each output. Abandoning removes the file if it was created for this. */
+bool output_file_keep(struct output_file *file, GError **error);
+void output_file_abandon(struct output_file *file);

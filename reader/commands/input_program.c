@@ -1,0 +1,99 @@
+#include "reader/commands/input_program.h"
+
+#include "reader/sources/program/program_source.h"
+#include "ringbuf/vocabulary.h"
+
+static struct program_options options;
+static char **settings;
+static const char *last_given;
+
+/* The target of such an option is the name of its variable. */
+static bool set_variable(const struct option_spec *option, const char *value)
+{
+    settings = g_environ_setenv(settings, option->target, value ? value : "1", true);
+    last_given = option->name;
+    return true;
+}
+
+static bool parses_as(option_parser *parse, void *value, const struct option_spec *option,
+                      const char *text, GError **error)
+{
+    struct option_spec checked = *option;
+    checked.target = value;
+    return parse(&checked, text, error);
+}
+
+static bool setting_switch(const struct option_spec *option, const char *text,
+                           G_GNUC_UNUSED GError **error)
+{
+    return set_variable(option, text);
+}
+
+static bool setting_choice(const struct option_spec *option, const char *text, GError **error)
+{
+    int index;
+    return parses_as(option_choice, &index, option, text, error) &&
+           set_variable(option, option->choices[index]);
+}
+
+static bool setting_size(const struct option_spec *option, const char *text, GError **error)
+{
+    uint64_t bytes;
+    return parses_as(option_size, &bytes, option, text, error) &&
+           (bytes || fail(error, "the size must be above zero")) && set_variable(option, text);
+}
+
+static bool setting_depth(const struct option_spec *option, const char *text, GError **error)
+{
+    if (!g_ascii_string_to_unsigned(text, 10, 1, MAX_DEPTH_SETTING, NULL, NULL))
+        return fail(error, "'%s' is not a number of frames from 1 to %d", text, MAX_DEPTH_SETTING);
+    return set_variable(option, text);
+}
+
+/* For the settings that we apply ourselves. */
+static bool own_setting(const struct option_spec *option, const char *text, GError **error)
+{
+    last_given = option->name;
+    return (text ? option_text : option_flag)(option, text, error);
+}
+
+static const char *const modes[] = {"full", "events", "sampled", "counters", "paused", NULL};
+static const char *const clocks[] = {"auto", "tsc", "monotonic", "coarse", NULL};
+static const char *const walkers[] = {"auto", "libunwind", NULL};
+
+const struct option_group tracing_options = {
+    "Tracing a program",
+    (const struct option_spec[]){
+        {"mode", 0, "MODE", "What to record", setting_choice, "LIBTRACE_MODE", modes},
+        {"sample", 0, "SIZE", "Mean allocated bytes between samples", setting_size,
+         "LIBTRACE_SAMPLE", NULL},
+        {"size", 0, "SIZE", "Capacity of each process's ring", setting_size, "LIBTRACE_SIZE", NULL},
+        {"budget", 0, "SIZE", "Space for all the rings", setting_size, "LIBTRACE_BUDGET", NULL},
+        {"depth", 0, "N", "Frames kept of each stack", setting_depth, "LIBTRACE_DEPTH", NULL},
+        {"clock", 0, "CLOCK", "The source of times", setting_choice, "LIBTRACE_CLOCK", clocks},
+        {"unwind", 0, "WALKER", "How to walk stacks", setting_choice, "LIBTRACE_UNWIND", walkers},
+        {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY", NULL},
+        {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
+         &options.trace_folder, NULL},
+        {"keep", 0, NULL, "Leave the rings there afterwards", own_setting, &options.keeps_rings,
+         NULL},
+        {0},
+    },
+};
+
+void reserve_standard_output(void)
+{
+    options.output_to_stderr = true;
+}
+
+bool check_no_tracing_options(GError **error)
+{
+    return !last_given ||
+           fail(error, "--%s only applies to a program that is run with '--'", last_given);
+}
+
+struct source *open_program(struct trace *trace, char *const *argv, GError **error)
+{
+    options.settings = settings;
+    return program_source_open(trace, argv, &options, error);
+}

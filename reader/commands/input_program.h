@@ -1,0 +1,16 @@
+/* `-- PROGRAM` as a source, and the flags that set how it is traced. */
+#pragma once
+
+#include "reader/commands/options.h"
+#include "reader/sources/source.h"
+
+extern const struct option_group tracing_options;
+
+/* For a result that other text would spoil: a program that is run will write to stderr instead. */
+void reserve_standard_output(void);
+
+/* False if one of tracing_options was given, which is a mistake without a program. */
+bool check_no_tracing_options(GError **error);
+
+/* NULL on failure, with an error as from child_start(). */
+struct source *open_program(struct trace *trace, char *const *argv, GError **error);

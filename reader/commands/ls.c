@@ -1,0 +1,46 @@
+#include "reader/base/messages.h"
+#include "reader/commands/command.h"
+#include "reader/commands/folders.h"
+#include "reader/views/ring_list.h"
+
+static bool as_json;
+
+static const struct option_group ls_options = {
+    "Options",
+    (const struct option_spec[]){
+        {"json", 0, NULL, "Print JSON, with every process", option_flag, &as_json, NULL},
+        {0},
+    },
+};
+
+static int run_ls(const struct arguments *arguments, GError **error)
+{
+    struct folders folders;
+    if (!folders_open(&folders, arguments, true, error))
+        return STATUS_TROUBLE;
+    const GPtrArray *entries = catalog_entries(folders.catalog);
+    int64_t now_wall_ns = g_get_real_time() * 1000;
+    if (as_json)
+        print_ring_list_json(standard_output(), entries, now_wall_ns);
+    else if (entries->len)
+        print_ring_list(standard_output(), entries, now_wall_ns);
+    else
+        print_note("no traces in %s", folders.names);
+    folders_close(&folders);
+    return STATUS_DONE;
+}
+
+const struct command ls_command = {
+    .name = "ls",
+    .summary = "List traces and running traced processes",
+    .usage = "[FOLDER...]",
+    .description = "Prints a line for each process tree in the trace folder, or in each FOLDER, "
+                   "oldest first. Its other processes follow it while they run.",
+    .groups = {&ls_options},
+    .examples =
+        {
+            {"tracereader ls", "See what can be read, and the pids for -p."},
+            {"tracereader ls --json /var/tmp/traces", "List another folder, for a script."},
+        },
+    .run = run_ls,
+};

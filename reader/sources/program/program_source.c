@@ -1,0 +1,205 @@
+#include "reader/sources/program/program_source.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "reader/base/messages.h"
+#include "reader/base/text.h"
+#include "reader/sources/program/child.h"
+#include "reader/sources/program/library_path.h"
+#include "reader/sources/program/run_folder.h"
+#include "reader/sources/ring/ring_source.h"
+#include "reader/sources/untraceable.h"
+
+/* How long descendants may outlive the program before they count as living on. */
+enum { GRACE_US = G_USEC_PER_SEC };
+
+enum phase {
+    PHASE_RUNNING,
+    PHASE_JUST_ENDED,
+    PHASE_FOLLOWING_DESCENDANTS,
+    PHASE_STOPPING,
+};
+
+struct program_source {
+    struct source source;
+    struct source *rings;
+    struct run_folder folder;
+    bool keeps_rings;
+    char *program; /* as it was typed */
+    int pid;
+
+    enum phase phase;
+    bool reaped;
+    int wait_status;
+    int64_t ended_at_us;
+    bool killed_by_our_signal;
+};
+
+static void stop(struct source *source)
+{
+    struct program_source *run = (struct program_source *)source;
+    run->phase = PHASE_STOPPING;
+    run->rings->operations->stop(run->rings);
+}
+
+static void take_end_of_program(struct program_source *run)
+{
+    int ending_signal = child_take_ending_signal();
+    run->reaped = true;
+    run->phase = PHASE_JUST_ENDED;
+    run->ended_at_us = g_get_monotonic_time();
+    run->killed_by_our_signal =
+        WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == ending_signal;
+    ring_source_child_ended(run->rings, run->pid, run->wait_status);
+}
+
+static const struct process *find_survivor(const struct trace *trace)
+{
+    for (uint32_t id = trace->processes->len; id-- > 0;) {
+        const struct process *process = trace_process(trace, id);
+        if (process->end == END_RUNNING && process->pid > 0 && kill(process->pid, 0) == 0)
+            return process;
+    }
+    return NULL;
+}
+
+static void look_for_descendants(struct program_source *run)
+{
+    const struct process *survivor = find_survivor(run->source.trace);
+    if (run->killed_by_our_signal) {
+        stop(&run->source);
+    } else if (survivor) {
+        print_note("%s has ended, but %s (pid %d) lives on: tracing continues until its "
+                   "descendants end, or Ctrl-C",
+                   run->program, survivor->command, survivor->pid);
+        run->phase = PHASE_FOLLOWING_DESCENDANTS;
+    }
+}
+
+static void watch_program(struct program_source *run)
+{
+    if (run->phase == PHASE_RUNNING) {
+        if (child_reap(false, &run->wait_status))
+            take_end_of_program(run);
+    } else if (run->phase != PHASE_STOPPING && child_take_ending_signal()) {
+        stop(&run->source);
+    } else if (run->phase == PHASE_JUST_ENDED &&
+               g_get_monotonic_time() - run->ended_at_us > GRACE_US) {
+        look_for_descendants(run);
+    }
+}
+
+static void report_if_untraced(const struct program_source *run)
+{
+    struct trace *trace = run->source.trace;
+    for (uint32_t id = 0; id < trace->processes->len; id++)
+        if (trace_process(trace, id)->pid == run->pid)
+            return;
+    g_autofree char *path = g_find_program_in_path(run->program);
+    const char *reason = path ? untraceable_reason(path) : NULL;
+    struct untraced_program program = {
+        .pid = run->pid,
+        .parent = NO_ID,
+        .command = trace_keep_string(trace, path_last_component(run->program)),
+        .reason = reason ? reason : "it did not load libtrace.so, or could not create its ring",
+    };
+    g_array_append_val(trace->untraced, program);
+}
+
+static size_t read_events(struct source *source, struct event *events, size_t capacity)
+{
+    struct program_source *run = (struct program_source *)source;
+    if (source->ended)
+        return 0;
+    watch_program(run);
+    size_t count = run->rings->operations->read(run->rings, events, capacity);
+    source->reached_ns = run->rings->reached_ns;
+    source->bytes_read = run->rings->bytes_read;
+    source->ended = run->rings->ended;
+    if (source->ended)
+        report_if_untraced(run);
+    return count;
+}
+
+static bool find_end_time(G_GNUC_UNUSED struct source *source, G_GNUC_UNUSED uint64_t *time_ns)
+{
+    return false;
+}
+
+static void close_program(struct source *source)
+{
+    struct program_source *run = (struct program_source *)source;
+    run->rings->operations->close(run->rings);
+    if (!run->reaped)
+        child_reap(true, &run->wait_status);
+    if (run->keeps_rings)
+        print_note("the rings are kept in %s", run->folder.path);
+    run_folder_close(&run->folder, run->keeps_rings);
+    g_free(run->program);
+    g_free(run);
+}
+
+static char **program_environment(const char *library, const char *folder, char *const *settings)
+{
+    char **environment = g_get_environ();
+    for (; settings && *settings; settings++) {
+        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], true);
+    }
+    const char *others = g_getenv("LD_PRELOAD");
+    g_autofree char *preload = g_strjoin(":", library, others && *others ? others : NULL, NULL);
+    environment = g_environ_setenv(environment, "LD_PRELOAD", preload, true);
+    environment = g_environ_setenv(environment, "LIBTRACE_DIR", folder, true);
+    environment = g_environ_setenv(environment, "LIBTRACE_RECORDER", "1", true);
+    /* A ring that removed itself could be gone before it is found. */
+    return g_environ_unsetenv(environment, "LIBTRACE_KEEP");
+}
+
+static bool launch(struct program_source *run, char *const *argv,
+                   const struct program_options *options, GError **error)
+{
+    g_autofree char *library = library_path(error);
+    if (!library)
+        return false;
+    g_autofree char *trace_folder =
+        options->trace_folder ? g_strdup(options->trace_folder) : catalog_default_folder(error);
+    if (!trace_folder || !run_folder_create(&run->folder, trace_folder, error))
+        return false;
+
+    g_auto(GStrv) environment = program_environment(library, run->folder.path, options->settings);
+    run->pid = child_start(argv, environment, options->output_to_stderr, error);
+    if (run->pid < 0)
+        run_folder_close(&run->folder, false);
+    return run->pid >= 0;
+}
+
+struct source *program_source_open(struct trace *trace, char *const *argv,
+                                   const struct program_options *options, GError **error)
+{
+    static const struct source_operations operations = {read_events, stop, find_end_time,
+                                                        close_program};
+    struct program_source *run = g_new0(struct program_source, 1);
+    if (!launch(run, argv, options, error)) {
+        g_free(run);
+        return NULL;
+    }
+    struct ring_source_options reading = {
+        .follow = true,
+        .watch_folder = run->folder.path,
+        .recorder = true,
+        .remove_when_read = !options->keeps_rings,
+        .await_child = true,
+    };
+    run->source = (struct source){.operations = &operations, .trace = trace};
+    run->rings = ring_source_open(trace, catalog_new(), &reading);
+    run->keeps_rings = options->keeps_rings;
+    run->program = g_strdup(argv[0]);
+    return &run->source;
+}
+
+int program_source_wait_status(const struct source *source)
+{
+    return ((const struct program_source *)source)->wait_status;
+}

@@ -1,0 +1,19 @@
+/* Runs a program under libtrace.so, and delivers its whole process tree without loss. */
+#pragma once
+
+#include "reader/sources/source.h"
+
+struct program_options {
+    char *const *settings;    /* "LIBTRACE_NAME=value", ending with NULL; or NULL */
+    const char *trace_folder; /* NULL for the one that the environment gives */
+    bool keeps_rings;
+    bool output_to_stderr; /* our stdout carries a result that the program must not mix with */
+};
+
+/* Only once in a process. NULL on failure, with an error as from child_start(). Closing the source
+ * waits for the program. */
+struct source *program_source_open(struct trace *trace, char *const *argv,
+                                   const struct program_options *options, GError **error);
+
+/* The program's wait status, once the source has ended. */
+int program_source_wait_status(const struct source *source);

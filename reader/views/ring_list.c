@@ -1,0 +1,149 @@
+#include "reader/views/ring_list.h"
+
+#include "reader/base/json.h"
+#include "reader/base/text.h"
+#include "reader/base/units.h"
+#include "reader/model/trace.h"
+#include "reader/sources/ring/catalog.h"
+
+#define ROW_FORMAT "%8s  %-8s  %12s  %9s  %9s  %-10s  "
+enum { ROW_WIDTH = 68, SHORTEST_COMMAND = 24 };
+
+struct tree {
+    const struct ring_entry *root;
+    const struct ring_entry *latest; /* the root process's last image */
+    GPtrArray *members;
+    uint64_t bytes;
+    bool running;
+};
+
+static void free_tree(void *data)
+{
+    struct tree *tree = data;
+    g_ptr_array_unref(tree->members);
+    g_free(tree);
+}
+
+static void add_member(struct tree *tree, const struct ring_entry *entry)
+{
+    g_ptr_array_add(tree->members, (void *)entry);
+    tree->bytes += entry->bytes_on_disk;
+    tree->running |= entry->end == END_RUNNING;
+    if (entry->parent == tree->latest && entry->origin == ORIGIN_EXEC)
+        tree->latest = entry;
+}
+
+/* Oldest first. Parents come before their children in `entries`. */
+static GPtrArray *trees_of(const GPtrArray *entries)
+{
+    GPtrArray *trees = g_ptr_array_new_with_free_func(free_tree);
+    g_autoptr(GHashTable) tree_of_entry = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < entries->len; i++) {
+        struct ring_entry *entry = g_ptr_array_index(entries, i);
+        struct tree *tree = g_hash_table_lookup(tree_of_entry, entry->parent);
+        if (!tree) {
+            tree = g_new(struct tree, 1);
+            *tree = (struct tree){.root = entry, .latest = entry, .members = g_ptr_array_new()};
+            g_ptr_array_add(trees, tree);
+        }
+        add_member(tree, entry);
+        g_hash_table_insert(tree_of_entry, entry, tree);
+    }
+    return trees;
+}
+
+static uint64_t age_of(const struct ring_entry *entry, int64_t now_wall_ns)
+{
+    int64_t start_ns = entry->identity.start_wall_ns;
+    return start_ns < now_wall_ns ? (uint64_t)now_wall_ns - (uint64_t)start_ns : 0;
+}
+
+static struct short_text state_of(const struct ring_entry *entry)
+{
+    struct short_text state;
+    bool numbered = (entry->end == END_EXIT || entry->end == END_SIGNAL) && entry->exit_status >= 0;
+    if (numbered)
+        g_snprintf(state.text, sizeof state.text, "%s %d", process_end_name(entry->end),
+                   entry->exit_status);
+    else
+        g_strlcpy(state.text, process_end_name(entry->end), sizeof state.text);
+    return state;
+}
+
+/* With a `tree`, the row stands for all of it. */
+static void print_row(struct output *out, const struct ring_entry *entry, const struct tree *tree,
+                      int64_t now_wall_ns)
+{
+    const struct ring_entry *latest = tree ? tree->latest : entry;
+    g_autofree char *pid = g_strdup_printf("%d", entry->identity.process.pid);
+    g_autofree char *line = text_command_line(entry->argv);
+    g_autofree char *command =
+        text_cut_end(line, MAX(out->columns, ROW_WIDTH + SHORTEST_COMMAND) - ROW_WIDTH - 2);
+    output_printf(out, ROW_FORMAT "%s%s\n", pid, trace_mode_name(latest->mode),
+                  format_duration(age_of(entry, now_wall_ns)).text,
+                  format_bytes(tree ? tree->bytes : entry->bytes_on_disk).text,
+                  tree ? format_count(tree->members->len).text : "", state_of(latest).text,
+                  tree ? "" : "  ", command);
+}
+
+void print_ring_list(struct output *out, const GPtrArray *entries, int64_t now_wall_ns)
+{
+    g_autoptr(GPtrArray) trees = trees_of(entries);
+    output_style(out, STYLE_STRONG);
+    output_printf(out, ROW_FORMAT "COMMAND", "PID", "MODE", "AGE", "SIZE", "PROCESSES", "STATE");
+    output_style(out, STYLE_PLAIN);
+    output_char(out, '\n');
+    for (unsigned i = 0; i < trees->len; i++) {
+        const struct tree *tree = g_ptr_array_index(trees, i);
+        print_row(out, tree->root, tree, now_wall_ns);
+        for (unsigned j = 1; j < tree->members->len; j++) {
+            const struct ring_entry *member = g_ptr_array_index(tree->members, j);
+            if (member->end == END_RUNNING && member != tree->latest)
+                print_row(out, member, NULL, now_wall_ns);
+        }
+    }
+}
+
+static void json_start(struct json *json, const struct ring_entry *entry, int64_t now_wall_ns)
+{
+    json_signed(json, "pid", entry->identity.process.pid);
+    json_signed(json, "ppid", entry->identity.parent.pid);
+    json_string(json, "command", path_last_component(entry->argv[0] ? entry->argv[0] : ""));
+    json_strings(json, "argv", entry->argv);
+    json_unsigned(json, "age_ns", age_of(entry, now_wall_ns));
+}
+
+static void json_member(struct json *json, const struct ring_entry *entry, int64_t now_wall_ns)
+{
+    json_open(json, NULL, '{');
+    json_start(json, entry, now_wall_ns);
+    json_string(json, "mode", trace_mode_name(entry->mode));
+    json_string(json, "end", process_end_name(entry->end));
+    json_unsigned(json, "allocations", entry->allocations);
+    json_unsigned(json, "disk_bytes", entry->bytes_on_disk);
+    json_string(json, "path", entry->path);
+    json_close(json, '}');
+}
+
+void print_ring_list_json(struct output *out, const GPtrArray *entries, int64_t now_wall_ns)
+{
+    g_autoptr(GPtrArray) trees = trees_of(entries);
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_open(&json, "traces", '[');
+    for (unsigned i = 0; i < trees->len; i++) {
+        const struct tree *tree = g_ptr_array_index(trees, i);
+        json_open(&json, NULL, '{');
+        json_start(&json, tree->root, now_wall_ns);
+        json_bool(&json, "running", tree->running);
+        json_unsigned(&json, "disk_bytes", tree->bytes);
+        json_open(&json, "processes", '[');
+        for (unsigned j = 0; j < tree->members->len; j++)
+            json_member(&json, g_ptr_array_index(tree->members, j), now_wall_ns);
+        json_close(&json, ']');
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+    json_end_line(&json);
+}

@@ -1,0 +1,8 @@
+/* What `ls` shows: each process tree among a catalog's entries, and its running processes. */
+#pragma once
+
+#include "reader/base/output.h"
+
+/* `entries` is as from catalog_entries(). */
+void print_ring_list(struct output *out, const GPtrArray *entries, int64_t now_wall_ns);
+void print_ring_list_json(struct output *out, const GPtrArray *entries, int64_t now_wall_ns);
