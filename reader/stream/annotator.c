@@ -1,7 +1,10 @@
 #include "reader/stream/annotator.h"
 
-/* How many events ahead a block's slot is fetched into the cache. */
-enum { PREFETCH_DISTANCE = 12 };
+/* How many events ahead a block's bucket, and then the block, are fetched into the cache. */
+enum { BUCKET_LEAD = 24, BLOCK_LEAD = 12 };
+
+/* A table that is smaller than this stays in the cache by itself. */
+enum { MANY_BLOCKS = 8192 };
 
 static struct followed_process *process_of(const struct annotator *annotator, uint32_t id)
 {
@@ -93,7 +96,7 @@ static unsigned kind_of_unknown_free(const struct followed_process *process)
 }
 
 /* Returns the flags of the free, were it shown. */
-static inline unsigned release_block(struct annotator *annotator, struct followed_process *process,
+ALWAYS_INLINE unsigned release_block(struct annotator *annotator, struct followed_process *process,
                                      uint64_t address, struct block *released)
 {
     if (G_UNLIKELY(!live_blocks_take(&process->blocks, address, released)))
@@ -104,7 +107,7 @@ static inline unsigned release_block(struct annotator *annotator, struct followe
 }
 
 /* Returns the flags of the allocation, were it shown. */
-static inline unsigned acquire_block(struct annotator *annotator, struct followed_process *process,
+ALWAYS_INLINE unsigned acquire_block(struct annotator *annotator, struct followed_process *process,
                                      const struct event *event, bool thread_taken)
 {
     if (G_UNLIKELY(!event->block.address))
@@ -240,7 +243,7 @@ static void count_loss(const struct annotator *annotator, struct followed_proces
 
 static bool is_running(const struct followed_process *process)
 {
-    return process->blocks.slots != NULL;
+    return process->blocks.buckets != NULL;
 }
 
 /* False if the process is not to be followed, or has ended. */
@@ -262,9 +265,10 @@ static void release_everything(struct annotator *annotator, struct followed_proc
                                const struct event *last)
 {
     unsigned left_over = annotator->in_window ? STEP_LEFT_OVER : 0;
-    for (size_t i = 0; i < process->blocks.capacity; i++)
-        if (process->blocks.slots[i].address)
-            add_removal(annotator, last, STEP_REMOVES_BLOCK | left_over, &process->blocks.slots[i]);
+    const struct block *blocks = process->blocks.entries;
+    for (size_t i = 0; i < process->blocks.entry_count; i++)
+        if (blocks[i].address)
+            add_removal(annotator, last, STEP_REMOVES_BLOCK | left_over, &blocks[i]);
     for (struct block piece; mappings_take(&process->mappings, 0, UINT64_MAX, &piece);)
         add_removal(annotator, last, STEP_REMOVES_MAPPING | left_over, &piece);
     live_blocks_clear(&process->blocks);
@@ -315,19 +319,39 @@ static inline void take_event(struct annotator *annotator, const struct event *e
         take_other(annotator, process, event, thread_taken);
 }
 
-/* Any event will do: for one without a block, this only fetches a slot in vain. */
-static inline void prefetch_for(const struct annotator *annotator, const struct event *event)
+/* The table that the event may use, if that is worth prefetching from. */
+ALWAYS_INLINE const struct live_blocks *large_table(const struct annotator *annotator,
+                                                    const struct event *event)
 {
-    live_blocks_prefetch(&process_of(annotator, event->process)->blocks, event->block.address);
+    const struct live_blocks *table = &process_of(annotator, event->process)->blocks;
+    return table->entry_count >= MANY_BLOCKS ? table : NULL;
+}
+
+/* Any event will do: one without a block only fetches something in vain. */
+ALWAYS_INLINE void prefetch_bucket(const struct annotator *annotator, const struct event *event)
+{
+    const struct live_blocks *table = large_table(annotator, event);
+    if (table)
+        live_blocks_prefetch_bucket(table, event->block.address);
+}
+
+ALWAYS_INLINE void prefetch_block(const struct annotator *annotator, const struct event *event)
+{
+    const struct live_blocks *table = large_table(annotator, event);
+    if (table)
+        live_blocks_prefetch_block(table, event->block.address);
 }
 
 void annotator_take(struct annotator *annotator, const struct event *events, size_t count)
 {
-    for (size_t i = 0; i < MIN(count, PREFETCH_DISTANCE); i++)
-        prefetch_for(annotator, &events[i]);
+    size_t prefetched = large_table(annotator, events) ? count : 0;
+    for (size_t i = 0; i < MIN(prefetched, BUCKET_LEAD); i++)
+        prefetch_bucket(annotator, &events[i]);
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
-            prefetch_for(annotator, &events[i + PREFETCH_DISTANCE]);
+        if (i + BUCKET_LEAD < prefetched)
+            prefetch_bucket(annotator, &events[i + BUCKET_LEAD]);
+        if (i + BLOCK_LEAD < prefetched)
+            prefetch_block(annotator, &events[i + BLOCK_LEAD]);
         take_event(annotator, &events[i]);
     }
     deliver(annotator);

@@ -45,7 +45,7 @@ void annotator_clear(struct annotator *annotator);
 /* Makes room for the processes and threads that the trace has gained. */
 void annotator_catch_up(struct annotator *annotator);
 
-/* Each has delivered its steps when it returns. */
+/* Each has delivered its steps when it returns. `count` is at least 1. */
 void annotator_take(struct annotator *annotator, const struct event *events, size_t count);
 void annotator_open_window(struct annotator *annotator, uint64_t time_ns);
 void annotator_finish(struct annotator *annotator, uint64_t time_ns);

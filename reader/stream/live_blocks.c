@@ -5,66 +5,77 @@
 
 #include "reader/base/messages.h"
 
-/* A small table is kept sparse for speed, and a large one dense for space. */
 enum {
-    FIRST_CAPACITY = 512,
-    LARGE_CAPACITY = 1 << 21,
-    SLOTS_PER_HUGE_PAGE = (2 << 20) / sizeof(struct block),
+    FIRST_BUCKETS = 128,
+    MOST_BUCKETS = 1 << 30,
+    BLOCKS_PER_BUCKET = BUCKET_LANES / 2,
+    HUGE_PAGE_SIZE = 2 << 20,
+    PREFETCH_DISTANCE = 16,
     STATUS_OUT_OF_MEMORY = 2,
 };
 
-static size_t most_blocks(size_t capacity)
+_Noreturn static void give_up(void)
 {
-    if (capacity < SLOTS_PER_HUGE_PAGE)
-        return capacity / 8;
-    return capacity < LARGE_CAPACITY ? capacity / 2 : capacity / 4 * 3;
+    print_note("out of memory for the table of live blocks");
+    exit(STATUS_OUT_OF_MEMORY);
 }
 
-static size_t next_capacity(size_t capacity)
+/* Mapped directly, because mremap() grows an array without ever holding two copies of it. */
+static void *resize(void *memory, size_t old_size, size_t size)
 {
-    return capacity < LARGE_CAPACITY ? capacity * 2 : capacity / 2 * 3;
+    if (memory)
+        memory = mremap(memory, old_size, size, MREMAP_MAYMOVE);
+    else
+        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        give_up();
+    if (size >= HUGE_PAGE_SIZE)
+        madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
 }
 
-static struct live_blocks empty_table(size_t capacity)
+static void drop_index(struct live_blocks *table)
 {
-    size_t bytes = capacity * sizeof(struct block);
-    void *slots = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (slots == MAP_FAILED || capacity > UINT32_MAX) {
-        print_note("out of memory for the table of live blocks");
-        exit(STATUS_OUT_OF_MEMORY);
-    }
-    if (capacity >= SLOTS_PER_HUGE_PAGE)
-        madvise(slots, bytes, MADV_HUGEPAGE);
-    return (struct live_blocks){slots, capacity, most_blocks(capacity)};
+    if (table->buckets)
+        munmap(table->buckets, (table->bucket_mask + 1) * sizeof *table->buckets);
+}
+
+/* Leaves the index empty. */
+static void make_room(struct live_blocks *table, size_t bucket_count)
+{
+    if (bucket_count > MOST_BUCKETS)
+        give_up();
+    drop_index(table);
+    table->buckets = resize(NULL, 0, bucket_count * sizeof *table->buckets);
+    table->bucket_mask = bucket_count - 1;
+
+    size_t capacity = bucket_count * BLOCKS_PER_BUCKET;
+    table->entries = resize(table->entries, table->entry_capacity * sizeof(struct block),
+                            capacity * sizeof(struct block));
+    table->entry_capacity = (uint32_t)capacity;
 }
 
 void live_blocks_init(struct live_blocks *table)
 {
-    *table = empty_table(FIRST_CAPACITY);
+    *table = (struct live_blocks){0};
+    make_room(table, FIRST_BUCKETS);
 }
 
 void live_blocks_clear(struct live_blocks *table)
 {
-    if (table->slots)
-        munmap(table->slots, table->capacity * sizeof(struct block));
+    drop_index(table);
+    if (table->entries)
+        munmap(table->entries, table->entry_capacity * sizeof(struct block));
     *table = (struct live_blocks){0};
 }
 
-/* Blocks keep their order, so the new table's pages are touched as the old one's are given back,
- * and the two are never resident together. */
+/* Every entry is in use when this is called. */
 void live_blocks_grow(struct live_blocks *table)
 {
-    struct live_blocks grown = empty_table(next_capacity(table->capacity));
-    for (size_t first = 0; first < table->capacity; first += SLOTS_PER_HUGE_PAGE) {
-        struct block *part = table->slots + first;
-        size_t count = MIN(SLOTS_PER_HUGE_PAGE, table->capacity - first);
-        for (size_t i = 0; i < count; i++) {
-            if (part[i].address) {
-                *live_blocks_slot(&grown, part[i].address) = part[i];
-                grown.room--;
-            }
-        }
-        munmap(part, count * sizeof *part);
+    make_room(table, (table->bucket_mask + 1) * 2);
+    for (uint32_t entry = 0; entry < table->entry_count; entry++) {
+        if (entry + PREFETCH_DISTANCE < table->entry_count)
+            live_blocks_prefetch_bucket(table, table->entries[entry + PREFETCH_DISTANCE].address);
+        live_blocks_index(table, live_blocks_key(table, table->entries[entry].address), entry);
     }
-    *table = grown;
 }

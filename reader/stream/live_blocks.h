@@ -1,86 +1,161 @@
 /* The live blocks of one process, by address, which is never 0.
  *
- * Open addressing with linear probing, since every allocation and free comes here. */
+ * Every allocation and free comes here. Blocks lie in one dense array, and a hash index a fraction
+ * of its size points into it. A bucket's lanes are searched all at once, by one byte of the hash,
+ * so a look-up seldom takes a branch that the processor did not expect. */
 #pragma once
 
 #include <glib.h>
 
 #include "reader/stream/step.h"
 
+/* Also needed for a function that only prefetches: GCC takes it for one that does nothing, and
+ * drops the calls that it has not inlined yet. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum { BUCKET_LANES = 6 };
+
+#define LANE_ONES UINT64_C(0x010101010101)
+#define ONE_OVERFLOW (UINT64_C(1) << 8 * BUCKET_LANES)
+
+struct block_bucket {
+    /* A byte for each lane, 0 if it is empty. Above those, the number of blocks that found this
+     * bucket full and went on to the next. */
+    uint64_t tags;
+    uint32_t entries[BUCKET_LANES];
+};
+
 struct live_blocks {
-    struct block *slots; /* an empty one has address 0 */
-    size_t capacity;
-    size_t room; /* blocks that can be added before it must grow */
+    struct block_bucket *buckets;
+    size_t bucket_mask;
+    struct block *entries; /* an unused one has address 0, and the next unused one in `stack` */
+    uint32_t entry_count, entry_capacity;
+    uint32_t first_unused; /* `entry_count` if there is none */
 };
 
 void live_blocks_init(struct live_blocks *table);
 
-/* Frees the table. After this, it may only be prefetched or cleared again. */
+/* Frees the table. After this, it may only be cleared again. */
 void live_blocks_clear(struct live_blocks *table);
 
 void live_blocks_grow(struct live_blocks *table);
 
-/* Scaling the hash, where others mask it, allows any capacity, and keeps blocks in the same order
- * at every capacity. Folding the first product keeps evenly spaced addresses from bunching. */
-static inline size_t live_blocks_home(const struct live_blocks *table, uint64_t address)
+struct block_key {
+    size_t bucket;
+    uint64_t tag;
+};
+
+ALWAYS_INLINE struct block_key live_blocks_key(const struct live_blocks *table, uint64_t address)
 {
+    /* Folding the first product keeps evenly spaced addresses from bunching. */
     uint64_t hash = address * 0x9e3779b97f4a7c15;
     hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-    return (size_t)((hash >> 32) * table->capacity >> 32);
+    return (struct block_key){(hash >> 32) & table->bucket_mask, (hash >> 24 & 0xff) | 1};
 }
 
-static inline void live_blocks_prefetch(const struct live_blocks *table, uint64_t address)
+/* The top bit of each lane that holds `tag`. */
+ALWAYS_INLINE uint64_t lanes_with(const struct block_bucket *bucket, uint64_t tag)
 {
-    uintptr_t home =
-        (uintptr_t)table->slots + live_blocks_home(table, address) * sizeof(struct block);
-    __builtin_prefetch((const void *)home, 1);
-    __builtin_prefetch((const void *)(home + 2 * sizeof(struct block)), 1);
+    uint64_t difference = bucket->tags ^ tag * LANE_ONES;
+    uint64_t low_bits = 0x7f * LANE_ONES;
+    return ~(((difference & low_bits) + low_bits) | difference) & 0x80 * LANE_ONES;
 }
 
-static inline size_t live_blocks_after(const struct live_blocks *table, size_t index)
+ALWAYS_INLINE unsigned first_lane(uint64_t lanes)
 {
-    return index + 1 == table->capacity ? 0 : index + 1;
+    return (unsigned)__builtin_ctzll(lanes) / 8;
 }
 
-/* The slot that holds `address`, or the empty one where it belongs. */
-static inline struct block *live_blocks_slot(const struct live_blocks *table, uint64_t address)
+/* A look-up reads the bucket and then the block, so they are fetched in two stages. */
+ALWAYS_INLINE void live_blocks_prefetch_bucket(const struct live_blocks *table, uint64_t address)
 {
-    size_t index = live_blocks_home(table, address);
-    while (table->slots[index].address && table->slots[index].address != address)
-        index = live_blocks_after(table, index);
-    return &table->slots[index];
+    size_t offset = live_blocks_key(table, address).bucket * sizeof(struct block_bucket);
+    __builtin_prefetch((const void *)((uintptr_t)table->buckets + offset), 1);
 }
 
-/* The slot that the caller must fill with the block at `address`. It is empty, unless a block is
- * live there already. */
-static inline struct block *live_blocks_claim(struct live_blocks *table, uint64_t address)
+ALWAYS_INLINE void live_blocks_prefetch_block(const struct live_blocks *table, uint64_t address)
 {
-    if (G_UNLIKELY(!table->room))
-        live_blocks_grow(table);
-    struct block *slot = live_blocks_slot(table, address);
-    table->room -= !slot->address;
-    return slot;
+    struct block_key key = live_blocks_key(table, address);
+    const struct block_bucket *bucket = &table->buckets[key.bucket];
+    uint64_t or_last_lane = ONE_OVERFLOW >> 1;
+    unsigned lane = first_lane(lanes_with(bucket, key.tag) | or_last_lane);
+    __builtin_prefetch(&table->entries[bucket->entries[lane]], 1);
 }
 
-/* Moves the block at `address` to `*block`. False if there is none. */
-static inline bool live_blocks_take(struct live_blocks *table, uint64_t address,
-                                    struct block *block)
-{
-    struct block *slots = table->slots;
-    size_t hole = (size_t)(live_blocks_slot(table, address) - slots);
-    if (!slots[hole].address)
-        return false;
-    *block = slots[hole];
+struct block_position {
+    size_t bucket;
+    unsigned lane;
+};
 
-    /* Pull back each later block that the hole would cut off from its home. */
-    for (size_t next = live_blocks_after(table, hole); slots[next].address;
-         next = live_blocks_after(table, next)) {
-        if (next - live_blocks_home(table, slots[next].address) >= next - hole) {
-            slots[hole] = slots[next];
-            hole = next;
+ALWAYS_INLINE struct block *live_blocks_find(const struct live_blocks *table, uint64_t address,
+                                             struct block_key key, struct block_position *position)
+{
+    size_t at = key.bucket;
+    do {
+        const struct block_bucket *bucket = &table->buckets[at];
+        for (uint64_t lanes = lanes_with(bucket, key.tag); lanes; lanes &= lanes - 1) {
+            *position = (struct block_position){at, first_lane(lanes)};
+            struct block *block = &table->entries[bucket->entries[position->lane]];
+            if (G_LIKELY(block->address == address))
+                return block;
         }
+        if (G_LIKELY(bucket->tags < ONE_OVERFLOW))
+            break;
+        at = (at + 1) & table->bucket_mask;
+    } while (at != key.bucket);
+    return NULL;
+}
+
+ALWAYS_INLINE void live_blocks_index(struct live_blocks *table, struct block_key key,
+                                     uint32_t entry)
+{
+    while (G_UNLIKELY(!lanes_with(&table->buckets[key.bucket], 0))) {
+        table->buckets[key.bucket].tags += ONE_OVERFLOW;
+        key.bucket = (key.bucket + 1) & table->bucket_mask;
     }
-    slots[hole].address = 0;
-    table->room++;
+    struct block_bucket *bucket = &table->buckets[key.bucket];
+    unsigned lane = first_lane(lanes_with(bucket, 0));
+    bucket->tags |= key.tag << 8 * lane;
+    bucket->entries[lane] = entry;
+}
+
+/* The entry that the caller must fill with the block at `address`. Its address is 0, unless a
+ * block is live there already. */
+ALWAYS_INLINE struct block *live_blocks_claim(struct live_blocks *table, uint64_t address)
+{
+    if (G_UNLIKELY(table->first_unused == table->entry_capacity))
+        live_blocks_grow(table);
+    struct block_key key = live_blocks_key(table, address);
+    struct block_position position;
+    struct block *block = live_blocks_find(table, address, key, &position);
+    if (G_UNLIKELY(block))
+        return block;
+
+    uint32_t entry = table->first_unused;
+    live_blocks_index(table, key, entry);
+    block = &table->entries[entry];
+    table->first_unused = entry == table->entry_count ? ++table->entry_count : block->stack;
+    block->address = 0;
+    return block;
+}
+
+/* Moves the block at `address` to `*taken`. False if there is none. */
+ALWAYS_INLINE bool live_blocks_take(struct live_blocks *table, uint64_t address,
+                                    struct block *taken)
+{
+    struct block_key key = live_blocks_key(table, address);
+    struct block_position position;
+    struct block *block = live_blocks_find(table, address, key, &position);
+    if (G_UNLIKELY(!block))
+        return false;
+    *taken = *block;
+    block->address = 0;
+    block->stack = table->first_unused;
+    table->first_unused = (uint32_t)(block - table->entries);
+
+    table->buckets[position.bucket].tags &= ~(UINT64_C(0xff) << 8 * position.lane);
+    for (size_t at = key.bucket; G_UNLIKELY(at != position.bucket);
+         at = (at + 1) & table->bucket_mask)
+        table->buckets[at].tags -= ONE_OVERFLOW;
     return true;
 }

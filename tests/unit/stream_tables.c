@@ -31,12 +31,12 @@ static void live_blocks_agree_with_an_array(G_GNUC_UNUSED void **state)
 
 static void a_run_of_blocks_can_wrap_around_the_table(G_GNUC_UNUSED void **state)
 {
-    enum { BLOCKS = 5 };
+    enum { BLOCKS = 3 * BUCKET_LANES };
     struct live_blocks table;
     live_blocks_init(&table);
     uint64_t addresses[BLOCKS];
     for (uint64_t address = 16, found = 0; found < BLOCKS; address += 16) {
-        if (live_blocks_home(&table, address) >= table.capacity - 2) {
+        if (live_blocks_key(&table, address).bucket == table.bucket_mask) {
             *live_blocks_claim(&table, address) = (struct block){.address = address};
             addresses[found++] = address;
         }
@@ -45,16 +45,19 @@ static void a_run_of_blocks_can_wrap_around_the_table(G_GNUC_UNUSED void **state
     for (size_t i = 0; i < BLOCKS; i++)
         assert_true(live_blocks_take(&table, addresses[i], &block));
     assert_false(live_blocks_take(&table, 0, &block));
+    for (size_t i = 0; i <= table.bucket_mask; i++)
+        assert_int_equal(table.buckets[i].tags, 0);
     live_blocks_clear(&table);
 }
 
-static void ten_million_blocks_fit_in_512_mib(G_GNUC_UNUSED void **state)
+static void ten_million_blocks_fit_in_450_mib(G_GNUC_UNUSED void **state)
 {
     struct live_blocks table;
     live_blocks_init(&table);
-    while (table.room < 10000000)
+    while (table.entry_capacity < 10000000)
         live_blocks_grow(&table);
-    assert_in_range(table.capacity * sizeof(struct block), 1, 512 << 20);
+    size_t index_size = (table.bucket_mask + 1) * sizeof(struct block_bucket);
+    assert_in_range(index_size + 10000000 * sizeof(struct block), 1, 450 << 20);
     live_blocks_clear(&table);
 }
 
@@ -92,7 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(live_blocks_agree_with_an_array),
         cmocka_unit_test(a_run_of_blocks_can_wrap_around_the_table),
-        cmocka_unit_test(ten_million_blocks_fit_in_512_mib),
+        cmocka_unit_test(ten_million_blocks_fit_in_450_mib),
         cmocka_unit_test(mappings_agree_with_a_page_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
