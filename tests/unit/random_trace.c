@@ -206,8 +206,11 @@ static void add_texts(GString *out, const char *first, const char *second)
     g_string_append_printf(out, " <%s> <%s>", first ? first : "none", second ? second : "none");
 }
 
+/* Leaves out zeros at the end, so that a new field does not change the text of an old file. */
 static void add_numbers(GString *out, const uint64_t *numbers, size_t count)
 {
+    while (count && !numbers[count - 1])
+        count--;
     g_string_append_c(out, '\n');
     for (size_t i = 0; i < count; i++)
         g_string_append_printf(out, " %" PRIx64, numbers[i]);

@@ -345,6 +345,29 @@ static void a_failed_write_is_reported(G_GNUC_UNUSED void **state)
     assert_int_equal(result.bytes, 0);
 }
 
+static char *digest_of(const struct contents *contents)
+{
+    g_autofree char *tables = describe_tables(contents->trace);
+    g_autoptr(GString) text = g_string_new(tables);
+    for (unsigned i = 0; i < contents->events->len; i++) {
+        g_autofree char *event = describe_event(contents->trace, event_at(contents, i));
+        g_string_append(text, event);
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, text->str, -1);
+}
+
+/* Files outlive releases: if this fails, the change needs a new format version. The digest is that
+ * of the random trace from which the file was written. */
+static void a_version_1_file_reads_as_it_always_did(G_GNUC_UNUSED void **state)
+{
+    SCOPED struct contents read = read_descriptor(open(FIXTURES "/version-1.trace", O_RDONLY));
+    assert_null(read.error);
+    assert_false(read.trace->damaged);
+    assert_int_equal(read.events->len, 1800);
+    g_autofree char *digest = digest_of(&read);
+    assert_string_equal(digest, "1162f5129a774aa637233964545ad1bdca688661");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -360,6 +383,7 @@ int main(void)
         cmocka_unit_test(later_records_and_fields_are_skipped),
         cmocka_unit_test(later_kinds_of_event_are_skipped),
         cmocka_unit_test(a_failed_write_is_reported),
+        cmocka_unit_test(a_version_1_file_reads_as_it_always_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
