@@ -1,0 +1,166 @@
+#include "ringbuf/claim.h"
+
+#include "ringbuf/clock.h"
+#include "ringbuf/syscall.h"
+
+enum {
+    /* Pages are prepared and dropped in steps of this many blocks. */
+    STEP_BLOCKS = 64,
+    RESIDENT_STEPS = 4,
+    STEPS_PER_DISK_CHECK = 8,
+    /* A ring up to this size stays resident, and makes no system calls once it is full. */
+    SMALL_RING_BLOCKS = (16 << 20) / RING_BLOCK_SIZE,
+    LONGEST_SILENCE_NS = 1000000000,
+    WAIT_STEP_NS = 200000,
+};
+
+static uint64_t bytes_of(uint64_t blocks)
+{
+    return blocks * RING_BLOCK_SIZE;
+}
+
+static uint32_t grown_size(const struct ring_writer *ring, uint32_t blocks)
+{
+    uint32_t grown = blocks + (blocks < STEP_BLOCKS ? blocks : STEP_BLOCKS);
+    return grown < ring->header->block_capacity ? grown : ring->header->block_capacity;
+}
+
+static bool may_grow(const struct ring_writer *ring, uint32_t blocks)
+{
+    const uint32_t checked_blocks = STEP_BLOCKS * STEPS_PER_DISK_CHECK;
+    return ring->blocks.allocated || blocks % checked_blocks != 0 ||
+           ring_disk_has_room(ring, bytes_of(checked_blocks));
+}
+
+/* Threads may prepare the same step at once; the first to finish decides the new extent. */
+static void grow(struct ring_writer *ring, uint32_t extent)
+{
+    uint32_t blocks = ring_extent_blocks(extent);
+    uint32_t grown = grown_size(ring, blocks);
+    if (!may_grow(ring, blocks) ||
+        !ring_area_prepare(&ring->blocks, bytes_of(blocks), bytes_of(grown)))
+        grown = blocks;
+
+    bool final = grown == blocks || grown == ring->header->block_capacity;
+    if (atomic_compare_exchange_strong(&ring->header->extent, &extent, ring_extent(grown, final)))
+        ring->header->resident_bytes += (int64_t)bytes_of(grown - blocks);
+}
+
+void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes)
+{
+    uint64_t wanted = ring->header->next_ticket + bytes / RING_BLOCK_SIZE;
+    for (;;) {
+        uint32_t extent = atomic_load(&ring->header->extent);
+        if (ring_extent_is_final(extent) || ring_extent_blocks(extent) >= wanted)
+            return;
+        grow(ring, extent);
+    }
+}
+
+static uint64_t step_end(uint64_t first, uint32_t blocks)
+{
+    return first + STEP_BLOCKS < blocks ? first + STEP_BLOCKS : blocks;
+}
+
+/* Keeps only the last few steps of a large ring in the process's RSS. */
+static void move_resident_steps(struct ring_writer *ring, uint64_t ticket, uint32_t blocks)
+{
+    uint64_t first = ticket % blocks;
+    if (first % STEP_BLOCKS != 0 || ticket < (uint64_t)STEP_BLOCKS * RESIDENT_STEPS ||
+        ring->header->block_capacity <= SMALL_RING_BLOCKS || blocks <= STEP_BLOCKS * RESIDENT_STEPS)
+        return;
+
+    if (ticket >= blocks) {
+        ring_area_prepare(&ring->blocks, bytes_of(first), bytes_of(step_end(first, blocks)));
+        ring->header->resident_bytes += (int64_t)bytes_of(step_end(first, blocks) - first);
+    }
+    uint64_t steps = (blocks + STEP_BLOCKS - 1) / STEP_BLOCKS;
+    uint64_t old = (first / STEP_BLOCKS + steps - RESIDENT_STEPS) % steps * STEP_BLOCKS;
+    if (ring_area_drop(&ring->blocks, bytes_of(old), bytes_of(step_end(old, blocks))))
+        ring->header->resident_bytes -= (int64_t)bytes_of(step_end(old, blocks) - old);
+}
+
+static struct ring_block *block_for_ticket(struct ring_writer *ring, uint64_t ticket)
+{
+    for (;;) {
+        uint32_t extent = atomic_load(&ring->header->extent);
+        uint32_t blocks = ring_extent_blocks(extent);
+        if (ticket < blocks || ring_extent_is_final(extent)) {
+            move_resident_steps(ring, ticket, blocks);
+            return ring_area_at(&ring->blocks, bytes_of(ticket % blocks));
+        }
+        grow(ring, extent);
+    }
+}
+
+static bool recorder_is_alive(const struct ring_header *header)
+{
+    uint64_t heartbeat = atomic_load_explicit(&header->recorder_heartbeat, memory_order_relaxed);
+    return heartbeat != 0 && heartbeat != header->abandoned_heartbeat;
+}
+
+static bool recorder_needs(const struct ring_header *header, const struct ring_block *block,
+                           uint64_t control)
+{
+    /* The recorder's copy must be finished before this thread overwrites the block. */
+    return ring_control_length(control) != 0 && recorder_is_alive(header) &&
+           atomic_load_explicit(&block->drained, memory_order_acquire) !=
+               ring_control_in_state(control, RING_BLOCK_OPEN);
+}
+
+static void wait_for_recorder(struct ring_header *header, const struct ring_block *block,
+                              uint64_t control)
+{
+    const struct timespec step = {.tv_nsec = WAIT_STEP_NS};
+    uint64_t start = ring_clock_ns(CLOCK_MONOTONIC);
+    uint64_t now = start;
+    uint64_t heartbeat = header->recorder_heartbeat;
+    uint64_t heard_at = start;
+    while (recorder_needs(header, block, control) && block->control == control) {
+        SYSCALL(clock_nanosleep, CLOCK_MONOTONIC, 0, &step, NULL);
+        now = ring_clock_ns(CLOCK_MONOTONIC);
+        if (header->recorder_heartbeat != heartbeat) {
+            heartbeat = header->recorder_heartbeat;
+            heard_at = now;
+        } else if (now - heard_at >= LONGEST_SILENCE_NS) {
+            /* Nobody waits again until the recorder shows a sign of life. */
+            header->abandoned_heartbeat = heartbeat;
+        }
+    }
+    header->recorder_waits++;
+    header->recorder_wait_ns += now - start;
+}
+
+static bool take_block(struct ring_header *header, struct ring_block *block, uint64_t claimed)
+{
+    uint64_t control = atomic_load_explicit(&block->control, memory_order_acquire);
+    if (ring_control_state(control) == RING_BLOCK_WRITING || control > claimed)
+        return false;
+
+    if (recorder_needs(header, block, control)) {
+        /* Sealed, it cannot gain events while the recorder catches up. */
+        uint64_t sealed = ring_control_in_state(control, RING_BLOCK_SEALED);
+        if (!atomic_compare_exchange_strong(&block->control, &control, sealed))
+            return false;
+        control = sealed;
+        wait_for_recorder(header, block, control);
+    }
+    if (!atomic_compare_exchange_strong(&block->control, &control, claimed))
+        return false;
+    /* A reader that copies any byte stored after this must then see the new sequence. */
+    atomic_thread_fence(memory_order_release);
+    return true;
+}
+
+struct ring_block *ring_claim_block(struct ring_writer *ring, uint64_t *control)
+{
+    struct ring_header *header = ring->header;
+    for (uint32_t tries = 0; tries < ring_extent_blocks(header->extent); tries++) {
+        uint64_t ticket = atomic_fetch_add(&header->next_ticket, 1);
+        struct ring_block *block = block_for_ticket(ring, ticket);
+        *control = ring_control(ticket + 1, 0, RING_BLOCK_WRITING);
+        if (take_block(header, block, *control))
+            return block;
+    }
+    return NULL;
+}

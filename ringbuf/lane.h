@@ -1,0 +1,205 @@
+/* Writing records. A lane belongs to one thread at a time, which must not re-enter it. */
+#pragma once
+
+#include "ringbuf/clock.h"
+#include "ringbuf/records.h"
+#include "ringbuf/writer.h"
+
+struct ring_lane {
+    struct ring_block *block;
+    uint64_t control; /* the block's, as this lane last published it */
+    /* What the block's next record is relative to. */
+    uint64_t stamp, address;
+    uint32_t stack_depth;
+
+    bool anchored;       /* set now and then while it writes; its owner may clear it */
+    uint64_t anchor_due; /* a stamp */
+    struct ring_lane_row *row;
+    struct ring_writer *ring;
+    ring_ref row_ref;
+};
+
+struct ring_stack {
+    const uint32_t *ids; /* outermost first; NULL for no stack */
+    uint32_t depth;
+    uint32_t kept; /* this many leading ids are those of the last stack given to this lane */
+};
+
+#define RING_NOT_TIMED UINT64_MAX
+
+struct ring_heap_record {
+    enum ring_record_kind kind; /* RING_ALLOC, RING_FREE or RING_REALLOC */
+    enum trace_call call;
+    uint64_t address, size, old_address;
+    uint64_t duration; /* in the clock's ticks, or RING_NOT_TIMED */
+    struct ring_stack stack;
+};
+
+struct ring_general_record {
+    enum ring_record_kind kind;
+    uint64_t words[RING_MAX_WORDS];
+    struct ring_stack stack;
+    const char *text; /* may be NULL; cut to what a block can hold */
+};
+
+/* Adds a row for a zeroed lane. False if the tables are full. */
+bool ring_lane_init(struct ring_lane *lane, struct ring_writer *ring);
+
+/* From here on, the lane's events are those of `thread`. Call it before the first one. */
+void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid);
+
+/* Stamps and publishes a record. An event for which there is no block is counted as lost. */
+void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *record);
+
+/* The rest is the fast path of heap records, which is inlined into the hooks. */
+
+enum {
+    RING_MAX_ANCHOR_SIZE = 4 + 4 * RING_MAX_NUMBER_SIZE,
+    /* A record without its frame ids and text, and the bytes that its last number may touch. */
+    RING_MAX_FIXED_SIZE = 4 + (RING_MAX_WORDS + 2) * RING_MAX_NUMBER_SIZE + RING_MAX_ANCHOR_SIZE,
+};
+
+uint8_t *ring_lane_open_new_block(struct ring_lane *lane);
+uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at);
+
+/* Only the lane's owner adds to its row, so this needs no locked instruction. */
+static inline void ring_count(_Atomic uint64_t *counter, uint64_t amount)
+{
+    uint64_t count = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, count + amount, memory_order_relaxed);
+}
+
+static inline void ring_count_heap_call(struct ring_totals *totals, enum ring_record_kind kind,
+                                        uint64_t size)
+{
+    if (kind != RING_ALLOC)
+        ring_count(&totals->frees, 1);
+    if (kind != RING_FREE) {
+        ring_count(&totals->size_classes[size_class_of(size)], 1);
+        ring_count(&totals->bytes_allocated, size);
+    }
+}
+
+static inline void ring_lane_count_event(struct ring_lane *lane)
+{
+    /* A reader that sees this count must see the event, or that it has no block, and its totals. */
+    uint64_t events = atomic_load_explicit(&lane->row->events, memory_order_relaxed);
+    atomic_store_explicit(&lane->row->events, events + 1, memory_order_release);
+}
+
+static inline uint32_t ring_lane_frames_kept(const struct ring_lane *lane,
+                                             const struct ring_stack *stack)
+{
+    return stack->kept < lane->stack_depth ? stack->kept : lane->stack_depth;
+}
+
+/* Takes the right to store into a block with room for the record, and returns where the record
+ * goes. NULL if there is no such block. */
+static inline uint8_t *ring_lane_open(struct ring_lane *lane, const struct ring_stack *stack,
+                                      size_t text_length)
+{
+    uint64_t control = lane->control;
+    size_t length = ring_control_length(control);
+    size_t frames = stack->depth - ring_lane_frames_kept(lane, stack);
+    size_t needed = RING_MAX_FIXED_SIZE + frames * RING_MAX_FRAME_ID_SIZE + text_length;
+
+    /* This fails if a claimer has taken the block since the lane's last record. */
+    if (__builtin_expect(lane->block && length + needed <= sizeof lane->block->records &&
+                             atomic_compare_exchange_strong_explicit(
+                                 &lane->block->control, &control, control | RING_BLOCK_WRITING,
+                                 memory_order_acquire, memory_order_relaxed),
+                         1))
+        return lane->block->records + length;
+    return ring_lane_open_new_block(lane);
+}
+
+static inline void ring_lane_publish(struct ring_lane *lane, const uint8_t *end)
+{
+    lane->control = ring_control(ring_control_sequence(lane->control),
+                                 (uint32_t)(end - lane->block->records), RING_BLOCK_OPEN);
+    /* A reader or claimer that sees this length must see the bytes within it. */
+    atomic_store_explicit(&lane->block->control, lane->control, memory_order_release);
+}
+
+static inline uint64_t ring_lane_read_clock(const struct ring_lane *lane)
+{
+    struct ring_writer *ring = lane->ring;
+    if (__builtin_expect(ring->clock != TRACE_CLOCK_TSC, 0))
+        return ring_clock_next_in_sequence(ring->header);
+    return atomic_load_explicit(&ring->concurrent, memory_order_relaxed) ? ring_read_tsc_in_order()
+                                                                         : ring_read_tsc();
+}
+
+/* Reads the clock, and first anchors it if that is due. Returns the distance from the last stamp.
+ */
+static inline uint64_t ring_lane_take_stamp(struct ring_lane *lane, uint8_t **at)
+{
+    uint64_t previous = lane->stamp;
+    uint64_t stamp = ring_lane_read_clock(lane);
+    lane->stamp = stamp > previous ? stamp : previous;
+    if (__builtin_expect(stamp >= lane->anchor_due, 0)) {
+        *(*at)++ = RING_ANCHOR;
+        *at = ring_lane_put_anchor(lane, ring_put_number(*at, lane->stamp - previous));
+        return 0;
+    }
+    return lane->stamp - previous;
+}
+
+static inline uint8_t *ring_lane_put_address(struct ring_lane *lane, uint8_t *at, uint64_t address)
+{
+    at = ring_put_number(at, ring_address_step(lane->address, address));
+    lane->address = address;
+    return at;
+}
+
+static inline uint8_t *ring_lane_put_stack(struct ring_lane *lane, uint8_t *at,
+                                           const struct ring_stack *stack)
+{
+    if (!stack->ids) {
+        *at = RING_STACK_NONE;
+        return at + 1;
+    }
+    const uint32_t *ids = stack->ids;
+    uint32_t depth = stack->depth;
+    uint32_t kept = ring_lane_frames_kept(lane, stack);
+    uint32_t dropped = lane->stack_depth - kept;
+    uint32_t added = depth - kept;
+    lane->stack_depth = depth;
+
+    if (dropped < RING_STACK_SHORT_LIMIT && added < RING_STACK_SHORT_LIMIT) {
+        *at++ = (uint8_t)(dropped << 4 | added);
+    } else {
+        *at++ = RING_STACK_LONG;
+        at = ring_put_number(ring_put_number(at, dropped), added);
+    }
+    for (uint32_t i = kept; i < depth; i++)
+        at = ring_put_number(at, ids[i]);
+    return at;
+}
+
+/* Stamps and publishes a heap record, and adds it to the lane's totals even if it is lost. */
+__attribute__((always_inline)) static inline void
+ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *record)
+{
+    bool timed = record->duration != RING_NOT_TIMED;
+    uint8_t *at = ring_lane_open(lane, &record->stack, 0);
+    if (__builtin_expect(at != NULL, 1)) {
+        uint64_t elapsed = ring_lane_take_stamp(lane, &at);
+        if (timed) {
+            *at++ = RING_TAG_DURATION;
+            at = ring_put_number(at, record->duration);
+        }
+        *at++ = (uint8_t)(record->kind | record->call);
+        at = ring_put_number(at, elapsed);
+        if (record->kind == RING_REALLOC)
+            at = ring_lane_put_address(lane, at, record->old_address);
+        at = ring_lane_put_address(lane, at, record->address);
+        if (record->kind != RING_FREE)
+            at = ring_put_number(at, record->size);
+        if (record->kind != RING_FREE || timed)
+            at = ring_lane_put_stack(lane, at, &record->stack);
+        ring_lane_publish(lane, at);
+    }
+    ring_count_heap_call(&lane->row->totals, record->kind, record->size);
+    ring_lane_count_event(lane);
+}
