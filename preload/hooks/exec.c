@@ -1,0 +1,120 @@
+/* The exec family. Its members do not call each other in a way that a hook would see. */
+#include <alloca.h>
+#include <stdarg.h>
+
+#include "preload/children.h"
+#include "preload/loader/next.h"
+#include "preload/record.h"
+#include "ringbuf/syscall.h"
+
+static enum process_role begin_exec(const char *target, char *const *environment)
+{
+    enum process_role role = process_role();
+    target = target ? target : "";
+    if (role == ROLE_OWNER) {
+        process_note_exec(target, environment_drops_preload(environment));
+    } else if (role == ROLE_VFORK_CHILD) {
+        /* vfork cannot be wrapped, so the child reports itself, as its suspended parent. */
+        int32_t pid = (int32_t)SYSCALL(getpid);
+        if (thread_is_ready())
+            children_note_start(&(struct child){CALL_VFORK, pid, target, environment}, NULL);
+    }
+    return role;
+}
+
+static int exec_failed(enum process_role role, int result)
+{
+    if (role == ROLE_OWNER)
+        process_cancel_end();
+    else if (role == ROLE_VFORK_CHILD && thread_is_ready())
+        children_note_failed_start((int32_t)SYSCALL(getpid));
+    return result;
+}
+
+static int traced_execve(const char *path, char *const *arguments, char *const *environment)
+{
+    enum process_role role = begin_exec(path, environment);
+    return exec_failed(role, next.execve(path, arguments, environment));
+}
+
+static int traced_execv(const char *path, char *const *arguments)
+{
+    enum process_role role = begin_exec(path, environ);
+    return exec_failed(role, next.execv(path, arguments));
+}
+
+static int traced_execvp(const char *file, char *const *arguments)
+{
+    enum process_role role = begin_exec(file, environ);
+    return exec_failed(role, next.execvp(file, arguments));
+}
+
+HOOK int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return traced_execve(path, arguments, environment);
+}
+
+HOOK int execv(const char *path, char *const arguments[])
+{
+    return traced_execv(path, arguments);
+}
+
+HOOK int execvp(const char *file, char *const arguments[])
+{
+    return traced_execvp(file, arguments);
+}
+
+HOOK int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    enum process_role role = begin_exec(file, environment);
+    return exec_failed(role, next.execvpe(file, arguments, environment));
+}
+
+HOOK int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    enum process_role role = begin_exec("", environment);
+    return exec_failed(role, next.fexecve(fd, arguments, environment));
+}
+
+HOOK int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
+                  int flags)
+{
+    enum process_role role = begin_exec(path, environment);
+    return exec_failed(role, next.execveat(folder, path, arguments, environment, flags));
+}
+
+enum list_form { PLAIN, SEARCH_PATH, WITH_ENVIRONMENT };
+
+/* The list forms cannot be forwarded as they are, so they become vectors, on the stack. */
+static int exec_list(enum list_form form, const char *path, const char *first, va_list rest)
+{
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 1;
+    while (va_arg(counted, char *))
+        count++;
+    va_end(counted);
+
+    char **arguments = alloca((count + 1) * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+
+    if (form == WITH_ENVIRONMENT)
+        return traced_execve(path, arguments, va_arg(rest, char *const *));
+    return form == SEARCH_PATH ? traced_execvp(path, arguments) : traced_execv(path, arguments);
+}
+
+#define LIST_HOOK(name, form)                               \
+    HOOK int name(const char *path, const char *first, ...) \
+    {                                                       \
+        va_list rest;                                       \
+        va_start(rest, first);                              \
+        int result = exec_list(form, path, first, rest);    \
+        va_end(rest);                                       \
+        return result;                                      \
+    }
+
+LIST_HOOK(execl, PLAIN)
+LIST_HOOK(execlp, SEARCH_PATH)
+LIST_HOOK(execle, WITH_ENVIRONMENT)

@@ -1,0 +1,22 @@
+/* What the loader and the sanitizers ask of a preloaded library. */
+#include "preload/loader/next.h"
+#include "preload/modules.h"
+#include "preload/record.h"
+
+/* The last chance to see a module that has been loaded since the thread's last call. */
+HOOK int dlclose(void *handle)
+{
+    struct lane *lane = lane_enter();
+    if (lane) {
+        modules_notice_loaded();
+        lane_leave(lane);
+    }
+    next_ensure_resolved();
+    return next.dlclose(handle);
+}
+
+/* Otherwise AddressSanitizer ends a program in which another library is loaded before its own. */
+HOOK const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

@@ -1,0 +1,148 @@
+/* The program's own mappings. Those of its allocator are left out: the heap stands for them. */
+#include <stdarg.h>
+#include <sys/auxv.h>
+
+#include "preload/heap_call.h"
+
+static bool is_recorded(const struct walk_origin *origin)
+{
+    next_ensure_resolved();
+    return !range_contains(&next.allocator_code, origin->pc) &&
+           heap_call_is_programs_slowly(origin->pc) && process->state == PROCESS_TRACED &&
+           mode_has_every_call(process->ring.header->mode);
+}
+
+static uint64_t page_size(void)
+{
+    return getauxval(AT_PAGESZ);
+}
+
+static uint64_t whole_pages(size_t size)
+{
+    return (size + page_size() - 1) & ~(page_size() - 1);
+}
+
+static void record_map(const struct walk_origin *origin, enum trace_call call, const void *address,
+                       uint64_t size, bool anonymous)
+{
+    thread_record(
+        &(struct ring_general_record){.kind = RING_MAP,
+                                      .words = {call, (uintptr_t)address, size, anonymous}},
+        origin);
+}
+
+ALWAYS_INLINE void *hook_mmap(struct walk_origin origin, void *hint, size_t size, int protection,
+                              int flags, int fd, off_t offset)
+{
+    bool recorded = is_recorded(&origin);
+    void *address = next.mmap(hint, size, protection, flags, fd, offset);
+    if (recorded && address != MAP_FAILED)
+        record_map(&origin, CALL_MMAP, address, whole_pages(size), flags & MAP_ANONYMOUS);
+    return address;
+}
+
+HOOK void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return hook_mmap(WALK_ORIGIN(), hint, size, protection, flags, fd, offset);
+}
+
+HOOK void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t offset)
+{
+    return hook_mmap(WALK_ORIGIN(), hint, size, protection, flags, fd, offset);
+}
+
+/* A call that gives up addresses can fail, so it has a record before and an outcome after. */
+static struct lane *begin_unmapping(const struct walk_origin *origin, void *address, size_t size)
+{
+    if (!is_recorded(origin))
+        return NULL;
+    struct lane *lane = lane_enter();
+    if (lane)
+        ring_lane_write(&lane->writer, &(struct ring_general_record){
+                                           .kind = RING_MAY_UNMAP,
+                                           .words = {(uintptr_t)address, whole_pages(size)}});
+    else
+        count_laneless_event();
+    return lane;
+}
+
+static void end_unmapping(struct lane *lane, const struct walk_origin *origin, bool succeeded,
+                          struct ring_general_record *outcome)
+{
+    if (!lane)
+        return;
+    if (succeeded)
+        outcome->stack = stack_for_mode(lane, origin, process->announced_mode);
+    else
+        *outcome = (struct ring_general_record){.kind = RING_KEPT};
+    ring_lane_write(&lane->writer, outcome);
+    lane_leave(lane);
+}
+
+HOOK int munmap(void *address, size_t size)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    struct lane *lane = begin_unmapping(&origin, address, size);
+    int result = next.munmap(address, size);
+    end_unmapping(lane, &origin, result == 0,
+                  &(struct ring_general_record){
+                      .kind = RING_UNMAP,
+                      .words = {CALL_MUNMAP, (uintptr_t)address, whole_pages(size)},
+                  });
+    return result;
+}
+
+HOOK void *mremap(void *old_address, size_t old_size, size_t size, int flags, ...)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    va_list arguments;
+    va_start(arguments, flags);
+    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
+    va_end(arguments);
+
+    size_t released = flags & MREMAP_DONTUNMAP ? 0 : old_size;
+    struct lane *lane = begin_unmapping(&origin, old_address, released);
+    void *address = next.mremap(old_address, old_size, size, flags, wanted);
+    end_unmapping(lane, &origin, address != MAP_FAILED,
+                  &(struct ring_general_record){
+                      .kind = RING_REMAP,
+                      .words = {(uintptr_t)address, whole_pages(size), (uintptr_t)old_address,
+                                whole_pages(released)},
+                  });
+    return address;
+}
+
+/* The break has one user at a time, so both directions can be recorded afterwards. */
+static void record_break(const struct walk_origin *origin, enum trace_call call, const char *before,
+                         const char *after)
+{
+    if (after > before)
+        record_map(origin, call, before, (uint64_t)(after - before), true);
+    else if (after < before)
+        thread_record(
+            &(struct ring_general_record){
+                .kind = RING_UNMAP, .words = {call, (uintptr_t)after, (uint64_t)(before - after)}},
+            origin);
+}
+
+HOOK int brk(void *end)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    if (!is_recorded(&origin))
+        return next.brk(end);
+    char *before = next.sbrk(0);
+    int result = next.brk(end);
+    if (result == 0)
+        record_break(&origin, CALL_BRK, before, next.sbrk(0));
+    return result;
+}
+
+HOOK void *sbrk(intptr_t increment)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    bool recorded = is_recorded(&origin);
+    char *before = next.sbrk(increment);
+    if (recorded && before != (void *)-1)
+        record_break(&origin, CALL_SBRK, before, before + increment);
+    return before;
+}

@@ -1,0 +1,114 @@
+/* Every form of C++'s operator new and delete. Each takes up to three arguments that fit in
+ * registers, so one type serves to forward them all. */
+#include "preload/heap_call.h"
+
+typedef void *operator_new(size_t size, size_t second, size_t third);
+typedef void operator_delete(void *block, size_t second, size_t third);
+
+struct new_form {
+    enum operator_index index;
+    bool aligned, throws;
+};
+
+ALWAYS_INLINE void *allocate_as_runtime_would(size_t size, size_t alignment)
+{
+    size_t wanted = size ? size : 1;
+    if (!alignment)
+        return next.program_malloc(wanted);
+    if (alignment < sizeof(void *))
+        alignment = sizeof(void *);
+    size_t rounded = (wanted + alignment - 1) & ~(alignment - 1);
+    return rounded < wanted ? NULL : next.program_aligned_alloc(alignment, rounded);
+}
+
+/* The runtime tries again, calls the new-handler and throws. Its own call to malloc records. */
+static void *leave_to_runtime(struct new_form form, size_t size, size_t second, size_t third)
+{
+    operator_new *runtime = next_operator_anywhere(form.index);
+    if (!runtime && form.throws)
+        abort();
+    return runtime ? runtime(size, second, third) : NULL;
+}
+
+/* This may throw, so no guard can be set: a hook within may record the block first. */
+static void *new_from_allocator(struct heap_call *call, operator_new *allocator, size_t size,
+                                size_t second, size_t third)
+{
+    bool recorded = heap_call_is_programs(call);
+    this_thread.last_recorded = NULL;
+    start_timing(call);
+    void *block = allocator(size, second, third);
+    uint64_t duration = stop_timing(call);
+    if (recorded && block && block != this_thread.last_recorded)
+        record_allocation(call, block, size, duration);
+    return block;
+}
+
+ALWAYS_INLINE void *hook_new(struct heap_call call, struct new_form form, size_t size,
+                             size_t second, size_t third)
+{
+    next_ensure_resolved();
+    enum operator_route route = next.routes[form.index];
+    if (__builtin_expect(route == ROUTE_MALLOC, 1)) {
+        acquire_begin(&call);
+        void *block = allocate_as_runtime_would(size, form.aligned ? second : 0);
+        return acquire_end(&call, block, size) ? block
+                                               : leave_to_runtime(form, size, second, third);
+    }
+    operator_new *definition = next.operators[form.index];
+    return route == ROUTE_ALLOCATOR ? new_from_allocator(&call, definition, size, second, third)
+                                    : definition(size, second, third);
+}
+
+ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index, void *block,
+                               size_t second, size_t third)
+{
+    next_ensure_resolved();
+    enum operator_route route = next.routes[index];
+    operator_delete *definition = next.operators[index];
+    if (__builtin_expect(route == ROUTE_PROGRAM, 0)) {
+        definition(block, second, third);
+        return;
+    }
+    release_begin(&call, block);
+    if (route == ROUTE_MALLOC)
+        next.program_free(block);
+    else
+        definition(block, second, third);
+    release_end(&call, block);
+}
+
+#define NEW(name, which, ...)                                                \
+    HOOK void *name(size_t size, size_t second, size_t third)                \
+    {                                                                        \
+        const struct new_form form = {.index = OPERATOR##name, __VA_ARGS__}; \
+        return hook_new(HEAP_CALL(which), form, size, second, third);        \
+    }
+
+#define DELETE(name, which)                                                  \
+    HOOK void name(void *block, size_t second, size_t third)                 \
+    {                                                                        \
+        hook_delete(HEAP_CALL(which), OPERATOR##name, block, second, third); \
+    }
+
+NEW(_Znwm, CALL_NEW, .throws = true)
+NEW(_ZnwmRKSt9nothrow_t, CALL_NEW, .throws = false)
+NEW(_ZnwmSt11align_val_t, CALL_NEW, .aligned = true, .throws = true)
+NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, CALL_NEW, .aligned = true)
+NEW(_Znam, CALL_NEW_ARRAY, .throws = true)
+NEW(_ZnamRKSt9nothrow_t, CALL_NEW_ARRAY, .throws = false)
+NEW(_ZnamSt11align_val_t, CALL_NEW_ARRAY, .aligned = true, .throws = true)
+NEW(_ZnamSt11align_val_tRKSt9nothrow_t, CALL_NEW_ARRAY, .aligned = true)
+
+DELETE(_ZdlPv, CALL_DELETE)
+DELETE(_ZdlPvm, CALL_DELETE)
+DELETE(_ZdlPvRKSt9nothrow_t, CALL_DELETE)
+DELETE(_ZdlPvSt11align_val_t, CALL_DELETE)
+DELETE(_ZdlPvmSt11align_val_t, CALL_DELETE)
+DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t, CALL_DELETE)
+DELETE(_ZdaPv, CALL_DELETE_ARRAY)
+DELETE(_ZdaPvm, CALL_DELETE_ARRAY)
+DELETE(_ZdaPvRKSt9nothrow_t, CALL_DELETE_ARRAY)
+DELETE(_ZdaPvSt11align_val_t, CALL_DELETE_ARRAY)
+DELETE(_ZdaPvmSt11align_val_t, CALL_DELETE_ARRAY)
+DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t, CALL_DELETE_ARRAY)

@@ -1,0 +1,94 @@
+/* Starting children. A forked child opens its own ring from an atfork handler or its first hook. */
+#include "preload/children.h"
+#include "preload/loader/next.h"
+#include "preload/record.h"
+
+static pid_t note_fork(pid_t pid, const struct walk_origin *origin)
+{
+    if (pid > 0)
+        children_note_start(&(struct child){.call = CALL_FORK, .pid = pid}, origin);
+    else if (pid == 0)
+        process_ensure_started();
+    return pid;
+}
+
+HOOK pid_t fork(void)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    process_ensure_started();
+    return note_fork(next.fork(), &origin);
+}
+
+HOOK pid_t _Fork(void)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    process_ensure_started();
+    return note_fork(next._Fork(), &origin);
+}
+
+/* The parent exits inside this call, by a way that no hook sees. */
+HOOK int daemon(int keep_directory, int keep_descriptors)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    children_note_start(&(struct child){.call = CALL_FORK}, &origin);
+    process_note_exit(0);
+    uint64_t generation = process_generation;
+    int result = next.daemon(keep_directory, keep_descriptors);
+    if (process_ensure_started() && generation == process_generation) {
+        children_note_failed_start(0);
+        process_cancel_end();
+    }
+    return result;
+}
+
+static int spawn(__typeof__(posix_spawn) *function, const struct walk_origin *origin, pid_t *result,
+                 const char *program, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, char *const *arguments,
+                 char *const *environment)
+{
+    pid_t unwanted;
+    pid_t *pid = result ? result : &unwanted;
+    int error = function(pid, program, actions, attributes, arguments, environment);
+    if (!error)
+        children_note_start(&(struct child){CALL_POSIX_SPAWN, *pid, program, environment}, origin);
+    return error;
+}
+
+HOOK int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                     const posix_spawnattr_t *attributes, char *const arguments[],
+                     char *const environment[])
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    process_ensure_started();
+    return spawn(next.posix_spawn, &origin, pid, path, actions, attributes, arguments, environment);
+}
+
+HOOK int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+                      const posix_spawnattr_t *attributes, char *const arguments[],
+                      char *const environment[])
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    process_ensure_started();
+    return spawn(next.posix_spawnp, &origin, pid, file, actions, attributes, arguments,
+                 environment);
+}
+
+HOOK int system(const char *command)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    children_note_start(&(struct child){CALL_SYSTEM, 0, "/bin/sh", environ}, &origin);
+    int status = next.system(command);
+    if (status == -1)
+        children_note_failed_start(0);
+    return status;
+}
+
+HOOK FILE *popen(const char *command, const char *mode)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    process_ensure_started();
+    FILE *pipe = next.popen(command, mode);
+    if (pipe)
+        children_note_start(&(struct child){CALL_POPEN, 0, "/bin/sh", environ}, &origin);
+    return pipe;
+}

@@ -1,0 +1,85 @@
+/* Creating and naming threads. */
+#include <stdarg.h>
+
+#include "preload/loader/next.h"
+#include "preload/record.h"
+
+/* Both end in a tail call, so that the thread's stack looks as it does untraced. */
+static void *start_posix_thread(void *data)
+{
+    struct lane *lane = data;
+    void *(*routine)(void *) = lane->origin.routine;
+    void *argument = lane->origin.argument;
+    thread_begin(lane);
+    return routine(argument);
+}
+
+static int start_c11_thread(void *data)
+{
+    struct lane *lane = data;
+    thrd_start_t routine = lane->origin.routine;
+    void *argument = lane->origin.argument;
+    thread_begin(lane);
+    return routine(argument);
+}
+
+static size_t stack_size_of(const pthread_attr_t *attributes)
+{
+    size_t size = 0;
+    if (attributes)
+        pthread_attr_getstacksize(attributes, &size);
+    return size;
+}
+
+HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    next_ensure_resolved();
+    struct lane *lane = thread_prepare(&origin, routine, argument, stack_size_of(attributes));
+    if (!lane)
+        return next.pthread_create(thread, attributes, routine, argument);
+    int error = next.pthread_create(thread, attributes, start_posix_thread, lane);
+    if (error)
+        lane_give_back(lane, 0);
+    return error;
+}
+
+HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    next_ensure_resolved();
+    struct lane *lane = thread_prepare(&origin, routine, argument, 0);
+    if (!lane)
+        return next.thrd_create(thread, routine, argument);
+    int result = next.thrd_create(thread, start_c11_thread, lane);
+    if (result != thrd_success)
+        lane_give_back(lane, 0);
+    return result;
+}
+
+HOOK int pthread_setname_np(pthread_t thread, const char *name)
+{
+    next_ensure_resolved();
+    int32_t tid = tid_of(thread);
+    int error = next.pthread_setname_np(thread, name);
+    if (!error && tid)
+        thread_note_name(tid, name);
+    return error;
+}
+
+HOOK int prctl(int option, ...)
+{
+    unsigned long words[4];
+    va_list arguments;
+    va_start(arguments, option);
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        words[i] = va_arg(arguments, unsigned long);
+    va_end(arguments);
+
+    next_ensure_resolved();
+    int result = next.prctl(option, words[0], words[1], words[2], words[3]);
+    if (option == PR_SET_NAME && result == 0 && process_role() == ROLE_OWNER)
+        thread_note_name(own_tid(), (const char *)words[0]);
+    return result;
+}

@@ -1,0 +1,78 @@
+#include "preload/loader/image.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+#include "preload/system/text.h"
+
+enum { SMALLEST_PAGE = 4096 };
+
+struct program_headers {
+    const ElfW(Phdr) * first;
+    size_t count;
+};
+
+static struct program_headers headers_of(const struct link_map *module, const void *map_start)
+{
+    /* An executable's segments may have gaps, and then `map_start` is not its first. */
+    if (!module->l_prev && getauxval(AT_BASE) && !module->l_name[0])
+        return (struct program_headers){(const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+
+    const ElfW(Ehdr) *file = map_start;
+    if (!text_after(map_start, ELFMAG) ||
+        file->e_phoff + file->e_phnum * sizeof(ElfW(Phdr)) > SMALLEST_PAGE)
+        return (struct program_headers){0};
+    return (struct program_headers){(const void *)((const char *)file + file->e_phoff),
+                                    file->e_phnum};
+}
+
+static bool is_readable(const struct program_headers *headers, const ElfW(Phdr) * part)
+{
+    for (const ElfW(Phdr) *load = headers->first; load < headers->first + headers->count; load++)
+        if (load->p_type == PT_LOAD && load->p_flags & PF_R && part->p_vaddr >= load->p_vaddr &&
+            part->p_vaddr + part->p_memsz <= load->p_vaddr + load->p_filesz)
+            return true;
+    return false;
+}
+
+static void find_build_id(struct module_image *image, uintptr_t bias, const ElfW(Phdr) * notes)
+{
+    size_t padding = notes->p_align == 8 ? 7 : 3;
+    const char *start = (const char *)(bias + notes->p_vaddr);
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= notes->p_memsz;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(start + at);
+        size_t description = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+        if (description + note->n_descsz > notes->p_memsz)
+            return;
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
+            text_equals((const char *)(note + 1), ELF_NOTE_GNU)) {
+            image->build_id = (const uint8_t *)start + description;
+            image->build_id_length = note->n_descsz;
+        }
+        at = (description + note->n_descsz + padding) & ~padding;
+    }
+}
+
+struct module_image module_image_of(const struct link_map *module)
+{
+    struct module_image image = {0};
+    struct dl_find_object found;
+    if (_dl_find_object(module->l_ld, &found) != 0 || found.dlfo_link_map != module)
+        return image;
+
+    uintptr_t start = (uintptr_t)found.dlfo_map_start;
+    uintptr_t end = (uintptr_t)found.dlfo_map_end;
+    struct program_headers headers = headers_of(module, found.dlfo_map_start);
+    for (size_t i = 0; i < headers.count; i++) {
+        const ElfW(Phdr) *header = &headers.first[i];
+        uintptr_t address = module->l_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD) {
+            start = address < start ? address : start;
+            end = address + header->p_memsz > end ? address + header->p_memsz : end;
+        } else if (header->p_type == PT_NOTE && is_readable(&headers, header)) {
+            find_build_id(&image, module->l_addr, header);
+        }
+    }
+    image.range = (struct address_range){start, end - start};
+    return image;
+}

@@ -1,0 +1,22 @@
+/* What a loaded module's program headers say about it. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+struct address_range {
+    uintptr_t start, size;
+};
+
+static inline bool range_contains(const struct address_range *range, uintptr_t address)
+{
+    return address - range->start < range->size;
+}
+
+struct module_image {
+    struct address_range range; /* empty if the loader has not finished with the module */
+    const uint8_t *build_id;
+    size_t build_id_length;
+};
+
+struct module_image module_image_of(const struct link_map *module);

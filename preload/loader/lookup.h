@@ -1,0 +1,29 @@
+/* Finds symbols by reading the loader's tables. Unlike dlsym this takes no lock, allocates nothing,
+ * needs little stack and leaves a pending dlerror alone. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+/* One module's dynamic symbols. */
+struct symbol_table {
+    uintptr_t bias;
+    const ElfW(Sym) * symbols;
+    const char *strings;
+    const uint32_t *gnu_hash, *sysv_hash;
+    const uint16_t *versions;
+    const char *soname; /* may be empty */
+};
+
+struct symbol_table symbol_table_of(const struct link_map *module);
+
+/* The default version of a symbol that the module defines, or NULL. */
+void *symbol_table_find(const struct symbol_table *table, const char *name);
+
+/* The module that holds `address`, or NULL. */
+struct link_map *module_at(const void *address);
+
+struct link_map *own_module(void);
+
+/* The executable; `l_next` leads through the others in the order in which they are searched. */
+struct link_map *first_module(void);

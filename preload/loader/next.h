@@ -1,0 +1,95 @@
+/* The definitions that the hooks stand in front of. */
+#pragma once
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "preload/loader/image.h"
+#include "ringbuf/layout.h"
+
+/* C23; the C library may not have them. */
+void free_sized(void *block, size_t size);
+void free_aligned_sized(void *block, size_t alignment, size_t size);
+
+/* clang-format off */
+#define FOR_EACH_NEXT_FUNCTION(X) \
+    X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(free_sized) X(free_aligned_sized) \
+    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
+    X(mmap) X(munmap) X(mremap) X(brk) X(sbrk) \
+    X(pthread_create) X(thrd_create) X(pthread_setname_np) X(prctl) \
+    X(fork) X(_Fork) X(daemon) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+    X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
+    X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
+    X(exit) X(_exit) X(quick_exit) X(dlclose)
+
+/* Every form of operator new and delete, by its mangled name. */
+#define FOR_EACH_OPERATOR(X) \
+    X(_Znwm) X(_ZnwmRKSt9nothrow_t) X(_ZnwmSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
+    X(_Znam) X(_ZnamRKSt9nothrow_t) X(_ZnamSt11align_val_t) X(_ZnamSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdlPv) X(_ZdlPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdlPvSt11align_val_t) \
+    X(_ZdlPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdaPv) X(_ZdaPvm) X(_ZdaPvRKSt9nothrow_t) X(_ZdaPvSt11align_val_t) \
+    X(_ZdaPvmSt11align_val_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+/* clang-format on */
+
+#define OPERATOR_INDEX(name) OPERATOR##name,
+enum operator_index { FOR_EACH_OPERATOR(OPERATOR_INDEX) OPERATOR_COUNT };
+
+/* Who serves a form of new or delete. */
+enum operator_route {
+    ROUTE_UNRESOLVED,
+    /* The C++ runtime or nobody: it would only call malloc or free, so the hook does that. */
+    ROUTE_MALLOC,
+    /* The allocator itself, which need not pass through malloc. */
+    ROUTE_ALLOCATOR,
+    /* The program's own replacement, or a runtime that may lead to it. Its blocks are seen where it
+     * gets them, from malloc or mmap. */
+    ROUTE_PROGRAM,
+};
+
+#define NEXT_FUNCTION_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) \
+                                                            */
+
+struct next_definitions {
+    FOR_EACH_NEXT_FUNCTION(NEXT_FUNCTION_MEMBER)
+    void *operators[OPERATOR_COUNT];
+    /* What a hook calls in place of another function: the next definition, unless the program has
+     * put its own in front of the hooks. */
+    __typeof__(malloc) *program_malloc;
+    __typeof__(aligned_alloc) *program_aligned_alloc;
+    __typeof__(realloc) *program_realloc;
+    __typeof__(free) *program_free;
+    enum operator_route routes[OPERATOR_COUNT];
+
+    struct address_range own_code, loader_code;
+    struct address_range allocator_code; /* empty for the C library's allocator */
+    enum ring_obstacle obstacle;
+    atomic_bool resolved;
+};
+
+extern struct next_definitions next;
+
+void next_resolve(void);
+
+/* Every hook calls this, or something that does, before it uses `next`. */
+static inline void next_ensure_resolved(void)
+{
+    if (__builtin_expect(!atomic_load_explicit(&next.resolved, memory_order_acquire), 0))
+        next_resolve();
+}
+
+/* An operator's next definition, looking also in C++ runtimes that were loaded since the start.
+ * NULL if there is none. */
+void *next_operator_anywhere(enum operator_index index);

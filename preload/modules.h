@@ -1,0 +1,15 @@
+/* The modules that the ring knows, and the frames within them. dlopen cannot be wrapped, so loads
+ * and unloads are noticed from the loader's own calls to calloc and free. Lock-free. */
+#pragma once
+
+#include <stddef.h>
+
+void modules_start_process(void);
+
+/* These two record into the lane that the thread has entered. */
+void modules_announce_initial(void);
+void modules_notice_loaded(void);
+
+/* The loader has allocated this block, or is about to free it. */
+void modules_loader_allocated(void *block, size_t size);
+void modules_loader_frees(void *block);

@@ -1,0 +1,212 @@
+#include "preload/process.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+#include "preload/loader/next.h"
+#include "preload/modules.h"
+#include "preload/program.h"
+#include "preload/ring_file.h"
+#include "preload/rss.h"
+#include "preload/settings.h"
+#include "preload/system/memory.h"
+#include "preload/system/text.h"
+#include "preload/system/warning.h"
+#include "preload/thread.h"
+#include "ringbuf/syscall.h"
+
+enum { EMPTY_TIMINGS = 64 };
+
+union process_pages process_pages;
+uint64_t process_generation;
+
+/* A forked child keeps these. */
+static bool trusts_madvise;
+static bool wiped_by_fork;
+static uint64_t ring_id;
+
+static uint32_t measure_empty_duration(enum trace_clock clock)
+{
+    uint64_t shortest = UINT32_MAX;
+    for (int i = 0; i < EMPTY_TIMINGS; i++) {
+        uint64_t start = ring_clock_ticks(clock);
+        uint64_t duration = ring_clock_ticks(clock) - start;
+        shortest = duration < shortest ? duration : shortest;
+    }
+    return (uint32_t)shortest;
+}
+
+static bool open_ring(bool forked)
+{
+    /* A child that has lost the right to the folder runs on silently. */
+    if (!ring_file_create(&process->ring, trusts_madvise, !forked))
+        return false;
+
+    struct ring_header *header = process->ring.header;
+    program_describe(&process->ring);
+    header->identity.forked_from = ring_id;
+    header->start_mode = settings.mode;
+    header->mode = settings.mode;
+    header->obstacle = next.obstacle;
+    header->timed = settings.latency;
+    if (settings.latency)
+        header->empty_duration = measure_empty_duration(settings.clock);
+    ring_writer_publish(&process->ring);
+
+    ring_id = header->identity.id;
+    process->announced_mode = settings.mode;
+    return true;
+}
+
+static void start_in_forked_child(void)
+{
+    process_ensure_started();
+}
+
+static void prepare_first_image(void)
+{
+    next_ensure_resolved();
+    /* A privileged program must not write where its caller says. */
+    settings_read(getauxval(AT_SECURE) ? NULL : program_environment());
+    program_remember();
+    trusts_madvise = ring_madvise_works();
+    wiped_by_fork = trusts_madvise &&
+                    SYSCALL(madvise, &process_pages, sizeof process_pages, MADV_WIPEONFORK) == 0;
+}
+
+static void start_image(void)
+{
+    bool forked = process_generation != 0;
+    process_generation++;
+    if (!forked)
+        prepare_first_image();
+    process->pid = (int32_t)SYSCALL(getpid);
+    private_memory_forget();
+    if (!open_ring(forked)) {
+        process->state = PROCESS_UNTRACED;
+        return;
+    }
+
+    walker_start_process(settings.depth);
+    modules_start_process();
+    threads_start_process();
+    rss_start_process();
+    process->token = wiped_by_fork ? process_generation : 0;
+    process->state = PROCESS_TRACED;
+    process->ring.header->laneless_events += process->calls_while_starting;
+
+    struct lane *lane = lane_enter();
+    if (lane) {
+        if (!forked)
+            modules_announce_initial();
+        lane_leave(lane);
+    }
+}
+
+/* Where the kernel cannot wipe the state, a changed pid is the only sign of a fork. */
+static void wipe_if_forked(void)
+{
+    if (wiped_by_fork || process->state == PROCESS_NEW || process->state == PROCESS_STARTING)
+        return;
+    long pid = SYSCALL(getpid);
+    if (pid < 0 || pid == process->pid)
+        return;
+    if (!trusts_madvise)
+        ring_writer_close(&process->ring);
+    *process = (struct process){0};
+}
+
+bool process_ensure_started(void)
+{
+    wipe_if_forked();
+    enum process_state state = PROCESS_NEW;
+    if (process->state == PROCESS_NEW &&
+        atomic_compare_exchange_strong(&process->state, &state, PROCESS_STARTING)) {
+        int program_errno = errno;
+        start_image();
+        errno = program_errno;
+    }
+    return process->state == PROCESS_TRACED;
+}
+
+enum process_role process_role(void)
+{
+    next_ensure_resolved();
+    if (wiped_by_fork || process->state == PROCESS_NEW)
+        process_ensure_started();
+    if (process->state != PROCESS_TRACED)
+        return ROLE_NOT_TRACED;
+
+    long pid = SYSCALL(getpid);
+    if (pid == process->pid || pid < 0)
+        return ROLE_OWNER;
+    /* Without wiping, a vfork child cannot be told from a forked one that has yet to start. */
+    return wiped_by_fork ? ROLE_VFORK_CHILD : ROLE_NOT_TRACED;
+}
+
+static void note_end(enum ring_end end)
+{
+    struct ring_header *header = process->ring.header;
+    struct lane *lane = lane_enter();
+    if (lane) {
+        modules_notice_loaded();
+        rss_sample_at_end(lane);
+        lane_leave(lane);
+    }
+    header->end_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    header->end = end;
+    if (!settings.keep && !settings.has_recorder)
+        ring_file_remove();
+}
+
+void process_note_exit(int status)
+{
+    if (process_role() != ROLE_OWNER)
+        return;
+    if (status >= 0)
+        process->ring.header->exit_status = status;
+    note_end(RING_EXITED);
+}
+
+void process_note_exec(const char *target, bool drops_preload)
+{
+    struct ring_header *header = process->ring.header;
+    struct text copy = text_in(header->exec_target, sizeof header->exec_target);
+    text_add(&copy, target);
+    header->exec_drops_preload = drops_preload;
+    note_end(RING_EXECUTED);
+}
+
+void process_cancel_end(void)
+{
+    process->ring.header->end = RING_NOT_ENDED;
+}
+
+static void switch_to_libunwind(void)
+{
+    /* What loading it allocates is the tracer's doing, and no part of the program's heap. */
+    this_thread.muted = true;
+    const char *problem = walker_use_libunwind();
+    this_thread.muted = false;
+    if (problem)
+        warn("cannot use libunwind: ", problem);
+}
+
+/* Hooks do not depend on this having run. It is for what cannot be done from inside malloc. */
+__attribute__((constructor)) static void start_before_main(void)
+{
+    int program_errno = errno;
+    if (process_ensure_started()) {
+        /* A child may drop its privileges before its first call. */
+        pthread_atfork(NULL, NULL, start_in_forked_child);
+        if (settings.use_libunwind && !next.obstacle)
+            switch_to_libunwind();
+    }
+    errno = program_errno;
+}
+
+/* Covers a return from main, and the C library's own calls to exit. */
+__attribute__((destructor)) static void end_after_main(void)
+{
+    process_note_exit(-1);
+}

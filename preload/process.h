@@ -1,0 +1,54 @@
+/* The state of this process image: its ring, from the first hook to the end. */
+#pragma once
+
+#include "ringbuf/writer.h"
+
+enum process_state { PROCESS_NEW, PROCESS_STARTING, PROCESS_TRACED, PROCESS_UNTRACED };
+
+/* The kernel zeroes this in a forked child, so a hook notices any kind of fork by itself. */
+struct process {
+    /* Threads that hold this token may take the fast path. 0 lets none. */
+    uint64_t token;
+    _Atomic enum process_state state;
+    int32_t pid;
+    _Atomic uint32_t announced_mode;
+    _Atomic uint32_t calls_while_starting;
+    struct ring_writer ring;
+};
+
+enum { LARGEST_PAGE_SIZE = 64 << 10 };
+
+/* Padded, because the kernel wipes whole pages. */
+union process_pages {
+    struct process process;
+#if defined(__x86_64__)
+    _Alignas(4096) char padding[4096];
+#else
+    _Alignas(LARGEST_PAGE_SIZE) char padding[LARGEST_PAGE_SIZE];
+#endif
+};
+
+extern union process_pages process_pages;
+static struct process *const process = &process_pages.process;
+
+/* Counts the images in this line of forks; never 0 once one has started. */
+extern uint64_t process_generation;
+
+/* Starts tracing if this image has not tried yet. Returns whether it is traced. */
+bool process_ensure_started(void);
+
+enum process_role {
+    ROLE_NOT_TRACED,
+    ROLE_OWNER,
+    ROLE_VFORK_CHILD, /* shares the memory, and so the ring, of its suspended parent */
+};
+
+/* For the hooks that a vfork child may call. Starts tracing if need be. */
+enum process_role process_role(void);
+
+/* The process is about to exit; `status` is -1 if it is not known. */
+void process_note_exit(int status);
+
+/* The process is about to execute a program, or has failed to. */
+void process_note_exec(const char *target, bool drops_preload);
+void process_cancel_end(void);

@@ -1,0 +1,9 @@
+#pragma once
+
+/* Writes "libtrace: " and the strings to stderr as one line. Only while a process is starting. */
+#define warn(...) warn_with_parts((const char *const[]){__VA_ARGS__, 0})
+
+void warn_with_parts(const char *const *parts);
+
+/* The description of a negative errno, in English. */
+const char *error_text(long error);

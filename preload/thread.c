@@ -1,0 +1,223 @@
+#include "preload/thread.h"
+
+#include <limits.h>
+#include <sys/prctl.h>
+
+#include "preload/modules.h"
+#include "preload/record.h"
+#include "preload/rss.h"
+#include "preload/system/text.h"
+#include "ringbuf/syscall.h"
+
+enum { MAX_LANES_ENTERED = 2 };
+
+__thread struct thread_state this_thread;
+
+static _Atomic uint32_t threads_numbered;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static bool thread_has_lane(void)
+{
+    return this_thread.token == process_generation + 1;
+}
+
+/* The key's value counts the rounds of destructors, so that this acts in the last. */
+static void end_thread(void *value)
+{
+    uintptr_t round = (uintptr_t)value;
+    if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(exit_key, (void *)(round + 1));
+        return;
+    }
+    if (!process_ensure_started() || !thread_has_lane())
+        return;
+    thread_record(&(struct ring_general_record){.kind = RING_THREAD_EXIT}, NULL);
+    lane_give_back(this_thread.lane, this_thread.lane->tid);
+}
+
+void threads_start_process(void)
+{
+    lanes_start_process();
+    threads_numbered = 0;
+    if (!has_exit_key)
+        has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+}
+
+static uint32_t next_thread_number(void)
+{
+    uint32_t number = ++threads_numbered;
+    if (number > 1)
+        process->ring.concurrent = true;
+    return number;
+}
+
+int32_t tid_of(pthread_t thread)
+{
+    /* The id of a thread's clock is made from its tid. */
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> 3) : 0;
+}
+
+int32_t own_tid(void)
+{
+    /* After a bare clone the C library still has the parent's, so the kernel is asked first. */
+    long tid = SYSCALL(gettid);
+    return tid > 0 ? (int32_t)tid : tid_of(pthread_self());
+}
+
+static void adopt(struct lane *lane, const struct thread_origin *origin, int32_t tid)
+{
+    walker_adopt(lane->walker, origin->stack_size);
+    ring_lane_set_owner(&lane->writer, origin->number, tid);
+}
+
+static void announce_start(struct lane *lane)
+{
+    char *name = lane->writer.row->thread_name;
+    name[0] = '\0';
+    SYSCALL(prctl, PR_GET_NAME, name);
+    uintptr_t routine = (uintptr_t)lane->origin.routine;
+    ring_lane_write(&lane->writer,
+                    &(struct ring_general_record){
+                        .kind = RING_THREAD_START,
+                        .words = {lane->origin.creator,
+                                  routine ? walker_host_frame_id(routine, FRAME_EXACT) : 0},
+                        .text = name,
+                    });
+}
+
+/* Leaves the thread inside its new lane. */
+static void move_in(struct lane *lane)
+{
+    this_thread.lanes_entered = 1;
+    this_thread.lane = lane;
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->tid = own_tid();
+    adopt(lane, &lane->origin, lane->tid);
+    process->ring.header->threads_started++;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, (void *)1);
+    atomic_signal_fence(memory_order_seq_cst);
+    this_thread.token = process_generation + 1;
+    announce_start(lane);
+}
+
+/* For the main thread, and for those that the C library or the program made in some other way. */
+static struct lane *enter_as_new_thread(void)
+{
+    this_thread.lanes_entered = 1;
+    struct lane *lane = lane_take();
+    if (!lane) {
+        this_thread.lanes_entered = 0;
+        return NULL;
+    }
+    lane->origin = (struct thread_origin){.number = next_thread_number()};
+    move_in(lane);
+    return lane;
+}
+
+static struct lane *enter_from_signal_handler(void)
+{
+    struct lane *own = this_thread.lane;
+    this_thread.lanes_entered = MAX_LANES_ENTERED;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (!own->for_signals && !(own->for_signals = lane_create())) {
+        this_thread.lanes_entered--;
+        return NULL;
+    }
+    if (own->for_signals->writer.row->thread != own->origin.number)
+        adopt(own->for_signals, &own->origin, own->writer.row->tid);
+    return own->for_signals;
+}
+
+struct lane *lane_enter_slowly(void)
+{
+    if (!process_ensure_started() || this_thread.lanes_entered >= MAX_LANES_ENTERED)
+        return NULL;
+    if (!thread_has_lane())
+        return this_thread.lanes_entered ? NULL : enter_as_new_thread();
+    if (this_thread.lanes_entered)
+        return enter_from_signal_handler();
+    this_thread.lanes_entered = 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    return this_thread.lane;
+}
+
+struct lane *lane_in_use(void)
+{
+    return this_thread.lanes_entered > 1 ? this_thread.lane->for_signals : this_thread.lane;
+}
+
+void lane_do_chores(struct lane *lane)
+{
+    modules_notice_loaded();
+    rss_sample_if_due(lane);
+    lane->writer.anchored = false;
+}
+
+void thread_record(struct ring_general_record *record, const struct walk_origin *origin)
+{
+    struct lane *lane = lane_enter();
+    if (!lane) {
+        if (record->kind >= RING_FIRST_EVENT)
+            count_laneless_event();
+        return;
+    }
+    if (origin)
+        record->stack = stack_for_mode(lane, origin, current_mode());
+    ring_lane_write(&lane->writer, record);
+    lane_leave(lane);
+}
+
+struct lane *thread_prepare(const struct walk_origin *origin, void *routine, void *argument,
+                            size_t stack_size)
+{
+    struct lane *own = lane_enter();
+    if (!own)
+        return NULL;
+    struct lane *lane = lane_take();
+    if (lane) {
+        lane->origin = (struct thread_origin){
+            .number = next_thread_number(),
+            .creator = own->writer.row->thread,
+            .routine = routine,
+            .argument = argument,
+            .stack_size = stack_size,
+        };
+        ring_lane_write(&own->writer, &(struct ring_general_record){
+                                          .kind = RING_THREAD_CREATE,
+                                          .words = {lane->origin.number},
+                                          .stack = stack_for_mode(own, origin, current_mode()),
+                                      });
+    }
+    lane_leave(own);
+    return lane;
+}
+
+void thread_begin(struct lane *lane)
+{
+    /* A signal handler has already allocated, and so given the thread a lane. */
+    if (thread_has_lane()) {
+        lane_give_back(lane, 0);
+        return;
+    }
+    move_in(lane);
+    lane_leave(lane);
+}
+
+void thread_note_name(int32_t tid, const char *name)
+{
+    char kept[RING_THREAD_NAME_SIZE];
+    struct text text = text_in(kept, sizeof kept);
+    text_add(&text, name);
+    thread_record(&(struct ring_general_record){.kind = RING_THREAD_NAME,
+                                                .words = {(uint64_t)tid},
+                                                .text = kept},
+                  NULL);
+
+    /* The row keeps the name once the event has been overwritten. */
+    struct lane *lane = process->state == PROCESS_TRACED ? lane_of_thread(tid) : NULL;
+    if (lane)
+        memcpy(lane->writer.row->thread_name, kept, text.length + 1);
+}
