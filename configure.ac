@@ -35,7 +35,7 @@ AM_CONDITIONAL([WALKER_PORT_X86_64], [test $walker_port = x86_64])
 AM_CONDITIONAL([WALKER_PORT_AARCH64], [test $walker_port = aarch64])
 
 # The reader.
-PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.68 libdw libelf libzstd zlib])
+PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.72 libdw libelf libzstd zlib])
 
 # Where tracereader looks for libtrace.so. The folders' values refer to each other, two deep.
 expand_folder() (

@@ -2,8 +2,12 @@
 
 #include "reader/commands/suggestion.h"
 
+extern const struct command clean_command, dump_command, ls_command, record_command, save_command,
+    stats_command;
+
 const struct command *const all_commands[] = {
-    NULL,
+    &stats_command, &dump_command, &record_command, &save_command, &ls_command,
+    &clean_command, NULL,
 };
 
 static bool is_program(const char *name)

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "reader/model/process.h"
-#include "ringbuf/identity.h"
+#include "ringbuf/layout.h"
 
 struct ring_entry {
     char *path;
@@ -19,6 +19,9 @@ struct ring_entry {
 
     struct ring_entry *parent; /* NULL for the root of a tree */
     enum process_origin origin;
+    bool has_successor; /* the ring of the program that it executed is listed */
+    int32_t recent_children[RING_RECENT_CHILDREN];
+    uint64_t last_seen_ns; /* its end, or else the moment of listing */
 };
 
 struct catalog;
@@ -33,6 +36,9 @@ struct ring_entry *catalog_add_file(struct catalog *catalog, const char *path, G
  * that is named like a ring but cannot be read is left in catalog_problems(). */
 bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **error);
 
+/* Whether a folder was listed, so that a child's ring is missing if it is not here. */
+bool catalog_has_folder(const struct catalog *catalog);
+
 /* Every entry, oldest first, with parents linked. The catalog owns the array. */
 const GPtrArray *catalog_entries(struct catalog *catalog);
 
@@ -45,6 +51,9 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog);
 /* Adds the ring that the running process `pid` writes, and the other rings in its folder. NULL,
  * with the cause, if there is no such process or it is not traced. */
 struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error);
+
+/* How a ring that is no longer live says that its process ended. */
+enum process_end process_end_in_header(const struct ring_header *header);
 
 bool ring_entry_descends_from(const struct ring_entry *entry, const struct ring_entry *root);
 

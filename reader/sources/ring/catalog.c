@@ -1,0 +1,226 @@
+#include "reader/sources/ring/catalog.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reader/base/error.h"
+#include "reader/sources/ring/lineage.h"
+#include "reader/sources/ring/ring_file.h"
+#include "ringbuf/clock.h"
+
+/* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
+enum { PUBLISHING_SECONDS = 5 };
+
+struct catalog {
+    GPtrArray *entries;
+    guint linked;         /* the entries before this one are sorted and have their parents */
+    GHashTable *paths;    /* those that need no second look */
+    GHashTable *by_image; /* identity.id -> entry */
+    struct lineage *lineage;
+    GPtrArray *problems;
+    bool has_folder;
+};
+
+static void free_entry(void *data)
+{
+    struct ring_entry *entry = data;
+    g_free(entry->path);
+    g_free(entry->executable);
+    g_strfreev(entry->argv);
+    g_free(entry);
+}
+
+struct catalog *catalog_new(void)
+{
+    struct catalog *catalog = g_new0(struct catalog, 1);
+    catalog->entries = g_ptr_array_new_with_free_func(free_entry);
+    catalog->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    catalog->by_image = g_hash_table_new(g_int64_hash, g_int64_equal);
+    catalog->lineage = lineage_new();
+    catalog->problems = g_ptr_array_new_with_free_func(g_free);
+    return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    g_ptr_array_unref(catalog->problems);
+    lineage_free(catalog->lineage);
+    g_hash_table_unref(catalog->by_image);
+    g_hash_table_unref(catalog->paths);
+    g_ptr_array_unref(catalog->entries);
+    g_free(catalog);
+}
+
+static char **read_arguments(const struct ring_file *file)
+{
+    size_t length;
+    const char *bytes = ring_view_text(&file->view, file->view.checked.arguments, &length);
+    GPtrArray *arguments = g_ptr_array_new();
+    for (size_t at = 0; at < length;) {
+        char *argument = g_strndup(bytes + at, strnlen(bytes + at, length - at));
+        g_ptr_array_add(arguments, argument);
+        at += strlen(argument) + 1;
+    }
+    g_ptr_array_add(arguments, NULL);
+    return (char **)g_ptr_array_free(arguments, false);
+}
+
+enum process_end process_end_in_header(const struct ring_header *header)
+{
+    uint32_t end = header->end;
+    return end == RING_EXITED ? END_EXIT : end == RING_EXECUTED ? END_EXEC : END_UNKNOWN;
+}
+
+static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_file *file)
+{
+    const struct ring_header *header = &file->view.checked;
+    g_hash_table_add(catalog->paths, g_strdup(file->path));
+    /* The same ring may be named twice, or have been copied. */
+    struct ring_entry *entry = g_hash_table_lookup(catalog->by_image, &header->identity.id);
+    if (entry)
+        return entry;
+
+    entry = g_new(struct ring_entry, 1);
+    *entry = (struct ring_entry){
+        .path = g_strdup(file->path),
+        .identity = header->identity,
+        .executable = ring_file_text(file, header->executable),
+        .argv = read_arguments(file),
+        .mode = header->mode < MODE_COUNT ? header->mode : header->start_mode,
+        .end = file->live ? END_RUNNING : process_end_in_header(header),
+        .exit_status = header->exit_status,
+        .allocations = ring_view_sum_totals(&file->view).allocations,
+        .bytes_on_disk = file->bytes_on_disk,
+        .last_seen_ns = header->end ? header->end_ns : ring_clock_ns(CLOCK_MONOTONIC),
+    };
+    for (size_t i = 0; i < RING_RECENT_CHILDREN; i++)
+        entry->recent_children[i] = header->recent_children[i];
+    g_ptr_array_add(catalog->entries, entry);
+    g_hash_table_insert(catalog->by_image, &entry->identity.id, entry);
+    return entry;
+}
+
+struct ring_entry *catalog_add_file(struct catalog *catalog, const char *path, GError **error)
+{
+    struct ring_file *file = ring_file_open(path, false, NULL, error);
+    struct ring_entry *entry = file ? add_entry(catalog, file) : NULL;
+    ring_file_close(file);
+    return entry;
+}
+
+static bool may_yet_be_published(const struct stat *status)
+{
+    return time(NULL) - status->st_mtime < PUBLISHING_SECONDS;
+}
+
+static void add_folder_member(struct catalog *catalog, const char *path, int64_t listed_wall_ns)
+{
+    g_autoptr(GError) error = NULL;
+    bool unfinished;
+    struct stat status;
+    struct ring_file *file = ring_file_open(path, false, &unfinished, &error);
+    if (file) {
+        /* The listing may have missed the parent of a process that started during it. */
+        int64_t started = file->view.checked.identity.start_wall_ns;
+        if (started < listed_wall_ns || started > (int64_t)ring_clock_ns(CLOCK_REALTIME))
+            add_entry(catalog, file);
+        ring_file_close(file);
+    } else if (lstat(path, &status) == 0 && !(unfinished && may_yet_be_published(&status))) {
+        g_ptr_array_add(catalog->problems, g_strdup(error->message));
+        g_hash_table_add(catalog->paths, g_strdup(path));
+    }
+}
+
+bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **error)
+{
+    int64_t now = (int64_t)ring_clock_ns(CLOCK_REALTIME);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (!listing)
+        return fail(error, "cannot read the folder %s: %s", folder, g_strerror(errno));
+
+    catalog->has_folder = true;
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (g_str_has_suffix(name, RING_SUFFIX) && !g_hash_table_contains(catalog->paths, path))
+            add_folder_member(catalog, path, now);
+    }
+    return true;
+}
+
+bool catalog_has_folder(const struct catalog *catalog)
+{
+    return catalog->has_folder;
+}
+
+static int compare_start(const void *left, const void *right)
+{
+    const struct ring_entry *a = *(struct ring_entry *const *)left;
+    const struct ring_entry *b = *(struct ring_entry *const *)right;
+    return (a->identity.start_ns > b->identity.start_ns) -
+           (a->identity.start_ns < b->identity.start_ns);
+}
+
+const GPtrArray *catalog_entries(struct catalog *catalog)
+{
+    GPtrArray *entries = catalog->entries;
+    if (catalog->linked < entries->len)
+        qsort(entries->pdata + catalog->linked, entries->len - catalog->linked,
+              sizeof *entries->pdata, compare_start);
+    for (; catalog->linked < entries->len; catalog->linked++)
+        lineage_link(catalog->lineage, g_ptr_array_index(entries, catalog->linked));
+    return entries;
+}
+
+const GPtrArray *catalog_problems(const struct catalog *catalog)
+{
+    return catalog->problems;
+}
+
+static bool is_tracereader(const struct ring_entry *entry)
+{
+    return g_str_has_suffix(entry->executable, "/tracereader");
+}
+
+struct ring_entry *catalog_newest_root(struct catalog *catalog)
+{
+    const GPtrArray *entries = catalog_entries(catalog);
+    struct ring_entry *newest = NULL;
+    for (guint i = 0; i < entries->len; i++) {
+        struct ring_entry *entry = g_ptr_array_index(entries, i);
+        /* Only wall time compares across reboots. */
+        if (!entry->parent && !is_tracereader(entry) &&
+            (!newest || entry->identity.start_wall_ns > newest->identity.start_wall_ns))
+            newest = entry;
+    }
+    return newest;
+}
+
+bool ring_entry_descends_from(const struct ring_entry *entry, const struct ring_entry *root)
+{
+    while (entry && entry != root)
+        entry = entry->parent;
+    return entry != NULL;
+}
+
+char *catalog_default_folder(GError **error)
+{
+    const char *chosen = g_getenv("LIBTRACE_DIR");
+    if (chosen && *chosen)
+        return g_strdup(chosen);
+
+    const char *temporary = g_getenv("TMPDIR");
+    g_autofree char *name = g_strdup_printf("libtrace-%u", (unsigned)geteuid());
+    g_autofree char *folder =
+        g_build_filename(temporary && *temporary ? temporary : "/tmp", name, NULL);
+    struct stat status;
+    if (lstat(folder, &status) == 0 && (S_ISLNK(status.st_mode) || status.st_uid != geteuid())) {
+        fail(error, "the trace folder %s %s; remove it, or choose another with LIBTRACE_DIR",
+             folder, S_ISLNK(status.st_mode) ? "is a symbolic link" : "belongs to another user");
+        return NULL;
+    }
+    return g_steal_pointer(&folder);
+}

@@ -1,0 +1,88 @@
+#include "reader/sources/ring/code_map.h"
+
+#include <string.h>
+
+void code_map_init(struct code_map *map, struct trace *trace, const struct ring_file *file)
+{
+    *map = (struct code_map){.trace = trace, .file = file, .modules = g_hash_table_new(NULL, NULL)};
+}
+
+void code_map_clear(struct code_map *map)
+{
+    g_free(map->frames);
+    g_hash_table_unref(map->modules);
+}
+
+static uint32_t intern_module(struct code_map *map, const struct ring_module *module)
+{
+    g_autofree char *path = ring_file_text(map->file, module->path);
+    g_autoptr(GString) build_id = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(module->build_id_length, RING_MAX_BUILD_ID); i++)
+        g_string_append_printf(build_id, "%02x", module->build_id[i]);
+    return trace_intern_module(map->trace, &(struct module){
+                                               .path = path,
+                                               .build_id = build_id->len ? build_id->str : NULL,
+                                               .file_size = module->file_size,
+                                               .file_mtime_ns = module->file_mtime_ns,
+                                           });
+}
+
+uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_module *module)
+{
+    const struct ring_module *stored = ring_view_entry(&map->file->view, entry, sizeof *stored);
+    if (!stored) {
+        map->damaged = true;
+        return NO_ID;
+    }
+    *module = *stored;
+
+    void *id;
+    if (!g_hash_table_lookup_extended(map->modules, GUINT_TO_POINTER(entry), NULL, &id)) {
+        id = GUINT_TO_POINTER(intern_module(map, module));
+        g_hash_table_insert(map->modules, GUINT_TO_POINTER(entry), id);
+    }
+    return GPOINTER_TO_UINT(id);
+}
+
+static uint32_t marker(struct code_map *map, enum frame_kind kind)
+{
+    return trace_intern_frame(map->trace, kind, NO_ID, 0);
+}
+
+static uint32_t intern_frame(struct code_map *map, struct ring_frame frame)
+{
+    if (frame.kind != FRAME_RETURN && frame.kind != FRAME_EXACT) {
+        map->damaged = true;
+        return marker(map, FRAME_UNKNOWN);
+    }
+    struct ring_module module = {0};
+    uint32_t id = frame.module ? code_map_module(map, frame.module, &module) : NO_ID;
+    if (module.flags & RING_MODULE_IS_TRACER)
+        return TRACER_FRAME;
+    return trace_intern_frame(map->trace, frame.kind, id, frame.address - module.bias);
+}
+
+static void remember(struct code_map *map, size_t id, uint32_t frame)
+{
+    if (id >= map->frame_capacity) {
+        size_t capacity = 2 * (id + 1);
+        map->frames = g_renew(uint32_t, map->frames, capacity);
+        memset(map->frames + map->frame_capacity, 0,
+               (capacity - map->frame_capacity) * sizeof *map->frames);
+        map->frame_capacity = capacity;
+    }
+    map->frames[id] = frame + 1;
+}
+
+uint32_t code_map_new_frame(struct code_map *map, uint64_t id)
+{
+    bool is_marker = id >= FRAME_CUT && id < FRAME_KIND_COUNT;
+    const struct ring_frame *stored = ring_view_entry(&map->file->view, id, sizeof *stored);
+    if (!is_marker && !stored) {
+        map->damaged = true;
+        return marker(map, FRAME_UNKNOWN);
+    }
+    uint32_t frame = is_marker ? marker(map, (enum frame_kind)id) : intern_frame(map, *stored);
+    remember(map, id, frame);
+    return frame;
+}

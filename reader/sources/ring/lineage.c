@@ -1,0 +1,91 @@
+#include "reader/sources/ring/lineage.h"
+
+#include <stdlib.h>
+
+/* How long a started program may take to load before its ring exists. */
+#define LONGEST_LOAD_NS INT64_C(10000000000)
+
+struct lineage {
+    GHashTable *by_image;     /* identity.id -> entry */
+    GHashTable *by_process;   /* struct ring_process_key -> its latest entry */
+    GHashTable *by_child_pid; /* pid -> the latest entry that started such a child */
+};
+
+static guint hash_key(const void *data)
+{
+    const struct ring_process_key *key = data;
+    return (guint)key->pid * 31 + (guint)key->start_jiffies;
+}
+
+static gboolean same_key(const void *left, const void *right)
+{
+    const struct ring_process_key *a = left;
+    const struct ring_process_key *b = right;
+    return a->pid == b->pid && a->pid_namespace == b->pid_namespace &&
+           a->start_jiffies == b->start_jiffies;
+}
+
+struct lineage *lineage_new(void)
+{
+    struct lineage *lineage = g_new(struct lineage, 1);
+    lineage->by_image = g_hash_table_new(g_int64_hash, g_int64_equal);
+    lineage->by_process = g_hash_table_new(hash_key, same_key);
+    lineage->by_child_pid = g_hash_table_new(NULL, NULL);
+    return lineage;
+}
+
+void lineage_free(struct lineage *lineage)
+{
+    g_hash_table_unref(lineage->by_child_pid);
+    g_hash_table_unref(lineage->by_process);
+    g_hash_table_unref(lineage->by_image);
+    g_free(lineage);
+}
+
+static struct ring_entry *find_predecessor(struct lineage *lineage, const struct ring_entry *entry)
+{
+    struct ring_entry *earlier = g_hash_table_lookup(lineage->by_process, &entry->identity.process);
+    return earlier && earlier->end != END_EXIT ? earlier : NULL;
+}
+
+/* An orphan has another parent by now, but the one that started it remembers its pid. */
+static struct ring_entry *find_starter(struct lineage *lineage, const struct ring_entry *entry)
+{
+    const struct ring_process_key *process = &entry->identity.process;
+    struct ring_entry *starter =
+        g_hash_table_lookup(lineage->by_child_pid, GINT_TO_POINTER(process->pid));
+    bool plausible =
+        starter && starter->identity.process.pid_namespace == process->pid_namespace &&
+        entry->identity.start_ns - starter->last_seen_ns + LONGEST_LOAD_NS < 2 * LONGEST_LOAD_NS;
+    return plausible ? starter : NULL;
+}
+
+static void find_parent(struct lineage *lineage, struct ring_entry *entry)
+{
+    const struct ring_identity *identity = &entry->identity;
+    if (identity->forked_from) {
+        entry->origin = ORIGIN_FORK;
+        entry->parent = g_hash_table_lookup(lineage->by_image, &identity->forked_from);
+    } else if ((entry->parent = find_predecessor(lineage, entry))) {
+        entry->origin = ORIGIN_EXEC;
+        if (entry->parent->end == END_UNKNOWN)
+            entry->parent->end = END_EXEC;
+        entry->parent->has_successor = true;
+    } else {
+        entry->origin = ORIGIN_START;
+        entry->parent = g_hash_table_lookup(lineage->by_process, &identity->parent);
+        if (!entry->parent)
+            entry->parent = find_starter(lineage, entry);
+    }
+}
+
+void lineage_link(struct lineage *lineage, struct ring_entry *entry)
+{
+    find_parent(lineage, entry);
+    g_hash_table_insert(lineage->by_image, &entry->identity.id, entry);
+    g_hash_table_replace(lineage->by_process, &entry->identity.process, entry);
+    for (size_t i = 0; i < RING_RECENT_CHILDREN; i++)
+        if (entry->recent_children[i])
+            g_hash_table_insert(lineage->by_child_pid, GINT_TO_POINTER(entry->recent_children[i]),
+                                entry);
+}

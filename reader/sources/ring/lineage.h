@@ -1,0 +1,13 @@
+/* Works out which ring is whose child. A forked child knows its parent's ring; a program that was
+ * executed knows only its pid and its parent's, since the shim leaves the environment alone. */
+#pragma once
+
+#include "reader/sources/ring/catalog.h"
+
+struct lineage;
+
+struct lineage *lineage_new(void);
+void lineage_free(struct lineage *lineage);
+
+/* Sets the entry's parent and origin. Entries come oldest first, and outlive `lineage`. */
+void lineage_link(struct lineage *lineage, struct ring_entry *entry);

@@ -1,0 +1,27 @@
+/* An open ring file. If the file shrinks while it is read, the missing part reads as zeros. */
+#pragma once
+
+#include <glib.h>
+
+#include "ringbuf/view.h"
+
+struct ring_file {
+    char *path;
+    int fd; /* kept while the ring is live, unless descriptors are scarce; else -1 */
+    bool live;
+    uint64_t size, bytes_on_disk;
+    struct ring_view view;
+};
+
+/* Returns NULL with one clear line in `error`. `*unfinished`, if given, then says whether the file
+ * may only be waiting for its writer to publish it. */
+struct ring_file *ring_file_open(const char *path, bool writable, bool *unfinished, GError **error);
+void ring_file_close(struct ring_file *file);
+
+/* Looks again whether a writer has it, and returns `live`. */
+bool ring_file_check_live(struct ring_file *file);
+
+/* A copy of a table's text, which the caller frees; empty if the file does not have it. */
+char *ring_file_text(const struct ring_file *file, uint64_t entry);
+
+bool ring_file_has_shrunk(const struct ring_file *file);
