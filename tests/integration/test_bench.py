@@ -1,0 +1,28 @@
+"""The benchmarks run and count correctly. Their times are not judged here."""
+
+import sys
+
+from support import BUILD, TOP, WORKLOADS, require, run
+
+BENCH = [sys.executable, "-B", TOP / "tests/bench/bench.py", "--build", BUILD]
+
+
+def test_churn_makes_the_pairs_that_it_is_asked_for(program, trace):
+    churn = program(WORKLOADS / "churn.c")
+    frees = [trace(churn, 2, pairs, 4).stats()["frees"] for pairs in (0, 3000)]
+    assert frees[1] - frees[0] == 2 * 3000
+    assert "usage" in run(churn, status=2).stderr
+
+
+def test_one_round_fills_the_tables():
+    require("jq", "time")
+    output = run(*BENCH, "--workloads=jq", "--variants=preload,record", "--rounds=1").stdout
+    rows = [line.split("|")[2:-1] for line in output.splitlines() if line.startswith("| jq")]
+    times, (lost, incomplete, _rss, bytes_per_event) = ([*map(float, row)] for row in rows)
+    assert len(times) == 3
+    assert (lost, incomplete) == (0, 0)
+    assert bytes_per_event > 0
+
+
+def test_an_unknown_workload_is_refused():
+    assert "choose from churn1" in run(*BENCH, "--workloads=none", status=2).stderr
