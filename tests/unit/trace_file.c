@@ -11,6 +11,10 @@
 #include "tests/unit/random_trace.h"
 #include "tests/unit/unit.h"
 
+#ifndef FIXTURES
+#define FIXTURES "tests/fixtures"
+#endif
+
 /* A trace with all its events. */
 struct contents {
     struct trace *trace;
