@@ -57,31 +57,38 @@ static void count_rare_step(struct tally *tally, const struct step *step)
     process->events += step->flags & STEP_SHOWN && event->kind != EVENT_LOST;
 }
 
+/* `amount` if the step has the flag, else 0. Allocations and frees alternate too irregularly for
+ * branches, so every counter is added to. */
+static inline uint64_t with_flag(const struct step *step, enum step_flag flag, uint64_t amount)
+{
+    return amount & -(uint64_t)((step->flags & flag) != 0);
+}
+
 static inline void count_heap_step(struct tally *tally, const struct step *step)
 {
     const struct event *event = step->event;
-    struct process_tally *process = process_tally(tally, event->process);
+    uint64_t time_ns = event->time_ns;
+    uint64_t allocations = with_flag(step, STEP_ALLOCATION, 1);
+    uint64_t allocated = with_flag(step, STEP_ALLOCATION, event->block.size);
+    uint64_t added = with_flag(step, STEP_ADDS_BLOCK, event->block.size);
+    uint64_t removed = with_flag(step, STEP_REMOVES_BLOCK, step->released.size);
     unsigned flags = step->flags;
-    process->events += (flags & STEP_SHOWN) != 0;
-    process->frees += (flags & STEP_FREE) != 0;
-    if (flags & STEP_REMOVES_BLOCK) {
-        process->blocks--;
-        gauge_remove(&process->memory.heap, step->released.size);
-        gauge_remove(&tally->memory.heap, step->released.size);
-    }
-    if (flags & STEP_ADDS_BLOCK) {
-        process->blocks++;
-        gauge_add(&process->memory.heap, event->block.size, event->time_ns);
-        gauge_add(&tally->memory.heap, event->block.size, event->time_ns);
-    }
-    if (flags & STEP_ALLOCATION) {
-        struct thread_tally *thread = thread_tally(tally, event->thread);
-        thread->allocations++;
-        thread->bytes_allocated += event->block.size;
-        process->allocations++;
-        process->bytes_allocated += event->block.size;
-        process->size_classes[size_class_of(event->block.size)]++;
-    }
+
+    struct thread_tally *thread = thread_tally(tally, event->thread);
+    thread->allocations += allocations;
+    thread->bytes_allocated += allocated;
+
+    struct process_tally *process = process_tally(tally, event->process);
+    process->events += with_flag(step, STEP_SHOWN, 1);
+    process->frees += with_flag(step, STEP_FREE, 1);
+    process->allocations += allocations;
+    process->bytes_allocated += allocated;
+    process->size_classes[size_class_of(MAX(allocated, 2)) - (allocated < 2)] += allocations;
+    process->blocks += with_flag(step, STEP_ADDS_BLOCK, 1) - with_flag(step, STEP_REMOVES_BLOCK, 1);
+    gauge_remove(&process->memory.heap, removed);
+    gauge_add(&process->memory.heap, added, time_ns);
+    gauge_remove(&tally->memory.heap, removed);
+    gauge_add(&tally->memory.heap, added, time_ns);
     if (G_UNLIKELY(flags & (STEP_UNMATCHED | STEP_INHERITED | STEP_LEFT_OVER))) {
         process->unmatched_frees += (flags & STEP_UNMATCHED) != 0;
         process->inherited_frees += (flags & STEP_INHERITED) != 0;
