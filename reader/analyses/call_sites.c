@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reader/base/order.h"
+#include "reader/base/text.h"
 #include "reader/symbols/short_name.h"
 
 static bool is_standard_plumbing(const struct place *place)
@@ -20,20 +21,57 @@ static bool is_standard_plumbing(const struct place *place)
     return false;
 }
 
-static void collect_places(struct call_site *site, struct place_walk walk, bool skip_plumbing)
+static bool starts_program_or_thread(const struct place *place)
 {
-    for (struct place place; site->depth < CALL_SITE_DEPTH && next_place(&walk, &place);)
-        if (site->depth || !skip_plumbing || !is_standard_plumbing(&place))
-            site->places[site->depth++] = place;
+    static const char *const names[] = {"__libc_start_call_main", "__libc_start_main",
+                                        "start_thread", NULL};
+    return place->location.function && place->module &&
+           g_str_has_prefix(path_last_component(place->module->path), "libc.so") &&
+           g_strv_contains(names, place->location.function);
+}
+
+/* Moves from an unnamed place to the nearest named caller, if that is close and in its module. */
+static bool skip_to_name(struct place_walk *walk, struct place *place)
+{
+    enum { LONGEST_GAP = 8 };
+    if (place->location.function || !place->module)
+        return false;
+    struct place_walk ahead = *walk;
+    struct place caller;
+    for (int i = 0; i < LONGEST_GAP && next_place(&ahead, &caller); i++) {
+        if (caller.module != place->module)
+            break;
+        if (caller.location.function) {
+            *walk = ahead;
+            *place = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Leaves `walk` after the first place that is not plumbing, or after the very first if all are. */
+static bool find_innermost(struct place_walk *walk, struct place *place)
+{
+    struct place_walk start = *walk;
+    while (next_place(walk, place) && !place_is_marker(place))
+        if (!is_standard_plumbing(place))
+            return true;
+    *walk = start;
+    return next_place(walk, place);
 }
 
 static struct call_site call_site_of(struct place_walk walk)
 {
     struct call_site site = {0};
-    collect_places(&site, walk, true);
-    if (!site.depth || place_is_marker(&site.places[0])) {
-        site.depth = 0;
-        collect_places(&site, walk, false);
+    if (!find_innermost(&walk, &site.places[0]))
+        return site;
+    struct place place;
+    for (site.depth = 1; site.depth < CALL_SITE_DEPTH && next_place(&walk, &place); site.depth++) {
+        site.after_gap[site.depth] = skip_to_name(&walk, &place);
+        if (starts_program_or_thread(&place))
+            break;
+        site.places[site.depth] = place;
     }
     return site;
 }
@@ -53,7 +91,7 @@ static gboolean same_site(const void *left, const void *right)
     if (a->depth != b->depth || a->places[0].location.line != b->places[0].location.line)
         return false;
     for (unsigned i = 0; i < a->depth; i++)
-        if (!same_function(&a->places[i], &b->places[i]))
+        if (a->after_gap[i] != b->after_gap[i] || !same_function(&a->places[i], &b->places[i]))
             return false;
     return true;
 }

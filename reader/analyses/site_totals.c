@@ -40,45 +40,65 @@ static inline void add_block(struct amount *amount, uint64_t size)
     amount->blocks++;
 }
 
-static inline void count_step(struct site_totals *totals, const struct step *step)
+static inline struct site_state *release(struct site_totals *totals, const struct step *step)
 {
-    const struct event *event = step->event;
-    if (step->flags & STEP_REMOVES_BLOCK) {
-        struct site_state *site = site_to_change(totals, step->released.stack);
-        site->held.bytes -= step->released.size;
-        site->held.blocks--;
-        gauge_remove(&totals->heap, step->released.size);
-        if (step->flags & STEP_LEFT_OVER)
-            add_block(&site->left_over, step->released.size);
-    }
-    if (step->flags & STEP_ADDS_BLOCK) {
-        struct site_state *site = site_to_change(totals, event->stack);
-        add_block(&site->held, event->block.size);
-        totals->peak_number += gauge_add(&totals->heap, event->block.size, event->time_ns);
-        if (step->flags & STEP_ALLOCATION)
-            add_block(&site->allocated, event->block.size);
-    }
-    if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW)) {
-        gauge_forget_peak(&totals->heap, event->time_ns);
+    struct site_state *site = site_to_change(totals, step->released.stack);
+    site->held.bytes -= step->released.size;
+    site->held.blocks--;
+    gauge_remove(&totals->heap, step->released.size);
+    if (step->flags & STEP_LEFT_OVER)
+        add_block(&site->left_over, step->released.size);
+    return site;
+}
+
+static inline void acquire(struct site_totals *totals, const struct step *step, uint64_t size)
+{
+    struct site_state *site = site_to_change(totals, step->event->stack);
+    add_block(&site->held, size);
+    totals->peak_number += gauge_add(&totals->heap, size, step->event->time_ns);
+    if (step->flags & STEP_SHOWN)
+        add_block(&site->allocated, size);
+}
+
+/* The step that opens the window comes in a batch of its own. */
+static void begin_batch(struct site_totals *totals, const struct step *first)
+{
+    g_array_set_size(totals->numbers, totals->trace->stacks.count);
+    if (first->flags & STEP_OPENS_WINDOW) {
+        gauge_forget_peak(&totals->heap, first->event->time_ns);
         totals->peak_number++;
     }
 }
 
-static void count_steps(void *state, const struct step *steps, size_t count)
+static void count_blocks(void *totals, const struct step *steps, size_t count)
 {
-    struct site_totals *totals = state;
-    g_array_set_size(totals->numbers, totals->trace->stacks.count);
-    for (size_t i = 0; i < count; i++)
-        count_step(totals, &steps[i]);
+    begin_batch(totals, steps);
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (step->flags & STEP_REMOVES_BLOCK)
+            release(totals, step);
+        if (step->flags & STEP_ADDS_BLOCK)
+            acquire(totals, step, step->event->block.size);
+    }
 }
 
-struct site_totals *site_totals_new(struct stream *stream)
+static void count_mappings(void *totals, const struct step *steps, size_t count)
+{
+    begin_batch(totals, steps);
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (step->flags & STEP_REMOVES_MAPPING)
+            release(totals, step)->held.blocks += step->remainders;
+        if (step->flags & STEP_ADDS_MAPPING)
+            acquire(totals, step, step->event->mapping.size);
+    }
+}
+
+struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory)
 {
     struct site_totals *totals = g_new0(struct site_totals, 1);
     totals->trace = stream_trace(stream);
     totals->numbers = g_array_new(false, true, sizeof(uint32_t));
     totals->sites = g_array_new(false, false, sizeof(struct site_state));
-    stream_add_consumer(stream, count_steps, totals);
+    stream_add_consumer(stream, memory == SITES_OF_HEAP ? count_blocks : count_mappings, totals);
     return totals;
 }
 

@@ -1,4 +1,4 @@
-/* Heap totals for each distinct stack. */
+/* Totals for each distinct stack. */
 #pragma once
 
 #include "reader/stream/stream.h"
@@ -6,6 +6,9 @@
 struct amount {
     uint64_t bytes, blocks;
 };
+
+/* For mappings, "the heap" is all of them, and a "block" is an unbroken range. */
+enum site_memory { SITES_OF_HEAP, SITES_OF_MAPPINGS };
 
 enum site_measure {
     SITE_ALLOCATED, /* within the window */
@@ -19,7 +22,7 @@ struct site {
 };
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */
-struct site_totals *site_totals_new(struct stream *stream);
+struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory);
 void site_totals_free(struct site_totals *totals);
 
 /* A new array of struct site: those that have any blocks by this measure, in no order. */

@@ -232,6 +232,13 @@ bool figures_are_complete(const struct figures *figures)
     return !(figures->gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED));
 }
 
+bool mappings_outweigh_heap(const struct figures *figures)
+{
+    struct figure mapped = figures->peak_mapped_bytes;
+    return mapped.known && mapped.value >= NOTABLE_BYTES &&
+           mapped.value > figures->peak_bytes.value;
+}
+
 const struct process_stats *stats_first_process(const struct stats *stats)
 {
     const struct process_stats *first = NULL;

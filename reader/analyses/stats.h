@@ -58,5 +58,10 @@ void stats_free(struct stats *stats);
 /* No event was lost, damaged, missed in a pause or never traced. */
 bool figures_are_complete(const struct figures *figures);
 
+/* Less memory than this is not worth a remark. */
+enum { NOTABLE_BYTES = 1 << 20 };
+
+bool mappings_outweigh_heap(const struct figures *figures);
+
 /* The first of the selected processes to start, or NULL if there is none. */
 const struct process_stats *stats_first_process(const struct stats *stats);

@@ -109,6 +109,14 @@ char *text_command_line(char *const *words)
     return text_safe(line->str);
 }
 
+char *text_short_command_line(char *const *words)
+{
+    g_autofree char **copy = g_memdup2(words, (g_strv_length((char **)words) + 1) * sizeof *words);
+    if (copy[0])
+        copy[0] = (char *)path_last_component(copy[0]);
+    return text_command_line(copy);
+}
+
 const char *path_last_component(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -21,5 +21,8 @@ char *text_shell_word(const char *word);
 /* The safe text of the words as a shell would take them. `words` ends with NULL. */
 char *text_command_line(char *const *words);
 
+/* The same, with the program named without its folder. */
+char *text_short_command_line(char *const *words);
+
 /* What follows the last slash. Points into `path`. */
 const char *path_last_component(const char *path);

@@ -78,7 +78,7 @@ static void announce(const struct ring_entry *root)
     if (announced)
         return;
     announced = true;
-    g_autofree char *whole = text_command_line(root->argv);
+    g_autofree char *whole = text_short_command_line(root->argv);
     g_autofree char *command = text_cut_end(whole, LONGEST_COMMAND_LINE);
     int64_t age_ns = g_get_real_time() * 1000 - root->identity.start_wall_ns;
     print_note("reading the newest trace: %s (pid %d, started %s ago%s)", command,

@@ -28,19 +28,29 @@ static const struct option_group stats_options = {
     },
 };
 
-static void print_whole_run(struct reading *reading)
+static void print_as_json(struct reading *reading)
 {
     struct tally *tally = tally_new(reading->stream);
-    struct site_totals *sites = as_json ? NULL : site_totals_new(reading->stream);
     reading_run(reading);
 
     struct stats *stats = stats_new(tally, true);
-    if (as_json)
-        print_stats_json(standard_output(), stats);
-    else
-        print_stats_text(standard_output(), stats, sites, reading->input->symbols);
+    print_stats_json(standard_output(), stats);
     stats_free(stats);
-    g_clear_pointer(&sites, site_totals_free);
+    tally_free(tally);
+}
+
+static void print_as_text(struct reading *reading)
+{
+    struct tally *tally = tally_new(reading->stream);
+    struct stats_sites sites = {site_totals_new(reading->stream, SITES_OF_HEAP),
+                                site_totals_new(reading->stream, SITES_OF_MAPPINGS)};
+    reading_run(reading);
+
+    struct stats *stats = stats_new(tally, true);
+    print_stats_text(standard_output(), stats, sites, reading->input->symbols);
+    stats_free(stats);
+    site_totals_free(sites.heap);
+    site_totals_free(sites.mappings);
     tally_free(tally);
 }
 
@@ -102,8 +112,10 @@ static int run_stats(const struct arguments *arguments, GError **error)
     reading.input->shows_progress &= !interval_ns;
     if (interval_ns)
         print_ticks(&reading);
+    else if (as_json)
+        print_as_json(&reading);
     else
-        print_whole_run(&reading);
+        print_as_text(&reading);
     reading_close(&reading);
     return STATUS_DONE;
 }

@@ -188,22 +188,31 @@ static void take_realloc(struct annotator *annotator, struct followed_process *p
 
 /* Mappings. */
 
+/* Only selected mappings are kept. Returns whether any lay in the range. */
+static bool unmap_range(struct annotator *annotator, struct followed_process *process,
+                        const struct event *event, uint64_t start, uint64_t end, unsigned flags)
+{
+    bool any = false;
+    for (struct mapping_piece piece; mappings_take(&process->mappings, start, end, &piece);) {
+        struct step *step = add_step(annotator, event, STEP_REMOVES_MAPPING | flags);
+        step->released = piece.range;
+        step->remainders = piece.remainders;
+        any = true;
+    }
+    return any;
+}
+
 static void take_mapping(struct annotator *annotator, struct followed_process *process,
                          const struct event *event, bool thread_taken)
 {
     uint64_t start = event->mapping.address;
     uint64_t size = MIN(event->mapping.size, UINT64_MAX - start);
-    bool removed_selected = false;
-    for (struct block piece; mappings_take(&process->mappings, start, start + size, &piece);) {
-        add_removal(annotator, event, STEP_REMOVES_MAPPING, &piece);
-        removed_selected |= piece.selected;
-    }
-
+    bool removed_selected = unmap_range(annotator, process, event, start, start + size, 0);
     bool wanted = event->kind == EVENT_MAP ? is_wanted(annotator, size, event->stack)
                                            : removed_selected || !annotator->filter->selects_blocks;
     unsigned flags = wanted && thread_taken && annotator->in_window ? STEP_SHOWN : 0;
-    if (event->kind == EVENT_MAP && event->flags & EVENT_ANONYMOUS && size == event->mapping.size &&
-        wanted && thread_taken) {
+    if (event->kind == EVENT_MAP && event->flags & EVENT_ANONYMOUS && size &&
+        size == event->mapping.size && wanted && thread_taken) {
         struct block mapping = {start, size, event->time_ns, event->stack, event->thread, true};
         mappings_add(&process->mappings, &mapping);
         flags |= STEP_ADDS_MAPPING;
@@ -269,8 +278,7 @@ static void release_everything(struct annotator *annotator, struct followed_proc
     for (size_t i = 0; i < process->blocks.entry_count; i++)
         if (blocks[i].address)
             add_removal(annotator, last, STEP_REMOVES_BLOCK | left_over, &blocks[i]);
-    for (struct block piece; mappings_take(&process->mappings, 0, UINT64_MAX, &piece);)
-        add_removal(annotator, last, STEP_REMOVES_MAPPING | left_over, &piece);
+    unmap_range(annotator, process, last, 0, UINT64_MAX, left_over);
     live_blocks_clear(&process->blocks);
     mappings_clear(&process->mappings);
 }

@@ -34,7 +34,8 @@ static struct block part_of(struct block range, uint64_t start, uint64_t end)
     return range;
 }
 
-bool mappings_take(struct mappings *mappings, uint64_t start, uint64_t end, struct block *piece)
+bool mappings_take(struct mappings *mappings, uint64_t start, uint64_t end,
+                   struct mapping_piece *piece)
 {
     GTreeNode *node = g_tree_upper_bound(mappings->ranges, &(struct block){.address = start});
     if (!node || start >= end)
@@ -43,9 +44,10 @@ bool mappings_take(struct mappings *mappings, uint64_t start, uint64_t end, stru
     if (whole.address >= end)
         return false;
 
-    *piece = part_of(whole, MAX(start, whole.address), MIN(end, end_of(&whole)));
-    struct block below = part_of(whole, whole.address, piece->address);
-    struct block above = part_of(whole, end_of(piece), end_of(&whole));
+    struct block cut = part_of(whole, MAX(start, whole.address), MIN(end, end_of(&whole)));
+    struct block below = part_of(whole, whole.address, cut.address);
+    struct block above = part_of(whole, end_of(&cut), end_of(&whole));
+    *piece = (struct mapping_piece){cut, (below.size != 0) + (above.size != 0)};
     g_tree_remove(mappings->ranges, &whole);
     mappings_add(mappings, &below);
     mappings_add(mappings, &above);

@@ -15,6 +15,12 @@ void mappings_clear(struct mappings *mappings);
 /* The range must be free, and must not wrap around. */
 void mappings_add(struct mappings *mappings, const struct block *mapping);
 
+struct mapping_piece {
+    struct block range;
+    unsigned remainders; /* how many ranges are left of the mapping that it was cut from */
+};
+
 /* Cuts out the lowest mapped piece within [start, end), and moves it to `*piece`. False if nothing
  * there is mapped. */
-bool mappings_take(struct mappings *mappings, uint64_t start, uint64_t end, struct block *piece);
+bool mappings_take(struct mappings *mappings, uint64_t start, uint64_t end,
+                   struct mapping_piece *piece);

@@ -44,15 +44,17 @@ enum step_flag {
     /* What is removed was still held when its process, the window or the stream ended. */
     STEP_LEFT_OVER = 1 << 10,
 
-    /* --from is reached, so peaks start again. Only the event's time has a meaning. */
+    /* --from is reached, so peaks start again. It is alone in its batch, and only its
+     * event's time has a meaning. */
     STEP_OPENS_WINDOW = 1 << 11,
 };
 
 struct step {
     const struct event *event;
     struct block released;
-    unsigned flags; /* enum step_flag */
+    unsigned flags;      /* enum step_flag */
+    unsigned remainders; /* with STEP_REMOVES_MAPPING: the 0 to 2 ranges that are left of it */
 };
 
-/* Takes a batch, which lasts only until it returns. */
+/* Takes a batch, which is never empty and lasts only until it returns. */
 typedef void step_consumer(void *state, const struct step *steps, size_t count);

@@ -38,7 +38,7 @@ void print_process_end(struct output *out, const struct process *process)
     else if (process->end == END_EXEC)
         output_text(out, "replaced by exec");
     else
-        output_text(out, "ended without exiting, probably killed");
+        output_text(out, "ended abruptly");
 }
 
 static char *const *arguments_of(const struct process *process)

@@ -157,14 +157,14 @@ static char *safe_short_position(const struct location *location)
 /* Prints what fits of the text, and takes that from `*columns`. */
 static void print_part(struct output *out, enum style style, const char *safe, size_t *columns)
 {
-    g_autofree char *part = text_cut_middle(safe, *columns);
+    g_autofree char *part =
+        style == STYLE_CODE ? text_cut_middle(safe, *columns) : text_cut_end(safe, *columns);
     output_styled(out, style, part);
     *columns -= MIN(text_width(part), *columns);
 }
 
 void print_call_site(struct output *out, const struct call_site *site, size_t columns)
 {
-    static const char called_by[] = " < ";
     if (!site->depth) {
         output_styled(out, STYLE_FAINT, "[no stack]");
         return;
@@ -177,6 +177,7 @@ void print_call_site(struct output *out, const struct call_site *site, size_t co
     print_part(out, STYLE_PLAIN, position, &for_position);
 
     for (unsigned i = 1; i < site->depth; i++) {
+        const char *called_by = site->after_gap[i] ? " < ... < " : " < ";
         g_autofree char *caller = safe_short_name(&site->places[i]);
         if (columns < strlen(called_by) + MIN(text_width(caller), SHORTEST_USEFUL_NAME))
             break;

@@ -5,7 +5,7 @@
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
 
-enum { LABEL_WIDTH = 16, VALUE_WIDTH = 9, NOTABLE_BYTES = 1 << 20 };
+enum { LABEL_WIDTH = 16, VALUE_WIDTH = 9 };
 
 /* "1 block", "1,234 blocks". */
 static void print_counted(struct output *out, uint64_t count, const char *noun)
@@ -30,10 +30,11 @@ static void print_run(struct output *out, const struct stats *stats, const struc
     output_styled(out, STYLE_STRONG, label);
 
     const struct process *last = last_image(stats, first);
-    uint64_t end_ns = last->end == END_RUNNING || !last->end_ns ? stats->times.to_ns : last->end_ns;
     output_printf(out, "\npid %d, ", first->pid);
     print_process_end(out, last);
-    output_printf(out, " after %s; ", format_duration(end_ns - MIN(first->start_ns, end_ns)).text);
+    if (last->end != END_RUNNING && last->end_ns > first->start_ns)
+        output_printf(out, " after %s", format_duration(last->end_ns - first->start_ns).text);
+    output_text(out, "; ");
     if (stats->processes->len > 1)
         output_printf(out, "%s processes, ", format_count(stats->processes->len).text);
     print_counted(out, stats->all.threads, "thread");
@@ -108,6 +109,10 @@ static void print_still_allocated(struct output *out, const struct stats *stats)
 {
     if (!begin_row(out, "Still allocated", stats->all.live_bytes))
         return;
+    if (!stats->all.live_blocks.value) {
+        output_char(out, '\n');
+        return;
+    }
     output_text(out, "  in ");
     print_counted(out, stats->all.live_blocks.value, "block");
     output_printf(out, " %s\n", when_still_allocated(stats));
@@ -133,11 +138,10 @@ static void print_calls(struct output *out, const struct figures *all)
 
 static void print_beside_heap(struct output *out, const struct figures *all)
 {
-    uint64_t mapped = all->peak_mapped_bytes.value;
-    if (all->peak_mapped_bytes.known && mapped) {
+    if (all->peak_mapped_bytes.known && all->peak_mapped_bytes.value) {
         begin_row(out, "Peak mapped", all->peak_mapped_bytes);
         output_text(out, "  by mmap or brk");
-        if (mapped > all->peak_bytes.value && mapped >= NOTABLE_BYTES)
+        if (mappings_outweigh_heap(all))
             output_styled(out, STYLE_WARNING, ": mappings outweigh the heap");
         output_char(out, '\n');
     }

@@ -6,7 +6,7 @@
 #include "reader/views/stacks.h"
 #include "reader/views/stats_summary.h"
 
-enum { MOST_PROCESSES = 5, MOST_THREADS = 3, MOST_SITES = 3, NOTABLE_BYTES = 1 << 20 };
+enum { MOST_PROCESSES = 5, MOST_THREADS = 3, MOST_SITES = 3 };
 
 /* The widths of what precedes the last column, which takes the rest of the line. */
 enum { BEFORE_COMMAND = 56, BEFORE_SITE = 31 };
@@ -14,7 +14,6 @@ enum { BEFORE_COMMAND = 56, BEFORE_SITE = 31 };
 struct page {
     struct output *out;
     const struct stats *stats;
-    const struct site_totals *sites;
     struct symbols *symbols;
 };
 
@@ -70,11 +69,12 @@ static void print_processes(const struct page *page)
         print_process(page, g_ptr_array_index(listed, i));
 }
 
-static void print_sites(const struct page *page, const char *title, enum site_measure measure,
+static void print_sites(const struct page *page, const char *title,
+                        const struct site_totals *totals, enum site_measure measure,
                         enum call_site_order order)
 {
     struct output *out = page->out;
-    g_autoptr(GArray) stacks = site_totals_list(page->sites, measure);
+    g_autoptr(GArray) stacks = site_totals_list(totals, measure);
     g_autoptr(GPtrArray) sites = call_sites_from(stacks, order, page->stats->trace, page->symbols);
     struct amount sum = {0};
     bool any_stack = false;
@@ -154,20 +154,32 @@ static void print_threads(const struct page *page)
         print_thread(page, &g_array_index(stats->threads, struct thread_stats, i));
 }
 
-void print_stats_text(struct output *out, const struct stats *stats,
-                      const struct site_totals *sites, struct symbols *symbols)
+static void print_known_memory(const struct page *page, struct stats_sites sites)
 {
-    const struct page page = {out, stats, sites, symbols};
+    bool mostly_mapped = mappings_outweigh_heap(&page->stats->all);
+    if (mostly_mapped)
+        print_sites(page, "Mappings at their peak", sites.mappings, SITE_AT_PEAK, BY_BYTES);
+    print_sites(page, "Heap at its peak", sites.heap, SITE_AT_PEAK, BY_BYTES);
+    print_sites(page, "Still allocated", sites.heap, SITE_LIVE, BY_BYTES);
+    /* One of these has to give way, for the rest to fit on a screen. */
+    if (!mostly_mapped || page->stats->processes->len == 1)
+        print_sites(page, "Most allocations", sites.heap, SITE_ALLOCATED, BY_BLOCKS);
+    print_threads(page);
+}
+
+void print_stats_text(struct output *out, const struct stats *stats, struct stats_sites sites,
+                      struct symbols *symbols)
+{
+    const struct page page = {out, stats, symbols};
     print_stats_summary(out, stats);
     print_processes(&page);
     if (stats->all.peak_bytes.known) {
-        print_sites(&page, "At the peak", SITE_AT_PEAK, BY_BYTES);
-        print_sites(&page, "Still allocated", SITE_LIVE, BY_BYTES);
-        print_sites(&page, "Most allocations", SITE_ALLOCATED, BY_BLOCKS);
-        print_threads(&page);
+        print_known_memory(&page, sites);
     } else {
-        print_sites(&page, "Most bytes, of the calls that were kept", SITE_ALLOCATED, BY_BYTES);
-        print_sites(&page, "Most allocations, of those that were kept", SITE_ALLOCATED, BY_BLOCKS);
+        print_sites(&page, "Most bytes, of the calls that were kept", sites.heap, SITE_ALLOCATED,
+                    BY_BYTES);
+        print_sites(&page, "Most allocations, of those that were kept", sites.heap, SITE_ALLOCATED,
+                    BY_BLOCKS);
     }
     print_sizes(out, &stats->all);
 }

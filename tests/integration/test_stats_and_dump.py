@@ -47,11 +47,12 @@ def test_figures_are_those_known_by_construction(known):
 def test_the_text_names_the_lines_on_one_screen(known, tracereader):
     text = tracereader("stats", known("map").folder).stdout
     peak, leak = (support.line_of(KNOWN_HEAP, marker) for marker in ("the peak", "the leak"))
-    assert f"make_peak known_heap.c:{peak} < main" in first_row_under("At the peak", text)
+    assert f"make_peak known_heap.c:{peak} < main" in first_row_under("Heap at its peak", text)
     assert f"leak known_heap.c:{leak} < main" in first_row_under("Still allocated", text)
     assert "churn" in first_row_under("Most allocations", text)
     assert "The trace is complete" in text
     assert "mappings outweigh the heap" in text
+    assert re.search(r"64.0 MiB +1x  main ", first_row_under("Mappings at their peak", text))
     assert text.count("\n") <= 30
 
 
@@ -108,7 +109,7 @@ def test_a_cut_stack_is_marked(known, tracereader):
 def test_an_unnamed_function_can_be_given_to_the_filter(trace, program, tracereader):
     traced = trace(program(KNOWN_HEAP, "-s"))
     result = tracereader("stats", traced.folder)
-    name = re.search(r"known_heap\+0x\w+", first_row_under("At the peak", result.stdout))[0]
+    name = re.search(r"known_heap\+0x\w+", first_row_under("Heap at its peak", result.stdout))[0]
     assert result.stderr.count("have no names") == 1
     assert traced.stats("--function", name)["bytes_allocated"] == 3 * MIB
 

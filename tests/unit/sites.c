@@ -53,11 +53,26 @@ static void sites_agree_with_a_copy_taken_at_every_peak(void **state)
     }
     scene_end_process(scene, END_EXIT);
 
-    struct site_totals *totals = site_totals_new(scene_stream(scene));
+    struct site_totals *totals = site_totals_new(scene_stream(scene), SITES_OF_HEAP);
     scene_play(scene);
     assert_site_bytes(totals, SITE_AT_PEAK, at_peak);
     assert_site_bytes(totals, SITE_LIVE, live);
     assert_site_bytes(totals, SITE_ALLOCATED, allocated);
+    site_totals_free(totals);
+}
+
+static void a_split_mapping_counts_as_its_pieces(void **state)
+{
+    struct scene *scene = *state;
+    scene_map(scene, 100, 50);
+    scene_unmap(scene, 110, 10);
+    scene_unmap(scene, 145, 20);
+    struct site_totals *totals = site_totals_new(scene_stream(scene), SITES_OF_MAPPINGS);
+    scene_play(scene);
+
+    g_autoptr(GArray) sites = site_totals_list(totals, SITE_LIVE);
+    assert_int_equal(g_array_index(sites, struct site, 0).amount.bytes, 35);
+    assert_int_equal(g_array_index(sites, struct site, 0).amount.blocks, 2);
     site_totals_free(totals);
 }
 
@@ -67,7 +82,7 @@ static void stacks_that_begin_alike_are_one_call_site(void **state)
     scene_alloc(scene, 1, 10, "push;parse;load;first;main");
     scene_alloc(scene, 2, 20, "void std::vector<int>::grow<int>(int);push;parse;load;second;main");
     scene_alloc(scene, 3, 25, "push;print;main");
-    struct site_totals *totals = site_totals_new(scene_stream(scene));
+    struct site_totals *totals = site_totals_new(scene_stream(scene), SITES_OF_HEAP);
     scene_play(scene);
 
     g_autoptr(GArray) stacks = site_totals_list(totals, SITE_LIVE);
@@ -113,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scene_test(sites_agree_with_a_copy_taken_at_every_peak),
+        scene_test(a_split_mapping_counts_as_its_pieces),
         scene_test(stacks_that_begin_alike_are_one_call_site),
         cmocka_unit_test(short_names_keep_only_the_path_to_the_function),
         cmocka_unit_test(a_function_pattern_matches_whole_words),

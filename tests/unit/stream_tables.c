@@ -71,10 +71,11 @@ static void mappings_agree_with_a_page_table(G_GNUC_UNUSED void **state)
     for (uint32_t round = 1; round < 20000; round++) {
         uint64_t start = (uint64_t)g_rand_int_range(random, 0, PAGES);
         uint64_t end = (uint64_t)g_rand_int_range(random, (int)start, PAGES + 1);
-        for (struct block piece; mappings_take(&mappings, start, end, &piece);) {
-            for (uint64_t page = piece.address; page < piece.address + piece.size; page++) {
+        for (struct mapping_piece piece; mappings_take(&mappings, start, end, &piece);) {
+            for (uint64_t page = piece.range.address; page < piece.range.address + piece.range.size;
+                 page++) {
                 assert_in_range(page, start, end - 1);
-                assert_int_equal(owners[page], piece.stack);
+                assert_int_equal(owners[page], piece.range.stack);
                 owners[page] = 0;
             }
         }
