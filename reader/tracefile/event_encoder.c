@@ -215,6 +215,8 @@ static void put_times(struct event_encoder *encoder, const struct event *events,
     uint64_t time_ns = encoder->prediction.time_ns;
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(serial_slot(encoder, events[i].block.address));
+        __builtin_prefetch(
+            &encoder->prediction.shapes[shape_slot(events[i].stack, events[i].block.size)]);
         uint64_t rounded = events[i].time_ns - time_ns + TIME_STEP_NS / 2;
         uint64_t steps = rounded / TIME_STEP_NS;
         time_ns = events[i].time_ns;

@@ -37,6 +37,8 @@ void print_process_end(struct output *out, const struct process *process)
                       g_strsignal(process->exit_status));
     else if (process->end == END_EXEC)
         output_text(out, "replaced by exec");
+    else if (process->damaged)
+        output_text(out, "its trace breaks off");
     else
         output_text(out, "ended abruptly");
 }

@@ -194,7 +194,22 @@ def test_a_killed_recorder_leaves_a_readable_file_and_a_running_program(recorded
     result = tracereader("stats", "--json", output)
     assert "cut short" in result.stderr
     assert not json.loads(result.stdout)["complete"]
+    assert "breaks off" in tracereader("stats", output).stdout
     assert count_of_size(output, SMALL) == 1000
+
+
+def test_a_stopped_recorder_costs_only_counted_events(recorded, output):
+    with started(TRACEREADER, "record", "--size=256K", "-o", output, recorded, "wait") as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        assert recorder.stdout.readline() == "done\n"
+        recorder.send_signal(signal.SIGCONT)
+        assert "incomplete" in recorder.communicate()[1]
+        assert recorder.returncode == 0
+    figures = stats(output)
+    assert figures["lost_events"] > 0
+    assert (figures["complete"], figures["frees"]) == (False, 1001000)
 
 
 def test_a_full_disk_does_not_harm_the_program(recorded):

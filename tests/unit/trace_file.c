@@ -25,7 +25,8 @@ struct contents {
 
 static struct contents contents_new(void)
 {
-    return (struct contents){trace_new(), g_array_new(false, false, sizeof(struct event)), NULL, 0};
+    return (struct contents){trace_new(), g_array_sized_new(false, false, sizeof(struct event), 1),
+                             NULL, 0};
 }
 
 static void contents_clear(struct contents *contents)
