@@ -29,8 +29,9 @@ static bool allocate(struct chain *chain, uint32_t capacity)
         capacity = largest_capacity(chain);
     size_t entries = capacity + 1;
     size_t check_count = MAX_CHECKS_PER_FRAME * entries;
-    struct frame *frames = walker_host_memory(entries * (2 * sizeof *frames + sizeof(uint32_t)) +
-                                              check_count * sizeof(struct check));
+    struct frame *frames =
+        walker_host_memory(2 * entries * sizeof *frames + check_count * sizeof(struct check) +
+                           (entries + ID_PADDING) * sizeof(uint32_t));
     if (!frames)
         return false;
     chain->frames = frames;
@@ -66,13 +67,13 @@ static inline bool callers_are_unchanged(const struct chain *chain, const struct
                                          struct stack_memory *memory)
 {
     const struct frame *frame = *known;
-    const struct check *check = &chain->checks[frame->last_check];
-    check = frame->off_stack ? first_failing_check_off_stack(check, memory)
-                             : first_failing_check(check);
+    const struct check *check = &chain->checks[frame->callers.last_check];
+    check = frame->callers.off_stack ? first_failing_check_off_stack(check, memory)
+                                     : first_failing_check(check);
     uint32_t failed = (uint32_t)(check - chain->checks);
     if (failed == 0)
         return true;
-    while (frame->last_check >= failed)
+    while (frame->callers.last_check >= failed)
         frame--;
     *known = frame;
     return false;
@@ -162,8 +163,9 @@ static inline void walk_fresh_frames(const struct chain *chain, struct unwinder 
     while (at.sp != 0) {
         while (known->sp < at.sp)
             known--;
-        if (known->sp == at.sp && known->pc == at.pc && (!known->needs_fp || known->fp == at.fp) &&
-            known != chain->frames && callers_are_unchanged(chain, &known, memory)) {
+        if (known->sp == at.sp && known->pc == at.pc &&
+            (!known->callers.need_fp || known->fp == at.fp) && known != chain->frames &&
+            callers_are_unchanged(chain, &known, memory)) {
             walk->kept_count = (uint32_t)(known - chain->frames);
             walk->end = chain->end;
             break;
@@ -191,64 +193,57 @@ static inline void walk_fresh_frames(const struct chain *chain, struct unwinder 
     walk->fresh_count = (uint32_t)(frame - chain->fresh);
 }
 
-static inline void add_check(struct check *checks, struct frame *frame,
+static inline void add_check(struct check *checks, struct callers *callers,
                              const struct stack_memory *memory, uintptr_t slot, uintptr_t expected)
 {
-    checks[++frame->last_check] = (struct check){(const uintptr_t *)slot, expected};
-    frame->off_stack |= !stack_memory_is_known(memory, slot);
+    checks[++callers->last_check] = (struct check){(const uintptr_t *)slot, expected};
+    callers->off_stack |= !stack_memory_is_known(memory, slot);
 }
 
 /* Adds the checks that lead from `frame` to its caller, the one to be made first coming last. */
-static inline void link_to_caller(struct check *checks, struct frame *frame,
-                                  const struct frame *caller, const struct stack_memory *memory)
+static inline void link_to_caller(struct check *checks, struct callers *callers,
+                                  const struct frame *frame, const struct frame *caller,
+                                  const struct stack_memory *memory)
 {
     struct rule rule = frame->site.rule;
     uintptr_t return_slot = caller->sp - (uintptr_t)rule.top_words * WORD;
-    frame->last_check = caller->last_check;
-    frame->off_stack = caller->off_stack;
-    frame->needs_fp = rule.kind != RULE_FROM_SP || (caller->needs_fp && !rule.fp_words);
     if (__builtin_expect(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP, 1)) {
-        add_check(checks, frame, memory, return_slot, caller->pc);
-        if (caller->needs_fp && rule.fp_words)
-            add_check(checks, frame, memory, return_slot - (uintptr_t)rule.fp_words * WORD,
-                      caller->fp);
+        add_check(checks, callers, memory, return_slot, caller->pc);
+        if (callers->need_fp && rule.fp_words) {
+            uintptr_t fp_slot = return_slot - (uintptr_t)rule.fp_words * WORD;
+            add_check(checks, callers, memory, fp_slot, caller->fp);
+            callers->need_fp = false;
+        }
     } else if (rule.kind == RULE_REALIGNED) {
-        add_check(checks, frame, memory, return_slot, caller->pc);
-        if (caller->needs_fp)
-            add_check(checks, frame, memory, frame->fp, caller->fp);
-        add_check(checks, frame, memory, realigned_sp_slot(frame), caller->sp);
+        add_check(checks, callers, memory, return_slot, caller->pc);
+        if (callers->need_fp)
+            add_check(checks, callers, memory, frame->fp, caller->fp);
+        add_check(checks, callers, memory, realigned_sp_slot(frame), caller->sp);
     } else {
-        checks[++frame->last_check] = check_that_fails();
+        checks[++callers->last_check] = check_that_fails();
     }
-}
-
-static void start_with_outermost(struct chain *chain, const struct frame *fresh, bool may_change)
-{
-    struct frame *frame = &chain->frames[1];
-    *frame = (struct frame){.pc = fresh->pc, .sp = fresh->sp, .fp = fresh->fp, .site = fresh->site};
-    chain->ids[1] = fresh->site.id;
-    /* An interrupted frame must not be taken for one that returns to the same address. */
-    if (may_change || fresh->site.rule.kind == RULE_GENERAL)
-        chain->checks[++frame->last_check] = check_that_fails();
+    callers->need_fp |= rule.kind != RULE_FROM_SP;
 }
 
 static inline void remember_fresh_frames(struct chain *chain, const struct walk *walk,
                                          const struct stack_memory *memory)
 {
-    const struct frame *fresh = chain->fresh + walk->fresh_count;
+    struct frame *frames = chain->frames;
     uint32_t count = walk->kept_count;
-    if (count == 0 && walk->fresh_count > 0) {
-        start_with_outermost(chain, --fresh, walk->end_may_change);
-        count = 1;
-    }
-    struct frame caller = chain->frames[count];
-    while (fresh-- != chain->fresh) {
-        struct frame frame = {
-            .pc = fresh->pc, .sp = fresh->sp, .fp = fresh->fp, .site = fresh->site};
-        link_to_caller(chain->checks, &frame, &caller, memory);
-        chain->frames[++count] = frame;
-        chain->ids[count] = frame.site.id;
-        caller = frame;
+    struct callers callers = frames[count].callers;
+    for (const struct frame *fresh = chain->fresh + walk->fresh_count; fresh-- != chain->fresh;) {
+        /* The outermost frame needs no check, unless its address alone does not make it so. */
+        if (__builtin_expect(count > 0, 1))
+            link_to_caller(chain->checks, &callers, fresh, &frames[count], memory);
+        else if (walk->end_may_change || fresh->site.rule.kind == RULE_GENERAL)
+            chain->checks[++callers.last_check] = check_that_fails();
+        struct frame *frame = &frames[++count];
+        frame->pc = fresh->pc;
+        frame->sp = fresh->sp;
+        frame->fp = fresh->fp;
+        frame->site = fresh->site;
+        frame->callers = callers;
+        chain->ids[count] = fresh->site.id;
     }
     chain->count = count;
     chain->end = walk->end;

@@ -2,19 +2,23 @@
 #pragma once
 
 #include "preload/walker/check.h"
+#include "preload/walker/ids.h"
 #include "preload/walker/sites.h"
 #include "preload/walker/walker.h"
+
+/* What it takes to be sure of all the callers of a frame. */
+struct callers {
+    uint32_t last_check;
+    bool need_fp;   /* another FP in the frame could lead to other callers */
+    bool off_stack; /* some check is outside the thread's known stack */
+};
 
 /* A function's registers while it waits for its callee. */
 struct frame {
     uintptr_t pc; /* as it is on the stack, which may be signed */
     uintptr_t sp, fp;
     union site site;
-
-    /* These describe the frame together with all its callers. */
-    uint32_t last_check;
-    bool needs_fp;  /* another FP could lead to other callers */
-    bool off_stack; /* some check is outside the thread's known stack */
+    struct callers callers;
 };
 
 enum chain_end {

@@ -48,6 +48,15 @@ static bool read_word(void *memory, uintptr_t address, uintptr_t *word)
     return stack_memory_read(memory, address, word);
 }
 
+/* A function keeps its return address in its own frame. glibc 2.36's lazy binding on aarch64 says
+ * otherwise, because its CFA leaves out the words that the PLT has pushed. */
+static uintptr_t caller_sp(const struct cfi *cfi, uintptr_t cfa)
+{
+    int32_t offset = cfi->row.operands[cfi->fde.return_register];
+    bool is_outside = cfi->row.locations[cfi->fde.return_register] == CFI_AT_OFFSET && offset >= 0;
+    return is_outside && !cfi->fde.is_signal_frame ? cfa + (uintptr_t)offset + sizeof cfa : cfa;
+}
+
 static bool evaluate_caller(struct unwinder *unwinder)
 {
     const struct cfi *cfi = &unwinder->cfi;
@@ -66,7 +75,7 @@ static bool evaluate_caller(struct unwinder *unwinder)
             registers_set(&unwinder->caller, number, value);
     }
     if (cfi->row.locations[PORT_SP] == CFI_UNCHANGED)
-        registers_set(&unwinder->caller, PORT_SP, cfa);
+        registers_set(&unwinder->caller, PORT_SP, caller_sp(cfi, cfa));
     if (cfi->row.locations[PORT_FP] == CFI_UNDEFINED)
         registers_set(&unwinder->caller, PORT_FP, 0);
 

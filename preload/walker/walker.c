@@ -2,17 +2,29 @@
 
 #include "preload/walker/chain.h"
 #include "preload/walker/libunwind.h"
+#include "preload/walker/recent.h"
+
+enum {
+    /* Only a thread that walks often repays the memory for recent stacks. */
+    WALKS_BEFORE_RECENT = 1024,
+    /* One walked stack in so many becomes a recent one, on average. Frequent stacks soon get their
+     * turn, and the rare ones cost little. */
+    WALKS_PER_ADDITION = 8,
+};
 
 struct walker {
     uint32_t generation;
-    struct stack_memory memory;
-    struct walked_stack previous;
+    uint32_t walks_until_addition;
+    struct recent *recent;
+    const uint32_t *previous_ids;
+    uint32_t previous_depth;
     bool previous_is_chain;
+    struct stack_memory memory;
     struct chain chain;
+    uint32_t random;
 
-    /* Made on first use. */
-    uint32_t *copied_ids; /* the result, where it is not simply the chain's ids */
-    uint32_t *libunwind_ids;
+    /* Made on first use. The two lists take turns, so that the previous result stays intact. */
+    uint32_t *spare_ids[2];
     void **libunwind_scratch;
 
     struct unwinder unwinder;
@@ -29,6 +41,7 @@ void walker_start_process(uint32_t depth_limit)
     process_depth_limit = depth_limit;
     stack_memory_start_process();
     sites_start_process();
+    recent_start_process();
 }
 
 const char *walker_use_libunwind(void)
@@ -56,98 +69,137 @@ struct walker *walker_create(void)
     return walker;
 }
 
+static void forget_stacks(struct walker *walker)
+{
+    chain_forget(&walker->chain);
+    if (walker->recent)
+        recent_forget(walker->recent);
+}
+
 void walker_adopt(struct walker *walker, size_t stack_size)
 {
     stack_memory_init(&walker->memory, stack_size);
-    chain_forget(&walker->chain);
-    walker->previous.depth = 0;
+    forget_stacks(walker);
+    walker->walks_until_addition = WALKS_BEFORE_RECENT;
+    walker->previous_depth = 0;
     walker->previous_is_chain = false;
 }
 
-static uint32_t shared_with_previous(const struct walker *walker, const uint32_t *ids,
-                                     uint32_t depth)
+/* Makes `ids` the result. The previous result must still be intact. */
+static inline struct walked_stack compare_with_previous(struct walker *walker, const uint32_t *ids,
+                                                        uint32_t depth)
 {
-    uint32_t most = depth < walker->previous.depth ? depth : walker->previous.depth;
-    uint32_t count = 0;
-    while (count < most && ids[count] == walker->previous.ids[count])
-        count++;
-    return count;
-}
-
-static uint32_t *allocate_ids(void)
-{
-    return walker_host_memory((process_depth_limit + 1) * sizeof(uint32_t));
-}
-
-static struct walked_stack only_marker(struct walker *walker)
-{
-    static const uint32_t marker = WALKER_ID_CUT;
+    uint32_t shorter = depth < walker->previous_depth ? depth : walker->previous_depth;
+    uint32_t kept = ids_common_prefix(ids, walker->previous_ids, shorter);
+    walker->previous_ids = ids;
+    walker->previous_depth = depth;
     walker->previous_is_chain = false;
-    return walker->previous = (struct walked_stack){&marker, 1, 0};
+    return (struct walked_stack){.ids = ids, .depth = depth, .kept = kept};
 }
 
-/* The previous result must not be in the chain, which has changed since. */
-static struct walked_stack copy_result(struct walker *walker, uint32_t first, const uint32_t *rest,
-                                       uint32_t depth)
+static struct walked_stack out_of_memory(struct walker *walker)
 {
-    if (!walker->copied_ids && !(walker->copied_ids = allocate_ids()))
-        return only_marker(walker);
-    uint32_t *ids = walker->copied_ids;
-    uint32_t most = walker->previous.ids == ids ? walker->previous.depth : 0;
-    uint32_t kept = most > 0 && ids[0] == first;
-    while (kept > 0 && kept < most && kept < depth && ids[kept] == rest[kept - 1])
-        kept++;
-    ids[0] = first;
-    for (uint32_t i = kept > 0 ? kept : 1; i < depth; i++)
-        ids[i] = rest[i - 1];
-    walker->previous_is_chain = false;
-    return walker->previous = (struct walked_stack){ids, depth, kept};
+    static const uint32_t only_marker[1 + ID_PADDING] = {WALKER_ID_CUT};
+    walker->previous_depth = 0;
+    return compare_with_previous(walker, only_marker, 1);
+}
+
+/* Room for a result, other than where the previous one is. NULL without memory. */
+static uint32_t *spare_ids(struct walker *walker)
+{
+    uint32_t **ids = &walker->spare_ids[walker->previous_ids == walker->spare_ids[0]];
+    if (!*ids)
+        *ids = walker_host_memory((process_depth_limit + 1 + ID_PADDING) * sizeof **ids);
+    return *ids;
 }
 
 static __attribute__((noinline)) struct walked_stack walk_with_libunwind(struct walker *walker,
                                                                          uintptr_t origin_pc)
 {
-    if (!walker->libunwind_ids)
-        walker->libunwind_ids = allocate_ids();
     if (!walker->libunwind_scratch)
         walker->libunwind_scratch = walker_host_memory(libunwind_scratch_size(process_depth_limit));
-    uint32_t *ids = walker->libunwind_ids;
+    uint32_t *ids = spare_ids(walker);
     if (!ids || !walker->libunwind_scratch)
-        return only_marker(walker);
+        return out_of_memory(walker);
     uint32_t depth = libunwind_walk(&walker->unwinder, port_code_address(origin_pc),
                                     process_depth_limit, walker->libunwind_scratch, ids);
-    return depth ? copy_result(walker, ids[0], ids + 1, depth) : only_marker(walker);
+    return compare_with_previous(walker, ids, depth);
 }
 
-static struct walked_stack walk_with_chain(struct walker *walker, const struct walk_origin *origin)
+static __attribute__((noinline)) struct walked_stack innermost_of_chain(struct walker *walker)
+{
+    const struct chain *chain = &walker->chain;
+    uint32_t *ids = spare_ids(walker);
+    if (!ids)
+        return out_of_memory(walker);
+    uint32_t count = chain->count < chain->depth_limit ? chain->count : chain->depth_limit;
+    ids[0] = WALKER_ID_CUT;
+    ids_copy(ids + 1, chain->ids + 1 + chain->count - count, count);
+    if (walker->previous_is_chain)
+        walker->previous_depth = 0; /* it has just been overwritten */
+    return compare_with_previous(walker, ids, count + 1);
+}
+
+static struct walked_stack whole_chain(struct walker *walker, uint32_t kept_frames)
 {
     struct chain *chain = &walker->chain;
-    uint32_t kept = chain_update(chain, &walker->unwinder, origin);
-    if (chain->count > chain->depth_limit || chain->end == CHAIN_OPEN) {
-        uint32_t shown = chain->count < chain->depth_limit ? chain->count : chain->depth_limit;
-        return copy_result(walker, WALKER_ID_CUT, chain->ids + 1 + chain->count - shown, shown + 1);
-    }
     uint32_t markers = chain->end == CHAIN_BROKEN;
     chain->ids[0] = WALKER_ID_NO_UNWIND;
-    struct walked_stack stack = {chain->ids + 1 - markers, chain->count + markers, 0};
+    struct walked_stack stack = {.ids = chain->ids + 1 - markers,
+                                 .depth = chain->count + markers,
+                                 .kept = kept_frames > 0 ? kept_frames + markers : 0};
     if (!walker->previous_is_chain)
-        stack.kept = shared_with_previous(walker, stack.ids, stack.depth);
-    else if (kept > 0)
-        stack.kept = kept + markers;
+        stack = compare_with_previous(walker, stack.ids, stack.depth);
+    walker->previous_ids = stack.ids;
+    walker->previous_depth = stack.depth;
     walker->previous_is_chain = true;
-    return walker->previous = stack;
+    return stack;
+}
+
+static __attribute__((noinline)) void add_to_recent(struct walker *walker, const uint32_t *ids,
+                                                    uint32_t depth)
+{
+    /* At random, or a program's loop might always offer the same stack. */
+    walker->random = walker->random * 1664525 + 1013904223;
+    walker->walks_until_addition = 1 + (walker->random >> 16) % (2 * WALKS_PER_ADDITION);
+    if (!walker->recent)
+        walker->recent = recent_create();
+    if (walker->recent)
+        recent_add(walker->recent, &walker->memory, &walker->chain, ids, depth);
+}
+
+static __attribute__((noinline)) struct walked_stack
+walk(struct walker *walker, const struct walk_origin *origin, uint32_t current_generation)
+{
+    stack_memory_begin_walk(&walker->memory, origin->sp);
+    if (walker->generation != current_generation) {
+        if (atomic_load(&libunwind_is_chosen))
+            return walk_with_libunwind(walker, origin->pc);
+        walker->generation = current_generation;
+        forget_stacks(walker);
+    }
+
+    struct chain *chain = &walker->chain;
+    uint32_t kept_frames = chain_update(chain, &walker->unwinder, origin);
+    struct walked_stack stack = chain->count > chain->depth_limit || chain->end == CHAIN_OPEN
+                                    ? innermost_of_chain(walker)
+                                    : whole_chain(walker, kept_frames);
+    if (--walker->walks_until_addition == 0)
+        add_to_recent(walker, stack.ids, stack.depth);
+    return stack;
 }
 
 struct walked_stack walker_walk(struct walker *walker, const struct walk_origin *origin)
 {
-    stack_memory_begin_walk(&walker->memory, origin->sp);
     /* Acquire: see the sites that were forgotten, or the library that was loaded. */
-    uint32_t current = atomic_load_explicit(&generation, memory_order_acquire);
-    if (__builtin_expect(walker->generation != current, 0)) {
-        if (atomic_load(&libunwind_is_chosen))
-            return walk_with_libunwind(walker, origin->pc);
-        walker->generation = current;
-        chain_forget(&walker->chain);
-    }
-    return walk_with_chain(walker, origin);
+    uint32_t current_generation = atomic_load_explicit(&generation, memory_order_acquire);
+    const struct recent_stack *found = NULL;
+    if (walker->recent && walker->generation == current_generation)
+        found = recent_find(walker->recent, &walker->memory, origin);
+    if (!found)
+        return walk(walker, origin, current_generation);
+
+    struct walked_stack stack = compare_with_previous(walker, recent_ids(found), found->depth);
+    stack.serial = found->serial;
+    return stack;
 }

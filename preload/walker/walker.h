@@ -30,6 +30,10 @@ struct walked_stack {
     const uint32_t *ids; /* outermost first; valid until this walker's next walk */
     uint32_t depth;
     uint32_t kept; /* this many leading ids are those of this walker's previous walk */
+
+    /* Not 0 if the stack was recognised as a whole. Two walks of one walker with the same serial
+     * have the same ids. Serials count up from 1, and one stack may get several over time. */
+    uint64_t serial;
 };
 
 /* One thread's remembered stack. */
