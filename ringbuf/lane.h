@@ -189,7 +189,7 @@ ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *reco
             *at++ = RING_TAG_DURATION;
             at = ring_put_number(at, record->duration);
         }
-        *at++ = (uint8_t)(record->kind | record->call);
+        *at++ = (uint8_t)((unsigned)record->kind | (unsigned)record->call);
         at = ring_put_number(at, elapsed);
         if (record->kind == RING_REALLOC)
             at = ring_lane_put_address(lane, at, record->old_address);

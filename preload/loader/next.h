@@ -59,8 +59,8 @@ enum operator_route {
     ROUTE_PROGRAM,
 };
 
-#define NEXT_FUNCTION_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) \
-                                                            */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define NEXT_FUNCTION_MEMBER(name) __typeof__(name) *name;
 
 struct next_definitions {
     FOR_EACH_NEXT_FUNCTION(NEXT_FUNCTION_MEMBER)
