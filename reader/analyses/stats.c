@@ -154,7 +154,8 @@ static void add_up(struct stats *stats, const struct tally *tally)
         if (!(part->gaps & GAP_UNTRACED))
             add_traced_process(all, part, traced++ == 0);
     }
-    raise_peak_rss(all, tally->memory.rss.peak);
+    if (!stats->filter->settings.threads)
+        raise_peak_rss(all, tally->memory.rss.peak);
     set_memory(all, &tally->memory, all->live_bytes.known, stats->times.from_ns);
 }
 
@@ -197,13 +198,14 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
     };
     g_autofree uint64_t *thread_counts = list_threads(stats, tally);
     for (uint32_t id = 0; id < tally->processes->len; id++) {
-        bool has_no_thread_wanted = stats->filter->settings.threads && !thread_counts[id];
-        if (!stream_coverage(tally->stream, id).selected || has_no_thread_wanted)
+        if (!stream_coverage(tally->stream, id).selected)
             continue;
         const struct process *process = trace_process(stats->trace, id);
         struct process_stats entry = {
             process, figures_of_process(tally, process, thread_counts[id], totals_current)};
-        g_array_append_val(stats->processes, entry);
+        /* A gap may hide the very thread that is wanted. */
+        if (!stats->filter->settings.threads || thread_counts[id] || entry.figures.gaps)
+            g_array_append_val(stats->processes, entry);
     }
 
     stats->all.gaps = gaps_of_source(stats);

@@ -184,9 +184,10 @@ void output_style(struct output *out, enum style style)
 
 void output_styled(struct output *out, enum style style, const char *safe)
 {
-    if (style != STYLE_PLAIN)
+    bool styled = style != STYLE_PLAIN && *safe;
+    if (styled)
         output_style(out, style);
     output_text(out, safe);
-    if (style != STYLE_PLAIN)
+    if (styled)
         output_style(out, STYLE_PLAIN);
 }

@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include "reader/base/messages.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
-#include "reader/views/gaps.h"
 
 static bool as_json;
 static bool with_stacks;
@@ -32,16 +30,6 @@ static const struct option_group dump_options = {
     },
 };
 
-static void note_gaps(const struct tally *tally)
-{
-    struct stats *stats = stats_new(tally, true);
-    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
-    output_flush(standard_output());
-    for (unsigned i = 0; i < gaps->len && !standard_output()->error; i++)
-        print_note("%s", (const char *)g_ptr_array_index(gaps, i));
-    stats_free(stats);
-}
-
 static int run_dump(const struct arguments *arguments, GError **error)
 {
     if (as_json)
@@ -64,7 +52,7 @@ static int run_dump(const struct arguments *arguments, GError **error)
     struct tally *tally = tally_new(reading.stream);
     reading_run(&reading);
 
-    note_gaps(tally);
+    print_gap_notes(tally);
     tally_free(tally);
     g_clear_pointer(&dump.stacks, stack_printer_free);
     reading_close(&reading);

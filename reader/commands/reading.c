@@ -2,6 +2,7 @@
 
 #include "reader/base/messages.h"
 #include "reader/base/output.h"
+#include "reader/views/gaps.h"
 
 /* Reads the source once more from its start, only for the names that its threads end with. */
 static void survey_threads(struct reading *reading)
@@ -82,6 +83,16 @@ void reading_run(struct reading *reading)
     while (reading_advance(reading))
         continue;
     stream_finish(reading->stream);
+}
+
+void print_gap_notes(const struct tally *tally)
+{
+    struct stats *stats = stats_new(tally, true);
+    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
+    output_flush(standard_output());
+    for (unsigned i = 0; i < gaps->len && !standard_output()->error; i++)
+        print_note("%s", (const char *)g_ptr_array_index(gaps, i));
+    stats_free(stats);
 }
 
 void reading_close(struct reading *reading)

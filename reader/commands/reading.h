@@ -3,6 +3,7 @@
  *     reading_open(); add consumers to its stream; reading_run(); show results; reading_close(). */
 #pragma once
 
+#include "reader/analyses/tally.h"
 #include "reader/commands/filter_options.h"
 #include "reader/commands/input.h"
 #include "reader/stream/stream.h"
@@ -24,6 +25,9 @@ bool reading_advance(struct reading *reading);
 
 /* Reads to the end, and finishes the stream. */
 void reading_run(struct reading *reading);
+
+/* For a result that has no room to say what the trace lacks: says that on stderr. */
+void print_gap_notes(const struct tally *tally);
 
 /* Prints the remaining notes, and a hint if frames without names were asked for. */
 void reading_close(struct reading *reading);

@@ -36,6 +36,7 @@ static void print_as_json(struct reading *reading)
     struct stats *stats = stats_new(tally, true);
     print_stats_json(standard_output(), stats);
     stats_free(stats);
+    print_gap_notes(tally);
     tally_free(tally);
 }
 
@@ -99,6 +100,7 @@ static void print_ticks(struct reading *reading)
     ticker.shown_after_ns = 0;
     print_tick(&ticker, true);
     stream_finish(reading->stream);
+    print_gap_notes(ticker.tally);
     tally_free(ticker.tally);
 }
 

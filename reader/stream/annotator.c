@@ -33,6 +33,7 @@ void annotator_init(struct annotator *annotator, struct trace *trace, struct fil
     annotator->processes = g_ptr_array_new_with_free_func(free_process);
     annotator->threads = g_array_new(false, true, sizeof(struct followed_thread));
     annotator->consumers = g_array_new(false, false, sizeof(struct consumer));
+    annotator->running_processes = 0;
     annotator->step_count = 0;
 }
 
@@ -267,6 +268,7 @@ static bool begin_process(struct annotator *annotator, uint32_t id)
     set_mode(annotator, process, known->start_mode);
     live_blocks_init(&process->blocks);
     mappings_init(&process->mappings);
+    annotator->running_processes++;
     return true;
 }
 
@@ -281,6 +283,7 @@ static void release_everything(struct annotator *annotator, struct followed_proc
     unmap_range(annotator, process, last, 0, UINT64_MAX, left_over);
     live_blocks_clear(&process->blocks);
     mappings_clear(&process->mappings);
+    annotator->running_processes--;
 }
 
 /* Every event that is not about a block or a mapping has a step, shown or not. */

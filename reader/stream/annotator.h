@@ -29,6 +29,7 @@ struct annotator {
     struct trace *trace;
     struct filter *filter;
     bool in_window;
+    unsigned running_processes;
     GPtrArray *processes; /* struct followed_process, by id */
     GArray *threads;      /* struct followed_thread, by id */
     GArray *consumers;    /* struct consumer */

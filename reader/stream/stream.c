@@ -120,7 +120,7 @@ void stream_feed(struct stream *stream, const struct event *events, size_t count
 
 void stream_reach(struct stream *stream, uint64_t time_ns)
 {
-    if (stream->started)
+    if (stream->annotator.running_processes)
         advance(stream, time_ns);
 }
 

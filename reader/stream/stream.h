@@ -38,7 +38,7 @@ void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t ear
 /* Consumers have had all of the events when this returns. */
 void stream_feed(struct stream *stream, const struct event *events, size_t count);
 
-/* Lets time pass without events, up to a live source's `reached_ns`. */
+/* Lets time pass without events, up to a live source's `reached_ns`, if a process runs. */
 void stream_reach(struct stream *stream, uint64_t time_ns);
 
 /* Call once, after the last event: what the remaining processes hold is left over. */

@@ -68,10 +68,12 @@ static void print_thread_start(const struct dump *dump, const struct thread *thr
 {
     const struct trace *trace = stream_trace(dump->stream);
     g_autofree char *routine = thread_start_routine(trace, dump->symbols, thread);
-    if (routine)
+    if (routine) {
+        output_char(dump->out, ' ');
         output_safe(dump->out, routine);
+    }
     if (thread->creator != NO_ID)
-        output_printf(dump->out, "%screated by thread %d", routine ? ", " : "",
+        output_printf(dump->out, " (created by thread %d)",
                       trace_thread(trace, thread->creator)->tid);
 }
 
@@ -153,7 +155,8 @@ static void print_event(struct dump *dump, const struct step *step)
     const char *name = event_kind_name(event->kind);
     output_char(out, ' ');
     output_styled(out, event->kind == EVENT_LOST ? STYLE_WARNING : STYLE_STRONG, name);
-    output_spaces(out, 1 + EVENT_NAME_WIDTH - MIN(strlen(name), EVENT_NAME_WIDTH));
+    if (event->kind != EVENT_THREAD_START && event->kind != EVENT_THREAD_EXIT)
+        output_spaces(out, 1 + EVENT_NAME_WIDTH - MIN(strlen(name), EVENT_NAME_WIDTH));
     print_details(dump, step);
     if (event->flags & EVENT_TIMED)
         output_printf(out, " in %" PRIu32 " ns", event->duration_ns);

@@ -5,7 +5,7 @@
 #include "reader/base/text.h"
 #include "reader/symbols/short_name.h"
 
-enum { STACK_INDENT = 8, SHORTEST_USEFUL_NAME = 12 };
+enum { STACK_INDENT = 8, SHORTEST_USEFUL_NAME = 20 };
 
 struct stack_printer {
     const struct trace *trace;
@@ -144,23 +144,40 @@ static char *safe_short_name(const struct place *place)
     return text_safe(name);
 }
 
-/* " file:line", or "". */
 static char *safe_short_position(const struct location *location)
 {
-    if (!location->file || !location->line)
-        return g_strdup("");
     g_autofree char *position =
-        g_strdup_printf(" %s:%" PRIu32, path_last_component(location->file), location->line);
+        g_strdup_printf("%s:%" PRIu32, path_last_component(location->file), location->line);
     return text_safe(position);
 }
 
-/* Prints what fits of the text, and takes that from `*columns`. */
-static void print_part(struct output *out, enum style style, const char *safe, size_t *columns)
+struct part {
+    const char *before;
+    char *text; /* safe */
+    enum style style;
+};
+
+static size_t width_of_parts(const struct part *parts, size_t count, size_t longest)
 {
-    g_autofree char *part =
-        style == STYLE_CODE ? text_cut_middle(safe, *columns) : text_cut_end(safe, *columns);
-    output_styled(out, style, part);
-    *columns -= MIN(text_width(part), *columns);
+    size_t width = 0;
+    for (size_t i = 0; i < count; i++)
+        width += strlen(parts[i].before) + MIN(text_width(parts[i].text), longest);
+    return width;
+}
+
+/* Cuts the longest names first, since the last caller may be all that tells two sites apart. */
+static void print_parts(struct output *out, const struct part *parts, size_t count, size_t columns)
+{
+    while (count > 1 && width_of_parts(parts, count, SHORTEST_USEFUL_NAME) > columns)
+        count--;
+    size_t longest = columns;
+    while (longest && width_of_parts(parts, count, longest) > columns)
+        longest--;
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *text = text_cut_middle(parts[i].text, longest);
+        output_styled(out, STYLE_FAINT, parts[i].before);
+        output_styled(out, parts[i].style, text);
+    }
 }
 
 void print_call_site(struct output *out, const struct call_site *site, size_t columns)
@@ -169,19 +186,16 @@ void print_call_site(struct output *out, const struct call_site *site, size_t co
         output_styled(out, STYLE_FAINT, "[no stack]");
         return;
     }
-    g_autofree char *innermost = safe_short_name(&site->places[0]);
-    g_autofree char *position = safe_short_position(&site->places[0].location);
-    size_t for_position = MIN(text_width(position), columns / 2);
-    columns -= for_position;
-    print_part(out, STYLE_CODE, innermost, &columns);
-    print_part(out, STYLE_PLAIN, position, &for_position);
-
-    for (unsigned i = 1; i < site->depth; i++) {
-        const char *called_by = site->after_gap[i] ? " < ... < " : " < ";
-        g_autofree char *caller = safe_short_name(&site->places[i]);
-        if (columns < strlen(called_by) + MIN(text_width(caller), SHORTEST_USEFUL_NAME))
-            break;
-        print_part(out, STYLE_FAINT, called_by, &columns);
-        print_part(out, STYLE_PLAIN, caller, &columns);
-    }
+    struct part parts[CALL_SITE_DEPTH + 1];
+    size_t count = 0;
+    parts[count++] = (struct part){"", safe_short_name(&site->places[0]), STYLE_CODE};
+    const struct location *innermost = &site->places[0].location;
+    if (innermost->file && innermost->line)
+        parts[count++] = (struct part){" ", safe_short_position(innermost), STYLE_PLAIN};
+    for (unsigned i = 1; i < site->depth; i++)
+        parts[count++] = (struct part){site->after_gap[i] ? " << " : " < ",
+                                       safe_short_name(&site->places[i]), STYLE_PLAIN};
+    print_parts(out, parts, count, columns);
+    while (count)
+        g_free(parts[--count].text);
 }

@@ -120,11 +120,10 @@ static void print_still_allocated(struct output *out, const struct stats *stats)
 
 static void print_calls(struct output *out, const struct figures *all)
 {
-    struct figure bytes = {all->bytes_allocated.known || all->allocations.value,
-                           all->bytes_allocated.value};
+    bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED));
+    struct figure bytes = {exact || all->allocations.value, all->bytes_allocated.value};
     if (!begin_row(out, "Total allocated", bytes))
         return;
-    bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED));
     output_text(out, exact ? "  in " : "  or more, in at least ");
     print_counted(out, all->allocations.value, "allocation");
     output_text(out, exact && !all->frees.known ? "; at least " : "; ");

@@ -172,6 +172,8 @@ void print_stats_text(struct output *out, const struct stats *stats, struct stat
 {
     const struct page page = {out, stats, symbols};
     print_stats_summary(out, stats);
+    if (!stats->processes->len)
+        return;
     print_processes(&page);
     if (stats->all.peak_bytes.known) {
         print_known_memory(&page, sites);

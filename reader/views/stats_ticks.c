@@ -2,7 +2,7 @@
 
 #include "reader/views/figures.h"
 
-#define ROW "%10s %12s %12s %11s %10s %10s %10s %10s %8s"
+#define ROW "%7s %10s %10s %9s %9s %9s %9s %9s"
 
 static struct figure rate(struct figure now, struct figure before, uint64_t elapsed_ns)
 {
@@ -16,7 +16,7 @@ static void print_heading(struct output *out)
 {
     output_style(out, STYLE_STRONG);
     output_printf(out, ROW, "seconds", "allocs/s", "frees/s", "bytes/s", "heap", "peak", "mapped",
-                  "RSS", "lost");
+                  "RSS");
     output_style(out, STYLE_PLAIN);
     output_char(out, '\n');
 }
@@ -36,13 +36,16 @@ void print_tick_row(struct tick_table *table, const struct stats *stats)
     uint64_t elapsed_ns = stats->times.to_ns - table->previous_ns;
     g_autofree char *seconds =
         g_strdup_printf("%.3f", (double)(stats->times.to_ns - stats->times.start_ns) / SECOND_NS);
-    output_printf(table->out, ROW "\n", seconds,
+    output_printf(table->out, ROW, seconds,
                   count_cell(rate(now->allocations, before->allocations, elapsed_ns)).text,
                   count_cell(rate(now->frees, before->frees, elapsed_ns)).text,
                   bytes_cell(rate(now->bytes_allocated, before->bytes_allocated, elapsed_ns)).text,
                   bytes_cell(now->heap_bytes).text, bytes_cell(now->peak_bytes).text,
-                  bytes_cell(now->mapped_bytes).text, bytes_cell(now->rss_bytes).text,
-                  format_count(now->lost_events).text);
+                  bytes_cell(now->mapped_bytes).text, bytes_cell(now->rss_bytes).text);
+    if (now->lost_events > before->lost_events)
+        output_printf(table->out, "  lost %s",
+                      format_count(now->lost_events - before->lost_events).text);
+    output_char(table->out, '\n');
     skip_tick_row(table, stats);
 }
 

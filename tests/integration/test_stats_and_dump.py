@@ -142,6 +142,7 @@ def test_each_tick_counts_the_events_up_to_it(known, tracereader):
     for tick in ticks[:5] + ticks[-2:]:
         assert tick["events"] == sum(time_ns <= tick["time_ns"] for time_ns in times)
     assert ticks[-1]["events"] == len(times)
+    assert ticks[-1]["time_ns"] == times[-1]
 
 
 @contextlib.contextmanager

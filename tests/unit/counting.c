@@ -131,6 +131,9 @@ static void totals_stay_exact_after_loss(void **state)
     assert_false(all.peak_bytes.known || all.peak_time_ns.known || all.live_bytes.known ||
                  all.unmatched_frees.known || all.peak_mapped_bytes.known);
 
+    scene->settings.threads = (char *[]){"wholly lost", NULL};
+    assert_false(count(scene).allocations.known);
+    scene->settings.threads = NULL;
     scene->settings.min_size = 150;
     assert_false(count(scene).allocations.known);
 }
