@@ -20,10 +20,16 @@ struct walk_origin {
     uintptr_t pc, sp, fp;
 };
 
+/* On aarch64, clang's __builtin_dwarf_cfa gives the frame pointer instead. */
+#if defined(__aarch64__) && defined(__clang__)
+#define CALLERS_SP() __builtin_sponentry()
+#else
+#define CALLERS_SP() __builtin_dwarf_cfa()
+#endif
+
 /* Must be expanded in the hook itself, which must still be running during the walk. */
-#define WALK_ORIGIN()                                             \
-    ((struct walk_origin){(uintptr_t)__builtin_return_address(0), \
-                          (uintptr_t)__builtin_dwarf_cfa(),       \
+#define WALK_ORIGIN()                                                                      \
+    ((struct walk_origin){(uintptr_t)__builtin_return_address(0), (uintptr_t)CALLERS_SP(), \
                           *(uintptr_t *)__builtin_frame_address(0)})
 
 struct walked_stack {

@@ -90,7 +90,9 @@ def test_walker_calls_nothing_that_allocates_or_locks():
     def symbols(option):
         return set(run("nm", "-j", option, BUILD / "libwalker.a").stdout.split())
 
-    imports = {name for name in symbols("-u") - symbols("--defined-only") if not name.startswith("_")}
+    imports = {
+        name for name in symbols("-u") - symbols("--defined-only") if not name.startswith("_")
+    }
     assert imports == {
         *("walker_host_frame_id", "walker_host_memory", "raw_syscall"),
         *("getauxval", "pthread_self"),

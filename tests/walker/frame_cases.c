@@ -92,22 +92,25 @@ static KEEP void fill_up_to(const char *bottom)
     NO_TAIL_CALL();
 }
 
-static KEEP void descend_then_fill(uint32_t levels, const char *bottom)
+static KEEP void fill_from_either_place(bool lower, const char *bottom)
 {
-    if (levels > 0)
-        descend_then_fill(levels - 1, bottom);
-    else
+    USE(alloca(lower ? 512 : 16));
+    if (lower) {
         fill_up_to(bottom);
-    NO_TAIL_CALL();
+        __asm__ volatile("nop");
+    } else {
+        fill_up_to(bottom);
+        __asm__ volatile("nop; nop");
+    }
 }
 
-/* The innermost frame has the same SP and address each time, and deeper callers leave their return
- * addresses behind in its unused room. Only FP tells the stacks apart. */
+/* The innermost frame has the same SP and address each time, and the lower call leaves its return
+ * address behind in room that the other does not touch. Only FP tells the stacks apart. */
 static void same_sp_other_fp(void)
 {
     const char *bottom = (const char *)__builtin_frame_address(0) - 2048;
     for (int i = 0; i < 2 * REPEATS; i++)
-        descend_then_fill(random_below(8), bottom);
+        fill_from_either_place(random_below(2), bottom);
 }
 
 static void depth_limits(void)

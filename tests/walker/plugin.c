@@ -1,5 +1,9 @@
 /* Built twice, with the same code but for FRAME, and with lazy binding. */
 
+#ifndef FRAME
+#define FRAME 200
+#endif
+
 void call_back(void (*callback)(void));
 void call_back_while_binding(void (*callback)(void));
 void chosen_late(void);
