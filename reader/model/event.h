@@ -1,6 +1,7 @@
 /* One event of the ordered stream, the same from every source. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "ringbuf/vocabulary.h"
@@ -24,13 +25,41 @@ enum event_kind {
     EVENT_MODULE_UNLOAD, /* module */
     EVENT_MODE,          /* mode; until the first of these, a process is in its start_mode */
     EVENT_LOST,          /* lost: events of `thread` before this moment are missing */
+
+    /* A program's own. Any of them may have a payload, if only for the program's clock. */
+    EVENT_INSTANT,      /* name_id */
+    EVENT_COUNTER,      /* name_id, counter */
+    EVENT_BEGIN,        /* name_id, perhaps fields; see analyses/spans.h */
+    EVENT_END,          /* name_id, perhaps fields */
+    EVENT_CUSTOM,       /* name_id, fields */
+    EVENT_HEAP_ALLOC,   /* name_id, block.address, block.size, stack; no part of malloc's totals */
+    EVENT_HEAP_FREE,    /* name_id, block.address */
+    EVENT_HEAP_RESET,   /* name_id: frees all of the heap's blocks */
+    EVENT_TASK_CREATE,  /* name_id is its kind, the text its label, task.other its parent */
+    EVENT_TASK_FORK,    /* task.other becomes its parent */
+    EVENT_TASK_SWITCH,  /* the thread leaves task.other, and runs it. Either may be 0 */
+    EVENT_TASK_WAIT,    /* task.other waits on it */
+    EVENT_TASK_READ,    /* task.other takes its value */
+    EVENT_TASK_SIGNAL,  /* task.other signals it */
+    EVENT_TASK_RESOLVE, /* task.id */
+    EVENT_TASK_FAIL,    /* task.id; the text is the message */
+    EVENT_TASK_SHOULD_RESOLVE,
+    EVENT_SLEEP,        /* of the thread's scheduler; the text is the reason */
+    EVENT_WAKE,         /* ends that */
+    EVENT_LABEL,        /* a text */
+    EVENT_SPAN_CONTEXT, /* payload_context(), for the innermost open span */
     EVENT_KIND_COUNT
 };
 
 enum event_flag {
     EVENT_TIMED = 1,     /* duration_ns holds the time spent in the allocator */
     EVENT_ANONYMOUS = 2, /* the mapping has no file behind it */
+
+    EVENT_ADDED = 64,        /* the counter was added to, not set */
+    EVENT_MISSED_TURN = 128, /* the task has run since the last switch to it that was delivered */
 };
+
+struct payload;
 
 /* The ids index the tables of `struct trace`. Fields that a kind does not use are zero. */
 struct event {
@@ -39,6 +68,7 @@ struct event {
     uint32_t thread;
     uint32_t stack;       /* NO_STACK if none was recorded */
     uint32_t duration_ns; /* stops at UINT32_MAX */
+    uint32_t name_id;     /* if event_has_name() */
     uint8_t kind;         /* enum event_kind */
     uint8_t call;         /* enum trace_call */
     uint8_t flags;        /* enum event_flag */
@@ -68,8 +98,45 @@ struct event {
         struct {
             uint64_t count;
         } lost;
+        struct {
+            int64_t value; /* after the change, and so right whatever was lost before */
+            int64_t added; /* with EVENT_ADDED */
+        } counter;
+        struct {
+            uint64_t id, other; /* the program's own numbers; 0 is none */
+        } task;
+        struct {
+            uint64_t words_before_payload[2];
+            const struct payload *payload; /* only if event_is_own(); may be NULL */
+        };
     };
 };
 
 /* The name that `dump` prints. */
 const char *event_kind_name(enum event_kind kind);
+
+static inline bool event_is_own(const struct event *event)
+{
+    return event->kind >= EVENT_INSTANT && event->kind <= EVENT_SPAN_CONTEXT;
+}
+
+static inline bool event_has_name(const struct event *event)
+{
+    return event->kind >= EVENT_INSTANT && event->kind <= EVENT_TASK_CREATE;
+}
+
+static inline bool event_is_of_named_heap(const struct event *event)
+{
+    return event->kind >= EVENT_HEAP_ALLOC && event->kind <= EVENT_HEAP_RESET;
+}
+
+static inline bool event_is_of_task(const struct event *event)
+{
+    return event->kind >= EVENT_TASK_CREATE && event->kind <= EVENT_TASK_SHOULD_RESOLVE;
+}
+
+/* What `task.other` is to the event: "parent", "from" or "by". NULL if it has none. */
+const char *task_event_role(const struct event *event);
+
+/* What its payload's text is: "label", "message", "reason" or "text". NULL if it has none. */
+const char *event_text_role(const struct event *event);

@@ -56,6 +56,8 @@ struct trace *trace_new(void)
     trace->modules = g_ptr_array_new_with_free_func(g_free);
     trace->frames = g_ptr_array_new_with_free_func(free_frame);
     trace->strings = g_ptr_array_new_with_free_func(g_free);
+    trace->names = g_ptr_array_new_with_free_func(g_free);
+    trace->names_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     call_tree_init(&trace->stacks);
     trace->wall_anchors = g_array_new(false, false, sizeof(struct wall_anchor));
     trace->untraced = g_array_new(false, false, sizeof(struct untraced_program));
@@ -77,6 +79,8 @@ void trace_free(struct trace *trace)
     g_array_unref(trace->untraced);
     g_array_unref(trace->wall_anchors);
     call_tree_clear(&trace->stacks);
+    g_hash_table_unref(trace->names_by_key);
+    g_ptr_array_unref(trace->names);
     g_ptr_array_unref(trace->strings);
     g_ptr_array_unref(trace->frames);
     g_ptr_array_unref(trace->modules);

@@ -6,6 +6,7 @@
 
 #include "reader/model/call_tree.h"
 #include "reader/model/code.h"
+#include "reader/model/names.h"
 #include "reader/model/process.h"
 
 /* From `time_ns` on, wall time is monotonic time plus `offset_ns`. */
@@ -20,13 +21,15 @@ struct trace {
     GPtrArray *modules;   /* struct module */
     GPtrArray *frames;    /* struct frame */
     GPtrArray *strings;   /* char */
+    GPtrArray *names;     /* struct name */
     struct call_tree stacks;
     GArray *wall_anchors; /* struct wall_anchor, in time order */
     GArray *untraced;     /* struct untraced_program */
     GPtrArray *notes;     /* char: what the user should know about the source, one line each */
     bool damaged;         /* part of the source could not be read; a note says which */
+    bool has_own_events;  /* set before the first, so that their analyses cost nothing without */
 
-    GHashTable *string_ids, *module_set, *frame_ids;
+    GHashTable *string_ids, *module_set, *frame_ids, *names_by_key;
 };
 
 struct trace *trace_new(void);
@@ -82,6 +85,11 @@ static inline struct frame *trace_frame(const struct trace *trace, uint32_t id)
 static inline const char *trace_string(const struct trace *trace, uint32_t id)
 {
     return g_ptr_array_index(trace->strings, id);
+}
+
+static inline const struct name *trace_name(const struct trace *trace, uint32_t id)
+{
+    return g_ptr_array_index(trace->names, id);
 }
 
 static inline struct stack_node trace_stack(const struct trace *trace, uint32_t id)

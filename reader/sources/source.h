@@ -10,7 +10,8 @@ struct source;
 
 struct source_operations {
     /* Fills `events` with up to `capacity` and returns how many. It may return 0 before the end: a
-     * live source does, after sleeping for a few milliseconds at most. */
+     * live source does, after sleeping for a few milliseconds at most. The events'
+     * payloads last until the next call. */
     size_t (*read)(struct source *source, struct event *events, size_t capacity);
 
     /* Asks a live source to deliver what has happened so far, and then end. May be NULL. */

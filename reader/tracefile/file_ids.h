@@ -7,7 +7,7 @@
 
 /* Each is an array of uint32_t: the trace's id for each of the file's. */
 struct file_ids {
-    GArray *strings, *modules, *frames, *stacks, *processes, *threads;
+    GArray *strings, *modules, *frames, *stacks, *processes, *threads, *names;
 };
 
 /* False if the file has not defined `file_id`. */

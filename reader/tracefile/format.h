@@ -20,7 +20,7 @@ enum {
     MAX_THREADS = 1 << 26,
     MAX_STACKS = 1 << 30,
     MAX_STACK_DEPTH = 65535,
-    MAX_ENTRIES = 1 << 26, /* modules, frames or strings */
+    MAX_ENTRIES = 1 << 26, /* modules, frames, strings or names */
     MAX_LOCATIONS = 1024,
     MAX_NOTES = 4096,
 };
@@ -50,6 +50,7 @@ enum section {
     SECTION_LONG_TIMES,
     SECTION_TIME_UNITS,
     SECTION_TIMES,
+    SECTION_OWN_EVENTS,
     SECTION_COUNT
 };
 
@@ -65,5 +66,6 @@ enum record_tag {
     RECORD_NOTE,
     RECORD_DAMAGED,
     RECORD_SYMBOL,
+    RECORD_NAME,
     RECORD_TAG_COUNT
 };

@@ -25,8 +25,8 @@ struct table_decoder *table_decoder_new(struct trace *trace)
 {
     struct table_decoder *decoder = g_new0(struct table_decoder, 1);
     decoder->trace = trace;
-    decoder->ids =
-        (struct file_ids){new_ids(), new_ids(), new_ids(), new_ids(), new_ids(), new_ids()};
+    decoder->ids = (struct file_ids){new_ids(), new_ids(), new_ids(), new_ids(),
+                                     new_ids(), new_ids(), new_ids()};
     g_array_set_size(decoder->ids.stacks, NO_STACK + 1);
     decoder->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return decoder;
@@ -35,8 +35,8 @@ struct table_decoder *table_decoder_new(struct trace *trace)
 void table_decoder_free(struct table_decoder *decoder)
 {
     const struct file_ids *ids = &decoder->ids;
-    GArray *all[] = {ids->strings, ids->modules,   ids->frames,
-                     ids->stacks,  ids->processes, ids->threads};
+    GArray *all[] = {ids->strings,   ids->modules, ids->frames, ids->stacks,
+                     ids->processes, ids->threads, ids->names};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         g_array_unref(all[i]);
     g_hash_table_unref(decoder->symbols);
@@ -240,6 +240,26 @@ static const char *read_symbol(struct table_decoder *decoder, struct byte_cursor
     return NULL;
 }
 
+static const char *read_name(struct table_decoder *decoder, struct byte_cursor *fields)
+{
+    struct field described[MAX_FIELDS];
+    struct name name = {.fields = described};
+    name.text = take_text(decoder, fields, "");
+    name.category = take_enum(fields, CATEGORY_COUNT, CATEGORY_PROGRAM);
+    uint64_t count = field_take_number(fields);
+    if (count > MAX_FIELDS)
+        return "a type has more fields than the limit";
+    /* The values after one of an unknown type cannot be found. */
+    for (; name.field_count < count; name.field_count++) {
+        struct field *field = &described[name.field_count];
+        field->name = take_text(decoder, fields, "");
+        field->type = take_enum(fields, FIELD_TYPE_COUNT, FIELD_TYPE_COUNT);
+        if (field->type == FIELD_TYPE_COUNT)
+            break;
+    }
+    return define(decoder->ids.names, trace_intern_name(decoder->trace, &name));
+}
+
 static record_reader *const record_readers[RECORD_TAG_COUNT] = {
     [RECORD_STRING] = read_string,
     [RECORD_MODULE] = read_module,
@@ -252,6 +272,7 @@ static record_reader *const record_readers[RECORD_TAG_COUNT] = {
     [RECORD_NOTE] = read_note,
     [RECORD_DAMAGED] = read_damaged,
     [RECORD_SYMBOL] = read_symbol,
+    [RECORD_NAME] = read_name,
 };
 
 const char *table_decoder_read(struct table_decoder *decoder, const struct chunk *chunk)

@@ -25,6 +25,7 @@ struct table_encoder {
     GArray *threads;        /* struct thread, as the file has or will have it */
     struct {
         uint32_t strings, modules, frames, processes, threads, anchors, untraced, notes, symbols;
+        uint32_t names;
         bool damage;
     } written;
     struct stack_table stacks;
@@ -234,6 +235,19 @@ static void write_note(struct table_encoder *encoder, uint32_t id)
     end_record(encoder, RECORD_NOTE);
 }
 
+static void write_name(struct table_encoder *encoder, uint32_t id)
+{
+    const struct name *name = trace_name(encoder->trace, id);
+    field_add_text(&encoder->fields, name->text);
+    buffer_add_number(&encoder->fields, name->category);
+    buffer_add_number(&encoder->fields, name->field_count);
+    for (uint32_t i = 0; i < name->field_count; i++) {
+        field_add_text(&encoder->fields, name->fields[i].name);
+        buffer_add_number(&encoder->fields, name->fields[i].type);
+    }
+    end_record(encoder, RECORD_NAME);
+}
+
 static bool is_full(const struct table_encoder *encoder)
 {
     return buffer_size(encoder->records) >= FULL_RECORDS;
@@ -276,6 +290,7 @@ bool table_encoder_write_tables(struct table_encoder *encoder, struct chunk *chu
            write_new(encoder, &written->anchors, trace->wall_anchors->len, write_anchor) &&
            write_new(encoder, &written->untraced, trace->untraced->len, write_untraced) &&
            write_new(encoder, &written->notes, MIN(trace->notes->len, MAX_NOTES), write_note) &&
+           write_new(encoder, &written->names, trace->names->len, write_name) &&
            write_updates(encoder, final) &&
            stack_table_encode(&encoder->stacks, &trace->stacks, chunk, STACKS_PER_CHUNK);
 }

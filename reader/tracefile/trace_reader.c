@@ -8,6 +8,7 @@
 #include "reader/base/descriptor.h"
 #include "reader/tracefile/chunk_input.h"
 #include "reader/tracefile/event_decoder.h"
+#include "reader/tracefile/own_events.h"
 #include "reader/tracefile/table_decoder.h"
 
 struct trace_reader {
@@ -23,6 +24,10 @@ struct trace_reader {
     struct stream_position reached;
     uint64_t first_time_ns;
     GHashTable *ended_processes; /* the ids of those whose last event was delivered */
+
+    struct byte_cursor own_events;
+    bool own_events_overrun;
+    GPtrArray *payloads; /* of the events that were read last */
 };
 
 /* Those that the file breaks off in the middle of. */
@@ -112,6 +117,8 @@ static void take_chunk(struct trace_reader *reader)
         end_early(reader, next.offset, next.problem);
     } else if (header->kind == CHUNK_EVENTS) {
         event_decoder_begin(reader->decoder, next.chunk);
+        reader->own_events =
+            cursor_over(&next.chunk->sections[SECTION_OWN_EVENTS], &reader->own_events_overrun);
         reader->chunk_offset = next.offset;
         reader->chunk_end = header->reached.events;
     }
@@ -131,6 +138,10 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
 {
     struct trace *trace = reader->source.trace;
     const struct file_ids *ids = table_decoder_ids(reader->tables);
+    if (event_is_own(event)) {
+        trace->has_own_events = true;
+        return own_event_decode(&reader->own_events, ids, event, reader->payloads);
+    }
     if (event_names_string(event) && !translate_word(ids->strings, &event->name.string))
         return false;
     switch (event->kind) {
@@ -180,6 +191,7 @@ static size_t drop_unknown_kinds(struct trace_reader *reader, struct event *even
 static size_t read_events(struct source *source, struct event *events, size_t capacity)
 {
     struct trace_reader *reader = (struct trace_reader *)source;
+    g_ptr_array_set_size(reader->payloads, 0);
     while (!source->ended && reader->reached.events == reader->chunk_end)
         take_chunk(reader);
     if (source->ended)
@@ -218,6 +230,7 @@ static void close_reader(struct source *source)
     table_decoder_free(reader->tables);
     chunk_index_close(&reader->index);
     g_hash_table_unref(reader->ended_processes);
+    g_ptr_array_unref(reader->payloads);
     g_free(reader->name);
     g_free(reader);
 }
@@ -239,6 +252,7 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
         .name = g_strdup(name),
         .index = index,
         .tables = table_decoder_new(trace),
+        .payloads = g_ptr_array_new_with_free_func(g_free),
         .ended_processes = g_hash_table_new(NULL, NULL),
     };
     reader->decoder = event_decoder_new(trace, table_decoder_ids(reader->tables));

@@ -2,11 +2,13 @@
 
 #include "reader/tracefile/event_encoder.h"
 #include "reader/tracefile/file_ids.h"
+#include "reader/tracefile/own_events.h"
 #include "reader/tracefile/table_encoder.h"
 
 enum {
     SLICE_EVENTS = 1024, /* encoded in one go, which needs room for the worst case */
     RESTART_EVENTS = 1 << 24,
+    FULL_PAYLOADS = 4 << 20, /* with the other sections, this stays below MAX_CHUNK_BYTES */
 };
 
 struct trace_writer {
@@ -74,19 +76,33 @@ static size_t room_in_chunk(const struct trace_writer *writer)
     return MAX_CHUNK_EVENTS - (size_t)(writer->added.events - writer->sent.events);
 }
 
+static bool chunk_is_full(const struct trace_writer *writer)
+{
+    return !room_in_chunk(writer) ||
+           buffer_size(&writer->events->sections[SECTION_OWN_EVENTS]) >= FULL_PAYLOADS;
+}
+
+static inline bool is_plain(const struct event *event)
+{
+    return event->kind <= EVENT_REALLOC || !(event_names_string(event) || event_is_own(event));
+}
+
 /* Encodes at least one event, and returns how many. */
 static size_t encode_some(struct trace_writer *writer, const struct event *events, size_t count)
 {
     size_t limit = MIN(MIN(count, SLICE_EVENTS), room_in_chunk(writer));
     size_t plain = 0;
-    while (plain < limit && !event_names_string(&events[plain]))
+    while (plain < limit && is_plain(&events[plain]))
         plain++;
     if (plain) {
         event_encoder_add(writer->encoder, writer->events, events, plain);
         return plain;
     }
     struct event event = events[0];
-    event.name.string = table_encoder_string(writer->tables, (uint32_t)event.name.string);
+    if (event_is_own(&event))
+        own_event_encode(&writer->events->sections[SECTION_OWN_EVENTS], &event);
+    else
+        event.name.string = table_encoder_string(writer->tables, (uint32_t)event.name.string);
     event_encoder_add(writer->encoder, writer->events, &event, 1);
     return 1;
 }
@@ -101,7 +117,7 @@ void trace_writer_add(struct trace_writer *writer, const struct event *events, s
         done += encoded;
         writer->added.events += encoded;
         writer->added.time_ns = events[done - 1].time_ns;
-        if (!room_in_chunk(writer))
+        if (chunk_is_full(writer))
             send_events(writer);
     }
 }

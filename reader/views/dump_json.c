@@ -1,4 +1,5 @@
 #include "reader/views/dump.h"
+#include "reader/views/own_events.h"
 #include "reader/views/processes.h"
 
 static void write_heap_call(struct json *json, const struct step *step)
@@ -98,8 +99,9 @@ static void write_details(struct json *json, const struct dump *dump, const stru
         json_unsigned(json, "count", event->lost.count);
         break;
     case EVENT_THREAD_EXIT:
-    case EVENT_KIND_COUNT:
         break;
+    default:
+        json_own_event(json, trace, event);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/dump.h"
+#include "reader/views/own_events.h"
 #include "reader/views/processes.h"
 
 enum { EVENT_NAME_WIDTH = 7 };
@@ -134,8 +135,9 @@ static void print_details(const struct dump *dump, const struct step *step)
         output_printf(out, "%" PRIu64 " event%s", event->lost.count, plural(event->lost.count));
         break;
     case EVENT_THREAD_EXIT:
-    case EVENT_KIND_COUNT:
         break;
+    default:
+        print_own_event(out, trace, event);
     }
 }
 

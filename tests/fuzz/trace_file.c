@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "reader/base/descriptor.h"
+#include "reader/model/payload.h"
 #include "reader/tracefile/chunk.h"
 #include "reader/tracefile/trace_reader.h"
 
@@ -33,6 +34,11 @@ static void check_event(const struct trace *trace, const struct event *event, ui
     require(event->kind < EVENT_KIND_COUNT && event->call < CALL_COUNT);
     require(event->thread < trace->threads->len && event->stack < trace->stacks.count);
     require(event->process == trace_thread(trace, event->thread)->process);
+    if (event_has_name(event))
+        require(event->name_id < trace->names->len);
+    struct field_walk walk = fields_of(trace, event_is_own(event) ? event->payload : NULL);
+    for (struct field_value value; next_field(&walk, &value);)
+        require(value.name && value.size <= event->payload->size);
     if (event->kind == EVENT_THREAD_NAME)
         require(event->name.string < trace->strings->len);
     if (event->kind == EVENT_MODULE_LOAD || event->kind == EVENT_MODULE_UNLOAD)

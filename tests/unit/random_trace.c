@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "reader/model/payload.h"
+
 static uint32_t below(GRand *random, uint32_t limit)
 {
     return g_rand_int(random) % limit;
@@ -127,12 +129,47 @@ static void fill_allocator_call(struct event *event, GRand *random, const GArray
         event->block.old_address = likely_address(random, events);
 }
 
+void keep_payload(struct event *event)
+{
+    static GPtrArray *kept;
+    if (!event_is_own(event) || !event->payload)
+        return;
+    if (!kept)
+        kept = g_ptr_array_new();
+    g_ptr_array_add(kept, payload_copy(event->payload));
+    event->payload = g_ptr_array_index(kept, kept->len - 1);
+}
+
+static uint32_t any_name(struct trace *trace, GRand *random)
+{
+    struct field fields[] = {{any_text(trace, random), below(random, FIELD_TYPE_COUNT)},
+                             {"second", FIELD_STRING}};
+    struct name name = {.text = any_text(trace, random), .fields = fields};
+    name.category = below(random, CATEGORY_COUNT);
+    name.field_count = below(random, 3);
+    return trace_intern_name(trace, &name);
+}
+
+static void fill_own_event(struct event *event, GRand *random, struct trace *trace)
+{
+    const char *text = any_text(trace, random);
+    g_autofree struct payload *payload =
+        payload_new(below(random, 2) ? any_name(trace, random) : NO_ID, text, strlen(text));
+    payload->has_clock = below(random, 2);
+    payload->clock_ns = payload->has_clock ? any_number(random) : 0;
+    event->name_id = event_has_name(event) ? any_name(trace, random) : 0;
+    event->payload = below(random, 3) ? payload : NULL;
+    keep_payload(event);
+}
+
 static void fill_rare_event(struct event *event, GRand *random, struct trace *trace)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(event->words); i++)
         event->words[i] = any_number(random);
     if (event->kind == EVENT_MODULE_LOAD || event->kind == EVENT_MODULE_UNLOAD)
         event->module.id = below(random, trace->modules->len);
+    if (event_is_own(event))
+        fill_own_event(event, random, trace);
     if (event->kind == EVENT_MODE)
         event->mode.mode = below(random, MODE_COUNT);
     if (event->kind == EVENT_THREAD_NAME) {
@@ -243,6 +280,16 @@ static void describe_frame(GString *out, const struct frame *frame)
     }
 }
 
+static void describe_name(GString *out, const struct name *name)
+{
+    ADD_NUMBERS(out, name->category);
+    add_texts(out, name->text, NULL);
+    for (uint32_t i = 0; i < name->field_count; i++) {
+        ADD_NUMBERS(out, name->fields[i].type);
+        add_texts(out, name->fields[i].name, NULL);
+    }
+}
+
 char *describe_tables(const struct trace *trace)
 {
     GString *out = g_string_new(NULL);
@@ -274,6 +321,8 @@ char *describe_tables(const struct trace *trace)
     }
     for (uint32_t i = 0; i < trace->notes->len; i++)
         add_texts(out, g_ptr_array_index(trace->notes, i), NULL);
+    for (uint32_t id = 0; id < trace->names->len; id++)
+        describe_name(out, trace_name(trace, id));
     ADD_NUMBERS(out, trace->damaged);
     return g_string_free(out, false);
 }
@@ -284,7 +333,13 @@ char *describe_event(const struct trace *trace, const struct event *event)
     bool named = event->kind == EVENT_THREAD_NAME;
     ADD_NUMBERS(out, event->time_ns, event->process, event->thread, event->stack,
                 event->duration_ns, event->kind, event->call, event->flags,
-                named ? 0 : event->words[0], event->words[1], event->words[2]);
+                named ? 0 : event->words[0], event->words[1],
+                event_is_own(event) ? event->name_id : event->words[2]);
+    const struct payload *payload = event_is_own(event) ? event->payload : NULL;
+    if (payload) {
+        ADD_NUMBERS(out, payload->type, payload->size, payload->has_clock, payload->clock_ns);
+        add_texts(out, (const char *)payload->bytes, NULL);
+    }
     if (named)
         add_texts(out, trace_string(trace, (uint32_t)event->name.string), NULL);
     return g_string_free(out, false);

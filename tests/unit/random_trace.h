@@ -13,3 +13,6 @@ void random_trace_finish(struct trace *trace, GRand *random);
 /* Texts that hold every field, with strings in place of their ids. The caller frees them. */
 char *describe_tables(const struct trace *trace);
 char *describe_event(const struct trace *trace, const struct event *event);
+
+/* Makes the event's payload, if it has one, last until the test program ends. */
+void keep_payload(struct event *event);

@@ -89,6 +89,8 @@ static struct contents read_descriptor(int fd)
     while (!source->ended) {
         struct event events[333];
         size_t count = source->operations->read(source, events, G_N_ELEMENTS(events));
+        for (size_t i = 0; i < count; i++)
+            keep_payload(&events[i]);
         g_array_append_vals(read.events, events, (unsigned)count);
     }
     source->operations->close(source);
@@ -257,6 +259,7 @@ static void undefined_ids_and_backward_times_end_the_stream(G_GNUC_UNUSED void *
         {.time_ns = 9, .stack = 1},
         {.time_ns = 9, .kind = EVENT_MODULE_LOAD},
         {.time_ns = 9, .kind = EVENT_MODE, .mode = {200}},
+        {.time_ns = 9, .kind = EVENT_BEGIN},
         {.time_ns = 7},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {

@@ -1,0 +1,366 @@
+#include "reader/analyses/spans.h"
+
+/* A task or a thread: something within which spans nest. */
+struct nest {
+    uint64_t task; /* or 0 */
+    struct span *innermost;
+    uint32_t thread; /* where a task is running, or NO_ID */
+};
+
+struct thread_spans {
+    struct nest own;
+    struct nest *current; /* `own`, or the running task's */
+};
+
+struct process_spans {
+    GHashTable *tasks;  /* struct nest by task, for those that are running or have open spans */
+    GPtrArray *threads; /* struct thread_spans */
+    bool paused;
+};
+
+struct spans {
+    struct stream *stream;
+    struct span_observer observer;
+    GPtrArray *processes; /* struct process_spans or NULL, by id */
+    GPtrArray *threads;   /* struct thread_spans or NULL, by id */
+    uint64_t count;
+};
+
+/* Why and when spans end. */
+struct ending {
+    enum span_cut cut;
+    uint64_t time_ns;
+};
+
+static void **slot_for(GPtrArray *table, uint32_t id)
+{
+    if (G_UNLIKELY(id >= table->len))
+        g_ptr_array_set_size(table, (int)id + 1);
+    return &table->pdata[id];
+}
+
+static struct process_spans *process_of(struct spans *spans, uint32_t id)
+{
+    void **slot = slot_for(spans->processes, id);
+    if (G_UNLIKELY(!*slot)) {
+        struct process_spans *process = *slot = g_new0(struct process_spans, 1);
+        process->tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+        process->threads = g_ptr_array_new_with_free_func(g_free);
+    }
+    return *slot;
+}
+
+static struct thread_spans *thread_of(struct spans *spans, const struct event *event)
+{
+    void **slot = slot_for(spans->threads, event->thread);
+    if (G_UNLIKELY(!*slot)) {
+        struct thread_spans *thread = *slot = g_new0(struct thread_spans, 1);
+        thread->current = &thread->own;
+        g_ptr_array_add(process_of(spans, event->process)->threads, thread);
+    }
+    return *slot;
+}
+
+/* Spans. */
+
+static struct span *push(struct spans *spans, struct nest *nest, const struct step *step)
+{
+    const struct event *event = step->event;
+    struct span *span = g_new(struct span, 1);
+    *span = (struct span){
+        .id = ++spans->count,
+        .name = event->name_id,
+        .process = event->process,
+        .thread = event->thread,
+        .end_thread = event->thread,
+        .task = nest->task,
+        .parent = nest->innermost,
+        .depth = nest->innermost ? nest->innermost->depth + 1 : 0,
+        .begin_ns = event->time_ns,
+        .shown = step->flags & STEP_SHOWN,
+    };
+    nest->innermost = span;
+    return span;
+}
+
+static void pop(struct spans *spans, struct nest *nest, struct ending ending)
+{
+    struct span *span = nest->innermost;
+    unsigned modes = stream_coverage(spans->stream, span->process).modes;
+    span->cut = ending.cut;
+    span->end_ns = MAX(ending.time_ns, span->begin_ns);
+    span->counts_every_call = !(modes & (1U << MODE_SAMPLED | 1U << MODE_COUNTERS));
+    if (spans->observer.end)
+        spans->observer.end(spans->observer.state, span);
+
+    nest->innermost = (struct span *)span->parent;
+    if (nest->innermost) {
+        nest->innermost->allocations += span->allocations;
+        nest->innermost->bytes_allocated += span->bytes_allocated;
+    }
+    g_free(span->begin_payload);
+    g_free(span);
+}
+
+static void empty(struct spans *spans, struct nest *nest, struct ending ending)
+{
+    while (nest->innermost)
+        pop(spans, nest, ending);
+}
+
+static void begin_span(struct spans *spans, struct nest *nest, const struct step *step)
+{
+    struct span *span = push(spans, nest, step);
+    span->begin_payload = payload_copy(step->event->payload);
+    if (spans->observer.begin)
+        spans->observer.begin(spans->observer.state, span);
+    /* It was overtaken by a pause, which may have dropped its end. */
+    if (process_of(spans, span->process)->paused)
+        pop(spans, nest, (struct ending){SPAN_CUT_BY_PAUSE, span->begin_ns});
+}
+
+/* The search is bounded, or ends that match nothing would take time in the square of the depth. */
+static struct span *find_open(const struct nest *nest, uint32_t name)
+{
+    enum { MOST_SKIPPED = 1024 };
+    const struct span *span = nest->innermost;
+    for (unsigned skipped = 0; span && skipped <= MOST_SKIPPED; skipped++, span = span->parent)
+        if (span->name == name)
+            return (struct span *)span;
+    return NULL;
+}
+
+static void end_span(struct spans *spans, struct nest *nest, const struct step *step)
+{
+    const struct event *event = step->event;
+    struct span *open = find_open(nest, event->name_id);
+    struct span *span = open ? open : push(spans, nest, step);
+    while (nest->innermost != span)
+        pop(spans, nest, (struct ending){SPAN_NO_END, event->time_ns});
+    span->end_thread = event->thread;
+    span->end_payload = event->payload;
+    span->shown |= (step->flags & STEP_SHOWN) != 0;
+    pop(spans, nest, (struct ending){open ? SPAN_WHOLE : SPAN_NO_BEGINNING, event->time_ns});
+}
+
+static void attach_context(struct span *span, const struct span_context *context)
+{
+    if (span && context) {
+        span->has_context = true;
+        span->context = *context;
+    }
+}
+
+/* Tasks. */
+
+static struct nest *nest_of_task(struct process_spans *process, uint64_t task)
+{
+    struct nest *nest = g_hash_table_lookup(process->tasks, &task);
+    if (!nest) {
+        nest = g_new(struct nest, 1);
+        *nest = (struct nest){.task = task, .thread = NO_ID};
+        g_hash_table_insert(process->tasks, &nest->task, nest);
+    }
+    return nest;
+}
+
+static void leave_task(struct process_spans *process, struct thread_spans *thread)
+{
+    struct nest *nest = thread->current;
+    thread->current = &thread->own;
+    nest->thread = NO_ID;
+    if (nest->task && !nest->innermost)
+        g_hash_table_remove(process->tasks, &nest->task);
+}
+
+static void switch_task(struct spans *spans, struct thread_spans *thread, const struct event *event)
+{
+    struct process_spans *process = process_of(spans, event->process);
+    struct ending loss = {SPAN_CUT_BY_LOSS, event->time_ns};
+    /* After a gap, what seemed to be the thread's own spans were those of a task. */
+    if (thread->current->task != event->task.other)
+        empty(spans, thread->current, loss);
+    leave_task(process, thread);
+    if (!event->task.id)
+        return;
+
+    /* The task has run unseen, on a thread whose loss is yet to be reported. */
+    struct nest *nest = nest_of_task(process, event->task.id);
+    if (event->flags & EVENT_MISSED_TURN)
+        empty(spans, nest, loss);
+    /* A scheduler need not say that a thread has left a task before another takes it up. */
+    if (nest->thread != NO_ID) {
+        struct thread_spans *last = g_ptr_array_index(spans->threads, nest->thread);
+        last->current = &last->own;
+    }
+    nest->thread = event->thread;
+    thread->current = nest;
+}
+
+/* Gaps and ends. */
+
+static void empty_tasks(struct spans *spans, struct process_spans *process, struct ending ending)
+{
+    GHashTableIter tasks;
+    g_hash_table_iter_init(&tasks, process->tasks);
+    for (struct nest *nest; g_hash_table_iter_next(&tasks, NULL, (void **)&nest);) {
+        empty(spans, nest, ending);
+        if (nest->thread == NO_ID)
+            g_hash_table_iter_remove(&tasks);
+    }
+}
+
+static void empty_thread(struct spans *spans, struct process_spans *process,
+                         struct thread_spans *thread, struct ending ending)
+{
+    empty(spans, thread->current, ending);
+    empty(spans, &thread->own, ending);
+    leave_task(process, thread);
+}
+
+static void empty_process(struct spans *spans, struct process_spans *process, struct ending ending)
+{
+    for (unsigned i = 0; i < process->threads->len; i++)
+        empty_thread(spans, process, g_ptr_array_index(process->threads, i), ending);
+    empty_tasks(spans, process, ending);
+}
+
+/* The missing events may have been those of any task. */
+static void take_loss(struct spans *spans, struct thread_spans *thread, const struct event *event)
+{
+    struct process_spans *process = process_of(spans, event->process);
+    struct ending loss = {SPAN_CUT_BY_LOSS, event->time_ns};
+    if (trace_thread(stream_trace(spans->stream), event->thread)->tid == 0) {
+        empty_process(spans, process, loss);
+        return;
+    }
+    empty_thread(spans, process, thread, loss);
+    empty_tasks(spans, process, loss);
+}
+
+static void take_mode(struct spans *spans, const struct event *event)
+{
+    struct process_spans *process = process_of(spans, event->process);
+    process->paused = event->mode.mode == MODE_PAUSED;
+    if (process->paused)
+        empty_process(spans, process, (struct ending){SPAN_CUT_BY_PAUSE, event->time_ns});
+}
+
+static void take_event(struct spans *spans, struct thread_spans *thread, const struct step *step)
+{
+    const struct event *event = step->event;
+    switch (event->kind) {
+    case EVENT_BEGIN:
+        begin_span(spans, thread->current, step);
+        break;
+    case EVENT_END:
+        end_span(spans, thread->current, step);
+        break;
+    case EVENT_SPAN_CONTEXT:
+        attach_context(thread->current->innermost, payload_context(event->payload));
+        break;
+    case EVENT_TASK_SWITCH:
+        switch_task(spans, thread, event);
+        break;
+    case EVENT_LOST:
+        take_loss(spans, thread, event);
+        break;
+    case EVENT_MODE:
+        take_mode(spans, event);
+        break;
+    case EVENT_EXEC:
+    case EVENT_PROCESS_EXIT:
+        if (!(step->flags & (STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING)))
+            empty_process(spans, process_of(spans, event->process),
+                          (struct ending){SPAN_NO_END, event->time_ns});
+        break;
+    default:
+        break;
+    }
+}
+
+static void take_step(struct spans *spans, const struct step *step)
+{
+    const struct event *event = step->event;
+    const struct nest *nest = &(const struct nest){0};
+    /* These steps belong to no thread. */
+    if (!(step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER))) {
+        struct thread_spans *thread = thread_of(spans, event);
+        if (event->kind > EVENT_REALLOC)
+            take_event(spans, thread, step);
+        nest = thread->current;
+    }
+    if (step->flags & STEP_ALLOCATION && nest->innermost) {
+        nest->innermost->allocations++;
+        nest->innermost->bytes_allocated += event->block.size;
+    }
+    if (spans->observer.step)
+        spans->observer.step(spans->observer.state, step, nest->innermost, nest->task);
+}
+
+static void take_steps(void *state, const struct step *steps, size_t count)
+{
+    struct spans *spans = state;
+    if (spans->observer.step || stream_trace(spans->stream)->has_own_events)
+        for (size_t i = 0; i < count; i++)
+            take_step(spans, &steps[i]);
+}
+
+static void free_process(void *data)
+{
+    struct process_spans *process = data;
+    if (!process)
+        return;
+    g_hash_table_unref(process->tasks);
+    g_ptr_array_unref(process->threads);
+    g_free(process);
+}
+
+struct spans *spans_new(struct stream *stream, const struct span_observer *observer)
+{
+    struct spans *spans = g_new(struct spans, 1);
+    *spans = (struct spans){
+        .stream = stream,
+        .observer = *observer,
+        .processes = g_ptr_array_new_with_free_func(free_process),
+        .threads = g_ptr_array_new(),
+    };
+    stream_add_consumer(stream, take_steps, spans);
+    return spans;
+}
+
+void spans_finish(struct spans *spans)
+{
+    struct ending ending = {SPAN_STILL_OPEN, stream_times(spans->stream).to_ns};
+    for (uint32_t id = 0; id < spans->processes->len; id++)
+        empty_process(spans, process_of(spans, id), ending);
+}
+
+void spans_free(struct spans *spans)
+{
+    spans->observer = (struct span_observer){0};
+    spans_finish(spans);
+    g_ptr_array_unref(spans->threads);
+    g_ptr_array_unref(spans->processes);
+    g_free(spans);
+}
+
+bool span_own_duration(const struct span *span, uint64_t *ns)
+{
+    const struct payload *begin = span->begin_payload;
+    const struct payload *end = span->end_payload;
+    if (!begin || !end || !begin->has_clock || !end->has_clock || end->clock_ns < begin->clock_ns)
+        return false;
+    *ns = end->clock_ns - begin->clock_ns;
+    return true;
+}
+
+const char *span_cut_name(enum span_cut cut)
+{
+    static const char *const names[] = {
+        [SPAN_CUT_BY_LOSS] = "loss",          [SPAN_CUT_BY_PAUSE] = "pause",
+        [SPAN_NO_BEGINNING] = "no_beginning", [SPAN_NO_END] = "no_end",
+        [SPAN_STILL_OPEN] = "still_open",
+    };
+    return names[cut];
+}

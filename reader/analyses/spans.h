@@ -1,0 +1,72 @@
+/* Pairs the beginnings and ends of spans, and knows which span and task each thread is in.
+ *
+ * Spans nest within a task, and follow it from thread to thread. Outside any task, they nest within
+ * their thread. Wherever events may be missing, the spans that could be affected are ended as cut,
+ * so that none is ever paired with another's end. Its memory grows with the open spans only. */
+#pragma once
+
+#include "reader/model/payload.h"
+#include "reader/stream/stream.h"
+
+/* Unless it is SPAN_WHOLE, the span's duration is not known. */
+enum span_cut {
+    SPAN_WHOLE,
+    SPAN_CUT_BY_LOSS,
+    SPAN_CUT_BY_PAUSE,
+    SPAN_NO_BEGINNING, /* an end with nothing to pair it with; begin_ns is end_ns */
+    SPAN_NO_END,       /* the span around it, or its process, ended first */
+    SPAN_STILL_OPEN,   /* when the stream or the window ended */
+};
+
+struct span {
+    uint64_t id; /* counts the spans of the stream, from 1 */
+    uint32_t name;
+    uint32_t process;
+    uint32_t thread;           /* where it began */
+    uint64_t task;             /* or 0 */
+    const struct span *parent; /* the one around it, which outlasts it; or NULL */
+    uint32_t depth;            /* 0 without a parent */
+    uint64_t begin_ns;
+    bool shown;                    /* its beginning or its end passes the filters */
+    struct payload *begin_payload; /* or NULL */
+    bool has_context;
+    struct span_context context;
+    void *data; /* for the observer; starts as NULL */
+
+    /* Allocations that pass the filters, those of the spans within it included. */
+    uint64_t allocations, bytes_allocated;
+
+    /* The rest is set at its end. */
+    enum span_cut cut;
+    uint32_t end_thread;
+    uint64_t end_ns;                   /* of a cut span: when the cut was found */
+    const struct payload *end_payload; /* or NULL */
+    bool counts_every_call;            /* false if the process has been sampled, or only counted */
+};
+
+/* Any of these may be NULL. A span lasts until `end` returns. */
+struct span_observer {
+    /* Not called for a span with SPAN_NO_BEGINNING. */
+    void (*begin)(void *state, struct span *span);
+    /* Called once for every span, inner ones first. */
+    void (*end)(void *state, struct span *span);
+    /* Called for every step, after the above. `span` is the innermost one that is then open where
+     * the event happened, or NULL, and `task` is the one that is running there, or 0. */
+    void (*step)(void *state, const struct step *step, struct span *span, uint64_t task);
+    void *state;
+};
+
+struct spans;
+
+/* Adds itself to the consumers of the stream, which must outlast it. */
+struct spans *spans_new(struct stream *stream, const struct span_observer *observer);
+void spans_free(struct spans *spans);
+
+/* Call after stream_finish(): it ends the spans that are still open. */
+void spans_finish(struct spans *spans);
+
+/* The time from beginning to end by the program's own clock. False if that was not read at both. */
+bool span_own_duration(const struct span *span, uint64_t *ns);
+
+/* "loss", "pause", "no_beginning", "no_end", "still_open", or NULL for SPAN_WHOLE. */
+const char *span_cut_name(enum span_cut cut);
