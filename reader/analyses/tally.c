@@ -57,44 +57,73 @@ static void count_rare_step(struct tally *tally, const struct step *step)
     process->events += step->flags & STEP_SHOWN && event->kind != EVENT_LOST;
 }
 
-/* `amount` if the step has the flag, else 0. Allocations and frees alternate too irregularly for
- * branches, so every counter is added to. */
+/* `amount` if the step has the flag, else 0, without a branch. */
 static inline uint64_t with_flag(const struct step *step, enum step_flag flag, uint64_t amount)
 {
     return amount & -(uint64_t)((step->flags & flag) != 0);
 }
 
-static inline void count_heap_step(struct tally *tally, const struct step *step)
+enum {
+    HEAP_FLAGS = STEP_ALLOCATION | STEP_FREE | STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK,
+    ODD_FREE_FLAGS = STEP_UNMATCHED | STEP_INHERITED | STEP_LEFT_OVER,
+};
+
+static void count_odd_free(struct process_tally *process, const struct step *step)
 {
-    const struct event *event = step->event;
-    uint64_t time_ns = event->time_ns;
-    uint64_t allocations = with_flag(step, STEP_ALLOCATION, 1);
-    uint64_t allocated = with_flag(step, STEP_ALLOCATION, event->block.size);
-    uint64_t added = with_flag(step, STEP_ADDS_BLOCK, event->block.size);
-    uint64_t removed = with_flag(step, STEP_REMOVES_BLOCK, step->released.size);
-    unsigned flags = step->flags;
+    process->unmatched_frees += with_flag(step, STEP_UNMATCHED, 1);
+    process->inherited_frees += with_flag(step, STEP_INHERITED, 1);
+    process->left_blocks += with_flag(step, STEP_LEFT_OVER, 1);
+    process->left_bytes += with_flag(step, STEP_LEFT_OVER, step->released.size);
+}
 
-    struct thread_tally *thread = thread_tally(tally, event->thread);
-    thread->allocations += allocations;
-    thread->bytes_allocated += allocated;
+/* Moves a process's heap, and the tree's with it. Returns how far it can rise without a peak. */
+static uint64_t set_heap(struct gauge *heap, struct gauge *tree, uint64_t level, uint64_t time_ns)
+{
+    gauge_add(tree, level - heap->level, time_ns);
+    gauge_add(heap, level - heap->level, time_ns);
+    return MIN(heap->peak, level + (tree->peak - tree->level));
+}
 
-    struct process_tally *process = process_tally(tally, event->process);
-    process->events += with_flag(step, STEP_SHOWN, 1);
-    process->frees += with_flag(step, STEP_FREE, 1);
-    process->allocations += allocations;
-    process->bytes_allocated += allocated;
-    process->size_classes[size_class_of(MAX(allocated, 2)) - (allocated < 2)] += allocations;
-    process->blocks += with_flag(step, STEP_ADDS_BLOCK, 1) - with_flag(step, STEP_REMOVES_BLOCK, 1);
-    gauge_remove(&process->memory.heap, removed);
-    gauge_add(&process->memory.heap, added, time_ns);
-    gauge_remove(&tally->memory.heap, removed);
-    gauge_add(&tally->memory.heap, added, time_ns);
-    if (G_UNLIKELY(flags & (STEP_UNMATCHED | STEP_INHERITED | STEP_LEFT_OVER))) {
-        process->unmatched_frees += (flags & STEP_UNMATCHED) != 0;
-        process->inherited_frees += (flags & STEP_INHERITED) != 0;
-        process->left_blocks += (flags & STEP_LEFT_OVER) != 0;
-        process->left_bytes += flags & STEP_LEFT_OVER ? step->released.size : 0;
+/* Counts the heap steps of one thread in registers, and returns the step after them. */
+static const struct step *count_heap_run(struct tally *tally, const struct step *step,
+                                         const struct step *end)
+{
+    uint32_t thread = step->event->thread;
+    struct process_tally *process = process_tally(tally, step->event->process);
+    struct gauge *heap = &process->memory.heap;
+    uint64_t level = heap->level;
+    uint64_t ceiling = set_heap(heap, &tally->memory.heap, level, 0);
+    uint64_t events = 0;
+    uint64_t allocations = 0;
+    uint64_t frees = 0;
+    uint64_t bytes = 0;
+    uint64_t blocks = 0;
+    for (; step < end && step->flags & HEAP_FLAGS && step->event->thread == thread; step++) {
+        uint64_t size = step->event->block.size;
+        events += with_flag(step, STEP_SHOWN, 1);
+        frees += with_flag(step, STEP_FREE, 1);
+        if (step->flags & STEP_ALLOCATION) {
+            allocations++;
+            bytes += size;
+            process->size_classes[size_class_of(size)]++;
+        }
+        blocks += with_flag(step, STEP_ADDS_BLOCK, 1) - with_flag(step, STEP_REMOVES_BLOCK, 1);
+        level += with_flag(step, STEP_ADDS_BLOCK, size) -
+                 with_flag(step, STEP_REMOVES_BLOCK, step->released.size);
+        if (G_UNLIKELY(level > ceiling))
+            ceiling = set_heap(heap, &tally->memory.heap, level, step->event->time_ns);
+        if (G_UNLIKELY(step->flags & ODD_FREE_FLAGS))
+            count_odd_free(process, step);
     }
+    set_heap(heap, &tally->memory.heap, level, 0);
+    process->events += events;
+    process->allocations += allocations;
+    process->frees += frees;
+    process->bytes_allocated += bytes;
+    process->blocks += blocks;
+    thread_tally(tally, thread)->allocations += allocations;
+    thread_tally(tally, thread)->bytes_allocated += bytes;
+    return step;
 }
 
 static void count_steps(void *state, const struct step *steps, size_t count)
@@ -103,12 +132,11 @@ static void count_steps(void *state, const struct step *steps, size_t count)
     const struct trace *trace = stream_trace(tally->stream);
     g_array_set_size(tally->processes, trace->processes->len);
     g_array_set_size(tally->threads, trace->threads->len);
-    for (const struct step *step = steps; step < steps + count; step++) {
-        if (G_LIKELY(step->flags &
-                     (STEP_ALLOCATION | STEP_FREE | STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK)))
-            count_heap_step(tally, step);
+    for (const struct step *step = steps; step < steps + count;) {
+        if (step->flags & HEAP_FLAGS)
+            step = count_heap_run(tally, step, steps + count);
         else
-            count_rare_step(tally, step);
+            count_rare_step(tally, step++);
     }
 }
 

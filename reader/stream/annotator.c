@@ -1,16 +1,5 @@
 #include "reader/stream/annotator.h"
 
-/* How many events ahead a block's bucket, and then the block, are fetched into the cache. */
-enum { BUCKET_LEAD = 24, BLOCK_LEAD = 12 };
-
-/* A table that is smaller than this stays in the cache by itself. */
-enum { MANY_BLOCKS = 8192 };
-
-static struct followed_process *process_of(const struct annotator *annotator, uint32_t id)
-{
-    return g_ptr_array_index(annotator->processes, id);
-}
-
 static struct followed_thread *thread_of(const struct annotator *annotator, uint32_t id)
 {
     return &g_array_index(annotator->threads, struct followed_thread, id);
@@ -55,7 +44,7 @@ void annotator_catch_up(struct annotator *annotator)
     g_array_set_size(annotator->threads, annotator->trace->threads->len);
 }
 
-static void deliver(struct annotator *annotator)
+void annotator_deliver(struct annotator *annotator)
 {
     for (unsigned i = 0; annotator->step_count && i < annotator->consumers->len; i++) {
         const struct consumer *consumer = &g_array_index(annotator->consumers, struct consumer, i);
@@ -68,7 +57,7 @@ static inline struct step *add_step(struct annotator *annotator, const struct ev
                                     unsigned flags)
 {
     if (G_UNLIKELY(annotator->step_count == STREAM_BATCH))
-        deliver(annotator);
+        annotator_deliver(annotator);
     struct step *step = &annotator->steps[annotator->step_count++];
     step->event = event;
     step->flags = flags;
@@ -118,14 +107,7 @@ ALWAYS_INLINE unsigned acquire_block(struct annotator *annotator, struct followe
     /* The address is in use again, so its block was freed unseen. */
     if (G_UNLIKELY(slot->address))
         add_removal(annotator, event, STEP_REMOVES_BLOCK, slot);
-    *slot = (struct block){
-        .address = event->block.address,
-        .size = event->block.size,
-        .time_ns = event->time_ns,
-        .stack = event->stack,
-        .thread = event->thread,
-        .selected = wanted && thread_taken,
-    };
+    *slot = block_of(event, wanted && thread_taken);
     return wanted ? STEP_ALLOCATION | (thread_taken ? STEP_ADDS_BLOCK : 0) : 0;
 }
 
@@ -251,11 +233,6 @@ static void count_loss(const struct annotator *annotator, struct followed_proces
     miss_calls(annotator, process);
 }
 
-static bool is_running(const struct followed_process *process)
-{
-    return process->blocks.buckets != NULL;
-}
-
 /* False if the process is not to be followed, or has ended. */
 static bool begin_process(struct annotator *annotator, uint32_t id)
 {
@@ -312,7 +289,7 @@ static inline bool takes_thread(struct annotator *annotator, const struct event 
     return thread->taken;
 }
 
-static inline void take_event(struct annotator *annotator, const struct event *event)
+void annotator_take_one(struct annotator *annotator, const struct event *event)
 {
     struct followed_process *process = process_of(annotator, event->process);
     if (G_UNLIKELY(!is_running(process)) && !begin_process(annotator, event->process))
@@ -330,44 +307,6 @@ static inline void take_event(struct annotator *annotator, const struct event *e
         take_other(annotator, process, event, thread_taken);
 }
 
-/* The table that the event may use, if that is worth prefetching from. */
-ALWAYS_INLINE const struct live_blocks *large_table(const struct annotator *annotator,
-                                                    const struct event *event)
-{
-    const struct live_blocks *table = &process_of(annotator, event->process)->blocks;
-    return table->entry_count >= MANY_BLOCKS ? table : NULL;
-}
-
-/* Any event will do: one without a block only fetches something in vain. */
-ALWAYS_INLINE void prefetch_bucket(const struct annotator *annotator, const struct event *event)
-{
-    const struct live_blocks *table = large_table(annotator, event);
-    if (table)
-        live_blocks_prefetch_bucket(table, event->block.address);
-}
-
-ALWAYS_INLINE void prefetch_block(const struct annotator *annotator, const struct event *event)
-{
-    const struct live_blocks *table = large_table(annotator, event);
-    if (table)
-        live_blocks_prefetch_block(table, event->block.address);
-}
-
-void annotator_take(struct annotator *annotator, const struct event *events, size_t count)
-{
-    size_t prefetched = large_table(annotator, events) ? count : 0;
-    for (size_t i = 0; i < MIN(prefetched, BUCKET_LEAD); i++)
-        prefetch_bucket(annotator, &events[i]);
-    for (size_t i = 0; i < count; i++) {
-        if (i + BUCKET_LEAD < prefetched)
-            prefetch_bucket(annotator, &events[i + BUCKET_LEAD]);
-        if (i + BLOCK_LEAD < prefetched)
-            prefetch_block(annotator, &events[i + BLOCK_LEAD]);
-        take_event(annotator, &events[i]);
-    }
-    deliver(annotator);
-}
-
 void annotator_open_window(struct annotator *annotator, uint64_t time_ns)
 {
     annotator->in_window = true;
@@ -380,7 +319,7 @@ void annotator_open_window(struct annotator *annotator, uint64_t time_ns)
     }
     struct event opening = {.time_ns = time_ns, .kind = EVENT_KIND_COUNT};
     add_step(annotator, &opening, STEP_OPENS_WINDOW);
-    deliver(annotator);
+    annotator_deliver(annotator);
 }
 
 void annotator_finish(struct annotator *annotator, uint64_t time_ns)
@@ -390,7 +329,7 @@ void annotator_finish(struct annotator *annotator, uint64_t time_ns)
         struct event end = {.time_ns = time_ns, .process = id, .kind = EVENT_PROCESS_EXIT};
         if (is_running(process))
             release_everything(annotator, process, &end);
-        deliver(annotator);
+        annotator_deliver(annotator);
     }
 }
 

@@ -54,3 +54,29 @@ void annotator_finish(struct annotator *annotator, uint64_t time_ns);
 /* For events after the window, which can still report that some within it were lost. */
 void annotator_search_for_loss(struct annotator *annotator, const struct event *events,
                                size_t count);
+
+/* The parts of annotator_take(): making the steps of any event, and handing on those made. */
+void annotator_take_one(struct annotator *annotator, const struct event *event);
+void annotator_deliver(struct annotator *annotator);
+
+static inline struct followed_process *process_of(const struct annotator *annotator, uint32_t id)
+{
+    return g_ptr_array_index(annotator->processes, id);
+}
+
+static inline bool is_running(const struct followed_process *process)
+{
+    return process->blocks.buckets != NULL;
+}
+
+static inline struct block block_of(const struct event *event, bool selected)
+{
+    return (struct block){
+        .address = event->block.address,
+        .size = event->block.size,
+        .time_ns = event->time_ns,
+        .stack = event->stack,
+        .thread = event->thread,
+        .selected = selected,
+    };
+}
