@@ -93,9 +93,11 @@ static char *label_from(const struct process *process, const GArray *worths, enu
     g_ptr_array_add(words, (char *)process->command);
     for (size_t i = 0; i < worths->len; i++) {
         const char *argument = arguments_of(process)[i];
+        /* One with blanks is more likely a script than a path. */
+        if (!whole_paths && !strpbrk(argument, " \t\n") && *path_last_component(argument))
+            argument = path_last_component(argument);
         if (g_array_index(worths, enum worth, i) >= least)
-            g_ptr_array_add(words,
-                            (char *)(whole_paths ? argument : path_last_component(argument)));
+            g_ptr_array_add(words, (char *)argument);
         else if (!i || g_array_index(worths, enum worth, i - 1) >= least)
             g_ptr_array_add(words, "...");
     }

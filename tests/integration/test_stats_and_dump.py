@@ -182,3 +182,8 @@ def test_a_build_ranks_the_compiler_first_with_its_source(tmp_path, trace, trace
     assert re.search(r"cc1plus .*small\.cpp", second)
     assert "(fork)" not in text
     assert text.count("\n") <= 40
+
+
+def test_a_long_script_is_cut_at_its_end(trace, tracereader):
+    text = tracereader("stats", trace("sh", "-c", f": first {'/folder' * 40}").folder).stdout
+    assert re.match(r"sh .*: first /folder.*\.\.\.\n", text)
