@@ -42,8 +42,11 @@ static void grow(struct ring_writer *ring, uint32_t extent)
         grown = blocks;
 
     bool final = grown == blocks || grown == ring->header->block_capacity;
-    if (atomic_compare_exchange_strong(&ring->header->extent, &extent, ring_extent(grown, final)))
-        ring->header->resident_bytes += (int64_t)bytes_of(grown - blocks);
+    if (!atomic_compare_exchange_strong(&ring->header->extent, &extent, ring_extent(grown, final)))
+        return;
+    ring->header->resident_bytes += (int64_t)bytes_of(grown - blocks);
+    if (grown == blocks)
+        ring->header->limit = RING_LIMITED_IN_GROWTH;
 }
 
 void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes)
@@ -131,36 +134,42 @@ static void wait_for_recorder(struct ring_header *header, const struct ring_bloc
     header->recorder_wait_ns += now - start;
 }
 
-static bool take_block(struct ring_header *header, struct ring_block *block, uint64_t claimed)
+enum attempt { BLOCK_TAKEN, BLOCK_IN_USE, RACE_LOST };
+
+static enum attempt take_block(struct ring_header *header, struct ring_block *block,
+                               uint64_t claimed)
 {
     uint64_t control = atomic_load_explicit(&block->control, memory_order_acquire);
     if (ring_control_state(control) == RING_BLOCK_WRITING || control > claimed)
-        return false;
+        return BLOCK_IN_USE;
 
     if (recorder_needs(header, block, control)) {
         /* Sealed, it cannot gain events while the recorder catches up. */
         uint64_t sealed = ring_control_in_state(control, RING_BLOCK_SEALED);
         if (!atomic_compare_exchange_strong(&block->control, &control, sealed))
-            return false;
+            return RACE_LOST;
         control = sealed;
         wait_for_recorder(header, block, control);
     }
     if (!atomic_compare_exchange_strong(&block->control, &control, claimed))
-        return false;
+        return RACE_LOST;
     /* A reader that copies any byte stored after this must then see the new sequence. */
     atomic_thread_fence(memory_order_release);
-    return true;
+    return BLOCK_TAKEN;
 }
 
 struct ring_block *ring_claim_block(struct ring_writer *ring, uint64_t *control)
 {
     struct ring_header *header = ring->header;
-    for (uint32_t tries = 0; tries < ring_extent_blocks(header->extent); tries++) {
+    for (uint32_t tries = 0; tries < ring_extent_blocks(header->extent);) {
         uint64_t ticket = atomic_fetch_add(&header->next_ticket, 1);
         struct ring_block *block = block_for_ticket(ring, ticket);
         *control = ring_control(ticket + 1, 0, RING_BLOCK_WRITING);
-        if (take_block(header, block, *control))
+        enum attempt attempt = take_block(header, block, *control);
+        if (attempt == BLOCK_TAKEN)
             return block;
+        /* Losing a race, as after a wait for the recorder, does not show that the ring is full. */
+        tries += attempt == BLOCK_IN_USE;
     }
     return NULL;
 }

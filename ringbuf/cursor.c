@@ -134,6 +134,19 @@ static void skip_overwritten(struct ring_cursor *cursor, uint64_t end)
         cursor->next_ticket = end - reach;
 }
 
+/* A cut file may claim millions of blocks that it does not have. */
+static void skip_missing(struct ring_cursor *cursor, uint64_t end)
+{
+    uint32_t extent = cursor->view->header->extent;
+    uint32_t blocks = ring_extent_blocks(extent);
+    if (!ring_extent_is_final(extent) || blocks <= cursor->view->readable_blocks)
+        return;
+    uint64_t index = cursor->next_ticket % blocks;
+    uint64_t left = end - cursor->next_ticket;
+    if (index >= cursor->view->readable_blocks)
+        cursor->next_ticket += blocks - index < left ? blocks - index : left;
+}
+
 uint64_t ring_cursor_fetch(struct ring_cursor *cursor, size_t limit, ring_copy_taker *take,
                            void *context)
 {
@@ -158,6 +171,8 @@ uint64_t ring_cursor_fetch(struct ring_cursor *cursor, size_t limit, ring_copy_t
             limit--;
         } else if (outcome == VISIT_TOO_EARLY) {
             await(cursor, ticket);
+        } else {
+            skip_missing(cursor, end);
         }
     }
     if (cursor->copied_since_drop >= BLOCKS_PER_DROP && !cursor->is_recorder) {

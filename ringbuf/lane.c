@@ -60,13 +60,13 @@ uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at)
     return put_only_words(at, words, sizeof words / sizeof *words);
 }
 
-static uint8_t *put_owner(const struct ring_lane *lane, uint8_t *at)
+static uint8_t *put_owner(const struct ring_lane *lane, uint8_t *at, uint64_t elapsed)
 {
     const struct ring_lane_row *row = lane->row;
     const uint64_t words[] = {row->thread, (uint64_t)row->tid, row->thread_first_event,
                               row->owners};
     *at++ = RING_OWNER;
-    return put_only_words(ring_put_number(at, 0), words, sizeof words / sizeof *words);
+    return put_only_words(ring_put_number(at, elapsed), words, sizeof words / sizeof *words);
 }
 
 uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
@@ -81,7 +81,7 @@ uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
     lane->block->first_event = lane->row->events;
     lane->block->first_stamp = lane->stamp;
     lane->block->lane = lane->row_ref;
-    return put_owner(lane, lane->block->records);
+    return put_owner(lane, lane->block->records, 0);
 }
 
 void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid)
@@ -96,8 +96,10 @@ void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid)
 
     const struct ring_stack no_stack = {0};
     uint8_t *at = ring_lane_open(lane, &no_stack, 0);
-    if (at)
-        ring_lane_publish(lane, put_owner(lane, at));
+    if (at) {
+        uint64_t elapsed = ring_lane_take_stamp(lane, &at);
+        ring_lane_publish(lane, put_owner(lane, at, elapsed));
+    }
 }
 
 static size_t text_length_within_block(const struct ring_general_record *record)

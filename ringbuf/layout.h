@@ -51,6 +51,17 @@ enum ring_end { RING_NOT_ENDED, RING_EXITED, RING_EXECUTED };
 /* What keeps the program's allocator calls from the ring. */
 enum ring_obstacle { RING_NO_OBSTACLE, RING_OWN_ALLOCATOR, RING_SANITIZER };
 
+/* Why a ring is smaller than was asked for. */
+enum ring_limit {
+    RING_NOT_LIMITED,
+    RING_LIMITED_BY_DISK,
+    RING_LIMITED_BY_FILE_SIZE,
+    RING_LIMITED_BY_ADDRESS_SPACE,
+    RING_LIMITED_BY_KERNEL,
+    RING_LIMITED_IN_GROWTH,
+    RING_LIMIT_COUNT
+};
+
 struct ring_header {
     _Atomic uint64_t magic; /* stored last */
     uint32_t version;
@@ -73,6 +84,7 @@ struct ring_header {
     _Atomic uint32_t extent; /* see ring_extent() */
     _Atomic uint32_t tables_used;
     _Atomic int64_t resident_bytes; /* this file's part of the writer's RSS */
+    _Atomic uint32_t limit;         /* enum ring_limit */
 
     /* Clocks that can read the same twice take each stamp from above this. */
     _Alignas(64) _Atomic uint64_t last_stamp;
@@ -175,7 +187,7 @@ struct ring_block {
     _Atomic uint64_t control; /* see ring_control() */
     _Atomic uint64_t drained; /* the recorder has copied what this control word, if open, covers */
     uint64_t first_event;     /* the lane's `events` before this block */
-    uint64_t first_stamp;     /* read before its ticket, so no later block has an earlier one */
+    uint64_t first_stamp;     /* read before its ticket, so later blocks' events are no earlier */
     ring_ref lane;
     uint32_t unused;
     uint8_t records[RING_BLOCK_SIZE - 40];

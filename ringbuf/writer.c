@@ -25,6 +25,7 @@ enum {
 struct file_plan {
     uint64_t window; /* the size of each area's first window */
     uint64_t blocks, tables;
+    enum ring_limit limit;
 };
 
 static uint64_t smaller(uint64_t a, uint64_t b)
@@ -66,7 +67,7 @@ static uint64_t resource_limit(int resource)
 }
 
 /* Sizes both areas in whole first windows, within `room` bytes in all. */
-static int fit_plan(struct file_plan *plan, uint64_t room)
+static int fit_plan(struct file_plan *plan, uint64_t room, enum ring_limit limit)
 {
     uint64_t window = plan->window;
     if (room < 3 * window)
@@ -74,6 +75,8 @@ static int fit_plan(struct file_plan *plan, uint64_t room)
     plan->tables = smaller(plan->tables, room / 4) / window * window;
     if (plan->tables < 2 * window)
         plan->tables = 2 * window;
+    if (plan->blocks > room - plan->tables)
+        plan->limit = limit;
     plan->blocks = smaller(plan->blocks, room - plan->tables) / window * window;
     if (plan->blocks < window)
         plan->blocks = window;
@@ -88,12 +91,15 @@ static int plan_file(struct file_plan *plan, const struct ring_options *options,
                                                 : ALLOCATED_BLOCKS_SIZE),
         .tables = sparse ? RING_MAX_TABLE_SIZE : ALLOCATED_TABLES_SIZE,
     };
+    if (!sparse && plan->blocks < options->size)
+        plan->limit = RING_LIMITED_BY_KERNEL;
     /* Passing the file size limit would raise SIGXFSZ. */
-    if (fit_plan(plan, resource_limit(RLIMIT_FSIZE)) != 0)
+    if (fit_plan(plan, resource_limit(RLIMIT_FSIZE), RING_LIMITED_BY_FILE_SIZE) != 0)
         return -EFBIG;
-    if (fit_plan(plan, resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE) != 0)
+    if (fit_plan(plan, resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE,
+                 RING_LIMITED_BY_ADDRESS_SPACE) != 0)
         return -ENOMEM;
-    return fit_plan(plan, spare_disk_space(options->path));
+    return fit_plan(plan, spare_disk_space(options->path), RING_LIMITED_BY_DISK);
 }
 
 static int map_areas(struct ring_writer *ring, int fd, const struct file_plan *plan, bool sparse)
@@ -128,6 +134,7 @@ static void fill_header(struct ring_writer *ring, const struct ring_options *opt
     header->clock = options->clock;
     header->extent = ring_extent((uint32_t)(first_blocks_size / RING_BLOCK_SIZE),
                                  first_blocks_size == plan->blocks);
+    header->limit = plan->limit;
     header->tables_used = RING_HEADER_SIZE;
     header->resident_bytes = (int64_t)(plan->window + first_blocks_size);
     header->recorder_heartbeat = options->has_recorder;

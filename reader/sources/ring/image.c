@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/base/units.h"
 #include "reader/sources/ring/file_mappings.h"
 #include "ringbuf/clock.h"
 
@@ -17,9 +18,8 @@ enum {
 static const char *obstacle_reason(uint32_t obstacle)
 {
     if (obstacle == RING_OWN_ALLOCATOR)
-        return "its malloc comes before libtrace.so: it is linked into the executable, or earlier "
-               "in "
-               "LD_PRELOAD";
+        return "its malloc comes before libtrace.so: it is linked into the executable, or "
+               "earlier in LD_PRELOAD";
     if (obstacle == RING_SANITIZER)
         return "it is built with a sanitizer, which has its own allocator";
     return NULL;
@@ -181,6 +181,29 @@ static void check_for_damage(struct image *image)
         note_damage(image, "is damaged");
 }
 
+/* Where a larger LIBTRACE_SIZE would not have helped. */
+static void explain_loss(struct image *image)
+{
+    static const char *const causes[RING_LIMIT_COUNT] = {
+        [RING_LIMITED_BY_DISK] = "its file system had no more room",
+        [RING_LIMITED_BY_FILE_SIZE] = "of the limit on file sizes (ulimit -f)",
+        [RING_LIMITED_BY_ADDRESS_SPACE] = "of the limit on address space (ulimit -v)",
+        [RING_LIMITED_BY_KERNEL] = "the kernel lacks MADV_POPULATE_WRITE (Linux 5.14)",
+        [RING_LIMITED_IN_GROWTH] = "it could not get more disk space or address space",
+    };
+    const struct ring_header *header = image->file->view.header;
+    const struct process *process = image->process;
+    uint32_t limit = header->limit;
+    uint64_t size = (uint64_t)ring_extent_blocks(header->extent) * RING_BLOCK_SIZE;
+    if (header->abandoned_heartbeat)
+        trace_note(image->trace,
+                   "%s (pid %d) stopped waiting for a recorder that was silent for 1 s",
+                   process->command, process->pid);
+    else if (limit < RING_LIMIT_COUNT && causes[limit] && ring_extent_is_final(header->extent))
+        trace_note(image->trace, "the ring of %s (pid %d) holds only %s, because %s",
+                   process->command, process->pid, format_bytes(size).text, causes[limit]);
+}
+
 static void finish(struct image *image)
 {
     const struct ring_header *header = image->file->view.header;
@@ -209,6 +232,9 @@ bool image_fill(struct image *image)
             continue;
         image->round_done = true;
         report_missing_events(image);
+        if (image->has_new_loss)
+            explain_loss(image);
+        image->has_new_loss = false;
         check_for_damage(image);
         if (!image->file->live)
             finish(image);

@@ -33,7 +33,7 @@ struct image {
     uint64_t laneless_counted, laneless_reported;
 
     GPtrArray *pending; /* lanes that are within a call that may release something */
-    bool damaged;
+    bool damaged, has_new_loss;
 
     uint32_t main_thread, forgotten_threads;
     GHashTable *threads_by_number, *threads_by_tid;
@@ -86,9 +86,13 @@ static inline struct event *image_add_event(struct image *image, enum event_kind
 /* merge.c: appends events up to the round's horizon. False once there are no more. */
 bool image_merge(struct image *image, size_t wanted);
 
+/* merge.c: the outcome of the call that the lane was in, if any, is among its lost events. */
+void image_forget_call(struct image *image, struct lane *lane);
+
 /* lifecycle.c: appends the events for a record in the general form. */
 void image_translate(struct image *image, struct lane *lane, const struct ring_record *record,
                      uint32_t stack);
+void image_take_anchor(struct image *image, uint64_t stamp, const uint64_t *words);
 
 /* threads.c */
 void image_threads_init(struct image *image);

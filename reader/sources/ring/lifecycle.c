@@ -7,9 +7,9 @@ static uint8_t known_call(uint64_t call)
     return call < CALL_COUNT ? (uint8_t)call : CALL_NONE;
 }
 
-static void take_anchor(struct image *image, const struct lane *lane, const uint64_t *words)
+void image_take_anchor(struct image *image, uint64_t stamp, const uint64_t *words)
 {
-    struct ring_anchor anchor = {lane->decoder.stamp + words[2], words[0], (int64_t)words[1]};
+    struct ring_anchor anchor = {stamp + words[2], words[0], (int64_t)words[1]};
     timebase_anchor(&image->timebase, &anchor);
     trace_anchor_wall_time(image->trace, words[0], (int64_t)(words[1] - words[0]));
 }
@@ -106,7 +106,7 @@ void image_translate(struct image *image, struct lane *lane, const struct ring_r
         take_owner(image, lane, words);
         break;
     case RING_ANCHOR:
-        take_anchor(image, lane, words);
+        image_take_anchor(image, lane->decoder.stamp, words);
         break;
     case RING_KEPT:
         break;

@@ -50,6 +50,12 @@ static void stop_pending(struct image *image, struct lane *lane)
     lane->pending = 0;
 }
 
+void image_forget_call(struct image *image, struct lane *lane)
+{
+    stop_pending(image, lane);
+    lane->release_delivered = false;
+}
+
 /* The thread is past the point where it released, so its outcome is on its way. */
 static bool wait_for_record(struct image *image, struct lane *lane)
 {
@@ -171,13 +177,19 @@ static void consume_with_care(struct image *image, struct lane *lane, struct rin
     }
 }
 
+/* A block opens with its owner and an anchor. The anchor is taken first, because the last one may
+ * be hours old, and a time that was estimated too late would hold back all that follow. */
 static bool begin_block(struct image *image, struct lane *lane)
 {
+    struct ring_decoder ahead = lane->decoder;
+    struct ring_record record;
     lane->starts_block = false;
-    /* Its outcome is among the lost events. */
-    if (lane->pending && lane->first->first_event != lane->events)
-        stop_pending(image, lane);
-    return lane->decoder.tag == RING_OWNER;
+    if (ahead.tag != RING_OWNER || !ring_decode_general(&ahead, &record))
+        return false;
+    if (ring_decode_head(&ahead) && ahead.tag == RING_ANCHOR &&
+        ring_decode_general(&ahead, &record))
+        image_take_anchor(image, ahead.stamp, record.words);
+    return true;
 }
 
 /* Takes the record whose head was found. `chain` is 0 unless it is taken ahead of its stamp. */

@@ -63,6 +63,7 @@ static void report_lost(struct image *image, uint32_t thread, uint64_t count)
         image->forgotten_threads = trace_add_thread(image->trace, image->process->id, 0)->id;
     image_add_event(image, EVENT_LOST, thread == NO_ID ? image->forgotten_threads : thread)
         ->lost.count = count;
+    image->has_new_loss = true;
 }
 
 void image_report_laneless(struct image *image, uint64_t count)
@@ -95,7 +96,10 @@ void image_set_owner(struct image *image, struct lane *lane, struct lane_owner o
         recall_thread(image, lane);
         report_lost(image, lane->thread, next_event - owned_from);
     }
-    lane->saw_every_call &= next_event == lane->events;
+    if (next_event != lane->events) {
+        lane->saw_every_call = false;
+        image_forget_call(image, lane);
+    }
     lane->events = next_event;
 }
 
