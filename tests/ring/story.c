@@ -1,0 +1,85 @@
+#include "tests/ring/story.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "ringbuf/tables.h"
+
+void story_ring_create(struct story_ring *ring, enum trace_clock clock, bool has_recorder)
+{
+    memset(ring, 0, sizeof *ring);
+    snprintf(ring->path, sizeof ring->path, P_tmpdir "/story-%d-%llx" RING_SUFFIX, getpid(),
+             (unsigned long long)ring_clock_ns(CLOCK_REALTIME));
+    struct ring_options options = {
+        .path = ring->path,
+        .size = 1,
+        .page_size = (uint32_t)getpagesize(),
+        .clock = clock,
+        .has_recorder = has_recorder,
+        .trusts_madvise = ring_madvise_works(),
+    };
+    int error = ring_writer_create(&ring->writer, &options);
+    if (error) {
+        fprintf(stderr, "cannot create %s: %s\n", ring->path, strerror(-error));
+        abort();
+    }
+    for (size_t i = 0; i < STORY_FRAMES; i++) {
+        ring->frames[i] = ring_table_add(&ring->writer, sizeof(struct ring_frame), RING_TABLE_UNIT);
+        struct ring_frame *frame = ring_table_at(&ring->writer, ring->frames[i]);
+        *frame = (struct ring_frame){.address = i + 1, .kind = FRAME_RETURN};
+    }
+    ring_writer_publish(&ring->writer);
+}
+
+void story_ring_remove(struct story_ring *ring)
+{
+    ring_writer_close(&ring->writer);
+    unlink(ring->path);
+}
+
+static uint64_t scramble(uint64_t value)
+{
+    value *= UINT64_C(0x9e3779b97f4a7c15);
+    return (value ^ value >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Numbers come in every length, and a stack shares some of its outer frames with the last one. */
+struct story_event story_event(uint32_t thread, uint64_t number)
+{
+    uint64_t bits = scramble((uint64_t)thread << 40 | number);
+    struct story_event event = {
+        .address = bits >> (bits >> 58) | 1,
+        .size = scramble(bits) >> (bits >> 52 & 63),
+        .depth = 1 + (uint32_t)(bits >> 32) % STORY_DEPTH,
+    };
+    for (uint32_t i = 0; i < event.depth; i++)
+        event.frames[i] = (thread + i + (number >> (STORY_DEPTH - i) / 4)) % STORY_FRAMES;
+    return event;
+}
+
+static uint32_t frames_in_common(const struct story_event *a, const struct story_event *b)
+{
+    uint32_t count = 0;
+    while (count < a->depth && count < b->depth && a->frames[count] == b->frames[count])
+        count++;
+    return count;
+}
+
+void story_write(const struct story_ring *ring, struct ring_lane *lane, uint32_t thread,
+                 uint64_t number)
+{
+    struct story_event event = story_event(thread, number);
+    struct story_event last = number ? story_event(thread, number - 1) : (struct story_event){0};
+    uint32_t ids[STORY_DEPTH];
+    for (uint32_t i = 0; i < event.depth; i++)
+        ids[i] = ring->frames[event.frames[i]];
+    ring_lane_write_heap(lane, &(struct ring_heap_record){
+                                   .kind = RING_ALLOC,
+                                   .call = CALL_MALLOC,
+                                   .address = event.address,
+                                   .size = event.size,
+                                   .duration = RING_NOT_TIMED,
+                                   .stack = {ids, event.depth, frames_in_common(&event, &last)},
+                               });
+}
