@@ -1,11 +1,12 @@
 /* A command is one file that defines a `struct command`, and one row in command.c. */
 #pragma once
 
+#include "reader/base/output.h"
 #include "reader/commands/options.h"
 
 enum exit_status { STATUS_DONE, STATUS_CHECK_FAILED, STATUS_TROUBLE };
 
-enum { MOST_OPTION_GROUPS = 6, MOST_EXAMPLES = 6 };
+enum { MOST_OPTION_GROUPS = 12, MOST_EXAMPLES = 6 };
 
 struct example {
     const char *line; /* as typed in a shell */
@@ -20,6 +21,9 @@ struct command {
     const struct option_group *groups[MOST_OPTION_GROUPS];
     struct example examples[MOST_EXAMPLES];
     bool operand_starts_program; /* `--` may be left out */
+
+    /* Adds to --help, after the description. May be NULL. */
+    void (*print_more_help)(struct output *out);
 
     /* Returns the exit status. An error that it sets is printed, and makes that STATUS_TROUBLE.
      * Results go to standard_output(). */

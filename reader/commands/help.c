@@ -2,15 +2,14 @@
 
 enum { COMMAND_COLUMN = 12, OPTION_COLUMN = 26 };
 
-static void print_heading(struct output *out, const char *title)
+void print_help_heading(struct output *out, const char *title)
 {
     output_char(out, '\n');
     output_styled(out, STYLE_STRONG, title);
     output_text(out, ":\n");
 }
 
-static void print_definition(struct output *out, const char *term, size_t column,
-                             const char *meaning)
+void print_definition(struct output *out, const char *term, size_t column, const char *meaning)
 {
     output_printf(out, "  %s", term);
     size_t used = strlen(term) + 2;
@@ -39,7 +38,7 @@ static void print_option(struct output *out, const struct option_spec *option)
 
 static void print_group(struct output *out, const struct option_group *group)
 {
-    print_heading(out, group->title);
+    print_help_heading(out, group->title);
     for (const struct option_spec *option = group->options; option->name; option++)
         print_option(out, option);
 }
@@ -47,7 +46,7 @@ static void print_group(struct output *out, const struct option_group *group)
 static void print_examples(struct output *out, const struct example examples[MOST_EXAMPLES])
 {
     if (examples[0].line)
-        print_heading(out, "Examples");
+        print_help_heading(out, "Examples");
     for (size_t i = 0; i < MOST_EXAMPLES && examples[i].line; i++) {
         output_text(out, "  ");
         output_styled(out, STYLE_CODE, examples[i].line);
@@ -66,7 +65,7 @@ void print_overview(struct output *out, const struct option_group *program_optio
     };
     output_text(out, "Usage: tracereader COMMAND [OPTION...] [PATH... | -p PID | -- PROGRAM ARG...]"
                      "\n\nShows how programs use memory, from what libtrace.so records.\n");
-    print_heading(out, "Commands");
+    print_help_heading(out, "Commands");
     for (const struct command *const *command = all_commands; *command; command++)
         print_definition(out, (*command)->name, COMMAND_COLUMN, (*command)->summary);
     print_group(out, program_options);
@@ -82,6 +81,8 @@ void print_command_help(struct output *out, const struct command *command)
         output_char(out, '\n');
         output_wrapped(out, *paragraph, 0);
     }
+    if (command->print_more_help)
+        command->print_more_help(out);
     for (size_t i = 0; i < MOST_OPTION_GROUPS && command->groups[i]; i++)
         print_group(out, command->groups[i]);
     print_examples(out, command->examples);

@@ -125,12 +125,27 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
     return input;
 }
 
+struct input *input_open_copy(int fd, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    struct trace *trace = trace_new();
+    struct source *source = open_trace_file(trace, path, error);
+    if (!source) {
+        trace_free(trace);
+        return NULL;
+    }
+    struct input *input = input_from_source(source, false);
+    input->copy_path = g_steal_pointer(&path);
+    return input;
+}
+
 struct source *input_reopen(const struct input *input)
 {
-    if (!input->arguments)
+    if (!input->arguments && !input->copy_path)
         return NULL;
     struct trace *trace = trace_new();
-    struct source *source = open_source(trace, input->arguments, false, NULL);
+    struct source *source = input->copy_path ? open_trace_file(trace, input->copy_path, NULL)
+                                             : open_source(trace, input->arguments, false, NULL);
     if (!source)
         trace_free(trace);
     return source;
@@ -152,7 +167,7 @@ struct input *input_from_source(struct source *source, bool live)
 static void print_new_notes(struct input *input)
 {
     const GPtrArray *notes = input->trace->notes;
-    while (input->notes_printed < notes->len)
+    while (!input->is_quiet && input->notes_printed < notes->len)
         print_note("%s", (const char *)g_ptr_array_index(notes, input->notes_printed++));
 }
 
@@ -183,5 +198,6 @@ void input_close(struct input *input)
     input->source->operations->close(input->source);
     print_new_notes(input);
     trace_free(input->trace);
+    g_free(input->copy_path);
     g_free(input);
 }

@@ -22,8 +22,10 @@ struct input {
     bool live;           /* it ends when the traced processes do, or at Ctrl-C */
     bool attached;       /* by -p */
     bool shows_progress; /* a command that prints to the terminal as it reads clears this */
+    bool is_quiet;       /* its notes are not printed */
 
     const struct arguments *arguments; /* NULL unless they can be opened again */
+    char *copy_path;                   /* or NULL */
     bool stopping;
     unsigned notes_printed;
 };
@@ -31,6 +33,9 @@ struct input {
 /* Opens what the arguments and input_options name. With `follow`, running processes are read until
  * they end; without it, up to this moment. NULL on failure. */
 struct input *input_open(const struct arguments *arguments, bool follow, GError **error);
+
+/* Opens a descriptor from input_copy(), which stays the caller's and must outlast the input. */
+struct input *input_open_copy(int fd, GError **error);
 
 /* Takes over a source that the caller opened, and its trace. */
 struct input *input_from_source(struct source *source, bool live);

@@ -15,6 +15,16 @@ struct parser {
     GString *letters;
 };
 
+static GSList *options_given;
+
+const struct option_spec *first_option_given(const struct option_group *group)
+{
+    for (const struct option_spec *spec = group->options; spec->name; spec++)
+        if (g_slist_find(options_given, spec))
+            return spec;
+    return NULL;
+}
+
 static void add_option(struct parser *parser, const struct option_spec *spec)
 {
     struct option option = {
@@ -62,6 +72,7 @@ static bool take_option(const struct parser *parser, int code, const char *word,
         return fail(error, "--%s needs a value: %s", spec->name, spec->value_name);
     if (refused)
         return fail(error, "--%s takes no value", spec->name);
+    options_given = g_slist_prepend(options_given, (void *)spec);
     if (spec->parse(spec, spec->value_name ? optarg : NULL, error))
         return true;
     g_prefix_error(error, "--%s: ", spec->name);

@@ -36,6 +36,9 @@ option_parser option_duration; /* uint64_t: nanoseconds, above 0 */
 option_parser option_count;    /* uint64_t */
 option_parser option_pid;      /* int */
 
+/* The first option of the group that was on the command line, or NULL. */
+const struct option_spec *first_option_given(const struct option_group *group);
+
 /* What is left of a command line once the options are taken out. Each list ends with NULL. */
 struct arguments {
     char **operands; /* may be empty; free the list, but not its words, with g_free() */

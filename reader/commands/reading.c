@@ -36,15 +36,20 @@ bool reading_open(struct reading *reading, const struct arguments *arguments, bo
         return fail(error,
                     "a time before the end needs a finished trace; record the program first");
     struct input *input = input_open(arguments, follow, error);
-    if (!input)
+    if (!input || !reading_connect(reading, input, error))
         return false;
+    reading->runs_program = arguments->program != NULL;
+    return true;
+}
 
+bool reading_connect(struct reading *reading, struct input *input, GError **error)
+{
+    const struct filter_settings *settings = chosen_filters(NULL);
     struct filter *filter = filter_new(settings, input->trace, input->symbols);
     *reading = (struct reading){
         .input = input,
         .filter = filter,
         .stream = stream_new(input->trace, filter),
-        .runs_program = arguments->program != NULL,
     };
     struct source *source = input->source;
     if (counts_from_end(settings) && !source->operations->find_end_time(source, &filter->end_ns)) {

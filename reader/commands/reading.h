@@ -19,6 +19,10 @@ struct reading {
 bool reading_open(struct reading *reading, const struct arguments *arguments, bool follow,
                   GError **error);
 
+/* The same for an input that is open, which it takes over, also on failure. chosen_filters() must
+ * have succeeded. */
+bool reading_connect(struct reading *reading, struct input *input, GError **error);
+
 /* Passes one batch to the stream, for a command that has a loop of its own. False when there is no
  * more, or the results can no longer be written; the caller then calls stream_finish(). */
 bool reading_advance(struct reading *reading);

@@ -2,6 +2,7 @@
 #include "reader/base/output_file.h"
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
+#include "reader/commands/input_copy.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/commands/signals.h"
@@ -23,16 +24,6 @@ static bool should_go_on(const struct reading *reading, const struct trace_write
     return reading->runs_program || !(signals_interrupted() || trace_writer_error(writer));
 }
 
-static void copy_everything(struct reading *reading, struct trace_writer *writer)
-{
-    struct source *source = reading->input->source;
-    while (!source->ended && should_go_on(reading, writer)) {
-        struct event events[STREAM_BATCH];
-        trace_writer_add(writer, events, source->operations->read(source, events, STREAM_BATCH));
-        input_attend(reading->input);
-    }
-}
-
 static bool copy_selection(struct reading *reading, struct trace_writer *writer, GError **error)
 {
     struct excerpt *excerpt = excerpt_new(reading->stream, writer);
@@ -51,7 +42,7 @@ static bool write_trace(struct reading *reading, const struct output_file *file,
     if (filter->selects_blocks || filter->selects_times || filter->settings.processes)
         copied = copy_selection(reading, writer, error);
     else
-        copy_everything(reading, writer);
+        input_write_all(reading->input, writer, reading->runs_program);
 
     if (copied && !trace_writer_error(writer) && !signals_interrupted())
         symbols_resolve_all(reading->input->symbols);

@@ -1,0 +1,236 @@
+#include <unistd.h>
+
+#include "reader/base/messages.h"
+#include "reader/commands/command.h"
+#include "reader/commands/export_options.h"
+#include "reader/commands/export_output.h"
+#include "reader/commands/help.h"
+#include "reader/commands/input_copy.h"
+#include "reader/commands/input_program.h"
+#include "reader/commands/reading.h"
+#include "reader/commands/signals.h"
+
+enum { FORMAT_COLUMN = 14 };
+
+static const struct export_format *named_format;
+static const char *output_path;
+
+static bool option_format(const struct option_spec *option, const char *text, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const struct export_format *const *format = export_formats; *format; format++)
+        g_ptr_array_add(names, (void *)(*format)->name);
+    g_ptr_array_add(names, NULL);
+
+    int index;
+    struct option_spec choice = *option;
+    choice.target = &index;
+    choice.choices = (const char *const *)names->pdata;
+    if (!option_choice(&choice, text, error))
+        return false;
+    named_format = export_formats[index];
+    return true;
+}
+
+static const struct option_group export_options = {
+    "Options",
+    (const struct option_spec[]){
+        {"format", 0, "FORMAT", "One of the above; by default, what OUT's extension stands for",
+         option_format, NULL, NULL},
+        {"output", 'o', "OUT", "The file or folder to write ('-' is stdout)", option_text,
+         &output_path, NULL},
+        {0},
+    },
+};
+
+static void print_formats(struct output *out)
+{
+    print_help_heading(out, "Formats");
+    for (const struct export_format *const *format = export_formats; *format; format++) {
+        g_autoptr(GString) meaning = g_string_new((*format)->summary);
+        const char *const *extensions = (*format)->extensions;
+        for (size_t i = 0; i < MOST_EXTENSIONS && extensions[i]; i++)
+            g_string_append_printf(meaning, "%s%s", i ? ", " : " (", extensions[i]);
+        g_string_append(meaning, extensions[0] ? ")" : "");
+        print_definition(out, (*format)->name, FORMAT_COLUMN, meaning->str);
+    }
+}
+
+/* What stands behind a job. */
+struct exporter {
+    struct export_job job; /* first, so that its operations can find the rest */
+    struct export_output output;
+    struct reading reading;
+    int copy_fd; /* or -1 */
+    bool finished;
+};
+
+static void point_job_at_reading(struct exporter *exporter)
+{
+    struct export_job *job = &exporter->job;
+    const struct input *input = exporter->reading.input;
+    job->trace = input->trace;
+    job->symbols = input->symbols;
+    job->live = input->live;
+    job->stream = exporter->reading.stream;
+    job->tally = tally_new(job->stream);
+    exporter->finished = false;
+}
+
+static void close_reading(struct exporter *exporter)
+{
+    tally_free(exporter->job.tally);
+    reading_close(&exporter->reading);
+}
+
+/* Ctrl-C is how the following of a process normally ends. */
+static bool was_interrupted(const struct exporter *exporter)
+{
+    return signals_interrupted() && !exporter->job.live;
+}
+
+static bool advance(struct export_job *job)
+{
+    struct exporter *exporter = (struct exporter *)job;
+    if (exporter->finished)
+        return false;
+    bool in_vain = was_interrupted(exporter) || (job->out && job->out->error);
+    if ((!in_vain || exporter->reading.runs_program) && reading_advance(&exporter->reading))
+        return true;
+    stream_finish(job->stream);
+    exporter->finished = true;
+    return false;
+}
+
+static bool read_copy(struct reading *reading, int fd, GError **error)
+{
+    struct input *input = input_open_copy(fd, error);
+    return input && reading_connect(reading, input, error);
+}
+
+static bool rewind_copy(struct export_job *job, GError **error)
+{
+    struct exporter *exporter = (struct exporter *)job;
+    struct reading next;
+    if (!read_copy(&next, exporter->copy_fd, error))
+        return false;
+    next.input->notes_printed = exporter->reading.input->notes_printed;
+    exporter->reading.input->is_quiet = true;
+    close_reading(exporter);
+    exporter->reading = next;
+    point_job_at_reading(exporter);
+    return true;
+}
+
+static bool publish(struct export_job *job, GError **error)
+{
+    struct exporter *exporter = (struct exporter *)job;
+    bool published = export_output_publish(&exporter->output, error);
+    job->out = exporter->output.out;
+    return published;
+}
+
+static bool open_reading(struct exporter *exporter, const struct export_format *format,
+                         const struct arguments *arguments, GError **error)
+{
+    if (export_output_is_stdout(&exporter->output))
+        reserve_standard_output();
+    if (!arguments->program)
+        signals_catch_interrupt();
+    if (!format->reads_twice)
+        return reading_open(&exporter->reading, arguments, exporter->job.settings->follow, error);
+    exporter->copy_fd = input_copy(arguments, error);
+    return exporter->copy_fd >= 0 && read_copy(&exporter->reading, exporter->copy_fd, error);
+}
+
+static bool write_export(struct exporter *exporter, const struct export_format *format,
+                         GError **error)
+{
+    struct export_job *job = &exporter->job;
+    job->out = exporter->output.out;
+    job->folder = exporter->output.is_folder ? &exporter->output.folder : NULL;
+    point_job_at_reading(exporter);
+
+    bool written = format->write(job, error);
+    if (written && was_interrupted(exporter))
+        written = fail(error, "interrupted");
+    if (written)
+        print_gap_notes(job->tally);
+    close_reading(exporter);
+    return written;
+}
+
+static bool export_as(const struct export_format *format, const struct export_settings *settings,
+                      const struct arguments *arguments, GError **error)
+{
+    static const struct export_operations operations = {advance, rewind_copy, publish};
+    struct exporter exporter = {.job = {.operations = &operations, .settings = settings},
+                                .copy_fd = -1};
+    if (!export_output_open(&exporter.output, format, output_path, error))
+        return false;
+    bool is_announced = output_path && !export_output_is_stdout(&exporter.output);
+
+    bool written =
+        open_reading(&exporter, format, arguments, error) && write_export(&exporter, format, error);
+    if (exporter.copy_fd >= 0)
+        close(exporter.copy_fd);
+    if (!written) {
+        export_output_abandon(&exporter.output);
+        return false;
+    }
+    if (!export_output_keep(&exporter.output, error))
+        return false;
+    if (is_announced)
+        print_note("wrote %s (%s)", output_path, format->name);
+    return true;
+}
+
+static const struct export_format *chosen_format(GError **error)
+{
+    const struct export_format *format = named_format;
+    if (!format && output_path)
+        format = export_format_of_path(output_path);
+    if (!format && output_path)
+        fail(error,
+             "'%s' does not tell the format: give --format, which 'tracereader export "
+             "--help' describes",
+             output_path);
+    else if (!format)
+        fail(error, "say what to write: tracereader export --format FORMAT -o OUT");
+    return format;
+}
+
+static int run_export(const struct arguments *arguments, GError **error)
+{
+    const struct export_format *format = chosen_format(error);
+    const struct export_settings *settings = format ? chosen_export_settings(format, error) : NULL;
+    if (!settings || !chosen_filters(error))
+        return STATUS_TROUBLE;
+    if (!output_path && !(format->has_own_destination && format->has_own_destination(settings))) {
+        fail(error, "name what to write with -o OUT ('-' is stdout)");
+        return STATUS_TROUBLE;
+    }
+    return export_as(format, settings, arguments, error) ? STATUS_DONE : STATUS_TROUBLE;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "Write a picture, or a file for another tool",
+    .usage = "-o OUT " INPUT_USAGE,
+    .description = "Converts any source. An existing OUT is replaced only if that "
+                   "succeeds.\n" INPUT_DESCRIPTION,
+    .print_more_help = print_formats,
+    .groups =
+        {
+            &export_options,
+            &export_follow_options,
+            &input_options,
+            &tracing_options,
+            &filter_options,
+        },
+    .examples =
+        {
+            {"tracereader export -o peak.svg -- ./prog", "Draw the heap at its peak."},
+        },
+    .run = run_export,
+};

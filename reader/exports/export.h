@@ -1,0 +1,97 @@
+/* An export format is one file that defines a `struct export_format`, and one row in formats.c.
+ *
+ * Its `write` adds consumers to job->stream, calls export_read(), and writes to job->out, while
+ * reading or afterwards. The command opens the source and the output, reports failed writes and
+ * gaps in the trace, and puts the output in place only if all went well. */
+#pragma once
+
+#include "reader/analyses/tally.h"
+#include "reader/base/error.h"
+#include "reader/base/output.h"
+#include "reader/base/output_folder.h"
+
+/* What the options of single formats say; see commands/export_options.c. */
+struct export_settings {
+    bool follow; /* running processes are read until they end, or until Ctrl-C */
+};
+
+/* The groups of options that a format takes. The others are refused. */
+enum export_options {
+    EXPORT_TAKES_FOLLOW = 1 << 0,
+};
+
+struct export_job;
+
+struct export_operations {
+    bool (*advance)(struct export_job *job);
+    bool (*rewind)(struct export_job *job, GError **error);
+    bool (*publish)(struct export_job *job, GError **error);
+};
+
+struct export_job {
+    const struct export_operations *operations;
+    const struct export_settings *settings;
+
+    struct trace *trace;
+    struct symbols *symbols;
+    struct stream *stream;
+    struct tally *tally; /* the stream's first consumer */
+    bool live;           /* the events come as they happen */
+
+    struct output *out;           /* NULL for a folder, or where -o was left out */
+    struct output_folder *folder; /* NULL for a file */
+};
+
+enum { MOST_EXTENSIONS = 3 };
+
+struct export_format {
+    const char *name;
+    const char *summary;                     /* one short line, for --help */
+    const char *extensions[MOST_EXTENSIONS]; /* such as ".svg": those that mean only this format */
+    unsigned options;                        /* enum export_options */
+    bool binary;                             /* so it is not written to a terminal */
+    bool reads_twice;                        /* it calls export_rewind() */
+
+    /* Set by a format that writes a folder: whether an earlier export may have left this file. */
+    output_folder_test *owns_file;
+
+    /* Set by a format that can do without -o: whether it has somewhere else to send its results. */
+    bool (*has_own_destination)(const struct export_settings *settings);
+
+    bool (*write)(struct export_job *job, GError **error);
+};
+
+/* In the order of --help; ends with NULL. */
+extern const struct export_format *const export_formats[];
+
+/* The format that the end of `path` stands for, or NULL. */
+const struct export_format *export_format_of_path(const char *path);
+
+/* Passes one batch to the stream, for a format that has a loop of its own. False once the stream
+ * has been finished, which is early after a failed write or an interrupt. A live source comes back
+ * every few milliseconds, with or without events. */
+static inline bool export_advance(struct export_job *job)
+{
+    return job->operations->advance(job);
+}
+
+/* Reads to the end, and finishes the stream. */
+static inline void export_read(struct export_job *job)
+{
+    while (export_advance(job))
+        continue;
+}
+
+/* After export_read(), starts again on the same events with the same ids. The job's trace, symbols,
+ * stream and tally are freed and replaced, so first free whatever refers to them. */
+static inline bool export_rewind(struct export_job *job, GError **error)
+{
+    return job->operations->rewind(job, error);
+}
+
+/* Puts what has been written in the file's place at once, and starts an empty job->out, which will
+ * replace it in turn. A pipe is only flushed. For a file that always holds the latest figures. */
+static inline bool export_publish(struct export_job *job, GError **error)
+{
+    return job->operations->publish(job, error);
+}

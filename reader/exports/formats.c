@@ -1,0 +1,15 @@
+#include "reader/exports/export.h"
+
+const struct export_format *const export_formats[] = {
+    NULL,
+};
+
+const struct export_format *export_format_of_path(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    for (const struct export_format *const *format = export_formats; *format; format++)
+        for (size_t i = 0; i < MOST_EXTENSIONS && (*format)->extensions[i]; i++)
+            if (g_str_has_suffix(lower, (*format)->extensions[i]))
+                return *format;
+    return NULL;
+}
