@@ -10,31 +10,51 @@
 #include "preload/loader/next.h"
 #include "preload/modules.h"
 #include "preload/record.h"
+#include "preload/sampling/quiet.h"
 #include "preload/settings.h"
 
 struct heap_call {
     enum trace_call call;
+    uintptr_t caller;
     struct walk_origin origin;
     bool recorded;
     uint64_t start_ticks;
-    struct lane *lane; /* held across a call that may release a block */
+
+    /* For a call that may release a block. */
+    struct lane *lane; /* held across it */
+    enum trace_mode mode;
+    ring_ref sample;
 };
 
-#define HEAP_CALL(which) ((struct heap_call){.call = (which), .origin = WALK_ORIGIN()})
+#define HEAP_CALL(which) HEAP_CALL_FROM(which, CALLER())
+
+/* For a hook's long way, which is a function of its own so that the short way needs no frame. */
+#define CALLER() ((uintptr_t)__builtin_return_address(0))
+#define HEAP_CALL_FROM(which, from) \
+    ((struct heap_call){.call = (which), .caller = (from), .origin = WALK_ORIGIN()})
+#define LONG_WAY __attribute__((noinline)) static
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 bool heap_call_is_programs_slowly(uintptr_t caller);
 void record_allocation(const struct heap_call *call, void *block, size_t size, uint64_t duration);
-void record_free(enum trace_call call, void *block);
+void record_free(const struct heap_call *call, void *block);
 
 /* False for the allocator's calls to itself, and where nothing is traced. */
 ALWAYS_INLINE bool heap_call_is_programs(const struct heap_call *call)
 {
+    quiet_suspend();
     if (__builtin_expect(thread_is_ready() && !this_thread.allocator_depth && !this_thread.muted,
                          1))
         return true;
-    return heap_call_is_programs_slowly(call->origin.pc);
+    return heap_call_is_programs_slowly(call->caller);
+}
+
+/* The counterpart of heap_call_is_programs(), once the allocator has returned. */
+ALWAYS_INLINE void heap_call_returns(void)
+{
+    if (__builtin_expect(!this_thread.allocator_depth && !this_thread.muted, 1))
+        quiet_resume();
 }
 
 ALWAYS_INLINE void start_timing(struct heap_call *call)
@@ -63,6 +83,7 @@ ALWAYS_INLINE void *acquire_end(struct heap_call *call, void *block, size_t size
     this_thread.allocator_depth--;
     if (__builtin_expect(call->recorded && block, 1))
         record_allocation(call, block, size, duration);
+    heap_call_returns();
     return block;
 }
 
@@ -78,19 +99,18 @@ ALWAYS_INLINE void release_begin(struct heap_call *call, void *block)
         resize_begin(call, block);
         return;
     }
-    if (heap_call_is_programs(call) && block) {
-        if (__builtin_expect(range_contains(&next.loader_code, call->origin.pc), 0))
-            modules_loader_frees(block);
-        record_free(call->call, block);
-    }
+    if (heap_call_is_programs(call) && block)
+        record_free(call, block);
     call->recorded = false;
     this_thread.allocator_depth++;
 }
 
 ALWAYS_INLINE void release_end(struct heap_call *call, void *block)
 {
-    if (__builtin_expect(call->recorded, 0))
+    if (__builtin_expect(call->recorded, 0)) {
         resize_end(call, block, NULL, 0);
-    else
-        this_thread.allocator_depth--;
+        return;
+    }
+    this_thread.allocator_depth--;
+    heap_call_returns();
 }

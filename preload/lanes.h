@@ -16,6 +16,7 @@ struct lane {
     struct walker *walker;
     struct lane *for_signals; /* used by a handler that interrupts this lane's owner within it */
     struct thread_origin origin;
+    uint64_t random_state; /* for the gaps between samples */
 
     _Atomic int32_t tid; /* of the owner; 0 while a creator holds it or it is in the pool */
     int32_t last_tid;    /* in the pool: the thread that may still be using it, or 0 */

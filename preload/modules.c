@@ -5,6 +5,7 @@
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
 #include "preload/program.h"
+#include "preload/sampling/samples.h"
 #include "preload/system/files.h"
 #include "preload/system/memory.h"
 #include "preload/thread.h"
@@ -140,6 +141,7 @@ static ring_ref know(const struct link_map *map)
     if (!slot)
         return 0;
     slot->entry = entry;
+    watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
     return entry;
@@ -169,8 +171,10 @@ void modules_notice_loaded(void)
 
 void modules_loader_allocated(void *block, size_t size)
 {
-    if (size >= SMALLEST_LINK_MAP && size <= SMALLEST_LINK_MAP + 2 * PATH_MAX)
+    if (size >= SMALLEST_LINK_MAP && size <= SMALLEST_LINK_MAP + 2 * PATH_MAX) {
+        watch_block(block);
         candidates[candidates_added++ % MAX_CANDIDATES] = block;
+    }
 }
 
 static void forget(struct known_module *slot)

@@ -8,11 +8,13 @@
 #include "preload/program.h"
 #include "preload/ring_file.h"
 #include "preload/rss.h"
+#include "preload/sampling/quiet.h"
 #include "preload/settings.h"
 #include "preload/system/memory.h"
 #include "preload/system/text.h"
 #include "preload/system/warning.h"
 #include "preload/thread.h"
+#include "ringbuf/mode.h"
 #include "ringbuf/syscall.h"
 
 enum { EMPTY_TIMINGS = 64 };
@@ -46,7 +48,9 @@ static bool open_ring(bool forked)
     program_describe(&process->ring);
     header->identity.forked_from = ring_id;
     header->start_mode = settings.mode;
-    header->mode = settings.mode;
+    header->mode_word = ring_first_mode_word(settings.mode);
+    header->modes_used = 1U << settings.mode;
+    header->sample_bytes = settings.sample_bytes;
     header->obstacle = next.obstacle;
     header->timed = settings.latency;
     if (settings.latency)
@@ -54,7 +58,6 @@ static bool open_ring(bool forked)
     ring_writer_publish(&process->ring);
 
     ring_id = header->identity.id;
-    process->announced_mode = settings.mode;
     return true;
 }
 
@@ -92,6 +95,7 @@ static void start_image(void)
     threads_start_process();
     rss_start_process();
     process->token = wiped_by_fork ? process_generation : 0;
+    quiet_start_process();
     process->state = PROCESS_TRACED;
     process->ring.header->laneless_events += process->calls_while_starting;
 
@@ -113,7 +117,7 @@ static void wipe_if_forked(void)
         return;
     if (!trusts_madvise)
         ring_writer_close(&process->ring);
-    *process = (struct process){0};
+    memset(process, 0, sizeof *process);
 }
 
 bool process_ensure_started(void)
@@ -186,6 +190,7 @@ static void switch_to_libunwind(void)
 {
     /* What loading it allocates is the tracer's doing, and no part of the program's heap. */
     this_thread.muted = true;
+    quiet_suspend();
     const char *problem = walker_use_libunwind();
     this_thread.muted = false;
     if (problem)

@@ -11,24 +11,24 @@ struct process {
     uint64_t token;
     _Atomic enum process_state state;
     int32_t pid;
-    _Atomic uint32_t announced_mode;
     _Atomic uint32_t calls_while_starting;
+    const _Atomic uint32_t *quiet_mode_word; /* the header's, if threads may take the short way */
     struct ring_writer ring;
+    _Atomic uint16_t watch_counts[1 << 16]; /* live samples, by some bits of their addresses */
 };
 
+#if defined(__x86_64__)
+enum { LARGEST_PAGE_SIZE = 4 << 10 };
+#else
 enum { LARGEST_PAGE_SIZE = 64 << 10 };
+#endif
 
 /* Padded, because the kernel wipes whole pages. */
 union process_pages {
-    struct process process;
-#if defined(__x86_64__)
-    _Alignas(4096) char padding[4096];
-#else
-    _Alignas(LARGEST_PAGE_SIZE) char padding[LARGEST_PAGE_SIZE];
-#endif
+    _Alignas(LARGEST_PAGE_SIZE) struct process process;
 };
 
-extern union process_pages process_pages;
+extern __attribute__((visibility("hidden"))) union process_pages process_pages;
 static struct process *const process = &process_pages.process;
 
 /* Counts the images in this line of forks; never 0 once one has started. */

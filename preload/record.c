@@ -1,12 +1,22 @@
 #include "preload/record.h"
 
-void announce_mode(uint32_t mode)
+#include "preload/sampling/quiet.h"
+#include "preload/settings.h"
+
+/* A word is followed only if it still holds once its record is stamped. So the records that count
+ * are in the order of the changes, and a reader can ignore one that is late. */
+enum trace_mode announce_mode(struct lane *lane)
 {
-    if (atomic_exchange(&process->announced_mode, mode) == mode)
-        return;
-    process->ring.header->mode_changes++;
-    ring_lane_write(&lane_in_use()->writer,
-                    &(struct ring_general_record){.kind = RING_MODE, .words = {mode}});
+    uint32_t word;
+    while ((word = process->ring.header->mode_word) != lane->writer.mode_word) {
+        lane->writer.mode_word = word;
+        ring_lane_write(&lane->writer,
+                        &(struct ring_general_record){.kind = RING_MODE, .words = {word}});
+    }
+    settings.mode = ring_mode_in(word);
+    if (lane == this_thread.lane)
+        quiet_follow_mode(lane, word);
+    return ring_mode_in(word);
 }
 
 void count_laneless_event(void)
@@ -24,9 +34,10 @@ void count_laneless_heap_call(enum ring_record_kind kind, uint64_t size)
         return;
     }
     struct ring_header *header = process->ring.header;
-    if (header->mode == MODE_PAUSED)
+    enum trace_mode mode = ring_mode(header);
+    if (mode == MODE_PAUSED)
         return;
-    if (header->mode != MODE_COUNTERS)
+    if (mode_has_every_call(mode))
         count_laneless_event();
     if (kind != RING_ALLOC)
         header->laneless_totals.frees++;

@@ -2,34 +2,33 @@
 #pragma once
 
 #include "preload/thread.h"
+#include "ringbuf/mode.h"
 
 #define HOOK __attribute__((visibility("default")))
 
-void announce_mode(uint32_t mode);
+enum trace_mode announce_mode(struct lane *lane);
 
-/* Only inside a lane. The mode is in the ring's header, where another process may change it. */
-static inline enum trace_mode current_mode(void)
+/* The mode is in the ring's header, where another process may change it. Each lane announces a
+ * change before it acts on it. */
+static inline enum trace_mode current_mode(struct lane *lane)
 {
-    uint32_t mode = atomic_load_explicit(&process->ring.header->mode, memory_order_relaxed);
-    if (__builtin_expect(
-            mode != atomic_load_explicit(&process->announced_mode, memory_order_relaxed), 0))
-        announce_mode(mode);
-    return mode;
+    uint32_t word = atomic_load_explicit(&process->ring.header->mode_word, memory_order_relaxed);
+    if (__builtin_expect(word != lane->writer.mode_word, 0))
+        return announce_mode(lane);
+    return ring_mode_in(word);
 }
 
-static inline bool mode_has_every_call(enum trace_mode mode)
+static inline struct ring_stack walk_stack(struct lane *lane, const struct walk_origin *origin)
 {
-    return mode == MODE_FULL || mode == MODE_EVENTS;
+    struct walked_stack stack = walker_walk(lane->walker, origin);
+    return (struct ring_stack){stack.ids, stack.depth, stack.kept};
 }
 
 /* The stack must be written to the lane before the next walk. */
 static inline struct ring_stack stack_for_mode(struct lane *lane, const struct walk_origin *origin,
                                                enum trace_mode mode)
 {
-    if (mode != MODE_FULL)
-        return (struct ring_stack){0};
-    struct walked_stack stack = walker_walk(lane->walker, origin);
-    return (struct ring_stack){stack.ids, stack.depth, stack.kept};
+    return mode == MODE_FULL ? walk_stack(lane, origin) : (struct ring_stack){0};
 }
 
 /* For a call that could not enter a lane. */

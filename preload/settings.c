@@ -11,6 +11,8 @@
 
 enum {
     DEFAULT_DEPTH = 256,
+    DEFAULT_SAMPLE = 512 << 10,
+    LARGEST_SAMPLE = 1 << 30,
     DEFAULT_SIZE = 1 << 30,
     DEFAULT_QUIET_SIZE = 16 << 20,
     /* A recorder drains the ring, and a small one stays in the processor's cache. */
@@ -30,6 +32,15 @@ static bool read_mode(const char *value)
 static bool read_size(const char *value)
 {
     return size_from_text(value, &settings.size) && settings.size > 0;
+}
+
+static bool read_sample(const char *value)
+{
+    uint64_t bytes;
+    if (!size_from_text(value, &bytes) || bytes < 1 || bytes > LARGEST_SAMPLE)
+        return false;
+    settings.sample_bytes = (uint32_t)bytes;
+    return true;
 }
 
 static bool read_depth(const char *value)
@@ -89,6 +100,7 @@ static const struct {
     const char *expected;
 } variables[] = {
     {"LIBTRACE_MODE", read_mode, "full, events, sampled, counters or paused"},
+    {"LIBTRACE_SAMPLE", read_sample, "a size from 1 to 1G, such as 512K"},
     {"LIBTRACE_SIZE", read_size, "a size such as 64M or 1.5G"},
     {"LIBTRACE_DEPTH", read_depth, "a number of frames from 1 to 900"},
     {"LIBTRACE_CLOCK", read_clock,
@@ -143,6 +155,7 @@ void settings_read(char *const *environment)
     settings.mode = MODE_FULL;
     settings.clock = TRACE_CLOCK_COUNT;
     settings.depth = DEFAULT_DEPTH;
+    settings.sample_bytes = DEFAULT_SAMPLE;
     settings.keep = true;
 #ifndef WALKER_HAS_PORT
     settings.use_libunwind = true;

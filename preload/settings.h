@@ -7,7 +7,8 @@
 #include "ringbuf/vocabulary.h"
 
 struct settings {
-    enum trace_mode mode;
+    _Atomic enum trace_mode mode; /* follows later changes, for a forked child to start in */
+    uint32_t sample_bytes;
     enum trace_clock clock;
     uint64_t size;
     uint32_t depth;

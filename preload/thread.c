@@ -165,7 +165,7 @@ void thread_record(struct ring_general_record *record, const struct walk_origin 
         return;
     }
     if (origin)
-        record->stack = stack_for_mode(lane, origin, current_mode());
+        record->stack = stack_for_mode(lane, origin, current_mode(lane));
     ring_lane_write(&lane->writer, record);
     lane_leave(lane);
 }
@@ -188,7 +188,7 @@ struct lane *thread_prepare(const struct walk_origin *origin, void *routine, voi
         ring_lane_write(&own->writer, &(struct ring_general_record){
                                           .kind = RING_THREAD_CREATE,
                                           .words = {lane->origin.number},
-                                          .stack = stack_for_mode(own, origin, current_mode()),
+                                          .stack = stack_for_mode(own, origin, current_mode(own)),
                                       });
     }
     lane_leave(own);

@@ -7,7 +7,7 @@ enum {
     CACHE_LINE = 64,
     /* In ticks or nanoseconds: some milliseconds either way. */
     LONGEST_ANCHOR_INTERVAL = 1 << 24,
-    MAX_OWNER_SIZE = 4 + 5 * RING_MAX_NUMBER_SIZE,
+    MAX_OWNER_SIZE = 4 + 6 * RING_MAX_NUMBER_SIZE,
 };
 
 _Static_assert(MAX_OWNER_SIZE + RING_MAX_FIXED_SIZE + RING_MAX_DEPTH * RING_MAX_FRAME_ID_SIZE <
@@ -63,8 +63,8 @@ uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at)
 static uint8_t *put_owner(const struct ring_lane *lane, uint8_t *at, uint64_t elapsed)
 {
     const struct ring_lane_row *row = lane->row;
-    const uint64_t words[] = {row->thread, (uint64_t)row->tid, row->thread_first_event,
-                              row->owners};
+    const uint64_t words[] = {row->thread, (uint64_t)row->tid, row->thread_first_event, row->owners,
+                              lane->mode_word};
     *at++ = RING_OWNER;
     return put_only_words(ring_put_number(at, elapsed), words, sizeof words / sizeof *words);
 }
@@ -74,7 +74,7 @@ uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
     lane->stamp = ring_lane_read_clock(lane);
     lane->block = ring_claim_block(lane->ring, &lane->control);
     lane->address = 0;
-    lane->stack_depth = 0;
+    lane->stack_depth = lane->frames_in_step = 0;
     lane->anchor_due = 0;
     if (!lane->block)
         return NULL;
@@ -90,6 +90,7 @@ void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid)
     row->thread_first_event = row->events;
     row->tid = tid;
     row->owners++;
+    lane->mode_word = 0;
     row->thread = thread;
     if (!lane->block)
         return;

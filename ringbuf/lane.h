@@ -11,6 +11,8 @@ struct ring_lane {
     /* What the block's next record is relative to. */
     uint64_t stamp, address;
     uint32_t stack_depth;
+    uint32_t frames_in_step; /* of that stack, with the last one that the owner walked */
+    uint32_t mode_word;      /* the latest that the owner has announced, or 0 */
 
     bool anchored;       /* set now and then while it writes; its owner may clear it */
     uint64_t anchor_due; /* a stamp */
@@ -33,6 +35,7 @@ struct ring_heap_record {
     uint64_t address, size, old_address;
     uint64_t duration; /* in the clock's ticks, or RING_NOT_TIMED */
     struct ring_stack stack;
+    bool uncounted; /* the caller sees to the totals */
 };
 
 struct ring_general_record {
@@ -51,6 +54,12 @@ void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid);
 /* Stamps and publishes a record. An event for which there is no block is counted as lost. */
 void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *record);
 
+/* For an owner that walked a stack and did not write it: the next one's `kept` means nothing. */
+static inline void ring_lane_skip_stack(struct ring_lane *lane)
+{
+    lane->frames_in_step = 0;
+}
+
 /* The rest is the fast path of heap records, which is inlined into the hooks. */
 
 enum {
@@ -62,11 +71,14 @@ enum {
 uint8_t *ring_lane_open_new_block(struct ring_lane *lane);
 uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at);
 
-/* Only the lane's owner adds to its row, so this needs no locked instruction. */
+/* Only one thread adds to a row, so this need only be safe from that thread's signal handlers. */
 static inline void ring_count(_Atomic uint64_t *counter, uint64_t amount)
 {
-    uint64_t count = atomic_load_explicit(counter, memory_order_relaxed);
-    atomic_store_explicit(counter, count + amount, memory_order_relaxed);
+#if defined(__x86_64__)
+    __asm__("addq %1, %0" : "+m"(*(uint64_t *)counter) : "er"(amount));
+#else
+    atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+#endif
 }
 
 static inline void ring_count_heap_call(struct ring_totals *totals, enum ring_record_kind kind,
@@ -90,7 +102,7 @@ static inline void ring_lane_count_event(struct ring_lane *lane)
 static inline uint32_t ring_lane_frames_kept(const struct ring_lane *lane,
                                              const struct ring_stack *stack)
 {
-    return stack->kept < lane->stack_depth ? stack->kept : lane->stack_depth;
+    return stack->kept < lane->frames_in_step ? stack->kept : lane->frames_in_step;
 }
 
 /* Takes the right to store into a block with room for the record, and returns where the record
@@ -164,7 +176,7 @@ static inline uint8_t *ring_lane_put_stack(struct ring_lane *lane, uint8_t *at,
     uint32_t kept = ring_lane_frames_kept(lane, stack);
     uint32_t dropped = lane->stack_depth - kept;
     uint32_t added = depth - kept;
-    lane->stack_depth = depth;
+    lane->stack_depth = lane->frames_in_step = depth;
 
     if (dropped < RING_STACK_SHORT_LIMIT && added < RING_STACK_SHORT_LIMIT) {
         *at++ = (uint8_t)(dropped << 4 | added);
@@ -200,6 +212,7 @@ ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *reco
             at = ring_lane_put_stack(lane, at, &record->stack);
         ring_lane_publish(lane, at);
     }
-    ring_count_heap_call(&lane->row->totals, record->kind, record->size);
+    if (!record->uncounted)
+        ring_count_heap_call(&lane->row->totals, record->kind, record->size);
     ring_lane_count_event(lane);
 }

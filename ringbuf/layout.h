@@ -27,6 +27,7 @@ enum {
     RING_MAX_BUILD_ID = 32,
     RING_THREAD_NAME_SIZE = 16,
     RING_RECENT_CHILDREN = 16,
+    RING_MAX_SAMPLES = 32000,
 };
 
 /* A table entry's offset among the tables, in RING_TABLE_UNITs. 0 is none. */
@@ -78,7 +79,9 @@ struct ring_header {
     ring_ref executable;           /* struct ring_text */
     ring_ref arguments;            /* struct ring_text: each one ends with a NUL */
     uint32_t obstacle;             /* enum ring_obstacle */
-    _Atomic uint32_t mode;         /* enum trace_mode */
+    uint32_t sample_bytes;         /* the mean gap between samples of level 1 */
+    _Atomic uint32_t mode_word;    /* see mode.h */
+    _Atomic uint32_t modes_used;   /* a bit for each enum trace_mode */
 
     _Alignas(64) _Atomic uint64_t next_ticket;
     _Atomic uint32_t extent; /* see ring_extent() */
@@ -95,7 +98,8 @@ struct ring_header {
 
     _Alignas(64) _Atomic ring_ref lanes; /* list of struct ring_lane_row */
     _Atomic ring_ref killed_children;    /* list of struct ring_killed_child */
-    _Atomic uint32_t mode_changes;
+    _Atomic ring_ref samples;            /* list of struct ring_sample */
+    _Atomic uint64_t missed_samples;     /* for which there was no room */
     _Atomic uint32_t threads_started;
     _Atomic uint32_t children_started;
     _Atomic int32_t recent_children[RING_RECENT_CHILDREN]; /* to place orphans in the tree */
@@ -167,6 +171,20 @@ struct ring_frame {
     uint64_t address;
     ring_ref module; /* 0 for generated code */
     uint32_t kind;   /* enum frame_kind */
+};
+
+/* A slot for a sampled block. It is used again once that block is freed. */
+struct ring_sample {
+    ring_ref next;
+    _Atomic uint32_t version; /* odd while it holds a live block */
+    uint64_t address, size;
+    uint64_t stamp, time_ns;
+    uint32_t thread;
+    int32_t tid;
+    _Atomic ring_ref next_spare; /* for the writer alone */
+    uint8_t call, level;
+    uint16_t depth;
+    uint32_t frames[]; /* outermost first */
 };
 
 struct ring_killed_child {

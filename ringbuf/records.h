@@ -19,13 +19,15 @@ enum {
  * a stack, and a text's length and bytes. Files store these numbers: only ever add. */
 enum ring_record_kind {
     /* These help to read the events, and are not counted as events. */
-    RING_OWNER = 1,     /* thread, tid, and the lane's counts of events and owners as it came */
+    RING_OWNER = 1,     /* thread, tid, the lane's events and owners as it came, mode word */
     RING_ANCHOR,        /* monotonic time, wall time, ticks from the stamp to their reading */
     RING_MAY_RELEASE,   /* address: the lane's next record may have released this block */
     RING_MAY_UNMAP,     /* address, size: likewise, for a mapping */
     RING_KEPT,          /* the call failed, and released nothing */
     RING_THREAD_CREATE, /* the new thread; stack */
     RING_SPAWN_FAILED,  /* pid: the child could not execute its program */
+    RING_MODE,          /* the mode word that the lane follows from here on */
+    RING_SAMPLE,        /* address, level: the lane's next record acquires this block as a sample */
 
     RING_FIRST_EVENT = 16,
     RING_MAP = RING_FIRST_EVENT, /* call, address, size, anonymous; stack */
@@ -38,7 +40,6 @@ enum ring_record_kind {
     RING_FORK,          /* call, pid or 0, drops preload; stack; program */
     RING_MODULE_LOAD,   /* module */
     RING_MODULE_UNLOAD, /* module */
-    RING_MODE,          /* mode */
 
     RING_ALLOC = RING_TAG_ALLOC,
     RING_FREE = RING_TAG_FREE,

@@ -1,9 +1,15 @@
 /* The words that writers and readers share. Files store these numbers: only ever append. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum trace_mode { MODE_FULL, MODE_EVENTS, MODE_SAMPLED, MODE_COUNTERS, MODE_PAUSED, MODE_COUNT };
+
+static inline bool mode_has_every_call(enum trace_mode mode)
+{
+    return mode == MODE_FULL || mode == MODE_EVENTS;
+}
 
 enum trace_clock { TRACE_CLOCK_TSC, TRACE_CLOCK_MONOTONIC, TRACE_CLOCK_COARSE, TRACE_CLOCK_COUNT };
 
@@ -53,6 +59,9 @@ enum frame_kind {
 
 /* The largest LIBTRACE_DEPTH. */
 enum { MAX_DEPTH_SETTING = 900 };
+
+/* A sample of level N was drawn with a mean gap of the process's setting times 2^(N-1). */
+enum { MAX_SAMPLE_LEVEL = 15 };
 
 /* Size class 0 holds sizes 0 and 1, and class N the sizes above 2^(N-1) up to 2^N. The last class
  * has no upper end. */

@@ -8,28 +8,58 @@ static bool allocator_defines(const void *function)
     return range_contains(&next.allocator_code, (uintptr_t)function);
 }
 
-HOOK void *malloc(size_t size)
+LONG_WAY void *recorded_malloc(size_t size, uintptr_t caller)
 {
-    struct heap_call call = HEAP_CALL(CALL_MALLOC);
+    struct heap_call call = HEAP_CALL_FROM(CALL_MALLOC, caller);
     acquire_begin(&call);
     return acquire_end(&call, next.malloc(size), size);
 }
 
-HOOK void *calloc(size_t count, size_t size)
+HOOK void *malloc(size_t size)
 {
-    struct heap_call call = HEAP_CALL(CALL_CALLOC);
+    enum quiet_way way = quiet_way();
+    if (quiet_counts(way, size))
+        return quiet_count_allocation(next.malloc(size), size);
+    return way == ONLY_FORWARD ? next.malloc(size) : recorded_malloc(size, CALLER());
+}
+
+LONG_WAY void *recorded_calloc(size_t count, size_t size, uintptr_t caller)
+{
+    struct heap_call call = HEAP_CALL_FROM(CALL_CALLOC, caller);
     acquire_begin(&call);
     void *block = acquire_end(&call, next.calloc(count, size), count * size);
-    if (range_contains(&next.loader_code, call.origin.pc) && call.recorded && block)
+    if (range_contains(&next.loader_code, caller) && call.recorded && block)
         modules_loader_allocated(block, count * size);
     return block;
 }
 
-HOOK void *realloc(void *block, size_t size)
+HOOK void *calloc(size_t count, size_t size)
 {
-    struct heap_call call = HEAP_CALL(CALL_REALLOC);
+    enum quiet_way way =
+        range_contains(&next.loader_code, CALLER()) ? GO_THE_LONG_WAY : quiet_way();
+    if (quiet_counts(way, count * size))
+        return quiet_count_allocation(next.calloc(count, size), count * size);
+    return way == ONLY_FORWARD ? next.calloc(count, size) : recorded_calloc(count, size, CALLER());
+}
+
+LONG_WAY void *recorded_realloc(void *block, size_t size, uintptr_t caller)
+{
+    struct heap_call call = HEAP_CALL_FROM(CALL_REALLOC, caller);
     resize_begin(&call, block);
     return resize_end(&call, block, next.realloc(block, size), size);
+}
+
+HOOK void *realloc(void *block, size_t size)
+{
+    enum quiet_way way = block_may_be_watched(block) ? GO_THE_LONG_WAY : quiet_way();
+    if (quiet_counts(way, size)) {
+        void *resized = next.realloc(block, size);
+        if (resized && block)
+            ring_count(&quiet.totals->frees, 1);
+        return quiet_count_allocation(resized, size);
+    }
+    return way == ONLY_FORWARD ? next.realloc(block, size)
+                               : recorded_realloc(block, size, CALLER());
 }
 
 HOOK void *reallocarray(void *block, size_t count, size_t size)
@@ -44,12 +74,20 @@ HOOK void *reallocarray(void *block, size_t count, size_t size)
     return resize_end(&call, block, resized, bytes);
 }
 
-HOOK void free(void *block)
+LONG_WAY void recorded_free(void *block, uintptr_t caller)
 {
-    struct heap_call call = HEAP_CALL(CALL_FREE);
+    struct heap_call call = HEAP_CALL_FROM(CALL_FREE, caller);
     release_begin(&call, block);
     next.free(block);
     release_end(&call, block);
+}
+
+HOOK void free(void *block)
+{
+    if (quiet_lets_go(block))
+        next.free(block);
+    else
+        recorded_free(block, CALLER());
 }
 
 HOOK void free_sized(void *block, size_t size)

@@ -7,9 +7,15 @@
 static bool is_recorded(const struct walk_origin *origin)
 {
     next_ensure_resolved();
-    return !range_contains(&next.allocator_code, origin->pc) &&
-           heap_call_is_programs_slowly(origin->pc) && process->state == PROCESS_TRACED &&
-           mode_has_every_call(process->ring.header->mode);
+    if (range_contains(&next.allocator_code, origin->pc) ||
+        !heap_call_is_programs_slowly(origin->pc) || process->state != PROCESS_TRACED)
+        return false;
+    struct lane *lane = lane_enter();
+    if (!lane)
+        return mode_has_every_call(ring_mode(process->ring.header));
+    enum trace_mode mode = current_mode(lane);
+    lane_leave(lane);
+    return mode_has_every_call(mode);
 }
 
 static uint64_t page_size(void)
@@ -72,7 +78,7 @@ static void end_unmapping(struct lane *lane, const struct walk_origin *origin, b
     if (!lane)
         return;
     if (succeeded)
-        outcome->stack = stack_for_mode(lane, origin, process->announced_mode);
+        outcome->stack = stack_for_mode(lane, origin, ring_mode(process->ring.header));
     else
         *outcome = (struct ring_general_record){.kind = RING_KEPT};
     ring_lane_write(&lane->writer, outcome);

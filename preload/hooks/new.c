@@ -41,6 +41,7 @@ static void *new_from_allocator(struct heap_call *call, operator_new *allocator,
     uint64_t duration = stop_timing(call);
     if (recorded && block && block != this_thread.last_recorded)
         record_allocation(call, block, size, duration);
+    heap_call_returns();
     return block;
 }
 
@@ -78,17 +79,40 @@ ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index,
     release_end(&call, block);
 }
 
-#define NEW(name, which, ...)                                                \
-    HOOK void *name(size_t size, size_t second, size_t third)                \
-    {                                                                        \
-        const struct new_form form = {.index = OPERATOR##name, __VA_ARGS__}; \
-        return hook_new(HEAP_CALL(which), form, size, second, third);        \
+/* The plain forms, where they only stand for malloc, may take the short way. */
+ALWAYS_INLINE void *quiet_new(struct new_form form, size_t size)
+{
+    if (form.aligned || next.routes[form.index] != ROUTE_MALLOC)
+        return NULL;
+    enum quiet_way way = quiet_way();
+    if (quiet_counts(way, size))
+        return quiet_count_allocation(next.malloc(size), size);
+    return way == ONLY_FORWARD && size ? next.malloc(size) : NULL;
+}
+
+#define NEW(name, which, ...)                                                                 \
+    static const struct new_form form##name = {.index = OPERATOR##name, __VA_ARGS__};         \
+    LONG_WAY void *recorded##name(size_t size, size_t second, size_t third, uintptr_t caller) \
+    {                                                                                         \
+        return hook_new(HEAP_CALL_FROM(which, caller), form##name, size, second, third);      \
+    }                                                                                         \
+    HOOK void *name(size_t size, size_t second, size_t third)                                 \
+    {                                                                                         \
+        void *block = quiet_new(form##name, size);                                            \
+        return block ? block : recorded##name(size, second, third, CALLER());                 \
     }
 
-#define DELETE(name, which)                                                  \
-    HOOK void name(void *block, size_t second, size_t third)                 \
-    {                                                                        \
-        hook_delete(HEAP_CALL(which), OPERATOR##name, block, second, third); \
+#define DELETE(name, which)                                                                  \
+    LONG_WAY void recorded##name(void *block, size_t second, size_t third, uintptr_t caller) \
+    {                                                                                        \
+        hook_delete(HEAP_CALL_FROM(which, caller), OPERATOR##name, block, second, third);    \
+    }                                                                                        \
+    HOOK void name(void *block, size_t second, size_t third)                                 \
+    {                                                                                        \
+        if (next.routes[OPERATOR##name] == ROUTE_MALLOC && quiet_lets_go(block))             \
+            next.free(block);                                                                \
+        else                                                                                 \
+            recorded##name(block, second, third, CALLER());                                  \
     }
 
 NEW(_Znwm, CALL_NEW, .throws = true)

@@ -79,7 +79,7 @@ struct next_definitions {
     atomic_bool resolved;
 };
 
-extern struct next_definitions next;
+extern __attribute__((visibility("hidden"))) struct next_definitions next;
 
 void next_resolve(void);
 

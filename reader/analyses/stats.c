@@ -6,7 +6,7 @@
 
 static struct figure figure(bool known, uint64_t value)
 {
-    return (struct figure){known, value};
+    return (struct figure){.known = known, .value = value};
 }
 
 static unsigned gaps_of(const struct trace *trace, const struct process *process,
@@ -24,7 +24,7 @@ static unsigned gaps_of(const struct trace *trace, const struct process *process
     if (coverage.modes & 1U << MODE_COUNTERS)
         gaps |= GAP_COUNTERS;
     if (coverage.modes & 1U << MODE_SAMPLED)
-        gaps |= GAP_SAMPLED;
+        gaps |= GAP_SAMPLED | (process->totals.missed_samples ? GAP_MISSED_SAMPLES : 0);
     return gaps;
 }
 
@@ -62,6 +62,30 @@ static void set_memory(struct figures *figures, const struct memory_gauges *memo
     figures->rss_bytes = figure(memory->rss.peak != 0, memory->rss.level);
 }
 
+static void mark_as_estimate(struct figure *figure, bool known, uint64_t error)
+{
+    *figure = (struct figure){known, figure->value, known, known ? error : 0};
+}
+
+/* Nothing is known of the sizes behind a figure, so this is the error for small blocks. */
+static void mark_bytes_as_estimate(struct figure *bytes, bool known, uint64_t interval)
+{
+    mark_as_estimate(bytes, known, estimate_largest_error(bytes->value, interval));
+}
+
+/* Live samples outlast the loss of their events, but the heap of earlier moments does not. */
+static void mark_estimates(struct figures *figures, bool live_known, bool peak_known)
+{
+    struct estimate live = {figures->live_bytes.value, figures->live_blocks.value};
+    uint64_t interval = figures->sample_interval;
+    mark_as_estimate(&figures->live_blocks, live_known, estimate_error(live, interval).blocks);
+    mark_bytes_as_estimate(&figures->live_bytes, live_known, interval);
+    mark_bytes_as_estimate(&figures->heap_bytes, live_known, interval);
+    mark_bytes_as_estimate(&figures->peak_bytes, peak_known, interval);
+    mark_as_estimate(&figures->peak_time_ns, peak_known, 0);
+    figures->peak_mapped_bytes.known = figures->mapped_bytes.known = false;
+}
+
 static void raise_peak_rss(struct figures *figures, uint64_t bytes)
 {
     if (bytes > figures->peak_rss_bytes.value)
@@ -91,6 +115,14 @@ static struct figures figures_of_process(const struct tally *all, const struct p
     set_memory(&figures, &tally->memory, history_known,
                MAX(process->start_ns, stream_times(all->stream).from_ns));
     raise_peak_rss(&figures, tally->memory.rss.peak);
+    if (gaps & GAP_SAMPLED) {
+        figures.sample_interval = (uint64_t)process->sample_bytes
+                                  << (MAX(tally->sample_level, 1) - 1);
+        bool recalled = coverage.samples_are_whole && !filter->selects_times;
+        mark_estimates(&figures,
+                       gaps == GAP_SAMPLED || (gaps == (GAP_SAMPLED | GAP_LOST) && recalled),
+                       gaps == GAP_SAMPLED);
+    }
 
     if (!(totals_current || coverage.ended) || filter->selects_times)
         return figures;
@@ -150,6 +182,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         all->events += part->events;
         all->lost_events += part->lost_events;
         all->threads += part->threads;
+        all->sample_interval = MAX(all->sample_interval, part->sample_interval);
         raise_peak_rss(all, part->peak_rss_bytes.value);
         if (!(part->gaps & GAP_UNTRACED))
             add_traced_process(all, part, traced++ == 0);
@@ -157,6 +190,8 @@ static void add_up(struct stats *stats, const struct tally *tally)
     if (!stats->filter->settings.threads)
         raise_peak_rss(all, tally->memory.rss.peak);
     set_memory(all, &tally->memory, all->live_bytes.known, stats->times.from_ns);
+    if (all->gaps & GAP_SAMPLED)
+        mark_estimates(all, all->live_bytes.known, all->live_bytes.known && !all->lost_events);
 }
 
 static unsigned gaps_of_source(const struct stats *stats)
@@ -231,7 +266,8 @@ void stats_free(struct stats *stats)
 
 bool figures_are_complete(const struct figures *figures)
 {
-    return !(figures->gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED));
+    return !(figures->gaps &
+             (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED | GAP_MISSED_SAMPLES));
 }
 
 bool mappings_outweigh_heap(const struct figures *figures)

@@ -1,4 +1,4 @@
-/* The figures of `stats`: each is exact, or is marked as unknown. */
+/* The figures of `stats`: each is exact, or is marked as an estimate or as unknown. */
 #pragma once
 
 #include "reader/analyses/tally.h"
@@ -6,6 +6,8 @@
 struct figure {
     bool known;
     uint64_t value; /* if unknown, what the delivered events add up to */
+    bool estimated;
+    uint64_t error; /* of an estimate: see estimate_error() */
 };
 
 /* Why the events do not tell everything. */
@@ -14,6 +16,7 @@ enum gap {
     GAP_DAMAGED = 1 << 1,
     GAP_PAUSED = 1 << 2,
     GAP_UNTRACED = 1 << 3,
+    GAP_MISSED_SAMPLES = 1 << 6,
     /* These two are as the user asked, and leave a trace complete. */
     GAP_COUNTERS = 1 << 4,
     GAP_SAMPLED = 1 << 5,
@@ -22,6 +25,7 @@ enum gap {
 struct figures {
     unsigned gaps; /* enum gap */
     uint64_t events, lost_events, threads;
+    uint64_t sample_interval; /* the longest mean gap behind an estimate; 0 if not sampled */
     struct figure allocations, frees, bytes_allocated;
     struct figure peak_bytes, peak_time_ns, peak_mapped_bytes, peak_rss_bytes;
     struct figure live_blocks, live_bytes; /* held by each process now, or at its end */

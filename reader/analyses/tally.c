@@ -72,8 +72,10 @@ static void count_odd_free(struct process_tally *process, const struct step *ste
 {
     process->unmatched_frees += with_flag(step, STEP_UNMATCHED, 1);
     process->inherited_frees += with_flag(step, STEP_INHERITED, 1);
-    process->left_blocks += with_flag(step, STEP_LEFT_OVER, 1);
-    process->left_bytes += with_flag(step, STEP_LEFT_OVER, step->released.size);
+    if (step->flags & STEP_LEFT_OVER) {
+        process->left_blocks += step_released(step).blocks;
+        process->left_bytes += step_released(step).bytes;
+    }
 }
 
 /* Moves a process's heap, and the tree's with it. Returns how far it can rise without a peak. */
@@ -82,6 +84,23 @@ static uint64_t set_heap(struct gauge *heap, struct gauge *tree, uint64_t level,
     gauge_add(tree, level - heap->level, time_ns);
     gauge_add(heap, level - heap->level, time_ns);
     return MIN(heap->peak, level + (tree->peak - tree->level));
+}
+
+/* What a step's samples change the heap by, beyond the blocks themselves. */
+static struct estimate others_stood_for(struct process_tally *process, const struct step *step)
+{
+    struct estimate others = {0};
+    if (step->flags & STEP_ADDS_BLOCK && step->flags & STEP_ADDS_ESTIMATE) {
+        struct estimate acquired = step_acquired(step);
+        others = (struct estimate){acquired.bytes - step->event->block.size, acquired.blocks - 1};
+        process->sample_level = MAX(process->sample_level, event_sample_level(step->event));
+    }
+    if (step->flags & STEP_REMOVES_BLOCK) {
+        struct estimate released = step_released(step);
+        others.bytes -= released.bytes - step->released.size;
+        others.blocks -= released.blocks - 1;
+    }
+    return others;
 }
 
 /* Counts the heap steps of one thread in registers, and returns the step after them. */
@@ -110,6 +129,11 @@ static const struct step *count_heap_run(struct tally *tally, const struct step 
         blocks += with_flag(step, STEP_ADDS_BLOCK, 1) - with_flag(step, STEP_REMOVES_BLOCK, 1);
         level += with_flag(step, STEP_ADDS_BLOCK, size) -
                  with_flag(step, STEP_REMOVES_BLOCK, step->released.size);
+        if (G_UNLIKELY(tally->may_estimate)) {
+            struct estimate others = others_stood_for(process, step);
+            blocks += others.blocks;
+            level += others.bytes;
+        }
         if (G_UNLIKELY(level > ceiling))
             ceiling = set_heap(heap, &tally->memory.heap, level, step->event->time_ns);
         if (G_UNLIKELY(step->flags & ODD_FREE_FLAGS))
@@ -132,6 +156,7 @@ static void count_steps(void *state, const struct step *steps, size_t count)
     const struct trace *trace = stream_trace(tally->stream);
     g_array_set_size(tally->processes, trace->processes->len);
     g_array_set_size(tally->threads, trace->threads->len);
+    tally->may_estimate = stream_has_estimates(tally->stream);
     for (const struct step *step = steps; step < steps + count;) {
         if (step->flags & HEAP_FLAGS)
             step = count_heap_run(tally, step, steps + count);

@@ -15,6 +15,7 @@ struct process_tally {
     uint64_t blocks;                  /* on the heap now */
     uint64_t left_blocks, left_bytes; /* held at the end */
     struct memory_gauges memory;
+    unsigned sample_level; /* the highest among its estimates */
     uint64_t size_classes[SIZE_CLASS_COUNT];
 };
 
@@ -29,6 +30,7 @@ struct tally {
     GArray *processes; /* struct process_tally, by id */
     GArray *threads;   /* struct thread_tally, by id */
     struct memory_gauges memory;
+    bool may_estimate;
 };
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */

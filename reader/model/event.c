@@ -22,6 +22,7 @@ const char *event_kind_name(enum event_kind kind)
         [EVENT_MODULE_UNLOAD] = "module_unload",
         [EVENT_MODE] = "mode",
         [EVENT_LOST] = "lost",
+        [EVENT_RECALL] = "recall",
         [EVENT_INSTANT] = "instant",
         [EVENT_COUNTER] = "counter",
         [EVENT_BEGIN] = "begin",

@@ -48,6 +48,8 @@ enum event_kind {
     EVENT_WAKE,         /* ends that */
     EVENT_LABEL,        /* a text */
     EVENT_SPAN_CONTEXT, /* payload_context(), for the innermost open span */
+    EVENT_RECALL,       /* block, stack: a live sample whose own event may be lost. Address 0 says
+                         * that the ones that follow are all there are. Never shown */
     EVENT_KIND_COUNT
 };
 
@@ -60,6 +62,9 @@ enum event_flag {
 };
 
 struct payload;
+
+/* The flags' upper half holds the level at which an acquired block is a sample, or 0. */
+enum { EVENT_SAMPLE_SHIFT = 4 };
 
 /* The ids index the tables of `struct trace`. Fields that a kind does not use are zero. */
 struct event {
@@ -111,6 +116,11 @@ struct event {
         };
     };
 };
+
+static inline unsigned event_sample_level(const struct event *event)
+{
+    return event->flags >> EVENT_SAMPLE_SHIFT;
+}
 
 /* The name that `dump` prints. */
 const char *event_kind_name(enum event_kind kind);

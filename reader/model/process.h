@@ -26,6 +26,7 @@ struct process_totals {
     uint64_t threads;
     uint64_t peak_rss_bytes; /* 0 if never measured */
     uint64_t recorder_waits, recorder_wait_ns;
+    uint64_t missed_samples; /* for which its table had no room */
 };
 
 /* One process image: an exec ends one and starts another. */
@@ -40,6 +41,7 @@ struct process {
     uint64_t start_ns;
     enum trace_mode start_mode;
     enum trace_clock clock;
+    uint32_t sample_bytes;  /* the mean gap between samples of level 1 */
     bool timed;             /* allocator calls carry durations */
     uint32_t clock_cost_ns; /* the duration that an empty call would read */
     const char *untraced;   /* why its allocator calls are missing, or NULL */

@@ -22,6 +22,7 @@ void annotator_init(struct annotator *annotator, struct trace *trace, struct fil
     annotator->processes = g_ptr_array_new_with_free_func(free_process);
     annotator->threads = g_array_new(false, true, sizeof(struct followed_thread));
     annotator->consumers = g_array_new(false, false, sizeof(struct consumer));
+    annotator->has_estimates = false;
     annotator->running_processes = 0;
     annotator->step_count = 0;
 }
@@ -46,34 +47,13 @@ void annotator_catch_up(struct annotator *annotator)
 
 void annotator_deliver(struct annotator *annotator)
 {
+    if (annotator->has_estimates)
+        annotator_give_sample_intervals(annotator);
     for (unsigned i = 0; annotator->step_count && i < annotator->consumers->len; i++) {
         const struct consumer *consumer = &g_array_index(annotator->consumers, struct consumer, i);
         consumer->consume(consumer->state, annotator->steps, annotator->step_count);
     }
     annotator->step_count = 0;
-}
-
-static inline struct step *add_step(struct annotator *annotator, const struct event *event,
-                                    unsigned flags)
-{
-    if (G_UNLIKELY(annotator->step_count == STREAM_BATCH))
-        annotator_deliver(annotator);
-    struct step *step = &annotator->steps[annotator->step_count++];
-    step->event = event;
-    step->flags = flags;
-    return step;
-}
-
-static void add_removal(struct annotator *annotator, const struct event *event, unsigned flags,
-                        const struct block *block)
-{
-    if (block->selected)
-        add_step(annotator, event, flags)->released = *block;
-}
-
-static inline bool is_wanted(const struct annotator *annotator, uint64_t size, uint32_t stack)
-{
-    return !annotator->filter->selects_blocks || filter_takes_block(annotator->filter, size, stack);
 }
 
 /* Blocks. */
@@ -103,12 +83,19 @@ ALWAYS_INLINE unsigned acquire_block(struct annotator *annotator, struct followe
     if (G_UNLIKELY(!event->block.address))
         return 0;
     bool wanted = is_wanted(annotator, event->block.size, event->stack);
+    /* A call that began before a change of mode can end after it, and its free would not be seen.
+     */
+    bool is_estimate = !mode_has_every_call(process->mode);
+    if (G_UNLIKELY(is_estimate && !(event_sample_level(event) && has_been_sampled(process))))
+        return wanted ? STEP_ALLOCATION : 0;
     struct block *slot = live_blocks_claim(&process->blocks, event->block.address);
     /* The address is in use again, so its block was freed unseen. */
     if (G_UNLIKELY(slot->address))
         add_removal(annotator, event, STEP_REMOVES_BLOCK, slot);
     *slot = block_of(event, wanted && thread_taken);
-    return wanted ? STEP_ALLOCATION | (thread_taken ? STEP_ADDS_BLOCK : 0) : 0;
+    slot->is_estimate = is_estimate;
+    unsigned flags = STEP_ALLOCATION | (is_estimate ? STEP_ADDS_ESTIMATE : 0);
+    return wanted ? flags | (thread_taken ? STEP_ADDS_BLOCK : 0) : 0;
 }
 
 static inline unsigned shown_or_hidden(const struct annotator *annotator, unsigned flags,
@@ -116,7 +103,9 @@ static inline unsigned shown_or_hidden(const struct annotator *annotator, unsign
 {
     if (G_LIKELY(annotator->in_window && thread_taken && flags))
         return flags | STEP_SHOWN;
-    return flags & (STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK);
+    return flags & STEP_ADDS_BLOCK
+               ? flags & (STEP_ADDS_BLOCK | STEP_ADDS_ESTIMATE | STEP_REMOVES_BLOCK)
+               : flags & STEP_REMOVES_BLOCK;
 }
 
 static inline void take_alloc(struct annotator *annotator, struct followed_process *process,
@@ -195,8 +184,16 @@ static void take_mapping(struct annotator *annotator, struct followed_process *p
                                            : removed_selected || !annotator->filter->selects_blocks;
     unsigned flags = wanted && thread_taken && annotator->in_window ? STEP_SHOWN : 0;
     if (event->kind == EVENT_MAP && event->flags & EVENT_ANONYMOUS && size &&
-        size == event->mapping.size && wanted && thread_taken) {
-        struct block mapping = {start, size, event->time_ns, event->stack, event->thread, true};
+        mode_has_every_call(process->mode) && size == event->mapping.size && wanted &&
+        thread_taken) {
+        struct block mapping = {
+            .address = start,
+            .size = size,
+            .time_ns = event->time_ns,
+            .stack = event->stack,
+            .thread = event->thread,
+            .selected = true,
+        };
         mappings_add(&process->mappings, &mapping);
         flags |= STEP_ADDS_MAPPING;
     }
@@ -206,23 +203,18 @@ static void take_mapping(struct annotator *annotator, struct followed_process *p
 
 /* Processes. */
 
-static bool records_every_call(enum trace_mode mode)
-{
-    return mode == MODE_FULL || mode == MODE_EVENTS;
-}
-
 static void miss_calls(const struct annotator *annotator, struct followed_process *process)
 {
     process->coverage.misses_history = true;
     process->coverage.misses_calls |= annotator->in_window;
 }
 
-static void set_mode(const struct annotator *annotator, struct followed_process *process,
-                     uint64_t mode)
+static void set_mode(struct annotator *annotator, struct followed_process *process, uint64_t mode)
 {
     process->mode = mode < MODE_COUNT ? (enum trace_mode)mode : MODE_PAUSED;
     process->coverage.modes |= 1U << process->mode;
-    if (!records_every_call(process->mode))
+    annotator->has_estimates |= has_been_sampled(process);
+    if (!mode_has_every_call(process->mode))
         miss_calls(annotator, process);
 }
 
@@ -230,6 +222,7 @@ static void count_loss(const struct annotator *annotator, struct followed_proces
                        const struct event *event)
 {
     process->coverage.lost_events += event->lost.count;
+    process->coverage.samples_are_whole = false;
     miss_calls(annotator, process);
 }
 
@@ -242,6 +235,7 @@ static bool begin_process(struct annotator *annotator, uint32_t id)
     const struct process *known = trace_process(annotator->trace, id);
     process->forked = known->origin == ORIGIN_FORK;
     process->coverage.selected = annotator->in_window;
+    process->coverage.samples_are_whole = true;
     set_mode(annotator, process, known->start_mode);
     live_blocks_init(&process->blocks);
     mappings_init(&process->mappings);
@@ -263,12 +257,24 @@ static void release_everything(struct annotator *annotator, struct followed_proc
     annotator->running_processes--;
 }
 
+/* What may be freed unseen is forgotten, so that it never shows as a leak. */
+static void change_mode(struct annotator *annotator, struct followed_process *process,
+                        const struct event *event)
+{
+    bool had_every_call = mode_has_every_call(process->mode);
+    set_mode(annotator, process, event->mode.mode);
+    if (had_every_call && !mode_has_every_call(process->mode)) {
+        annotator_keep_only_samples(annotator, process, event);
+        unmap_range(annotator, process, event, 0, UINT64_MAX, 0);
+    }
+}
+
 /* Every event that is not about a block or a mapping has a step, shown or not. */
 static void take_other(struct annotator *annotator, struct followed_process *process,
                        const struct event *event, bool thread_taken)
 {
     if (event->kind == EVENT_MODE) {
-        set_mode(annotator, process, event->mode.mode);
+        change_mode(annotator, process, event);
     } else if (event->kind == EVENT_LOST) {
         count_loss(annotator, process, event);
     } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
@@ -303,6 +309,8 @@ void annotator_take_one(struct annotator *annotator, const struct event *event)
         take_realloc(annotator, process, event, thread_taken);
     else if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
         take_mapping(annotator, process, event, thread_taken);
+    else if (event->kind == EVENT_RECALL)
+        annotator_take_recall(annotator, process, event, thread_taken);
     else
         take_other(annotator, process, event, thread_taken);
 }

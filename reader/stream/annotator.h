@@ -29,6 +29,7 @@ struct annotator {
     struct trace *trace;
     struct filter *filter;
     bool in_window;
+    bool has_estimates;
     unsigned running_processes;
     GPtrArray *processes; /* struct followed_process, by id */
     GArray *threads;      /* struct followed_thread, by id */
@@ -59,6 +60,13 @@ void annotator_search_for_loss(struct annotator *annotator, const struct event *
 void annotator_take_one(struct annotator *annotator, const struct event *event);
 void annotator_deliver(struct annotator *annotator);
 
+/* annotator_samples.c */
+void annotator_keep_only_samples(struct annotator *annotator, struct followed_process *process,
+                                 const struct event *cause);
+void annotator_take_recall(struct annotator *annotator, struct followed_process *process,
+                           const struct event *event, bool thread_taken);
+void annotator_give_sample_intervals(struct annotator *annotator);
+
 static inline struct followed_process *process_of(const struct annotator *annotator, uint32_t id)
 {
     return g_ptr_array_index(annotator->processes, id);
@@ -78,5 +86,34 @@ static inline struct block block_of(const struct event *event, bool selected)
         .stack = event->stack,
         .thread = event->thread,
         .selected = selected,
+        .sample_level = event_sample_level(event),
     };
+}
+
+static inline bool has_been_sampled(const struct followed_process *process)
+{
+    return process->coverage.modes & 1U << MODE_SAMPLED;
+}
+
+static inline struct step *add_step(struct annotator *annotator, const struct event *event,
+                                    unsigned flags)
+{
+    if (G_UNLIKELY(annotator->step_count == STREAM_BATCH))
+        annotator_deliver(annotator);
+    struct step *step = &annotator->steps[annotator->step_count++];
+    step->event = event;
+    step->flags = flags;
+    return step;
+}
+
+static inline void add_removal(struct annotator *annotator, const struct event *event,
+                               unsigned flags, const struct block *block)
+{
+    if (block->selected)
+        add_step(annotator, event, flags)->released = *block;
+}
+
+static inline bool is_wanted(const struct annotator *annotator, uint64_t size, uint32_t stack)
+{
+    return !annotator->filter->selects_blocks || filter_takes_block(annotator->filter, size, stack);
 }

@@ -69,7 +69,7 @@ static const struct event *take_plain_run(struct annotator *annotator, const str
 {
     uint32_t thread = event[-1].thread;
     struct followed_process *process = process_of(annotator, event[-1].process);
-    if (!is_running(process))
+    if (!is_running(process) || !mode_has_every_call(process->mode))
         return event;
     struct step *step = annotator->steps + annotator->step_count;
     const struct event *end =

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "reader/model/estimate.h"
 #include "reader/model/event.h"
 
 /* A heap block or a range of mapped memory, and the call that made it. */
@@ -17,8 +18,10 @@ struct block {
     uint64_t size;
     uint64_t time_ns;
     uint32_t stack;
-    uint32_t thread : 31;
-    bool selected : 1; /* by the filters */
+    uint32_t thread : 26;
+    uint32_t sample_level : 4; /* 0 if it is no sample */
+    bool is_estimate : 1;      /* it stands for other blocks too */
+    bool selected : 1;         /* by the filters */
 };
 
 enum step_flag {
@@ -47,14 +50,44 @@ enum step_flag {
     /* --from is reached, so peaks start again. It is alone in its batch, and only its
      * event's time has a meaning. */
     STEP_OPENS_WINDOW = 1 << 11,
+
+    /* The event's block stands for other blocks too. */
+    STEP_ADDS_ESTIMATE = 1 << 12,
 };
 
 struct step {
     const struct event *event;
     struct block released;
-    unsigned flags;      /* enum step_flag */
-    unsigned remainders; /* with STEP_REMOVES_MAPPING: the 0 to 2 ranges that are left of it */
+    unsigned flags; /* enum step_flag */
+    union {
+        unsigned remainders; /* with STEP_REMOVES_MAPPING: the 0 to 2 ranges that are left of it */
+        uint32_t sample_bytes; /* with an estimate: its process's */
+    };
 };
+
+static inline uint64_t step_sample_interval(const struct step *step, unsigned level)
+{
+    return (uint64_t)step->sample_bytes << (level - 1);
+}
+
+/* What the event's block, and the released one, count as. */
+static inline struct estimate step_acquired(const struct step *step)
+{
+    const struct event *event = step->event;
+    if (__builtin_expect(!(step->flags & STEP_ADDS_ESTIMATE), 1))
+        return (struct estimate){event->block.size, 1};
+    return sample_stands_for(event->block.size,
+                             step_sample_interval(step, event_sample_level(event)), event->time_ns);
+}
+
+static inline struct estimate step_released(const struct step *step)
+{
+    const struct block *block = &step->released;
+    if (__builtin_expect(!block->is_estimate, 1))
+        return (struct estimate){block->size, 1};
+    return sample_stands_for(block->size, step_sample_interval(step, block->sample_level),
+                             block->time_ns);
+}
 
 /* Takes a batch, which is never empty and lasts only until it returns. */
 typedef void step_consumer(void *state, const struct step *steps, size_t count);

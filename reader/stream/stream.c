@@ -153,6 +153,11 @@ struct coverage stream_coverage(const struct stream *stream, uint32_t process)
     return ((const struct followed_process *)g_ptr_array_index(processes, process))->coverage;
 }
 
+bool stream_has_estimates(const struct stream *stream)
+{
+    return stream->annotator.has_estimates;
+}
+
 bool stream_takes_thread(const struct stream *stream, uint32_t thread)
 {
     const GArray *threads = stream->annotator.threads;

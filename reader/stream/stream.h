@@ -15,9 +15,10 @@ struct coverage {
     bool selected; /* by the filter, and alive at some time in the window */
     bool ended;    /* its last event was delivered */
     uint64_t lost_events;
-    unsigned modes;      /* a bit for each enum trace_mode that it has been in */
-    bool misses_calls;   /* within the window, through loss or a mode that does not record them */
-    bool misses_history; /* the same at any time, so its heap is not known */
+    unsigned modes;    /* a bit for each enum trace_mode that it has been in */
+    bool misses_calls; /* within the window, through loss or a mode that does not record them */
+    bool samples_are_whole; /* it has every live sample: none was lost, or they were recalled */
+    bool misses_history;    /* the same at any time, so its heap is not known */
 };
 
 struct stream;
@@ -47,6 +48,9 @@ void stream_finish(struct stream *stream);
 struct trace *stream_trace(const struct stream *stream);
 const struct filter *stream_filter(const struct stream *stream);
 struct coverage stream_coverage(const struct stream *stream, uint32_t process);
+
+/* Whether any step so far may hold an estimate. */
+bool stream_has_estimates(const struct stream *stream);
 
 /* Whether the filter takes a thread that the stream has seen. */
 bool stream_takes_thread(const struct stream *stream, uint32_t thread);

@@ -35,7 +35,7 @@ static void write_steps(void *state, const struct step *steps, size_t count)
     struct event events[STREAM_BATCH];
     size_t kept = 0;
     for (const struct step *step = steps; step < steps + count; step++) {
-        if (step->flags & STEP_SHOWN) {
+        if (step->flags & STEP_SHOWN || step->event->kind == EVENT_RECALL) {
             events[kept++] = *step->event;
         } else if (is_hidden_replacement(excerpt, step)) {
             events[kept] = *step->event;

@@ -133,6 +133,7 @@ static const char *read_process(struct table_decoder *decoder, struct byte_curso
     process->clock = take_enum(fields, TRACE_CLOCK_COUNT, TRACE_CLOCK_MONOTONIC);
     process->timed = field_take_number(fields);
     process->clock_cost_ns = (uint32_t)field_take_number(fields);
+    process->sample_bytes = (uint32_t)field_take_number(fields);
     return define(decoder->ids.processes, process->id);
 }
 
@@ -147,6 +148,7 @@ static void take_totals(struct byte_cursor *fields, struct process_totals *total
     totals->peak_rss_bytes = field_take_number(fields);
     totals->recorder_waits = field_take_number(fields);
     totals->recorder_wait_ns = field_take_number(fields);
+    totals->missed_samples = field_take_number(fields);
 }
 
 static const char *read_process_state(struct table_decoder *decoder, struct byte_cursor *fields)

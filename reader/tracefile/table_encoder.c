@@ -135,6 +135,7 @@ static void write_process(struct table_encoder *encoder, uint32_t id)
     buffer_add_number(fields, process->clock);
     buffer_add_number(fields, process->timed);
     buffer_add_number(fields, process->clock_cost_ns);
+    buffer_add_number(fields, process->sample_bytes);
     end_record(encoder, RECORD_PROCESS);
 }
 
@@ -149,6 +150,7 @@ static void add_totals(struct byte_buffer *fields, const struct process_totals *
     buffer_add_number(fields, totals->peak_rss_bytes);
     buffer_add_number(fields, totals->recorder_waits);
     buffer_add_number(fields, totals->recorder_wait_ns);
+    buffer_add_number(fields, totals->missed_samples);
 }
 
 static void update_process(struct table_encoder *encoder, uint32_t id)

@@ -15,6 +15,8 @@ static void write_heap_call(struct json *json, const struct step *step)
         json_address(json, "old_address", event->block.old_address);
         json_unsigned_or_null(json, "old_size", step->flags & STEP_MATCHED, step->released.size);
     }
+    if (step->flags & STEP_ADDS_ESTIMATE)
+        json_unsigned(json, "estimated_bytes", step_acquired(step).bytes);
     if (step->flags & STEP_UNMATCHED)
         json_bool(json, "unmatched", true);
     if (step->flags & STEP_INHERITED)

@@ -44,13 +44,19 @@ GPtrArray *describe_gaps(const struct stats *stats)
         {GAP_DAMAGED, "Part of the trace is damaged or missing, so counts may be too low."},
         {GAP_PAUSED, "Tracing was paused, and calls made meanwhile are not counted."},
         {GAP_COUNTERS, "Counters mode keeps totals and sizes, but not blocks or stacks."},
-        {GAP_SAMPLED, "Sampled mode keeps totals and sizes, but only some of the blocks."},
+        {GAP_SAMPLED,
+         "Sampled mode keeps exact totals and sizes; the heap and its call sites are estimates."},
+        {GAP_MISSED_SAMPLES,
+         "The table of samples was full, so estimates would be too low. Raise LIBTRACE_SAMPLE."},
     };
     const struct figures *all = &stats->all;
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     if (all->gaps & GAP_UNTRACED)
         describe_untraced(lines, stats);
-    if (all->gaps & GAP_LOST)
+    if (all->gaps & GAP_LOST && all->live_bytes.estimated)
+        g_ptr_array_add(lines,
+                        g_strdup("Older events were overwritten, but every live sample is known."));
+    else if (all->gaps & GAP_LOST)
         g_ptr_array_add(lines,
                         g_strdup_printf("%s event%s lost. To keep them all, raise LIBTRACE_SIZE or "
                                         "use 'tracereader record'.",

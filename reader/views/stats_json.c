@@ -8,6 +8,20 @@ static void write_figure(struct json *json, const char *key, struct figure figur
     json_unsigned_or_null(json, key, figure.known, figure.value);
 }
 
+/* Names each figure that is an estimate, with its error. */
+static void write_errors(struct json *json, const struct figures *figures)
+{
+    json_unsigned(json, "sample_bytes", figures->sample_interval);
+    json_open(json, "errors", '{');
+    if (figures->peak_bytes.estimated)
+        json_unsigned(json, "peak_bytes", figures->peak_bytes.error);
+    if (figures->live_bytes.estimated) {
+        json_unsigned(json, "live_blocks", figures->live_blocks.error);
+        json_unsigned(json, "live_bytes", figures->live_bytes.error);
+    }
+    json_close(json, '}');
+}
+
 static void write_figures(struct json *json, const struct figures *figures)
 {
     json_bool(json, "complete", figures_are_complete(figures));
@@ -26,6 +40,8 @@ static void write_figures(struct json *json, const struct figures *figures)
     write_figure(json, "unmatched_frees", figures->unmatched_frees);
     write_figure(json, "inherited_frees", figures->inherited_frees);
     json_unsigned(json, "threads", figures->threads);
+    if (figures->gaps & GAP_SAMPLED)
+        write_errors(json, figures);
 }
 
 static void write_sizes(struct json *json, const struct figures *figures)

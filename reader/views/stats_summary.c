@@ -2,6 +2,7 @@
 
 #include "reader/base/text.h"
 #include "reader/base/units.h"
+#include "reader/views/figures.h"
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
 
@@ -76,9 +77,10 @@ static bool begin_row(struct output *out, const char *label, struct figure bytes
 {
     output_printf(out, "%-*s", LABEL_WIDTH, label);
     output_style(out, bytes.known ? STYLE_STRONG : STYLE_FAINT);
-    output_printf(out, "%*s", VALUE_WIDTH,
-                  bytes.known ? format_bytes(bytes.value).text : "unknown");
+    output_printf(out, "%*s", VALUE_WIDTH, bytes.known ? bytes_cell(bytes).text : "unknown");
     output_style(out, STYLE_PLAIN);
+    if (bytes.estimated)
+        output_printf(out, " \u00b1 %s", format_bytes(bytes.error).text);
     if (!bytes.known)
         output_char(out, '\n');
     return bytes.known;
@@ -113,7 +115,7 @@ static void print_still_allocated(struct output *out, const struct stats *stats)
         output_char(out, '\n');
         return;
     }
-    output_text(out, "  in ");
+    output_text(out, stats->all.live_blocks.estimated ? "  in about " : "  in ");
     print_counted(out, stats->all.live_blocks.value, "block");
     output_printf(out, " %s\n", when_still_allocated(stats));
 }
@@ -121,7 +123,8 @@ static void print_still_allocated(struct output *out, const struct stats *stats)
 static void print_calls(struct output *out, const struct figures *all)
 {
     bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED));
-    struct figure bytes = {exact || all->allocations.value, all->bytes_allocated.value};
+    struct figure bytes = {.known = exact || all->allocations.value,
+                           .value = all->bytes_allocated.value};
     if (!begin_row(out, "Total allocated", bytes))
         return;
     output_text(out, exact ? "  in " : "  or more, in at least ");

@@ -9,7 +9,8 @@ static struct figure rate(struct figure now, struct figure before, uint64_t elap
     if (!now.known || !before.known || now.value < before.value || !elapsed_ns)
         return (struct figure){0};
     double per_second = (double)(now.value - before.value) * SECOND_NS / (double)elapsed_ns;
-    return (struct figure){true, (uint64_t)MIN(per_second + 0.5, (double)INT64_MAX)};
+    return (struct figure){.known = true,
+                           .value = (uint64_t)MIN(per_second + 0.5, (double)INT64_MAX)};
 }
 
 static void print_heading(struct output *out)

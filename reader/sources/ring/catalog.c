@@ -9,6 +9,7 @@
 #include "reader/sources/ring/lineage.h"
 #include "reader/sources/ring/ring_file.h"
 #include "ringbuf/clock.h"
+#include "ringbuf/mode.h"
 
 /* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
 enum { PUBLISHING_SECONDS = 5 };
@@ -90,7 +91,7 @@ static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_f
         .identity = header->identity,
         .executable = ring_file_text(file, header->executable),
         .argv = read_arguments(file),
-        .mode = header->mode < MODE_COUNT ? header->mode : header->start_mode,
+        .mode = ring_mode(header),
         .end = file->live ? END_RUNNING : process_end_in_header(header),
         .exit_status = header->exit_status,
         .allocations = ring_view_sum_totals(&file->view).allocations,

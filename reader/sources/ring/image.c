@@ -8,6 +8,7 @@
 #include "reader/base/units.h"
 #include "reader/sources/ring/file_mappings.h"
 #include "ringbuf/clock.h"
+#include "ringbuf/mode.h"
 
 enum {
     EVENTS_AT_ONCE = 512,
@@ -44,6 +45,7 @@ static struct process *add_process(struct image *image, uint32_t parent)
     process->start_ns = header->identity.start_ns;
     process->start_mode = header->start_mode;
     process->clock = header->clock;
+    process->sample_bytes = header->sample_bytes;
     process->timed = header->timed != 0;
     process->clock_cost_ns =
         (uint32_t)timebase_duration_ns(&image->timebase, header->empty_duration);
@@ -71,6 +73,8 @@ struct image *image_open(struct trace *trace, const struct ring_entry *entry,
     timebase_init(&image->timebase, header);
     image->process = add_process(image, parent);
     image_threads_init(image);
+    image->mode_word = ring_first_mode_word(header->start_mode);
+    image_recall_if_wrapped(image);
 
     const struct ring_identity *identity = &header->identity;
     trace_anchor_wall_time(trace, identity->start_ns,
@@ -88,6 +92,7 @@ void image_close(struct image *image)
     g_hash_table_unref(image->loaded_modules);
     g_tree_unref(image->file_mappings);
     g_ptr_array_unref(image->pending);
+    g_array_unref(image->recalled);
     ring_file_close(image->file);
     g_free(image->events);
     g_free(image);
@@ -110,6 +115,7 @@ static void update_totals(struct image *image)
     memcpy(totals->size_classes, sums.size_classes, sizeof totals->size_classes);
     totals->threads = header->threads_started;
     totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, header->peak_rss_bytes);
+    totals->missed_samples = header->missed_samples;
     totals->recorder_waits = header->recorder_waits;
     totals->recorder_wait_ns = header->recorder_wait_ns;
 }
@@ -125,6 +131,7 @@ void image_begin_round(struct image *image)
     lanes_read_rows(&image->lanes);
     update_totals(image);
     offspring_read_killed(image->offspring, &file->view, &image->newest_killed_child);
+    image->round_mode_word = file->view.header->mode_word;
     image->laneless_counted = file->view.header->laneless_events;
     image->round_horizon = file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX;
     image->fetched_horizon = 0;
@@ -152,7 +159,7 @@ static void report_missing_events(struct image *image)
 static bool totals_disagree(const struct image *image)
 {
     const struct ring_header *header = image->file->view.header;
-    bool records_every_call = header->mode_changes == 0 && header->start_mode <= MODE_EVENTS;
+    bool records_every_call = !(header->modes_used & ~(1U << MODE_FULL | 1U << MODE_EVENTS));
     for (guint i = 0; i < image->lanes.all->len; i++) {
         const struct lane *lane = g_ptr_array_index(image->lanes.all, i);
         if (lane->events > lane->row->events + 1 ||
@@ -234,6 +241,9 @@ bool image_fill(struct image *image)
         report_missing_events(image);
         if (image->has_new_loss)
             explain_loss(image);
+        image_follow_mode(image, image->main_thread, image->round_mode_word);
+        if (image->has_new_loss)
+            image_recall_after_loss(image);
         image->has_new_loss = false;
         check_for_damage(image);
         if (!image->file->live)

@@ -35,6 +35,11 @@ struct image {
     GPtrArray *pending; /* lanes that are within a call that may release something */
     bool damaged, has_new_loss;
 
+    uint32_t mode_word,
+        round_mode_word; /* the latest delivered; the header's when the round began */
+    GArray *recalled;    /* struct recalled_sample: those to be merged in from `next_recalled` on */
+    guint next_recalled;
+
     uint32_t main_thread, forgotten_threads;
     GHashTable *threads_by_number, *threads_by_tid;
     GHashTable *creation_stacks; /* by the number of a thread that has not started */
@@ -94,7 +99,18 @@ void image_translate(struct image *image, struct lane *lane, const struct ring_r
                      uint32_t stack);
 void image_take_anchor(struct image *image, uint64_t stamp, const uint64_t *words);
 
+/* lifecycle.c: appends a change of mode, unless the word is no news. */
+void image_follow_mode(struct image *image, uint32_t thread, uint32_t word);
+
+/* recall.c: samples whose events may be gone. Those of a ring that has wrapped are merged in at
+ * their own times, and after any loss all the live ones are listed afresh. */
+void image_recall_if_wrapped(struct image *image);
+uint64_t image_next_recall_stamp(const struct image *image);
+void image_add_next_recall(struct image *image);
+void image_recall_after_loss(struct image *image);
+
 /* threads.c */
+uint32_t image_thread_numbered(struct image *image, uint32_t number, int32_t tid);
 void image_threads_init(struct image *image);
 void image_threads_clear(struct image *image);
 

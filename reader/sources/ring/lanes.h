@@ -34,6 +34,9 @@ struct lane {
     uint64_t pending_address, pending_size;
     bool release_delivered;
 
+    uint64_t sample_address; /* the block that its next record acquires as a sample, or 0 */
+    uint8_t sample_level;
+
     uint32_t *stacks; /* the trace's stack for each depth of the decoder's */
     uint32_t stacks_capacity;
 };

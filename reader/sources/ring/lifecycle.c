@@ -1,6 +1,7 @@
 /* Turns the records that are not heap calls into events. */
 #include "reader/sources/ring/file_mappings.h"
 #include "reader/sources/ring/image.h"
+#include "ringbuf/mode.h"
 
 static uint8_t known_call(uint64_t call)
 {
@@ -18,6 +19,7 @@ static void take_owner(struct image *image, struct lane *lane, const uint64_t *w
 {
     struct lane_owner owner = {(uint32_t)words[0], (int32_t)words[1], words[2], (uint32_t)words[3]};
     image_set_owner(image, lane, owner, MAX(lane->first->first_event, lane->events));
+    image_follow_mode(image, lane->thread, (uint32_t)words[4]);
 }
 
 enum mapping_change { MAPS_MEMORY, MAPS_FILE, UNMAPS };
@@ -90,11 +92,12 @@ static void add_module(struct image *image, const struct lane *lane, bool loaded
     event->module.size = module.end - module.start;
 }
 
-static void add_mode(struct image *image, const struct lane *lane, uint64_t mode)
+void image_follow_mode(struct image *image, uint32_t thread, uint32_t word)
 {
-    image->damaged |= mode >= MODE_COUNT;
-    if (mode < MODE_COUNT)
-        image_add_event(image, EVENT_MODE, lane->thread)->mode.mode = mode;
+    if (!word || !ring_mode_is_newer(word, image->mode_word))
+        return;
+    image->mode_word = word;
+    image_add_event(image, EVENT_MODE, thread)->mode.mode = ring_mode_in(word);
 }
 
 void image_translate(struct image *image, struct lane *lane, const struct ring_record *record,
@@ -145,7 +148,11 @@ void image_translate(struct image *image, struct lane *lane, const struct ring_r
         add_module(image, lane, record->kind == RING_MODULE_LOAD, words[0]);
         break;
     case RING_MODE:
-        add_mode(image, lane, words[0]);
+        image_follow_mode(image, lane->thread, (uint32_t)words[0]);
+        break;
+    case RING_SAMPLE:
+        lane->sample_address = words[0];
+        lane->sample_level = (uint8_t)MIN(words[1], MAX_SAMPLE_LEVEL);
         break;
     default:
         image->damaged = true;

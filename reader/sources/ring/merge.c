@@ -126,9 +126,13 @@ static inline void add_heap_event(struct image *image, struct lane *lane,
     event->block.size = record->words[1];
     event->block.old_address = record->words[2];
     lane->bytes_allocated += record->words[1];
+    if (G_UNLIKELY(lane->sample_address == record->words[0])) {
+        event->flags = (uint8_t)(lane->sample_level << EVENT_SAMPLE_SHIFT);
+        lane->sample_address = 0;
+    }
     if (G_UNLIKELY(lane->decoder.timed)) {
         uint64_t duration = timebase_duration_ns(&image->timebase, lane->decoder.duration);
-        event->flags = EVENT_TIMED;
+        event->flags |= EVENT_TIMED;
         event->duration_ns = (uint32_t)MIN(duration, UINT32_MAX);
     }
 }
@@ -230,6 +234,12 @@ bool image_merge(struct image *image, size_t wanted)
     struct queue *queue = &image->lanes.by_stamp;
     while (image->count < wanted) {
         uint64_t horizon = MIN(image->round_horizon, image->fetched_horizon);
+        uint64_t recall_stamp = image_next_recall_stamp(image);
+        if (recall_stamp != UINT64_MAX && recall_stamp <= horizon &&
+            (!queue->count || recall_stamp <= queue->entries[0].key)) {
+            image_add_next_recall(image);
+            continue;
+        }
         if (!queue->count || queue->entries[0].key > horizon) {
             if (image->fetched_horizon >= image->round_horizon && image->fetched_horizon)
                 return false;
@@ -245,7 +255,8 @@ bool image_merge(struct image *image, size_t wanted)
         } else if (lane->decoder.stamp > queue->entries[0].key) {
             queue_replace_first(queue, (struct queued){lane->decoder.stamp, lane});
         } else {
-            consume_run(image, lane, MIN(horizon, queue_second_key(queue)), wanted);
+            consume_run(image, lane, MIN(MIN(horizon, recall_stamp), queue_second_key(queue)),
+                        wanted);
         }
     }
     return true;

@@ -23,7 +23,7 @@ static uint32_t take(GHashTable *table, uint64_t key, uint32_t otherwise)
     return value;
 }
 
-static uint32_t thread_numbered(struct image *image, uint32_t number, int32_t tid)
+uint32_t image_thread_numbered(struct image *image, uint32_t number, int32_t tid)
 {
     uint32_t thread = lookup(image->threads_by_number, number, NO_ID);
     if (thread == NO_ID) {
@@ -39,7 +39,7 @@ void image_threads_init(struct image *image)
     image->threads_by_tid = g_hash_table_new(NULL, NULL);
     image->creation_stacks = g_hash_table_new(NULL, NULL);
     image->early_names = g_hash_table_new(NULL, NULL);
-    image->main_thread = thread_numbered(image, MAIN_THREAD_NUMBER, image->process->pid);
+    image->main_thread = image_thread_numbered(image, MAIN_THREAD_NUMBER, image->process->pid);
     image->forgotten_threads = NO_ID;
 }
 
@@ -90,7 +90,7 @@ void image_set_owner(struct image *image, struct lane *lane, struct lane_owner o
         report_lost(image, one_owner_before ? lane->thread : NO_ID, owned_from - lane->events);
     }
     if (lane->thread == NO_ID || owner.number != lane->owner.number)
-        lane->thread = thread_numbered(image, owner.number, owner.tid);
+        lane->thread = image_thread_numbered(image, owner.number, owner.tid);
     lane->owner = owner;
     if (next_event > owned_from) {
         recall_thread(image, lane);

@@ -1,0 +1,95 @@
+/* The short way through a hook, for a call that is only counted or is not wanted at all. It is what
+ * `sampled`, `counters` and `paused` cost, so each instruction here matters.
+ *
+ * A thread may take it while the ring's mode word equals one of its own. Any call that goes the
+ * long way clears those until it returns, so the allocator's calls to itself are never counted
+ * here. */
+#pragma once
+
+#include "preload/sampling/samples.h"
+
+struct quiet_words {
+    uint32_t counting, paused; /* 0 equals no mode word */
+};
+
+struct quiet_state {
+    struct quiet_words words;
+    struct quiet_words when_resumed;
+    struct ring_totals *totals;
+    uint64_t until_sample; /* bytes to go before the one that is sampled */
+    unsigned level;        /* at which that gap was drawn; 0 before the first */
+};
+
+extern __thread struct quiet_state quiet;
+
+enum quiet_way { GO_THE_LONG_WAY, ONLY_COUNT, ONLY_FORWARD };
+
+/* In a new image, before its first call. */
+void quiet_start_process(void);
+
+/* The thread has announced this mode word in its own lane. */
+void quiet_follow_mode(struct lane *lane, uint32_t word);
+
+/* For a block that `until_sample` ends in. Draws the next gap, and returns the level at which the
+ * block is a sample, or 0 if it is none. */
+unsigned quiet_reach_sample(struct lane *lane, uint64_t size);
+
+static inline void quiet_suspend(void)
+{
+    quiet.words = (struct quiet_words){0};
+}
+
+static inline void quiet_resume(void)
+{
+    quiet.words = quiet.when_resumed;
+}
+
+static inline enum quiet_way quiet_way(void)
+{
+    /* NULL before the start, and in a forked child. */
+    const _Atomic uint32_t *mode_word = process->quiet_mode_word;
+    if (__builtin_expect(!mode_word, 0))
+        return GO_THE_LONG_WAY;
+    uint32_t word = atomic_load_explicit(mode_word, memory_order_relaxed);
+    if (word == quiet.words.counting)
+        return ONLY_COUNT;
+    return word == quiet.words.paused ? ONLY_FORWARD : GO_THE_LONG_WAY;
+}
+
+/* Whether an allocation passes with no sample in it. If so, it is taken off the gap. */
+static inline bool quiet_passes(uint64_t size)
+{
+    uint64_t rest;
+    if (__builtin_expect(__builtin_sub_overflow(quiet.until_sample, size, &rest), 0))
+        return false;
+    quiet.until_sample = rest;
+    return true;
+}
+
+/* Whether to call the allocator and then only quiet_count_allocation(). */
+static inline bool quiet_counts(enum quiet_way way, uint64_t size)
+{
+    return way == ONLY_COUNT && __builtin_expect(size != 0, 1) && quiet_passes(size);
+}
+
+static inline void *quiet_count_allocation(void *block, uint64_t size)
+{
+    if (__builtin_expect(block != NULL, 1)) {
+        struct ring_totals *totals = quiet.totals;
+        /* This is size_class_of(), for a size that is neither 0 nor huge. */
+        ring_count(&totals->size_classes[63 ^ (uint64_t)__builtin_clzll(2 * size - 1)], 1);
+        ring_count(&totals->bytes_allocated, size);
+    }
+    return block;
+}
+
+/* Whether `block` may be freed with no more ado. If so, that is counted. */
+static inline bool quiet_lets_go(const void *block)
+{
+    enum quiet_way way = quiet_way();
+    if (way == GO_THE_LONG_WAY || __builtin_expect(block_may_be_watched(block), 0))
+        return false;
+    if (way == ONLY_COUNT && block)
+        ring_count(&quiet.totals->frees, 1);
+    return true;
+}

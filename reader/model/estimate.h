@@ -1,0 +1,19 @@
+/* What a sampled block stands for. Each allocated byte is sampled with a chance of one in the
+ * interval, so a block's weight is one over its chance of holding such a byte. */
+#pragma once
+
+#include <stdint.h>
+
+struct estimate {
+    uint64_t bytes, blocks;
+};
+
+/* `salt` differs from sample to sample, and decides which way a fraction of a block is rounded. */
+struct estimate sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt);
+
+/* How far a sum of such estimates may be from the truth: three standard deviations. */
+struct estimate estimate_error(struct estimate estimate, uint64_t interval);
+
+/* The same for bytes in blocks of any sizes. It allows for there having been few samples, or none.
+ */
+uint64_t estimate_largest_error(uint64_t bytes, uint64_t interval);
