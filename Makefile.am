@@ -14,9 +14,11 @@ CLEANFILES =
 
 include ringbuf/local.am
 include preload/local.am
-include reader/local.am
 include examples/local.am
+if BUILD_READER
+include reader/local.am
 include tests/local.am
+endif
 
 # What .ci/lint gives clang-tidy. Other projects' headers are not ours to lint.
 lint_includes = $(READER_CFLAGS) $(CMOCKA_CFLAGS)

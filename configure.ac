@@ -35,7 +35,12 @@ AM_CONDITIONAL([WALKER_PORT_X86_64], [test $walker_port = x86_64])
 AM_CONDITIONAL([WALKER_PORT_AARCH64], [test $walker_port = aarch64])
 
 # The reader.
-PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.72 libdw libelf libzstd zlib])
+AC_ARG_ENABLE([reader],
+    [AS_HELP_STRING([--disable-reader],
+        [build only libtrace.so, which needs nothing but the C library])])
+AM_CONDITIONAL([BUILD_READER], [test "x$enable_reader" != xno])
+AS_IF([test "x$enable_reader" != xno],
+    [PKG_CHECK_MODULES([READER], [glib-2.0 >= 2.72 libdw libelf libzstd zlib])])
 
 # Where tracereader looks for libtrace.so. The folders' values refer to each other, two deep.
 expand_folder() (
@@ -48,9 +53,10 @@ AC_DEFINE_UNQUOTED([BINDIR], ["$(expand_folder "$bindir")"], [Where tracereader 
 AC_DEFINE_UNQUOTED([LIBDIR], ["$(expand_folder "$libdir")"], [Where libtrace.so is installed.])
 
 # Symbols.
-PKG_CHECK_MODULES([LZMA], [liblzma])
-AC_CHECK_LIB([iberty], [cplus_demangle], [:],
-    [AC_MSG_ERROR([libiberty is missing: install libiberty-dev or binutils-devel])])
+AS_IF([test "x$enable_reader" != xno], [
+    PKG_CHECK_MODULES([LZMA], [liblzma])
+    AC_CHECK_LIB([iberty], [cplus_demangle], [:],
+        [AC_MSG_ERROR([libiberty is missing: install libiberty-dev or binutils-devel])])])
 READER_CFLAGS="$READER_CFLAGS $LZMA_CFLAGS"
 READER_LIBS="$READER_LIBS $LZMA_LIBS -liberty -ldl -pthread"
 

@@ -7,8 +7,9 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "ring_support")
 
+import ring_support  # noqa: E402
 import support  # noqa: E402
 
 
@@ -59,3 +60,11 @@ def trace(tmp_path):
     yield run
     for folder in tmp_path.glob("traced-*"):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(params=["native", "aarch64"])
+def machine(request, program, trace):
+    """Runs the test twice: with this processor's libtrace.so, and with aarch64's under qemu."""
+    if request.param == "native":
+        return ring_support.Native(program, trace)
+    return ring_support.Emulated(program, trace)
