@@ -113,13 +113,13 @@ static int compare_sites(const void *left, const void *right, void *order)
     struct amount b = (*(struct call_site *const *)right)->amount;
     int by_bytes = larger_first(a.bytes, b.bytes);
     int by_blocks = larger_first(a.blocks, b.blocks);
-    if (*(enum call_site_order *)order == BY_BYTES)
+    if (*(enum amount_order *)order == BY_BYTES)
         return by_bytes ? by_bytes : by_blocks;
     return by_blocks ? by_blocks : by_bytes;
 }
 
-GPtrArray *call_sites_from(const GArray *sites, enum call_site_order order,
-                           const struct trace *trace, struct symbols *symbols)
+GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, const struct trace *trace,
+                           struct symbols *symbols)
 {
     GPtrArray *merged = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) known = g_hash_table_new(hash_site, same_site);

@@ -14,12 +14,10 @@ struct call_site {
     bool after_gap[CALL_SITE_DEPTH]; /* callers without names were passed over to reach it */
 };
 
-enum call_site_order { BY_BYTES, BY_BLOCKS };
-
 /* A new array of struct call_site, largest first, from an array of struct site.
  *
  * Each starts at the first function that is not part of a language's standard containers and
  * allocators, and leaves out the code that starts programs and threads. In a stripped module, its
  * exported functions stand for the unnamed ones that they call. */
-GPtrArray *call_sites_from(const GArray *sites, enum call_site_order order,
-                           const struct trace *trace, struct symbols *symbols);
+GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, const struct trace *trace,
+                           struct symbols *symbols);

@@ -1,29 +1,43 @@
-/* Totals for each distinct stack. */
+/* Totals for each distinct stack, of the heap or of mapped memory. */
 #pragma once
 
+#include "reader/analyses/amount.h"
 #include "reader/stream/stream.h"
-
-struct amount {
-    uint64_t bytes, blocks;
-};
-
-/* For mappings, "the heap" is all of them, and a "block" is an unbroken range. */
-enum site_memory { SITES_OF_HEAP, SITES_OF_MAPPINGS };
 
 enum site_measure {
     SITE_ALLOCATED, /* within the window */
-    SITE_AT_PEAK,   /* when the whole heap first reached its peak; these add up to that */
+    SITE_AT_PEAK,   /* when the whole first reached its peak; these add up to that */
+    SITE_HELD,      /* now: what has ended holds nothing, nor does a finished stream */
     SITE_LIVE,      /* held now, or left over at the end */
 };
 
-struct site {
-    uint32_t stack;
-    struct amount amount;
-};
+enum site_memory { SITES_OF_HEAP, SITES_OF_MAPPINGS };
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory);
 void site_totals_free(struct site_totals *totals);
 
-/* A new array of struct site: those that have any blocks by this measure, in no order. */
+/* A new array of struct site: those that have anything by this measure, in no order. */
 GArray *site_totals_list(const struct site_totals *totals, enum site_measure measure);
+
+struct amount site_totals_of(const struct site_totals *totals, uint32_t stack,
+                             enum site_measure measure);
+
+/* The sizes that were asked for. Larger ones count as UINT32_MAX - 1; all zero is no block. */
+struct size_range {
+    uint32_t least, after_most;
+};
+
+/* A new array with a range for each stack of the trace: of the blocks that it allocated itself. */
+struct size_range *site_totals_sizes(const struct site_totals *totals);
+
+/* How many stacks have allocated so far. */
+unsigned site_totals_count(const struct site_totals *totals);
+
+static inline void size_range_widen(struct size_range *range, struct size_range other)
+{
+    if (!other.after_most)
+        return;
+    range->least = range->after_most ? MIN(range->least, other.least) : other.least;
+    range->after_most = MAX(range->after_most, other.after_most);
+}

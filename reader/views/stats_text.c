@@ -71,7 +71,7 @@ static void print_processes(const struct page *page)
 
 static void print_sites(const struct page *page, const char *title,
                         const struct site_totals *totals, enum site_measure measure,
-                        enum call_site_order order)
+                        enum amount_order order)
 {
     struct output *out = page->out;
     g_autoptr(GArray) stacks = site_totals_list(totals, measure);

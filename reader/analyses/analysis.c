@@ -1,0 +1,118 @@
+#include "reader/analyses/analysis.h"
+
+struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
+                              const struct analysis_settings *settings)
+{
+    struct analysis *analysis = g_new0(struct analysis, 1);
+    analysis->stream = stream;
+    analysis->trace = stream_trace(stream);
+    analysis->symbols = symbols;
+    if (settings)
+        analysis->settings = *settings;
+    analysis->tally = tally_new(stream);
+    analysis->totals = site_totals_new(stream, SITES_OF_HEAP);
+    analysis->timeline = timeline_new(stream);
+    analysis->codes = codes_new(analysis->trace, symbols);
+    analysis->folding = folding_new(analysis->codes, &analysis->settings.folding);
+    analysis->states = g_hash_table_new(NULL, NULL);
+    return analysis;
+}
+
+static void stop_metric(void *metric, void *state, G_GNUC_UNUSED void *unused)
+{
+    ((const struct metric *)metric)->stop(state);
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    g_hash_table_foreach(analysis->states, stop_metric, NULL);
+    g_hash_table_unref(analysis->states);
+    folding_free(analysis->folding);
+    codes_free(analysis->codes);
+    timeline_free(analysis->timeline);
+    site_totals_free(analysis->totals);
+    tally_free(analysis->tally);
+    g_free(analysis);
+}
+
+void analysis_follow(struct analysis *analysis, const struct metric *metric)
+{
+    if (metric->start && !g_hash_table_contains(analysis->states, metric))
+        g_hash_table_insert(analysis->states, (void *)metric, metric->start(analysis));
+}
+
+struct folding *analysis_folding(struct analysis *analysis)
+{
+    folding_learn(analysis->folding, analysis->totals);
+    return analysis->folding;
+}
+
+static bool misses_calls(const struct analysis *analysis, const struct stats *stats)
+{
+    bool misses = stats->all.gaps & GAP_DAMAGED;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        uint32_t id = g_array_index(stats->processes, struct process_stats, i).process->id;
+        misses |= stream_coverage(analysis->stream, id).misses_calls;
+    }
+    return misses;
+}
+
+static enum certainty certainty_of(const struct analysis *analysis, const struct stats *stats,
+                                   enum metric_needs needs)
+{
+    const struct figures *all = &stats->all;
+    bool sampled = all->gaps & GAP_SAMPLED;
+    if (needs == NEEDS_HEAP || needs == NEEDS_EVERY_BLOCK) {
+        if (!all->peak_bytes.known || (sampled && needs == NEEDS_EVERY_BLOCK))
+            return ANSWER_UNKNOWN;
+        return sampled ? ANSWER_ESTIMATED : ANSWER_EXACT;
+    }
+    bool has_blocks = site_totals_count(analysis->totals) != 0;
+    if (!misses_calls(analysis, stats))
+        return has_blocks || !(all->gaps & GAP_UNTRACED) ? ANSWER_EXACT : ANSWER_UNKNOWN;
+    if (needs == NEEDS_EVERY_CALL || !has_blocks)
+        return ANSWER_UNKNOWN;
+    return sampled && all->peak_bytes.known ? ANSWER_ESTIMATED : ANSWER_AT_LEAST;
+}
+
+static const char *why_unknown(unsigned gaps)
+{
+    if (gaps & GAP_COUNTERS)
+        return "Counters mode keeps no blocks. Trace in full mode.";
+    if (gaps & GAP_LOST)
+        return "Events were lost, and this needs all of them. Use 'tracereader record'.";
+    if (gaps & GAP_DAMAGED)
+        return "The trace is damaged, and this needs every event.";
+    if (gaps & GAP_PAUSED)
+        return "Tracing was paused, and this needs every event.";
+    if (gaps & GAP_SAMPLED)
+        return "Samples cannot answer this. Trace in full mode.";
+    return "No allocator call was traced.";
+}
+
+static const char *caveat_of(const struct profile *profile, unsigned gaps)
+{
+    const GArray *sites = profile->main.sites;
+    if (profile->certainty == ANSWER_UNKNOWN)
+        return why_unknown(gaps);
+    if (profile->certainty == ANSWER_AT_LEAST)
+        return "Some calls are missing from the trace, so these figures are lower bounds.";
+    if (profile->certainty == ANSWER_ESTIMATED)
+        return "These figures are estimates from samples.";
+    if (sites->len == 1 && g_array_index(sites, struct site, 0).stack == NO_STACK)
+        return "No stacks were recorded. To see call sites, trace in full mode.";
+    return NULL;
+}
+
+struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric)
+{
+    struct stats *stats = stats_new(analysis->tally, false);
+    struct profile *profile = profile_new(metric);
+    profile->certainty = certainty_of(analysis, stats, metric->needs);
+    if (profile->certainty != ANSWER_UNKNOWN)
+        metric->collect(g_hash_table_lookup(analysis->states, metric), analysis, profile);
+    profile_sort(profile);
+    profile->caveat = caveat_of(profile, stats->all.gaps);
+    stats_free(stats);
+    return profile;
+}

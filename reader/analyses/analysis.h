@@ -1,0 +1,51 @@
+/* The analyses of one stream, which every view and export presents:
+ *
+ *     analysis_new(); analysis_follow() each metric; feed the stream; analysis_profile().
+ *
+ * Profiles, stats and timeline points are copies. They can be taken again and again, between the
+ * batches of a live stream or after it has finished. Memory grows with the stacks and the live
+ * blocks, never with the events. */
+#pragma once
+
+#include "reader/analyses/code/folding.h"
+#include "reader/analyses/profile.h"
+#include "reader/analyses/stats.h"
+#include "reader/analyses/suppressions.h"
+#include "reader/analyses/timeline.h"
+
+struct analysis_settings {
+    struct fold_settings folding;
+    struct suppressions *suppressions; /* or NULL */
+    /* Metrics that take a moment describe the stream's present. A finished stream holds nothing,
+     * so take them before stream_finish(). */
+    bool at_present;
+};
+
+struct analysis {
+    struct stream *stream;
+    const struct trace *trace;
+    struct symbols *symbols;
+    struct analysis_settings settings;
+    struct tally *tally;        /* for stats_new() */
+    struct site_totals *totals; /* of the heap */
+    struct timeline *timeline;
+    struct codes *codes;
+
+    struct folding *folding; /* use analysis_folding() */
+    GHashTable *states;      /* by metric */
+};
+
+/* Call before the first event. `settings` may be NULL; what it points to must outlast the result,
+ * which must in turn last until the stream has finished. */
+struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
+                              const struct analysis_settings *settings);
+void analysis_free(struct analysis *analysis);
+
+/* Call before the first event, for each metric that may be asked for. Repeats do no harm. */
+void analysis_follow(struct analysis *analysis, const struct metric *metric);
+
+/* Never NULL: its `certainty` says what it is worth. The caller frees it. */
+struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric);
+
+/* The folding, having learnt the wrappers in the events so far. */
+struct folding *analysis_folding(struct analysis *analysis);

@@ -1,0 +1,148 @@
+#include "reader/analyses/code/codes.h"
+
+#include <inttypes.h>
+
+#include "reader/base/text.h"
+#include "reader/symbols/short_name.h"
+
+struct codes {
+    const struct trace *trace;
+    struct symbols *symbols;
+    GPtrArray *all;      /* struct code, by id */
+    GHashTable *by_key;  /* the same */
+    GPtrArray *by_frame; /* lists of lines; NULL until needed */
+};
+
+static void free_code(void *data)
+{
+    struct code *code = data;
+    g_free(code->key);
+    g_free(code->name);
+    g_free(code->short_name);
+    g_free(code);
+}
+
+struct codes *codes_new(const struct trace *trace, struct symbols *symbols)
+{
+    struct codes *codes = g_new(struct codes, 1);
+    *codes = (struct codes){
+        .trace = trace,
+        .symbols = symbols,
+        .all = g_ptr_array_new_with_free_func(free_code),
+        .by_key = g_hash_table_new(g_str_hash, g_str_equal),
+        .by_frame = g_ptr_array_new_with_free_func(g_free),
+    };
+    return codes;
+}
+
+void codes_free(struct codes *codes)
+{
+    g_ptr_array_unref(codes->by_frame);
+    g_hash_table_unref(codes->by_key);
+    g_ptr_array_unref(codes->all);
+    g_free(codes);
+}
+
+const struct trace *codes_trace(const struct codes *codes)
+{
+    return codes->trace;
+}
+
+unsigned codes_count(const struct codes *codes)
+{
+    return codes->all->len;
+}
+
+const struct code *codes_at(const struct codes *codes, uint32_t id)
+{
+    return g_ptr_array_index(codes->all, id);
+}
+
+static struct code *add_code(struct codes *codes, const char *key, const char *name,
+                             const struct place *place)
+{
+    struct code *code = g_new(struct code, 1);
+    *code = (struct code){
+        .id = codes->all->len,
+        .key = g_strdup(key),
+        .name = g_strdup(name),
+        .place = *place,
+    };
+    g_ptr_array_add(codes->all, code);
+    g_hash_table_insert(codes->by_key, code->key, code);
+    return code;
+}
+
+static const struct code *module_of(struct codes *codes, const struct place *place)
+{
+    const char *name = place->module ? path_last_component(place->module->path) : "[no module]";
+    struct code *module = g_hash_table_lookup(codes->by_key, name);
+    if (!module) {
+        module = add_code(codes, name, name, place);
+        module->short_name = g_strdup(name);
+        module->at[GRAIN_MODULE] = module;
+    }
+    return module;
+}
+
+static const struct code *function_of(struct codes *codes, const struct place *place)
+{
+    const struct code *module = module_of(codes, place);
+    g_autofree char *name = place_function_name(place);
+    g_autofree char *key = g_strconcat(module->key, "/", name, NULL);
+    struct code *function = g_hash_table_lookup(codes->by_key, key);
+    if (!function) {
+        function = add_code(codes, key, name, place);
+        function->short_name =
+            place->location.function ? function_short_name(name) : g_strdup(name);
+        function->at[GRAIN_LINE] = function->at[GRAIN_FUNCTION] = function;
+        function->at[GRAIN_MODULE] = module;
+    }
+    return function;
+}
+
+static const struct code *line_of(struct codes *codes, const struct place *place)
+{
+    const struct code *function = function_of(codes, place);
+    const struct location *location = &place->location;
+    if (!location->file || !location->line)
+        return function;
+    g_autofree char *key = g_strdup_printf("%s/%s:%" PRIu32, function->key,
+                                           path_last_component(location->file), location->line);
+    struct code *line = g_hash_table_lookup(codes->by_key, key);
+    if (!line) {
+        line = add_code(codes, key, function->name, place);
+        line->short_name = g_strdup(function->short_name);
+        line->at[GRAIN_LINE] = line;
+        line->at[GRAIN_FUNCTION] = function;
+        line->at[GRAIN_MODULE] = function->at[GRAIN_MODULE];
+    }
+    return line;
+}
+
+const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
+{
+    if (frame >= codes->by_frame->len)
+        g_ptr_array_set_size(codes->by_frame, (int)codes->trace->frames->len);
+    if (!codes->by_frame->pdata[frame]) {
+        const struct code **lines =
+            g_new0(const struct code *, symbols_of(codes->symbols, frame)->count + 1);
+        codes->by_frame->pdata[frame] = lines;
+        struct place_walk walk = places_of_frame(codes->trace, codes->symbols, frame);
+        for (struct place place; next_place(&walk, &place);)
+            *lines++ = line_of(codes, &place);
+    }
+    return codes->by_frame->pdata[frame];
+}
+
+const struct code *next_code(struct code_walk *walk)
+{
+    if (!walk->next || !*walk->next) {
+        if (walk->callers == NO_STACK)
+            return NULL;
+        struct stack_node node = trace_stack(walk->codes->trace, walk->callers);
+        walk->next = codes_of_frame(walk->codes, node.frame);
+        walk->callers = node.caller;
+    }
+    return *walk->next++;
+}

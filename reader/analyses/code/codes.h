@@ -1,0 +1,50 @@
+/* Identities for code, by which frames are merged: a line, its function, or that one's module.
+ * Equal identities are the same pointer, in every process and for every inlined copy. */
+#pragma once
+
+#include "reader/symbols/places.h"
+
+enum grain { GRAIN_LINE, GRAIN_FUNCTION, GRAIN_MODULE, GRAIN_COUNT };
+
+/* Strings are raw text. */
+struct code {
+    uint32_t id; /* counts from 0 in the order of first use */
+    /* What it is part of at each grain; itself at its own. Where there is no line, the function
+     * stands in for it. A module has nothing finer. */
+    const struct code *at[GRAIN_COUNT];
+    char *key;          /* has no folder, build id or address, unless it has no name: for diffs */
+    char *name;         /* as from place_function_name(); for a module, its file's name */
+    char *short_name;   /* without parameters and template arguments */
+    struct place place; /* the first one seen; its file and line hold only at GRAIN_LINE */
+};
+
+/* Codes last until this is freed. The trace may grow meanwhile. */
+struct codes *codes_new(const struct trace *trace, struct symbols *symbols);
+void codes_free(struct codes *codes);
+
+const struct trace *codes_trace(const struct codes *codes);
+unsigned codes_count(const struct codes *codes);
+const struct code *codes_at(const struct codes *codes, uint32_t id);
+
+/* A frame's lines, innermost first: more than one if functions were inlined. Ends with NULL. */
+const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame);
+
+/* Whether it is a line, and not a function or module. */
+static inline bool code_is_line(const struct code *code)
+{
+    return code->at[GRAIN_LINE] == code && code->at[GRAIN_FUNCTION] != code;
+}
+
+struct code_walk {
+    struct codes *codes;
+    uint32_t callers;               /* the frames that are left */
+    const struct code *const *next; /* within the frame, or NULL */
+};
+
+static inline struct code_walk codes_of_stack(struct codes *codes, uint32_t stack)
+{
+    return (struct code_walk){codes, stack, NULL};
+}
+
+/* The stack's lines, innermost first, and then NULL. */
+const struct code *next_code(struct code_walk *walk);

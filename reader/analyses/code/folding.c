@@ -1,0 +1,177 @@
+#include "reader/analyses/code/folding.h"
+
+#include "reader/analyses/code/runtimes.h"
+#include "reader/analyses/code/wrappers.h"
+#include "reader/stream/function_match.h"
+
+struct verdict {
+    bool decided;
+    bool in_system_library;
+    enum fold_reason reason;
+    uint64_t uses;
+};
+
+struct folding {
+    struct codes *codes;
+    struct fold_settings settings;
+    GArray *verdicts; /* struct verdict, by the function's code */
+    unsigned learnt_stacks;
+};
+
+struct folding *folding_new(struct codes *codes, const struct fold_settings *settings)
+{
+    struct folding *folding = g_new(struct folding, 1);
+    *folding = (struct folding){
+        .codes = codes,
+        .settings = *settings,
+        .verdicts = g_array_new(false, true, sizeof(struct verdict)),
+    };
+    return folding;
+}
+
+void folding_free(struct folding *folding)
+{
+    g_array_unref(folding->verdicts);
+    g_free(folding);
+}
+
+static enum fold_reason reason_by_name(const struct folding *folding, const struct code *function)
+{
+    if (folding->settings.disabled || place_is_marker(&function->place))
+        return NOT_FOLDED;
+    for (char **pattern = folding->settings.functions; pattern && *pattern; pattern++)
+        if (function_matches(function->name, *pattern))
+            return FOLDED_NAMED;
+    bool known = code_is_standard(function) || code_is_known_allocator(function);
+    return known ? FOLDED_KNOWN : NOT_FOLDED;
+}
+
+static struct verdict *verdict_on(struct folding *folding, const struct code *code)
+{
+    const struct code *function = code->at[GRAIN_FUNCTION];
+    if (function->id >= folding->verdicts->len)
+        g_array_set_size(folding->verdicts, codes_count(folding->codes));
+    struct verdict *verdict = &g_array_index(folding->verdicts, struct verdict, function->id);
+    if (!verdict->decided)
+        *verdict = (struct verdict){
+            .decided = true,
+            .in_system_library = code_is_in_system_library(function),
+            .reason = reason_by_name(folding, function),
+        };
+    return verdict;
+}
+
+enum fold_reason folding_reason(struct folding *folding, const struct code *code)
+{
+    return verdict_on(folding, code)->reason;
+}
+
+void folding_learn(struct folding *folding, const struct site_totals *totals)
+{
+    unsigned stacks = site_totals_count(totals);
+    if (folding->settings.disabled || stacks <= folding->learnt_stacks + folding->learnt_stacks / 8)
+        return;
+    folding->learnt_stacks = stacks;
+    g_autoptr(GPtrArray) wrappers = find_wrappers(folding->codes, totals);
+    for (unsigned i = 0; i < wrappers->len; i++) {
+        struct verdict *verdict = verdict_on(folding, wrappers->pdata[i]);
+        if (verdict->reason == NOT_FOLDED)
+            verdict->reason = FOLDED_FOUND;
+    }
+}
+
+/* `_start` wanted no memory, whether or not it has its name. `after` follows `code`. */
+static bool can_lead(const struct code *code, const struct code *last_folded,
+                     struct code_walk after)
+{
+    if (!code || place_is_marker(&code->place))
+        return false;
+    return next_code(&after) || !code_is_in_system_library(last_folded);
+}
+
+static void count_uses(struct folding *folding, struct code_walk walk, unsigned folded)
+{
+    const struct code *code = next_code(&walk);
+    for (; folded; folded--) {
+        const struct code *caller = next_code(&walk);
+        bool is_inner_part = folding_reason(folding, code) == FOLDED_KNOWN &&
+                             folding_reason(folding, caller) == FOLDED_KNOWN;
+        verdict_on(folding, code)->uses += !is_inner_part;
+        code = caller;
+    }
+}
+
+struct code_walk folded_walk(struct folding *folding, uint32_t stack, const struct code **via)
+{
+    const struct code_walk whole = codes_of_stack(folding->codes, stack);
+    struct code_walk rest = whole;
+    struct code_walk ahead = whole;
+    const struct code *last_folded = NULL;
+    const struct code *code;
+    unsigned folded = 0;
+    for (; (code = next_code(&ahead)) && folding_reason(folding, code); folded++) {
+        last_folded = code;
+        rest = ahead;
+    }
+    bool folds = folded && can_lead(code, last_folded, ahead);
+    if (via)
+        *via = folds ? last_folded : NULL;
+    if (!folds)
+        return whole;
+    count_uses(folding, whole, folded);
+    return rest;
+}
+
+static bool is_system_at(struct folding *folding, const GPtrArray *path, unsigned index)
+{
+    return verdict_on(folding, path->pdata[index])->in_system_library;
+}
+
+/* The main thread starts in `_start` and then libc; other threads start in libc. */
+static void drop_start_up(struct folding *folding, GPtrArray *path)
+{
+    unsigned length = path->len;
+    if (length < 2 || !is_system_at(folding, path, length - 2) ||
+        place_is_marker(&((const struct code *)path->pdata[length - 1])->place))
+        return;
+    length--;
+    while (length && is_system_at(folding, path, length - 1))
+        length--;
+    if (length)
+        g_ptr_array_set_size(path, (int)length);
+}
+
+void folded_path(struct folding *folding, uint32_t stack, enum grain grain, GPtrArray *path)
+{
+    g_ptr_array_set_size(path, 0);
+    struct code_walk walk = folded_walk(folding, stack, NULL);
+    for (const struct code *code; (code = next_code(&walk));)
+        g_ptr_array_add(path, (void *)code);
+    if (!folding->settings.disabled)
+        drop_start_up(folding, path);
+
+    unsigned length = 0;
+    for (unsigned i = 0; i < path->len; i++) {
+        const struct code *code = ((const struct code *)path->pdata[i])->at[grain];
+        if (grain != GRAIN_MODULE || !length || path->pdata[length - 1] != code)
+            path->pdata[length++] = (void *)code;
+    }
+    g_ptr_array_set_size(path, (int)length);
+}
+
+static int compare_uses(const void *left, const void *right, void *verdicts)
+{
+    const struct verdict *by_code = verdicts;
+    return larger_first(by_code[(*(const struct code *const *)left)->id].uses,
+                        by_code[(*(const struct code *const *)right)->id].uses);
+}
+
+GPtrArray *folding_list(const struct folding *folding)
+{
+    GPtrArray *list = g_ptr_array_new();
+    for (uint32_t id = 0; id < folding->verdicts->len; id++)
+        if (g_array_index(folding->verdicts, struct verdict, id).uses)
+            g_ptr_array_add(list, (void *)codes_at(folding->codes, id));
+    g_ptr_array_sort_with_data(list, compare_uses, folding->verdicts->data);
+    return list;
+}

@@ -1,0 +1,35 @@
+/* Takes allocator wrappers off the inner end of stacks, so that each starts at the code that wanted
+ * the memory, and libc's start-up frames off the outer end. */
+#pragma once
+
+#include "reader/analyses/code/codes.h"
+#include "reader/analyses/site_totals.h"
+
+struct fold_settings {
+    bool disabled;
+    char **functions; /* the user's wrappers, as for function_matches(); ends with NULL, or NULL */
+};
+
+enum fold_reason { NOT_FOLDED, FOLDED_KNOWN, FOLDED_NAMED, FOLDED_FOUND };
+
+/* `codes` and the list in `settings` must outlast it. */
+struct folding *folding_new(struct codes *codes, const struct fold_settings *settings);
+void folding_free(struct folding *folding);
+
+/* Finds the program's own wrappers. Cheap to repeat: it looks again only once there are many more
+ * stacks, and a wrapper stays one. */
+void folding_learn(struct folding *folding, const struct site_totals *totals);
+
+enum fold_reason folding_reason(struct folding *folding, const struct code *code);
+
+/* A walk that starts after the wrappers. A stack that has nothing else is left whole. If `via` is
+ * not NULL, it gets the outermost line that was folded, or NULL. */
+struct code_walk folded_walk(struct folding *folding, uint32_t stack, const struct code **via);
+
+/* Sets `path` to the folded stack's codes (struct code), innermost first. At GRAIN_MODULE, a run
+ * of frames in one module is one entry. */
+void folded_path(struct folding *folding, uint32_t stack, enum grain grain, GPtrArray *path);
+
+/* A new array of the functions (struct code) that were taken off any stack so far, the most often
+ * taken first. Of a standard library, only those that the program called are listed. */
+GPtrArray *folding_list(const struct folding *folding);

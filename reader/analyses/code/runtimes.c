@@ -1,0 +1,147 @@
+#include "reader/analyses/code/runtimes.h"
+
+#include <string.h>
+
+/* A pattern is a whole name, or ends with `*`. */
+static bool is_listed(const char *name, const char *const *patterns)
+{
+    for (; *patterns; patterns++) {
+        if (**patterns != *name)
+            continue;
+        size_t length = strcspn(*patterns, "*");
+        if (strncmp(name, *patterns, length) == 0 && ((*patterns)[length] || !name[length]))
+            return true;
+    }
+    return false;
+}
+
+/* glibc knows one function as `strdup`, `__strdup` and `__GI___strdup`. */
+static const char *plain_name(const struct code *code)
+{
+    const char *name = code->short_name;
+    if (g_str_has_prefix(name, "__GI_"))
+        name += strlen("__GI_");
+    return name + strspn(name, "_");
+}
+
+static bool is_in_loader(const struct code *code)
+{
+    static const char *const loaders[] = {"ld-linux*", "ld-2.*", "ld64.so*", "ld.so*", NULL};
+    return is_listed(code->at[GRAIN_MODULE]->name, loaders);
+}
+
+bool code_is_in_system_library(const struct code *code)
+{
+    static const char *const libraries[] = {
+        "libc.so*",   "libc-2.*",      "libpthread.so*",
+        "libdl.so*",  "librt.so*",     "libresolv.so*",
+        "libnss_*",   "libgcc_s.so*",  "libstdc++.so*",
+        "libc++.so*", "libc++abi.so*", "libtrace.so*",
+        NULL,
+    };
+    return is_in_loader(code) || is_listed(code->at[GRAIN_MODULE]->name, libraries);
+}
+
+bool code_is_standard(const struct code *code)
+{
+    static const char *const names[] = {
+        "std::*",           "__gnu_cxx::*", "alloc::*", "core::*",       "hashbrown::*",
+        "<std::*",          "<alloc::*",    "<core::*", "<hashbrown::*", "<T as alloc::*",
+        "<str as alloc::*", "__rust_*",     "__rdl_*",  "__rustc*",      NULL,
+    };
+    const char *file = code->place.location.file;
+    return code_is_in_system_library(code) || is_listed(code->short_name, names) ||
+           (file && (g_str_has_prefix(file, "/rustc/") || strstr(file, "/include/c++/")));
+}
+
+bool code_is_known_allocator(const struct code *code)
+{
+    static const char *const names[] = {
+        "operator new*",  "strdup",         "strndup",       "wcsdup",         "reallocarray",
+        "xmalloc",        "xcalloc",        "xrealloc",      "xreallocarray",  "xzalloc",
+        "xstrdup",        "xstrndup",       "xmemdup",       "g_malloc*",      "g_realloc*",
+        "g_try_malloc*",  "g_try_realloc*", "g_strdup",      "g_strndup",      "g_memdup*",
+        "g_slice_alloc*", "CRYPTO_malloc",  "CRYPTO_zalloc", "CRYPTO_realloc", NULL,
+    };
+    return is_listed(plain_name(code), names);
+}
+
+/* Whatever is allocated beneath these stays with the runtime. */
+static bool keeps_its_blocks(const struct code *code)
+{
+    static const char *const names[] = {
+        /* stdio's buffers */
+        "IO_file_doallocate",
+        "IO_wfile_doallocate",
+        /* locales, messages and time zones */
+        "setlocale",
+        "nl_*",
+        "gconv_load_*",
+        "gconv_read_conf",
+        "gconv_find_shlib",
+        "wcsmbs_*",
+        "textdomain",
+        "bindtextdomain",
+        "bind_textdomain_codeset",
+        "set_binding_values",
+        "dcigettext",
+        "dcgettext",
+        "strerror*",
+        "strsignal",
+        "tzset*",
+        "tz_convert",
+        "tzfile_*",
+        "mktime",
+        "strftime*",
+        /* the name service */
+        "nss_*",
+        "getpw*",
+        "getgr*",
+        "gethostby*",
+        "getservby*",
+        "getprotoby*",
+        "res_*",
+        "resolv_*",
+        /* threads, exit handlers, the environment and the loader */
+        "pthread_create*",
+        "pthread_setspecific*",
+        "register_atfork",
+        "cxa_atexit",
+        "new_exitfn",
+        "on_exit",
+        "cxa_thread_atexit*",
+        "add_to_environ",
+        "setenv",
+        "putenv",
+        "dlerror*",
+        "libc_dlopen_mode",
+        /* C++ and Rust */
+        "std::ios_base::sync_with_stdio",
+        "std::ios_base::Init::*",
+        "std::locale::global",
+        "std::rt::*",
+        "std::io::stdio::*",
+        "std::thread::current::*",
+        NULL,
+    };
+    return is_in_loader(code) || is_listed(plain_name(code), names);
+}
+
+bool stack_belongs_to_runtime(struct codes *codes, uint32_t stack)
+{
+    /* Tail calls can hide the name that the program called. What libc hands out is then allocated
+     * within a call or two, and what it keeps, such as the time zone, further down. */
+    enum { DEEP_IN_LIBC = 3 };
+    struct code_walk walk = codes_of_stack(codes, stack);
+    const struct code *entry = NULL;
+    unsigned depth = 0;
+    const struct code *code;
+    for (; (code = next_code(&walk)) && code_is_standard(code); entry = code, depth++)
+        if (keeps_its_blocks(code))
+            return true;
+    /* libstdc++'s reserve for exceptions, where that library is linked statically. */
+    if (code && g_str_has_prefix(code->name, "_GLOBAL__sub_I_eh_alloc"))
+        return true;
+    return depth >= DEEP_IN_LIBC && !entry->place.location.function &&
+           g_str_has_prefix(entry->at[GRAIN_MODULE]->name, "libc.so");
+}

@@ -1,0 +1,17 @@
+/* What is known, by name, of C's, C++'s and Rust's runtimes and of common allocator wrappers. */
+#pragma once
+
+#include "reader/analyses/code/codes.h"
+
+/* In libc, the loader, or a library like them. */
+bool code_is_in_system_library(const struct code *code);
+
+/* The same, or a part of a language's standard library that was compiled into the program. */
+bool code_is_standard(const struct code *code);
+
+/* As `operator new`, `strdup` and `xmalloc`: it only hands its caller the memory asked for. */
+bool code_is_known_allocator(const struct code *code);
+
+/* Whether a runtime allocated here for itself, like a stdio buffer, so that the program has no way
+ * to free the block. What it hands to the program, as `strdup` and `fopen` do, is not its own. */
+bool stack_belongs_to_runtime(struct codes *codes, uint32_t stack);

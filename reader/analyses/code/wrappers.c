@@ -1,0 +1,219 @@
+/* A wrapper is thin: it allocates from few places, and only through other thin functions. And its
+ * callers choose the size: there are several, and they get different sizes. A constructor, whose
+ * blocks are all alike, is not one. Whatever a wrapper calls to allocate is a wrapper too. */
+#include "reader/analyses/code/wrappers.h"
+
+#include <string.h>
+
+#include "reader/analyses/code/runtimes.h"
+
+enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8, SEVERAL_CALLERS = 3, MANY_CALLERS = 8 };
+
+/* How a function took part in allocations. Lines have entries too, for `counted` alone. */
+struct usage {
+    struct size_range sizes;
+    uint32_t fixed_size; /* 1 more than the size that some call of it always gets, or 0 */
+    bool has_two_fixed_sizes;
+    unsigned call_sites, callers;
+    unsigned callers_unlike_whole; /* those that get only a part of its range of sizes */
+    bool counted, thin, wrapper;
+};
+
+/* Numbers pairs of ids from 1, and keeps a range of sizes for each. */
+struct pairs {
+    struct call_tree ids;
+    GArray *sizes; /* struct size_range, by number */
+};
+
+struct graph {
+    struct codes *codes;
+    GArray *usages;     /* struct usage, by code */
+    struct pairs calls; /* of functions */
+};
+
+static void pairs_init(struct pairs *pairs)
+{
+    call_tree_init(&pairs->ids);
+    pairs->sizes = g_array_new(false, true, sizeof(struct size_range));
+}
+
+static void pairs_clear(struct pairs *pairs)
+{
+    call_tree_clear(&pairs->ids);
+    g_array_unref(pairs->sizes);
+}
+
+static struct size_range *pair_sizes(const struct pairs *pairs, uint32_t number)
+{
+    return &g_array_index(pairs->sizes, struct size_range, number);
+}
+
+static void pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee,
+                      struct size_range sizes)
+{
+    uint32_t number = call_tree_child(&pairs->ids, caller, callee);
+    if (number >= pairs->sizes->len)
+        g_array_set_size(pairs->sizes, number + 1);
+    size_range_widen(pair_sizes(pairs, number), sizes);
+}
+
+static struct usage *usage_of(const struct graph *graph, uint32_t code)
+{
+    if (code >= graph->usages->len)
+        g_array_set_size(graph->usages, codes_count(graph->codes));
+    return &g_array_index(graph->usages, struct usage, code);
+}
+
+static bool is_fixed(struct size_range sizes)
+{
+    return sizes.after_most - sizes.least <= 1;
+}
+
+static void add_call(struct graph *graph, const struct code *caller, const struct code *callee,
+                     struct size_range sizes)
+{
+    uint32_t from = caller->at[GRAIN_FUNCTION]->id;
+    uint32_t to = callee->at[GRAIN_FUNCTION]->id;
+    pairs_add(&graph->calls, from, to, sizes);
+    struct usage *usage = usage_of(graph, to);
+    size_range_widen(&usage->sizes, sizes);
+    if (is_fixed(sizes)) {
+        usage->has_two_fixed_sizes |= usage->fixed_size && usage->fixed_size != sizes.after_most;
+        usage->fixed_size = sizes.after_most;
+    }
+}
+
+static void count_call_sites(struct graph *graph, const struct code *const *lines)
+{
+    for (; *lines; lines++) {
+        bool known = code_is_line(*lines) && usage_of(graph, (*lines)->id)->counted;
+        usage_of(graph, (*lines)->id)->counted = true;
+        usage_of(graph, (*lines)->at[GRAIN_FUNCTION]->id)->call_sites += !known;
+    }
+}
+
+/* The call tree can have millions of nodes, but few distinct pairs of frames. */
+static void pair_frames(struct pairs *frames, const struct trace *trace,
+                        const struct site_totals *totals)
+{
+    g_autofree struct size_range *sizes = site_totals_sizes(totals);
+    for (uint32_t stack = trace->stacks.count - 1; stack != NO_STACK; stack--) {
+        struct stack_node node = trace_stack(trace, stack);
+        if (!sizes[stack].after_most || node.caller == NO_STACK)
+            continue;
+        size_range_widen(&sizes[node.caller], sizes[stack]);
+        pairs_add(frames, trace_stack(trace, node.caller).frame, node.frame, sizes[stack]);
+    }
+}
+
+static void add_calls(struct graph *graph, const struct site_totals *totals)
+{
+    const struct trace *trace = codes_trace(graph->codes);
+    struct pairs frames;
+    pairs_init(&frames);
+    pair_frames(&frames, trace, totals);
+    g_autofree bool *counted = g_new0(bool, trace->frames->len);
+    for (uint32_t number = 1; number < frames.ids.count; number++) {
+        struct stack_node pair = frames.ids.nodes[number];
+        struct size_range sizes = *pair_sizes(&frames, number);
+        const struct code *caller = *codes_of_frame(graph->codes, pair.caller);
+        const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
+        if (!counted[pair.frame])
+            count_call_sites(graph, line);
+        counted[pair.frame] = true;
+        for (; *line; line++)
+            add_call(graph, line[1] ? line[1] : caller, *line, sizes);
+    }
+    pairs_clear(&frames);
+    g_array_set_size(graph->usages, codes_count(graph->codes));
+}
+
+static void count_callers(const struct graph *graph)
+{
+    for (uint32_t number = 1; number < graph->calls.ids.count; number++) {
+        struct stack_node call = graph->calls.ids.nodes[number];
+        struct usage *callee = usage_of(graph, call.frame);
+        struct size_range sizes = *pair_sizes(&graph->calls, number);
+        callee->callers += call.caller != call.frame;
+        callee->callers_unlike_whole +=
+            sizes.least != callee->sizes.least || sizes.after_most != callee->sizes.after_most;
+    }
+}
+
+static bool is_named_like_allocator(const struct code *function)
+{
+    const char *last_part = strrchr(function->short_name, ':');
+    g_autofree char *name = g_ascii_strdown(last_part ? last_part : function->short_name, -1);
+    return function->place.location.function && strstr(name, "alloc") && !strstr(name, "dealloc");
+}
+
+static bool could_be_thin(const struct code *function, const struct usage *usage)
+{
+    return usage->callers && usage->call_sites <= MOST_CALL_SITES &&
+           !place_is_marker(&function->place) && !code_is_standard(function);
+}
+
+/* Thinness spreads outwards from the allocator, a layer in each round. */
+static void mark_thin_functions(const struct graph *graph)
+{
+    unsigned count = graph->usages->len;
+    g_autofree bool *calls_thick = g_new(bool, count);
+    for (uint32_t id = 0; id < count; id++) {
+        struct usage *usage = usage_of(graph, id);
+        usage->thin = usage->callers && code_is_known_allocator(codes_at(graph->codes, id));
+    }
+    for (unsigned layer = 0; layer < MOST_LAYERS; layer++) {
+        memset(calls_thick, 0, count * sizeof *calls_thick);
+        for (uint32_t number = 1; number < graph->calls.ids.count; number++) {
+            struct stack_node call = graph->calls.ids.nodes[number];
+            calls_thick[call.caller] |= !usage_of(graph, call.frame)->thin;
+        }
+        for (uint32_t id = 0; id < count; id++) {
+            struct usage *usage = usage_of(graph, id);
+            if (!usage->thin && !calls_thick[id] && !is_fixed(usage->sizes))
+                usage->thin = could_be_thin(codes_at(graph->codes, id), usage);
+        }
+    }
+}
+
+static bool is_wrapper(const struct code *function, const struct usage *usage)
+{
+    if (usage->callers < 2 || is_fixed(usage->sizes))
+        return false;
+    if (is_named_like_allocator(function))
+        return true;
+    if (!usage->thin || usage->callers < SEVERAL_CALLERS || usage->callers_unlike_whole < 2)
+        return false;
+    return usage->has_two_fixed_sizes || usage->callers >= MANY_CALLERS;
+}
+
+static void mark_inner_layers(const struct graph *graph)
+{
+    for (unsigned layer = 0; layer < MOST_LAYERS; layer++) {
+        for (uint32_t number = 1; number < graph->calls.ids.count; number++) {
+            struct stack_node call = graph->calls.ids.nodes[number];
+            struct usage *callee = usage_of(graph, call.frame);
+            callee->wrapper |= callee->thin && usage_of(graph, call.caller)->wrapper;
+        }
+    }
+}
+
+GPtrArray *find_wrappers(struct codes *codes, const struct site_totals *totals)
+{
+    struct graph graph = {.codes = codes, .usages = g_array_new(false, true, sizeof(struct usage))};
+    pairs_init(&graph.calls);
+    add_calls(&graph, totals);
+    count_callers(&graph);
+    mark_thin_functions(&graph);
+    for (uint32_t id = 0; id < graph.usages->len; id++)
+        usage_of(&graph, id)->wrapper = is_wrapper(codes_at(codes, id), usage_of(&graph, id));
+    mark_inner_layers(&graph);
+
+    GPtrArray *wrappers = g_ptr_array_new();
+    for (uint32_t id = 0; id < graph.usages->len; id++)
+        if (usage_of(&graph, id)->wrapper)
+            g_ptr_array_add(wrappers, (void *)codes_at(codes, id));
+    pairs_clear(&graph.calls);
+    g_array_unref(graph.usages);
+    return wrappers;
+}

@@ -1,0 +1,100 @@
+#include "reader/analyses/analysis.h"
+#include "reader/analyses/code/runtimes.h"
+
+/* Matches each frame once. */
+struct matcher {
+    const struct analysis *analysis;
+    struct frame_match {
+        bool decided;
+        uint32_t rule;
+    } * by_frame;
+};
+
+static uint32_t rule_for_stack(const struct matcher *matcher, uint32_t stack)
+{
+    const struct analysis *analysis = matcher->analysis;
+    while (stack != NO_STACK) {
+        struct stack_node node = trace_stack(analysis->trace, stack);
+        struct frame_match *match = &matcher->by_frame[node.frame];
+        if (!match->decided)
+            match->rule =
+                suppressions_match(analysis->settings.suppressions,
+                                   places_of_frame(analysis->trace, analysis->symbols, node.frame));
+        match->decided = true;
+        if (match->rule != NO_ID)
+            return match->rule;
+        stack = node.caller;
+    }
+    return NO_ID;
+}
+
+static bool anything_runs(const struct analysis *analysis)
+{
+    for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
+        struct coverage coverage = stream_coverage(analysis->stream, id);
+        if (coverage.selected && !coverage.ended)
+            return true;
+    }
+    return false;
+}
+
+static void write_headline(const struct analysis *analysis, struct profile *profile)
+{
+    bool runs = anything_runs(analysis);
+    if (!profile->main.total.blocks)
+        profile_set_headline(profile, "No leaks: the program %s none of its own blocks%s.",
+                             runs ? "holds" : "held", runs ? "" : " at the end");
+    else
+        profile_set_headline(profile, "Still allocated %s: %s. Reachability is not checked.",
+                             runs ? "while the program runs on" : "at the end",
+                             format_amount(profile->metric, profile->main.total).text);
+}
+
+static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
+                          struct profile *profile)
+{
+    const struct suppressions *suppressions = analysis->settings.suppressions;
+    unsigned rules = suppressions ? suppressions_count(suppressions) : 0;
+    g_autofree struct amount *by_rule = g_new0(struct amount, rules + 1);
+    struct matcher matcher = {analysis, g_new0(struct frame_match, analysis->trace->frames->len)};
+    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_LIVE);
+    for (unsigned i = 0; i < sites->len; i++) {
+        struct site site = g_array_index(sites, struct site, i);
+        if (stack_belongs_to_runtime(analysis->codes, site.stack)) {
+            site_list_add(&profile->runtime, site);
+            continue;
+        }
+        uint32_t rule = rules ? rule_for_stack(&matcher, site.stack) : NO_ID;
+        site_list_add(rule == NO_ID ? &profile->main : &profile->suppressed, site);
+        if (rule != NO_ID)
+            amount_add(&by_rule[rule], site.amount);
+    }
+    g_free(matcher.by_frame);
+
+    for (unsigned rule = 0; rule < rules; rule++)
+        if (by_rule[rule].blocks)
+            profile_add_row(profile,
+                            (union cell[]){{by_rule[rule].bytes},
+                                           {by_rule[rule].blocks},
+                                           {.text = suppressions_pattern(suppressions, rule)}});
+    write_headline(analysis, profile);
+}
+
+const struct metric leaks_metric = {
+    .name = "leaks",
+    .title = "Still allocated",
+    .summary = "what was never freed, with the runtimes' own blocks apart",
+    .noun = "block",
+    .order = BY_BYTES,
+    .needs = NEEDS_HEAP,
+    .table_key = "suppressions",
+    .table_title = "Suppressions used",
+    .columns =
+        (const struct quantity[]){
+            {.key = "bytes", .heading = "bytes", .unit = UNIT_BYTES},
+            {.key = "blocks", .heading = "blocks", .unit = UNIT_COUNT},
+            {.key = "pattern", .heading = "pattern", .unit = UNIT_TEXT},
+            {0},
+        },
+    .collect = collect_leaks,
+};

@@ -1,0 +1,29 @@
+#include "reader/analyses/metrics/metric.h"
+
+#include "ringbuf/size_text.h"
+
+const struct metric *const all_metrics[] = {
+    &peak_metric, &leaks_metric, &allocations_metric, &bytes_metric, NULL,
+};
+
+const struct metric *metric_named(const char *name)
+{
+    const struct metric *const *metric = all_metrics;
+    while (*metric && !text_is_word(name, (*metric)->name))
+        metric++;
+    return *metric;
+}
+
+size_t quantity_count(const struct quantity *quantities)
+{
+    size_t count = 0;
+    while (quantities && quantities[count].key)
+        count++;
+    return count;
+}
+
+void details_add(const struct metric *metric, uint64_t *sum, const uint64_t *part)
+{
+    for (size_t i = 0; part && metric->details[i].key; i++)
+        sum[i] = metric->details[i].is_maximum ? MAX(sum[i], part[i]) : sum[i] + part[i];
+}

@@ -1,0 +1,71 @@
+/* A metric is one file that defines a `struct metric`, and one row in metric.c. It describes its
+ * own numbers, so every view and export can show it. */
+#pragma once
+
+#include "reader/analyses/amount.h"
+#include "reader/base/error.h"
+
+struct analysis;
+struct profile;
+
+enum unit { UNIT_COUNT, UNIT_BYTES, UNIT_NS, UNIT_ID, UNIT_TEXT };
+
+/* A list of quantities ends with one that has no key. */
+struct quantity {
+    const char *key;     /* in JSON */
+    const char *heading; /* of its column, in a table */
+    enum unit unit;
+    bool is_maximum; /* merged sites take the largest value, and not the sum */
+};
+
+enum { MOST_DETAILS = 16, MOST_FACTS = 6 };
+
+/* What a trace must have for the metric to be answered. */
+enum metric_needs {
+    NEEDS_CALLS,       /* any: if some are missing, the answer is a lower bound */
+    NEEDS_EVERY_CALL,  /* in the window, since it relates each to its neighbours */
+    NEEDS_HEAP,        /* every block since the start, or a fair sample of them */
+    NEEDS_EVERY_BLOCK, /* a sample will not do */
+};
+
+struct metric {
+    const char *name;    /* after --by */
+    const char *title;   /* as in "Heap at the peak" */
+    const char *summary; /* one short line, for lists of metrics */
+    const char *noun;    /* what a site's `blocks` counts, in the singular */
+    enum amount_order order;
+    enum metric_needs needs;
+    bool takes_moment;   /* --at applies */
+    bool shows_timeline; /* it is best read beside one */
+
+    const struct quantity *details; /* the numbers that each site has beside its amount; or NULL */
+    const struct quantity *facts;   /* those of the whole profile; or NULL */
+    const char *table_key;          /* a table beside the sites, such as of threads; or NULL */
+    const char *table_title;
+    const struct quantity *columns;
+
+    /* Optional. Adds consumers to the analysis's stream, and returns their state. */
+    void *(*start)(struct analysis *analysis);
+    void (*stop)(void *state);
+
+    /* Adds the sites as they stand, in any order. Called any number of times, between batches or
+     * after the stream has finished. */
+    void (*collect)(void *state, struct analysis *analysis, struct profile *profile);
+
+    /* Optional. A site's details in words, which the caller frees. */
+    char *(*describe)(struct amount amount, const uint64_t *details);
+};
+
+extern const struct metric peak_metric, leaks_metric, allocations_metric, bytes_metric;
+
+/* In the order of --help; ends with NULL. */
+extern const struct metric *const all_metrics[];
+
+/* NULL if there is none. */
+const struct metric *metric_named(const char *name);
+
+/* 0 for NULL. */
+size_t quantity_count(const struct quantity *quantities);
+
+/* Merges one site's details into those of others. */
+void details_add(const struct metric *metric, uint64_t *sum, const uint64_t *part);

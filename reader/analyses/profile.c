@@ -1,0 +1,91 @@
+#include "reader/analyses/profile.h"
+
+#include "reader/base/units.h"
+
+static struct site_list empty_list(void)
+{
+    return (struct site_list){.sites = g_array_new(false, false, sizeof(struct site))};
+}
+
+struct profile *profile_new(const struct metric *metric)
+{
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){
+        .metric = metric,
+        .main = empty_list(),
+        .runtime = empty_list(),
+        .suppressed = empty_list(),
+        .cells = g_array_new(false, false, sizeof(union cell)),
+        .details = g_ptr_array_new_with_free_func(g_free),
+    };
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    g_array_unref(profile->main.sites);
+    g_array_unref(profile->runtime.sites);
+    g_array_unref(profile->suppressed.sites);
+    g_array_unref(profile->cells);
+    g_ptr_array_unref(profile->details);
+    g_free(profile->headline);
+    g_free(profile);
+}
+
+void site_list_add(struct site_list *list, struct site site)
+{
+    g_array_append_val(list->sites, site);
+    amount_add(&list->total, site.amount);
+}
+
+void profile_add(struct profile *profile, uint32_t stack, struct amount amount,
+                 const uint64_t *details)
+{
+    uint64_t *copy = g_memdup2(details, quantity_count(profile->metric->details) * sizeof *details);
+    if (copy)
+        g_ptr_array_add(profile->details, copy);
+    site_list_add(&profile->main, (struct site){stack, amount, copy});
+}
+
+void profile_take_sites(struct profile *profile, GArray *sites)
+{
+    for (unsigned i = 0; i < sites->len; i++)
+        site_list_add(&profile->main, g_array_index(sites, struct site, i));
+    g_array_unref(sites);
+}
+
+void profile_add_row(struct profile *profile, const union cell *cells)
+{
+    g_array_append_vals(profile->cells, cells, quantity_count(profile->metric->columns));
+}
+
+void profile_set_headline(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(profile->headline);
+    profile->headline = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+struct amount_text format_amount(const struct metric *metric, struct amount amount)
+{
+    struct amount_text result;
+    g_snprintf(result.text, sizeof result.text, "%s in %s %s%s", format_bytes(amount.bytes).text,
+               format_count(amount.blocks).text, metric->noun, plural(amount.blocks));
+    return result;
+}
+
+static int compare_sites(const void *left, const void *right, void *metric)
+{
+    return amount_compare(((const struct site *)left)->amount, ((const struct site *)right)->amount,
+                          ((const struct metric *)metric)->order);
+}
+
+void profile_sort(struct profile *profile)
+{
+    void *metric = (void *)profile->metric;
+    g_array_sort_with_data(profile->main.sites, compare_sites, metric);
+    g_array_sort_with_data(profile->runtime.sites, compare_sites, metric);
+    g_array_sort_with_data(profile->suppressed.sites, compare_sites, metric);
+}

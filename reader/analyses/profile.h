@@ -1,0 +1,60 @@
+/* One metric's answer at one moment: a copy, which stays as it is while the stream goes on. */
+#pragma once
+
+#include "reader/analyses/metrics/metric.h"
+
+enum certainty {
+    ANSWER_EXACT,
+    ANSWER_ESTIMATED, /* from samples */
+    ANSWER_AT_LEAST,  /* from the calls that were kept */
+    ANSWER_UNKNOWN,   /* there are no sites, facts or rows; their absence means nothing */
+};
+
+struct site_list {
+    GArray *sites; /* struct site, largest first */
+    struct amount total;
+};
+
+union cell {
+    uint64_t number;
+    const char *text; /* UNIT_TEXT: raw, and lasts as long as the analysis */
+};
+
+struct profile {
+    const struct metric *metric;
+    enum certainty certainty;
+    const char *caveat; /* a sentence on what the trace could not support, or NULL */
+    char *headline;     /* the answer in a sentence or two of raw text; NULL if unknown */
+
+    struct site_list main;
+    struct site_list runtime, suppressed; /* leaks that are not the program's fault */
+    uint64_t facts[MOST_FACTS];           /* by the metric's `facts` */
+    GArray *cells;                        /* union cell: the metric's `columns`, row after row */
+
+    GPtrArray *details; /* owns the sites' details */
+};
+
+void profile_free(struct profile *profile);
+
+/* For metrics. */
+
+struct profile *profile_new(const struct metric *metric);
+
+/* Copies `details`, which is NULL if the metric has none. */
+void profile_add(struct profile *profile, uint32_t stack, struct amount amount,
+                 const uint64_t *details);
+void site_list_add(struct site_list *list, struct site site);
+
+/* Adds every struct site of the array, and frees that. */
+void profile_take_sites(struct profile *profile, GArray *sites);
+
+void profile_add_row(struct profile *profile, const union cell *cells);
+G_GNUC_PRINTF(2, 3) void profile_set_headline(struct profile *profile, const char *format, ...);
+
+/* "1.50 KiB in 3 blocks", with the metric's noun. */
+struct amount_text {
+    char text[96];
+};
+struct amount_text format_amount(const struct metric *metric, struct amount amount);
+
+void profile_sort(struct profile *profile);

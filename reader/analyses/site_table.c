@@ -1,0 +1,28 @@
+#include "reader/analyses/site_table.h"
+
+void site_table_init(struct site_table *table, size_t record_size)
+{
+    *table = (struct site_table){
+        .numbers = g_array_new(false, true, sizeof(uint32_t)),
+        .stacks = g_array_new(false, false, sizeof(uint32_t)),
+        .records = g_array_new(false, true, record_size),
+        .record_size = record_size,
+    };
+}
+
+void site_table_clear(struct site_table *table)
+{
+    g_array_unref(table->numbers);
+    g_array_unref(table->stacks);
+    g_array_unref(table->records);
+}
+
+void *site_table_add(struct site_table *table, uint32_t stack)
+{
+    if (stack >= table->numbers->len)
+        g_array_set_size(table->numbers, stack + 1);
+    unsigned count = g_array_append_val(table->stacks, stack)->len;
+    g_array_set_size(table->records, count);
+    g_array_index(table->numbers, uint32_t, stack) = count;
+    return site_table_at(table, count - 1);
+}

@@ -1,0 +1,49 @@
+/* A record for each stack that an analysis has met. Few of the call tree's nodes allocate, so the
+ * records are dense, and a stack's id leads to its record through an index. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct site_table {
+    GArray *numbers; /* uint32_t, by stack: 1 more than its record's index, or 0 */
+    GArray *stacks;  /* uint32_t, by record */
+    GArray *records;
+    size_t record_size;
+};
+
+void site_table_init(struct site_table *table, size_t record_size);
+void site_table_clear(struct site_table *table);
+
+/* Adds a record of zeros for a stack that has none. This may move the others. */
+void *site_table_add(struct site_table *table, uint32_t stack);
+
+static inline unsigned site_table_count(const struct site_table *table)
+{
+    return table->records->len;
+}
+
+static inline void *site_table_at(const struct site_table *table, unsigned index)
+{
+    return table->records->data + index * table->record_size;
+}
+
+static inline uint32_t site_table_stack_at(const struct site_table *table, unsigned index)
+{
+    return g_array_index(table->stacks, uint32_t, index);
+}
+
+/* NULL if the stack has no record. */
+static inline void *site_table_find(const struct site_table *table, uint32_t stack)
+{
+    uint32_t number =
+        stack < table->numbers->len ? g_array_index(table->numbers, uint32_t, stack) : 0;
+    return number ? site_table_at(table, number - 1) : NULL;
+}
+
+static inline void *site_table_get(struct site_table *table, uint32_t stack)
+{
+    void *record = site_table_find(table, stack);
+    return G_LIKELY(record) ? record : site_table_add(table, stack);
+}

@@ -1,0 +1,148 @@
+#include "reader/analyses/suppressions.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LARGEST_FILE = 4 << 20 };
+
+struct suppressions {
+    GPtrArray *patterns; /* char */
+};
+
+struct suppressions *suppressions_new(void)
+{
+    struct suppressions *suppressions = g_new(struct suppressions, 1);
+    suppressions->patterns = g_ptr_array_new_with_free_func(g_free);
+    return suppressions;
+}
+
+void suppressions_free(struct suppressions *suppressions)
+{
+    g_ptr_array_unref(suppressions->patterns);
+    g_free(suppressions);
+}
+
+unsigned suppressions_count(const struct suppressions *suppressions)
+{
+    return suppressions->patterns->len;
+}
+
+const char *suppressions_pattern(const struct suppressions *suppressions, unsigned rule)
+{
+    return suppressions->patterns->pdata[rule];
+}
+
+/* `bytes` has room for one more than LARGEST_FILE. */
+static bool read_bytes(const char *path, char *bytes, size_t *length, GError **error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return fail(error, "cannot open %s: %s", path, g_strerror(errno));
+    *length = fread(bytes, 1, LARGEST_FILE + 1, file);
+    int problem = ferror(file) ? errno : 0;
+    fclose(file);
+    if (problem)
+        return fail(error, "cannot read %s: %s", path, g_strerror(problem));
+    return *length <= LARGEST_FILE ||
+           fail(error, "%s is over 4 MiB, too large for a suppression file", path);
+}
+
+static char *read_text(const char *path, GError **error)
+{
+    g_autofree char *bytes = g_malloc(LARGEST_FILE + 1);
+    size_t length = 0;
+    if (!read_bytes(path, bytes, &length, error))
+        return NULL;
+    char *text = NULL;
+    if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
+        text = g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, NULL, NULL);
+    else if (!memchr(bytes, 0, length))
+        text = g_strndup(bytes, length);
+    if (!text)
+        fail(error, "%s is not a text file", path);
+    return text;
+}
+
+/* Editors leave byte-order marks and no-break spaces where they cannot be seen. */
+static void plain_spaces_and_line_ends(GString *text)
+{
+    g_string_replace(text, "\xef\xbb\xbf", "", 0);
+    g_string_replace(text, "\xc2\xa0", " ", 0);
+    g_string_replace(text, "\r\n", "\n", 0);
+    g_strdelimit(text->str, "\r", '\n');
+}
+
+/* A `#` within a word is a part of it, as in "{lambda()#1}". */
+static char *without_comment(char *line)
+{
+    for (char *at = line; (at = strchr(at, '#')); at++)
+        if (at == line || g_ascii_isspace(at[-1]))
+            *at = '\0';
+    return g_strstrip(line);
+}
+
+/* NULL if the line is not a rule. */
+static const char *pattern_in(char *line)
+{
+    static const char type[] = "leak";
+    if (g_ascii_strncasecmp(line, type, strlen(type)) != 0)
+        return NULL;
+    char *colon = line + strlen(type) + strspn(line + strlen(type), " \t");
+    return *colon == ':' && colon[1] ? g_strchug(colon + 1) : NULL;
+}
+
+bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error)
+{
+    g_autofree char *contents = read_text(path, error);
+    if (!contents)
+        return false;
+    g_autoptr(GString) text = g_string_new(contents);
+    plain_spaces_and_line_ends(text);
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", 0);
+    for (unsigned i = 0; lines[i]; i++) {
+        char *line = without_comment(lines[i]);
+        if (!*line)
+            continue;
+        const char *pattern = pattern_in(line);
+        if (!pattern)
+            return fail(error, "%s:%u: expected leak:PATTERN, not '%.60s'", path, i + 1, line);
+        g_ptr_array_add(suppressions->patterns, g_strdup(pattern));
+    }
+    return true;
+}
+
+static bool text_matches(const char *text, const char *pattern)
+{
+    if (!text)
+        return false;
+    bool anchored = *pattern == '^';
+    for (pattern += anchored;; anchored = false) {
+        size_t length = strcspn(pattern, "*$");
+        size_t left = strlen(text);
+        if (pattern[length] == '$')
+            return (anchored ? left == length : left >= length) &&
+                   strncmp(text + left - length, pattern, length) == 0;
+        const char *found = memmem(text, left, pattern, length);
+        if (!found || (anchored && found != text))
+            return false;
+        if (!pattern[length])
+            return true;
+        text = found + length;
+        pattern += length + 1;
+    }
+}
+
+uint32_t suppressions_match(const struct suppressions *suppressions, struct place_walk frame)
+{
+    for (struct place place; next_place(&frame, &place);) {
+        for (uint32_t rule = 0; rule < suppressions->patterns->len; rule++) {
+            const char *pattern = suppressions->patterns->pdata[rule];
+            if (text_matches(place.location.function, pattern) ||
+                text_matches(place.location.file, pattern) ||
+                (place.module && text_matches(place.module->path, pattern)))
+                return rule;
+        }
+    }
+    return NO_ID;
+}

@@ -1,0 +1,161 @@
+#include "reader/analyses/timeline.h"
+
+#include <string.h>
+
+#include "reader/analyses/amount.h"
+
+enum { FIRST_WIDTH_NS = 1000 };
+
+struct timeline {
+    struct stream *stream;
+    bool waits_for_window;
+    uint64_t width_ns;
+    uint64_t next_point_ns;
+    GArray *rss; /* uint64_t, by process */
+    unsigned count;
+    struct timeline_point open; /* follows the others; its `last` are the levels now */
+    struct timeline_point points[TIMELINE_CAPACITY];
+};
+
+static void append_point(struct timeline_point *point, const struct timeline_point *next)
+{
+    point->end_ns = next->end_ns;
+    for (size_t kind = 0; kind < MEMORY_KIND_COUNT; kind++) {
+        point->highest[kind] = MAX(point->highest[kind], next->highest[kind]);
+        point->last[kind] = next->last[kind];
+    }
+    point->allocations += next->allocations;
+    point->frees += next->frees;
+    point->bytes_allocated += next->bytes_allocated;
+}
+
+static void open_point(struct timeline *timeline, uint64_t start_ns)
+{
+    struct timeline_point *open = &timeline->open;
+    open->start_ns = start_ns;
+    open->end_ns = start_ns + MIN(timeline->width_ns, UINT64_MAX - start_ns);
+    memcpy(open->highest, open->last, sizeof open->last);
+    open->allocations = open->frees = open->bytes_allocated = 0;
+    timeline->next_point_ns = open->end_ns;
+}
+
+static void halve_points(struct timeline *timeline)
+{
+    timeline->count /= 2;
+    timeline->width_ns *= 2;
+    for (size_t i = 0; i < timeline->count; i++) {
+        timeline->points[i] = timeline->points[2 * i];
+        append_point(&timeline->points[i], &timeline->points[2 * i + 1]);
+    }
+}
+
+static void reach(struct timeline *timeline, uint64_t time_ns)
+{
+    if (timeline->waits_for_window)
+        return;
+    if (!timeline->next_point_ns)
+        open_point(timeline, stream_times(timeline->stream).from_ns);
+    while (timeline->next_point_ns < time_ns) {
+        timeline->points[timeline->count++] = timeline->open;
+        if (timeline->count == TIMELINE_CAPACITY)
+            halve_points(timeline);
+        open_point(timeline, timeline->next_point_ns);
+    }
+}
+
+static inline void raise_level(struct timeline_point *point, enum memory_kind kind, uint64_t bytes)
+{
+    point->last[kind] += bytes;
+    point->highest[kind] = MAX(point->highest[kind], point->last[kind]);
+}
+
+static void set_rss(struct timeline *timeline, uint32_t process, uint64_t bytes)
+{
+    if (process >= timeline->rss->len)
+        g_array_set_size(timeline->rss, process + 1);
+    uint64_t *rss = &g_array_index(timeline->rss, uint64_t, process);
+    timeline->open.last[MEMORY_RSS] -= *rss;
+    raise_level(&timeline->open, MEMORY_RSS, bytes);
+    *rss = bytes;
+}
+
+static void follow_rare_step(struct timeline *timeline, const struct step *step)
+{
+    const struct event *event = step->event;
+    if (step->flags & STEP_OPENS_WINDOW) {
+        timeline->waits_for_window = false;
+        open_point(timeline, event->time_ns);
+    } else if (step->flags & STEP_REMOVES_MAPPING) {
+        timeline->open.last[MEMORY_MAPPED] -= step->released.size;
+    } else if (step->flags & STEP_ADDS_MAPPING) {
+        raise_level(&timeline->open, MEMORY_MAPPED, event->mapping.size);
+    } else if (event->kind == EVENT_RSS) {
+        set_rss(timeline, event->process, event->rss.bytes);
+    } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
+        set_rss(timeline, event->process, 0);
+    }
+}
+
+static void follow_steps(void *state, const struct step *steps, size_t count)
+{
+    struct timeline *timeline = state;
+    struct timeline_point *open = &timeline->open;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        unsigned flags = step->flags;
+        if (G_UNLIKELY(step->event->time_ns > timeline->next_point_ns))
+            reach(timeline, step->event->time_ns);
+        if (flags & STEP_REMOVES_BLOCK) {
+            struct amount amount = amount_of_block(&step->released);
+            open->last[MEMORY_HEAP] -= amount.bytes;
+            open->frees += flags & STEP_FREE ? amount.blocks : 0;
+        } else {
+            open->frees += (flags & STEP_FREE) != 0;
+        }
+        if (flags & STEP_ADDS_BLOCK) {
+            struct amount amount = amount_added_by(step);
+            raise_level(open, MEMORY_HEAP, amount.bytes);
+            open->allocations += amount.blocks;
+            open->bytes_allocated += amount.bytes;
+        }
+        if (G_UNLIKELY(!(flags & (STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK))))
+            follow_rare_step(timeline, step);
+    }
+}
+
+struct timeline *timeline_new(struct stream *stream)
+{
+    struct timeline *timeline = g_new0(struct timeline, 1);
+    timeline->stream = stream;
+    timeline->waits_for_window = stream_filter(stream)->settings.from.base != MOMENT_UNSET;
+    timeline->width_ns = FIRST_WIDTH_NS;
+    timeline->rss = g_array_new(false, true, sizeof(uint64_t));
+    stream_add_consumer(stream, follow_steps, timeline);
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    g_array_unref(timeline->rss);
+    g_free(timeline);
+}
+
+GArray *timeline_points(struct timeline *timeline, unsigned most)
+{
+    GArray *points = g_array_new(false, false, sizeof(struct timeline_point));
+    if (!timeline->next_point_ns || !most)
+        return points;
+    uint64_t now_ns = stream_times(timeline->stream).to_ns;
+    reach(timeline, now_ns);
+    struct timeline_point open = timeline->open;
+    open.end_ns = CLAMP(now_ns, open.start_ns, open.end_ns);
+
+    size_t count = timeline->count + 1;
+    for (size_t i = 0; i < count; i++) {
+        const struct timeline_point *point = i < timeline->count ? &timeline->points[i] : &open;
+        if (i * MIN(most, count) / count == points->len)
+            g_array_append_vals(points, point, 1);
+        else
+            append_point(&g_array_index(points, struct timeline_point, points->len - 1), point);
+    }
+    return points;
+}
