@@ -15,11 +15,17 @@ LONG_WAY void *recorded_malloc(size_t size, uintptr_t caller)
     return acquire_end(&call, next.malloc(size), size);
 }
 
+/* Apart, so that the hook itself needs no frame. */
+__attribute__((noinline)) static void *counted_malloc(size_t size)
+{
+    return quiet_count_allocation(next.malloc(size), size);
+}
+
 HOOK void *malloc(size_t size)
 {
     enum quiet_way way = quiet_way();
     if (quiet_counts(way, size))
-        return quiet_count_allocation(next.malloc(size), size);
+        return counted_malloc(size);
     return way == ONLY_FORWARD ? next.malloc(size) : recorded_malloc(size, CALLER());
 }
 

@@ -59,11 +59,27 @@ static inline enum quiet_way quiet_way(void)
 /* Whether an allocation passes with no sample in it. If so, it is taken off the gap. */
 static inline bool quiet_passes(uint64_t size)
 {
-    uint64_t rest;
-    if (__builtin_expect(__builtin_sub_overflow(quiet.until_sample, size, &rest), 0))
-        return false;
-    quiet.until_sample = rest;
-    return true;
+    bool too_large;
+#if defined(__x86_64__)
+    __asm__("subq %2, %0" : "+m"(quiet.until_sample), "=@ccb"(too_large) : "r"(size));
+#else
+    too_large = __builtin_sub_overflow(quiet.until_sample, size, &quiet.until_sample);
+#endif
+    if (__builtin_expect(!too_large, 1))
+        return true;
+    quiet.until_sample += size;
+    return false;
+}
+
+static inline uint64_t highest_bit(uint64_t number)
+{
+#if defined(__x86_64__)
+    /* The builtin gives an int, which takes two more instructions to use as an index. */
+    __asm__("bsr %0, %0" : "+r"(number) : : "cc");
+    return number;
+#else
+    return 63 ^ (uint64_t)__builtin_clzll(number);
+#endif
 }
 
 /* Whether to call the allocator and then only quiet_count_allocation(). */
@@ -77,7 +93,7 @@ static inline void *quiet_count_allocation(void *block, uint64_t size)
     if (__builtin_expect(block != NULL, 1)) {
         struct ring_totals *totals = quiet.totals;
         /* This is size_class_of(), for a size that is neither 0 nor huge. */
-        ring_count(&totals->size_classes[63 ^ (uint64_t)__builtin_clzll(2 * size - 1)], 1);
+        ring_count(&totals->size_classes[highest_bit(2 * size - 1)], 1);
         ring_count(&totals->bytes_allocated, size);
     }
     return block;

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 import overhead
+import quiet_modes
 from harness import Bench, BenchError, progress
 from programs import all_workloads
 
@@ -21,6 +22,7 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
+    "quiet-modes": quiet_modes,
 }
 
 

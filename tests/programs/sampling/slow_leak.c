@@ -1,5 +1,6 @@
 /* slow_leak exit|kill|wait: a service that leaks a little with each request, in several threads.
- * Its cache is filled at once and then only turns over. `wait` prints a line and waits for input. */
+ * Its cache is filled at once and then only turns over. `wait` prints a line and waits for input.
+ */
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
