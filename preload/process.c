@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
+#include "preload/budget.h"
+#include "preload/inheritance.h"
 #include "preload/loader/next.h"
 #include "preload/modules.h"
 #include "preload/program.h"
@@ -56,6 +58,7 @@ static bool open_ring(bool forked)
     if (settings.latency)
         header->empty_duration = measure_empty_duration(settings.clock);
     ring_writer_publish(&process->ring);
+    budget_enforce();
 
     ring_id = header->identity.id;
     return true;
@@ -203,7 +206,7 @@ __attribute__((constructor)) static void start_before_main(void)
     int program_errno = errno;
     if (process_ensure_started()) {
         /* A child may drop its privileges before its first call. */
-        pthread_atfork(NULL, NULL, start_in_forked_child);
+        pthread_atfork(inheritance_prepare, NULL, start_in_forked_child);
         if (settings.use_libunwind && !next.obstacle)
             switch_to_libunwind();
     }

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
+#include "preload/inheritance.h"
+#include "preload/ring_names.h"
 #include "preload/settings.h"
 #include "preload/system/files.h"
 #include "preload/system/warning.h"
@@ -53,7 +55,6 @@ static const char *prepare_folder(void)
     return NULL;
 }
 
-/* Pids repeat across exec and containers, so the name also has the time. */
 static int create_with_new_name(struct ring_writer *ring, const struct ring_options *options)
 {
     uint64_t pid = (uint64_t)SYSCALL(getpid);
@@ -61,10 +62,9 @@ static int create_with_new_name(struct ring_writer *ring, const struct ring_opti
     struct text name = text_in(path, sizeof path);
     text_add(&name, settings.folder);
     text_add(&name, "/");
-    text_add_number(&name, pid, 10);
-    text_add(&name, "-");
-    text_add_number(&name, now, 16);
-    text_add(&name, RING_SUFFIX);
+    char own_name[RING_NAME_SIZE];
+    ring_name_write(&(struct ring_name){pid, now}, own_name);
+    text_add(&name, own_name);
 
     int error = name.overflowed ? -ENAMETOOLONG : ring_writer_create(ring, options);
     if (!error)
@@ -79,7 +79,7 @@ bool ring_file_create(struct ring_writer *ring, bool trusts_madvise, bool may_wa
         .size = settings.size,
         .page_size = (uint32_t)getauxval(AT_PAGESZ),
         .clock = settings.clock,
-        .has_recorder = settings.has_recorder,
+        .has_recorder = settings.has_recorder || inherits_recorder(),
         .trusts_madvise = trusts_madvise,
     };
     const char *problem = prepare_folder();

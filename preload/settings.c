@@ -19,6 +19,8 @@ enum {
     DEFAULT_RECORDED_SIZE = 8 << 20,
 };
 
+#define DEFAULT_BUDGET (UINT64_C(8) << 30)
+
 struct settings settings;
 
 static bool read_mode(const char *value)
@@ -40,6 +42,15 @@ static bool read_sample(const char *value)
     if (!size_from_text(value, &bytes) || bytes < 1 || bytes > LARGEST_SAMPLE)
         return false;
     settings.sample_bytes = (uint32_t)bytes;
+    return true;
+}
+
+static bool read_budget(const char *value)
+{
+    uint64_t bytes;
+    if (!size_from_text(value, &bytes) || !bytes)
+        return false;
+    settings.budget = bytes;
     return true;
 }
 
@@ -102,6 +113,7 @@ static const struct {
     {"LIBTRACE_MODE", read_mode, "full, events, sampled, counters or paused"},
     {"LIBTRACE_SAMPLE", read_sample, "a size from 1 to 1G, such as 512K"},
     {"LIBTRACE_SIZE", read_size, "a size such as 64M or 1.5G"},
+    {"LIBTRACE_BUDGET", read_budget, "a size such as 500M or 8G"},
     {"LIBTRACE_DEPTH", read_depth, "a number of frames from 1 to 900"},
     {"LIBTRACE_CLOCK", read_clock,
      RING_HAS_TSC ? "auto, tsc, monotonic or coarse" : "auto, monotonic or coarse"},
@@ -156,6 +168,7 @@ void settings_read(char *const *environment)
     settings.clock = TRACE_CLOCK_COUNT;
     settings.depth = DEFAULT_DEPTH;
     settings.sample_bytes = DEFAULT_SAMPLE;
+    settings.budget = DEFAULT_BUDGET;
     settings.keep = true;
 #ifndef WALKER_HAS_PORT
     settings.use_libunwind = true;

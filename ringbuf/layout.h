@@ -114,6 +114,8 @@ struct ring_header {
     uint64_t end_ns;
     uint32_t exec_drops_preload; /* the new environment does not preload the tracer */
     char exec_target[1024];
+
+    uint32_t relative_removed; /* the budget took its parent's ring, or another of its own pid */
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

@@ -20,21 +20,25 @@ static struct source *open_if_found(struct trace *trace, struct catalog *catalog
 }
 
 static struct source *open_tree(struct trace *trace, struct catalog *catalog,
-                                const struct ring_entry *root, bool follow)
+                                struct ring_source_options options)
 {
-    const char *folder = NULL;
-    if (root && follow) {
+    const struct ring_entry *root = options.root;
+    if (root && options.follow) {
         g_autofree char *name = g_path_get_dirname(root->path);
-        folder = trace_keep_string(trace, name);
+        options.watch_folder = trace_keep_string(trace, name);
     }
-    struct ring_source_options options = {.root = root, .follow = follow, .watch_folder = folder};
     return open_if_found(trace, catalog, root != NULL, &options);
 }
 
 struct source *open_rings_of_process(struct trace *trace, int pid, bool follow, GError **error)
 {
     struct catalog *catalog = catalog_new();
-    return open_tree(trace, catalog, catalog_add_process(catalog, pid, error), follow);
+    struct ring_source_options options = {
+        .root = catalog_add_process(catalog, pid, error),
+        .root_was_chosen = true,
+        .follow = follow,
+    };
+    return open_tree(trace, catalog, options);
 }
 
 /* A ring that cannot be read explains an empty catalog better than anything else can. */
@@ -117,5 +121,5 @@ struct source *open_newest_rings(struct trace *trace, bool follow, GError **erro
     const struct ring_entry *root = find_newest_root(catalog, error);
     if (root)
         announce(root);
-    return open_tree(trace, catalog, root, follow);
+    return open_tree(trace, catalog, (struct ring_source_options){.root = root, .follow = follow});
 }

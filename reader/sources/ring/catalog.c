@@ -94,6 +94,7 @@ static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_f
         .mode = ring_mode(header),
         .end = file->live ? END_RUNNING : process_end_in_header(header),
         .exit_status = header->exit_status,
+        .had_parent_ring = header->identity.forked_from || header->relative_removed,
         .allocations = ring_view_sum_totals(&file->view).allocations,
         .bytes_on_disk = file->bytes_on_disk,
         .last_seen_ns = header->end ? header->end_ns : ring_clock_ns(CLOCK_MONOTONIC),

@@ -19,7 +19,8 @@ struct ring_entry {
 
     struct ring_entry *parent; /* NULL for the root of a tree */
     enum process_origin origin;
-    bool has_successor; /* the ring of the program that it executed is listed */
+    bool had_parent_ring; /* whether or not that is listed */
+    bool has_successor;   /* the ring of the program that it executed is listed */
     int32_t recent_children[RING_RECENT_CHILDREN];
     uint64_t last_seen_ns; /* its end, or else the moment of listing */
 };

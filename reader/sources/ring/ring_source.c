@@ -52,6 +52,15 @@ static void enqueue(struct ring_source *rings, struct image *image)
         queue_push(&rings->by_time, image->events[image->taken].time_ns, image);
 }
 
+/* A missing child is noticed from its parent's events; this is for the other direction. */
+static void check_for_lost_parent(struct ring_source *rings, const struct ring_entry *entry)
+{
+    if (entry->had_parent_ring && !entry->parent && catalog_has_folder(rings->catalog) &&
+        !rings->options.root_was_chosen)
+        note_problem(rings, "the ring of a parent process has been removed, so part of its tree "
+                            "is missing");
+}
+
 static void open_image(struct ring_source *rings, const struct ring_entry *entry)
 {
     g_autoptr(GError) error = NULL;
@@ -60,6 +69,7 @@ static void open_image(struct ring_source *rings, const struct ring_entry *entry
         note_problem(rings, error->message);
         return;
     }
+    check_for_lost_parent(rings, entry);
     uint32_t parent = GPOINTER_TO_UINT(g_hash_table_lookup(rings->processes, entry->parent)) - 1;
     struct image *image = image_open(rings->source.trace, entry, file, parent, rings->offspring,
                                      rings->options.recorder);

@@ -8,6 +8,9 @@ struct ring_source_options {
     /* Only this ring and its descendants. NULL takes every ring in the catalog. */
     const struct ring_entry *root;
 
+    /* The user named the root, so nothing is missing if its parent's ring is. */
+    bool root_was_chosen;
+
     /* Go on until every process has ended, instead of ending at the moment of opening. */
     bool follow;
 

@@ -1,0 +1,90 @@
+"""LIBTRACE_BUDGET."""
+
+import os
+import shutil
+
+import pytest
+from recording_support import started
+from support import LIBTRACE, dump, run, stats
+
+PRELOAD = {"LD_PRELOAD": LIBTRACE}
+TRUE = shutil.which("true")
+
+
+def usage(*paths):
+    return sum(path.stat().st_blocks * 512 for path in paths)
+
+
+def start_with_budget(budget, *command):
+    return run(*command or [TRUE], env=PRELOAD | {"LIBTRACE_BUDGET": budget})
+
+
+def ring_of(folder, pid):
+    return min(folder.glob(f"{pid}-*.ring"))
+
+
+def test_the_oldest_go_until_the_space_really_used_fits(trace_folder):
+    rings = [ring_of(trace_folder, start_with_budget("1M").pid) for _ in range(6)]
+    assert all(ring.exists() and ring.stat().st_size > 1 << 20 for ring in rings)
+    # Age is that of the last write, not of the start.
+    for age, ring in enumerate(rings):
+        os.utime(ring, (0, 1000 - age))
+    newest = ring_of(trace_folder, start_with_budget(usage(*rings[:4]) + 4096).pid)
+    assert set(trace_folder.iterdir()) == {*rings[:3], newest}
+
+
+def test_live_rings_and_other_files_stay(program, trace_folder):
+    ended = ring_of(trace_folder, run(TRUE, env=PRELOAD).pid)
+    shutil.copy(__file__, trace_folder / "1-abc.ring")
+    (trace_folder / "2-abc.ring").symlink_to(ended)
+    (trace_folder / "3-abc.ring").mkdir()
+    os.mkfifo(trace_folder / "4-abc.ring")
+    os.link(ended, trace_folder / "renamed-to-keep.ring")
+    with started(program("recorded.c"), "wait", env=PRELOAD) as running:
+        assert running.stdout.readline() == "ready\n"
+        before = set(trace_folder.iterdir())
+        assert start_with_budget(1).stderr == ""
+        assert before - set(trace_folder.iterdir()) == {ended}
+
+
+def test_many_at_once_keep_the_folder_near_its_budget(trace_folder):
+    one = usage(ring_of(trace_folder, run(TRUE, env=PRELOAD).pid))
+    loop = f"for i in $(seq 60); do LD_PRELOAD={LIBTRACE} {TRUE} || echo failed; done"
+    result = run("sh", "-c", f"({loop}) & " * 4 + "wait", env={"LIBTRACE_BUDGET": 8 * one})
+    assert (result.stdout, result.stderr) == ("", "")
+    assert 4 <= len(list(trace_folder.iterdir())) <= 12
+
+
+def test_a_crowded_folder_is_swept_only_now_and_then(trace_folder):
+    trace_folder.mkdir()
+    for number in range(1600):
+        (trace_folder / f"other-{number}").touch()
+    sweeps = 0
+    for _ in range(40):
+        start_with_budget(1)
+        sweeps += len(list(trace_folder.glob("*.ring"))) == 1
+    # Each start has a chance of 1%, and the first counts in any case.
+    assert sweeps <= 8
+
+
+def test_a_bad_budget_is_named():
+    assert "LIBTRACE_BUDGET=lots is ignored" in start_with_budget("lots").stderr
+
+
+@pytest.mark.parametrize("how", ["fork", "spawn"])
+@pytest.mark.parametrize("generation", [0, 1, 2])
+def test_a_tree_that_lost_a_ring_is_not_complete(program, trace_folder, how, generation):
+    pids = run(program("services/generations.c"), how, 2, env=PRELOAD).stdout.split()
+    assert stats(trace_folder)["complete"]
+    rings = list(trace_folder.iterdir())
+    lost = ring_of(trace_folder, pids[generation])
+    os.utime(lost, (0, 0))
+    sweeper = start_with_budget(usage(*rings) + 4096)
+    ring_of(trace_folder, sweeper.pid).unlink()
+    assert set(rings) - set(trace_folder.iterdir()) == {lost}
+
+    assert not stats(trace_folder)["complete"]
+    assert not stats()["complete"]
+    assert {event["pid"] for event in dump(trace_folder)} == {
+        int(pid) for pid in pids if pid != pids[generation]
+    }
