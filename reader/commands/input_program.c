@@ -7,10 +7,15 @@ static struct program_options options;
 static char **settings;
 static const char *last_given;
 
+void set_for_program(const char *variable, const char *value)
+{
+    settings = g_environ_setenv(settings, variable, value, true);
+}
+
 /* The target of such an option is the name of its variable. */
 static bool set_variable(const struct option_spec *option, const char *value)
 {
-    settings = g_environ_setenv(settings, option->target, value ? value : "1", true);
+    set_for_program(option->target, value ? value : "1");
     last_given = option->name;
     return true;
 }

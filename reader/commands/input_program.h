@@ -9,6 +9,9 @@ extern const struct option_group tracing_options;
 /* For a result that other text would spoil: a program that is run will write to stderr instead. */
 void reserve_standard_output(void);
 
+/* Gives a program that is run this variable. */
+void set_for_program(const char *variable, const char *value);
+
 /* False if one of tracing_options was given, which is a mistake without a program. */
 bool check_no_tracing_options(GError **error);
 

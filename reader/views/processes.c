@@ -135,3 +135,19 @@ char *thread_start_routine(const struct trace *trace, struct symbols *symbols,
         continue;
     return place_function_name(&outermost);
 }
+
+char *thread_label(const struct trace *trace, struct symbols *symbols, const struct thread *thread,
+                   size_t columns)
+{
+    g_autofree char *routine = thread_start_routine(trace, symbols, thread);
+    g_autoptr(GString) words = g_string_new(NULL);
+    const char *name = trace_thread_name(trace, thread);
+    g_string_printf(words, "%d%s%s", thread->tid, *name ? " " : "", name);
+    if (routine)
+        g_string_append_printf(words, ", running %s", routine);
+    else if (thread->tid == trace_process(trace, thread->process)->pid)
+        g_string_append(words, ", the main thread");
+
+    g_autofree char *safe = text_safe(words->str);
+    return text_cut_end(safe, columns);
+}

@@ -20,3 +20,7 @@ char *process_label(const struct trace *trace, const struct process *process, si
 /* The function's name as raw text, which the caller frees; or NULL. */
 char *thread_start_routine(const struct trace *trace, struct symbols *symbols,
                            const struct thread *thread);
+
+/* As in "4021 worker, running serve", as safe text within `columns`. The caller frees it. */
+char *thread_label(const struct trace *trace, struct symbols *symbols, const struct thread *thread,
+                   size_t columns);

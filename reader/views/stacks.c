@@ -85,14 +85,28 @@ static void render_as_text(struct output *out, const struct place *place)
     output_text(out, place->inlined ? " (inlined)\n" : "\n");
 }
 
-void print_stack(struct stack_printer *printer, struct output *out, uint32_t stack)
+void print_stack_start(struct stack_printer *printer, struct output *out, uint32_t stack,
+                       unsigned frames)
 {
     printer->scratch->colour = out->colour;
-    while (stack != NO_STACK) {
+    unsigned depth = 0;
+    for (; stack != NO_STACK; depth++) {
         struct stack_node node = trace_stack(printer->trace, stack);
-        output_text(out, rendered_frame(printer, printer->as_text, render_as_text, node.frame));
+        if (depth < frames)
+            output_text(out, rendered_frame(printer, printer->as_text, render_as_text, node.frame));
         stack = node.caller;
     }
+    if (depth <= frames)
+        return;
+    output_style(out, STYLE_FAINT);
+    output_printf(out, "%*s... %u more", STACK_INDENT, "", depth - frames);
+    output_style(out, STYLE_PLAIN);
+    output_char(out, '\n');
+}
+
+void print_stack(struct stack_printer *printer, struct output *out, uint32_t stack)
+{
+    print_stack_start(printer, out, stack, UINT_MAX);
 }
 
 static const char *marker_name(enum frame_kind kind)

@@ -13,6 +13,10 @@ void stack_printer_free(struct stack_printer *printer);
 /* An indented line for each function, innermost first. */
 void print_stack(struct stack_printer *printer, struct output *out, uint32_t stack);
 
+/* The same for its innermost frames, and a line that counts the rest. */
+void print_stack_start(struct stack_printer *printer, struct output *out, uint32_t stack,
+                       unsigned frames);
+
 /* The key "stack": an array with an object for each function, innermost first. */
 void json_stack(struct stack_printer *printer, struct json *json, uint32_t stack);
 

@@ -4,6 +4,7 @@
 #include "reader/base/units.h"
 #include "reader/views/figures.h"
 #include "reader/views/gaps.h"
+#include "reader/views/headings.h"
 #include "reader/views/processes.h"
 
 enum { LABEL_WIDTH = 16, VALUE_WIDTH = 9 };
@@ -65,11 +66,7 @@ static void print_completeness(struct output *out, const struct stats *stats)
     output_text(out, stats->all.gaps & (GAP_LOST | GAP_DAMAGED) ? " could be read.\n" : ".\n");
 
     g_autoptr(GPtrArray) gaps = describe_gaps(stats);
-    for (unsigned i = 0; i < gaps->len; i++) {
-        g_autofree char *sentence = text_safe(g_ptr_array_index(gaps, i));
-        output_spaces(out, 2);
-        output_wrapped(out, sentence, 2);
-    }
+    print_sentences(out, gaps);
 }
 
 /* Starts a row. False, with the row ended, if the figure is unknown. */
@@ -153,7 +150,7 @@ static void print_beside_heap(struct output *out, const struct figures *all)
     }
 }
 
-void print_stats_summary(struct output *out, const struct stats *stats)
+void print_stats_preamble(struct output *out, const struct stats *stats)
 {
     const struct process_stats *first = stats_first_process(stats);
     if (first)
@@ -165,6 +162,13 @@ void print_stats_summary(struct output *out, const struct stats *stats)
         return;
     }
     print_filters(out, stats);
+}
+
+void print_stats_summary(struct output *out, const struct stats *stats)
+{
+    print_stats_preamble(out, stats);
+    if (!stats->processes->len)
+        return;
     output_char(out, '\n');
     print_peak(out, stats);
     print_still_allocated(out, stats);

@@ -2,6 +2,7 @@
 
 #include "reader/base/text.h"
 #include "reader/views/figures.h"
+#include "reader/views/headings.h"
 #include "reader/views/processes.h"
 #include "reader/views/stacks.h"
 #include "reader/views/stats_summary.h"
@@ -16,18 +17,6 @@ struct page {
     const struct stats *stats;
     struct symbols *symbols;
 };
-
-static void print_heading(struct output *out, const char *title, size_t shown, size_t count,
-                          const char *things)
-{
-    output_char(out, '\n');
-    output_styled(out, STYLE_STRONG, title);
-    output_style(out, STYLE_FAINT);
-    if (shown < count)
-        output_printf(out, " (%zu of %s%s)", shown, format_count(count).text, things);
-    output_style(out, STYLE_PLAIN);
-    output_char(out, '\n');
-}
 
 /* A child between fork and exec is a copy of its parent, and says nothing new. */
 static bool is_only_a_launcher(const struct process_stats *entry)
@@ -124,19 +113,8 @@ static void print_sizes(struct output *out, const struct figures *all)
 static void print_thread(const struct page *page, const struct thread_stats *entry)
 {
     struct output *out = page->out;
-    const struct trace *trace = page->stats->trace;
-    const struct thread *thread = entry->thread;
-    g_autofree char *routine = thread_start_routine(trace, page->symbols, thread);
-    g_autoptr(GString) words = g_string_new(NULL);
-    const char *name = trace_thread_name(trace, thread);
-    g_string_printf(words, "%d%s%s", thread->tid, *name ? " " : "", name);
-    if (routine)
-        g_string_append_printf(words, ", running %s", routine);
-    else if (thread->tid == trace_process(trace, thread->process)->pid)
-        g_string_append(words, ", the main thread");
-
-    g_autofree char *safe = text_safe(words->str);
-    g_autofree char *label = text_cut_end(safe, out->columns - BEFORE_SITE);
+    g_autofree char *label =
+        thread_label(page->stats->trace, page->symbols, entry->thread, out->columns - BEFORE_SITE);
     output_printf(out, "%6s %9s %11sx  %s\n",
                   format_share(entry->bytes_allocated, page->stats->all.bytes_allocated.value).text,
                   format_bytes(entry->bytes_allocated).text, format_count(entry->allocations).text,

@@ -1,0 +1,165 @@
+#include "reader/analyses/latency/call_times.h"
+
+#include "reader/base/order.h"
+
+struct thread_record {
+    uint64_t calls, total_ns;
+    uint64_t first_ns, last_ns; /* 0 until it is seen */
+    bool exited;
+};
+
+struct call_times {
+    struct stream *stream;
+    struct histogram by_call[CALL_COUNT];
+    uint64_t untimed;
+    GArray *threads; /* struct thread_record, by id */
+    GArray *slowest; /* struct slow_call, in order */
+    unsigned most_slow_calls;
+};
+
+static uint32_t duration_at(const GArray *calls, unsigned index)
+{
+    return g_array_index(calls, struct slow_call, index).event.duration_ns;
+}
+
+static void keep_if_slow(struct call_times *times, const struct step *step)
+{
+    const struct event *event = step->event;
+    unsigned place = times->slowest->len;
+    while (place && duration_at(times->slowest, place - 1) < event->duration_ns)
+        place--;
+    if (place == times->most_slow_calls)
+        return;
+    bool frees = event->kind == EVENT_FREE;
+    struct slow_call call = {
+        .event = *event,
+        .knows_size = !frees || step->flags & STEP_MATCHED,
+        .size = frees ? step->released.size : event->block.size,
+    };
+    g_array_insert_val(times->slowest, place, call);
+    g_array_set_size(times->slowest, MIN(times->slowest->len, times->most_slow_calls));
+}
+
+static struct thread_record *see_thread(struct call_times *times, const struct event *event)
+{
+    if (G_UNLIKELY(event->thread >= times->threads->len))
+        g_array_set_size(times->threads, event->thread + 1);
+    struct thread_record *thread =
+        &g_array_index(times->threads, struct thread_record, event->thread);
+    if (!thread->first_ns)
+        thread->first_ns = event->time_ns;
+    thread->last_ns = event->time_ns;
+    thread->exited |= event->kind == EVENT_THREAD_EXIT;
+    return thread;
+}
+
+static void take_step(struct call_times *times, const struct step *step)
+{
+    const struct event *event = step->event;
+    if (step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER))
+        return;
+    struct thread_record *thread = see_thread(times, event);
+    if (!(step->flags & STEP_SHOWN) || event->kind > EVENT_REALLOC)
+        return;
+    if (!(event->flags & EVENT_TIMED)) {
+        times->untimed++;
+        return;
+    }
+    histogram_add(&times->by_call[event->call < CALL_COUNT ? event->call : CALL_NONE],
+                  event->duration_ns);
+    thread->calls++;
+    thread->total_ns += event->duration_ns;
+    keep_if_slow(times, step);
+}
+
+static void take_steps(void *state, const struct step *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        take_step(state, &steps[i]);
+}
+
+struct call_times *call_times_new(struct stream *stream, unsigned slowest)
+{
+    struct call_times *times = g_new0(struct call_times, 1);
+    times->stream = stream;
+    times->threads = g_array_new(false, true, sizeof(struct thread_record));
+    times->slowest = g_array_new(false, false, sizeof(struct slow_call));
+    times->most_slow_calls = slowest;
+    stream_add_consumer(stream, take_steps, times);
+    return times;
+}
+
+void call_times_free(struct call_times *times)
+{
+    for (size_t call = 0; call < CALL_COUNT; call++)
+        histogram_clear(&times->by_call[call]);
+    g_array_unref(times->threads);
+    g_array_unref(times->slowest);
+    g_free(times);
+}
+
+struct distribution call_times_distribution(const struct call_times *times, enum trace_call call)
+{
+    if (call != CALL_NONE)
+        return histogram_distribution(&times->by_call[call]);
+    struct histogram all = {0};
+    for (size_t each = 0; each < CALL_COUNT; each++)
+        histogram_merge(&all, &times->by_call[each]);
+    struct distribution distribution = histogram_distribution(&all);
+    histogram_clear(&all);
+    return distribution;
+}
+
+uint64_t call_times_untimed(const struct call_times *times)
+{
+    return times->untimed;
+}
+
+GArray *call_times_slowest(const struct call_times *times)
+{
+    return g_array_copy(times->slowest);
+}
+
+static struct thread_time time_of_thread(const struct call_times *times, uint32_t id)
+{
+    const struct thread_record *record = &g_array_index(times->threads, struct thread_record, id);
+    const struct trace *trace = stream_trace(times->stream);
+    const struct thread *thread = trace_thread(trace, id);
+    const struct process *process = trace_process(trace, thread->process);
+    struct coverage coverage = stream_coverage(times->stream, process->id);
+    struct stream_times window = stream_times(times->stream);
+
+    uint64_t end_ns = record->last_ns;
+    if (!record->exited)
+        end_ns = coverage.ended ? MAX(process->end_ns, end_ns) : window.to_ns;
+    uint64_t from_ns = MAX(record->first_ns, window.from_ns);
+    uint64_t to_ns = MAX(MIN(end_ns, window.to_ns), from_ns);
+    return (struct thread_time){
+        .thread = thread,
+        .calls = record->calls,
+        .total_ns = record->total_ns,
+        .clock_ns = MIN(record->calls * process->clock_cost_ns, record->total_ns),
+        /* A call that ends in the window may have begun before it. */
+        .lifetime_ns = MAX(to_ns - from_ns, record->total_ns),
+        .has_every_call = !coverage.misses_calls && !process->damaged && !trace->damaged,
+    };
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    return larger_first(((const struct thread_time *)left)->total_ns,
+                        ((const struct thread_time *)right)->total_ns);
+}
+
+GArray *call_times_threads(const struct call_times *times)
+{
+    GArray *threads = g_array_new(false, false, sizeof(struct thread_time));
+    for (uint32_t id = 0; id < times->threads->len; id++) {
+        if (!g_array_index(times->threads, struct thread_record, id).calls)
+            continue;
+        struct thread_time time = time_of_thread(times, id);
+        g_array_append_val(threads, time);
+    }
+    g_array_sort(threads, compare_threads);
+    return threads;
+}

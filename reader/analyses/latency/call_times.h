@@ -1,0 +1,36 @@
+/* How long the allocator's calls took. Its memory grows with the threads only, and it can be asked
+ * between any two batches. */
+#pragma once
+
+#include "reader/analyses/latency/histogram.h"
+#include "reader/stream/stream.h"
+
+struct slow_call {
+    struct event event;
+    bool knows_size; /* not of a free of an unknown block */
+    uint64_t size;
+};
+
+struct thread_time {
+    const struct thread *thread;
+    uint64_t calls, total_ns;
+    uint64_t clock_ns;    /* the part of total_ns that is the clock's own cost */
+    uint64_t lifetime_ns; /* within the window */
+    bool has_every_call;  /* else its share of the lifetime is not known */
+};
+
+/* Becomes a consumer of the stream, so it must last until that has finished. It keeps the
+ * `slowest` calls, which is at least 1. */
+struct call_times *call_times_new(struct stream *stream, unsigned slowest);
+void call_times_free(struct call_times *times);
+
+/* CALL_NONE stands for all calls together. */
+struct distribution call_times_distribution(const struct call_times *times, enum trace_call call);
+
+/* Calls that passed the filters but have no duration. */
+uint64_t call_times_untimed(const struct call_times *times);
+
+/* Each is a new array: of struct slow_call, slowest first; and of struct thread_time for the
+ * threads with timed calls, most time first. */
+GArray *call_times_slowest(const struct call_times *times);
+GArray *call_times_threads(const struct call_times *times);

@@ -1,0 +1,65 @@
+#include "reader/analyses/latency/latency.h"
+
+#include "reader/base/order.h"
+
+static int compare_calls(const void *left, const void *right)
+{
+    return larger_first(((const struct call_time *)left)->distribution.total,
+                        ((const struct call_time *)right)->distribution.total);
+}
+
+static GArray *list_calls(const struct call_times *times)
+{
+    GArray *calls = g_array_new(false, false, sizeof(struct call_time));
+    for (enum trace_call call = CALL_NONE + 1; call < CALL_COUNT; call++) {
+        struct call_time time = {call, call_times_distribution(times, call)};
+        if (time.distribution.count)
+            g_array_append_val(calls, time);
+    }
+    g_array_sort(calls, compare_calls);
+    return calls;
+}
+
+static void describe_processes(struct latency *latency)
+{
+    const GArray *processes = latency->stats->processes;
+    uint64_t most_events = 0;
+    for (unsigned i = 0; i < processes->len; i++) {
+        const struct process_stats *entry = &g_array_index(processes, struct process_stats, i);
+        const struct process *process = entry->process;
+        latency->timed |= process->timed;
+        latency->recorder_wait_ns += process->totals.recorder_wait_ns;
+        if (entry->figures.events < most_events)
+            continue;
+        most_events = entry->figures.events;
+        latency->clock = process->clock;
+        latency->clock_cost_ns = process->clock_cost_ns;
+    }
+}
+
+struct latency *latency_new(const struct tally *tally, const struct call_times *calls,
+                            const struct span_times *spans)
+{
+    struct latency *latency = g_new(struct latency, 1);
+    *latency = (struct latency){
+        .stats = stats_new(tally, true),
+        .all_calls = call_times_distribution(calls, CALL_NONE),
+        .untimed_calls = call_times_untimed(calls),
+        .calls = list_calls(calls),
+        .threads = call_times_threads(calls),
+        .slowest = call_times_slowest(calls),
+        .spans = span_times_list(spans),
+    };
+    describe_processes(latency);
+    return latency;
+}
+
+void latency_free(struct latency *latency)
+{
+    stats_free(latency->stats);
+    g_array_unref(latency->calls);
+    g_array_unref(latency->threads);
+    g_array_unref(latency->slowest);
+    g_array_unref(latency->spans);
+    g_free(latency);
+}

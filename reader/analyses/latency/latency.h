@@ -1,0 +1,34 @@
+/* The figures of `latency` at one moment: a copy, which stays as it is while the stream goes on. */
+#pragma once
+
+#include "reader/analyses/latency/call_times.h"
+#include "reader/analyses/latency/span_times.h"
+#include "reader/analyses/stats.h"
+
+struct call_time {
+    enum trace_call call;
+    struct distribution distribution;
+};
+
+struct latency {
+    struct stats *stats;
+
+    bool timed; /* some selected process timed its allocator calls */
+    struct distribution all_calls;
+    uint64_t untimed_calls;
+    GArray *calls;   /* struct call_time: those that were made, most time first */
+    GArray *threads; /* struct thread_time */
+    GArray *slowest; /* struct slow_call */
+
+    GArray *spans; /* struct span_time */
+
+    /* Where the processes differ, these are of the one with the most events. */
+    enum trace_clock clock;
+    uint32_t clock_cost_ns; /* 0 if it was not measured */
+
+    uint64_t recorder_wait_ns; /* within lifetimes and spans, but never within a call */
+};
+
+struct latency *latency_new(const struct tally *tally, const struct call_times *calls,
+                            const struct span_times *spans);
+void latency_free(struct latency *latency);

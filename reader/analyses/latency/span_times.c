@@ -1,0 +1,93 @@
+#include "reader/analyses/latency/span_times.h"
+
+#include "reader/base/order.h"
+
+struct name_record {
+    struct histogram whole;
+    struct span_time counts; /* without its distribution */
+};
+
+struct span_times {
+    const struct trace *trace;
+    struct spans *spans;
+    GPtrArray *by_name; /* struct name_record, or NULL */
+};
+
+static struct name_record *record_of(struct span_times *times, uint32_t name)
+{
+    if (name >= times->by_name->len)
+        g_ptr_array_set_size(times->by_name, (int)name + 1);
+    struct name_record *record = times->by_name->pdata[name];
+    if (!record) {
+        record = g_new0(struct name_record, 1);
+        record->counts.name = trace_name(times->trace, name);
+        times->by_name->pdata[name] = record;
+    }
+    return record;
+}
+
+static void take_span(void *state, struct span *span)
+{
+    if (!span->shown)
+        return;
+    struct name_record *record = record_of(state, span->name);
+    if (span->cut != SPAN_WHOLE) {
+        record->counts.cut++;
+        record->counts.cut_by[span->cut]++;
+        return;
+    }
+    uint64_t duration_ns = span->end_ns - span->begin_ns;
+    if (duration_ns >= record->whole.max)
+        record->counts.slowest_begin_ns = span->begin_ns;
+    histogram_add(&record->whole, duration_ns);
+}
+
+static void free_record(void *data)
+{
+    struct name_record *record = data;
+    if (record)
+        histogram_clear(&record->whole);
+    g_free(record);
+}
+
+struct span_times *span_times_new(struct stream *stream)
+{
+    struct span_times *times = g_new(struct span_times, 1);
+    times->trace = stream_trace(stream);
+    times->by_name = g_ptr_array_new_with_free_func(free_record);
+    times->spans = spans_new(stream, &(struct span_observer){.end = take_span, .state = times});
+    return times;
+}
+
+void span_times_free(struct span_times *times)
+{
+    spans_free(times->spans);
+    g_ptr_array_unref(times->by_name);
+    g_free(times);
+}
+
+void span_times_finish(struct span_times *times)
+{
+    spans_finish(times->spans);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    return larger_first(((const struct span_time *)left)->whole.total,
+                        ((const struct span_time *)right)->whole.total);
+}
+
+GArray *span_times_list(const struct span_times *times)
+{
+    GArray *list = g_array_new(false, false, sizeof(struct span_time));
+    for (unsigned name = 0; name < times->by_name->len; name++) {
+        const struct name_record *record = times->by_name->pdata[name];
+        if (!record)
+            continue;
+        struct span_time time = record->counts;
+        time.whole = histogram_distribution(&record->whole);
+        g_array_append_val(list, time);
+    }
+    g_array_sort(list, compare_spans);
+    return list;
+}

@@ -1,0 +1,15 @@
+/* `latency` as text and as JSON. */
+#pragma once
+
+#include "reader/analyses/latency/latency.h"
+#include "reader/base/json.h"
+
+/* `most_rows` limits the threads and the names of spans. */
+void print_latency_text(struct output *out, const struct latency *latency, struct symbols *symbols,
+                        unsigned most_rows);
+
+/* The keys of one object, which the caller opens and closes. */
+void json_latency(struct json *json, const struct latency *latency, struct symbols *symbols);
+
+/* A new array of sentences, as raw text: what the figures leave out or take in. */
+GPtrArray *describe_latency_limits(const struct latency *latency);

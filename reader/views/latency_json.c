@@ -1,0 +1,110 @@
+#include "reader/views/distributions.h"
+#include "reader/views/gaps.h"
+#include "reader/views/latency.h"
+#include "reader/views/stacks.h"
+
+static void write_thread_id(struct json *json, const struct trace *trace,
+                            const struct thread *thread)
+{
+    json_signed(json, "pid", trace_process(trace, thread->process)->pid);
+    json_signed(json, "tid", thread->tid);
+}
+
+static void write_calls(struct json *json, const struct latency *latency)
+{
+    if (latency->timed) {
+        json_open(json, "allocator", '{');
+        json_distribution(json, &latency->all_calls);
+        json_close(json, '}');
+    } else {
+        json_null(json, "allocator");
+    }
+    json_unsigned(json, "untimed_calls", latency->untimed_calls);
+    json_open(json, "calls", '[');
+    for (unsigned i = 0; i < latency->calls->len; i++) {
+        const struct call_time *time = &g_array_index(latency->calls, struct call_time, i);
+        json_open(json, NULL, '{');
+        json_string(json, "call", trace_call_name(time->call));
+        json_distribution(json, &time->distribution);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_thread(struct json *json, const struct trace *trace,
+                         const struct thread_time *time)
+{
+    json_open(json, NULL, '{');
+    write_thread_id(json, trace, time->thread);
+    json_string(json, "name", trace_thread_name(trace, time->thread));
+    json_unsigned(json, "count", time->calls);
+    json_unsigned(json, "total_ns", time->total_ns);
+    json_unsigned(json, "clock_ns", time->clock_ns);
+    json_unsigned(json, "lifetime_ns", time->lifetime_ns);
+    if (time->has_every_call && time->lifetime_ns) {
+        json_key(json, "share");
+        output_printf(json->out, "%.6g", (double)time->total_ns / (double)time->lifetime_ns);
+    } else {
+        json_null(json, "share");
+    }
+    json_close(json, '}');
+}
+
+static void write_slowest(struct json *json, const struct latency *latency, struct symbols *symbols)
+{
+    const struct trace *trace = latency->stats->trace;
+    struct stack_printer *printer = stack_printer_new(trace, symbols);
+    json_open(json, "slowest", '[');
+    for (unsigned i = 0; i < latency->slowest->len; i++) {
+        const struct slow_call *call = &g_array_index(latency->slowest, struct slow_call, i);
+        json_open(json, NULL, '{');
+        json_unsigned(json, "duration_ns", call->event.duration_ns);
+        json_unsigned(json, "time_ns", call->event.time_ns);
+        write_thread_id(json, trace, trace_thread(trace, call->event.thread));
+        json_string(json, "call", trace_call_name(call->event.call));
+        json_unsigned_or_null(json, "size", call->knows_size, call->size);
+        json_stack(printer, json, call->event.stack);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    stack_printer_free(printer);
+}
+
+static void write_span(struct json *json, const struct span_time *time)
+{
+    json_open(json, NULL, '{');
+    json_string(json, "name", time->name->text);
+    json_distribution(json, &time->whole);
+    json_unsigned_or_null(json, "slowest_time_ns", time->whole.count, time->slowest_begin_ns);
+    json_unsigned(json, "cut", time->cut);
+    json_open(json, "cut_by", '{');
+    for (enum span_cut cut = SPAN_WHOLE + 1; cut < (enum span_cut)SPAN_CUT_COUNT; cut++)
+        json_unsigned(json, span_cut_name(cut), time->cut_by[cut]);
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+void json_latency(struct json *json, const struct latency *latency, struct symbols *symbols)
+{
+    const struct stats *stats = latency->stats;
+    json_bool(json, "complete", figures_are_complete(&stats->all));
+    json_bool(json, "sampled", stats->all.gaps & GAP_SAMPLED);
+    g_autoptr(GPtrArray) notes = describe_gaps(stats);
+    g_ptr_array_extend_and_steal(notes, describe_latency_limits(latency));
+    g_ptr_array_add(notes, NULL);
+    json_strings(json, "notes", (char **)notes->pdata);
+    json_string(json, "clock", trace_clock_name(latency->clock));
+    json_unsigned_or_null(json, "clock_cost_ns", latency->clock_cost_ns, latency->clock_cost_ns);
+
+    write_calls(json, latency);
+    json_open(json, "threads", '[');
+    for (unsigned i = 0; i < latency->threads->len; i++)
+        write_thread(json, stats->trace, &g_array_index(latency->threads, struct thread_time, i));
+    json_close(json, ']');
+    write_slowest(json, latency, symbols);
+
+    json_open(json, "spans", '[');
+    for (unsigned i = 0; i < latency->spans->len; i++)
+        write_span(json, &g_array_index(latency->spans, struct span_time, i));
+    json_close(json, ']');
+}
