@@ -1,5 +1,6 @@
 #include "preload/process.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sys/auxv.h>
 
@@ -195,6 +196,8 @@ static void switch_to_libunwind(void)
     this_thread.muted = true;
     quiet_suspend();
     const char *problem = walker_use_libunwind();
+    if (!problem)
+        next.unwinder_code = module_image_of(dlopen(LIBUNWIND_NAME, RTLD_NOW | RTLD_NOLOAD)).range;
     this_thread.muted = false;
     if (problem)
         warn("cannot use libunwind: ", problem);

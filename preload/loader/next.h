@@ -75,6 +75,7 @@ struct next_definitions {
 
     struct address_range own_code, loader_code;
     struct address_range allocator_code; /* empty for the C library's allocator */
+    struct address_range unwinder_code;  /* libunwind's, if it walks the stacks */
     enum ring_obstacle obstacle;
     atomic_bool resolved;
 };

@@ -3,15 +3,20 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "preload/walker/walker.h"
+
 /* The walker's frames and its host's come before the origin. */
 enum { MAX_OWN_FRAMES = 24 };
 
 static int (*unw_backtrace)(void **addresses, int capacity);
 
+/* libunwind's first use in a thread allocates, and it cannot be entered again from there. */
+static __thread volatile bool is_walking;
+
 const char *libunwind_load(void)
 {
     /* RTLD_LOCAL, because its _Unwind_* functions must not displace those of libgcc. */
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(LIBUNWIND_NAME, RTLD_NOW | RTLD_LOCAL);
     if (library)
         unw_backtrace = (int (*)(void **, int))dlsym(library, "unw_backtrace");
     if (unw_backtrace)
@@ -34,7 +39,12 @@ size_t libunwind_scratch_size(uint32_t depth_limit)
 static void **backtrace_from(uintptr_t origin_pc, void **addresses, int capacity, void ***end)
 {
     int program_errno = errno;
-    *end = addresses + unw_backtrace(addresses, capacity);
+    *end = addresses;
+    if (!is_walking) {
+        is_walking = true;
+        *end += unw_backtrace(addresses, capacity);
+        is_walking = false;
+    }
     errno = program_errno;
     for (void **address = addresses; address < *end; address++)
         if (port_code_address((uintptr_t)*address) == origin_pc)

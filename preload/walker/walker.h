@@ -49,6 +49,8 @@ struct walker;
  * `struct walker` from before is then void. `depth_limit` is at most WALKER_MAX_DEPTH. */
 void walker_start_process(uint32_t depth_limit);
 
+#define LIBUNWIND_NAME "libunwind.so.8"
+
 /* Makes later walks use libunwind. Call it from a constructor, as it loads the library. Returns
  * NULL, or why that is not possible. */
 const char *walker_use_libunwind(void);
