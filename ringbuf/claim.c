@@ -11,7 +11,8 @@ enum {
     /* A ring up to this size stays resident, and makes no system calls once it is full. */
     SMALL_RING_BLOCKS = (16 << 20) / RING_BLOCK_SIZE,
     LONGEST_SILENCE_NS = 1000000000,
-    WAIT_STEP_NS = 200000,
+    WAIT_STEP_NS = 100000,
+    LONGEST_WAIT_STEP_NS = 250000000,
 };
 
 static uint64_t bytes_of(uint64_t blocks)
@@ -111,45 +112,58 @@ static bool recorder_needs(const struct ring_header *header, const struct ring_b
                ring_control_in_state(control, RING_BLOCK_OPEN);
 }
 
-static void wait_for_recorder(struct ring_header *header, const struct ring_block *block,
+/* The more threads wait, the less often each looks, or they would starve the recorder. Returns the
+ * time that has passed, short of any for which the process was stopped: the recorder may have been
+ * stopped along with it. */
+static uint64_t sleep_a_step(const struct ring_writer *ring)
+{
+    uint64_t step = (uint64_t)WAIT_STEP_NS * (ring->waiters + 1);
+    if (step > LONGEST_WAIT_STEP_NS)
+        step = LONGEST_WAIT_STEP_NS;
+    uint64_t start = ring_clock_ns(CLOCK_MONOTONIC);
+    SYSCALL(clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = (long)step}, NULL);
+    uint64_t slept = ring_clock_ns(CLOCK_MONOTONIC) - start;
+    return slept < LONGEST_WAIT_STEP_NS ? slept : LONGEST_WAIT_STEP_NS;
+}
+
+static void wait_for_recorder(struct ring_writer *ring, const struct ring_block *block,
                               uint64_t control)
 {
-    const struct timespec step = {.tv_nsec = WAIT_STEP_NS};
+    struct ring_header *header = ring->header;
     uint64_t start = ring_clock_ns(CLOCK_MONOTONIC);
-    uint64_t now = start;
     uint64_t heartbeat = header->recorder_heartbeat;
-    uint64_t heard_at = start;
+    uint64_t silence = 0;
+    ring->waiters++;
     while (recorder_needs(header, block, control) && block->control == control) {
-        SYSCALL(clock_nanosleep, CLOCK_MONOTONIC, 0, &step, NULL);
-        now = ring_clock_ns(CLOCK_MONOTONIC);
+        silence += sleep_a_step(ring);
         if (header->recorder_heartbeat != heartbeat) {
             heartbeat = header->recorder_heartbeat;
-            heard_at = now;
-        } else if (now - heard_at >= LONGEST_SILENCE_NS) {
+            silence = 0;
+        } else if (silence >= LONGEST_SILENCE_NS) {
             /* Nobody waits again until the recorder shows a sign of life. */
             header->abandoned_heartbeat = heartbeat;
         }
     }
+    ring->waiters--;
     header->recorder_waits++;
-    header->recorder_wait_ns += now - start;
+    header->recorder_wait_ns += ring_clock_ns(CLOCK_MONOTONIC) - start;
 }
 
 enum attempt { BLOCK_TAKEN, BLOCK_IN_USE, RACE_LOST };
 
-static enum attempt take_block(struct ring_header *header, struct ring_block *block,
-                               uint64_t claimed)
+static enum attempt take_block(struct ring_writer *ring, struct ring_block *block, uint64_t claimed)
 {
     uint64_t control = atomic_load_explicit(&block->control, memory_order_acquire);
     if (ring_control_state(control) == RING_BLOCK_WRITING || control > claimed)
         return BLOCK_IN_USE;
 
-    if (recorder_needs(header, block, control)) {
+    if (recorder_needs(ring->header, block, control)) {
         /* Sealed, it cannot gain events while the recorder catches up. */
         uint64_t sealed = ring_control_in_state(control, RING_BLOCK_SEALED);
         if (!atomic_compare_exchange_strong(&block->control, &control, sealed))
             return RACE_LOST;
         control = sealed;
-        wait_for_recorder(header, block, control);
+        wait_for_recorder(ring, block, control);
     }
     if (!atomic_compare_exchange_strong(&block->control, &control, claimed))
         return RACE_LOST;
@@ -165,7 +179,7 @@ struct ring_block *ring_claim_block(struct ring_writer *ring, uint64_t *control)
         uint64_t ticket = atomic_fetch_add(&header->next_ticket, 1);
         struct ring_block *block = block_for_ticket(ring, ticket);
         *control = ring_control(ticket + 1, 0, RING_BLOCK_WRITING);
-        enum attempt attempt = take_block(header, block, *control);
+        enum attempt attempt = take_block(ring, block, *control);
         if (attempt == BLOCK_TAKEN)
             return block;
         /* Losing a race, as after a wait for the recorder, does not show that the ring is full. */

@@ -21,6 +21,7 @@ struct ring_writer {
     const char *path;
     struct ring_area tables, blocks;
     _Atomic uint32_t tables_prepared;
+    _Atomic uint32_t waiters; /* threads that wait for the recorder */
 };
 
 /* False under emulators that accept any advice and do nothing. */
