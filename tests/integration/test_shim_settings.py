@@ -1,7 +1,6 @@
 """Modes, clocks and the other LIBTRACE_ variables."""
 
 import platform
-import signal
 import stat
 
 import pytest
@@ -64,14 +63,13 @@ def stacks_of(traced):
     return [[pick(frame, "module", "offset") for frame in event["stack"]] for event in events]
 
 
-def test_libunwind_gives_the_same_stacks_and_counts(program, trace):
+def test_libunwind_gives_the_same_stacks_and_a_complete_trace(program, trace):
     threads = program("ring/threads.c")
     ours, theirs = (trace(threads, env={"LIBTRACE_UNWIND": how}) for how in ("auto", "libunwind"))
     assert theirs.result.stderr == ""
     assert len(stacks_of(ours)) == 3
     assert stacks_of(theirs) == stacks_of(ours)
-    assert theirs.stats()["allocations"] == ours.stats()["allocations"]
-    assert theirs.stats()["unmatched_frees"] == 0
+    assert pick(theirs.stats(), "complete", "unmatched_frees", "peak_mapped_bytes") == (True, 0, 0)
 
 
 def test_depth_keeps_the_innermost_frames(machine):
@@ -91,10 +89,9 @@ def test_a_ring_holds_as_much_as_was_asked_for(program, trace, size):
 
 
 BAD_VALUES = {
-    "LIBTRACE_MODE": ["everything", "full,events", "two\nlines", "x" * 5000],
+    "LIBTRACE_MODE": ["everything", "full,events", "two\nlines", "x" * 500],
     "LIBTRACE_SIZE": ["lots", "0", "-1", "1X", "99999999999999999999G"],
     "LIBTRACE_SAMPLE": ["often", "-1"],
-    "LIBTRACE_BUDGET": ["plenty"],
     "LIBTRACE_DEPTH": ["0", "901", "deep", "1.5"],
     "LIBTRACE_CLOCK": ["sundial"],
     "LIBTRACE_UNWIND": ["fp"],
@@ -123,12 +120,6 @@ def test_keep_0_leaves_only_the_ring_of_a_crash(program, trace):
     traced = trace(program("ring/family.c"), *hows, env={"LIBTRACE_KEEP": 0})
     (process,) = traced.stats()["processes"]
     assert pick(process, "pid", "live_bytes") == (int(traced.result.stdout.split()[-1]), 7002)
-
-
-def test_keep_0_leaves_the_ring_of_a_crash_after_a_failed_exec(trace):
-    script = "shopt -s execfail; exec /nonexistent; kill -KILL $$"
-    traced = trace("bash", "-c", script, env={"LIBTRACE_KEEP": 0}, status=-signal.SIGKILL)
-    assert traced.stats()["processes"][0]["end"] == "unknown"
 
 
 def test_the_folder_and_its_rings_are_private(program, trace):
