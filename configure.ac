@@ -68,4 +68,5 @@ AC_ARG_VAR([PYTHON], [Python 3 with pytest and pytest-xdist, for the tests and b
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
 AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([preload/include/libtrace.pc])
 AC_OUTPUT

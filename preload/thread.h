@@ -26,16 +26,22 @@ static inline bool thread_is_ready(void)
     return __builtin_expect(this_thread.token == process->token + 1, 1);
 }
 
+/* Only for a thread that is ready, and in no lane. */
+static inline struct lane *lane_enter_unused(void)
+{
+    this_thread.lanes_entered = 1;
+    /* A signal handler must see that the lane is in use before it is. */
+    atomic_signal_fence(memory_order_seq_cst);
+    return this_thread.lane;
+}
+
 /* The thread's lane, for its use alone until lane_leave(). NULL if it cannot record. Starts the
  * process and the thread if need be. */
 static inline struct lane *lane_enter(void)
 {
     if (__builtin_expect(!thread_is_ready() || this_thread.lanes_entered, 0))
         return lane_enter_slowly();
-    this_thread.lanes_entered = 1;
-    /* A signal handler must see that the lane is in use before it is. */
-    atomic_signal_fence(memory_order_seq_cst);
-    return this_thread.lane;
+    return lane_enter_unused();
 }
 
 static inline void lane_leave(struct lane *lane)

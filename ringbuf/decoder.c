@@ -1,7 +1,23 @@
 #include "ringbuf/decoder.h"
 
+static bool decode_brief(struct ring_decoder *decoder, struct ring_record *record)
+{
+    enum own_kind kind = decoder->tag - RING_FIRST_BRIEF;
+    *record = (struct ring_record){.kind = RING_OWN, .words[OWN_WORD_KIND] = kind};
+    record->words[OWN_WORD_NAME] = ring_get_number(&decoder->at);
+    if (kind == OWN_COUNTER || kind == OWN_COUNTER_ADD) {
+        decoder->value = ring_value_after(decoder->value, ring_get_number(&decoder->at));
+        record->words[OWN_WORD_FIRST] = decoder->value;
+    }
+    if (kind == OWN_COUNTER_ADD)
+        record->words[OWN_WORD_SECOND] = ring_value_after(0, ring_get_number(&decoder->at));
+    return decoder->at <= ring_decoder_end(decoder);
+}
+
 bool ring_decode_general(struct ring_decoder *decoder, struct ring_record *record)
 {
+    if (decoder->tag >= RING_FIRST_BRIEF && decoder->tag <= RING_LAST_BRIEF)
+        return decode_brief(decoder, record);
     *record = (struct ring_record){.kind = decoder->tag};
     size_t count = *decoder->at++;
     if (count > RING_MAX_WORDS)

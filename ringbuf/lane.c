@@ -75,6 +75,7 @@ uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
     lane->block = ring_claim_block(lane->ring, &lane->control);
     lane->address = 0;
     lane->stack_depth = lane->frames_in_step = 0;
+    lane->value = 0;
     lane->anchor_due = 0;
     if (!lane->block)
         return NULL;
@@ -113,15 +114,23 @@ static size_t text_length_within_block(const struct ring_general_record *record)
                : 0;
 }
 
+uint8_t *ring_lane_begin(struct ring_lane *lane, const struct ring_general_record *record,
+                         size_t size)
+{
+    uint8_t *at = ring_lane_open(lane, &record->stack, size);
+    if (!at)
+        return NULL;
+    uint64_t elapsed = ring_lane_take_stamp(lane, &at);
+    *at++ = (uint8_t)record->kind;
+    at = put_words(ring_put_number(at, elapsed), record->words, RING_MAX_WORDS);
+    return ring_put_number(ring_lane_put_stack(lane, at, &record->stack), size);
+}
+
 void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *record)
 {
     size_t text_length = text_length_within_block(record);
-    uint8_t *at = ring_lane_open(lane, &record->stack, text_length);
+    uint8_t *at = ring_lane_begin(lane, record, text_length);
     if (at) {
-        uint64_t elapsed = ring_lane_take_stamp(lane, &at);
-        *at++ = (uint8_t)record->kind;
-        at = put_words(ring_put_number(at, elapsed), record->words, RING_MAX_WORDS);
-        at = ring_put_number(ring_lane_put_stack(lane, at, &record->stack), text_length);
         if (text_length)
             memcpy(at, record->text, text_length);
         ring_lane_publish(lane, at + text_length);

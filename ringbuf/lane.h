@@ -9,7 +9,7 @@ struct ring_lane {
     struct ring_block *block;
     uint64_t control; /* the block's, as this lane last published it */
     /* What the block's next record is relative to. */
-    uint64_t stamp, address;
+    uint64_t stamp, address, value;
     uint32_t stack_depth;
     uint32_t frames_in_step; /* of that stack, with the last one that the owner walked */
     uint32_t mode_word;      /* the latest that the owner has announced, or 0 */
@@ -60,6 +60,11 @@ static inline void ring_lane_skip_stack(struct ring_lane *lane)
     lane->frames_in_step = 0;
 }
 
+/* For a record whose text is `size` bytes of any kind, which must fit in an empty block. Returns
+ * where they go, or NULL if there is no block. The caller publishes and counts it. */
+uint8_t *ring_lane_begin(struct ring_lane *lane, const struct ring_general_record *record,
+                         size_t size);
+
 /* The rest is the fast path of heap records, which is inlined into the hooks. */
 
 enum {
@@ -97,6 +102,13 @@ static inline void ring_lane_count_event(struct ring_lane *lane)
     /* A reader that sees this count must see the event, or that it has no block, and its totals. */
     uint64_t events = atomic_load_explicit(&lane->row->events, memory_order_relaxed);
     atomic_store_explicit(&lane->row->events, events + 1, memory_order_release);
+}
+
+/* Readers find losses between blocks, so this ends the lane's. */
+static inline void ring_lane_count_loss(struct ring_lane *lane)
+{
+    lane->block = NULL;
+    ring_lane_count_event(lane);
 }
 
 static inline uint32_t ring_lane_frames_kept(const struct ring_lane *lane,
@@ -142,12 +154,10 @@ static inline uint64_t ring_lane_read_clock(const struct ring_lane *lane)
                                                                          : ring_read_tsc();
 }
 
-/* Reads the clock, and first anchors it if that is due. Returns the distance from the last stamp.
- */
-static inline uint64_t ring_lane_take_stamp(struct ring_lane *lane, uint8_t **at)
+/* First anchors the clock if that is due. Returns the distance from the last stamp. */
+static inline uint64_t ring_lane_use_stamp(struct ring_lane *lane, uint8_t **at, uint64_t stamp)
 {
     uint64_t previous = lane->stamp;
-    uint64_t stamp = ring_lane_read_clock(lane);
     lane->stamp = stamp > previous ? stamp : previous;
     if (__builtin_expect(stamp >= lane->anchor_due, 0)) {
         *(*at)++ = RING_ANCHOR;
@@ -155,6 +165,11 @@ static inline uint64_t ring_lane_take_stamp(struct ring_lane *lane, uint8_t **at
         return 0;
     }
     return lane->stamp - previous;
+}
+
+static inline uint64_t ring_lane_take_stamp(struct ring_lane *lane, uint8_t **at)
+{
+    return ring_lane_use_stamp(lane, at, ring_lane_read_clock(lane));
 }
 
 static inline uint8_t *ring_lane_put_address(struct ring_lane *lane, uint8_t *at, uint64_t address)

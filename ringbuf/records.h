@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ringbuf/own_events.h"
+
 /* Heap records are the common ones, and have a short form: the tag's low bits are the call. */
 enum {
     RING_TAG_ALLOC = 0x40,   /* address, size, stack */
@@ -40,6 +42,12 @@ enum ring_record_kind {
     RING_FORK,          /* call, pid or 0, drops preload; stack; program */
     RING_MODULE_LOAD,   /* module */
     RING_MODULE_UNLOAD, /* module */
+
+    RING_OWN = 48, /* a program's own event; see own_events.h */
+    /* Plus an own_kind up to OWN_COUNTER_ADD, in a brief form that decodes as RING_OWN: the name;
+     * a counter's step from the block's previous value; and an addition's step from 0. */
+    RING_FIRST_BRIEF,
+    RING_LAST_BRIEF = RING_FIRST_BRIEF + OWN_COUNTER_ADD,
 
     RING_ALLOC = RING_TAG_ALLOC,
     RING_FREE = RING_TAG_FREE,
@@ -104,4 +112,15 @@ static inline uint64_t ring_address_after(uint64_t from, uint64_t step)
 {
     uint64_t units = step << 3 >> 4 ^ -(step & 1);
     return from + (units << 3 | step >> 61);
+}
+
+/* A difference of either sign, with the sign in the lowest bit. */
+static inline uint64_t ring_signed_step(uint64_t from, uint64_t to)
+{
+    return (to - from) << 1 ^ -((to - from) >> 63);
+}
+
+static inline uint64_t ring_value_after(uint64_t from, uint64_t step)
+{
+    return from + (step >> 1 ^ -(step & 1));
 }

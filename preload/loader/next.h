@@ -32,7 +32,7 @@ void free_aligned_sized(void *block, size_t alignment, size_t size);
     X(fork) X(_Fork) X(daemon) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
-    X(exit) X(_exit) X(quick_exit) X(dlclose)
+    X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)
 
 /* Every form of operator new and delete, by its mangled name. */
 #define FOR_EACH_OPERATOR(X) \

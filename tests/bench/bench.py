@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 
+import events
 import overhead
 import quiet_modes
 from harness import Bench, BenchError, progress
@@ -23,6 +24,7 @@ class Benchmark(Protocol):
 BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
     "quiet-modes": quiet_modes,
+    "events": events,
 }
 
 

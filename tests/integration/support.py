@@ -111,7 +111,7 @@ def compile_once(cache, source, *flags, compiler=None, name=None):
     compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
     require(compiler)
     command = [compiler, "-g", "-O1", "-fno-builtin", "-pthread", "-D_GNU_SOURCE", f"-I{TOP}"]
-    command += [source, *flags]
+    command += [f"-I{TOP}/preload/include", source, *flags]
 
     folder = cache / hashlib.sha256(repr((command, name)).encode()).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)

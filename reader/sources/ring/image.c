@@ -86,6 +86,7 @@ struct image *image_open(struct trace *trace, const struct ring_entry *entry,
 
 void image_close(struct image *image)
 {
+    image_own_events_clear(image);
     image_threads_clear(image);
     code_map_clear(&image->code);
     lanes_clear(&image->lanes);
@@ -260,7 +261,7 @@ static uint64_t last_event_time(const struct ring_entry *entry, struct ring_file
     struct image *image = image_open(trace, entry, file, NO_ID, offspring, false);
     image_begin_round(image);
     while (image_fill(image))
-        image->taken = image->count;
+        image_skip_events(image);
     uint64_t time_ns = image->timebase.last_ns;
     image_close(image);
     offspring_free(offspring);

@@ -47,6 +47,8 @@ struct image {
     GHashTable *loaded_modules;  /* their start addresses */
     GTree *file_mappings;
     int32_t last_vfork_child;
+    GHashTable *names; /* the trace's, by their ring_refs; NULL until there is one */
+    uint64_t *turns;   /* likewise; see OWN_TURN_SLOTS */
     ring_ref newest_killed_child;
     uint64_t bytes_reported; /* as read, for a progress bar */
 };
@@ -108,6 +110,12 @@ void image_recall_if_wrapped(struct image *image);
 uint64_t image_next_recall_stamp(const struct image *image);
 void image_add_next_recall(struct image *image);
 void image_recall_after_loss(struct image *image);
+
+/* own_events.c. Whoever takes an event takes over its payload; skipping the rest frees theirs. */
+void image_add_own_event(struct image *image, const struct lane *lane,
+                         const struct ring_record *record, uint32_t stack);
+void image_skip_events(struct image *image);
+void image_own_events_clear(struct image *image);
 
 /* threads.c */
 uint32_t image_thread_numbered(struct image *image, uint32_t number, int32_t tid);

@@ -147,6 +147,9 @@ void image_translate(struct image *image, struct lane *lane, const struct ring_r
     case RING_MODULE_UNLOAD:
         add_module(image, lane, record->kind == RING_MODULE_LOAD, words[0]);
         break;
+    case RING_OWN:
+        image_add_own_event(image, lane, record, stack);
+        break;
     case RING_MODE:
         image_follow_mode(image, lane->thread, (uint32_t)words[0]);
         break;

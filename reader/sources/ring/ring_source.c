@@ -24,6 +24,7 @@ struct ring_source {
 
     GQueue unopened; /* struct ring_entry, oldest first; ended rings wait for their turn */
     guint unopened_live;
+    GPtrArray *payloads;   /* of the events that were read last */
     GHashTable *processes; /* struct ring_entry -> its process's id plus one */
     GPtrArray *images;     /* the open ones */
     struct queue by_time;  /* those that have an event to give */
@@ -202,6 +203,16 @@ static uint64_t open_due_images(struct ring_source *rings)
     return UINT64_MAX;
 }
 
+static void take_rare_event(struct ring_source *rings, const struct event *event)
+{
+    struct trace *trace = rings->source.trace;
+    if (event->kind == EVENT_THREAD_NAME)
+        trace_thread(trace, event->thread)->name =
+            trace_string(trace, (uint32_t)event->name.string);
+    else if (event_is_own(event) && event->payload)
+        g_ptr_array_add(rings->payloads, (void *)event->payload);
+}
+
 static size_t take_events(struct ring_source *rings, struct image *image, uint64_t until_ns,
                           struct event *events, size_t capacity)
 {
@@ -213,9 +224,8 @@ static size_t take_events(struct ring_source *rings, struct image *image, uint64
         *event = image->events[image->taken++];
         /* An event that was published late keeps its place, and takes the time of that place. */
         event->time_ns = rings->last_event_ns = MAX(event->time_ns, rings->last_event_ns);
-        if (G_UNLIKELY(event->kind == EVENT_THREAD_NAME))
-            trace_thread(image->trace, event->thread)->name =
-                trace_string(image->trace, (uint32_t)event->name.string);
+        if (G_UNLIKELY(event->kind > EVENT_REALLOC))
+            take_rare_event(rings, event);
     }
     return count;
 }
@@ -258,6 +268,7 @@ static size_t read_rings(struct source *source, struct event *events, size_t cap
     struct ring_source *rings = ring_source_of(source);
     if (source->ended)
         return 0;
+    g_ptr_array_set_size(rings->payloads, 0);
     if (!rings->in_round) {
         if (rings->round_ns)
             sleep_if_caught_up(rings);
@@ -295,6 +306,7 @@ static void close_rings(struct source *source)
         const struct image *image = g_ptr_array_index(rings->images, i);
         image->file->view.header->recorder_heartbeat = 0;
     }
+    g_ptr_array_unref(rings->payloads);
     g_ptr_array_unref(rings->images);
     queue_clear(&rings->by_time);
     g_queue_clear(&rings->unopened);
@@ -321,6 +333,7 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     rings->catalog = catalog;
     rings->offspring = offspring_new(trace);
     rings->processes = g_hash_table_new(NULL, NULL);
+    rings->payloads = g_ptr_array_new_with_free_func(g_free);
     rings->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_close);
     return &rings->source;
 }

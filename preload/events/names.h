@@ -1,0 +1,61 @@
+/* The names that the program has registered. They are in memory that a forked child inherits, and
+ * each is copied to the ring at its first use in a process image. Lock-free. */
+#pragma once
+
+#include "preload/include/libtrace/events_abi.h"
+#include "preload/process.h"
+#include "ringbuf/own_events.h"
+
+enum { SET_SHARDS = 8, NAME_SLOTS = 2 * LIBTRACE_MAX_NAMES, DESCRIPTION_BYTES = 1 << 20 };
+
+struct registered_name {
+    _Atomic uint64_t in_ring; /* the process's generation, above its ring_ref there */
+    uint32_t description, description_size;
+    uint8_t field_count;
+    uint8_t field_types[MAX_FIELDS];
+    atomic_bool added_to;
+
+    _Alignas(64) _Atomic uint64_t total; /* as a counter, once it has been added to */
+};
+
+struct counter_setting {
+    _Atomic uint64_t stamp, value;
+};
+
+struct registry {
+    struct registered_name names[LIBTRACE_MAX_NAMES]; /* event N is names[N - 1] */
+    _Atomic uint16_t slots[NAME_SLOTS];               /* events, by hash */
+    _Atomic uint32_t description_bytes_used;
+    char descriptions[DESCRIPTION_BYTES];
+    struct counter_setting settings[SET_SHARDS][LIBTRACE_MAX_NAMES]; /* see counters.c */
+};
+
+extern _Atomic(struct registry *) registry;
+extern _Atomic uint32_t names_registered;
+
+libtrace_event names_register(const char *name, const struct libtrace_field *fields, size_t count);
+
+/* NULL if `event` was not registered. */
+static inline struct registered_name *name_of(libtrace_event event)
+{
+    uint32_t index = (uint32_t)event - 1;
+    if (__builtin_expect(index >= atomic_load_explicit(&names_registered, memory_order_acquire), 0))
+        return NULL;
+    return &atomic_load_explicit(&registry, memory_order_relaxed)->names[index];
+}
+
+/* 0 if it is not in this image's ring yet. */
+static inline ring_ref name_if_in_ring(const struct registered_name *name)
+{
+    uint64_t in_ring = atomic_load_explicit(&name->in_ring, memory_order_acquire);
+    return in_ring >> 32 == process_generation ? (ring_ref)in_ring : 0;
+}
+
+ring_ref name_put_in_ring(struct registered_name *name);
+
+/* Only inside a lane. 0 if the ring's tables are full. */
+static inline ring_ref name_in_ring(struct registered_name *name)
+{
+    ring_ref entry = name_if_in_ring(name);
+    return __builtin_expect(entry != 0, 1) ? entry : name_put_in_ring(name);
+}

@@ -1,0 +1,113 @@
+/* The tasks of fiber and promise libraries. */
+#include "preload/events/api.h"
+#include "preload/events/write.h"
+
+static __thread libtrace_task current_task;
+static _Atomic libtrace_task tasks_minted;
+static _Atomic uint64_t turns[OWN_TURN_SLOTS];
+
+static libtrace_task actual(libtrace_task task)
+{
+    return task == LIBTRACE_CURRENT_TASK ? current_task : task;
+}
+
+static struct own_event with_text(enum own_kind kind, const char *text)
+{
+    size_t length = text ? strnlen(text, LIBTRACE_MAX_PAYLOAD) : 0;
+    return (struct own_event){.kind = kind, .bytes = text, .size = length};
+}
+
+static void write_about(struct own_event event, libtrace_task task, libtrace_task other)
+{
+    event.first = actual(task);
+    event.second = actual(other);
+    if (event.first != LIBTRACE_NO_TASK)
+        own_event_write(&event);
+}
+
+static void write_plain(enum own_kind kind, libtrace_task task, libtrace_task other)
+{
+    write_about((struct own_event){.kind = kind}, task, other);
+}
+
+libtrace_task events_task_mint(void)
+{
+    return ++tasks_minted;
+}
+
+int events_task_create(libtrace_task task, const char *kind, const char *label)
+{
+    libtrace_event name = names_register(kind, NULL, 0);
+    if (name < 0)
+        return name;
+    struct own_event event = with_text(OWN_TASK_CREATE, label);
+    event.name = name_of(name);
+    write_about(event, task, current_task);
+    return 0;
+}
+
+void events_task_fork(libtrace_task task, libtrace_task parent)
+{
+    write_plain(OWN_TASK_FORK, task, parent);
+}
+
+void events_task_switch(libtrace_task task)
+{
+    struct own_event event = {
+        .kind = OWN_TASK_SWITCH, .first = actual(task), .second = current_task};
+    current_task = event.first;
+    if (event.first != LIBTRACE_NO_TASK) {
+        _Atomic uint64_t *slot = &turns[event.first % OWN_TURN_SLOTS];
+        uint64_t turn =
+            own_next_turn(atomic_load_explicit(slot, memory_order_relaxed), event.first);
+        atomic_store_explicit(slot, turn, memory_order_relaxed);
+        event.turn = (uint16_t)turn;
+    }
+    own_event_write(&event);
+}
+
+libtrace_task events_task_current(void)
+{
+    return current_task;
+}
+
+void events_task_wait(libtrace_task task)
+{
+    write_plain(OWN_TASK_WAIT, task, current_task);
+}
+
+void events_task_read(libtrace_task task, libtrace_task by)
+{
+    write_plain(OWN_TASK_READ, task, by);
+}
+
+void events_task_signal(libtrace_task task, libtrace_task by)
+{
+    write_plain(OWN_TASK_SIGNAL, task, by);
+}
+
+void events_task_resolve(libtrace_task task)
+{
+    write_plain(OWN_TASK_RESOLVE, task, LIBTRACE_NO_TASK);
+}
+
+void events_task_fail(libtrace_task task, const char *message)
+{
+    write_about(with_text(OWN_TASK_FAIL, message), task, LIBTRACE_NO_TASK);
+}
+
+void events_task_should_resolve(libtrace_task task)
+{
+    write_plain(OWN_TASK_SHOULD_RESOLVE, task, LIBTRACE_NO_TASK);
+}
+
+void events_scheduler_sleep(const char *reason)
+{
+    struct own_event event = with_text(OWN_SLEEP, reason);
+    own_event_write(&event);
+}
+
+void events_scheduler_wake(void)
+{
+    own_event_write(&(struct own_event){.kind = OWN_WAKE});
+}
