@@ -11,14 +11,16 @@ struct amount {
 enum amount_order { BY_BYTES, BY_BLOCKS };
 
 /* What a block stands for. Analyses count blocks only through these two. */
-static inline struct amount amount_of_block(const struct block *block)
+static inline struct amount amount_removed_by(const struct step *step)
 {
-    return (struct amount){block->size, 1};
+    struct estimate block = step_released(step);
+    return (struct amount){block.bytes, block.blocks};
 }
 
 static inline struct amount amount_added_by(const struct step *step)
 {
-    return (struct amount){step->event->block.size, 1};
+    struct estimate block = step_acquired(step);
+    return (struct amount){block.bytes, block.blocks};
 }
 
 static inline void amount_add(struct amount *sum, struct amount part)

@@ -62,8 +62,9 @@ static enum certainty certainty_of(const struct analysis *analysis, const struct
 {
     const struct figures *all = &stats->all;
     bool sampled = all->gaps & GAP_SAMPLED;
-    if (needs == NEEDS_HEAP || needs == NEEDS_EVERY_BLOCK) {
-        if (!all->peak_bytes.known || (sampled && needs == NEEDS_EVERY_BLOCK))
+    if (needs != NEEDS_CALLS && needs != NEEDS_EVERY_CALL) {
+        bool known = needs == NEEDS_SURVIVORS ? all->live_bytes.known : all->peak_bytes.known;
+        if (!known || (sampled && needs == NEEDS_WHOLE_HEAP))
             return ANSWER_UNKNOWN;
         return sampled ? ANSWER_ESTIMATED : ANSWER_EXACT;
     }
@@ -72,7 +73,9 @@ static enum certainty certainty_of(const struct analysis *analysis, const struct
         return has_blocks || !(all->gaps & GAP_UNTRACED) ? ANSWER_EXACT : ANSWER_UNKNOWN;
     if (needs == NEEDS_EVERY_CALL || !has_blocks)
         return ANSWER_UNKNOWN;
-    return sampled && all->peak_bytes.known ? ANSWER_ESTIMATED : ANSWER_AT_LEAST;
+    if (sampled)
+        return all->peak_bytes.known ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
+    return ANSWER_AT_LEAST;
 }
 
 static const char *why_unknown(unsigned gaps)
@@ -109,6 +112,8 @@ struct profile *analysis_profile(struct analysis *analysis, const struct metric 
     struct stats *stats = stats_new(analysis->tally, false);
     struct profile *profile = profile_new(metric);
     profile->certainty = certainty_of(analysis, stats, metric->needs);
+    if (profile->certainty == ANSWER_ESTIMATED)
+        profile->sample_interval = stats->all.sample_interval;
     if (profile->certainty != ANSWER_UNKNOWN)
         metric->collect(g_hash_table_lookup(analysis->states, metric), analysis, profile);
     profile_sort(profile);

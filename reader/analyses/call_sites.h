@@ -1,23 +1,20 @@
 /* Merges stacks that begin alike into call sites that fit on a line. */
 #pragma once
 
-#include "reader/analyses/site_totals.h"
-#include "reader/symbols/places.h"
+#include "reader/analyses/code/folding.h"
 
 enum { CALL_SITE_DEPTH = 3 };
 
-/* A line of code and the functions that called it. Code without a line counts by its function. */
+/* A line of code and the functions that called it. */
 struct call_site {
     struct amount amount;
     unsigned depth; /* 0 for blocks without a stack */
-    struct place places[CALL_SITE_DEPTH];
+    const struct code *codes[CALL_SITE_DEPTH];
     bool after_gap[CALL_SITE_DEPTH]; /* callers without names were passed over to reach it */
 };
 
 /* A new array of struct call_site, largest first, from an array of struct site.
  *
- * Each starts at the first function that is not part of a language's standard containers and
- * allocators, and leaves out the code that starts programs and threads. In a stripped module, its
- * exported functions stand for the unnamed ones that they call. */
-GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, const struct trace *trace,
-                           struct symbols *symbols);
+ * Each starts after the wrappers, and leaves out the code that starts programs and threads. In a
+ * stripped module, its exported functions stand for the unnamed ones that they call. */
+GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, struct folding *folding);

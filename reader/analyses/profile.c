@@ -32,6 +32,15 @@ void profile_free(struct profile *profile)
     g_free(profile);
 }
 
+struct amount profile_error(const struct profile *profile, struct amount amount)
+{
+    if (!profile->sample_interval)
+        return (struct amount){0};
+    struct estimate error =
+        estimate_error((struct estimate){amount.bytes, amount.blocks}, profile->sample_interval);
+    return (struct amount){error.bytes, error.blocks};
+}
+
 void site_list_add(struct site_list *list, struct site site)
 {
     g_array_append_val(list->sites, site);

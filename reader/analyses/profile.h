@@ -23,8 +23,9 @@ union cell {
 struct profile {
     const struct metric *metric;
     enum certainty certainty;
-    const char *caveat; /* a sentence on what the trace could not support, or NULL */
-    char *headline;     /* the answer in a sentence or two of raw text; NULL if unknown */
+    uint64_t sample_interval; /* of an estimate; else 0 */
+    const char *caveat;       /* a sentence on what the trace could not support, or NULL */
+    char *headline;           /* the answer in a sentence or two of raw text; NULL if unknown */
 
     struct site_list main;
     struct site_list runtime, suppressed; /* leaks that are not the program's fault */
@@ -35,6 +36,9 @@ struct profile {
 };
 
 void profile_free(struct profile *profile);
+
+/* How far a sum of its sites may be from the truth; zero unless it is an estimate. */
+struct amount profile_error(const struct profile *profile, struct amount amount);
 
 /* For metrics. */
 

@@ -61,7 +61,7 @@ static void count_blocks(void *state, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++) {
         if (step->flags & STEP_REMOVES_BLOCK)
-            count_removal(state, step, amount_of_block(&step->released));
+            count_removal(state, step, amount_removed_by(step));
         if (step->flags & STEP_ADDS_BLOCK)
             count_addition(state, step, amount_added_by(step), step->event->block.size);
         if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW))

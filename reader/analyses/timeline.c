@@ -105,7 +105,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
         if (G_UNLIKELY(step->event->time_ns > timeline->next_point_ns))
             reach(timeline, step->event->time_ns);
         if (flags & STEP_REMOVES_BLOCK) {
-            struct amount amount = amount_of_block(&step->released);
+            struct amount amount = amount_removed_by(step);
             open->last[MEMORY_HEAP] -= amount.bytes;
             open->frees += flags & STEP_FREE ? amount.blocks : 0;
         } else {

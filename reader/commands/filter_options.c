@@ -34,6 +34,11 @@ const struct option_group filter_options = {
     },
 };
 
+bool end_window_at(const char *text, GError **error)
+{
+    return option_moment(&(struct option_spec){.target = &settings.to}, text, error);
+}
+
 static bool is_after(struct moment a, struct moment b)
 {
     if (a.base != b.base)

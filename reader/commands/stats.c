@@ -42,17 +42,15 @@ static void print_as_json(struct reading *reading)
 
 static void print_as_text(struct reading *reading)
 {
-    struct tally *tally = tally_new(reading->stream);
-    struct stats_sites sites = {site_totals_new(reading->stream, SITES_OF_HEAP),
-                                site_totals_new(reading->stream, SITES_OF_MAPPINGS)};
+    struct analysis *analysis = analysis_new(reading->stream, reading->input->symbols, NULL);
+    struct site_totals *mappings = site_totals_new(reading->stream, SITES_OF_MAPPINGS);
     reading_run(reading);
 
-    struct stats *stats = stats_new(tally, true);
-    print_stats_text(standard_output(), stats, sites, reading->input->symbols);
+    struct stats *stats = stats_new(analysis->tally, true);
+    print_stats_text(standard_output(), stats, analysis, mappings);
     stats_free(stats);
-    site_totals_free(sites.heap);
-    site_totals_free(sites.mappings);
-    tally_free(tally);
+    site_totals_free(mappings);
+    analysis_free(analysis);
 }
 
 struct ticker {

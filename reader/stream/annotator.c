@@ -112,9 +112,7 @@ static inline void take_alloc(struct annotator *annotator, struct followed_proce
                               const struct event *event, bool thread_taken)
 {
     unsigned flags = acquire_block(annotator, process, event, thread_taken);
-    flags = shown_or_hidden(annotator, flags, thread_taken);
-    if (flags)
-        add_step(annotator, event, flags);
+    add_step(annotator, event, shown_or_hidden(annotator, flags, thread_taken));
 }
 
 static inline void take_free(struct annotator *annotator, struct followed_process *process,
@@ -150,8 +148,6 @@ static void take_realloc(struct annotator *annotator, struct followed_process *p
         flags = release_block(annotator, process, event->block.old_address, &released);
     flags |= acquire_block(annotator, process, event, thread_taken);
     flags = shown_or_hidden(annotator, flags, thread_taken);
-    if (!flags)
-        return;
     struct step *step = add_step(annotator, event, flags);
     step->released = released;
     if (!(flags & STEP_FREE) != !(flags & STEP_ALLOCATION))

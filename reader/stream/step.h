@@ -3,7 +3,8 @@
  * Two questions are kept apart. "Which calls were made?" is answered by the steps that are shown.
  * "What is on the heap?" is answered by the steps that add and remove, shown or not: a block from
  * before --from is still there, and one that another thread freed is gone. Every block or mapping
- * that is added is later removed, at the latest when the stream ends. */
+ * that is added is later removed, at the latest when the stream ends. An allocation that the
+ * filters leave out has a step without flags, since it still comes between its thread's others. */
 #pragma once
 
 #include <stdbool.h>

@@ -170,6 +170,23 @@ struct stream_times stream_times(const struct stream *stream)
     return (struct stream_times){stream->start_ns, MIN(stream->from_ns, to_ns), to_ns};
 }
 
+uint64_t stream_window_start(const struct stream *stream)
+{
+    return stream->from_ns;
+}
+
+void stream_visit_blocks(const struct stream *stream, uint32_t process, block_visitor *visit,
+                         void *state)
+{
+    const struct annotator *annotator = &stream->annotator;
+    if (process >= annotator->processes->len || !is_running(process_of(annotator, process)))
+        return;
+    const struct live_blocks *table = &process_of(annotator, process)->blocks;
+    for (size_t i = 0; i < table->entry_count; i++)
+        if (table->entries[i].address && table->entries[i].selected)
+            visit(state, &table->entries[i]);
+}
+
 bool stream_is_past_window(const struct stream *stream)
 {
     return stream->past_window;

@@ -62,5 +62,13 @@ struct stream_times {
 };
 struct stream_times stream_times(const struct stream *stream);
 
+/* When the window opens, even if that is still to come. */
+uint64_t stream_window_start(const struct stream *stream);
+
+/* Calls `visit` for each selected block that the process holds. Only between batches. */
+typedef void block_visitor(void *state, const struct block *block);
+void stream_visit_blocks(const struct stream *stream, uint32_t process, block_visitor *visit,
+                         void *state);
+
 /* Whether time has passed --to. Later events are only searched for loss. */
 bool stream_is_past_window(const struct stream *stream);

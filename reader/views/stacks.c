@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "reader/base/text.h"
-#include "reader/symbols/short_name.h"
 
 enum { STACK_INDENT = 8, SHORTEST_USEFUL_NAME = 20 };
 
@@ -149,67 +148,4 @@ void json_stack(struct stack_printer *printer, struct json *json, uint32_t stack
         stack = node.caller;
     }
     json_close(json, ']');
-}
-
-static char *safe_short_name(const struct place *place)
-{
-    const char *function = place->location.function;
-    g_autofree char *name = function ? function_short_name(function) : place_function_name(place);
-    return text_safe(name);
-}
-
-static char *safe_short_position(const struct location *location)
-{
-    g_autofree char *position =
-        g_strdup_printf("%s:%" PRIu32, path_last_component(location->file), location->line);
-    return text_safe(position);
-}
-
-struct part {
-    const char *before;
-    char *text; /* safe */
-    enum style style;
-};
-
-static size_t width_of_parts(const struct part *parts, size_t count, size_t longest)
-{
-    size_t width = 0;
-    for (size_t i = 0; i < count; i++)
-        width += strlen(parts[i].before) + MIN(text_width(parts[i].text), longest);
-    return width;
-}
-
-/* Cuts the longest names first, since the last caller may be all that tells two sites apart. */
-static void print_parts(struct output *out, const struct part *parts, size_t count, size_t columns)
-{
-    while (count > 1 && width_of_parts(parts, count, SHORTEST_USEFUL_NAME) > columns)
-        count--;
-    size_t longest = columns;
-    while (longest && width_of_parts(parts, count, longest) > columns)
-        longest--;
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *text = text_cut_middle(parts[i].text, longest);
-        output_styled(out, STYLE_FAINT, parts[i].before);
-        output_styled(out, parts[i].style, text);
-    }
-}
-
-void print_call_site(struct output *out, const struct call_site *site, size_t columns)
-{
-    if (!site->depth) {
-        output_styled(out, STYLE_FAINT, "[no stack]");
-        return;
-    }
-    struct part parts[CALL_SITE_DEPTH + 1];
-    size_t count = 0;
-    parts[count++] = (struct part){"", safe_short_name(&site->places[0]), STYLE_CODE};
-    const struct location *innermost = &site->places[0].location;
-    if (innermost->file && innermost->line)
-        parts[count++] = (struct part){" ", safe_short_position(innermost), STYLE_PLAIN};
-    for (unsigned i = 1; i < site->depth; i++)
-        parts[count++] = (struct part){site->after_gap[i] ? " << " : " < ",
-                                       safe_short_name(&site->places[i]), STYLE_PLAIN};
-    print_parts(out, parts, count, columns);
-    while (count)
-        g_free(parts[--count].text);
 }

@@ -1,8 +1,8 @@
 /* Stacks as text and as JSON. */
 #pragma once
 
-#include "reader/analyses/call_sites.h"
 #include "reader/base/json.h"
+#include "reader/symbols/places.h"
 
 /* Renders each frame once, since a dump repeats the same few thousand frames. */
 struct stack_printer;
@@ -19,6 +19,3 @@ void print_stack_start(struct stack_printer *printer, struct output *out, uint32
 
 /* The key "stack": an array with an object for each function, innermost first. */
 void json_stack(struct stack_printer *printer, struct json *json, uint32_t stack);
-
-/* "function file:line < caller < caller" within `columns`, without a newline. */
-void print_call_site(struct output *out, const struct call_site *site, size_t columns);

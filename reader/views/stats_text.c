@@ -3,19 +3,20 @@
 #include "reader/base/text.h"
 #include "reader/views/figures.h"
 #include "reader/views/headings.h"
+#include "reader/views/memory_chart.h"
 #include "reader/views/processes.h"
-#include "reader/views/stacks.h"
+#include "reader/views/site_text.h"
 #include "reader/views/stats_summary.h"
 
-enum { MOST_PROCESSES = 5, MOST_THREADS = 3, MOST_SITES = 3 };
+enum { MOST_PROCESSES = 5, MOST_THREADS = 3, MOST_SITES = 3, CHART_ROWS = 2 };
 
-/* The widths of what precedes the last column, which takes the rest of the line. */
-enum { BEFORE_COMMAND = 56, BEFORE_SITE = 31 };
+/* The width of what precedes the last column, which takes the rest of the line. */
+enum { BEFORE_COMMAND = 56 };
 
 struct page {
     struct output *out;
     const struct stats *stats;
-    struct symbols *symbols;
+    struct analysis *analysis;
 };
 
 /* A child between fork and exec is a copy of its parent, and says nothing new. */
@@ -62,32 +63,9 @@ static void print_sites(const struct page *page, const char *title,
                         const struct site_totals *totals, enum site_measure measure,
                         enum amount_order order)
 {
-    struct output *out = page->out;
-    g_autoptr(GArray) stacks = site_totals_list(totals, measure);
-    g_autoptr(GPtrArray) sites = call_sites_from(stacks, order, page->stats->trace, page->symbols);
-    struct amount sum = {0};
-    bool any_stack = false;
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct call_site *site = g_ptr_array_index(sites, i);
-        sum.bytes += site->amount.bytes;
-        sum.blocks += site->amount.blocks;
-        any_stack |= site->depth > 0;
-    }
-    if (!any_stack)
-        return;
-
-    unsigned shown = MIN(sites->len, MOST_SITES);
-    print_heading(out, title, shown, sites->len, " call sites");
-    for (unsigned i = 0; i < shown; i++) {
-        const struct call_site *site = g_ptr_array_index(sites, i);
-        struct amount amount = site->amount;
-        struct short_text share = order == BY_BYTES ? format_share(amount.bytes, sum.bytes)
-                                                    : format_share(amount.blocks, sum.blocks);
-        output_printf(out, "%6s %9s %11sx  ", share.text, format_bytes(amount.bytes).text,
-                      format_count(amount.blocks).text);
-        print_call_site(out, site, out->columns - BEFORE_SITE);
-        output_char(out, '\n');
-    }
+    g_autoptr(GArray) sites = site_totals_list(totals, measure);
+    print_top_call_sites(page->out, title, sites, order, analysis_folding(page->analysis),
+                         MOST_SITES);
 }
 
 static void print_sizes(struct output *out, const struct figures *all)
@@ -113,8 +91,8 @@ static void print_sizes(struct output *out, const struct figures *all)
 static void print_thread(const struct page *page, const struct thread_stats *entry)
 {
     struct output *out = page->out;
-    g_autofree char *label =
-        thread_label(page->stats->trace, page->symbols, entry->thread, out->columns - BEFORE_SITE);
+    g_autofree char *label = thread_label(page->stats->trace, page->analysis->symbols,
+                                          entry->thread, out->columns - AMOUNT_COLUMNS);
     output_printf(out, "%6s %9s %11sx  %s\n",
                   format_share(entry->bytes_allocated, page->stats->all.bytes_allocated.value).text,
                   format_bytes(entry->bytes_allocated).text, format_count(entry->allocations).text,
@@ -132,34 +110,37 @@ static void print_threads(const struct page *page)
         print_thread(page, &g_array_index(stats->threads, struct thread_stats, i));
 }
 
-static void print_known_memory(const struct page *page, struct stats_sites sites)
+static void print_known_memory(const struct page *page, const struct site_totals *mappings)
 {
+    const struct site_totals *heap = page->analysis->totals;
     bool mostly_mapped = mappings_outweigh_heap(&page->stats->all);
     if (mostly_mapped)
-        print_sites(page, "Mappings at their peak", sites.mappings, SITE_AT_PEAK, BY_BYTES);
-    print_sites(page, "Heap at its peak", sites.heap, SITE_AT_PEAK, BY_BYTES);
-    print_sites(page, "Still allocated", sites.heap, SITE_LIVE, BY_BYTES);
+        print_sites(page, "Mappings at their peak", mappings, SITE_AT_PEAK, BY_BYTES);
+    print_sites(page, "Heap at its peak", heap, SITE_AT_PEAK, BY_BYTES);
+    print_sites(page, "Still allocated", heap, SITE_LIVE, BY_BYTES);
     /* One of these has to give way, for the rest to fit on a screen. */
     if (!mostly_mapped || page->stats->processes->len == 1)
-        print_sites(page, "Most allocations", sites.heap, SITE_ALLOCATED, BY_BLOCKS);
+        print_sites(page, "Most allocations", heap, SITE_ALLOCATED, BY_BLOCKS);
     print_threads(page);
 }
 
-void print_stats_text(struct output *out, const struct stats *stats, struct stats_sites sites,
-                      struct symbols *symbols)
+void print_stats_text(struct output *out, const struct stats *stats, struct analysis *analysis,
+                      const struct site_totals *mappings)
 {
-    const struct page page = {out, stats, symbols};
+    const struct page page = {out, stats, analysis};
     print_stats_summary(out, stats);
     if (!stats->processes->len)
         return;
+    if (stats->all.peak_bytes.known)
+        print_heap_chart(out, analysis->timeline, stats->times.start_ns, CHART_ROWS);
     print_processes(&page);
     if (stats->all.peak_bytes.known) {
-        print_known_memory(&page, sites);
+        print_known_memory(&page, mappings);
     } else {
-        print_sites(&page, "Most bytes, of the calls that were kept", sites.heap, SITE_ALLOCATED,
-                    BY_BYTES);
-        print_sites(&page, "Most allocations, of those that were kept", sites.heap, SITE_ALLOCATED,
-                    BY_BLOCKS);
+        print_sites(&page, "Most bytes, of the calls that were kept", analysis->totals,
+                    SITE_ALLOCATED, BY_BYTES);
+        print_sites(&page, "Most allocations, of those that were kept", analysis->totals,
+                    SITE_ALLOCATED, BY_BLOCKS);
     }
     print_sizes(out, &stats->all);
 }

@@ -1,13 +1,8 @@
 #pragma once
 
-#include "reader/analyses/site_totals.h"
-#include "reader/analyses/stats.h"
+#include "reader/analyses/analysis.h"
 #include "reader/base/output.h"
 
-struct stats_sites {
-    struct site_totals *heap, *mappings;
-};
-
-/* One screen: the summary, then processes, call sites, sizes and threads. */
-void print_stats_text(struct output *out, const struct stats *stats, struct stats_sites sites,
-                      struct symbols *symbols);
+/* One screen: the summary, the heap over time, then processes, call sites, threads and sizes. */
+void print_stats_text(struct output *out, const struct stats *stats, struct analysis *analysis,
+                      const struct site_totals *mappings);

@@ -85,12 +85,16 @@ static void stacks_that_begin_alike_are_one_call_site(void **state)
     struct site_totals *totals = site_totals_new(scene_stream(scene), SITES_OF_HEAP);
     scene_play(scene);
 
+    struct codes *codes = codes_new(scene->trace, scene->symbols);
+    struct folding *folding = folding_new(codes, &(struct fold_settings){0});
     g_autoptr(GArray) stacks = site_totals_list(totals, SITE_LIVE);
-    g_autoptr(GPtrArray) sites = call_sites_from(stacks, BY_BYTES, scene->trace, scene->symbols);
+    g_autoptr(GPtrArray) sites = call_sites_from(stacks, BY_BYTES, folding);
     assert_int_equal(sites->len, 2);
     const struct call_site *top = sites->pdata[0];
     assert_int_equal(top->amount.bytes, 30);
-    assert_string_equal(top->places[1].location.function, "parse");
+    assert_string_equal(top->codes[1]->name, "parse");
+    folding_free(folding);
+    codes_free(codes);
     site_totals_free(totals);
 }
 

@@ -22,10 +22,11 @@ enum { MOST_DETAILS = 16, MOST_FACTS = 6 };
 
 /* What a trace must have for the metric to be answered. */
 enum metric_needs {
-    NEEDS_CALLS,       /* any: if some are missing, the answer is a lower bound */
-    NEEDS_EVERY_CALL,  /* in the window, since it relates each to its neighbours */
-    NEEDS_HEAP,        /* every block since the start, or a fair sample of them */
-    NEEDS_EVERY_BLOCK, /* a sample will not do */
+    NEEDS_CALLS,      /* any: if some are missing, the answer is a lower bound */
+    NEEDS_EVERY_CALL, /* in the window, since it relates each to its neighbours */
+    NEEDS_SURVIVORS,  /* the blocks that are still live, or a fair sample of them */
+    NEEDS_HEAP,       /* every block since the start, or a fair sample of them */
+    NEEDS_WHOLE_HEAP, /* a sample will not do */
 };
 
 struct metric {
@@ -56,7 +57,9 @@ struct metric {
     char *(*describe)(struct amount amount, const uint64_t *details);
 };
 
-extern const struct metric peak_metric, leaks_metric, allocations_metric, bytes_metric;
+extern const struct metric peak_metric, leaks_metric, allocations_metric, bytes_metric,
+    temporary_metric, lifetime_metric, growth_metric, realloc_metric, cross_thread_metric,
+    pinned_metric, mapped_metric;
 
 /* In the order of --help; ends with NULL. */
 extern const struct metric *const all_metrics[];

@@ -1,0 +1,58 @@
+/* The program's own anonymous mappings. */
+#include "reader/analyses/analysis.h"
+#include "reader/base/units.h"
+
+enum { AT_PEAK, STILL_MAPPED, DETAIL_COUNT };
+
+static void *start(struct analysis *analysis)
+{
+    return site_totals_new(analysis->stream, SITES_OF_MAPPINGS);
+}
+
+static void stop(void *totals)
+{
+    site_totals_free(totals);
+}
+
+static void collect(void *totals, struct analysis *analysis, struct profile *profile)
+{
+    g_autoptr(GArray) sites = site_totals_list(totals, SITE_ALLOCATED);
+    for (unsigned i = 0; i < sites->len; i++) {
+        struct site site = g_array_index(sites, struct site, i);
+        profile_add(profile, site.stack, site.amount,
+                    (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site.stack, SITE_AT_PEAK).bytes,
+                                             site_totals_of(totals, site.stack, SITE_LIVE).bytes});
+    }
+    profile->facts[0] = analysis->tally->memory.mapped.peak;
+    profile_set_headline(profile,
+                         "Apart from its allocator, the program mapped %s; at most %s at once.",
+                         format_amount(profile->metric, profile->main.total).text,
+                         format_bytes(profile->facts[0]).text);
+}
+
+static char *describe(G_GNUC_UNUSED struct amount amount, const uint64_t *details)
+{
+    return g_strdup_printf("%s at the peak, %s still mapped", format_bytes(details[AT_PEAK]).text,
+                           format_bytes(details[STILL_MAPPED]).text);
+}
+
+const struct metric mapped_metric = {
+    .name = "mapped",
+    .title = "Mapped",
+    .summary = "who made the program's own anonymous mappings",
+    .noun = "mapping",
+    .order = BY_BYTES,
+    .needs = NEEDS_WHOLE_HEAP,
+    .shows_timeline = true,
+    .details =
+        (const struct quantity[]){
+            [AT_PEAK] = {.key = "at_peak_bytes", .unit = UNIT_BYTES},
+            [STILL_MAPPED] = {.key = "live_bytes", .unit = UNIT_BYTES},
+            {0},
+        },
+    .facts = (const struct quantity[]){{.key = "peak_mapped_bytes", .unit = UNIT_BYTES}, {0}},
+    .start = start,
+    .stop = stop,
+    .collect = collect,
+    .describe = describe,
+};

@@ -1,0 +1,140 @@
+/* Blocks that are resized again and again. A chain is the reallocs of one block, and is counted
+ * where it starts. A site's bytes are those that its calls moved to another address. */
+#include "reader/analyses/analysis.h"
+#include "reader/analyses/site_table.h"
+#include "reader/base/units.h"
+
+enum { MOVES, CHAINS, LONGEST_CHAIN, LARGEST_SIZE, DETAIL_COUNT };
+
+struct resizer {
+    struct amount amount;
+    uint64_t details[DETAIL_COUNT];
+};
+
+/* A live block that came from a realloc. */
+struct chain {
+    uint64_t address;
+    uint32_t process;
+    uint64_t length;
+};
+
+struct reallocs {
+    struct site_table sites; /* struct resizer */
+    GHashTable *chains;      /* struct chain */
+};
+
+static guint hash_chain(const void *key)
+{
+    const struct chain *chain = key;
+    return (guint)(chain->address >> 4) ^ chain->process;
+}
+
+static gboolean same_chain(const void *left, const void *right)
+{
+    const struct chain *a = left;
+    const struct chain *b = right;
+    return a->address == b->address && a->process == b->process;
+}
+
+/* NULL if the block that the step removes was never resized. The caller frees it. */
+static struct chain *take_chain(struct reallocs *self, const struct step *step)
+{
+    void *chain = NULL;
+    struct chain key = {.address = step->released.address, .process = step->event->process};
+    if (site_table_find(&self->sites, step->released.stack))
+        g_hash_table_steal_extended(self->chains, &key, &chain, NULL);
+    return chain;
+}
+
+static void count_resizing(struct reallocs *self, const struct step *step, struct chain *chain)
+{
+    const struct event *event = step->event;
+    if (!chain)
+        chain = g_new0(struct chain, 1);
+    *chain = (struct chain){event->block.address, event->process, chain->length + 1};
+    g_hash_table_add(self->chains, chain);
+
+    bool moved = event->block.address != step->released.address;
+    uint64_t moved_bytes = moved ? MIN(step->released.size, event->block.size) : 0;
+    struct resizer *site = site_table_get(&self->sites, event->stack);
+    amount_add(&site->amount, (struct amount){.bytes = moved_bytes, .blocks = 1});
+    details_add(&realloc_metric, site->details,
+                (uint64_t[DETAIL_COUNT]){[MOVES] = moved,
+                                         [CHAINS] = chain->length == 1,
+                                         [LONGEST_CHAIN] = chain->length,
+                                         [LARGEST_SIZE] = event->block.size});
+}
+
+static void follow_steps(void *state, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (!(step->flags & STEP_REMOVES_BLOCK))
+            continue;
+        struct chain *chain = take_chain(state, step);
+        if (step->flags & STEP_ALLOCATION)
+            count_resizing(state, step, chain);
+        else if (chain)
+            g_free(chain);
+    }
+}
+
+static void *start(struct analysis *analysis)
+{
+    struct reallocs *self = g_new(struct reallocs, 1);
+    site_table_init(&self->sites, sizeof(struct resizer));
+    self->chains = g_hash_table_new_full(hash_chain, same_chain, g_free, NULL);
+    stream_add_consumer(analysis->stream, follow_steps, self);
+    return self;
+}
+
+static void stop(void *state)
+{
+    struct reallocs *self = state;
+    site_table_clear(&self->sites);
+    g_hash_table_unref(self->chains);
+    g_free(self);
+}
+
+static void collect(void *state, G_GNUC_UNUSED struct analysis *analysis, struct profile *profile)
+{
+    const struct site_table *sites = &((struct reallocs *)state)->sites;
+    for (unsigned i = 0; i < site_table_count(sites); i++) {
+        const struct resizer *site = site_table_at(sites, i);
+        profile_add(profile, site_table_stack_at(sites, i), site->amount, site->details);
+    }
+    struct amount total = profile->main.total;
+    profile_set_headline(profile, "Blocks were resized %s time%s, which moved %s.",
+                         format_count(total.blocks).text, plural(total.blocks),
+                         format_bytes(total.bytes).text);
+}
+
+static char *describe(G_GNUC_UNUSED struct amount amount, const uint64_t *details)
+{
+    return g_strdup_printf("%s move%s; %s chain%s started, the longest of %s call%s; up to %s",
+                           format_count(details[MOVES]).text, plural(details[MOVES]),
+                           format_count(details[CHAINS]).text, plural(details[CHAINS]),
+                           format_count(details[LONGEST_CHAIN]).text,
+                           plural(details[LONGEST_CHAIN]),
+                           format_bytes(details[LARGEST_SIZE]).text);
+}
+
+const struct metric realloc_metric = {
+    .name = "realloc",
+    .title = "Moved by realloc",
+    .summary = "blocks that grow step by step, and the bytes that this moves",
+    .noun = "realloc",
+    .order = BY_BYTES,
+    .needs = NEEDS_WHOLE_HEAP,
+    .details =
+        (const struct quantity[]){
+            [MOVES] = {.key = "moves"},
+            [CHAINS] = {.key = "chains"},
+            [LONGEST_CHAIN] = {.key = "longest_chain", .is_maximum = true},
+            [LARGEST_SIZE] = {.key = "largest_size", .unit = UNIT_BYTES, .is_maximum = true},
+            {0},
+        },
+    .start = start,
+    .stop = stop,
+    .collect = collect,
+    .describe = describe,
+};

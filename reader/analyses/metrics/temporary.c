@@ -1,0 +1,85 @@
+/* Blocks that were freed before their thread's next allocation. */
+#include "reader/analyses/analysis.h"
+#include "reader/analyses/site_table.h"
+#include "reader/base/units.h"
+
+struct temporaries {
+    const struct stream *stream;
+    GArray *newest;          /* uint64_t, by thread: the address of its latest block, or 0 */
+    struct site_table sites; /* struct amount */
+};
+
+/* A realloc is shown as a free if the filters leave out its new block. */
+static bool hides_allocation(const struct temporaries *self, const struct event *event)
+{
+    return (event->call == CALL_REALLOC || event->call == CALL_REALLOCARRAY) &&
+           stream_filter(self->stream)->selects_blocks;
+}
+
+static void follow_steps(void *state, const struct step *steps, size_t count)
+{
+    enum { FREES_SELECTED_BLOCK = STEP_FREE | STEP_REMOVES_BLOCK };
+    struct temporaries *self = state;
+    g_array_set_size(self->newest, stream_trace(self->stream)->threads->len);
+    uint64_t *newest = (uint64_t *)self->newest->data;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        const struct event *event = step->event;
+        const struct block *block = &step->released;
+        if ((step->flags & FREES_SELECTED_BLOCK) == FREES_SELECTED_BLOCK &&
+            newest[block->thread] == block->address)
+            amount_add(site_table_get(&self->sites, block->stack), amount_removed_by(step));
+        /* A block from before the window does not count, as its allocation does not. */
+        if (event->kind == EVENT_ALLOC || event->kind == EVENT_REALLOC)
+            newest[event->thread] = step->flags & STEP_SHOWN ? event->block.address : 0;
+        else if (event->kind == EVENT_FREE && G_UNLIKELY(hides_allocation(self, event)))
+            newest[event->thread] = 0;
+    }
+}
+
+static void *start(struct analysis *analysis)
+{
+    struct temporaries *self = g_new(struct temporaries, 1);
+    self->stream = analysis->stream;
+    self->newest = g_array_new(false, true, sizeof(uint64_t));
+    site_table_init(&self->sites, sizeof(struct amount));
+    stream_add_consumer(analysis->stream, follow_steps, self);
+    return self;
+}
+
+static void stop(void *state)
+{
+    struct temporaries *self = state;
+    g_array_unref(self->newest);
+    site_table_clear(&self->sites);
+    g_free(self);
+}
+
+static void collect(void *state, struct analysis *analysis, struct profile *profile)
+{
+    const struct site_table *sites = &((struct temporaries *)state)->sites;
+    for (unsigned i = 0; i < site_table_count(sites); i++)
+        profile_add(profile, site_table_stack_at(sites, i),
+                    *(struct amount *)site_table_at(sites, i), NULL);
+    g_autoptr(GArray) allocated = site_totals_list(analysis->totals, SITE_ALLOCATED);
+    uint64_t all = 0;
+    for (unsigned i = 0; i < allocated->len; i++)
+        all += g_array_index(allocated, struct site, i).amount.blocks;
+    uint64_t temporary = profile->main.total.blocks;
+    profile->facts[0] = all;
+    profile_set_headline(
+        profile, "%s of %s allocations (%s) were freed before their thread's next one.",
+        format_count(temporary).text, format_count(all).text, format_share(temporary, all).text);
+}
+
+const struct metric temporary_metric = {
+    .name = "temporary",
+    .title = "Temporary blocks",
+    .summary = "blocks freed before their thread's next allocation",
+    .noun = "block",
+    .order = BY_BLOCKS,
+    .needs = NEEDS_EVERY_CALL,
+    .facts = (const struct quantity[]){{.key = "allocations", .unit = UNIT_COUNT}, {0}},
+    .start = start,
+    .stop = stop,
+    .collect = collect,
+};

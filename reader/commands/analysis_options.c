@@ -1,0 +1,78 @@
+#include "reader/commands/analysis_options.h"
+
+#include "reader/base/units.h"
+
+static struct analysis_settings settings;
+
+static bool option_suppressions(G_GNUC_UNUSED const struct option_spec *option, const char *path,
+                                GError **error)
+{
+    if (!settings.suppressions)
+        settings.suppressions = suppressions_new();
+    return suppressions_load(settings.suppressions, path, error);
+}
+
+const struct option_group analysis_options = {
+    "Call sites",
+    (const struct option_spec[]){
+        {"fold", 0, "NAME",
+         "Treat this function as an allocator wrapper; * and ? are wildcards; may be repeated",
+         option_texts, &settings.folding.functions, NULL},
+        {"no-fold", 0, NULL, "Show whole stacks, with allocator wrappers", option_flag,
+         &settings.folding.disabled, NULL},
+        {"suppressions", 0, "FILE",
+         "Set apart the leaks that this LeakSanitizer suppression file names; may be repeated",
+         option_suppressions, NULL, NULL},
+        {0},
+    },
+};
+
+bool option_metric(const struct option_spec *option, const char *text, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const struct metric *const *metric = all_metrics; *metric; metric++)
+        g_ptr_array_add(names, (char *)(*metric)->name);
+    g_ptr_array_add(names, NULL);
+    int index = 0;
+    struct option_spec choice = {.target = &index, .choices = (const char *const *)names->pdata};
+    if (!option_choice(&choice, text, error))
+        return false;
+    *(const struct metric **)option->target = all_metrics[index];
+    return true;
+}
+
+bool option_at(G_GNUC_UNUSED const struct option_spec *option, const char *text, GError **error)
+{
+    settings.at_present = true;
+    return end_window_at(text, error);
+}
+
+const struct analysis_settings *chosen_analysis_settings(void)
+{
+    return &settings;
+}
+
+bool check_moment_applies(const struct metric *metric, GError **error)
+{
+    return !settings.at_present || (metric && metric->takes_moment) ||
+           fail(error, "--at goes with --by peak or --by pinned; --to ends any report early");
+}
+
+struct profile *read_profile(struct reading *reading, struct analysis *analysis,
+                             const struct metric *metric)
+{
+    analysis_follow(analysis, metric);
+    if (!analysis->settings.at_present) {
+        reading_run(reading);
+        return analysis_profile(analysis, metric);
+    }
+    while (reading_advance(reading))
+        continue;
+    struct stream_times times = stream_times(reading->stream);
+    if (!stream_is_past_window(reading->stream))
+        trace_note(reading->input->trace, "--at is not before the end of the trace, which lasts %s",
+                   format_duration(times.to_ns - times.start_ns).text);
+    struct profile *profile = analysis_profile(analysis, metric);
+    stream_finish(reading->stream);
+    return profile;
+}

@@ -1,0 +1,229 @@
+/* One metric, as a list of sites with their callers or as a tree. */
+#include "reader/base/text.h"
+#include "reader/base/units.h"
+#include "reader/views/memory_chart.h"
+#include "reader/views/profile_table.h"
+#include "reader/views/report.h"
+
+enum { CODE_INDENT = 8 };
+
+struct page {
+    struct output *out;
+    struct folding *folding;
+    const struct profile *profile;
+    const struct metric *metric;
+    const struct report_layout *layout;
+};
+
+static uint64_t weight(const struct page *page, struct amount amount)
+{
+    return amount_weight(amount, page->metric->order);
+}
+
+/* Adds a remark to a line of which `used` columns are taken, if it fits. */
+static void end_line_with(struct output *out, size_t used, const char *raw)
+{
+    g_autofree char *remark = text_safe(raw);
+    if (*remark && used + 2 + text_width(remark) <= out->columns) {
+        output_spaces(out, 2);
+        output_styled(out, STYLE_FAINT, remark);
+    }
+    output_char(out, '\n');
+}
+
+/* Follows the largest caller at each level, and gives its share of the site where others part. */
+static void print_callers(const struct page *page, const struct site_group *group)
+{
+    struct output *out = page->out;
+    struct tree_shape shape = shape_of_layout(page->layout, page->metric);
+    shape.direction = BOTTOM_UP;
+    g_autofree struct code_node *root = code_tree_new(group->sites, page->folding, shape, NULL);
+    const struct code_node *node = root->first_child;
+    for (node = node ? node->first_child : NULL; node; node = node->first_child) {
+        unsigned others = 0;
+        for (const struct code_node *other = node->next_sibling; other; other = other->next_sibling)
+            others++;
+        uint64_t own = weight(page, node->total);
+        bool parts = own != weight(page, node->parent->total);
+        output_style(out, STYLE_FAINT);
+        output_printf(out, "%*s    ", CODE_INDENT - 2,
+                      parts ? format_share(own, weight(page, group->amount)).text : "");
+        output_style(out, STYLE_PLAIN);
+        size_t used = CODE_INDENT + 2;
+        used += print_code(out, node->code, STYLE_PLAIN, out->columns - used);
+        g_autofree char *remark =
+            others ? g_strdup_printf("(+%u other caller%s)", others, plural(others)) : g_strdup("");
+        end_line_with(out, used, remark);
+    }
+}
+
+static void print_details(const struct page *page, const struct site_group *group, size_t indent)
+{
+    if (!page->metric->describe)
+        return;
+    g_autofree char *details = page->metric->describe(group->amount, group->details);
+    print_sentence(page->out, details, indent);
+}
+
+static void print_stack_entry(const struct page *page, const struct site_group *group,
+                              struct amount whole)
+{
+    struct output *out = page->out;
+    output_style(out, STYLE_STRONG);
+    output_printf(out, "\n%6s  %s",
+                  format_share(weight(page, group->amount), weight(page, whole)).text,
+                  format_amount(page->metric, group->amount).text);
+    output_style(out, STYLE_PLAIN);
+    if (page->profile->certainty == ANSWER_ESTIMATED)
+        output_printf(out, " (estimated, +/- %s)",
+                      format_bytes(profile_error(page->profile, group->amount).bytes).text);
+    output_char(out, '\n');
+    print_details(page, group, CODE_INDENT);
+
+    output_spaces(out, CODE_INDENT);
+    size_t used = print_code(out, group->code, STYLE_CODE, out->columns - CODE_INDENT);
+    bool is_telling = group->via && group->via->place.location.function &&
+                      folding_reason(page->folding, group->via) == FOLDED_KNOWN;
+    g_autofree char *via =
+        g_strconcat(is_telling ? "via " : "", is_telling ? group->via->short_name : "", NULL);
+    end_line_with(out, CODE_INDENT + used, via);
+    print_callers(page, group);
+}
+
+static void print_row(const struct page *page, const struct code *code, struct amount amount,
+                      struct amount whole, size_t indent)
+{
+    struct output *out = page->out;
+    print_amount(out, amount, whole, page->metric->order);
+    output_spaces(out, indent);
+    size_t columns = out->columns - MIN(out->columns, AMOUNT_COLUMNS + indent);
+    print_code(out, code, STYLE_CODE, MAX(columns, 40));
+    output_char(out, '\n');
+}
+
+static void print_list(const struct page *page, const char *title, const struct site_list *list)
+{
+    static const char *const things[] = {
+        [MERGE_LINE] = " call sites",
+        [MERGE_FUNCTION] = " functions",
+        [MERGE_MODULE] = " modules",
+        [MERGE_STACK] = " stacks",
+    };
+    enum merging merging = page->layout->merging;
+    g_autoptr(GPtrArray) groups =
+        site_groups_new(page->metric, list->sites, page->folding, merging);
+    unsigned shown = rows_to_show(page->layout->top, groups->len);
+    print_heading(page->out, title, shown, groups->len, things[merging]);
+    for (unsigned i = 0; i < shown; i++) {
+        const struct site_group *group = groups->pdata[i];
+        if (merging == MERGE_LINE || merging == MERGE_STACK) {
+            print_stack_entry(page, group, list->total);
+        } else {
+            print_row(page, group->code, group->amount, list->total, 0);
+            print_details(page, group, AMOUNT_COLUMNS + 2);
+        }
+    }
+}
+
+/* An only child that has all of its parent's share is not indented, so deep stacks stay legible. */
+static void print_branches(const struct page *page, const struct code_node *parent,
+                           struct amount whole, size_t indent)
+{
+    uint64_t top = page->layout->top;
+    uint64_t least = top ? weight(page, whole) / 100 : 0;
+    const struct code_node *node = parent->first_child;
+    for (uint64_t shown = 0; node && (!top || shown < top) && weight(page, node->total) >= least;
+         node = node->next_sibling, shown++) {
+        print_row(page, node->code, node->total, whole, indent);
+        const struct code_node *child = node->first_child;
+        bool is_sole = node == parent->first_child && !node->next_sibling;
+        bool continues =
+            is_sole && child && weight(page, child->total) == weight(page, node->total);
+        print_branches(page, node, whole, indent + !continues * 2);
+    }
+    struct amount rest = {0};
+    unsigned count = 0;
+    for (; node; node = node->next_sibling, count++)
+        amount_add(&rest, node->total);
+    if (count && weight(page, rest) >= least) {
+        print_amount(page->out, rest, whole, page->metric->order);
+        output_printf(page->out, "%*s(%u more)\n", (int)indent, "", count);
+    }
+}
+
+static void print_tree(const struct page *page, const struct site_list *list)
+{
+    struct tree_shape shape = shape_of_layout(page->layout, page->metric);
+    g_autofree struct code_node *root = code_tree_new(list->sites, page->folding, shape, NULL);
+    g_autofree char *title =
+        g_strdup_printf("%s, %s", page->metric->title,
+                        shape.direction == TOP_DOWN ? "from callers down" : "with callers beneath");
+    print_heading(page->out, title, 0, 0, "");
+    print_branches(page, root, list->total, 0);
+    if (root->self.bytes || root->self.blocks)
+        print_row(page, NULL, root->self, list->total, 0);
+}
+
+static void print_set_apart(const struct page *page, const struct profile *profile)
+{
+    if (profile->runtime.sites->len && page->layout->lists_runtime) {
+        print_list(page, "The runtimes' own", &profile->runtime);
+    } else if (profile->runtime.sites->len) {
+        output_printf(page->out, "\nNot counted: %s of the runtimes' own (--runtime lists them).\n",
+                      format_amount(page->metric, profile->runtime.total).text);
+    }
+    if (profile->suppressed.sites->len)
+        output_printf(page->out, "\nSuppressed: %s.\n",
+                      format_amount(page->metric, profile->suppressed.total).text);
+}
+
+/* Points to the moment at which --at has the most to explain. */
+static void print_widest_gap(struct output *out, struct analysis *analysis)
+{
+    g_autoptr(GArray) points = timeline_points(analysis->timeline, TIMELINE_CAPACITY);
+    const struct timeline_point *widest = NULL;
+    uint64_t widest_gap = 0;
+    for (unsigned i = 0; i < points->len; i++) {
+        const struct timeline_point *point = &g_array_index(points, struct timeline_point, i);
+        uint64_t rss = point->last[MEMORY_RSS];
+        uint64_t gap = rss - MIN(rss, point->highest[MEMORY_HEAP]);
+        /* The start of a plateau, which comes before any clearing up at the end. */
+        if (gap > widest_gap + widest_gap / 20) {
+            widest = point;
+            widest_gap = gap;
+        }
+    }
+    if (!widest)
+        return;
+    g_autofree char *sentence = g_strdup_printf(
+        "RSS stood furthest above the heap at %s: %s against %s. It also holds code, stacks, "
+        "mappings, and free pages that the allocator keeps. --at shows any moment.",
+        format_duration(widest->end_ns - stream_times(analysis->stream).start_ns).text,
+        format_bytes(widest->last[MEMORY_RSS]).text, format_bytes(widest->last[MEMORY_HEAP]).text);
+    output_char(out, '\n');
+    print_sentence(out, sentence, 0);
+}
+
+void print_report_text(struct output *out, struct analysis *analysis, const struct profile *profile,
+                       const struct report_layout *layout)
+{
+    const struct metric *metric = profile->metric;
+    print_sentence(out, profile->headline ? profile->headline : "The answer is unknown.", 0);
+    if (profile->caveat)
+        print_sentence(out, profile->caveat, 0);
+    if (profile->certainty == ANSWER_UNKNOWN)
+        return;
+    if (metric->shows_timeline)
+        print_memory_chart(out, analysis->timeline, stream_times(analysis->stream).start_ns);
+    if (metric->shows_timeline && metric->takes_moment && !analysis->settings.at_present)
+        print_widest_gap(out, analysis);
+
+    const struct page page = {out, analysis_folding(analysis), profile, metric, layout};
+    if (profile->main.sites->len && layout->is_tree)
+        print_tree(&page, &profile->main);
+    else if (profile->main.sites->len)
+        print_list(&page, metric->title, &profile->main);
+    print_set_apart(&page, profile);
+    print_profile_table(out, profile, layout->top);
+    print_folded_wrappers(out, page.folding);
+}

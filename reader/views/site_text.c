@@ -1,0 +1,166 @@
+#include "reader/views/site_text.h"
+
+#include <inttypes.h>
+
+#include "reader/base/text.h"
+#include "reader/base/units.h"
+
+enum { SHORTEST_USEFUL_NAME = 12, MOST_WRAPPERS_NAMED = 8, LONGEST_WRAPPER_NAME = 40 };
+
+void print_sentence(struct output *out, const char *raw, size_t indent)
+{
+    g_autofree char *safe = text_safe(raw);
+    output_spaces(out, indent);
+    output_wrapped(out, safe, indent);
+}
+
+void print_amount(struct output *out, struct amount amount, struct amount whole,
+                  enum amount_order order)
+{
+    output_printf(out, "%6s %9s %11sx  ",
+                  format_share(amount_weight(amount, order), amount_weight(whole, order)).text,
+                  format_bytes(amount.bytes).text, format_count(amount.blocks).text);
+}
+
+struct part {
+    const char *before;
+    char *text; /* safe */
+    enum style style;
+};
+
+static struct part position_part(const struct code *line)
+{
+    const struct location *location = &line->place.location;
+    g_autofree char *position =
+        g_strdup_printf("%s:%" PRIu32, path_last_component(location->file), location->line);
+    return (struct part){" ", text_safe(position), STYLE_PLAIN};
+}
+
+static size_t width_of_parts(const struct part *parts, size_t count, size_t longest)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < count; i++)
+        width += strlen(parts[i].before) + MIN(text_width(parts[i].text), longest);
+    return width;
+}
+
+/* Cuts the longest names first, since the last caller may be all that tells two sites apart. Frees
+ * the texts, and returns the columns that they took. */
+static size_t print_parts(struct output *out, const struct part *parts, size_t count,
+                          size_t columns)
+{
+    size_t shown = count;
+    while (shown > 1 && width_of_parts(parts, shown, SHORTEST_USEFUL_NAME) > columns)
+        shown--;
+    size_t longest = columns;
+    while (longest && width_of_parts(parts, shown, longest) > columns)
+        longest--;
+    size_t width = width_of_parts(parts, shown, longest);
+    for (size_t i = 0; i < shown; i++) {
+        g_autofree char *text = text_cut_middle(parts[i].text, longest);
+        output_styled(out, STYLE_FAINT, parts[i].before);
+        output_styled(out, parts[i].style, text);
+    }
+    while (count)
+        g_free(parts[--count].text);
+    return width;
+}
+
+static size_t print_no_stack(struct output *out)
+{
+    static const char words[] = "[no stack]";
+    output_styled(out, STYLE_FAINT, words);
+    return strlen(words);
+}
+
+size_t print_code(struct output *out, const struct code *code, enum style style, size_t columns)
+{
+    if (!code)
+        return print_no_stack(out);
+    const struct code *module = code->at[GRAIN_MODULE];
+    struct part parts[2] = {{"", text_safe(code->short_name), style}};
+    size_t count = 1;
+    if (code_is_line(code))
+        parts[count++] = position_part(code);
+    else if (code != module && code->place.location.function && code->place.module &&
+             text_width(parts[0].text) + strlen(" in ") + strlen(module->name) <= columns)
+        parts[count++] = (struct part){" in ", text_safe(module->name), STYLE_FAINT};
+    return print_parts(out, parts, count, columns);
+}
+
+static void print_call_site(struct output *out, const struct call_site *site, size_t columns)
+{
+    if (!site->depth) {
+        print_no_stack(out);
+        return;
+    }
+    struct part parts[CALL_SITE_DEPTH + 1];
+    size_t count = 0;
+    parts[count++] = (struct part){"", text_safe(site->codes[0]->short_name), STYLE_CODE};
+    if (code_is_line(site->codes[0]))
+        parts[count++] = position_part(site->codes[0]);
+    for (unsigned i = 1; i < site->depth; i++)
+        parts[count++] = (struct part){site->after_gap[i] ? " << " : " < ",
+                                       text_safe(site->codes[i]->short_name), STYLE_PLAIN};
+    print_parts(out, parts, count, columns);
+}
+
+void print_top_call_sites(struct output *out, const char *title, const GArray *sites,
+                          enum amount_order order, struct folding *folding, uint64_t top)
+{
+    g_autoptr(GPtrArray) merged = call_sites_from(sites, order, folding);
+    struct amount sum = {0};
+    bool any_stack = false;
+    for (unsigned i = 0; i < merged->len; i++) {
+        const struct call_site *site = merged->pdata[i];
+        amount_add(&sum, site->amount);
+        any_stack |= site->depth > 0;
+    }
+    if (!any_stack)
+        return;
+
+    unsigned shown = rows_to_show(top, merged->len);
+    print_heading(out, title, shown, merged->len, " call sites");
+    for (unsigned i = 0; i < shown; i++) {
+        const struct call_site *site = merged->pdata[i];
+        print_amount(out, site->amount, sum, order);
+        print_call_site(out, site, out->columns - AMOUNT_COLUMNS);
+        output_char(out, '\n');
+    }
+}
+
+/* Overloads and instances of a template read the same, and are named once. */
+static void append_wrappers(GString *text, const GPtrArray *wrappers, struct folding *folding,
+                            enum fold_reason reason, const char *label)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < wrappers->len; i++) {
+        const struct code *code = wrappers->pdata[i];
+        if (folding_reason(folding, code) != reason || !g_hash_table_add(names, code->short_name) ||
+            g_hash_table_size(names) > MOST_WRAPPERS_NAMED)
+            continue;
+        g_autofree char *safe = text_safe(code->short_name);
+        g_autofree char *name = text_cut_middle(safe, LONGEST_WRAPPER_NAME);
+        g_string_append_printf(text, "%s%s", g_hash_table_size(names) == 1 ? label : ", ", name);
+    }
+    unsigned count = g_hash_table_size(names);
+    if (count > MOST_WRAPPERS_NAMED)
+        g_string_append_printf(text, " and %u more", count - MOST_WRAPPERS_NAMED);
+    if (count)
+        g_string_append_c(text, '.');
+}
+
+void print_folded_wrappers(struct output *out, struct folding *folding)
+{
+    g_autoptr(GPtrArray) wrappers = folding_list(folding);
+    if (!wrappers->len)
+        return;
+    g_autoptr(GString) text = g_string_new("Wrappers were folded (--no-fold shows them).");
+    append_wrappers(text, wrappers, folding, FOLDED_NAMED, " As asked: ");
+    append_wrappers(text, wrappers, folding, FOLDED_FOUND, " Found in the trace: ");
+    append_wrappers(text, wrappers, folding, FOLDED_KNOWN, " Known: ");
+    output_char(out, '\n');
+    output_style(out, STYLE_FAINT);
+    output_wrapped(out, text->str, 0);
+    output_style(out, STYLE_PLAIN);
+}
