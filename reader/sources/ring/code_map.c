@@ -15,6 +15,8 @@ void code_map_clear(struct code_map *map)
 
 static uint32_t intern_module(struct code_map *map, const struct ring_module *module)
 {
+    size_t length;
+    map->damaged |= module->path && !ring_view_text(&map->file->view, module->path, &length);
     g_autofree char *path = ring_file_text(map->file, module->path);
     g_autoptr(GString) build_id = g_string_new(NULL);
     for (size_t i = 0; i < MIN(module->build_id_length, RING_MAX_BUILD_ID); i++)

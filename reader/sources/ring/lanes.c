@@ -122,5 +122,6 @@ uint64_t lanes_fetch(struct lanes *lanes, size_t limit, bool live)
             lane->may_grow = ring_cursor_extend(&lanes->cursor, lane->last);
         enqueue(lanes, lane);
     }
+    lanes->caught_up = horizon == UINT64_MAX;
     return horizon;
 }

@@ -47,6 +47,7 @@ struct lanes {
     GPtrArray *all;
     struct queue by_stamp; /* those that have a record to give */
     uint64_t blocks_copied;
+    bool caught_up; /* the last fetch left no block behind */
     bool damaged;
 };
 

@@ -56,18 +56,26 @@ void image_forget_call(struct image *image, struct lane *lane)
     lane->release_delivered = false;
 }
 
+enum arrival { RECORD_CAME, RECORD_WAS_LOST, RECORD_IS_OVERDUE };
+
 /* The thread is past the point where it released, so its outcome is on its way. */
-static bool wait_for_record(struct image *image, struct lane *lane)
+static enum arrival wait_for_record(struct image *image, struct lane *lane)
 {
     for (unsigned waited = 0; !lane_find_head(lane); waited += OUTCOME_POLL_US) {
-        bool caught_up = image->fetched_horizon == UINT64_MAX;
-        if (waited >= LONGEST_OUTCOME_WAIT_US || (caught_up && !image->file->live))
-            return false;
-        if (caught_up && waited)
-            g_usleep(OUTCOME_POLL_US);
+        /* What the row has counted by now, a fetch that catches up must find, or it is gone. */
+        bool was_written = lane->row->events > lane->events;
         fetch(image);
+        if (lane_find_head(lane))
+            break;
+        bool caught_up = image->lanes.caught_up;
+        if (caught_up && was_written)
+            return RECORD_WAS_LOST;
+        if (waited >= LONGEST_OUTCOME_WAIT_US || (caught_up && !image->file->live))
+            return RECORD_IS_OVERDUE;
+        if (caught_up)
+            g_usleep(OUTCOME_POLL_US);
     }
-    return true;
+    return RECORD_CAME;
 }
 
 static bool is_outcome(uint8_t tag)
@@ -80,10 +88,14 @@ static void hasten_outcome(struct image *image, struct lane *lane, unsigned chai
 {
     bool is_heap = lane->pending == RING_MAY_RELEASE;
     stop_pending(image, lane);
-    while (chain < LONGEST_CHAIN && wait_for_record(image, lane)) {
-        uint8_t tag = lane->decoder.tag;
-        if (lane->starts_block && lane->first->first_event != lane->events)
+    while (chain < LONGEST_CHAIN) {
+        enum arrival arrival = wait_for_record(image, lane);
+        if (arrival == RECORD_IS_OVERDUE)
+            break;
+        if (arrival == RECORD_WAS_LOST ||
+            (lane->starts_block && lane->first->first_event != lane->events))
             return;
+        uint8_t tag = lane->decoder.tag;
         consume(image, lane, chain + 1);
         if (is_outcome(tag))
             return;
