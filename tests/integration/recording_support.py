@@ -18,9 +18,8 @@ def started(*command, env=None, **options):
     with subprocess.Popen(
         [str(word) for word in command],
         env=environment(env),
-        encoding="utf-8",
         start_new_session=True,
-        **pipes | options,
+        **pipes | {"encoding": "utf-8"} | options,
     ) as process:
         try:
             yield process

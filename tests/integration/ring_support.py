@@ -105,9 +105,12 @@ def replay(events):
 
 
 def calls_by_thread(events):
-    """Delivered and lost events of each thread, leaving out those that come with time."""
+    """Delivered and lost events of each thread, without those that a reader adds."""
     counts = Counter()
     for event in events:
-        if event["event"] not in ("rss", "process_start", "process_exit"):
+        is_main_rss = event["event"] == "rss" and event["tid"] == event["pid"]
+        # A live reader splits a realloc whose thread is held up within it.
+        is_first_half = event["event"] == "free" and event["call"] == "realloc"
+        if not is_main_rss and not is_first_half:
             counts[event["tid"]] += event.get("count", 1)
     return counts

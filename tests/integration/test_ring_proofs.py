@@ -15,7 +15,14 @@ SLOW_EVENTS = repeats("MODEL_EVENTS", 1)
 def verify(folder, *switches, optimisation="-O0"):
     """What Spin's verifier prints after a search of every state, or up to the first error."""
     require("spin", "gcc")
-    run("spin", f"-DSLOW_EVENTS={SLOW_EVENTS}", *switches, "-a", RING_TESTS / "model.pml", cwd=folder)
+    run(
+        "spin",
+        f"-DSLOW_EVENTS={SLOW_EVENTS}",
+        *switches,
+        "-a",
+        RING_TESTS / "model.pml",
+        cwd=folder,
+    )
     run("gcc", optimisation, "-w", "-DSAFETY", "-DCOLLAPSE", "pan.c", "-o", "pan", cwd=folder)
     report = run("./pan", "-m100000", cwd=folder, timeout=1800).stdout
     assert "too small" not in report

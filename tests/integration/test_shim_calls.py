@@ -107,4 +107,6 @@ def test_a_plugin_is_loaded_before_its_calls_and_unloaded_after(machine):
 
     loads = {event["module"]: event for event in of_kind(events, "module_load")}
     for module in host, plugin:
-        assert f"Build ID: {loads[str(module)]['build_id']}\n" in run("readelf", "-n", module).stdout
+        assert (
+            f"Build ID: {loads[str(module)]['build_id']}\n" in run("readelf", "-n", module).stdout
+        )

@@ -37,7 +37,9 @@ def test_a_thread_that_the_c_library_made(machine):
     first, second = of_kind(events, "alloc")
     assert second["tid"] != first["tid"]
     assert second["stack"][0]["function"] == "on_timer"
-    assert second["tid"] in [event["tid"] for event in of_kind(events[: events.index(second)], "thread_start")]
+    assert second["tid"] in [
+        event["tid"] for event in of_kind(events[: events.index(second)], "thread_start")
+    ]
     # The main thread, the timers' helper, and the one for this timer.
     assert pick(traced.stats(), "complete", "unmatched_frees", "threads") == (True, 0, 3)
 
@@ -73,7 +75,9 @@ def test_ten_thousand_live_threads_are_recorded_through_a_small_ring(crowd, tmp_
 
 
 def test_forked_children_end_as_they_did(machine):
-    traced = machine.trace(machine.program("ring/family.c"), "exit", "_exit", "signal", "failed-exec")
+    traced = machine.trace(
+        machine.program("ring/family.c"), "exit", "_exit", "signal", "failed-exec"
+    )
     pids = [int(line) for line in traced.result.stdout.split()]
     totals = traced.stats()
     assert totals["complete"]

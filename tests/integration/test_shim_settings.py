@@ -92,6 +92,7 @@ BAD_VALUES = {
     "LIBTRACE_MODE": ["everything", "full,events", "two\nlines", "x" * 500],
     "LIBTRACE_SIZE": ["lots", "0", "-1", "1X", "99999999999999999999G"],
     "LIBTRACE_SAMPLE": ["often", "-1"],
+    "LIBTRACE_BUDGET": ["plenty"],
     "LIBTRACE_DEPTH": ["0", "901", "deep", "1.5"],
     "LIBTRACE_CLOCK": ["sundial"],
     "LIBTRACE_UNWIND": ["fp"],

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "reader/sources/ring/image.h"
+#include "ringbuf/tables.h"
 #include "tests/ring/story.h"
 
 enum { SEEDS = 120, STEPS = 150, MAX_LANES = 12, MAX_THREADS = MAX_LANES + STEPS + 1 };
@@ -245,6 +246,48 @@ static void times_after_a_loss_do_not_rest_on_the_first_rate(void **state)
     end_run(&run);
 }
 
+/* Whether the reader calls the ring damaged once `record` has been written to it. */
+static bool is_refused(struct run *run, const struct ring_general_record *record)
+{
+    ring_lane_write(&run->writers[0].lane, record);
+    read_to_the_end(run);
+    bool damaged = run->trace->damaged;
+    run->trace->damaged = false;
+    end_run(run);
+    return damaged;
+}
+
+static void a_stack_past_the_limit_is_refused(void **state)
+{
+    (void)state;
+    static struct run run;
+    uint32_t ids[RING_MAX_DEPTH + 1];
+    for (uint32_t excess = 0; excess < 2; excess++) {
+        start_writing(&run, 1, TRACE_CLOCK_MONOTONIC);
+        for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
+            ids[i] = run.ring.frames[i % STORY_FRAMES];
+        struct ring_general_record record = {.kind = RING_THREAD_CREATE,
+                                             .stack = {ids, RING_MAX_DEPTH + excess, 0}};
+        assert_int_equal(is_refused(&run, &record), excess);
+    }
+}
+
+static void a_path_past_the_limit_is_refused(void **state)
+{
+    (void)state;
+    static struct run run;
+    for (uint32_t excess = 0; excess < 2; excess++) {
+        start_writing(&run, 1, TRACE_CLOCK_MONOTONIC);
+        struct ring_writer *writer = &run.ring.writer;
+        ring_ref path = ring_table_add(writer, RING_MAX_TEXT + RING_TABLE_UNIT, RING_TABLE_UNIT);
+        ring_ref module = ring_table_add(writer, sizeof(struct ring_module), RING_TABLE_UNIT);
+        ((struct ring_text *)ring_table_at(writer, path))->length = RING_MAX_TEXT + excess;
+        ((struct ring_module *)ring_table_at(writer, module))->path = path;
+        struct ring_general_record record = {.kind = RING_MODULE_LOAD, .words = {module}};
+        assert_int_equal(is_refused(&run, &record), excess);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +295,8 @@ int main(void)
         cmocka_unit_test(losses_of_ended_threads_are_counted_once),
         cmocka_unit_test(events_are_lost_while_every_block_is_being_written),
         cmocka_unit_test(times_after_a_loss_do_not_rest_on_the_first_rate),
+        cmocka_unit_test(a_stack_past_the_limit_is_refused),
+        cmocka_unit_test(a_path_past_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

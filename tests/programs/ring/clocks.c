@@ -1,5 +1,5 @@
-/* Allocates 7001 bytes now and then. For each, prints the monotonic and the wall time before it, and
- * both after it. */
+/* Allocates 7001 bytes now and then. For each, prints the monotonic and the wall time before it,
+ * and both after it. */
 #include <time.h>
 #include <unistd.h>
 

@@ -29,5 +29,5 @@ int main(void)
     if (fork() == 0)
         raise(SIGKILL);
     wait(NULL);
-    return 7;
+    exit(7);
 }

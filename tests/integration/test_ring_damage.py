@@ -1,0 +1,63 @@
+"""Ring files that are old, new, foreign, past a limit, or shrinking. tests/unit/ring_damage.c cuts
+and damages one at every offset."""
+
+import os
+import struct
+
+import pytest
+from recording_support import started
+from ring_support import KIB, MIB, of_kind, pick
+from support import TOP, TRACEREADER, dump, stats, tracereader
+
+FIXTURE = TOP / "tests/fixtures/version-1.ring"
+
+
+def test_version_1_is_still_read():
+    totals = stats(FIXTURE, "--min-size", 1000, "--max-size", 1003)
+    assert pick(totals, "complete", "allocations", "frees", "live_bytes") == (True, 802, 801, 1003)
+    assert stats(FIXTURE)["peak_mapped_bytes"] == 2 * MIB
+    assert pick(totals["processes"][0], "command", "exit_status", "threads") == ("fixture", 7, 2)
+    events = dump(FIXTURE, "--stacks")
+    assert [event["name"] for event in of_kind(events, "thread_name")] == ["worker"]
+    assert len(of_kind(events, "fork")) == 1
+    assert of_kind(events, "realloc")[0]["stack"][0]["module"].endswith("/fixture")
+
+
+@pytest.mark.parametrize(
+    ("offset", "value", "cause"),
+    [
+        (0, 0x464C457F, "is not a libtrace ring"),
+        (8, 2, "format version 2"),
+        (12, 2 * MIB, "damaged"),  # the first tables
+        (16, 2**26 + 1, "damaged"),  # blocks
+        (20, 256 * MIB + 1, "damaged"),  # all tables
+    ],
+)
+def test_a_header_past_a_limit_is_refused(tmp_path, offset, value, cause):
+    content = bytearray(FIXTURE.read_bytes())
+    struct.pack_into("<I", content, offset, value)
+    (tmp_path / "changed.ring").write_bytes(content)
+    result = tracereader("stats", tmp_path / "changed.ring", status=2)
+    (line,) = result.stderr.splitlines()
+    assert cause in line
+
+
+def test_a_cut_ring_gives_its_start_and_says_so(tmp_path):
+    (tmp_path / "cut.ring").write_bytes(FIXTURE.read_bytes()[: 41 * KIB])
+    assert "is cut short" in tracereader("stats", tmp_path / "cut.ring").stderr
+    assert not stats(tmp_path / "cut.ring")["complete"]
+    intact = of_kind(dump(tmp_path / "cut.ring"), "realloc")
+    assert len(intact) > 10
+    assert intact == of_kind(dump(FIXTURE), "realloc")[: len(intact)]
+
+
+@pytest.mark.parametrize("size", [0, 100, 32 * KIB, MIB + 1])
+def test_a_ring_that_shrinks_while_it_is_read(program, trace, size):
+    (ring,) = trace(program("ring/handover.c"), 1, 100000).folder.iterdir()
+    with started(TRACEREADER, "dump", "--stacks", ring) as reader:
+        # A full pipe holds the reader back, near the ring's start.
+        assert reader.stdout.readline()
+        os.truncate(ring, size)
+        errors = reader.communicate()[1]
+    assert reader.returncode == 0
+    assert "shrank while it was read" in errors
