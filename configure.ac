@@ -21,13 +21,14 @@ AS_IF([test "x$enable_werror" = xyes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
 AC_SUBST([WARNING_FLAGS])
 
 # The shim.
-# The stack walker needs a port, and glibc 2.35 for finding unwind data without a lock.
+AC_CHECK_FUNC([_dl_find_object], [],
+    [AC_MSG_ERROR([libtrace.so needs glibc 2.35 or newer, for _dl_find_object])])
+# Where the stack walker has no port, libunwind takes its place.
 AS_CASE([$host],
     [*x32 | *ilp32], [walker_port=none],
     [x86_64-*], [walker_port=x86_64],
     [aarch64-*], [walker_port=aarch64],
     [walker_port=none])
-AC_CHECK_FUNC([_dl_find_object], [], [walker_port=none])
 AS_IF([test $walker_port != none],
     [AC_DEFINE([WALKER_HAS_PORT], [1], [Define if the stack walker works without libunwind.])])
 AM_CONDITIONAL([WALKER_HAS_PORT], [test $walker_port != none])
