@@ -33,6 +33,17 @@ static bool is_notable(const struct profile *profile, const struct figures *all)
     return true;
 }
 
+/* Says why the leaks are less than the summary's "Still allocated". */
+static void print_leaks_set_apart(struct output *out, const struct profile *profile)
+{
+    if (profile->runtime.sites->len)
+        output_printf(out, "  Besides, the runtimes keep %s for themselves.\n",
+                      format_bytes(profile->runtime.total.bytes).text);
+    if (profile->suppressed.sites->len)
+        output_printf(out, "  Suppressions hide %s.\n",
+                      format_bytes(profile->suppressed.total.bytes).text);
+}
+
 static void print_section(struct output *out, struct analysis *analysis,
                           const struct profile *profile, uint64_t top)
 {
@@ -41,6 +52,7 @@ static void print_section(struct output *out, struct analysis *analysis,
     if (metric == &leaks_metric && !total.blocks) {
         output_char(out, '\n');
         print_sentence(out, profile->headline, 0);
+        print_leaks_set_apart(out, profile);
         return;
     }
     const char *hedge = profile->certainty == ANSWER_ESTIMATED ? "about " : "";
@@ -50,6 +62,7 @@ static void print_section(struct output *out, struct analysis *analysis,
                                   : format_count(total.blocks).text);
     print_top_call_sites(out, title, profile->main.sites, metric->order, analysis_folding(analysis),
                          top);
+    print_leaks_set_apart(out, profile);
 }
 
 static void print_next_steps(struct output *out, const struct figures *all)

@@ -1,4 +1,6 @@
 /* One metric, as a list of sites with their callers or as a tree. */
+#include <inttypes.h>
+
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/memory_chart.h"
@@ -195,11 +197,13 @@ static void print_widest_gap(struct output *out, struct analysis *analysis)
     }
     if (!widest)
         return;
+    uint64_t time_ns = widest->end_ns - stream_times(analysis->stream).start_ns;
     g_autofree char *sentence = g_strdup_printf(
-        "RSS stood furthest above the heap at %s: %s against %s. It also holds code, stacks, "
-        "mappings, and free pages that the allocator keeps. --at shows any moment.",
-        format_duration(widest->end_ns - stream_times(analysis->stream).start_ns).text,
-        format_bytes(widest->last[MEMORY_RSS]).text, format_bytes(widest->last[MEMORY_HEAP]).text);
+        "RSS also holds code, stacks, mappings, and free pages that the allocator keeps. It stood "
+        "furthest above the heap at %s, with %s against %s; to see that moment, add --at %" PRIu64
+        "us.",
+        format_duration(time_ns).text, format_bytes(widest->last[MEMORY_RSS]).text,
+        format_bytes(widest->last[MEMORY_HEAP]).text, time_ns / 1000);
     output_char(out, '\n');
     print_sentence(out, sentence, 0);
 }

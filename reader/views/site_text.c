@@ -2,10 +2,11 @@
 
 #include <inttypes.h>
 
+#include "reader/analyses/code/runtimes.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 
-enum { SHORTEST_USEFUL_NAME = 12, MOST_WRAPPERS_NAMED = 8, LONGEST_WRAPPER_NAME = 40 };
+enum { SHORTEST_USEFUL_NAME = 24, MOST_WRAPPERS_NAMED = 6, LONGEST_WRAPPER_NAME = 40 };
 
 void print_sentence(struct output *out, const char *raw, size_t indent)
 {
@@ -36,11 +37,21 @@ static struct part position_part(const struct code *line)
     return (struct part){" ", text_safe(position), STYLE_PLAIN};
 }
 
+/* A name loses its outer scopes before it is cut. The caller frees the result. */
+static char *fit_name(const char *safe, size_t columns)
+{
+    for (const char *scope; text_width(safe) > columns && (scope = strstr(safe, "::"));)
+        safe = scope + strlen("::");
+    return text_cut_middle(safe, columns);
+}
+
 static size_t width_of_parts(const struct part *parts, size_t count, size_t longest)
 {
     size_t width = 0;
-    for (size_t i = 0; i < count; i++)
-        width += strlen(parts[i].before) + MIN(text_width(parts[i].text), longest);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *text = fit_name(parts[i].text, longest);
+        width += strlen(parts[i].before) + text_width(text);
+    }
     return width;
 }
 
@@ -57,7 +68,7 @@ static size_t print_parts(struct output *out, const struct part *parts, size_t c
         longest--;
     size_t width = width_of_parts(parts, shown, longest);
     for (size_t i = 0; i < shown; i++) {
-        g_autofree char *text = text_cut_middle(parts[i].text, longest);
+        g_autofree char *text = fit_name(parts[i].text, longest);
         output_styled(out, STYLE_FAINT, parts[i].before);
         output_styled(out, parts[i].style, text);
     }
@@ -129,18 +140,23 @@ void print_top_call_sites(struct output *out, const char *title, const GArray *s
     }
 }
 
-/* Overloads and instances of a template read the same, and are named once. */
+/* Overloads and instances of a template read the same, and are named once. So is libc. */
 static void append_wrappers(GString *text, const GPtrArray *wrappers, struct folding *folding,
                             enum fold_reason reason, const char *label)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < wrappers->len; i++) {
         const struct code *code = wrappers->pdata[i];
-        if (folding_reason(folding, code) != reason || !g_hash_table_add(names, code->short_name) ||
+        if (folding_reason(folding, code) != reason)
+            continue;
+        if (reason == FOLDED_KNOWN && code_is_in_system_library(code) &&
+            !code_is_known_allocator(code))
+            code = code->at[GRAIN_MODULE];
+        if (!g_hash_table_add(names, code->short_name) ||
             g_hash_table_size(names) > MOST_WRAPPERS_NAMED)
             continue;
         g_autofree char *safe = text_safe(code->short_name);
-        g_autofree char *name = text_cut_middle(safe, LONGEST_WRAPPER_NAME);
+        g_autofree char *name = fit_name(safe, LONGEST_WRAPPER_NAME);
         g_string_append_printf(text, "%s%s", g_hash_table_size(names) == 1 ? label : ", ", name);
     }
     unsigned count = g_hash_table_size(names);

@@ -8,7 +8,9 @@ from typing import Protocol
 
 import events
 import overhead
+import overview_time
 import quiet_modes
+import scaling
 from harness import Bench, BenchError, progress
 from programs import all_workloads
 
@@ -23,6 +25,8 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
+    "overview": overview_time,
+    "scaling": scaling,
     "quiet-modes": quiet_modes,
     "events": events,
 }

@@ -53,6 +53,7 @@ class Measurement:
     seconds: float
     peak_rss_bytes: int
     output: bytes
+    cpu_seconds: float  # user and system
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def measure(command: Sequence[str], folder: Path, env: dict[str, str] | None = N
     require("time")
     report = folder / "peak-rss"
     settings = [f"{name}={value}" for name, value in (env or {}).items()]
-    wrapped = ["time", "--format=%M", f"--output={report}", "env", *settings, *command]
+    wrapped = ["time", "--format=%M %U %S", f"--output={report}", "env", *settings, *command]
     clean = {k: v for k, v in os.environ.items() if not k.startswith(CLEARED_VARIABLES)}
 
     start = time.perf_counter()
@@ -83,7 +84,8 @@ def measure(command: Sequence[str], folder: Path, env: dict[str, str] | None = N
     if result.returncode:
         errors = result.stderr.decode(errors="replace")
         raise BenchError(f"{' '.join(command)} exited with {result.returncode}:\n{errors}")
-    return Measurement(seconds, int(report.read_text()) * 1024, result.stdout)
+    kibibytes, user, system = report.read_text().split()
+    return Measurement(seconds, int(kibibytes) * 1024, result.stdout, float(user) + float(system))
 
 
 def progress(text: str) -> None:

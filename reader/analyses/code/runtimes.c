@@ -57,11 +57,12 @@ bool code_is_standard(const struct code *code)
 bool code_is_known_allocator(const struct code *code)
 {
     static const char *const names[] = {
-        "operator new*",  "strdup",         "strndup",       "wcsdup",         "reallocarray",
-        "xmalloc",        "xcalloc",        "xrealloc",      "xreallocarray",  "xzalloc",
-        "xstrdup",        "xstrndup",       "xmemdup",       "g_malloc*",      "g_realloc*",
-        "g_try_malloc*",  "g_try_realloc*", "g_strdup",      "g_strndup",      "g_memdup*",
-        "g_slice_alloc*", "CRYPTO_malloc",  "CRYPTO_zalloc", "CRYPTO_realloc", NULL,
+        "operator new*", "strdup",         "strndup",    "wcsdup",         "reallocarray",
+        "xmalloc",       "xcalloc",        "xrealloc",   "xreallocarray",  "xzalloc",
+        "xstrdup",       "xstrndup",       "xmemdup",    "zmalloc*",       "zcalloc*",
+        "zrealloc*",     "g_malloc*",      "g_realloc*", "g_try_malloc*",  "g_try_realloc*",
+        "g_strdup",      "g_strndup",      "g_memdup*",  "g_slice_alloc*", "CRYPTO_malloc",
+        "CRYPTO_zalloc", "CRYPTO_realloc", NULL,
     };
     return is_listed(plain_name(code), names);
 }

@@ -16,6 +16,7 @@ struct usage {
     bool has_two_fixed_sizes;
     unsigned call_sites, callers;
     unsigned callers_unlike_whole; /* those that get only a part of its range of sizes */
+    bool picks_a_size;             /* one of its calls gets the same size, whoever the caller */
     bool counted, thin, wrapper;
 };
 
@@ -106,24 +107,44 @@ static void pair_frames(struct pairs *frames, const struct trace *trace,
     }
 }
 
+/* How a frame took part in allocations. */
+struct frame_usage {
+    struct size_range sizes;
+    unsigned callers;
+};
+
+static void judge_frames(struct graph *graph, const struct frame_usage *frames, uint32_t count)
+{
+    for (uint32_t frame = 0; frame < count; frame++) {
+        if (!frames[frame].callers)
+            continue;
+        const struct code *const *line = codes_of_frame(graph->codes, frame);
+        count_call_sites(graph, line);
+        while (line[1])
+            line++;
+        usage_of(graph, (*line)->at[GRAIN_FUNCTION]->id)->picks_a_size |=
+            frames[frame].callers > 1 && is_fixed(frames[frame].sizes);
+    }
+}
+
 static void add_calls(struct graph *graph, const struct site_totals *totals)
 {
     const struct trace *trace = codes_trace(graph->codes);
     struct pairs frames;
     pairs_init(&frames);
     pair_frames(&frames, trace, totals);
-    g_autofree bool *counted = g_new0(bool, trace->frames->len);
+    g_autofree struct frame_usage *by_frame = g_new0(struct frame_usage, trace->frames->len);
     for (uint32_t number = 1; number < frames.ids.count; number++) {
         struct stack_node pair = frames.ids.nodes[number];
         struct size_range sizes = *pair_sizes(&frames, number);
         const struct code *caller = *codes_of_frame(graph->codes, pair.caller);
         const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
-        if (!counted[pair.frame])
-            count_call_sites(graph, line);
-        counted[pair.frame] = true;
+        size_range_widen(&by_frame[pair.frame].sizes, sizes);
+        by_frame[pair.frame].callers++;
         for (; *line; line++)
             add_call(graph, line[1] ? line[1] : caller, *line, sizes);
     }
+    judge_frames(graph, by_frame, trace->frames->len);
     pairs_clear(&frames);
     g_array_set_size(graph->usages, codes_count(graph->codes));
 }
@@ -144,12 +165,14 @@ static bool is_named_like_allocator(const struct code *function)
 {
     const char *last_part = strrchr(function->short_name, ':');
     g_autofree char *name = g_ascii_strdown(last_part ? last_part : function->short_name, -1);
-    return function->place.location.function && strstr(name, "alloc") && !strstr(name, "dealloc");
+    const char *word = function->place.location.function ? strstr(name, "alloc") : NULL;
+    bool is_alloca = word && g_str_has_prefix(word, "alloca") && !g_str_has_prefix(word, "allocat");
+    return word && !is_alloca && !strstr(name, "dealloc");
 }
 
 static bool could_be_thin(const struct code *function, const struct usage *usage)
 {
-    return usage->callers && usage->call_sites <= MOST_CALL_SITES &&
+    return usage->callers && usage->call_sites <= MOST_CALL_SITES && !usage->picks_a_size &&
            !place_is_marker(&function->place) && !code_is_standard(function);
 }
 

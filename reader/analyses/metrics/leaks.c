@@ -82,7 +82,7 @@ static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
 
 const struct metric leaks_metric = {
     .name = "leaks",
-    .title = "Still allocated",
+    .title = "Not freed by the program",
     .summary = "what was never freed, with the runtimes' own blocks apart",
     .noun = "block",
     .order = BY_BYTES,
