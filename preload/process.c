@@ -13,6 +13,7 @@
 #include "preload/rss.h"
 #include "preload/sampling/quiet.h"
 #include "preload/settings.h"
+#include "preload/stored_stacks.h"
 #include "preload/system/memory.h"
 #include "preload/system/text.h"
 #include "preload/system/warning.h"
@@ -95,6 +96,7 @@ static void start_image(void)
     }
 
     walker_start_process(settings.depth);
+    stored_stacks_start_process();
     modules_start_process();
     threads_start_process();
     rss_start_process();

@@ -21,7 +21,7 @@ static inline enum trace_mode current_mode(struct lane *lane)
 static inline struct ring_stack walk_stack(struct lane *lane, const struct walk_origin *origin)
 {
     struct walked_stack stack = walker_walk(lane->walker, origin);
-    return (struct ring_stack){stack.ids, stack.depth, stack.kept};
+    return (struct ring_stack){stack.ids, stack.depth, stack.kept, stack.stack_id};
 }
 
 /* The stack must be written to the lane before the next walk. */

@@ -22,6 +22,7 @@ struct ring_record {
     enum trace_call call;           /* of a heap record */
     uint64_t words[RING_MAX_WORDS]; /* a heap record's are its address, size and old address */
     bool has_stack;
+    uint64_t stored_stack; /* if not 0, the stack is that table entry, and not what follows */
     uint32_t frames_kept, frames_added;
     const uint8_t *frame_ids; /* `frames_added` numbers, outermost first */
     const char *text;
@@ -65,6 +66,11 @@ static inline bool ring_decode_stack(struct ring_decoder *decoder, struct ring_r
     record->has_stack = counts != RING_STACK_NONE;
     if (!record->has_stack)
         return true;
+    record->stored_stack = 0;
+    if (counts == RING_STACK_STORED) {
+        record->stored_stack = ring_get_number(&decoder->at);
+        return record->stored_stack != 0;
+    }
     if (counts == RING_STACK_LONG) {
         dropped = ring_get_number(&at);
         added = ring_get_number(&at);

@@ -24,7 +24,8 @@ struct ring_lane {
 struct ring_stack {
     const uint32_t *ids; /* outermost first; NULL for no stack */
     uint32_t depth;
-    uint32_t kept; /* this many leading ids are those of the last stack given to this lane */
+    uint32_t kept;   /* this many leading ids are those of the last stack given to this lane */
+    ring_ref stored; /* if not 0, this stands for the ids, and that last stack stays the last */
 };
 
 #define RING_NOT_TIMED UINT64_MAX
@@ -124,7 +125,7 @@ static inline uint8_t *ring_lane_open(struct ring_lane *lane, const struct ring_
 {
     uint64_t control = lane->control;
     size_t length = ring_control_length(control);
-    size_t frames = stack->depth - ring_lane_frames_kept(lane, stack);
+    size_t frames = stack->stored ? 1 : stack->depth - ring_lane_frames_kept(lane, stack);
     size_t needed = RING_MAX_FIXED_SIZE + frames * RING_MAX_FRAME_ID_SIZE + text_length;
 
     /* This fails if a claimer has taken the block since the lane's last record. */
@@ -182,6 +183,10 @@ static inline uint8_t *ring_lane_put_address(struct ring_lane *lane, uint8_t *at
 static inline uint8_t *ring_lane_put_stack(struct ring_lane *lane, uint8_t *at,
                                            const struct ring_stack *stack)
 {
+    if (stack->stored) {
+        *at = RING_STACK_STORED;
+        return ring_put_number(at + 1, stack->stored);
+    }
     if (!stack->ids) {
         *at = RING_STACK_NONE;
         return at + 1;

@@ -175,6 +175,11 @@ struct ring_frame {
     uint32_t kind;   /* enum frame_kind */
 };
 
+struct ring_stored_stack {
+    uint32_t depth;
+    uint32_t frames[]; /* outermost first */
+};
+
 /* A slot for a sampled block. It is used again once that block is freed. */
 struct ring_sample {
     ring_ref next;

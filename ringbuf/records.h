@@ -59,7 +59,8 @@ enum ring_record_kind {
 enum {
     RING_STACK_SHORT_LIMIT = 15,
     RING_STACK_NONE = 0xf0,
-    RING_STACK_LONG = 0xf1, /* the two counts follow as numbers */
+    RING_STACK_LONG = 0xf1,   /* the two counts follow as numbers */
+    RING_STACK_STORED = 0xf2, /* a struct ring_stored_stack follows; it is nobody's previous one */
 };
 
 enum {

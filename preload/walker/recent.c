@@ -54,7 +54,7 @@ static struct recent_link store(struct recent *recent, const struct chain *chain
     struct recent_stack *stack = (struct recent_stack *)recent_stack_of(recent, link);
     stack->origin = (struct walk_origin){innermost->pc, innermost->sp, innermost->fp};
     stack->fp_mask = innermost->callers.need_fp ? UINTPTR_MAX : 0;
-    stack->serial = ++recent->last_serial;
+    stack->stack_id = stack->times_found = 0;
     stack->depth = depth;
     stack->last_check = innermost->callers.last_check;
     for (uint32_t i = 0; i <= stack->last_check; i++)

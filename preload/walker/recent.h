@@ -12,7 +12,8 @@ enum { RECENT_LINK_BITS = 12, RECENT_ARENA_WORDS = 24 << 10 };
 struct recent_stack {
     struct walk_origin origin;
     uintptr_t fp_mask; /* 0 if the origin's FP does not matter */
-    uint64_t serial;
+    uint32_t stack_id; /* the host's, once it has one */
+    uint32_t times_found;
     uint32_t depth, last_check;
     struct check checks[]; /* and then the ids */
 };
@@ -26,7 +27,6 @@ struct recent_link {
 
 struct recent {
     struct recent_link links[1 << RECENT_LINK_BITS];
-    uint64_t last_serial;
     uint32_t used_words;
     uint16_t last_fork;
     uintptr_t arena[RECENT_ARENA_WORDS];

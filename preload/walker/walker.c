@@ -10,6 +10,8 @@ enum {
     /* One walked stack in so many becomes a recent one, on average. Frequent stacks soon get their
      * turn, and the rare ones cost little. */
     WALKS_PER_ADDITION = 8,
+    /* An id costs the host memory for good, so it is for stacks that do come back. */
+    FINDS_BEFORE_ID = 4,
 };
 
 struct walker {
@@ -189,6 +191,21 @@ walk(struct walker *walker, const struct walk_origin *origin, uint32_t current_g
     return stack;
 }
 
+static inline struct walked_stack whole_stack(const struct recent_stack *found)
+{
+    return (struct walked_stack){
+        .ids = recent_ids(found), .depth = found->depth, .stack_id = found->stack_id};
+}
+
+static __attribute__((noinline)) struct walked_stack found_without_id(struct walker *walker,
+                                                                      struct recent_stack *found)
+{
+    if (++found->times_found == FINDS_BEFORE_ID)
+        found->stack_id = walker_host_stack_id(recent_ids(found), found->depth);
+    return found->stack_id ? whole_stack(found)
+                           : compare_with_previous(walker, recent_ids(found), found->depth);
+}
+
 struct walked_stack walker_walk(struct walker *walker, const struct walk_origin *origin)
 {
     /* Acquire: see the sites that were forgotten, or the library that was loaded. */
@@ -198,8 +215,7 @@ struct walked_stack walker_walk(struct walker *walker, const struct walk_origin 
         found = recent_find(walker->recent, &walker->memory, origin);
     if (!found)
         return walk(walker, origin, current_generation);
-
-    struct walked_stack stack = compare_with_previous(walker, recent_ids(found), found->depth);
-    stack.serial = found->serial;
-    return stack;
+    if (!found->stack_id)
+        return found_without_id(walker, (struct recent_stack *)found);
+    return whole_stack(found);
 }

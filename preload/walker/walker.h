@@ -37,9 +37,9 @@ struct walked_stack {
     uint32_t depth;
     uint32_t kept; /* this many leading ids are those of this walker's previous walk */
 
-    /* Not 0 if the stack was recognised as a whole. Two walks of one walker with the same serial
-     * have the same ids. Serials count up from 1, and one stack may get several over time. */
-    uint64_t serial;
+    /* The host's id for the whole stack, or 0. A walk that gives one keeps no ids, and is not the
+     * "previous walk" of the next. */
+    uint32_t stack_id;
 };
 
 /* One thread's remembered stack. */
@@ -67,11 +67,14 @@ struct walked_stack walker_walk(struct walker *walker, const struct walk_origin 
 /* The code in [start, end) is gone: no thread's later walk uses what was learnt about it. */
 void walker_forget_code(uintptr_t start, uintptr_t end);
 
-/* The walker's host defines these two. Both are lock-free and safe in signal handlers. */
+/* The walker's host defines these. All are lock-free and safe in signal handlers. */
 
 /* The id for a code address that the walker has not met before. `kind` is FRAME_RETURN or
  * FRAME_EXACT. Threads that race on one address may get different ids. */
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind);
+
+/* The id for a stack that keeps recurring, or 0 to have it given frame by frame. */
+uint32_t walker_host_stack_id(const uint32_t *ids, uint32_t depth);
 
 /* Zeroed memory, aligned to 64 bytes, that is never freed, takes space only once touched and does
  * not pass to a forked child. NULL if there is none. */

@@ -80,7 +80,7 @@ static void same_frame_other_callers(void)
     int recognised = 0;
     for (int i = 0; i < 4 * REPEATS; i++) {
         small((uint8_t[]){SMALL + random_below(2), ROOMY, SMALL + random_below(2), SMALL, END});
-        recognised += probe_latest().serial != 0;
+        recognised += probe_latest().stack_id != 0;
     }
     REQUIRE(recognised > REPEATS);
 }

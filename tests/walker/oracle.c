@@ -21,7 +21,8 @@ static atomic_ulong compared, mismatches, frames;
 static __thread struct {
     bool busy;
     struct walker *walker;
-    uint32_t ids[DEPTH_LIMIT + 1]; /* rebuilt from the changes alone, as a reader does */
+    struct previous_stack previous;
+    const uint32_t *ids;
     uint32_t depth;
     void *expected[OWN_FRAMES + DEPTH_LIMIT + 1];
 } thread;
@@ -57,16 +58,14 @@ static void compare(const struct walk_origin *origin)
         walker_adopt(thread.walker, 0);
     }
     struct walked_stack stack = walker_walk(thread.walker, origin);
-    bool kept_is_possible = stack.kept <= thread.depth && stack.kept <= stack.depth;
-    for (uint32_t i = stack.kept; i < stack.depth; i++)
-        thread.ids[i] = stack.ids[i];
-    thread.depth = stack.depth;
+    thread.ids = host_rebuild_stack(&thread.previous, &stack);
+    thread.depth = thread.ids ? stack.depth : 0;
 
     void **expected = thread.expected;
     uint32_t count = unw_backtrace(expected, sizeof thread.expected / sizeof *expected);
     for (; count > 0 && (uintptr_t)*expected != origin->pc; count--)
         expected++;
-    if ((!kept_is_possible || !equals_expected(expected, count)) && mismatches++ < MAX_REPORTS)
+    if (!equals_expected(expected, count) && mismatches++ < MAX_REPORTS)
         report(expected, count);
     compared++;
     frames += stack.depth;

@@ -9,13 +9,12 @@
 
 #include "preload/walker/ports/port.h"
 
-enum { NESTING = 2, SERIALS = 4096 };
+enum { NESTING = 2 };
 
 struct view {
     struct walker *walker;
     struct walked_stack stack;
-    uint32_t ids[WALKER_MAX_DEPTH + 1];
-    uint64_t serials[SERIALS], digests[SERIALS];
+    struct previous_stack previous;
 
     uintptr_t origin_pc;
     uint32_t true_depth;
@@ -48,30 +47,15 @@ void probe_start_thread(size_t stack_size)
     }
 }
 
-static void check_serial(struct view *view)
-{
-    uint64_t digest = 0;
-    for (uint32_t i = 0; i < view->stack.depth; i++)
-        digest = digest * 1000003 + view->ids[i];
-    size_t index = view->stack.serial % SERIALS;
-    REQUIRE(view->serials[index] != view->stack.serial || view->digests[index] == digest);
-    view->serials[index] = view->stack.serial;
-    view->digests[index] = digest;
-}
-
 static void walk(struct view *view, const struct walk_origin *origin)
 {
     struct walked_stack stack = walker_walk(view->walker, origin);
     REQUIRE(stack.depth <= limit + 1);
-    REQUIRE(stack.kept <= stack.depth && stack.kept <= view->stack.depth);
-    for (uint32_t i = stack.kept; i < stack.depth; i++)
-        view->ids[i] = stack.ids[i];
-    for (uint32_t i = 0; i < stack.kept; i++)
-        REQUIRE(view->ids[i] == stack.ids[i]);
     view->stack = stack;
-    view->stack.ids = view->ids;
-    if (stack.serial)
-        check_serial(view);
+    view->stack.ids = host_rebuild_stack(&view->previous, &stack);
+    REQUIRE(view->stack.ids);
+    for (uint32_t i = 0; i < stack.depth; i++)
+        REQUIRE(view->stack.ids[i] == stack.ids[i]);
     count++;
 }
 
@@ -94,10 +78,10 @@ static bool is_true(const struct view *view, uint32_t marker)
     uint32_t frames = view->true_depth > limit ? limit : view->true_depth;
     if (view->true_depth > limit)
         marker = WALKER_ID_CUT;
-    if (view->stack.depth != frames + (marker != 0) || (marker && view->ids[0] != marker))
+    if (view->stack.depth != frames + (marker != 0) || (marker && view->stack.ids[0] != marker))
         return false;
     for (uint32_t i = 0; i < frames; i++) {
-        uint32_t id = view->ids[view->stack.depth - 1 - i];
+        uint32_t id = view->stack.ids[view->stack.depth - 1 - i];
         if (host_address_of(id) != view->true_addresses[i] ||
             (view->interrupted[i] && host_kind_of(id) != FRAME_EXACT))
             return false;
@@ -108,8 +92,8 @@ static bool is_true(const struct view *view, uint32_t marker)
 static void print_both(const struct view *view)
 {
     for (uint32_t i = view->stack.depth; i-- > 0;)
-        fprintf(stderr, "walker %#lx kind %d\n", host_address_of(view->ids[i]),
-                host_kind_of(view->ids[i]));
+        fprintf(stderr, "walker %#lx kind %d\n", host_address_of(view->stack.ids[i]),
+                host_kind_of(view->stack.ids[i]));
     for (uint32_t i = 0; i < view->true_depth; i++)
         fprintf(stderr, "libgcc %#lx\n", view->true_addresses[i]);
 }

@@ -9,7 +9,8 @@ void code_map_init(struct code_map *map, struct trace *trace, const struct ring_
 
 void code_map_clear(struct code_map *map)
 {
-    g_free(map->frames);
+    g_free(map->frames.ids);
+    g_free(map->stacks.ids);
     g_hash_table_unref(map->modules);
 }
 
@@ -64,16 +65,15 @@ static uint32_t intern_frame(struct code_map *map, struct ring_frame frame)
     return trace_intern_frame(map->trace, frame.kind, id, frame.address - module.bias);
 }
 
-static void remember(struct code_map *map, size_t id, uint32_t frame)
+static void remember(struct id_table *table, size_t id, uint32_t known)
 {
-    if (id >= map->frame_capacity) {
+    if (id >= table->capacity) {
         size_t capacity = 2 * (id + 1);
-        map->frames = g_renew(uint32_t, map->frames, capacity);
-        memset(map->frames + map->frame_capacity, 0,
-               (capacity - map->frame_capacity) * sizeof *map->frames);
-        map->frame_capacity = capacity;
+        table->ids = g_renew(uint32_t, table->ids, capacity);
+        memset(table->ids + table->capacity, 0, (capacity - table->capacity) * sizeof *table->ids);
+        table->capacity = capacity;
     }
-    map->frames[id] = frame + 1;
+    table->ids[id] = known + 1;
 }
 
 uint32_t code_map_new_frame(struct code_map *map, uint64_t id)
@@ -85,6 +85,36 @@ uint32_t code_map_new_frame(struct code_map *map, uint64_t id)
         return marker(map, FRAME_UNKNOWN);
     }
     uint32_t frame = is_marker ? marker(map, (enum frame_kind)id) : intern_frame(map, *stored);
-    remember(map, id, frame);
+    remember(&map->frames, id, frame);
     return frame;
+}
+
+uint32_t code_map_stack(struct code_map *map, const uint32_t *ids, size_t depth)
+{
+    uint32_t stack = NO_STACK;
+    for (size_t i = 0; i < depth; i++) {
+        uint32_t frame = code_map_frame(map, ids[i]);
+        if (frame != TRACER_FRAME)
+            stack = call_tree_child(&map->trace->stacks, stack, frame);
+    }
+    return stack;
+}
+
+uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry)
+{
+    uint32_t stack;
+    if (id_table_find(&map->stacks, entry, &stack))
+        return stack;
+
+    const struct ring_view *view = &map->file->view;
+    const struct ring_stored_stack *stored = ring_view_entry(view, entry, sizeof *stored);
+    size_t depth = stored ? stored->depth : 0;
+    if (!stored || depth > RING_MAX_DEPTH ||
+        !ring_view_entry(view, entry, sizeof *stored + depth * sizeof *stored->frames)) {
+        map->damaged = true;
+        return call_tree_child(&map->trace->stacks, NO_STACK, marker(map, FRAME_UNKNOWN));
+    }
+    stack = code_map_stack(map, stored->frames, depth);
+    remember(&map->stacks, entry, stack);
+    return stack;
 }

@@ -1,4 +1,4 @@
-/* Maps one ring's modules and frames to the trace's, when they are first met. */
+/* Maps one ring's modules, frames and stored stacks to the trace's, when they are first met. */
 #pragma once
 
 #include "reader/model/trace.h"
@@ -7,11 +7,16 @@
 /* Stands for a frame of the tracer's own, which is left out of stacks. */
 #define TRACER_FRAME (NO_ID - 1)
 
+/* By the ring's id: the trace's id plus one, or 0. */
+struct id_table {
+    uint32_t *ids;
+    size_t capacity;
+};
+
 struct code_map {
     struct trace *trace;
     const struct ring_file *file;
-    uint32_t *frames; /* by the ring's id: the trace's id plus one, or 0 */
-    size_t frame_capacity;
+    struct id_table frames, stacks;
     GHashTable *modules; /* the ring's entry -> the trace's id */
     bool damaged;
 };
@@ -24,9 +29,21 @@ uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_modul
 
 uint32_t code_map_new_frame(struct code_map *map, uint64_t id);
 
+static inline bool id_table_find(const struct id_table *table, uint64_t id, uint32_t *found)
+{
+    if (G_UNLIKELY(id >= table->capacity || !table->ids[id]))
+        return false;
+    *found = table->ids[id] - 1;
+    return true;
+}
+
 static inline uint32_t code_map_frame(struct code_map *map, uint64_t id)
 {
-    if (G_LIKELY(id < map->frame_capacity && map->frames[id]))
-        return map->frames[id] - 1;
-    return code_map_new_frame(map, id);
+    uint32_t frame;
+    return id_table_find(&map->frames, id, &frame) ? frame : code_map_new_frame(map, id);
 }
+
+/* `ids` are the ring's, outermost first. */
+uint32_t code_map_stack(struct code_map *map, const uint32_t *ids, size_t depth);
+
+uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry);

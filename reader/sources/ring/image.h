@@ -96,6 +96,11 @@ bool image_merge(struct image *image, size_t wanted);
 /* merge.c: the outcome of the call that the lane was in, if any, is among its lost events. */
 void image_forget_call(struct image *image, struct lane *lane);
 
+/* plain_run.c: appends the lane's next records for as long as they are ordinary. False if none was.
+ */
+bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_stamp,
+                          size_t wanted);
+
 /* lifecycle.c: appends the events for a record in the general form. */
 void image_translate(struct image *image, struct lane *lane, const struct ring_record *record,
                      uint32_t stack);

@@ -1,4 +1,4 @@
-/* Merges an image's lanes by their stamps. This is the reader's hot loop for rings. */
+/* Merges an image's lanes by their stamps. */
 #include "reader/sources/ring/image.h"
 #include "ringbuf/clock.h"
 
@@ -27,6 +27,8 @@ static void fetch(struct image *image)
 static inline uint32_t build_stack(struct image *image, struct lane *lane,
                                    const struct ring_record *record)
 {
+    if (record->stored_stack)
+        return code_map_stored_stack(&image->code, record->stored_stack);
     uint32_t depth = record->frames_kept + record->frames_added;
     if (G_UNLIKELY(depth >= lane->stacks_capacity)) {
         lane->stacks_capacity = 2 * depth + 1;
@@ -235,10 +237,11 @@ static inline void consume(struct image *image, struct lane *lane, unsigned chai
 static void consume_run(struct image *image, struct lane *lane, uint64_t last_stamp, size_t wanted)
 {
     /* While a call is pending, taking a record can change the queue. */
-    do
-        consume(image, lane, 0);
-    while (!image->pending->len && image->count < wanted && lane_find_head(lane) &&
-           lane->decoder.stamp <= last_stamp);
+    do {
+        if (!image_take_plain_run(image, lane, last_stamp, wanted))
+            consume(image, lane, 0);
+    } while (!image->pending->len && image->count < wanted && lane_find_head(lane) &&
+             lane->decoder.stamp <= last_stamp);
 }
 
 bool image_merge(struct image *image, size_t wanted)

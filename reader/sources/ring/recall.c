@@ -12,17 +12,6 @@ struct recalled_sample {
     uint8_t call, level;
 };
 
-static uint32_t intern_stack(struct code_map *code, const uint32_t *ids, size_t depth)
-{
-    uint32_t stack = NO_STACK;
-    for (size_t i = 0; i < depth; i++) {
-        uint32_t frame = code_map_frame(code, ids[i]);
-        if (frame != TRACER_FRAME)
-            stack = call_tree_child(&code->trace->stacks, stack, frame);
-    }
-    return stack;
-}
-
 struct recalling {
     struct code_map *code;
     GArray *samples;
@@ -38,7 +27,7 @@ static void take_sample(void *context, const struct ring_sample *sample, const u
         .time_ns = sample->time_ns,
         .thread_number = sample->thread,
         .tid = sample->tid,
-        .stack = intern_stack(recalling->code, frames, sample->depth),
+        .stack = code_map_stack(recalling->code, frames, sample->depth),
         .call = sample->call < CALL_COUNT ? sample->call : CALL_NONE,
         .level = sample->level,
     };
