@@ -1,6 +1,7 @@
 /* The state of this process image: its ring, from the first hook to the end. */
 #pragma once
 
+#include "preload/include/libtrace/events_abi.h"
 #include "ringbuf/writer.h"
 
 enum process_state { PROCESS_NEW, PROCESS_STARTING, PROCESS_TRACED, PROCESS_UNTRACED };
@@ -13,6 +14,7 @@ struct process {
     int32_t pid;
     _Atomic uint32_t calls_while_starting;
     const _Atomic uint32_t *quiet_mode_word; /* the header's, if threads may take the short way */
+    struct libtrace_gate_ gate;
     struct ring_writer ring;
     _Atomic uint16_t watch_counts[1 << 16]; /* live samples, by some bits of their addresses */
 };

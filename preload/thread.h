@@ -44,12 +44,17 @@ static inline struct lane *lane_enter(void)
     return lane_enter_unused();
 }
 
+static inline void lane_leave_without_chores(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    this_thread.lanes_entered--;
+}
+
 static inline void lane_leave(struct lane *lane)
 {
     if (__builtin_expect(lane->writer.anchored, 0))
         lane_do_chores(lane);
-    atomic_signal_fence(memory_order_seq_cst);
-    this_thread.lanes_entered--;
+    lane_leave_without_chores();
 }
 
 /* The lane that the thread entered last. */

@@ -2,9 +2,12 @@
 
 static bool decode_brief(struct ring_decoder *decoder, struct ring_record *record)
 {
-    enum own_kind kind = decoder->tag - RING_FIRST_BRIEF;
+    bool repeats = decoder->tag >= RING_FIRST_REPEAT;
+    enum own_kind kind = decoder->tag - (repeats ? RING_FIRST_REPEAT : RING_FIRST_BRIEF);
+    if (!repeats)
+        decoder->name = ring_get_number(&decoder->at);
     *record = (struct ring_record){.kind = RING_OWN, .words[OWN_WORD_KIND] = kind};
-    record->words[OWN_WORD_NAME] = ring_get_number(&decoder->at);
+    record->words[OWN_WORD_NAME] = decoder->name;
     if (kind == OWN_COUNTER || kind == OWN_COUNTER_ADD) {
         decoder->value = ring_value_after(decoder->value, ring_get_number(&decoder->at));
         record->words[OWN_WORD_FIRST] = decoder->value;
@@ -16,7 +19,7 @@ static bool decode_brief(struct ring_decoder *decoder, struct ring_record *recor
 
 bool ring_decode_general(struct ring_decoder *decoder, struct ring_record *record)
 {
-    if (decoder->tag >= RING_FIRST_BRIEF && decoder->tag <= RING_LAST_BRIEF)
+    if (decoder->tag >= RING_FIRST_BRIEF && decoder->tag <= RING_LAST_REPEAT)
         return decode_brief(decoder, record);
     *record = (struct ring_record){.kind = decoder->tag};
     size_t count = *decoder->at++;

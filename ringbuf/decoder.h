@@ -7,7 +7,7 @@
 struct ring_decoder {
     const struct ring_copy *copy;
     const uint8_t *at;
-    uint64_t address, value;
+    uint64_t address, name, value;
     uint32_t stack_depth;
 
     /* Of the next record, once ring_decode_head() has found one. */

@@ -10,6 +10,7 @@ struct ring_lane {
     uint64_t control; /* the block's, as this lane last published it */
     /* What the block's next record is relative to. */
     uint64_t stamp, address, value;
+    ring_ref name;
     uint32_t stack_depth;
     uint32_t frames_in_step; /* of that stack, with the last one that the owner walked */
     uint32_t mode_word;      /* the latest that the owner has announced, or 0 */

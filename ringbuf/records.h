@@ -47,7 +47,9 @@ enum ring_record_kind {
     /* Plus an own_kind up to OWN_COUNTER_ADD, in a brief form that decodes as RING_OWN: the name;
      * a counter's step from the block's previous value; and an addition's step from 0. */
     RING_FIRST_BRIEF,
-    RING_LAST_BRIEF = RING_FIRST_BRIEF + OWN_COUNTER_ADD,
+    /* The same without the name, which is that of the block's previous brief record. */
+    RING_FIRST_REPEAT = RING_FIRST_BRIEF + OWN_COUNTER_ADD + 1,
+    RING_LAST_REPEAT = RING_FIRST_REPEAT + OWN_COUNTER_ADD,
 
     RING_ALLOC = RING_TAG_ALLOC,
     RING_FREE = RING_TAG_FREE,

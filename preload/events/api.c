@@ -6,6 +6,7 @@
 
 static const struct libtrace_api_ api = {
     .size = sizeof api,
+    .gate = &process_pages.process.gate,
     .register_type = names_register,
     .instant = events_instant,
     .begin = events_begin,

@@ -4,20 +4,23 @@
  * first addition, they keep their settings apart, and that addition starts from the latest. */
 #include "preload/events/api.h"
 #include "preload/events/write.h"
-#include "ringbuf/brief.h"
 
 static inline struct counter_setting *setting_in(size_t shard, libtrace_event counter)
 {
-    return &atomic_load_explicit(&registry, memory_order_relaxed)->settings[shard][counter - 1];
+    return &atomic_load_explicit(&registry, memory_order_relaxed)
+                ->settings[shard][(uint32_t)counter - 1];
 }
 
-static inline void keep_setting(const struct lane *lane, struct registered_name *name,
-                                libtrace_event counter, uint64_t value)
+/* After the event, whose stamp orders the settings. */
+static inline void keep_setting(struct registered_name *name, libtrace_event counter,
+                                uint64_t value)
 {
-    if (atomic_load_explicit(&name->added_to, memory_order_relaxed)) {
-        atomic_store_explicit(&name->total, value, memory_order_relaxed);
+    if (!atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed) ||
+        atomic_load_explicit(&name->added_to, memory_order_relaxed)) {
+        atomic_store_explicit(total_of(counter), value, memory_order_relaxed);
         return;
     }
+    const struct lane *lane = this_thread.lane;
     struct counter_setting *setting = setting_in(lane->origin.number % SET_SHARDS, counter);
     atomic_store_explicit(&setting->value, value, memory_order_relaxed);
     atomic_store_explicit(&setting->stamp, lane->writer.stamp, memory_order_relaxed);
@@ -30,82 +33,45 @@ static void begin_adding(struct registered_name *name, libtrace_event counter)
         if (setting_in(shard, counter)->stamp > latest->stamp)
             latest = setting_in(shard, counter);
     /* Threads may get here together, and each must find the start in place before it adds. */
-    uint64_t untouched = 0;
-    if (!name->added_to)
-        atomic_compare_exchange_strong(&name->total, &untouched, latest->value);
+    uint64_t untouched = *total_of(counter);
+    if (latest->stamp > cell_of(counter)->stamp && !name->added_to)
+        atomic_compare_exchange_strong(total_of(counter), &untouched, latest->value);
     name->added_to = true;
 }
 
-__attribute__((noinline)) static void set_slowly(struct registered_name *name,
-                                                 libtrace_event counter, uint64_t value)
+__attribute__((noinline)) static void set_slowly(libtrace_event counter, uint64_t value)
 {
-    own_event_write(&(struct own_event){.kind = OWN_COUNTER, .name = name, .first = value});
+    write_brief(OWN_COUNTER, counter, value);
     struct lane *lane = lane_enter();
     if (lane) {
-        keep_setting(lane, name, counter, value);
+        keep_setting(registered_name(counter), counter, value);
         lane_leave(lane);
     }
-}
-
-/* Apart from the rest, so that a paused program saves no registers for it. */
-__attribute__((noinline)) static void set_briefly(struct registered_name *name,
-                                                  libtrace_event counter, uint64_t value)
-{
-    ring_ref entry = name_if_in_ring(name);
-    if (__builtin_expect(!entry, 0)) {
-        set_slowly(name, counter, value);
-        return;
-    }
-    struct lane *lane = lane_enter_unused();
-    ring_lane_write_brief(&lane->writer, OWN_COUNTER, entry, value);
-    keep_setting(lane, name, counter, value);
-    lane_leave(lane);
+    if (is_known_to_be_paused())
+        close_gate();
 }
 
 void events_counter(libtrace_event counter, int64_t value)
 {
-    struct registered_name *name = name_of(counter);
-    if (!name)
+    enum trace_mode mode;
+    if (!is_registered(counter))
         return;
-    enum brief_way way = choose_way();
-    if (way == WRITE_NOTHING)
-        keep_setting(this_thread.lane, name, counter, (uint64_t)value);
-    else if (way == WRITE_BRIEFLY)
-        set_briefly(name, counter, (uint64_t)value);
+    struct registered_name *name = registered_name(counter);
+    if (knows_mode(&mode) && mode != MODE_PAUSED && try_brief(OWN_COUNTER, name, (uint64_t)value))
+        keep_setting(name, counter, (uint64_t)value);
     else
-        set_slowly(name, counter, (uint64_t)value);
-}
-
-/* False if it has done nothing. */
-static bool add_briefly(struct registered_name *name, uint64_t amount)
-{
-    struct lane *lane = lane_enter();
-    if (!lane)
-        return false;
-    ring_ref entry = current_mode(lane) == MODE_PAUSED ? 0 : name_in_ring(name);
-    if (entry)
-        ring_lane_write_addition(&lane->writer, entry, &name->total, amount);
-    lane_leave(lane);
-    return entry != 0;
-}
-
-__attribute__((noinline)) static void add_and_write(struct registered_name *name,
-                                                    libtrace_event counter, uint64_t amount)
-{
-    if (__builtin_expect(!name->added_to, 0))
-        begin_adding(name, counter);
-    if (program_clock || !add_briefly(name, amount))
-        own_event_write(&(struct own_event){.kind = OWN_COUNTER_ADD,
-                                            .name = name,
-                                            .first = name->total += amount,
-                                            .second = amount});
+        set_slowly(counter, (uint64_t)value);
 }
 
 void events_counter_add(libtrace_event counter, int64_t amount)
 {
-    struct registered_name *name = name_of(counter);
-    if (name && choose_way() == WRITE_NOTHING && name->added_to)
-        atomic_fetch_add_explicit(&name->total, (uint64_t)amount, memory_order_relaxed);
-    else if (name)
-        add_and_write(name, counter, (uint64_t)amount);
+    if (!is_registered(counter))
+        return;
+    struct registered_name *name = registered_name(counter);
+    if (__builtin_expect(!name->added_to, 0))
+        begin_adding(name, counter);
+    if (is_known_to_be_paused())
+        atomic_fetch_add_explicit(total_of(counter), (uint64_t)amount, memory_order_relaxed);
+    else
+        write_brief(OWN_COUNTER_ADD, counter, (uint64_t)amount);
 }

@@ -1,27 +1,17 @@
 /* Instants, spans, labels and typed events. */
 #include "preload/events/api.h"
 #include "preload/events/write.h"
-#include "ringbuf/brief.h"
-
-__attribute__((noinline)) static void mark_slowly(enum own_kind kind, struct registered_name *name)
-{
-    own_event_write(&(struct own_event){.kind = kind, .name = name});
-}
 
 __attribute__((always_inline)) static inline void mark(enum own_kind kind, libtrace_event event)
 {
-    enum brief_way way = choose_way();
-    struct registered_name *name = way == WRITE_NOTHING ? NULL : name_of(event);
-    if (!name)
+    enum trace_mode mode;
+    if (!is_registered(event))
         return;
-    ring_ref entry = name_if_in_ring(name);
-    if (way == WRITE_SLOWLY || !entry) {
-        mark_slowly(kind, name);
-        return;
-    }
-    struct lane *lane = lane_enter_unused();
-    ring_lane_write_brief(&lane->writer, kind, entry, 0);
-    lane_leave(lane);
+    bool known = knows_mode(&mode);
+    if (__builtin_expect(known && mode == MODE_PAUSED, 0))
+        close_gate();
+    else if (!known || !try_brief(kind, registered_name(event), 0))
+        write_brief(kind, event, 0);
 }
 
 void events_instant(libtrace_event event)
@@ -57,6 +47,8 @@ static int mark_with(enum own_kind kind, libtrace_event event, libtrace_event ty
     struct own_event own = {.kind = kind, .name = name_of(event)};
     if (!own.name)
         return -EINVAL;
+    if (is_known_to_be_paused())
+        return 0;
     int error = values_measure(&measured, type, values, count);
     own.values = error ? NULL : &measured;
     /* A span that lacked one of its ends would be lost as a whole. */

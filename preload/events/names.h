@@ -14,8 +14,6 @@ struct registered_name {
     uint8_t field_count;
     uint8_t field_types[MAX_FIELDS];
     atomic_bool added_to;
-
-    _Alignas(64) _Atomic uint64_t total; /* as a counter, once it has been added to */
 };
 
 struct counter_setting {
@@ -23,6 +21,7 @@ struct counter_setting {
 };
 
 struct registry {
+    struct libtrace_cell_ cells[LIBTRACE_MAX_NAMES];
     struct registered_name names[LIBTRACE_MAX_NAMES]; /* event N is names[N - 1] */
     _Atomic uint16_t slots[NAME_SLOTS];               /* events, by hash */
     _Atomic uint32_t description_bytes_used;
@@ -30,18 +29,36 @@ struct registry {
     struct counter_setting settings[SET_SHARDS][LIBTRACE_MAX_NAMES]; /* see counters.c */
 };
 
-extern _Atomic(struct registry *) registry;
-extern _Atomic uint32_t names_registered;
+extern __attribute__((visibility("hidden"))) _Atomic(struct registry *) registry;
+extern __attribute__((visibility("hidden"))) _Atomic uint32_t names_registered;
 
 libtrace_event names_register(const char *name, const struct libtrace_field *fields, size_t count);
+
+static inline bool is_registered(libtrace_event event)
+{
+    uint32_t count = atomic_load_explicit(&names_registered, memory_order_acquire);
+    return __builtin_expect((uint32_t)event - 1 < count, 1);
+}
+
+static inline struct registered_name *registered_name(libtrace_event event)
+{
+    return &atomic_load_explicit(&registry, memory_order_relaxed)->names[(uint32_t)event - 1];
+}
 
 /* NULL if `event` was not registered. */
 static inline struct registered_name *name_of(libtrace_event event)
 {
-    uint32_t index = (uint32_t)event - 1;
-    if (__builtin_expect(index >= atomic_load_explicit(&names_registered, memory_order_acquire), 0))
-        return NULL;
-    return &atomic_load_explicit(&registry, memory_order_relaxed)->names[index];
+    return is_registered(event) ? registered_name(event) : NULL;
+}
+
+static inline struct libtrace_cell_ *cell_of(libtrace_event counter)
+{
+    return &atomic_load_explicit(&registry, memory_order_relaxed)->cells[(uint32_t)counter - 1];
+}
+
+static inline _Atomic uint64_t *total_of(libtrace_event counter)
+{
+    return (_Atomic uint64_t *)&cell_of(counter)->value;
 }
 
 /* 0 if it is not in this image's ring yet. */

@@ -30,7 +30,7 @@ static void write_record(struct lane *lane, struct ring_general_record *record,
 
 void own_event_write(const struct own_event *event)
 {
-    if (choose_way() == WRITE_NOTHING)
+    if (is_known_to_be_paused())
         return;
     struct ring_general_record record = {
         .kind = RING_OWN,
@@ -61,4 +61,49 @@ void own_event_write(const struct own_event *event)
         write_record(lane, &record, event);
     }
     lane_leave(lane);
+}
+
+/* False if it has done nothing. */
+static bool write_in_brief_form(enum own_kind kind, libtrace_event event, uint64_t value)
+{
+    struct lane *lane = program_clock ? NULL : lane_enter();
+    if (!lane)
+        return false;
+    ring_ref entry = current_mode(lane) == MODE_PAUSED ? 0 : name_in_ring(registered_name(event));
+    if (entry && kind == OWN_COUNTER_ADD)
+        ring_lane_write_addition(&lane->writer, entry, total_of(event), value);
+    else if (entry)
+        ring_lane_write_brief(&lane->writer, (struct ring_brief){kind, entry, value, 0});
+    lane_leave(lane);
+    return entry != 0;
+}
+
+void write_brief(enum own_kind kind, libtrace_event event, uint64_t value)
+{
+    if (write_in_brief_form(kind, event, value))
+        return;
+    struct own_event general = {.kind = kind, .name = registered_name(event), .first = value};
+    if (kind == OWN_COUNTER_ADD) {
+        general.first = *total_of(event) += value;
+        general.second = value;
+    }
+    own_event_write(&general);
+}
+
+void close_gate(void)
+{
+    struct libtrace_gate_ *gate = &process->gate;
+    const struct ring_lane *lane = &this_thread.lane->writer;
+    uint32_t word = lane->mode_word;
+    int32_t count = (int32_t)names_registered;
+    /* A signal handler may have announced another mode since. */
+    if (ring_mode_in(word) != MODE_PAUSED || !count)
+        return;
+    __atomic_store_n(&gate->stamp, lane->stamp, __ATOMIC_RELAXED);
+    __atomic_store_n(&gate->cells, registry->cells, __ATOMIC_RELAXED);
+    __atomic_store_n(&gate->paused_word, word, __ATOMIC_RELAXED);
+    /* A thread that sees either of these must see what is stored above. */
+    __atomic_store_n(&gate->cell_count, count, __ATOMIC_RELEASE);
+    __atomic_store_n(&gate->mode_word, (const uint32_t *)&process->ring.header->mode_word,
+                     __ATOMIC_RELEASE);
 }

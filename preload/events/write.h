@@ -4,6 +4,7 @@
 #include "preload/events/names.h"
 #include "preload/events/values.h"
 #include "preload/record.h"
+#include "ringbuf/brief.h"
 
 struct own_event {
     enum own_kind kind;
@@ -18,26 +19,46 @@ struct own_event {
     size_t size;
 };
 
-extern _Atomic(libtrace_clock *) program_clock;
+extern __attribute__((visibility("hidden"))) _Atomic(libtrace_clock *) program_clock;
 
 /* For any event, in any state of the thread and the process. */
 void own_event_write(const struct own_event *event);
 
 /* The rest is for the commonest events, whose cost is little more than the clock's. */
 
-enum brief_way { WRITE_BRIEFLY, WRITE_SLOWLY, WRITE_NOTHING };
-
-/* A change of mode is announced on the slow way, before anything is written or dropped. */
-static inline enum brief_way choose_way(void)
+/* False until the thread's lane has announced the mode, which it does before it acts on one. */
+static inline bool knows_mode(enum trace_mode *mode)
 {
     if (!thread_is_ready())
-        return WRITE_SLOWLY;
+        return false;
     uint32_t word = atomic_load_explicit(&process->ring.header->mode_word, memory_order_relaxed);
-    if (__builtin_expect(word != this_thread.lane->writer.mode_word, 0))
-        return WRITE_SLOWLY;
-    if (ring_mode_in(word) == MODE_PAUSED)
-        return WRITE_NOTHING;
-    bool unusual = this_thread.lanes_entered ||
-                   atomic_load_explicit(&program_clock, memory_order_relaxed) != NULL;
-    return __builtin_expect(unusual, 0) ? WRITE_SLOWLY : WRITE_BRIEFLY;
+    *mode = ring_mode_in(word);
+    return __builtin_expect(word == this_thread.lane->writer.mode_word, 1);
 }
+
+static inline bool is_known_to_be_paused(void)
+{
+    enum trace_mode mode;
+    return knows_mode(&mode) && mode == MODE_PAUSED;
+}
+
+/* For a thread that knows that it is recording. False if it has done nothing. */
+__attribute__((always_inline)) static inline bool
+try_brief(enum own_kind kind, const struct registered_name *name, uint64_t value)
+{
+    ring_ref entry = name_if_in_ring(name);
+    if (__builtin_expect(!entry || this_thread.lanes_entered ||
+                             atomic_load_explicit(&program_clock, memory_order_relaxed),
+                         0))
+        return false;
+    bool written = ring_lane_try_brief(&lane_enter_unused()->writer, &process->ring,
+                                       (struct ring_brief){kind, entry, value, 0});
+    lane_leave_without_chores();
+    return written;
+}
+
+/* For an event of a kind up to OWN_COUNTER_ADD, in any state of the thread and the process. */
+void write_brief(enum own_kind kind, libtrace_event event, uint64_t value);
+
+/* For a thread that knows that it is paused: keeps the program from calling until that changes. */
+void close_gate(void);

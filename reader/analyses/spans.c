@@ -13,9 +13,9 @@ struct thread_spans {
 };
 
 struct process_spans {
-    GHashTable *tasks;  /* struct nest by task, for those that are running or have open spans */
-    GPtrArray *threads; /* struct thread_spans */
-    bool paused;
+    GHashTable *tasks;    /* struct nest by task, for those that are running or have open spans */
+    GPtrArray *threads;   /* struct thread_spans */
+    enum trace_mode mode; /* MODE_COUNT until an event has given one */
 };
 
 struct spans {
@@ -44,6 +44,7 @@ static struct process_spans *process_of(struct spans *spans, uint32_t id)
     void **slot = slot_for(spans->processes, id);
     if (G_UNLIKELY(!*slot)) {
         struct process_spans *process = *slot = g_new0(struct process_spans, 1);
+        process->mode = MODE_COUNT;
         process->tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
         process->threads = g_ptr_array_new_with_free_func(g_free);
     }
@@ -115,7 +116,7 @@ static void begin_span(struct spans *spans, struct nest *nest, const struct step
     if (spans->observer.begin)
         spans->observer.begin(spans->observer.state, span);
     /* It was overtaken by a pause, which may have dropped its end. */
-    if (process_of(spans, span->process)->paused)
+    if (process_of(spans, span->process)->mode == MODE_PAUSED)
         pop(spans, nest, (struct ending){SPAN_CUT_BY_PAUSE, span->begin_ns});
 }
 
@@ -241,8 +242,10 @@ static void take_loss(struct spans *spans, struct thread_spans *thread, const st
 static void take_mode(struct spans *spans, const struct event *event)
 {
     struct process_spans *process = process_of(spans, event->process);
-    process->paused = event->mode.mode == MODE_PAUSED;
-    if (process->paused)
+    /* A change to the same mode stands for changes that were not delivered. */
+    bool cuts = event->mode.mode == MODE_PAUSED || event->mode.mode == process->mode;
+    process->mode = (enum trace_mode)event->mode.mode;
+    if (cuts)
         empty_process(spans, process, (struct ending){SPAN_CUT_BY_PAUSE, event->time_ns});
 }
 

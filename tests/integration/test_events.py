@@ -125,7 +125,8 @@ def test_a_program_pauses_stops_and_starts_itself(case, start, running):
     events = traced.dump()
     assert traced.result.stdout == "01001"
     assert [event["mode"] for event in own(events, "mode")][-3:] == [running, "paused", running]
-    assert [event["value"] for event in own(events, "counter")] == [2, 5]
+    assert [event["value"] for event in own(events, "counter")] == [2, 23]
+    assert [event["name"] for event in own(events, "instant")].count("span") == 2
     assert [e["size"] for e in own(events, "alloc") if e["size"] // 10 == 100] == [1001, 1004]
     assert not traced.stats()["complete"]
 

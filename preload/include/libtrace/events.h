@@ -35,12 +35,14 @@ libtrace_register_type(const char *name, const struct libtrace_field *fields, si
 
 static inline void libtrace_instant(libtrace_event event)
 {
-    LIBTRACE_TELL_(instant, (event));
+    LIBTRACE_MARK_(instant, event);
 }
 
 static inline void libtrace_counter(libtrace_event counter, int64_t value)
 {
-    LIBTRACE_TELL_(counter, (counter, value));
+    const struct libtrace_api_ *api = libtrace_find_api_();
+    if (api && !libtrace_set_in_pause_(api->gate, counter, value))
+        api->counter(counter, value);
 }
 
 /* A counter starts at 0, and is shared by the process's threads. */
@@ -112,12 +114,12 @@ static inline int libtrace_write(libtrace_event type, const struct libtrace_valu
 
 static inline void libtrace_begin(libtrace_event span)
 {
-    LIBTRACE_TELL_(begin, (span));
+    LIBTRACE_MARK_(begin, span);
 }
 
 static inline void libtrace_end(libtrace_event span)
 {
-    LIBTRACE_TELL_(end, (span));
+    LIBTRACE_MARK_(end, span);
 }
 
 /* With a payload of `type`, which may be `span` itself. They fail as libtrace_write() does, but

@@ -60,9 +60,26 @@ struct libtrace_value {
 
 typedef void libtrace_heap_function_(libtrace_event heap, const void *block, size_t size);
 
+/* A counter's value, on a cache line of its own. */
+struct libtrace_cell_ {
+    int64_t value;
+    uint64_t stamp;
+    uint64_t padding[6];
+};
+
+/* Lets a paused program drop its commonest events, since even an empty call would cost too much. */
+struct libtrace_gate_ {
+    const uint32_t *mode_word; /* NULL before the first pause, and in a forked child */
+    uint32_t paused_word;
+    int32_t cell_count;
+    struct libtrace_cell_ *cells; /* event N has cells[N - 1] */
+    uint64_t stamp;               /* for a cell that is set during the pause */
+};
+
 struct libtrace_api_ {
     /* An entry that is added after set_clock must be found within this before it is called. */
     size_t size;
+    const struct libtrace_gate_ *gate;
     libtrace_event (*register_type)(const char *, const struct libtrace_field *, size_t);
     void (*instant)(libtrace_event);
     void (*counter)(libtrace_event, int64_t);
@@ -143,6 +160,27 @@ static inline const struct libtrace_api_ *libtrace_find_api_(void)
     return libtrace_bind_();
 }
 
+static inline int libtrace_is_closed_(const struct libtrace_gate_ *gate)
+{
+    const uint32_t *word = __atomic_load_n(&gate->mode_word, __ATOMIC_ACQUIRE);
+    return word && __atomic_load_n(word, __ATOMIC_RELAXED) ==
+                       __atomic_load_n(&gate->paused_word, __ATOMIC_RELAXED);
+}
+
+/* A later addition starts from the value. False if the library has to see to it. */
+static inline int libtrace_set_in_pause_(const struct libtrace_gate_ *gate, libtrace_event counter,
+                                         int64_t value)
+{
+    if (!libtrace_is_closed_(gate) || counter <= 0 ||
+        counter > __atomic_load_n(&gate->cell_count, __ATOMIC_ACQUIRE))
+        return 0;
+    struct libtrace_cell_ *cell = &__atomic_load_n(&gate->cells, __ATOMIC_RELAXED)[counter - 1];
+    __atomic_store_n(&cell->value, value, __ATOMIC_RELAXED);
+    __atomic_store_n(&cell->stamp, __atomic_load_n(&gate->stamp, __ATOMIC_RELAXED),
+                     __ATOMIC_RELAXED);
+    return 1;
+}
+
 static inline void libtrace_ignore_block_(libtrace_event heap, const void *block, size_t size)
 {
     (void)heap;
@@ -171,6 +209,13 @@ static inline void libtrace_pass_traceparent_(const char *incoming, char *outgoi
         const struct libtrace_api_ *api = libtrace_find_api_(); \
         if (api)                                                \
             (api->entry) arguments;                             \
+    } while (0)
+
+#define LIBTRACE_MARK_(entry, event)                            \
+    do {                                                        \
+        const struct libtrace_api_ *api = libtrace_find_api_(); \
+        if (api && !libtrace_is_closed_(api->gate))             \
+            (api->entry)(event);                                \
     } while (0)
 
 #define LIBTRACE_ASK_(entry, arguments)                         \

@@ -72,6 +72,9 @@ static void control(void)
                                    libtrace_start};
     for (int i = 0; i < 5; i++) {
         steps[i]();
+        for (int j = 0; j < 3 && i == 2; j++)
+            libtrace_counter(level, 10L * j);
+        libtrace_instant(span);
         libtrace_counter_add(level, 1);
         free(malloc(1000 + (size_t)i));
         printf("%d", libtrace_is_recording());
