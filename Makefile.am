@@ -18,7 +18,6 @@ include examples/local.am
 if BUILD_READER
 include reader/local.am
 include tests/local.am
-endif
 
 # What .ci/lint gives clang-tidy. Other projects' headers are not ours to lint.
 lint_includes = $(READER_CFLAGS) $(CMOCKA_CFLAGS)
@@ -26,3 +25,4 @@ lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) -D_GNU_SOURCE -I$(abs_top_srcdir) -I$(abs_top_builddir)' \
 		'-I$(abs_top_srcdir)/preload/include $(lint_includes:-I%=-isystem %)'
 .PHONY: lint-flags
+endif

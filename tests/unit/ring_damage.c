@@ -7,6 +7,10 @@
 #include "reader/base/descriptor.h"
 #include "reader/sources/ring/ring_source.h"
 
+#ifndef FIXTURES
+#define FIXTURES "tests/fixtures"
+#endif
+
 enum { BATCH = 256 };
 
 struct copy {
