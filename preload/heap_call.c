@@ -3,18 +3,25 @@
 /* A free's stack is worth a walk only if the call was slow: some microseconds on any clock. */
 enum { SLOW_FREE_TICKS = 2000 };
 
+static bool serves_heap_calls(uintptr_t code)
+{
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+        if (range_contains(&next.companion_code[i], code))
+            return true;
+    return range_contains(&next.allocator_code, code) || range_contains(&next.own_code, code);
+}
+
 bool heap_call_is_programs_slowly(uintptr_t caller)
 {
     next_ensure_resolved();
     if (this_thread.muted)
         return false;
     if (!process_ensure_started())
-        return process->state == PROCESS_STARTING;
+        return process_is_starting();
     if (next.obstacle == RING_SANITIZER)
         return false;
     /* Any other call that arrives while the allocator runs comes from a signal handler. */
-    return !this_thread.allocator_depth || !(range_contains(&next.allocator_code, caller) ||
-                                             range_contains(&next.own_code, caller));
+    return !this_thread.allocator_depth || !serves_heap_calls(caller);
 }
 
 /* What a call needs written in a mode that follows only samples. 0 if nothing. */

@@ -7,31 +7,14 @@
  */
 #pragma once
 
+#include "preload/heap_call_state.h"
 #include "preload/loader/next.h"
 #include "preload/modules.h"
 #include "preload/record.h"
 #include "preload/sampling/quiet.h"
 #include "preload/settings.h"
 
-struct heap_call {
-    enum trace_call call;
-    uintptr_t caller;
-    struct walk_origin origin;
-    bool recorded;
-    uint64_t start_ticks;
-
-    /* For a call that may release a block. */
-    struct lane *lane; /* held across it */
-    enum trace_mode mode;
-    ring_ref sample;
-};
-
-#define HEAP_CALL(which) HEAP_CALL_FROM(which, CALLER())
-
 /* For a hook's long way, which is a function of its own so that the short way needs no frame. */
-#define CALLER() ((uintptr_t)__builtin_return_address(0))
-#define HEAP_CALL_FROM(which, from) \
-    ((struct heap_call){.call = (which), .caller = (from), .origin = WALK_ORIGIN()})
 #define LONG_WAY __attribute__((noinline)) static
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
@@ -82,6 +65,24 @@ ALWAYS_INLINE void *acquire_end(struct heap_call *call, void *block, size_t size
     uint64_t duration = stop_timing(call);
     this_thread.allocator_depth--;
     if (__builtin_expect(call->recorded && block, 1))
+        record_allocation(call, block, size, duration);
+    heap_call_returns();
+    return block;
+}
+
+/* For a call that may throw, so that no guard can be set: a hook within may record the block first.
+ */
+ALWAYS_INLINE void unguarded_begin(struct heap_call *call)
+{
+    call->recorded = heap_call_is_programs(call);
+    this_thread.last_recorded = NULL;
+    start_timing(call);
+}
+
+ALWAYS_INLINE void *unguarded_end(struct heap_call *call, void *block, size_t size)
+{
+    uint64_t duration = stop_timing(call);
+    if (call->recorded && block && block != this_thread.last_recorded)
         record_allocation(call, block, size, duration);
     heap_call_returns();
     return block;

@@ -4,6 +4,7 @@
 
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
+#include "preload/loader/plugins.h"
 #include "preload/program.h"
 #include "preload/sampling/samples.h"
 #include "preload/system/files.h"
@@ -171,6 +172,7 @@ void modules_notice_loaded(void)
 
 void modules_loader_allocated(void *block, size_t size)
 {
+    plugins_loader_allocated();
     if (size >= SMALLEST_LINK_MAP && size <= SMALLEST_LINK_MAP + 2 * PATH_MAX) {
         watch_block(block);
         candidates[candidates_added++ % MAX_CANDIDATES] = block;
@@ -188,6 +190,7 @@ static void forget(struct known_module *slot)
 
 void modules_loader_frees(void *block)
 {
+    plugins_loader_frees(block);
     for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++)
         if (candidates[i] == block)
             candidates[i] = NULL;

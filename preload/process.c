@@ -12,9 +12,12 @@
 #include "preload/ring_file.h"
 #include "preload/rss.h"
 #include "preload/sampling/quiet.h"
+#include "preload/sandbox/filters.h"
 #include "preload/settings.h"
+#include "preload/stand_in.h"
 #include "preload/stored_stacks.h"
 #include "preload/system/memory.h"
+#include "preload/system/signals.h"
 #include "preload/system/text.h"
 #include "preload/system/warning.h"
 #include "preload/thread.h"
@@ -56,6 +59,7 @@ static bool open_ring(bool forked)
     header->modes_used = 1U << settings.mode;
     header->sample_bytes = settings.sample_bytes;
     header->obstacle = next.obstacle;
+    header->missed_calls = next.missed_calls;
     header->timed = settings.latency;
     if (settings.latency)
         header->empty_duration = measure_empty_duration(settings.clock);
@@ -66,16 +70,50 @@ static bool open_ring(bool forked)
     return true;
 }
 
-static void start_in_forked_child(void)
+/* A parent may have used every descriptor. Nothing else runs in its child yet, to see the limit. */
+static bool open_ring_above_limit(void)
+{
+    struct rlimit64 limit = {0};
+    if (SYSCALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) != 0 || limit.rlim_cur >= limit.rlim_max)
+        return false;
+    const struct rlimit64 raised = {limit.rlim_max, limit.rlim_max};
+    if (SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) != 0)
+        return false;
+    process->ring = (struct ring_writer){0};
+    bool opened = open_ring(true);
+    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    return opened;
+}
+
+void process_before_fork(void)
 {
     process_ensure_started();
+    stand_in_prepare();
+}
+
+void process_after_fork(bool is_child)
+{
+    stand_in_install_if_due();
+    this_thread.forks_within_shim = false;
+    if (is_child && process->state != PROCESS_STANDING_IN)
+        process_ensure_started();
+}
+
+static void start_in_forked_child(void)
+{
+    process_after_fork(true);
+}
+
+/* A privileged program must not do as its caller says. */
+static char *const *trusted_environment(void)
+{
+    return getauxval(AT_SECURE) ? NULL : program_environment();
 }
 
 static void prepare_first_image(void)
 {
     next_ensure_resolved();
-    /* A privileged program must not write where its caller says. */
-    settings_read(getauxval(AT_SECURE) ? NULL : program_environment());
+    settings_read(trusted_environment());
     program_remember();
     trusts_madvise = ring_madvise_works();
     wiped_by_fork = trusts_madvise &&
@@ -90,7 +128,8 @@ static void start_image(void)
         prepare_first_image();
     process->pid = (int32_t)SYSCALL(getpid);
     private_memory_forget();
-    if (!open_ring(forked)) {
+    this_thread.lanes_entered = 0;
+    if (process->pid < 0 || !(open_ring(forked) || (forked && open_ring_above_limit()))) {
         process->state = PROCESS_UNTRACED;
         return;
     }
@@ -116,7 +155,10 @@ static void start_image(void)
 /* Where the kernel cannot wipe the state, a changed pid is the only sign of a fork. */
 static void wipe_if_forked(void)
 {
-    if (wiped_by_fork || process->state == PROCESS_NEW || process->state == PROCESS_STARTING)
+    stand_in_install_if_due();
+    if (process->state == PROCESS_STANDING_IN && !stand_in_is_needed())
+        stand_in_remove();
+    if (wiped_by_fork || (process->state != PROCESS_TRACED && process->state != PROCESS_UNTRACED))
         return;
     long pid = SYSCALL(getpid);
     if (pid < 0 || pid == process->pid)
@@ -126,22 +168,35 @@ static void wipe_if_forked(void)
     memset(process, 0, sizeof *process);
 }
 
-bool process_ensure_started(void)
+static void start_if_first(void)
 {
-    wipe_if_forked();
+    if (!process_generation)
+        filters_inherit(trusted_environment());
+    struct held_signals signals = signals_hold();
     enum process_state state = PROCESS_NEW;
-    if (process->state == PROCESS_NEW &&
-        atomic_compare_exchange_strong(&process->state, &state, PROCESS_STARTING)) {
+    if (atomic_compare_exchange_strong(&process->state, &state, PROCESS_STARTING)) {
         int program_errno = errno;
         start_image();
         errno = program_errno;
     }
+    signals_release(&signals);
+}
+
+bool process_ensure_started(void)
+{
+    wipe_if_forked();
+    if (process->state == PROCESS_NEW)
+        start_if_first();
     return process->state == PROCESS_TRACED;
 }
 
 enum process_role process_role(void)
 {
     next_ensure_resolved();
+    /* The caller is about to leave, or has nothing to do with the interrupted call. */
+    stand_in_install_if_due();
+    if (process->state == PROCESS_STANDING_IN)
+        stand_in_remove();
     if (wiped_by_fork || process->state == PROCESS_NEW)
         process_ensure_started();
     if (process->state != PROCESS_TRACED)

@@ -4,7 +4,13 @@
 #include "preload/include/libtrace/events_abi.h"
 #include "ringbuf/writer.h"
 
-enum process_state { PROCESS_NEW, PROCESS_STARTING, PROCESS_TRACED, PROCESS_UNTRACED };
+enum process_state {
+    PROCESS_NEW,
+    PROCESS_STARTING,
+    PROCESS_TRACED,
+    PROCESS_UNTRACED,
+    PROCESS_STANDING_IN, /* as new, but with a ring that nobody reads: see stand_in.h */
+};
 
 /* The kernel zeroes this in a forked child, so a hook notices any kind of fork by itself. */
 struct process {
@@ -39,6 +45,16 @@ extern uint64_t process_generation;
 /* Starts tracing if this image has not tried yet. Returns whether it is traced. */
 bool process_ensure_started(void);
 
+/* Calls made now are counted as lost, once there is a ring to count them in. */
+static inline bool process_is_starting(void)
+{
+    return process->state == PROCESS_STARTING || process->state == PROCESS_STANDING_IN;
+}
+
+/* Around any call that forks. A child starts at once, before it can drop its privileges. */
+void process_before_fork(void);
+void process_after_fork(bool is_child);
+
 enum process_role {
     ROLE_NOT_TRACED,
     ROLE_OWNER,
@@ -47,6 +63,8 @@ enum process_role {
 
 /* For the hooks that a vfork child may call. Starts tracing if need be. */
 enum process_role process_role(void);
+
+enum { EXIT_STATUS_MASK = 0xff };
 
 /* The process is about to exit; `status` is -1 if it is not known. */
 void process_note_exit(int status);

@@ -23,7 +23,7 @@ void count_laneless_event(void)
 {
     if (process->state == PROCESS_TRACED)
         process->ring.header->laneless_events++;
-    else if (process->state == PROCESS_STARTING)
+    else if (process_is_starting())
         process->calls_while_starting++;
 }
 

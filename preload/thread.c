@@ -6,6 +6,7 @@
 #include "preload/modules.h"
 #include "preload/record.h"
 #include "preload/rss.h"
+#include "preload/system/signals.h"
 #include "preload/system/text.h"
 #include "ringbuf/syscall.h"
 
@@ -30,6 +31,7 @@ static void end_thread(void *value)
         pthread_setspecific(exit_key, (void *)(round + 1));
         return;
     }
+    thread_abandon_calls();
     if (!process_ensure_started() || !thread_has_lane())
         return;
     thread_record(&(struct ring_general_record){.kind = RING_THREAD_EXIT}, NULL);
@@ -103,18 +105,56 @@ static void move_in(struct lane *lane)
     announce_start(lane);
 }
 
-/* For the main thread, and for those that the C library or the program made in some other way. */
-static struct lane *enter_as_new_thread(void)
+/* Leaves the thread inside its lane, which is `prepared` or else one from the pool; or returns
+ * NULL. The main thread has none prepared, nor have those that were made in some other way. */
+static struct lane *enter_as_new_thread(struct lane *prepared)
 {
-    this_thread.lanes_entered = 1;
-    struct lane *lane = lane_take();
-    if (!lane) {
-        this_thread.lanes_entered = 0;
-        return NULL;
+    struct held_signals signals = signals_hold();
+    if (thread_has_lane()) {
+        /* A signal handler has just been here. */
+        if (prepared)
+            lane_give_back(prepared, 0);
+        this_thread.lanes_entered = 1;
+    } else if (prepared) {
+        move_in(prepared);
+    } else {
+        this_thread.lanes_entered = 1;
+        struct lane *lane = lane_take();
+        if (lane) {
+            lane->origin = (struct thread_origin){.number = next_thread_number()};
+            move_in(lane);
+        }
+        this_thread.lanes_entered = lane != NULL;
     }
-    lane->origin = (struct thread_origin){.number = next_thread_number()};
-    move_in(lane);
-    return lane;
+    struct lane *entered = this_thread.lanes_entered ? this_thread.lane : NULL;
+    signals_release(&signals);
+    return entered;
+}
+
+/* The old lane may hold half a record, so nobody uses it again. */
+static void move_to_other_lane(void)
+{
+    struct lane *old = this_thread.lane;
+    struct lane *lane = lane_take();
+    if (!lane)
+        return;
+    lane->origin = old->origin;
+    lane->tid = atomic_exchange(&old->tid, 0);
+    adopt(lane, &lane->origin, lane->tid);
+    memcpy(lane->writer.row->thread_name, old->writer.row->thread_name, RING_THREAD_NAME_SIZE);
+    this_thread.lane = lane;
+    this_thread.lanes_entered = 0;
+}
+
+void thread_abandon_calls(void)
+{
+    this_thread.allocator_depth = 0;
+    if (!this_thread.lanes_entered)
+        return;
+    struct held_signals signals = signals_hold();
+    if (process_role() == ROLE_OWNER && this_thread.lanes_entered && thread_has_lane())
+        move_to_other_lane();
+    signals_release(&signals);
 }
 
 static struct lane *enter_from_signal_handler(void)
@@ -136,7 +176,7 @@ struct lane *lane_enter_slowly(void)
     if (!process_ensure_started() || this_thread.lanes_entered >= MAX_LANES_ENTERED)
         return NULL;
     if (!thread_has_lane())
-        return this_thread.lanes_entered ? NULL : enter_as_new_thread();
+        return this_thread.lanes_entered ? NULL : enter_as_new_thread(NULL);
     if (this_thread.lanes_entered)
         return enter_from_signal_handler();
     this_thread.lanes_entered = 1;
@@ -197,13 +237,7 @@ struct lane *thread_prepare(const struct walk_origin *origin, void *routine, voi
 
 void thread_begin(struct lane *lane)
 {
-    /* A signal handler has already allocated, and so given the thread a lane. */
-    if (thread_has_lane()) {
-        lane_give_back(lane, 0);
-        return;
-    }
-    move_in(lane);
-    lane_leave(lane);
+    lane_leave(enter_as_new_thread(lane));
 }
 
 void thread_note_name(int32_t tid, const char *name)

@@ -13,6 +13,7 @@ struct thread_state {
     const void *last_recorded; /* the block of the latest allocation */
     uint8_t lanes_entered;     /* more than one only in a signal handler */
     uint8_t allocator_depth;   /* calls into the allocator that have not returned */
+    bool forks_within_shim;    /* see stand_in.h */
     bool muted;                /* its calls are the tracer's own */
 };
 
@@ -47,7 +48,8 @@ static inline struct lane *lane_enter(void)
 static inline void lane_leave_without_chores(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    this_thread.lanes_entered--;
+    /* From 2 to 1 and from 1 to 0; and it stays 0 if a signal handler has abandoned this call. */
+    this_thread.lanes_entered >>= 1;
 }
 
 static inline void lane_leave(struct lane *lane)
@@ -62,6 +64,9 @@ struct lane *lane_in_use(void);
 
 /* Enters a lane for one record, with the stack from `origin` unless that is NULL. */
 void thread_record(struct ring_general_record *record, const struct walk_origin *origin);
+
+/* The calls that a signal handler has interrupted, if any, may never go on. */
+void thread_abandon_calls(void);
 
 void threads_start_process(void);
 

@@ -2,8 +2,16 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "ringbuf/syscall.h"
+
+enum { ADDRESS_LIMIT_SHARE = 16 };
+
+uint64_t ring_area_address_allowance(void)
+{
+    return resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE;
+}
 
 uint64_t ring_area_window_end(const struct ring_area *area, unsigned window)
 {
@@ -40,6 +48,9 @@ static bool map_window(struct ring_area *area, unsigned window)
 {
     if (atomic_load(&area->windows[window]))
         return true;
+    /* The program may have lowered its limit since the ring was planned. */
+    if (ring_area_window_end(area, window) > ring_area_address_allowance())
+        return false;
 
     uint8_t *last_page = ring_area_at(area, ring_area_window_start(area, window) - area->page_size);
     size_t size = window_size(area, window);

@@ -52,4 +52,7 @@ bool ring_area_prepare(struct ring_area *area, uint64_t start, uint64_t end);
 /* Takes prepared pages out of the process's RSS. Their contents stay in the file. */
 bool ring_area_drop(struct ring_area *area, uint64_t start, uint64_t end);
 
+/* The part of the process's limit on address space that a ring may take. */
+uint64_t ring_area_address_allowance(void);
+
 void ring_area_unmap(struct ring_area *area);

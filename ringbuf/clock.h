@@ -55,3 +55,10 @@ static inline uint64_t ring_clock_ticks(enum trace_clock clock)
 }
 
 struct ring_anchor ring_clock_anchor(enum trace_clock clock);
+
+/* The same with the ring's clock, also once that is only estimated. */
+struct ring_anchor ring_clock_anchor_for(const struct ring_header *header);
+
+/* Call while the TSC can still be read: nothing here reads it afterwards, unless asked to by name.
+ * The ring's further stamps must come from ring_clock_next_in_sequence(). `header` may be NULL. */
+void ring_clock_give_up_tsc(struct ring_header *header);

@@ -47,7 +47,7 @@ static uint8_t *put_only_words(uint8_t *at, const uint64_t *words, size_t count)
 uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at)
 {
     const struct ring_writer *ring = lane->ring;
-    struct ring_anchor anchor = ring_clock_anchor(ring->clock);
+    struct ring_anchor anchor = ring_clock_anchor_for(ring->header);
 
     /* The clock's rate is known only as well as the process is old, so anchors start close. */
     uint64_t age = anchor.stamp - ring->header->anchors[0].stamp;

@@ -116,6 +116,13 @@ struct ring_header {
     char exec_target[1024];
 
     uint32_t relative_removed; /* the budget took its parent's ring, or another of its own pid */
+
+    /* enum trace_call: an allocator whose own functions are imported, but not hooked. */
+    uint32_t missed_calls;
+
+    /* The program has forbidden itself the TSC. Its stamps are estimated since, in sequence. */
+    _Atomic uint32_t tsc_lost;
+    struct ring_anchor last_tsc_anchor;
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

@@ -1,9 +1,11 @@
 #include "ringbuf/syscall.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 atomic_bool syscalls_forbidden;
+bool (*_Atomic syscall_guard)(long number, const long *arguments);
 
 static long enter_kernel(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -39,9 +41,25 @@ static long enter_kernel(long number, long a, long b, long c, long d, long e, lo
 #endif
 }
 
+bool syscall_is_allowed(long number, const long *arguments)
+{
+    return !syscalls_forbidden && (!syscall_guard || syscall_guard(number, arguments));
+}
+
 long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (atomic_load_explicit(&syscalls_forbidden, memory_order_relaxed))
+    if (!syscall_is_allowed(number, (const long[SYSCALL_ARGUMENTS]){a, b, c, d, e, f}))
+        return -EPERM;
+    /* No descriptor may be left in the program. */
+    if (number == SYS_openat &&
+        !syscall_is_allowed(SYS_close, (const long[SYSCALL_ARGUMENTS]){STDERR_FILENO + 1}))
         return -EPERM;
     return enter_kernel(number, a, b, c, d, e, f);
+}
+
+uint64_t resource_limit(int resource)
+{
+    struct rlimit64 limit = {.rlim_cur = RLIM64_INFINITY};
+    SYSCALL(prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
 }

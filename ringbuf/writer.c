@@ -16,7 +16,6 @@ enum {
     /* Without MADV_POPULATE_WRITE the whole file takes space at once, so it is kept small. */
     ALLOCATED_BLOCKS_SIZE = 32 << 20,
     ALLOCATED_TABLES_SIZE = 8 << 20,
-    ADDRESS_LIMIT_SHARE = 16,
     DISK_RESERVE_SHARE = 16,
     LARGEST_DISK_RESERVE = 256 << 20,
     BOGUS_ADVICE = 0x7a7a,
@@ -59,13 +58,6 @@ bool ring_disk_has_room(const struct ring_writer *ring, uint64_t bytes)
     return spare_disk_space(ring->path) >= bytes;
 }
 
-static uint64_t resource_limit(int resource)
-{
-    struct rlimit64 limit = {.rlim_cur = RLIM64_INFINITY};
-    SYSCALL(prlimit64, 0, resource, NULL, &limit);
-    return limit.rlim_cur;
-}
-
 /* Sizes both areas in whole first windows, within `room` bytes in all. */
 static int fit_plan(struct file_plan *plan, uint64_t room, enum ring_limit limit)
 {
@@ -96,8 +88,7 @@ static int plan_file(struct file_plan *plan, const struct ring_options *options,
     /* Passing the file size limit would raise SIGXFSZ. */
     if (fit_plan(plan, resource_limit(RLIMIT_FSIZE), RING_LIMITED_BY_FILE_SIZE) != 0)
         return -EFBIG;
-    if (fit_plan(plan, resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE,
-                 RING_LIMITED_BY_ADDRESS_SPACE) != 0)
+    if (fit_plan(plan, ring_area_address_allowance(), RING_LIMITED_BY_ADDRESS_SPACE) != 0)
         return -ENOMEM;
     return fit_plan(plan, spare_disk_space(options->path), RING_LIMITED_BY_DISK);
 }

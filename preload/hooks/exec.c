@@ -5,6 +5,7 @@
 #include "preload/children.h"
 #include "preload/loader/next.h"
 #include "preload/record.h"
+#include "preload/sandbox/filters.h"
 #include "ringbuf/syscall.h"
 
 static enum process_role begin_exec(const char *target, char *const *environment)
@@ -34,17 +35,27 @@ static int exec_failed(enum process_role role, int result)
 static int traced_execve(const char *path, char *const *arguments, char *const *environment)
 {
     enum process_role role = begin_exec(path, environment);
-    return exec_failed(role, next.execve(path, arguments, environment));
+    return exec_failed(role, next.execve(path, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
+}
+
+static int traced_execvpe(const char *file, char *const *arguments, char *const *environment)
+{
+    enum process_role role = begin_exec(file, environment);
+    return exec_failed(role, next.execvpe(file, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
 }
 
 static int traced_execv(const char *path, char *const *arguments)
 {
+    if (filters_environment_size(environ))
+        return traced_execve(path, arguments, environ);
     enum process_role role = begin_exec(path, environ);
     return exec_failed(role, next.execv(path, arguments));
 }
 
 static int traced_execvp(const char *file, char *const *arguments)
 {
+    if (filters_environment_size(environ))
+        return traced_execvpe(file, arguments, environ);
     enum process_role role = begin_exec(file, environ);
     return exec_failed(role, next.execvp(file, arguments));
 }
@@ -66,21 +77,21 @@ HOOK int execvp(const char *file, char *const arguments[])
 
 HOOK int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    enum process_role role = begin_exec(file, environment);
-    return exec_failed(role, next.execvpe(file, arguments, environment));
+    return traced_execvpe(file, arguments, environment);
 }
 
 HOOK int fexecve(int fd, char *const arguments[], char *const environment[])
 {
     enum process_role role = begin_exec("", environment);
-    return exec_failed(role, next.fexecve(fd, arguments, environment));
+    return exec_failed(role, next.fexecve(fd, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
 }
 
 HOOK int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
                   int flags)
 {
     enum process_role role = begin_exec(path, environment);
-    return exec_failed(role, next.execveat(folder, path, arguments, environment, flags));
+    return exec_failed(
+        role, next.execveat(folder, path, arguments, ENVIRONMENT_WITH_FILTERS(environment), flags));
 }
 
 enum list_form { PLAIN, SEARCH_PATH, WITH_ENVIRONMENT };

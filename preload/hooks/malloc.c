@@ -1,13 +1,6 @@
 /* The C allocation functions. */
 #include "preload/heap_call.h"
 
-/* The C library's sized frees and reallocarray only call free and realloc, which would record the
- * call again. So their hooks call those directly, unless another allocator has its own. */
-static bool allocator_defines(const void *function)
-{
-    return range_contains(&next.allocator_code, (uintptr_t)function);
-}
-
 LONG_WAY void *recorded_malloc(size_t size, uintptr_t caller)
 {
     struct heap_call call = HEAP_CALL_FROM(CALL_MALLOC, caller);
@@ -68,6 +61,8 @@ HOOK void *realloc(void *block, size_t size)
                                : recorded_realloc(block, size, CALLER());
 }
 
+/* The C library's sized frees and reallocarray only call free and realloc, which would record the
+ * call again. So their hooks call those directly, unless another allocator has its own. */
 HOOK void *reallocarray(void *block, size_t count, size_t size)
 {
     struct heap_call call = HEAP_CALL(CALL_REALLOCARRAY);

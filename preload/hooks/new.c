@@ -30,21 +30,6 @@ static void *leave_to_runtime(struct new_form form, size_t size, size_t second, 
     return runtime ? runtime(size, second, third) : NULL;
 }
 
-/* This may throw, so no guard can be set: a hook within may record the block first. */
-static void *new_from_allocator(struct heap_call *call, operator_new *allocator, size_t size,
-                                size_t second, size_t third)
-{
-    bool recorded = heap_call_is_programs(call);
-    this_thread.last_recorded = NULL;
-    start_timing(call);
-    void *block = allocator(size, second, third);
-    uint64_t duration = stop_timing(call);
-    if (recorded && block && block != this_thread.last_recorded)
-        record_allocation(call, block, size, duration);
-    heap_call_returns();
-    return block;
-}
-
 ALWAYS_INLINE void *hook_new(struct heap_call call, struct new_form form, size_t size,
                              size_t second, size_t third)
 {
@@ -57,8 +42,10 @@ ALWAYS_INLINE void *hook_new(struct heap_call call, struct new_form form, size_t
                                                : leave_to_runtime(form, size, second, third);
     }
     operator_new *definition = next.operators[form.index];
-    return route == ROUTE_ALLOCATOR ? new_from_allocator(&call, definition, size, second, third)
-                                    : definition(size, second, third);
+    if (route != ROUTE_ALLOCATOR)
+        return definition(size, second, third);
+    unguarded_begin(&call);
+    return unguarded_end(&call, definition(size, second, third), size);
 }
 
 ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index, void *block,

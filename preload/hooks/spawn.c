@@ -2,28 +2,35 @@
 #include "preload/children.h"
 #include "preload/loader/next.h"
 #include "preload/record.h"
+#include "preload/sandbox/filters.h"
 
 static pid_t note_fork(pid_t pid, const struct walk_origin *origin)
 {
+    process_after_fork(pid == 0);
     if (pid > 0)
         children_note_start(&(struct child){.call = CALL_FORK, .pid = pid}, origin);
-    else if (pid == 0)
-        process_ensure_started();
     return pid;
 }
 
 HOOK pid_t fork(void)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    process_ensure_started();
+    process_before_fork();
     return note_fork(next.fork(), &origin);
 }
 
 HOOK pid_t _Fork(void)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    process_ensure_started();
+    process_before_fork();
     return note_fork(next._Fork(), &origin);
+}
+
+HOOK int forkpty(int *terminal, char *name, const struct termios *modes, const struct winsize *size)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    process_before_fork();
+    return note_fork(next.forkpty(terminal, name, modes, size), &origin);
 }
 
 /* The parent exits inside this call, by a way that no hook sees. */
@@ -48,7 +55,8 @@ static int spawn(__typeof__(posix_spawn) *function, const struct walk_origin *or
 {
     pid_t unwanted;
     pid_t *pid = result ? result : &unwanted;
-    int error = function(pid, program, actions, attributes, arguments, environment);
+    int error = function(pid, program, actions, attributes, arguments,
+                         ENVIRONMENT_WITH_FILTERS(environment));
     if (!error)
         children_note_start(&(struct child){CALL_POSIX_SPAWN, *pid, program, environment}, origin);
     return error;

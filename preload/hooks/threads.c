@@ -1,6 +1,4 @@
 /* Creating and naming threads. */
-#include <stdarg.h>
-
 #include "preload/loader/next.h"
 #include "preload/record.h"
 
@@ -66,20 +64,4 @@ HOOK int pthread_setname_np(pthread_t thread, const char *name)
     if (!error && tid)
         thread_note_name(tid, name);
     return error;
-}
-
-HOOK int prctl(int option, ...)
-{
-    unsigned long words[4];
-    va_list arguments;
-    va_start(arguments, option);
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        words[i] = va_arg(arguments, unsigned long);
-    va_end(arguments);
-
-    next_ensure_resolved();
-    int result = next.prctl(option, words[0], words[1], words[2], words[3]);
-    if (option == PR_SET_NAME && result == 0 && process_role() == ROLE_OWNER)
-        thread_note_name(own_tid(), (const char *)words[0]);
-    return result;
 }

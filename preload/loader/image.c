@@ -1,9 +1,12 @@
 #include "preload/loader/image.h"
 
 #include <dlfcn.h>
+#include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "preload/system/text.h"
+#include "ringbuf/syscall.h"
 
 enum { SMALLEST_PAGE = 4096 };
 
@@ -75,4 +78,38 @@ struct module_image module_image_of(const struct link_map *module)
     }
     image.range = (struct address_range){start, end - start};
     return image;
+}
+
+static int protection_of(const struct link_map *module, uintptr_t address, uintptr_t page_size)
+{
+    struct dl_find_object found;
+    if (_dl_find_object(module->l_ld, &found) != 0)
+        return PROT_NONE;
+    struct program_headers headers = headers_of(module, found.dlfo_map_start);
+    int protection = PROT_NONE;
+    for (size_t i = 0; i < headers.count; i++) {
+        const ElfW(Phdr) *header = &headers.first[i];
+        struct address_range range = {module->l_addr + header->p_vaddr, header->p_memsz};
+        if (!range_contains(&range, address))
+            continue;
+        /* The loader protects only the whole pages of this. */
+        if (header->p_type == PT_GNU_RELRO && address < ((range.start + range.size) & -page_size))
+            return PROT_READ;
+        if (header->p_type == PT_LOAD)
+            protection = PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
+                         (header->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+void module_overwrite(const struct link_map *module, uintptr_t address, const void *bytes,
+                      size_t size)
+{
+    uintptr_t page_size = getauxval(AT_PAGESZ);
+    uintptr_t page = address & -page_size;
+    int protection = protection_of(module, address, page_size);
+    if (protection == PROT_NONE || SYSCALL(mprotect, page, page_size, protection | PROT_WRITE) != 0)
+        return;
+    memcpy((void *)address, bytes, size);
+    SYSCALL(mprotect, page, page_size, protection);
 }

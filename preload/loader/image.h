@@ -20,3 +20,8 @@ struct module_image {
 };
 
 struct module_image module_image_of(const struct link_map *module);
+
+/* Stores into a relocated module, within one page, whatever its protection is; unless the kernel
+ * refuses. */
+void module_overwrite(const struct link_map *module, uintptr_t address, const void *bytes,
+                      size_t size);

@@ -14,6 +14,20 @@ static const void *dynamic_address(const struct link_map *module, const ElfW(Dyn
     return (const void *)(address < module->l_addr ? address + module->l_addr : address);
 }
 
+/* Every 64-bit processor's relocations have addends. */
+static void take_relocations(struct symbol_table *table, const struct link_map *module,
+                             const ElfW(Dyn) * entry)
+{
+    if (entry->d_tag == DT_RELA)
+        table->data_relocations.first = dynamic_address(module, entry);
+    else if (entry->d_tag == DT_RELASZ)
+        table->data_relocations.count = entry->d_un.d_val / sizeof(ElfW(Rela));
+    else if (entry->d_tag == DT_JMPREL)
+        table->call_relocations.first = dynamic_address(module, entry);
+    else if (entry->d_tag == DT_PLTRELSZ)
+        table->call_relocations.count = entry->d_un.d_val / sizeof(ElfW(Rela));
+}
+
 struct symbol_table symbol_table_of(const struct link_map *module)
 {
     struct symbol_table table = {.bias = module->l_addr, .soname = ""};
@@ -31,6 +45,8 @@ struct symbol_table symbol_table_of(const struct link_map *module)
             table.versions = dynamic_address(module, entry);
         else if (entry->d_tag == DT_SONAME)
             soname = entry;
+        else
+            take_relocations(&table, module, entry);
     }
     if (soname && table.strings)
         table.soname = table.strings + soname->d_un.d_val;
@@ -87,16 +103,20 @@ static uint32_t find_by_sysv_hash(const struct symbol_table *table, const char *
     return index;
 }
 
-void *symbol_table_find(const struct symbol_table *table, const char *name)
+const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const char *name)
 {
     if (!table->symbols || !table->strings || (!table->gnu_hash && !table->sysv_hash))
         return NULL;
     uint32_t index =
         table->gnu_hash ? find_by_gnu_hash(table, name) : find_by_sysv_hash(table, name);
-    if (index == STN_UNDEF)
-        return NULL;
+    return index == STN_UNDEF ? NULL : &table->symbols[index];
+}
 
-    const ElfW(Sym) *symbol = &table->symbols[index];
+void *symbol_table_find(const struct symbol_table *table, const char *name)
+{
+    const ElfW(Sym) *symbol = symbol_table_entry(table, name);
+    if (!symbol)
+        return NULL;
     void *address = (void *)(table->bias + symbol->st_value);
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
         return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));

@@ -5,6 +5,11 @@
 #include <link.h>
 #include <stdbool.h>
 
+struct relocations {
+    const ElfW(Rela) * first;
+    size_t count;
+};
+
 /* One module's dynamic symbols. */
 struct symbol_table {
     uintptr_t bias;
@@ -12,6 +17,7 @@ struct symbol_table {
     const char *strings;
     const uint32_t *gnu_hash, *sysv_hash;
     const uint16_t *versions;
+    struct relocations data_relocations, call_relocations;
     const char *soname; /* may be empty */
 };
 
@@ -19,6 +25,7 @@ struct symbol_table symbol_table_of(const struct link_map *module);
 
 /* The default version of a symbol that the module defines, or NULL. */
 void *symbol_table_find(const struct symbol_table *table, const char *name);
+const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const char *name);
 
 /* The module that holds `address`, or NULL. */
 struct link_map *module_at(const void *address);

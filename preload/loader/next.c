@@ -7,13 +7,14 @@
 struct next_definitions next;
 
 #define NAME_AND_SLOT(name) {#name, (void **)&next.name},
+#define JUMP_AND_SLOT(name) {#name, (void **)&next.jumps[JUMP_##name]},
 static const struct {
     const char *name;
     void **slot;
-} functions[] = {FOR_EACH_NEXT_FUNCTION(NAME_AND_SLOT)};
+} functions[] = {FOR_EACH_NEXT_FUNCTION(NAME_AND_SLOT) FOR_EACH_JUMP(JUMP_AND_SLOT)};
 
 #define OPERATOR_NAME(name) #name,
-static const char *const operator_names[OPERATOR_COUNT] = {FOR_EACH_OPERATOR(OPERATOR_NAME)};
+const char *const operator_names[OPERATOR_COUNT] = {FOR_EACH_OPERATOR(OPERATOR_NAME)};
 
 static const char *const sanitizer_marks[] = {"__asan_init", "__hwasan_init", "__lsan_init",
                                               "__msan_init", "__tsan_init"};
@@ -42,6 +43,12 @@ static bool defines_an_operator(const struct symbol_table *table)
     return false;
 }
 
+bool module_replaces_operators(const struct link_map *module)
+{
+    struct symbol_table table = symbol_table_of(module);
+    return !is_cxx_runtime(&table) && defines_an_operator(&table);
+}
+
 static void take_functions(const struct symbol_table *table)
 {
     for (size_t i = 0; i < COUNT_OF(functions); i++)
@@ -63,6 +70,9 @@ static void take_from_later_module(const struct link_map *module)
 {
     struct symbol_table table = symbol_table_of(module);
     bool is_libc = text_after(table.soname, "libc.so");
+    /* It defines malloc only under the old version that programs ask for. */
+    if (text_after(table.soname, "libc_malloc_debug.so"))
+        table.versions = NULL;
     bool is_allocator = !next.malloc && symbol_table_find(&table, "malloc");
     if (is_allocator && !is_libc)
         next.allocator_code = module_image_of(module).range;
@@ -72,6 +82,7 @@ static void take_from_later_module(const struct link_map *module)
     if (is_libc)
         ring_clock_gettime = symbol_table_find(&table, "clock_gettime");
 
+    next.last_initial_module = module;
     take_functions(&table);
     take_operators(&table, is_allocator ? ROUTE_ALLOCATOR : ROUTE_PROGRAM);
 }
@@ -119,11 +130,30 @@ static void *programs_definition(const char *name, void *otherwise)
     return otherwise;
 }
 
+static void inspect_allocator_family(size_t index)
+{
+    const struct allocator_family *family = &allocator_families[index];
+    const struct link_map *allocator = allocator_module_after(own_module(), family);
+    if (!allocator)
+        return;
+    const struct link_map *companion = allocator_companion(family);
+    if (!companion) {
+        if (allocator_is_called_directly(family))
+            next.missed_calls = family->call;
+        return;
+    }
+    next.companion_code[index] = module_image_of(companion).range;
+    /* It need not be the one that serves malloc. */
+    if (!next.allocator_code.size)
+        next.allocator_code = module_image_of(allocator).range;
+}
+
 /* The first hook runs before there can be a second thread, since creating one allocates. */
 void next_resolve(void)
 {
     struct link_map *own = own_module();
     bool operators_replaced = false;
+    next.last_initial_module = own;
     for (const struct link_map *module = own->l_next; module; module = module->l_next)
         take_from_later_module(module);
     for (const struct link_map *module = first_module(); module != own; module = module->l_next)
@@ -134,6 +164,8 @@ void next_resolve(void)
     next.program_realloc = programs_definition("realloc", next.realloc);
     next.program_free = programs_definition("free", next.free);
 
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+        inspect_allocator_family(i);
     next.own_code = module_image_of(own).range;
     next.loader_code = module_image_of(module_at((const void *)_r_debug.r_brk)).range;
     atomic_store_explicit(&next.resolved, true, memory_order_release);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <pty.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include "preload/loader/allocators.h"
 #include "preload/loader/image.h"
 #include "ringbuf/layout.h"
 
@@ -23,16 +25,31 @@
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
+/* The C library exports these, but no header has them. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *block, size_t size);
+void *__libc_memalign(size_t unit, size_t size);
+void *__libc_valloc(size_t size);
+void *__libc_pvalloc(size_t size);
+void __libc_free(void *block);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 /* clang-format off */
 #define FOR_EACH_NEXT_FUNCTION(X) \
     X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(free_sized) X(free_aligned_sized) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
+    X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_memalign) X(__libc_valloc) \
+    X(__libc_pvalloc) X(__libc_free) X(strdup) X(strndup) X(realpath) \
     X(mmap) X(munmap) X(mremap) X(brk) X(sbrk) \
-    X(pthread_create) X(thrd_create) X(pthread_setname_np) X(prctl) \
-    X(fork) X(_Fork) X(daemon) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+    X(pthread_create) X(thrd_create) X(pthread_setname_np) X(prctl) X(syscall) \
+    X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
     X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)
+
+#define FOR_EACH_JUMP(X) X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)
 
 /* Every form of operator new and delete, by its mangled name. */
 #define FOR_EACH_OPERATOR(X) \
@@ -46,6 +63,11 @@ void free_aligned_sized(void *block, size_t alignment, size_t size);
 
 #define OPERATOR_INDEX(name) OPERATOR##name,
 enum operator_index { FOR_EACH_OPERATOR(OPERATOR_INDEX) OPERATOR_COUNT };
+
+extern const char *const operator_names[OPERATOR_COUNT];
+
+#define JUMP_INDEX(name) JUMP_##name,
+enum jump_index { FOR_EACH_JUMP(JUMP_INDEX) JUMP_COUNT };
 
 /* Who serves a form of new or delete. */
 enum operator_route {
@@ -64,6 +86,7 @@ enum operator_route {
 
 struct next_definitions {
     FOR_EACH_NEXT_FUNCTION(NEXT_FUNCTION_MEMBER)
+    void (*jumps[JUMP_COUNT])(void *place, int value);
     void *operators[OPERATOR_COUNT];
     /* What a hook calls in place of another function: the next definition, unless the program has
      * put its own in front of the hooks. */
@@ -73,9 +96,12 @@ struct next_definitions {
     __typeof__(free) *program_free;
     enum operator_route routes[OPERATOR_COUNT];
 
+    const struct link_map *last_initial_module;
     struct address_range own_code, loader_code;
     struct address_range allocator_code; /* empty for the C library's allocator */
     struct address_range unwinder_code;  /* libunwind's, if it walks the stacks */
+    struct address_range companion_code[ALLOCATOR_FAMILY_COUNT];
+    enum trace_call missed_calls; /* a family that the program uses without its companion */
     enum ring_obstacle obstacle;
     atomic_bool resolved;
 };
@@ -91,6 +117,14 @@ static inline void next_ensure_resolved(void)
         next_resolve();
 }
 
+static inline bool allocator_defines(const void *function)
+{
+    return range_contains(&next.allocator_code, (uintptr_t)function);
+}
+
 /* An operator's next definition, looking also in C++ runtimes that were loaded since the start.
  * NULL if there is none. */
 void *next_operator_anywhere(enum operator_index index);
+
+/* Whether it defines a form of new or delete without being the C++ runtime. */
+bool module_replaces_operators(const struct link_map *module);

@@ -28,7 +28,8 @@ static bool allocator_keeps_to_itself(void)
 
 void quiet_start_process(void)
 {
-    quiet = (struct quiet_state){0};
+    /* A call that a forking signal handler has interrupted may yet count into the old totals. */
+    quiet = (struct quiet_state){.totals = quiet.totals};
     samples_start_process();
     if (process->token && !next.obstacle && !settings.latency && allocator_keeps_to_itself())
         process->quiet_mode_word = &process->ring.header->mode_word;

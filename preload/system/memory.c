@@ -1,7 +1,6 @@
 #include "preload/system/memory.h"
 
 #include <stdint.h>
-#include <sys/mman.h>
 
 #include "ringbuf/syscall.h"
 
@@ -10,51 +9,76 @@ enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 128 << 10, LARGEST_CHUNK_SIZE = 16 << 
 struct chunk {
     _Atomic size_t used;
     size_t size;
+    struct chunk *older;
 };
 
-static _Atomic(struct chunk *) current_chunk;
+static _Atomic(struct chunk *) current_chunk, newest_chunk;
 
-static void *map_private(size_t size)
+static struct chunk *map_chunk(size_t size)
 {
-    long mapped = SYSCALL(mmap, 0, size, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long mapped = SYSCALL(mmap, 0, size, PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS, -1, 0);
     if (syscall_failed(mapped))
         return NULL;
+    struct chunk *chunk = (struct chunk *)mapped;
+    chunk->size = size;
+    chunk->used = ALIGNMENT;
+    chunk->older = newest_chunk;
+    while (!atomic_compare_exchange_weak(&newest_chunk, &chunk->older, chunk)) {
+    }
+
+    /* Only now that it is listed: a signal handler may fork here, and the child need it. */
     SYSCALL(madvise, mapped, size, MADV_DONTFORK);
-    /* Most of it is never touched, and a huge page would make it all resident. */
-    if (size > FIRST_CHUNK_SIZE)
+    if (size > FIRST_CHUNK_SIZE) {
+        /* Most of it is never touched, and a huge page would make it all resident. */
         SYSCALL(madvise, mapped, size, MADV_NOHUGEPAGE);
-    return (void *)mapped;
+        /* After mlockall it would use up the program's allowance. */
+        SYSCALL(munlock, mapped, size);
+    }
+    return chunk;
+}
+
+static void *take_from(struct chunk *chunk, size_t size)
+{
+    size_t start = chunk ? chunk->used : 0;
+    while (chunk && start + size <= chunk->size)
+        if (atomic_compare_exchange_weak(&chunk->used, &start, start + size))
+            return (uint8_t *)chunk + start;
+    return NULL;
 }
 
 void *private_memory(size_t size)
 {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    struct chunk *chunk = current_chunk;
+    void *memory = take_from(chunk, size);
+    if (memory)
+        return memory;
     if (size > FIRST_CHUNK_SIZE - ALIGNMENT)
-        return map_private(size);
+        return take_from(map_chunk(ALIGNMENT + size), size);
 
-    struct chunk *chunk = atomic_load(&current_chunk);
-    for (;;) {
-        size_t start = chunk ? atomic_fetch_add(&chunk->used, size) : 0;
-        if (chunk && start + size <= chunk->size)
-            return (uint8_t *)chunk + start;
+    size_t next_size = chunk ? 2 * chunk->size : FIRST_CHUNK_SIZE;
+    struct chunk *next = map_chunk(next_size < LARGEST_CHUNK_SIZE ? next_size : LARGEST_CHUNK_SIZE);
+    memory = take_from(next, size);
+    if (next)
+        current_chunk = next;
+    return memory;
+}
 
-        size_t next_size = chunk ? 2 * chunk->size : FIRST_CHUNK_SIZE;
-        if (next_size > LARGEST_CHUNK_SIZE)
-            next_size = LARGEST_CHUNK_SIZE;
-        struct chunk *next = map_private(next_size);
-        if (!next)
-            return NULL;
-        next->size = next_size;
-        next->used = ALIGNMENT;
-        if (atomic_compare_exchange_strong(&current_chunk, &chunk, next))
-            chunk = next;
-        else
-            SYSCALL(munmap, next, next_size);
-    }
+void private_memory_reserve(size_t size)
+{
+    struct chunk *chunk = map_chunk(size);
+    if (chunk)
+        current_chunk = chunk;
+}
+
+void private_memory_pass_to_children(void)
+{
+    for (const struct chunk *chunk = newest_chunk; chunk; chunk = chunk->older)
+        SYSCALL(madvise, chunk, chunk->size, MADV_DOFORK);
 }
 
 void private_memory_forget(void)
 {
     current_chunk = NULL;
+    newest_chunk = NULL;
 }

@@ -2,10 +2,19 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/mman.h>
+
+enum { PRIVATE_MEMORY_FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 
 /* Zeroed, aligned to 64 bytes and never freed; a forked child does not get it. NULL if there is
  * none. Lock-free. */
 void *private_memory(size_t size);
+
+/* Makes the next `size` bytes need no system call, as far as that is possible. */
+void private_memory_reserve(size_t size);
+
+/* Forked children get a copy after all, of what has been taken so far. */
+void private_memory_pass_to_children(void);
 
 /* For a forked child, before it takes any. */
 void private_memory_forget(void);

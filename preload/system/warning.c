@@ -5,28 +5,23 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/system/signals.h"
 #include "preload/system/text.h"
 #include "ringbuf/syscall.h"
-
-static uint64_t signal_bit(int signal)
-{
-    return UINT64_C(1) << (signal - 1);
-}
 
 /* A closed pipe or a file size limit must not raise a signal in the program. */
 static void write_without_signals(const char *bytes, size_t length)
 {
     const struct timespec no_wait = {0};
-    uint64_t blocked = signal_bit(SIGPIPE) | signal_bit(SIGXFSZ);
-    uint64_t program_mask;
-    if (SYSCALL(rt_sigprocmask, SIG_BLOCK, &blocked, &program_mask, sizeof blocked) != 0)
+    struct held_signals signals = signals_hold();
+    if (!signals.held)
         return;
     long result = SYSCALL(write, STDERR_FILENO, bytes, length);
     if (result == -EPIPE || result == -EFBIG) {
         uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
         SYSCALL(rt_sigtimedwait, &raised, NULL, &no_wait, sizeof raised);
     }
-    SYSCALL(rt_sigprocmask, SIG_SETMASK, &program_mask, NULL, sizeof blocked);
+    signals_release(&signals);
 }
 
 void warn_with_parts(const char *const *parts)

@@ -78,6 +78,8 @@ const struct option_group tracing_options = {
         {"clock", 0, "CLOCK", "The source of times", setting_choice, "LIBTRACE_CLOCK", clocks},
         {"unwind", 0, "WALKER", "How to walk stacks", setting_choice, "LIBTRACE_UNWIND", walkers},
         {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY", NULL},
+        {"allocator", 0, "NAME", "Run it on jemalloc, mimalloc, tcmalloc or the library at a path",
+         own_setting, &options.allocator, NULL},
         {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
          &options.trace_folder, NULL},
         {"keep", 0, NULL, "Leave the rings there afterwards", own_setting, &options.keeps_rings,

@@ -10,8 +10,6 @@
 
 #include "reader/base/error.h"
 
-#define LIBRARY_NAME "libtrace.so"
-
 /* Where the library is if the installation was moved as a whole. */
 static char *moved_library_folder(const char *own_folder)
 {
@@ -31,7 +29,7 @@ static char *moved_library_folder(const char *own_folder)
     return g_string_free(folder, false);
 }
 
-static char *find_library(GError **error)
+static char *find_library(const char *name, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *own_folder = self ? g_path_get_dirname(self) : g_strdup(BINDIR);
@@ -39,11 +37,11 @@ static char *find_library(GError **error)
     const char *folders[] = {own_folder, moved, LIBDIR};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *folder = g_canonicalize_filename(folders[i], "/");
-        g_autofree char *path = g_build_filename(folder, LIBRARY_NAME, NULL);
+        g_autofree char *path = g_build_filename(folder, name, NULL);
         if (access(path, R_OK) == 0)
             return g_steal_pointer(&path);
     }
-    fail(error, "cannot find " LIBRARY_NAME " in %s or %s", own_folder, LIBDIR);
+    fail(error, "cannot find %s in %s or %s", name, own_folder, LIBDIR);
     return NULL;
 }
 
@@ -72,20 +70,31 @@ static char *link_to(const char *library, GError **error)
         return NULL;
 
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, library, -1);
-    g_autofree char *link = g_strdup_printf("%s/%.16s-" LIBRARY_NAME, folder, digest);
+    g_autofree char *name = g_strdelimit(g_path_get_basename(library), " :$", '_');
+    g_autofree char *link = g_strdup_printf("%s/%.16s-%s", folder, digest, name);
     if (symlink(library, link) == 0 || errno == EEXIST)
         return g_steal_pointer(&link);
     fail(error, "cannot create %s: %s", link, g_strerror(errno));
     return NULL;
 }
 
-char *library_path(GError **error)
+char *preloadable_path(const char *library, GError **error)
 {
-    g_autofree char *library = find_library(error);
-    if (!library || is_preloadable(library))
-        return g_steal_pointer(&library);
+    if (is_preloadable(library))
+        return g_strdup(library);
     char *link = link_to(library, error);
     if (!link)
         g_prefix_error(error, "LD_PRELOAD cannot hold the path %s, and a link failed: ", library);
     return link;
+}
+
+char *own_library_path(const char *name, GError **error)
+{
+    g_autofree char *library = find_library(name, error);
+    return library ? preloadable_path(library, error) : NULL;
+}
+
+char *library_path(GError **error)
+{
+    return own_library_path("libtrace.so", error);
 }

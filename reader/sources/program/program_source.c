@@ -7,7 +7,7 @@
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
 #include "reader/sources/program/child.h"
-#include "reader/sources/program/library_path.h"
+#include "reader/sources/program/preloads.h"
 #include "reader/sources/program/run_folder.h"
 #include "reader/sources/ring/ring_source.h"
 #include "reader/sources/untraceable.h"
@@ -141,16 +141,12 @@ static void close_program(struct source *source)
     g_free(run);
 }
 
-static char **program_environment(const char *library, const char *folder, char *const *settings)
+static char **add_settings(char **environment, const char *folder, char *const *settings)
 {
-    char **environment = g_get_environ();
     for (; settings && *settings; settings++) {
         g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
         environment = g_environ_setenv(environment, parts[0], parts[1], true);
     }
-    const char *others = g_getenv("LD_PRELOAD");
-    g_autofree char *preload = g_strjoin(":", library, others && *others ? others : NULL, NULL);
-    environment = g_environ_setenv(environment, "LD_PRELOAD", preload, true);
     environment = g_environ_setenv(environment, "LIBTRACE_DIR", folder, true);
     environment = g_environ_setenv(environment, "LIBTRACE_RECORDER", "1", true);
     /* A ring that removed itself could be gone before it is found. */
@@ -160,15 +156,15 @@ static char **program_environment(const char *library, const char *folder, char 
 static bool launch(struct program_source *run, char *const *argv,
                    const struct program_options *options, GError **error)
 {
-    g_autofree char *library = library_path(error);
-    if (!library)
+    g_auto(GStrv) environment = preloads_add(g_get_environ(), argv[0], options->allocator, error);
+    if (!environment)
         return false;
     g_autofree char *trace_folder =
         options->trace_folder ? g_strdup(options->trace_folder) : catalog_default_folder(error);
     if (!trace_folder || !run_folder_create(&run->folder, trace_folder, error))
         return false;
 
-    g_auto(GStrv) environment = program_environment(library, run->folder.path, options->settings);
+    environment = add_settings(environment, run->folder.path, options->settings);
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
     if (run->pid < 0)
         run_folder_close(&run->folder, false);

@@ -6,6 +6,7 @@
 struct program_options {
     char *const *settings;    /* "LIBTRACE_NAME=value", ending with NULL; or NULL */
     const char *trace_folder; /* NULL for the one that the environment gives */
+    const char *allocator;    /* to run it on, as for preloads_add(); or NULL */
     bool keeps_rings;
     bool output_to_stderr; /* our stdout carries a result that the program must not mix with */
 };

@@ -26,6 +26,15 @@ static const char *obstacle_reason(uint32_t obstacle)
     return NULL;
 }
 
+static void note_missed_calls(struct trace *trace, const char *command, uint32_t call)
+{
+    if (call == CALL_JEMALLOC || call == CALL_MIMALLOC || call == CALL_TCMALLOC)
+        trace_note(trace,
+                   "%s calls %s's own functions, which were not traced: add libtrace-%s.so to "
+                   "LD_PRELOAD, after libtrace.so",
+                   command, trace_call_name(call), trace_call_name(call));
+}
+
 static struct process *add_process(struct image *image, uint32_t parent)
 {
     const struct ring_entry *entry = image->entry;
@@ -51,6 +60,7 @@ static struct process *add_process(struct image *image, uint32_t parent)
         (uint32_t)timebase_duration_ns(&image->timebase, header->empty_duration);
     process->untraced = obstacle_reason(header->obstacle);
     process->exit_status = -1;
+    note_missed_calls(image->trace, process->command, header->missed_calls);
     return process;
 }
 

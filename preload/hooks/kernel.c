@@ -1,0 +1,108 @@
+/* The general ways into the kernel, by which a program names its threads and restricts itself. */
+#include <stdarg.h>
+
+#include "preload/loader/next.h"
+#include "preload/record.h"
+#include "preload/sandbox/sandbox.h"
+#include "ringbuf/syscall.h"
+
+/* Libraries ask what the kernel supports by passing NULL. */
+static struct filter_copy expect_filter(long address)
+{
+    const struct sock_fprog *program = (const struct sock_fprog *)address;
+    if (!program || !program->filter || !program->len || program->len > BPF_MAXINSNS)
+        return (struct filter_copy){0};
+    return sandbox_expect_filter(program);
+}
+
+static struct filter_copy before_prctl(const long *words)
+{
+    int option = (int)words[0];
+    if (option == PR_SET_TSC && (int)words[1] == PR_TSC_SIGSEGV)
+        sandbox_expect_no_tsc();
+    if (option == PR_SET_SECCOMP && (int)words[1] == SECCOMP_MODE_STRICT)
+        return sandbox_expect_strict_mode();
+    if (option == PR_SET_SECCOMP && (int)words[1] == SECCOMP_MODE_FILTER)
+        return expect_filter(words[2]);
+    return (struct filter_copy){0};
+}
+
+static struct filter_copy before_seccomp(const long *words)
+{
+    if ((int)words[0] == SECCOMP_SET_MODE_STRICT && !(int)words[1] && !words[2])
+        return sandbox_expect_strict_mode();
+    if ((int)words[0] == SECCOMP_SET_MODE_FILTER)
+        return expect_filter(words[2]);
+    return (struct filter_copy){0};
+}
+
+static void note_success_of_prctl(const long *words)
+{
+    if ((int)words[0] == PR_SET_NAME && process_role() == ROLE_OWNER)
+        thread_note_name(own_tid(), (const char *)words[1]);
+}
+
+HOOK int prctl(int option, ...)
+{
+    long words[5] = {option};
+    va_list arguments;
+    va_start(arguments, option);
+    for (size_t i = 1; i < sizeof words / sizeof *words; i++)
+        words[i] = va_arg(arguments, long);
+    va_end(arguments);
+
+    next_ensure_resolved();
+    struct filter_copy filter = before_prctl(words);
+    int result = next.prctl(option, words[1], words[2], words[3], words[4]);
+    if (result < 0)
+        filters_withdraw(&filter);
+    else
+        note_success_of_prctl(words);
+    return result;
+}
+
+__attribute__((noinline)) static long watched_syscall(long number, long a, long b, long c, long d,
+                                                      long e)
+{
+    const long words[] = {a, b, c, d, e};
+    struct filter_copy filter = number == SYS_prctl ? before_prctl(words) : before_seccomp(words);
+    long result = next.syscall(number, a, b, c, d, e);
+    if (result < 0)
+        filters_withdraw(&filter);
+    else if (number == SYS_prctl)
+        note_success_of_prctl(words);
+    return result;
+}
+
+static long fork_by_syscall(long number, long a, long b, long c, long d, long e)
+{
+    process_before_fork();
+    long pid = next.syscall(number, a, b, c, d, e);
+    process_after_fork(pid == 0);
+    return pid;
+}
+
+static bool is_plain_fork(long number, long flags, long stack)
+{
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    return number == SYS_clone && !stack && !(flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES));
+}
+
+/* Not variadic, so that it can end in a jump: some calls return on another stack. */
+HOOK long hook_syscall(long number, long a, long b, long c, long d, long e,
+                       long f) __asm__("syscall");
+
+long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    next_ensure_resolved();
+    if (number == SYS_prctl || number == SYS_seccomp)
+        return watched_syscall(number, a, b, c, d, e);
+    if (is_plain_fork(number, a, b))
+        return fork_by_syscall(number, a, b, c, d, e);
+    if (number == SYS_exit_group)
+        process_note_exit((int)(a & EXIT_STATUS_MASK));
+    return next.syscall(number, a, b, c, d, e, f);
+}

@@ -1,0 +1,76 @@
+#include "preload/loader/allocators.h"
+
+#include "preload/system/text.h"
+
+const struct allocator_family allocator_families[ALLOCATOR_FAMILY_COUNT] = {
+    {CALL_JEMALLOC, "mallctl", "libtrace-jemalloc.so"},
+    {CALL_MIMALLOC, "mi_version", "libtrace-mimalloc.so"},
+    {CALL_TCMALLOC, "tc_version", "libtrace-tcmalloc.so"},
+};
+
+const struct allocator_family *allocator_family_of(enum trace_call call)
+{
+    const struct allocator_family *family = allocator_families;
+    while (family->call != call)
+        family++;
+    return family;
+}
+
+const struct link_map *allocator_module_after(const struct link_map *module,
+                                              const struct allocator_family *family)
+{
+    while ((module = module->l_next)) {
+        struct symbol_table table = symbol_table_of(module);
+        if (symbol_table_entry(&table, family->mark))
+            break;
+    }
+    return module;
+}
+
+const struct link_map *allocator_companion(const struct allocator_family *family)
+{
+    const struct link_map *module = first_module();
+    while (module && !text_equals(symbol_table_of(module).soname, family->companion))
+        module = module->l_next;
+    return module;
+}
+
+static bool is_entry_point(const struct allocator_family *family, const char *name)
+{
+    if (family->call == CALL_JEMALLOC)
+        return text_equals(name, "sdallocx") ||
+               (*name && *name != 'n' && *name != 's' && text_equals(name + 1, "allocx"));
+    const char *rest = text_after(name, family->call == CALL_MIMALLOC ? "mi_" : "tc_");
+    if (!rest || text_contains(rest, "stats") || text_contains(rest, "nallocx") ||
+        text_contains(rest, "mode") || (text_contains(rest, "_size") && text_after(rest, "malloc")))
+        return false;
+    static const char *const verbs[] = {"alloc", "align", "free", "new", "delete", "dup"};
+    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++)
+        if (text_contains(rest, verbs[i]))
+            return true;
+    return false;
+}
+
+static bool imports_entry_point(const struct allocator_family *family,
+                                const struct symbol_table *table,
+                                const struct relocations *relocations)
+{
+    for (size_t i = 0; i < relocations->count; i++) {
+        const ElfW(Sym) *symbol = &table->symbols[ELF64_R_SYM(relocations->first[i].r_info)];
+        if (symbol->st_shndx == SHN_UNDEF &&
+            is_entry_point(family, table->strings + symbol->st_name))
+            return true;
+    }
+    return false;
+}
+
+bool allocator_is_called_directly(const struct allocator_family *family)
+{
+    for (const struct link_map *module = first_module(); module; module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        if (imports_entry_point(family, &table, &table.call_relocations) ||
+            imports_entry_point(family, &table, &table.data_relocations))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,25 @@
+/* The allocators that have entry points of their own, and so a companion library. */
+#pragma once
+
+#include "preload/loader/lookup.h"
+#include "ringbuf/vocabulary.h"
+
+struct allocator_family {
+    enum trace_call call;
+    const char *mark;      /* a name that only this allocator defines, and no companion */
+    const char *companion; /* its soname */
+};
+
+enum { ALLOCATOR_FAMILY_COUNT = 3 };
+
+extern const struct allocator_family allocator_families[ALLOCATOR_FAMILY_COUNT];
+
+const struct allocator_family *allocator_family_of(enum trace_call call);
+
+/* Each is NULL if it is not loaded. */
+const struct link_map *allocator_module_after(const struct link_map *module,
+                                              const struct allocator_family *family);
+const struct link_map *allocator_companion(const struct allocator_family *family);
+
+/* Whether a loaded module imports one of the functions that the companion hooks. */
+bool allocator_is_called_directly(const struct allocator_family *family);

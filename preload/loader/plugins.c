@@ -1,0 +1,39 @@
+#include "preload/loader/plugins.h"
+
+#include "preload/loader/exports.h"
+#include "preload/loader/lookup.h"
+#include "preload/loader/next.h"
+
+static _Atomic(const struct link_map *) last_inspected;
+static atomic_bool stepped_aside;
+
+static void step_aside(void)
+{
+    stepped_aside = true;
+    for (size_t i = 0; i < OPERATOR_COUNT; i++)
+        if (!next.operators[i])
+            exports_hide(operator_names[i]);
+}
+
+/* The loader allocates each new module's table of versions after it has mapped them all, and before
+ * it binds any. While it adds modules it holds its lock, so none can go away. */
+void plugins_loader_allocated(void)
+{
+    if (stepped_aside || _r_debug.r_state != RT_ADD)
+        return;
+    const struct link_map *module = last_inspected;
+    for (module = (module ? module : next.last_initial_module)->l_next; module;
+         module = module->l_next) {
+        last_inspected = module;
+        if (module_replaces_operators(module)) {
+            step_aside();
+            return;
+        }
+    }
+}
+
+void plugins_loader_frees(const void *block)
+{
+    if (block == last_inspected)
+        last_inspected = NULL;
+}

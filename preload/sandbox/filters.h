@@ -1,0 +1,38 @@
+/* Copies of the program's seccomp filters. The shim makes only the system calls that they all
+ * allow, since the kernel may answer any other by killing the program. A filter of one thread is
+ * taken to bind them all. Lock-free; a forked child keeps the copies. */
+#pragma once
+
+#include <alloca.h>
+
+#include "preload/sandbox/bpf.h"
+
+/* Takes over the filters of the image before an exec. Call it before any system call. */
+void filters_inherit(char *const *environment);
+
+/* A filter's copy, from its making until the kernel has answered. */
+struct filter_copy {
+    char *text; /* NULL if there was no room */
+    bool is_new;
+};
+
+struct filter_copy filters_copy(const struct sock_fprog *program);
+
+/* `arguments` has six words. */
+bool filter_allows(const struct filter_copy *copy, long number, const long *arguments);
+
+void filters_obey(const struct filter_copy *copy);
+
+/* The kernel has refused the filter. */
+void filters_withdraw(const struct filter_copy *copy);
+
+/* The environment for a new program: `environment` itself, or a copy on the caller's stack that
+ * also tells the program's shim of the filters. */
+#define ENVIRONMENT_WITH_FILTERS(environment)                                       \
+    __extension__({                                                                 \
+        size_t room = filters_environment_size(environment);                        \
+        room ? filters_add_to_environment(alloca(room), environment) : environment; \
+    })
+
+size_t filters_environment_size(char *const *environment);
+char *const *filters_add_to_environment(char **copy, char *const *environment);
