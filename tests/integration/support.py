@@ -20,6 +20,9 @@ BUILD = Path(os.environ.get("LIBTRACE_TEST_BUILD", TOP / "build")).resolve()
 TRACEREADER = BUILD / "tracereader"
 LIBTRACE = BUILD / "libtrace.so"
 
+# Selects the blocks that programs/cases/case.h calls marked.
+MARKED = ["--min-size", "7744", "--max-size", "7744"]
+
 # Only there to end a hang: no test asserts on time.
 TIMEOUT_SECONDS = 120
 
@@ -29,6 +32,16 @@ def require(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
+
+
+def require_linkable(*flags):
+    """Skips the test unless the system's libraries that `flags` name are installed."""
+    for flag in flags:
+        name = "-lc++" if flag == "-stdlib=libc++" else flag
+        if name.startswith("-l"):
+            file = name[3:] if name.startswith("-l:") else f"lib{name[2:]}.so"
+            if run("gcc", f"-print-file-name={file}").stdout.strip() == file:
+                pytest.skip(f"{file} is not installed")
 
 
 def environment(extra=None):
@@ -121,3 +134,9 @@ def compile_once(cache, source, *flags, compiler=None, name=None):
         if not output.exists():
             run(*command, "-o", output, cwd=folder)
     return output
+
+
+def assert_whole(figures):
+    """The figures of a trace that lacks nothing."""
+    assert (figures["complete"], figures["unmatched_frees"]) == (True, 0)
+    assert figures["allocations"] > 0

@@ -1,0 +1,116 @@
+"""Each program in programs/cases behaves as it does untraced, and its trace is right.
+
+Lines at the top of a case:
+  // plugin: FILE FLAGS       also build this source as a shared library
+  // flags: FLAGS             more flags for the program
+  // variant: NAME FLAGS      build and run once for each such line
+  // scenario: NAME EXPECT    run once for each such line, with NAME as the argument
+  // env: NAME=VALUE          the environment of the run
+  // status: N                the exit status, or minus the signal; 0 by default
+  // expect: KEY=N ...        keys of `stats --json`, counting marked blocks only. The trace must be
+                              complete, unless one word is `incomplete` or `maybe_incomplete`
+  // stack: N FUNCTION...     N marked allocations have a stack that starts with these functions
+"""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import support
+
+
+STATUS_SKIPPED = 77
+
+
+@dataclass
+class Case:
+    source: Path
+    flags: list
+    arguments: list
+    expectations: list
+
+    def header(self, key):
+        return header(self.source, key)
+
+    def words(self, key):
+        return [word for line in self.header(key) for word in line]
+
+
+def header(source, key):
+    return [line.split() for line in re.findall(rf"^// {key}: (.*)$", source.read_text(), re.M)]
+
+
+def all_cases():
+    for source in sorted((support.PROGRAMS / "cases").glob("*.c*")):
+        for variant, *flags in header(source, "variant") or [[""]]:
+            for scenario, *expectations in header(source, "scenario") or [[""]]:
+                case = Case(source, flags, [scenario] if scenario else [], expectations)
+                yield pytest.param(
+                    case, id="-".join(filter(None, [source.stem, variant, scenario]))
+                )
+
+
+def build(program, case):
+    common = ["-O2", "-w", "-Wl,-z,now,--enable-new-dtags"]
+    flags = []
+    for name, *plugin_flags in case.header("plugin"):
+        # g++ takes a .c file for C++.
+        compiler = "g++" if "c++" in plugin_flags else None
+        own = [flag for flag in plugin_flags if flag not in ("-x", "c++")]
+        own += ["-shared", "-fPIC"]
+        plugin = program(case.source, *common, *own, compiler=compiler, name=name)
+        flags += [f"-L{plugin.parent}", f"-Wl,-rpath,{plugin.parent}"]
+    flags += case.words("flags") + case.flags
+    support.require_linkable(*case.flags)
+    compiler = "clang++" if "-stdlib=libc++" in flags else None
+    name = "-".join([case.source.stem, *re.findall(r"[a-z]{2}malloc", " ".join(flags))])
+    return program(case.source, *common, *flags, compiler=compiler, name=name)
+
+
+def check_trace(case, trace):
+    expectations = case.words("expect") + case.expectations
+    whole = support.stats(trace)
+    assert not whole["unmatched_frees"]
+    if "maybe_incomplete" in expectations and not whole["complete"]:
+        return
+    assert whole["complete"] == ("incomplete" not in expectations)
+
+    expected = {key: int(n) for key, n in (word.split("=") for word in expectations if "=" in word)}
+    marked = support.stats(*support.MARKED, trace)
+    assert {key: marked[key] for key in expected} == expected
+
+    for count, *functions in case.header("stack"):
+        events = support.dump("--stacks", *support.MARKED, trace)
+        stacks = [[f["function"] for f in e["stack"]] for e in events if e["event"] == "alloc"]
+        assert sum(stack[: len(functions)] == functions for stack in stacks) == int(count)
+
+
+@pytest.mark.parametrize("case", all_cases())
+def test_case(case, program, trace, tmp_path):
+    command = [build(program, case), *case.arguments]
+    environment = dict(pair.split("=", 1) for pair in case.words("env"))
+    options = {"env": environment, "stderr": subprocess.STDOUT, "timeout": 60}
+    untraced = support.run(*command, status=None, **options)
+    if untraced.returncode == STATUS_SKIPPED:
+        pytest.skip("the system does not allow it")
+    status = int((case.words("status") or [0])[0])
+    assert untraced.returncode == status, untraced.stdout
+
+    preloaded = trace(*command, status=status, **options)
+    assert preloaded.result.stdout == untraced.stdout
+    check_trace(case, preloaded.folder)
+
+    file = tmp_path / "case.trace"
+    recorded = support.tracereader("record", "-qo", file, "--", *command, status=status, **options)
+    assert re.sub(r"(?m)^tracereader: .*\n", "", recorded.stdout) == untraced.stdout
+    check_trace(case, file)
+
+
+@pytest.mark.parametrize("mode", ["sampled", "paused"])
+@pytest.mark.parametrize("case", [p for p in all_cases() if p.id.startswith(("signals", "plugin"))])
+def test_case_on_the_short_way(case, mode, program, trace):
+    """These modes have paths of their own through the hooks."""
+    traced = trace(build(program, case), *case.arguments, env={"LIBTRACE_MODE": mode}, timeout=60)
+    assert not traced.stats()["unmatched_frees"]
