@@ -139,6 +139,24 @@ struct input *input_open_copy(int fd, GError **error)
     return input;
 }
 
+struct input *input_open_window(uint64_t duration_ns, GError **error)
+{
+    struct window_options window = {.duration_ns = duration_ns};
+    if (!read_window_mode(&window.mode, error))
+        return NULL;
+    signals_catch_interrupt();
+    signals_before_dying(window_close_in_haste);
+    struct trace *trace = trace_new();
+    struct source *source = open_window_on_process(trace, pid, &window, error);
+    if (!source) {
+        trace_free(trace);
+        return NULL;
+    }
+    struct input *input = input_from_source(source, true);
+    input->attached = true;
+    return input;
+}
+
 struct source *input_reopen(const struct input *input)
 {
     if (!input->arguments && !input->copy_path)

@@ -37,6 +37,10 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
 /* Opens a descriptor from input_copy(), which stays the caller's and must outlast the input. */
 struct input *input_open_copy(int fd, GError **error);
 
+/* Becomes the recorder of the process that -p names, in the mode of --mode, for this long or until
+ * Ctrl-C. The duration may be 0, for no limit. NULL on failure. */
+struct input *input_open_window(uint64_t duration_ns, GError **error);
+
 /* Takes over a source that the caller opened, and its trace. */
 struct input *input_from_source(struct source *source, bool live);
 

@@ -5,7 +5,14 @@
 
 static struct program_options options;
 static char **settings;
-static const char *last_given;
+static const char *last_given, *last_given_but_mode;
+
+static void note_given(const struct option_spec *option)
+{
+    last_given = option->name;
+    if (option->choices != mode_names)
+        last_given_but_mode = option->name;
+}
 
 void set_for_program(const char *variable, const char *value)
 {
@@ -16,7 +23,7 @@ void set_for_program(const char *variable, const char *value)
 static bool set_variable(const struct option_spec *option, const char *value)
 {
     set_for_program(option->target, value ? value : "1");
-    last_given = option->name;
+    note_given(option);
     return true;
 }
 
@@ -58,18 +65,18 @@ static bool setting_depth(const struct option_spec *option, const char *text, GE
 /* For the settings that we apply ourselves. */
 static bool own_setting(const struct option_spec *option, const char *text, GError **error)
 {
-    last_given = option->name;
+    note_given(option);
     return (text ? option_text : option_flag)(option, text, error);
 }
 
-static const char *const modes[] = {"full", "events", "sampled", "counters", "paused", NULL};
+const char *const mode_names[] = {"full", "events", "sampled", "counters", "paused", NULL};
 static const char *const clocks[] = {"auto", "tsc", "monotonic", "coarse", NULL};
 static const char *const walkers[] = {"auto", "libunwind", NULL};
 
 const struct option_group tracing_options = {
     "Tracing a program",
     (const struct option_spec[]){
-        {"mode", 0, "MODE", "What to record", setting_choice, "LIBTRACE_MODE", modes},
+        {"mode", 0, "MODE", "What to record", setting_choice, "LIBTRACE_MODE", mode_names},
         {"sample", 0, "SIZE", "Mean allocated bytes between samples", setting_size,
          "LIBTRACE_SAMPLE", NULL},
         {"size", 0, "SIZE", "Capacity of each process's ring", setting_size, "LIBTRACE_SIZE", NULL},
@@ -93,10 +100,26 @@ void reserve_standard_output(void)
     options.output_to_stderr = true;
 }
 
+static bool refuse(const char *option, GError **error)
+{
+    return !option || fail(error, "--%s only applies to a program that is run with '--'", option);
+}
+
 bool check_no_tracing_options(GError **error)
 {
-    return !last_given ||
-           fail(error, "--%s only applies to a program that is run with '--'", last_given);
+    return refuse(last_given, error);
+}
+
+bool read_window_mode(enum trace_mode *mode, GError **error)
+{
+    const char *name = g_environ_getenv(settings, "LIBTRACE_MODE");
+    *mode = name ? (enum trace_mode)trace_mode_from_text(name) : MODE_FULL;
+    if (!mode_has_every_call(*mode))
+        return fail(error,
+                    "a running process is recorded in full or events mode; for %s, use "
+                    "'tracereader control' and 'tracereader save -p'",
+                    name);
+    return refuse(last_given_but_mode, error);
 }
 
 struct source *open_program(struct trace *trace, char *const *argv, GError **error)

@@ -17,3 +17,9 @@ bool check_no_tracing_options(GError **error);
 
 /* NULL on failure, with an error as from child_start(). */
 struct source *open_program(struct trace *trace, char *const *argv, GError **error);
+
+/* The mode that --mode chooses for a running process. Fails for the other tracing options. */
+bool read_window_mode(enum trace_mode *mode, GError **error);
+
+/* By enum trace_mode; ends with NULL. */
+extern const char *const mode_names[];

@@ -1,5 +1,7 @@
 #include "reader/commands/input_rings.h"
 
+#include <fcntl.h>
+
 #include "reader/base/error.h"
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
@@ -24,17 +26,46 @@ static struct source *open_tree(struct trace *trace, struct catalog *catalog,
 {
     const struct ring_entry *root = options.root;
     if (root && options.follow) {
-        g_autofree char *name = g_path_get_dirname(root->path);
+        g_autofree char *name = catalog_folder_of(root);
         options.watch_folder = trace_keep_string(trace, name);
     }
     return open_if_found(trace, catalog, root != NULL, &options);
+}
+
+/* The descriptor stays open, since names may be looked up after the process has ended. */
+static const struct ring_entry *find_process(struct trace *trace, struct catalog *catalog, int pid,
+                                             GError **error)
+{
+    const struct ring_entry *entry = catalog_add_process(catalog, pid, error);
+    g_autofree char *link = g_strdup_printf("/proc/%d/root", living_thread_of(pid));
+    int fd = entry ? open(link, O_PATH | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        g_autofree char *root = g_strdup_printf("/proc/self/fd/%d", fd);
+        trace->process_root = trace_keep_string(trace, root);
+    }
+    return entry;
+}
+
+struct source *open_window_on_process(struct trace *trace, int pid,
+                                      const struct window_options *window, GError **error)
+{
+    struct catalog *catalog = catalog_new();
+    const struct ring_entry *root = find_process(trace, catalog, pid, error);
+    struct ring_source_options options = {
+        .window = root ? window_new(catalog, root, window, error) : NULL,
+        .root_was_chosen = true,
+        .follow = true,
+        .recorder = true,
+    };
+    options.root = options.window ? root : NULL;
+    return open_tree(trace, catalog, options);
 }
 
 struct source *open_rings_of_process(struct trace *trace, int pid, bool follow, GError **error)
 {
     struct catalog *catalog = catalog_new();
     struct ring_source_options options = {
-        .root = catalog_add_process(catalog, pid, error),
+        .root = find_process(trace, catalog, pid, error),
         .root_was_chosen = true,
         .follow = follow,
     };

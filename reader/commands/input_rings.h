@@ -1,6 +1,7 @@
 /* The ways in which a command line names ring files. Each returns NULL on failure. */
 #pragma once
 
+#include "reader/sources/ring/window.h"
 #include "reader/sources/source.h"
 
 /* A running process and its descendants. */
@@ -12,3 +13,7 @@ struct source *open_rings_at_paths(struct trace *trace, char *const *paths, bool
 
 /* The newest process tree in the trace folder, which a note on stderr names. */
 struct source *open_newest_rings(struct trace *trace, bool follow, GError **error);
+
+/* Records a running process and its descendants for a while. */
+struct source *open_window_on_process(struct trace *trace, int pid,
+                                      const struct window_options *window, GError **error);

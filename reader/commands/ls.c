@@ -1,6 +1,7 @@
 #include "reader/base/messages.h"
 #include "reader/commands/command.h"
 #include "reader/commands/folders.h"
+#include "reader/commands/ls_vitals.h"
 #include "reader/views/ring_list.h"
 
 static bool as_json;
@@ -19,11 +20,12 @@ static int run_ls(const struct arguments *arguments, GError **error)
     if (!folders_open(&folders, arguments, true, error))
         return STATUS_TROUBLE;
     const GPtrArray *entries = catalog_entries(folders.catalog);
+    g_autoptr(GHashTable) vitals = measure_vitals(entries);
     int64_t now_wall_ns = g_get_real_time() * 1000;
     if (as_json)
-        print_ring_list_json(standard_output(), entries, now_wall_ns);
+        print_ring_list_json(standard_output(), entries, vitals, now_wall_ns);
     else if (entries->len)
-        print_ring_list(standard_output(), entries, now_wall_ns);
+        print_ring_list(standard_output(), entries, vitals, now_wall_ns);
     else
         print_note("no traces in %s", folders.names);
     folders_close(&folders);
@@ -35,7 +37,9 @@ const struct command ls_command = {
     .summary = "List traces and running traced processes",
     .usage = "[FOLDER...]",
     .description = "Prints a line for each process tree in the trace folder, or in each FOLDER, "
-                   "oldest first. Its other processes follow it while they run.",
+                   "oldest first. Its other processes follow it while they run.\n"
+                   "A running process also has its allocations per second and its heap, where its "
+                   "mode can know them; '~' marks an estimate.",
     .groups = {&ls_options},
     .examples =
         {

@@ -15,12 +15,15 @@ enum { FLUSH_INTERVAL_US = 500000, PREFETCH_INTERVAL_US = 20000, LONGEST_STEM = 
 
 static const char *output_path;
 static bool quiet;
+static uint64_t duration_ns;
 
 static const struct option_group record_options = {
     "Options",
     (const struct option_spec[]){
         {"output", 'o', "FILE", "Write here ('-' is stdout) instead of to a new PROGRAM.trace",
          option_text, &output_path, NULL},
+        {"duration", 0, "TIME", "With -p, stop after this long", option_duration, &duration_ns,
+         NULL},
         {"quiet", 'q', NULL, "Print no summary", option_flag, &quiet, NULL},
         {0},
     },
@@ -61,6 +64,8 @@ static void keep_file_current(struct recording *recording)
         print_note("cannot write %s: %s; the program runs on", recording->file.name,
                    g_strerror(cause));
         recording->reported_failure = true;
+        if (recording->input->attached)
+            input_stop(recording->input);
     }
 }
 
@@ -169,18 +174,27 @@ static int status_of_failure(GError **error)
     return status;
 }
 
+static bool check_source(const struct arguments *arguments, GError **error)
+{
+    if (!arguments->program && !input_names_process())
+        return fail(error, "name a program to run: tracereader record -- PROGRAM ARG...");
+    if (arguments->program && duration_ns)
+        return fail(error, "--duration needs -p PID; to end a program after a while: "
+                           "tracereader record -- timeout 10s PROGRAM");
+    return true;
+}
+
 static int run_record(const struct arguments *arguments, GError **error)
 {
-    if (!arguments->program && !input_names_process()) {
-        fail(error, "name a program to run: tracereader record -- PROGRAM ARG...");
+    if (!check_source(arguments, error))
         return STATUS_TROUBLE;
-    }
     struct recording recording = {0};
     if (!open_output(&recording.file, arguments->program, error))
         return STATUS_TROUBLE;
     if (recording.file.is_stdout)
         reserve_standard_output();
-    recording.input = input_open(arguments, true, error);
+    recording.input = arguments->program ? input_open(arguments, true, error)
+                                         : input_open_window(duration_ns, error);
     if (!recording.input) {
         output_file_abandon(&recording.file);
         return status_of_failure(error);
@@ -196,18 +210,22 @@ static int run_record(const struct arguments *arguments, GError **error)
 const struct command record_command = {
     .name = "record",
     .summary = "Run a program, and write all its allocations to a .trace file",
-    .usage = "[--] PROGRAM [ARG...]",
+    .usage = "[--] PROGRAM [ARG...] | -p PID",
     .description =
         "Runs the program and records its whole process tree, without loss and with symbols. "
         "Input, output and signals pass through, and a summary goes to stderr.\n"
         "It exits as the program did; with 126 or 127 if that cannot run; and with 2 if the "
-        "program succeeded but the file could not be written.",
+        "program succeeded but the file could not be written.\n"
+        "With -p, it raises a running process and its descendants to full mode, or to that of "
+        "--mode, records them until --duration is over, Ctrl-C or their end, and puts their modes "
+        "back.",
     .groups = {&record_options, &tracing_options, &input_options},
     .examples =
         {
             {"tracereader record -- ./server --port 8080", "Record to server.trace."},
             {"tracereader record -o build.trace -- make -j2", "Record every process of a build."},
             {"tracereader record --mode events -- ./prog", "Leave out the stacks, for speed."},
+            {"tracereader record -p 1234 --duration 10s", "Record ten seconds of a service."},
         },
     .operand_starts_program = true,
     .run = run_record,

@@ -13,3 +13,7 @@ void signals_end_if_pipe_broke(int write_error);
 /* From now on, the first SIGINT or SIGTERM only sets signals_interrupted(). A second one kills. */
 void signals_catch_interrupt(void);
 bool signals_interrupted(void);
+
+/* Makes SIGHUP an interrupt too, and calls `clean_up` from the handler of a second interrupt or of
+ * another signal that kills. */
+void signals_before_dying(void (*clean_up)(void));

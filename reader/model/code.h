@@ -13,6 +13,7 @@ struct module {
     const char *build_id; /* lower-case hex, or NULL */
     /* Tell a changed file from the one that ran where there is no build id; 0 if unknown. */
     uint64_t file_size, file_mtime_ns;
+    const char *root; /* the trace's `process_root` */
 };
 
 struct location {

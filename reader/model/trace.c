@@ -122,6 +122,7 @@ uint32_t trace_intern_module(struct trace *trace, const struct module *module)
 {
     struct module wanted = *module;
     wanted.id = trace->modules->len;
+    wanted.root = trace->process_root;
     wanted.path = trace_keep_string(trace, module->path);
     wanted.build_id = trace_keep_string(trace, module->build_id);
 

@@ -23,11 +23,12 @@ struct trace {
     GPtrArray *strings;   /* char */
     GPtrArray *names;     /* struct name */
     struct call_tree stacks;
-    GArray *wall_anchors; /* struct wall_anchor, in time order */
-    GArray *untraced;     /* struct untraced_program */
-    GPtrArray *notes;     /* char: what the user should know about the source, one line each */
-    bool damaged;         /* part of the source could not be read; a note says which */
-    bool has_own_events;  /* set before the first, so that their analyses cost nothing without */
+    GArray *wall_anchors;     /* struct wall_anchor, in time order */
+    GArray *untraced;         /* struct untraced_program */
+    GPtrArray *notes;         /* char: what the user should know about the source, one line each */
+    const char *process_root; /* where the running process's "/" can be reached, or NULL */
+    bool damaged;             /* part of the source could not be read; a note says which */
+    bool has_own_events; /* set before the first, so that their analyses cost nothing without */
 
     GHashTable *string_ids, *module_set, *frame_ids, *names_by_key;
 };

@@ -229,7 +229,7 @@ static bool begin_process(struct annotator *annotator, uint32_t id)
     if (!process->taken || process->coverage.ended)
         return false;
     const struct process *known = trace_process(annotator->trace, id);
-    process->forked = known->origin == ORIGIN_FORK;
+    process->forked = known->origin == ORIGIN_FORK || known->joined;
     process->coverage.selected = annotator->in_window;
     process->coverage.samples_are_whole = true;
     set_mode(annotator, process, known->start_mode);

@@ -57,6 +57,9 @@ struct elf_file *elf_file_open(const char *path)
     file->size = status.st_size;
     file->mtime_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
     file->path = realpath(path, NULL);
+    /* A link in /proc can lead into another mount namespace, where realpath cannot follow. */
+    if (!file->path)
+        file->path = strdup(path);
     Elf_Cmd how = file->size > ELF_FILE_LARGEST_READ ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ;
     file->elf = elf_begin(descriptor, how, NULL);
     if (!file->path || elf_kind(file->elf) != ELF_K_ELF)

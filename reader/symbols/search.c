@@ -141,6 +141,24 @@ static const char *try_original(struct quest *quest)
                                                  : "it may have changed since the run";
 }
 
+/* A trace can hold any text here, and it goes into paths and URLs. */
+static bool is_build_id(const char *text)
+{
+    return text && strlen(text) > 2 && !text[strspn(text, "0123456789abcdef")];
+}
+
+/* A process in a container has files of its own, debug files among them. */
+static void try_process_root(struct quest *quest)
+{
+    const struct module *module = quest->module;
+    if (!module->root)
+        return;
+    try_path(quest, "%s/%s", module->root, module->path);
+    if (is_build_id(module->build_id))
+        try_path(quest, "%s" SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", module->root,
+                 module->build_id, module->build_id + 2);
+}
+
 static void try_copies(const struct search *search, struct quest *quest)
 {
     g_autofree char *name = g_path_get_basename(quest->module->path);
@@ -186,12 +204,6 @@ static void try_servers(struct search *search, struct quest *quest)
     }
 }
 
-/* A trace can hold any text here, and it goes into paths and URLs. */
-static bool is_build_id(const char *text)
-{
-    return text && strlen(text) > 2 && !text[strspn(text, "0123456789abcdef")];
-}
-
 static void try_build_id(struct search *search, struct quest *quest)
 {
     const char *id = quest->module->build_id;
@@ -235,6 +247,7 @@ struct module_files search_module(struct search *search, const struct module *mo
 {
     struct quest quest = {.module = module};
     const char *problem = try_original(&quest);
+    try_process_root(&quest);
     try_copies(search, &quest);
     try_build_id(search, &quest);
     try_debuglink(search, &quest);

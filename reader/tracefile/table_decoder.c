@@ -134,6 +134,7 @@ static const char *read_process(struct table_decoder *decoder, struct byte_curso
     process->timed = field_take_number(fields);
     process->clock_cost_ns = (uint32_t)field_take_number(fields);
     process->sample_bytes = (uint32_t)field_take_number(fields);
+    process->joined = field_take_number(fields);
     return define(decoder->ids.processes, process->id);
 }
 

@@ -136,6 +136,7 @@ static void write_process(struct table_encoder *encoder, uint32_t id)
     buffer_add_number(fields, process->timed);
     buffer_add_number(fields, process->clock_cost_ns);
     buffer_add_number(fields, process->sample_bytes);
+    buffer_add_number(fields, process->joined);
     end_record(encoder, RECORD_PROCESS);
 }
 

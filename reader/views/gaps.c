@@ -35,6 +35,14 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
         g_ptr_array_add(lines, g_strdup("No process was traced."));
 }
 
+static bool has_joined_process(const struct stats *stats)
+{
+    for (unsigned i = 0; i < stats->processes->len; i++)
+        if (g_array_index(stats->processes, struct process_stats, i).process->joined)
+            return true;
+    return false;
+}
+
 GPtrArray *describe_gaps(const struct stats *stats)
 {
     static const struct {
@@ -51,6 +59,9 @@ GPtrArray *describe_gaps(const struct stats *stats)
     };
     const struct figures *all = &stats->all;
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    if (has_joined_process(stats))
+        g_ptr_array_add(lines, g_strdup("Recording began while the program ran: figures cover the "
+                                        "blocks allocated since."));
     if (all->gaps & GAP_UNTRACED)
         describe_untraced(lines, stats);
     if (all->gaps & GAP_LOST && all->live_bytes.estimated)

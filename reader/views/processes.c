@@ -12,6 +12,7 @@ void json_process_start(struct json *json, const struct process *process)
     json_string(json, "executable", process->executable);
     json_strings(json, "argv", process->argv);
     json_string(json, "origin", origins[process->origin]);
+    json_bool(json, "joined", process->joined);
     json_string(json, "mode", trace_mode_name(process->start_mode));
 }
 

@@ -5,9 +5,11 @@
 #include "reader/base/units.h"
 #include "reader/model/trace.h"
 #include "reader/sources/ring/catalog.h"
+#include "reader/views/figures.h"
+#include "reader/views/vitals.h"
 
-#define ROW_FORMAT "%8s  %-8s  %12s  %9s  %9s  %-10s  "
-enum { ROW_WIDTH = 68, SHORTEST_COMMAND = 24 };
+#define ROW_FORMAT "%7s  %-8s %10s %10s %12s %9s %5s  %-8s  "
+enum { ROW_WIDTH = 79, SHORTEST_COMMAND = 24 };
 
 struct tree {
     const struct ring_entry *root;
@@ -70,9 +72,15 @@ static struct short_text state_of(const struct ring_entry *entry)
     return state;
 }
 
-/* With a `tree`, the row stands for all of it. */
+static struct vitals vitals_of(GHashTable *vitals, const struct ring_entry *entry)
+{
+    const struct vitals *found = g_hash_table_lookup(vitals, entry);
+    return found ? *found : (struct vitals){0};
+}
+
+/* With a `tree`, the row stands for all of it, but for the rate and the heap. */
 static void print_row(struct output *out, const struct ring_entry *entry, const struct tree *tree,
-                      int64_t now_wall_ns)
+                      GHashTable *vitals, int64_t now_wall_ns)
 {
     const struct ring_entry *latest = tree ? tree->latest : entry;
     g_autofree char *pid = g_strdup_printf("%d", entry->identity.process.pid);
@@ -80,26 +88,30 @@ static void print_row(struct output *out, const struct ring_entry *entry, const 
     g_autofree char *command =
         text_cut_end(line, MAX(out->columns, ROW_WIDTH + SHORTEST_COMMAND) - ROW_WIDTH - 2);
     output_printf(out, ROW_FORMAT "%s%s\n", pid, trace_mode_name(latest->mode),
+                  count_cell(vitals_of(vitals, latest).allocations_per_second).text,
+                  bytes_cell(vitals_of(vitals, latest).heap_bytes).text,
                   format_duration(age_of(entry, now_wall_ns)).text,
                   format_bytes(tree ? tree->bytes : entry->bytes_on_disk).text,
                   tree ? format_count(tree->members->len).text : "", state_of(latest).text,
                   tree ? "" : "  ", command);
 }
 
-void print_ring_list(struct output *out, const GPtrArray *entries, int64_t now_wall_ns)
+void print_ring_list(struct output *out, const GPtrArray *entries, GHashTable *vitals,
+                     int64_t now_wall_ns)
 {
     g_autoptr(GPtrArray) trees = trees_of(entries);
     output_style(out, STYLE_STRONG);
-    output_printf(out, ROW_FORMAT "COMMAND", "PID", "MODE", "AGE", "SIZE", "PROCESSES", "STATE");
+    output_printf(out, ROW_FORMAT "COMMAND", "PID", "MODE", "ALLOCS/S", "HEAP", "AGE", "DISK",
+                  "RINGS", "STATE");
     output_style(out, STYLE_PLAIN);
     output_char(out, '\n');
     for (unsigned i = 0; i < trees->len; i++) {
         const struct tree *tree = g_ptr_array_index(trees, i);
-        print_row(out, tree->root, tree, now_wall_ns);
+        print_row(out, tree->root, tree, vitals, now_wall_ns);
         for (unsigned j = 1; j < tree->members->len; j++) {
             const struct ring_entry *member = g_ptr_array_index(tree->members, j);
             if (member->end == END_RUNNING && member != tree->latest)
-                print_row(out, member, NULL, now_wall_ns);
+                print_row(out, member, NULL, vitals, now_wall_ns);
         }
     }
 }
@@ -113,19 +125,34 @@ static void json_start(struct json *json, const struct ring_entry *entry, int64_
     json_unsigned(json, "age_ns", age_of(entry, now_wall_ns));
 }
 
-static void json_member(struct json *json, const struct ring_entry *entry, int64_t now_wall_ns)
+static void json_vitals(struct json *json, struct vitals vitals)
+{
+    json_unsigned_or_null(json, "allocations_per_second", vitals.allocations_per_second.known,
+                          vitals.allocations_per_second.value);
+    json_unsigned_or_null(json, "bytes_per_second", vitals.bytes_per_second.known,
+                          vitals.bytes_per_second.value);
+    struct figure heap = vitals.heap_bytes;
+    json_unsigned_or_null(json, "heap_bytes", heap.known, heap.value);
+    json_bool(json, "heap_estimated", heap.estimated);
+    json_unsigned_or_null(json, "heap_error_bytes", heap.known, heap.error);
+}
+
+static void json_member(struct json *json, const struct ring_entry *entry, GHashTable *vitals,
+                        int64_t now_wall_ns)
 {
     json_open(json, NULL, '{');
     json_start(json, entry, now_wall_ns);
     json_string(json, "mode", trace_mode_name(entry->mode));
     json_string(json, "end", process_end_name(entry->end));
     json_unsigned(json, "allocations", entry->allocations);
+    json_vitals(json, vitals_of(vitals, entry));
     json_unsigned(json, "disk_bytes", entry->bytes_on_disk);
     json_string(json, "path", entry->path);
     json_close(json, '}');
 }
 
-void print_ring_list_json(struct output *out, const GPtrArray *entries, int64_t now_wall_ns)
+void print_ring_list_json(struct output *out, const GPtrArray *entries, GHashTable *vitals,
+                          int64_t now_wall_ns)
 {
     g_autoptr(GPtrArray) trees = trees_of(entries);
     struct json json = {.out = out};
@@ -139,7 +166,7 @@ void print_ring_list_json(struct output *out, const GPtrArray *entries, int64_t 
         json_unsigned(&json, "disk_bytes", tree->bytes);
         json_open(&json, "processes", '[');
         for (unsigned j = 0; j < tree->members->len; j++)
-            json_member(&json, g_ptr_array_index(tree->members, j), now_wall_ns);
+            json_member(&json, g_ptr_array_index(tree->members, j), vitals, now_wall_ns);
         json_close(&json, ']');
         json_close(&json, '}');
     }

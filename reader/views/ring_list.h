@@ -3,6 +3,8 @@
 
 #include "reader/base/output.h"
 
-/* `entries` is as from catalog_entries(). */
-void print_ring_list(struct output *out, const GPtrArray *entries, int64_t now_wall_ns);
-void print_ring_list_json(struct output *out, const GPtrArray *entries, int64_t now_wall_ns);
+/* `entries` is as from catalog_entries(), and `vitals` maps running ones to their struct vitals. */
+void print_ring_list(struct output *out, const GPtrArray *entries, GHashTable *vitals,
+                     int64_t now_wall_ns);
+void print_ring_list_json(struct output *out, const GPtrArray *entries, GHashTable *vitals,
+                          int64_t now_wall_ns);

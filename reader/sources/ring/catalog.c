@@ -28,6 +28,7 @@ static void free_entry(void *data)
 {
     struct ring_entry *entry = data;
     g_free(entry->path);
+    g_free(entry->folder);
     g_free(entry->executable);
     g_strfreev(entry->argv);
     g_free(entry);
@@ -151,6 +152,11 @@ bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **er
             add_folder_member(catalog, path, now);
     }
     return true;
+}
+
+char *catalog_folder_of(const struct ring_entry *entry)
+{
+    return entry->folder ? g_strdup(entry->folder) : g_path_get_dirname(entry->path);
 }
 
 bool catalog_has_folder(const struct catalog *catalog)

@@ -8,6 +8,7 @@
 
 struct ring_entry {
     char *path;
+    char *folder; /* NULL unless it was found by its pid; see catalog_folder_of() */
     struct ring_identity identity;
     char *executable;
     char **argv; /* ends with NULL */
@@ -52,6 +53,12 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog);
 /* Adds the ring that the running process `pid` writes, and the other rings in its folder. NULL,
  * with the cause, if there is no such process or it is not traced. */
 struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error);
+
+/* Where the rings of its children appear, even if its own was deleted. The caller frees it. */
+char *catalog_folder_of(const struct ring_entry *entry);
+
+/* A thread whose folder in /proc shows the process: `pid`, unless the main thread has exited. */
+int living_thread_of(int pid);
 
 /* How a ring that is no longer live says that its process ended. */
 enum process_end process_end_in_header(const struct ring_header *header);

@@ -3,75 +3,182 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "reader/base/error.h"
 #include "reader/sources/ring/catalog.h"
-#include "ringbuf/layout.h"
+#include "reader/sources/ring/ring_file.h"
 
 #define DELETED " (deleted)"
 
-/* A path to the ring that a line of /proc/PID/maps shows the start of, or NULL. */
-static char *ring_in_mapping(int pid, char *line)
+struct search {
+    int pid;     /* as it was asked for */
+    int task;    /* one of its threads that is alive */
+    int own_pid; /* as the process sees it, in its own namespace */
+    bool preloaded, has_memory;
+    GError *problem; /* with a ring that may be its own */
+    char *path, *folder;
+};
+
+static bool has_root(int task)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/root", task);
+    char target;
+    return readlink(path, &target, 1) >= 0 || errno != ENOENT;
+}
+
+int living_thread_of(int pid)
+{
+    if (has_root(pid))
+        return pid;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+    for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
+        int task = (int)g_ascii_strtoll(name, NULL, 10);
+        if (has_root(task))
+            return task;
+    }
+    return pid;
+}
+
+/* The line has a pid for each namespace, the innermost last. */
+static int pid_in_own_namespace(int pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    g_autofree char *status = NULL;
+    char *line =
+        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNStgid:") : NULL;
+    if (!line)
+        return pid;
+    *strchrnul(line + 1, '\n') = '\0';
+    const char *last = strrchr(line, '\t');
+    return last ? (int)g_ascii_strtoll(last, NULL, 10) : pid;
+}
+
+static bool is_writer_of(const struct search *search, const struct ring_file *file)
+{
+    const struct ring_process_key *writer = &file->view.checked.identity.process;
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", search->task);
+    struct stat namespace;
+    return file->live && writer->pid == search->own_pid &&
+           (!writer->pid_namespace || stat(path, &namespace) != 0 ||
+            namespace.st_ino == writer->pid_namespace);
+}
+
+/* A recorder maps the rings of others. Returns whether the file could be read. */
+static bool try_ring(struct search *search, const char *path, GError **error)
+{
+    struct ring_file *file = ring_file_open(path, false, NULL, error);
+    if (!file)
+        return false;
+    if (is_writer_of(search, file))
+        search->path = g_strdup(path);
+    ring_file_close(file);
+    return true;
+}
+
+/* A path through /proc stops working when the process ends, so it comes second. */
+static char *reach_folder(const struct search *search, const char *folder)
+{
+    char *inside = g_strdup_printf("/proc/%d/root%s", search->task, folder);
+    struct stat theirs;
+    struct stat ours;
+    if (stat(inside, &theirs) == 0 &&
+        (stat(folder, &ours) != 0 || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino))
+        return inside;
+    g_free(inside);
+    return g_strdup(folder);
+}
+
+static void try_mapped_file(struct search *search, char *mapped, const char *range)
+{
+    bool deleted = g_str_has_suffix(mapped, DELETED);
+    if (deleted)
+        mapped[strlen(mapped) - strlen(DELETED)] = '\0';
+    if (!g_str_has_suffix(mapped, RING_SUFFIX))
+        return;
+    g_autofree char *their_folder = g_path_get_dirname(mapped);
+    g_free(search->folder);
+    search->folder = reach_folder(search, their_folder);
+    g_autofree char *name = g_path_get_basename(mapped);
+    g_autofree char *path = g_build_filename(search->folder, name, NULL);
+    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%s", search->task, range);
+
+    g_autoptr(GError) error = NULL;
+    if ((!deleted && try_ring(search, path, &error)) || try_ring(search, link, NULL) ||
+        search->problem)
+        return;
+    if (deleted)
+        fail(&error, "the ring of process %d has been deleted, so only root can reach it",
+             search->pid);
+    search->problem = g_steal_pointer(&error);
+}
+
+/* `line` is from /proc/PID/maps. */
+static void try_mapping(struct search *search, char *line)
 {
     char range[40];
     char access[5];
     char offset[20];
-    char inode[24];
     int path_start = 0;
-    if (sscanf(line, "%39s %4s %19s %*s %23s %n", range, access, offset, inode, &path_start) != 4 ||
-        strcmp(access, "rw-s") != 0 || g_ascii_strtoull(offset, NULL, 16) != 0)
-        return NULL;
-
-    const char *path = g_strchomp(line + path_start);
-    if (g_str_has_suffix(path, RING_SUFFIX DELETED))
-        return g_strdup_printf("/proc/%d/map_files/%s", pid, range);
-    if (!g_str_has_suffix(path, RING_SUFFIX))
-        return NULL;
-
-    /* The path through /proc stops working when the process ends, so it comes second. */
-    struct stat status;
-    if (stat(path, &status) == 0 && status.st_ino == g_ascii_strtoull(inode, NULL, 10))
-        return g_strdup(path);
-    return g_strdup_printf("/proc/%d/root%s", pid, path);
+    search->has_memory = true;
+    search->preloaded |= strstr(line, "/libtrace.so") != NULL;
+    line[strcspn(line, "\n")] = '\0';
+    if (sscanf(line, "%39s %4s %19s %*s %*s %n", range, access, offset, &path_start) == 3 &&
+        strcmp(access, "rw-s") == 0 && g_ascii_strtoull(offset, NULL, 16) == 0)
+        try_mapped_file(search, line + path_start, range);
 }
 
-static char *find_ring(int pid, GError **error)
+static bool explain_absence(struct search *search, GError **error)
 {
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
-    FILE *maps = fopen(maps_path, "re");
-    if (!maps) {
-        if (errno == ENOENT)
-            fail(error, "there is no process %d", pid);
-        else
-            fail(error, "cannot look at process %d: %s", pid, g_strerror(errno));
-        return NULL;
-    }
+    if (!search->has_memory)
+        return fail(error, "process %d has ended, or is part of the kernel", search->pid);
+    if (!search->preloaded)
+        return fail(error,
+                    "process %d is not traced: it was not started with LD_PRELOAD=libtrace.so",
+                    search->pid);
+    if (search->problem)
+        return fail(error, "%s", search->problem->message);
+    return fail(
+        error, "process %d is not traced: it has libtrace.so loaded, but could not create its ring",
+        search->pid);
+}
 
-    char *ring = NULL;
+static bool find_ring(struct search *search, GError **error)
+{
+    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", search->task);
+    FILE *maps = fopen(maps_path, "re");
+    if (!maps && errno == ENOENT)
+        return fail(error, "there is no process %d", search->pid);
+    if (!maps)
+        return fail(error, "cannot look at process %d: %s%s", search->pid, g_strerror(errno),
+                    errno == EACCES ? "; try as its user, or as root" : "");
+
     char *line = NULL;
     size_t capacity = 0;
-    bool preloaded = false;
-    while (!ring && getline(&line, &capacity, maps) > 0) {
-        preloaded |= strstr(line, "/libtrace.so") != NULL;
-        ring = ring_in_mapping(pid, line);
-    }
+    while (!search->path && getline(&line, &capacity, maps) > 0)
+        try_mapping(search, line);
     free(line);
     fclose(maps);
-    if (!ring)
-        fail(error, "process %d is not traced: %s", pid,
-             preloaded ? "it has libtrace.so loaded, but could not create its ring"
-                       : "it was not started with LD_PRELOAD=libtrace.so");
-    return ring;
+    return search->path || explain_absence(search, error);
 }
 
 struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error)
 {
-    g_autofree char *path = find_ring(pid, error);
-    struct ring_entry *entry = path ? catalog_add_file(catalog, path, error) : NULL;
+    struct search search = {
+        .pid = pid,
+        .task = living_thread_of(pid),
+        .own_pid = pid_in_own_namespace(pid),
+    };
+    struct ring_entry *entry =
+        find_ring(&search, error) ? catalog_add_file(catalog, search.path, error) : NULL;
     if (entry) {
-        g_autofree char *folder = g_path_get_dirname(path);
-        catalog_add_folder(catalog, folder, NULL);
+        catalog_add_folder(catalog, search.folder, NULL);
         catalog_entries(catalog);
+        entry->folder = g_steal_pointer(&search.folder);
     }
+    g_clear_error(&search.problem);
+    g_free(search.folder);
+    g_free(search.path);
     return entry;
 }

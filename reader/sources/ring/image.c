@@ -125,10 +125,13 @@ static void update_totals(struct image *image)
     totals->bytes_allocated = sums.bytes_allocated;
     memcpy(totals->size_classes, sums.size_classes, sizeof totals->size_classes);
     totals->threads = header->threads_started;
-    totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, header->peak_rss_bytes);
     totals->missed_samples = header->missed_samples;
     totals->recorder_waits = header->recorder_waits;
     totals->recorder_wait_ns = header->recorder_wait_ns;
+    if (image->process->joined)
+        image_subtract_baseline(image, totals);
+    else
+        totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, header->peak_rss_bytes);
 }
 
 void image_begin_round(struct image *image)

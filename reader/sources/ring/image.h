@@ -50,7 +50,8 @@ struct image {
     GHashTable *names; /* the trace's, by their ring_refs; NULL until there is one */
     uint64_t *turns;   /* likewise; see OWN_TURN_SLOTS */
     ring_ref newest_killed_child;
-    uint64_t bytes_reported; /* as read, for a progress bar */
+    struct process_totals baseline; /* what it had counted when it was started afresh */
+    uint64_t bytes_reported;        /* as read, for a progress bar */
 };
 
 /* Takes over `file`, and adds the process to the trace. `parent` is a process or NO_ID. */
@@ -69,6 +70,12 @@ void image_sample_rss(struct image *image, uint64_t now_ns);
 
 /* The time of the ring's last event, or the present if it is live. */
 uint64_t image_end_time(const struct ring_entry *entry);
+
+/* afresh.c, for a recorder that comes to a running process. The first clears away some of the
+ * blocks before `end_ticket` unread, and returns whether more are left. The second discards all
+ * that has happened, and starts the process anew at this moment. */
+bool image_skip_blocks(struct image *image, uint64_t end_ticket);
+void image_start_afresh(struct image *image);
 
 /* The rest is for the files that make up an image. */
 
@@ -121,6 +128,9 @@ void image_add_own_event(struct image *image, const struct lane *lane,
                          const struct ring_record *record, uint32_t stack);
 void image_skip_events(struct image *image);
 void image_own_events_clear(struct image *image);
+
+/* afresh.c */
+void image_subtract_baseline(const struct image *image, struct process_totals *totals);
 
 /* threads.c */
 uint32_t image_thread_numbered(struct image *image, uint32_t number, int32_t tid);

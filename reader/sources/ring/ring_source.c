@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "reader/sources/ring/image.h"
+#include "reader/sources/ring/window.h"
 #include "ringbuf/clock.h"
 
 enum {
@@ -76,7 +77,10 @@ static void open_image(struct ring_source *rings, const struct ring_entry *entry
                                      rings->options.recorder);
     g_hash_table_insert(rings->processes, (void *)entry, GUINT_TO_POINTER(image->process->id + 1));
     g_ptr_array_add(rings->images, image);
-    image_begin_round(image);
+    if (rings->options.window)
+        window_admit(rings->options.window, image);
+    if (!image->finished)
+        image_begin_round(image);
     enqueue(rings, image);
 }
 
@@ -85,6 +89,8 @@ static void close_image(struct ring_source *rings, struct image *image)
     rings->source.bytes_read += image->entry->bytes_on_disk - image->bytes_reported;
     if (rings->options.remove_when_read)
         unlink(image->entry->path);
+    if (rings->options.window)
+        window_dismiss(rings->options.window, image->entry);
     g_ptr_array_remove_fast(rings->images, image);
 }
 
@@ -102,6 +108,8 @@ static void take_in_new_rings(struct ring_source *rings)
     for (; rings->entries_seen < entries->len; rings->entries_seen++) {
         struct ring_entry *entry = g_ptr_array_index(entries, rings->entries_seen);
         if (rings->options.root && !ring_entry_descends_from(entry, rings->options.root))
+            continue;
+        if (rings->options.window && !window_includes(rings->options.window, entry))
             continue;
         if (is_readers_own(entry)) {
             offspring_note_pid(rings->offspring, getpid());
@@ -128,6 +136,7 @@ static bool awaits_child(const struct ring_source *rings)
 static void begin_round(struct ring_source *rings)
 {
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
+    rings->stopping |= rings->options.window && window_is_over(rings->options.window);
     rings->last_round = !rings->options.follow || rings->stopping;
     rings->may_end = !awaits_child(rings);
     rings->round_ns = rings->last_round ? UINT64_MAX : now;
@@ -149,6 +158,8 @@ static void begin_round(struct ring_source *rings)
 
 static void end_source(struct ring_source *rings)
 {
+    if (rings->options.window)
+        window_close(rings->options.window);
     offspring_report_untraced(rings->offspring, catalog_has_folder(rings->catalog));
     rings->source.ended = true;
 }
@@ -302,11 +313,13 @@ static void close_rings(struct source *source)
 {
     struct ring_source *rings = ring_source_of(source);
     /* Writers need not wait a second to learn that the recorder has gone. */
-    for (guint i = 0; rings->options.recorder && i < rings->images->len; i++) {
+    for (guint i = 0; rings->options.recorder && !rings->options.window && i < rings->images->len;
+         i++) {
         const struct image *image = g_ptr_array_index(rings->images, i);
         image->file->view.header->recorder_heartbeat = 0;
     }
     g_ptr_array_unref(rings->payloads);
+    g_clear_pointer(&rings->options.window, window_free);
     g_ptr_array_unref(rings->images);
     queue_clear(&rings->by_time);
     g_queue_clear(&rings->unopened);

@@ -21,6 +21,10 @@ struct ring_source_options {
      * samples their RSS. */
     bool recorder;
 
+    /* With `recorder`, for processes that were running before: the source takes it over, and gives
+     * only what happens within it. May be NULL. */
+    struct window *window;
+
     /* Remove each ring once it has ended and been read. */
     bool remove_when_read;
 
