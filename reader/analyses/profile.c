@@ -98,3 +98,9 @@ void profile_sort(struct profile *profile)
     g_array_sort_with_data(profile->runtime.sites, compare_sites, metric);
     g_array_sort_with_data(profile->suppressed.sites, compare_sites, metric);
 }
+
+bool profile_check_known(const struct profile *profile, GError **error)
+{
+    return profile->certainty != ANSWER_UNKNOWN ||
+           fail(error, "'%s' is unknown. %s", profile->metric->name, profile->caveat);
+}

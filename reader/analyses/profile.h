@@ -40,6 +40,9 @@ void profile_free(struct profile *profile);
 /* How far a sum of its sites may be from the truth; zero unless it is an estimate. */
 struct amount profile_error(const struct profile *profile, struct amount amount);
 
+/* Fails, with the reason, if the answer is unknown. */
+bool profile_check_known(const struct profile *profile, GError **error);
+
 /* For metrics. */
 
 struct profile *profile_new(const struct metric *metric);

@@ -1,6 +1,7 @@
 #include "reader/commands/analysis_options.h"
 
 #include "reader/base/units.h"
+#include "reader/commands/help.h"
 
 static struct analysis_settings settings;
 
@@ -75,4 +76,12 @@ struct profile *read_profile(struct reading *reading, struct analysis *analysis,
     struct profile *profile = analysis_profile(analysis, metric);
     stream_finish(reading->stream);
     return profile;
+}
+
+void print_metrics_help(struct output *out)
+{
+    enum { SUMMARY_COLUMN = 16 };
+    print_help_heading(out, "Metrics");
+    for (const struct metric *const *each = all_metrics; *each; each++)
+        print_definition(out, (*each)->name, SUMMARY_COLUMN, (*each)->summary);
 }

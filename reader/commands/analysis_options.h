@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/analyses/analysis.h"
+#include "reader/base/output.h"
 #include "reader/commands/reading.h"
 
 /* --fold, --no-fold and --suppressions. */
@@ -20,3 +21,6 @@ bool check_moment_applies(const struct metric *metric, GError **error);
  * The analysis must be new. */
 struct profile *read_profile(struct reading *reading, struct analysis *analysis,
                              const struct metric *metric);
+
+/* The list of metrics, for --help. */
+void print_metrics_help(struct output *out);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "reader/base/messages.h"
+#include "reader/commands/baseline.h"
 #include "reader/commands/command.h"
 #include "reader/commands/export_options.h"
 #include "reader/commands/export_output.h"
@@ -59,6 +60,7 @@ static void print_formats(struct output *out)
 /* What stands behind a job. */
 struct exporter {
     struct export_job job; /* first, so that its operations can find the rest */
+    const struct export_format *format;
     struct export_output output;
     struct reading reading;
     int copy_fd; /* or -1 */
@@ -73,20 +75,19 @@ static void point_job_at_reading(struct exporter *exporter)
     job->symbols = input->symbols;
     job->live = input->live;
     job->stream = exporter->reading.stream;
-    job->tally = tally_new(job->stream);
+    if (exporter->format->options & EXPORT_TAKES_METRIC)
+        job->analysis = analysis_new(job->stream, job->symbols, chosen_analysis_settings());
+    job->tally = job->analysis ? job->analysis->tally : tally_new(job->stream);
     exporter->finished = false;
 }
 
 static void close_reading(struct exporter *exporter)
 {
-    tally_free(exporter->job.tally);
+    if (exporter->job.analysis)
+        analysis_free(exporter->job.analysis);
+    else
+        tally_free(exporter->job.tally);
     reading_close(&exporter->reading);
-}
-
-/* Ctrl-C is how the following of a process normally ends. */
-static bool was_interrupted(const struct exporter *exporter)
-{
-    return signals_interrupted() && !exporter->job.live;
 }
 
 static bool advance(struct export_job *job)
@@ -94,12 +95,25 @@ static bool advance(struct export_job *job)
     struct exporter *exporter = (struct exporter *)job;
     if (exporter->finished)
         return false;
-    bool in_vain = was_interrupted(exporter) || (job->out && job->out->error);
+    bool in_vain = job->out && job->out->error;
     if ((!in_vain || exporter->reading.runs_program) && reading_advance(&exporter->reading))
         return true;
     stream_finish(job->stream);
     exporter->finished = true;
     return false;
+}
+
+static struct profile *read_chosen_profile(struct export_job *job, GError **error)
+{
+    struct exporter *exporter = (struct exporter *)job;
+    struct profile *profile =
+        read_profile(&exporter->reading, job->analysis, job->settings->metric);
+    exporter->finished = true;
+    if (profile_check_known(profile, error))
+        return profile;
+    print_gap_notes(job->tally);
+    profile_free(profile);
+    return NULL;
 }
 
 static bool read_copy(struct reading *reading, int fd, GError **error)
@@ -130,29 +144,28 @@ static bool publish(struct export_job *job, GError **error)
     return published;
 }
 
-static bool open_reading(struct exporter *exporter, const struct export_format *format,
-                         const struct arguments *arguments, GError **error)
+static bool open_reading(struct exporter *exporter, const struct arguments *arguments,
+                         GError **error)
 {
     if (export_output_is_stdout(&exporter->output))
         reserve_standard_output();
     if (!arguments->program)
         signals_catch_interrupt();
-    if (!format->reads_twice)
+    if (!exporter->format->reads_twice)
         return reading_open(&exporter->reading, arguments, exporter->job.settings->follow, error);
     exporter->copy_fd = input_copy(arguments, error);
     return exporter->copy_fd >= 0 && read_copy(&exporter->reading, exporter->copy_fd, error);
 }
 
-static bool write_export(struct exporter *exporter, const struct export_format *format,
-                         GError **error)
+static bool write_export(struct exporter *exporter, GError **error)
 {
     struct export_job *job = &exporter->job;
     job->out = exporter->output.out;
     job->folder = exporter->output.is_folder ? &exporter->output.folder : NULL;
     point_job_at_reading(exporter);
 
-    bool written = format->write(job, error);
-    if (written && was_interrupted(exporter))
+    bool written = exporter->format->write(job, error);
+    if (written && reading_was_interrupted(&exporter->reading))
         written = fail(error, "interrupted");
     if (written)
         print_gap_notes(job->tally);
@@ -161,17 +174,24 @@ static bool write_export(struct exporter *exporter, const struct export_format *
 }
 
 static bool export_as(const struct export_format *format, const struct export_settings *settings,
-                      const struct arguments *arguments, GError **error)
+                      const struct baseline *baseline, const struct arguments *arguments,
+                      GError **error)
 {
-    static const struct export_operations operations = {advance, rewind_copy, publish};
-    struct exporter exporter = {.job = {.operations = &operations, .settings = settings},
-                                .copy_fd = -1};
+    static const struct export_operations operations = {advance, read_chosen_profile, rewind_copy,
+                                                        publish};
+    struct exporter exporter = {
+        .job = {.operations = &operations,
+                .settings = settings,
+                .baseline = baseline->analysis,
+                .baseline_profile = baseline->profile},
+        .format = format,
+        .copy_fd = -1,
+    };
     if (!export_output_open(&exporter.output, format, output_path, error))
         return false;
     bool is_announced = output_path && !export_output_is_stdout(&exporter.output);
 
-    bool written =
-        open_reading(&exporter, format, arguments, error) && write_export(&exporter, format, error);
+    bool written = open_reading(&exporter, arguments, error) && write_export(&exporter, error);
     if (exporter.copy_fd >= 0)
         close(exporter.copy_fd);
     if (!written) {
@@ -210,7 +230,14 @@ static int run_export(const struct arguments *arguments, GError **error)
         fail(error, "name what to write with -o OUT ('-' is stdout)");
         return STATUS_TROUBLE;
     }
-    return export_as(format, settings, arguments, error) ? STATUS_DONE : STATUS_TROUBLE;
+    struct baseline baseline = {0};
+    const char *baseline_path = settings->baseline_path;
+    if (baseline_path && !baseline_read(&baseline, baseline_path, settings->metric, error))
+        return STATUS_TROUBLE;
+    bool exported = export_as(format, settings, &baseline, arguments, error);
+    if (baseline_path)
+        baseline_close(&baseline);
+    return exported ? STATUS_DONE : STATUS_TROUBLE;
 }
 
 const struct command export_command = {
@@ -223,6 +250,9 @@ const struct command export_command = {
     .groups =
         {
             &export_options,
+            &export_metric_options,
+            &export_baseline_options,
+            &analysis_options,
             &export_follow_options,
             &input_options,
             &tracing_options,
@@ -231,6 +261,8 @@ const struct command export_command = {
     .examples =
         {
             {"tracereader export -o peak.svg -- ./prog", "Draw the heap at its peak."},
+            {"tracereader export --by leaks --baseline old.trace -o diff.svg new.trace",
+             "Draw how the leaks changed."},
         },
     .run = run_export,
 };

@@ -1,6 +1,27 @@
 #include "reader/commands/export_options.h"
 
-static struct export_settings settings;
+#include "reader/commands/analysis_options.h"
+
+static struct export_settings settings = {.metric = &peak_metric};
+
+const struct option_group export_metric_options = {
+    "Formats of one metric",
+    (const struct option_spec[]){
+        {"by", 0, "METRIC", "One of those of 'report'; by default the peak", option_metric,
+         &settings.metric, NULL},
+        {"at", 0, "TIME", "The moment for peak or pinned", option_at, NULL, NULL},
+        {0},
+    },
+};
+
+const struct option_group export_baseline_options = {
+    "Flame graphs",
+    (const struct option_spec[]){
+        {"baseline", 0, "PATH", "Draw what changed since this earlier run", option_text,
+         &settings.baseline_path, NULL},
+        {0},
+    },
+};
 
 const struct option_group export_follow_options = {
     "Following",
@@ -17,6 +38,9 @@ static const struct {
     const struct option_group *group;
 } groups[] = {
     {EXPORT_TAKES_FOLLOW, &export_follow_options},
+    {EXPORT_TAKES_METRIC, &export_metric_options},
+    {EXPORT_TAKES_METRIC, &analysis_options},
+    {EXPORT_TAKES_BASELINE, &export_baseline_options},
 };
 
 const struct export_settings *chosen_export_settings(const struct export_format *format,
@@ -29,5 +53,5 @@ const struct export_settings *chosen_export_settings(const struct export_format 
             return NULL;
         }
     }
-    return &settings;
+    return check_moment_applies(settings.metric, error) ? &settings : NULL;
 }

@@ -4,7 +4,8 @@
 #include "reader/commands/options.h"
 #include "reader/exports/export.h"
 
-extern const struct option_group export_follow_options;
+extern const struct option_group export_follow_options, export_metric_options,
+    export_baseline_options;
 
 /* NULL if an option was given that the format does not take. */
 const struct export_settings *chosen_export_settings(const struct export_format *format,

@@ -125,17 +125,22 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
     return input;
 }
 
-struct input *input_open_copy(int fd, GError **error)
+static struct source *open_path(struct trace *trace, const char *path, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return open_paths(trace, (char *[]){(char *)path, NULL}, false, error);
+}
+
+struct input *input_open_path(const char *path, GError **error)
+{
     struct trace *trace = trace_new();
-    struct source *source = open_trace_file(trace, path, error);
+    struct source *source = open_path(trace, path, error);
     if (!source) {
         trace_free(trace);
         return NULL;
     }
     struct input *input = input_from_source(source, false);
-    input->copy_path = g_steal_pointer(&path);
+    if (can_be_read_twice((char *[]){(char *)path, NULL}))
+        input->lone_path = g_strdup(path);
     return input;
 }
 
@@ -157,12 +162,18 @@ struct input *input_open_window(uint64_t duration_ns, GError **error)
     return input;
 }
 
+struct input *input_open_copy(int fd, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return input_open_path(path, error);
+}
+
 struct source *input_reopen(const struct input *input)
 {
-    if (!input->arguments && !input->copy_path)
+    if (!input->arguments && !input->lone_path)
         return NULL;
     struct trace *trace = trace_new();
-    struct source *source = input->copy_path ? open_trace_file(trace, input->copy_path, NULL)
+    struct source *source = input->lone_path ? open_path(trace, input->lone_path, NULL)
                                              : open_source(trace, input->arguments, false, NULL);
     if (!source)
         trace_free(trace);
@@ -216,6 +227,6 @@ void input_close(struct input *input)
     input->source->operations->close(input->source);
     print_new_notes(input);
     trace_free(input->trace);
-    g_free(input->copy_path);
+    g_free(input->lone_path);
     g_free(input);
 }

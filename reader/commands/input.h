@@ -25,7 +25,7 @@ struct input {
     bool is_quiet;       /* its notes are not printed */
 
     const struct arguments *arguments; /* NULL unless they can be opened again */
-    char *copy_path;                   /* or NULL */
+    char *lone_path;                   /* NULL unless it was opened by this, and can be again */
     bool stopping;
     unsigned notes_printed;
 };
@@ -33,6 +33,9 @@ struct input {
 /* Opens what the arguments and input_options name. With `follow`, running processes are read until
  * they end; without it, up to this moment. NULL on failure. */
 struct input *input_open(const struct arguments *arguments, bool follow, GError **error);
+
+/* Opens one path, whatever else the command line says. */
+struct input *input_open_path(const char *path, GError **error);
 
 /* Opens a descriptor from input_copy(), which stays the caller's and must outlast the input. */
 struct input *input_open_copy(int fd, GError **error);

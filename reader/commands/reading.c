@@ -2,6 +2,7 @@
 
 #include "reader/base/messages.h"
 #include "reader/base/output.h"
+#include "reader/commands/signals.h"
 #include "reader/views/gaps.h"
 
 /* Reads the source once more from its start, only for the names that its threads end with. */
@@ -62,11 +63,16 @@ bool reading_connect(struct reading *reading, struct input *input, GError **erro
     return true;
 }
 
+bool reading_was_interrupted(const struct reading *reading)
+{
+    return signals_interrupted() && !reading->input->live;
+}
+
 bool reading_advance(struct reading *reading)
 {
     struct input *input = reading->input;
     struct source *source = input->source;
-    if (source->ended || standard_output()->error)
+    if (source->ended || standard_output()->error || reading_was_interrupted(reading))
         return false;
 
     struct event events[STREAM_BATCH];

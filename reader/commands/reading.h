@@ -27,6 +27,9 @@ bool reading_connect(struct reading *reading, struct input *input, GError **erro
  * more, or the results can no longer be written; the caller then calls stream_finish(). */
 bool reading_advance(struct reading *reading);
 
+/* Whether a command that catches Ctrl-C got one. For a live source, that is only its normal end. */
+bool reading_was_interrupted(const struct reading *reading);
+
 /* Reads to the end, and finishes the stream. */
 void reading_run(struct reading *reading);
 

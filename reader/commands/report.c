@@ -1,7 +1,6 @@
 #include "reader/views/report.h"
 #include "reader/commands/analysis_options.h"
 #include "reader/commands/command.h"
-#include "reader/commands/help.h"
 #include "reader/commands/input_program.h"
 
 #define NOT_GIVEN UINT64_MAX
@@ -127,14 +126,6 @@ static int run_report(const struct arguments *arguments, GError **error)
     return STATUS_DONE;
 }
 
-static void print_metrics(struct output *out)
-{
-    enum { SUMMARY_COLUMN = 16 };
-    print_help_heading(out, "Metrics");
-    for (const struct metric *const *each = all_metrics; *each; each++)
-        print_definition(out, (*each)->name, SUMMARY_COLUMN, (*each)->summary);
-}
-
 const struct command report_command = {
     .name = "report",
     .summary = "Rank the call sites behind the peak, leaks, growth, churn and more",
@@ -142,7 +133,7 @@ const struct command report_command = {
     .description = "Says which lines to change. Without --by, it gives a one-page overview. "
                    "Allocator wrappers are folded, so each site starts at the code that wanted "
                    "the memory.\n" INPUT_DESCRIPTION,
-    .print_more_help = print_metrics,
+    .print_more_help = print_metrics_help,
     .groups = {&report_options, &analysis_options, &input_options, &tracing_options,
                &filter_options},
     .examples =

@@ -5,7 +5,7 @@
  * gaps in the trace, and puts the output in place only if all went well. */
 #pragma once
 
-#include "reader/analyses/tally.h"
+#include "reader/analyses/analysis.h"
 #include "reader/base/error.h"
 #include "reader/base/output.h"
 #include "reader/base/output_folder.h"
@@ -13,17 +13,22 @@
 /* What the options of single formats say; see commands/export_options.c. */
 struct export_settings {
     bool follow; /* running processes are read until they end, or until Ctrl-C */
+    const struct metric *metric;
+    const char *baseline_path; /* or NULL */
 };
 
 /* The groups of options that a format takes. The others are refused. */
 enum export_options {
     EXPORT_TAKES_FOLLOW = 1 << 0,
+    EXPORT_TAKES_METRIC = 1 << 1,   /* and the options of call sites; the job has an analysis */
+    EXPORT_TAKES_BASELINE = 1 << 2, /* only together with a metric */
 };
 
 struct export_job;
 
 struct export_operations {
     bool (*advance)(struct export_job *job);
+    struct profile *(*read_profile)(struct export_job *job, GError **error);
     bool (*rewind)(struct export_job *job, GError **error);
     bool (*publish)(struct export_job *job, GError **error);
 };
@@ -37,6 +42,10 @@ struct export_job {
     struct stream *stream;
     struct tally *tally; /* the stream's first consumer */
     bool live;           /* the events come as they happen */
+
+    struct analysis *analysis; /* NULL unless the format takes a metric */
+    struct analysis *baseline; /* of an earlier run, read to its end; or NULL */
+    const struct profile *baseline_profile;
 
     struct output *out;           /* NULL for a folder, or where -o was left out */
     struct output_folder *folder; /* NULL for a file */
@@ -82,8 +91,15 @@ static inline void export_read(struct export_job *job)
         continue;
 }
 
+/* Instead of export_read(): returns the chosen metric's profile, as of --at if that was given. NULL
+ * if the trace cannot answer it. The caller frees it. */
+static inline struct profile *export_read_profile(struct export_job *job, GError **error)
+{
+    return job->operations->read_profile(job, error);
+}
+
 /* After export_read(), starts again on the same events with the same ids. The job's trace, symbols,
- * stream and tally are freed and replaced, so first free whatever refers to them. */
+ * stream and analyses are freed and replaced, so first free whatever refers to them. */
 static inline bool export_rewind(struct export_job *job, GError **error)
 {
     return job->operations->rewind(job, error);

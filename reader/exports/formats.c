@@ -1,6 +1,9 @@
 #include "reader/exports/export.h"
 
+extern const struct export_format flamegraph_format;
+
 const struct export_format *const export_formats[] = {
+    &flamegraph_format,
     NULL,
 };
 

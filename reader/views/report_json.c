@@ -1,5 +1,6 @@
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
+#include "reader/views/site_json.h"
 #include "reader/views/stacks.h"
 
 enum { TIMELINE_POINTS = 200 };
@@ -10,12 +11,6 @@ struct document {
     const struct report_layout *layout;
     struct stack_printer *printer;
 };
-
-static void json_amount(struct json *json, struct amount amount)
-{
-    json_unsigned(json, "bytes", amount.bytes);
-    json_unsigned(json, "blocks", amount.blocks);
-}
 
 static void json_quantities(struct json *json, const struct quantity *quantities,
                             const uint64_t *numbers, bool known)
@@ -51,17 +46,6 @@ static void json_set_apart(struct document *document, const char *key,
     json_amount(&document->json, list->total);
     json_sites(document, "sites", profile, list->sites);
     json_close(&document->json, '}');
-}
-
-static void json_code(struct json *json, const struct code *code)
-{
-    const struct code *function = code ? code->at[GRAIN_FUNCTION] : NULL;
-    json_string(json, "function", function ? function->name : NULL);
-    json_string(json, "module", code ? code->at[GRAIN_MODULE]->name : NULL);
-    if (code && code_is_line(code)) {
-        json_string(json, "file", code->place.location.file);
-        json_unsigned(json, "line", code->place.location.line);
-    }
 }
 
 static void json_merged(struct document *document, const struct profile *profile)
@@ -139,18 +123,11 @@ static void json_timeline(struct json *json, struct timeline *timeline, bool kno
 
 static void json_profile(struct document *document, const struct profile *profile)
 {
-    static const char *const certainties[] = {
-        [ANSWER_EXACT] = "exact",
-        [ANSWER_ESTIMATED] = "estimated",
-        [ANSWER_AT_LEAST] = "at_least",
-        [ANSWER_UNKNOWN] = "unknown",
-    };
     struct json *json = &document->json;
     const struct metric *metric = profile->metric;
     bool known = profile->certainty != ANSWER_UNKNOWN;
     json_string(json, "metric", metric->name);
-    json_string(json, "certainty", certainties[profile->certainty]);
-    json_string(json, "note", profile->caveat);
+    json_certainty(json, profile);
     json_unsigned_or_null(json, "bytes", known, profile->main.total.bytes);
     json_unsigned_or_null(json, "blocks", known, profile->main.total.blocks);
     json_unsigned_or_null(json, "site_count", known, profile->main.sites->len);

@@ -22,17 +22,6 @@ static uint64_t weight(const struct page *page, struct amount amount)
     return amount_weight(amount, page->metric->order);
 }
 
-/* Adds a remark to a line of which `used` columns are taken, if it fits. */
-static void end_line_with(struct output *out, size_t used, const char *raw)
-{
-    g_autofree char *remark = text_safe(raw);
-    if (*remark && used + 2 + text_width(remark) <= out->columns) {
-        output_spaces(out, 2);
-        output_styled(out, STYLE_FAINT, remark);
-    }
-    output_char(out, '\n');
-}
-
 /* Follows the largest caller at each level, and gives its share of the site where others part. */
 static void print_callers(const struct page *page, const struct site_group *group)
 {

@@ -180,3 +180,13 @@ void print_folded_wrappers(struct output *out, struct folding *folding)
     output_wrapped(out, text->str, 0);
     output_style(out, STYLE_PLAIN);
 }
+
+void end_line_with(struct output *out, size_t used, const char *raw)
+{
+    g_autofree char *remark = text_safe(raw);
+    if (*remark && used + 2 + text_width(remark) <= out->columns) {
+        output_spaces(out, 2);
+        output_styled(out, STYLE_FAINT, remark);
+    }
+    output_char(out, '\n');
+}

@@ -30,3 +30,6 @@ void print_top_call_sites(struct output *out, const char *title, const GArray *s
 
 /* Names the wrappers that have been folded, if any. */
 void print_folded_wrappers(struct output *out, struct folding *folding);
+
+/* Adds a remark to a line of which `used` columns are taken, if it fits. */
+void end_line_with(struct output *out, size_t used, const char *raw);

@@ -66,6 +66,13 @@ enum fold_reason folding_reason(struct folding *folding, const struct code *code
     return verdict_on(folding, code)->reason;
 }
 
+void folding_add_wrapper(struct folding *folding, const struct code *function)
+{
+    struct verdict *verdict = verdict_on(folding, function);
+    if (verdict->reason == NOT_FOLDED)
+        verdict->reason = FOLDED_FOUND;
+}
+
 void folding_learn(struct folding *folding, const struct site_totals *totals)
 {
     unsigned stacks = site_totals_count(totals);
@@ -73,11 +80,8 @@ void folding_learn(struct folding *folding, const struct site_totals *totals)
         return;
     folding->learnt_stacks = stacks;
     g_autoptr(GPtrArray) wrappers = find_wrappers(folding->codes, totals);
-    for (unsigned i = 0; i < wrappers->len; i++) {
-        struct verdict *verdict = verdict_on(folding, wrappers->pdata[i]);
-        if (verdict->reason == NOT_FOLDED)
-            verdict->reason = FOLDED_FOUND;
-    }
+    for (unsigned i = 0; i < wrappers->len; i++)
+        folding_add_wrapper(folding, wrappers->pdata[i]);
 }
 
 /* `_start` wanted no memory, whether or not it has its name. `after` follows `code`. */

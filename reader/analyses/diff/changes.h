@@ -1,0 +1,44 @@
+/* Two profiles of one metric, merged into a tree in which each node has both amounts. */
+#pragma once
+
+#include "reader/analyses/code/code_tree.h"
+#include "reader/analyses/diff/counterparts.h"
+
+struct comparison {
+    const struct profile *profiles[SIDE_COUNT];
+    struct counterparts *counterparts;
+};
+
+struct change {
+    const struct counterpart *code; /* NULL in the root */
+    bool is_guess;                  /* its function is */
+    struct amount total[SIDE_COUNT];
+    struct amount self[SIDE_COUNT]; /* of the stacks that end here */
+    struct change *parent, *first_child, *next_sibling;
+};
+
+/* Returns the root, as code_tree_new() does. The shape's grain is a line or a function. */
+struct change *change_tree_new(const struct comparison *comparison, struct tree_shape shape,
+                               size_t *count);
+
+/* Negative where it shrank. */
+static inline int64_t growth_of(const struct amount amounts[SIDE_COUNT], enum amount_order order)
+{
+    return (int64_t)(amount_weight(amounts[AFTER], order) - amount_weight(amounts[BEFORE], order));
+}
+
+/* A row of a diff. */
+struct changed_site {
+    struct amount amounts[SIDE_COUNT];
+    /* Its stack runs from the root's child to this node; for a line or function, along the callers
+     * that changed most in the same direction. The root itself stands for no stack. */
+    const struct change *outermost;
+};
+
+/* A new array of struct changed_site, from the most growth to the most shrinking, out of a
+ * BOTTOM_UP tree. Sites that did not change by `order` are left out. */
+GArray *changed_sites(const struct change *root, size_t count, enum amount_order order,
+                      bool whole_stacks);
+
+/* Sets `path` to the site's nodes (struct change), innermost first. */
+void changed_site_path(const struct changed_site *site, GPtrArray *path);

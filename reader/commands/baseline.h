@@ -1,0 +1,15 @@
+/* The earlier of two runs that are compared, read to its end. */
+#pragma once
+
+#include "reader/commands/analysis_options.h"
+
+struct baseline {
+    struct reading reading;
+    struct analysis *analysis;
+    struct profile *profile;
+};
+
+/* The filters and analysis_options apply. It fails if the trace cannot answer the metric. */
+bool baseline_read(struct baseline *baseline, const char *path, const struct metric *metric,
+                   GError **error);
+void baseline_close(struct baseline *baseline);

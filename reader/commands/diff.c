@@ -1,0 +1,94 @@
+#include "reader/views/diff.h"
+#include "reader/commands/baseline.h"
+#include "reader/commands/command.h"
+#include "reader/commands/input_program.h"
+
+static const struct metric *metric = &peak_metric;
+static bool as_json;
+static struct report_layout layout = {.top = 10, .depth = 5};
+static int merging;
+
+static const char *const merging_names[] = {"line", "function", "stack", NULL};
+static const enum merging mergings[] = {MERGE_LINE, MERGE_FUNCTION, MERGE_STACK};
+
+static const struct option_group diff_options = {
+    "Options",
+    (const struct option_spec[]){
+        {"by", 0, "METRIC", "Compare this metric, and not the peak", option_metric, &metric, NULL},
+        {"at", 0, "TIME", "The moment for peak or pinned, in each run", option_at, NULL, NULL},
+        {"top", 0, "N", "Show this many sites that grew, and that shrank (10); 0 shows all",
+         option_count, &layout.top, NULL},
+        {"frames", 0, "N", "Show this many frames of each site (5); 0 shows all", option_count,
+         &layout.depth, NULL},
+        {"merge", 0, "UNIT", "What makes one site (by default a line)", option_choice, &merging,
+         merging_names},
+        {"json", 0, NULL, "Print JSON", option_flag, &as_json, NULL},
+        {0},
+    },
+};
+
+static bool compare_with(const struct baseline *baseline, struct reading *reading, GError **error)
+{
+    struct analysis *analysis =
+        analysis_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
+    struct profile *profile = read_profile(reading, analysis, metric);
+    print_gap_notes(analysis->tally);
+    bool known = profile_check_known(profile, error);
+    if (known) {
+        struct comparison comparison = {{baseline->profile, profile},
+                                        counterparts_new(baseline->analysis, analysis)};
+        (as_json ? print_diff_json : print_diff_text)(standard_output(), &comparison, &layout);
+        counterparts_free(comparison.counterparts);
+    } else {
+        g_prefix_error(error, "the second run: ");
+    }
+    profile_free(profile);
+    analysis_free(analysis);
+    return known;
+}
+
+static bool check_two_runs(const struct arguments *arguments, GError **error)
+{
+    unsigned paths = g_strv_length(arguments->operands);
+    return (paths && paths + (arguments->program != NULL) + input_names_process() == 2) ||
+           fail(error, "name two runs: 'diff A B', 'diff A -p PID' or 'diff A -- PROGRAM'");
+}
+
+static int run_diff(const struct arguments *arguments, GError **error)
+{
+    if (as_json)
+        reserve_standard_output();
+    layout.merging = mergings[merging];
+    struct baseline baseline;
+    if (!check_two_runs(arguments, error) || !check_moment_applies(metric, error) ||
+        !baseline_read(&baseline, arguments->operands[0], metric, error))
+        return STATUS_TROUBLE;
+
+    const struct arguments second = {arguments->operands + 1, arguments->program};
+    struct reading reading;
+    bool compared = reading_open(&reading, &second, false, error);
+    if (compared) {
+        compared = compare_with(&baseline, &reading, error);
+        reading_close(&reading);
+    }
+    baseline_close(&baseline);
+    return compared ? STATUS_DONE : STATUS_TROUBLE;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Show which call sites grew and shrank between two runs",
+    .usage = "A {B | -p PID | -- PROGRAM ARG...}",
+    .description = "Compares a metric of 'report' site by site, also if the program was edited, "
+                   "rebuilt or stripped. A and B are each a .trace file, a ring file or a folder "
+                   "of rings. Filters apply to both.",
+    .print_more_help = print_metrics_help,
+    .groups = {&diff_options, &analysis_options, &input_options, &tracing_options, &filter_options},
+    .examples =
+        {
+            {"tracereader diff old.trace new.trace", "See why the peak changed."},
+            {"tracereader diff --by allocations old.trace -- ./prog", "Try out a change."},
+            {"tracereader export --baseline old.trace -o diff.svg new.trace", "Draw a diff."},
+        },
+    .run = run_diff,
+};
