@@ -28,14 +28,29 @@ static bool skip_to_name(struct code_walk *walk, const struct code **code)
     return false;
 }
 
-static struct call_site call_site_of(struct code_walk walk)
+/* Passes over the standard library's part in calling back, as for a closure or a thread. */
+static bool skip_glue(struct folding *folding, struct code_walk *walk, const struct code **code)
 {
+    const struct code *first = *code;
+    while (*code && folding_reason(folding, *code) == FOLDED_KNOWN &&
+           !starts_program_or_thread(*code))
+        *code = next_code(walk);
+    return *code != first;
+}
+
+static struct call_site call_site_of(struct folding *folding, uint32_t stack)
+{
+    struct code_walk walk = folded_walk(folding, stack, NULL);
     struct call_site site = {.codes = {next_code(&walk)}};
     if (!site.codes[0])
         return site;
     const struct code *code;
     for (site.depth = 1; site.depth < CALL_SITE_DEPTH && (code = next_code(&walk)); site.depth++) {
-        site.after_gap[site.depth] = skip_to_name(&walk, &code);
+        bool after_glue =
+            !folding_reason(folding, site.codes[0]) && skip_glue(folding, &walk, &code);
+        if (!code)
+            break;
+        site.after_gap[site.depth] = skip_to_name(&walk, &code) || after_glue;
         if (starts_program_or_thread(code))
             break;
         site.codes[site.depth] = code->at[GRAIN_FUNCTION];
@@ -76,7 +91,7 @@ GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, struct 
     g_autoptr(GHashTable) known = g_hash_table_new(hash_site, same_site);
     for (unsigned i = 0; i < sites->len; i++) {
         const struct site *site = &g_array_index(sites, struct site, i);
-        struct call_site key = call_site_of(folded_walk(folding, site->stack, NULL));
+        struct call_site key = call_site_of(folding, site->stack);
         struct call_site *entry = g_hash_table_lookup(known, &key);
         if (!entry) {
             entry = g_memdup2(&key, sizeof key);

@@ -10,7 +10,7 @@ struct call_site {
     struct amount amount;
     unsigned depth; /* 0 for blocks without a stack */
     const struct code *codes[CALL_SITE_DEPTH];
-    bool after_gap[CALL_SITE_DEPTH]; /* callers without names were passed over to reach it */
+    bool after_gap[CALL_SITE_DEPTH]; /* unnamed or standard code was passed over to reach it */
 };
 
 /* A new array of struct call_site, largest first, from an array of struct site.

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "reader/base/error.h"
+
 enum { LARGEST_FILE = 4 << 20 };
 
 struct suppressions {

@@ -1,7 +1,6 @@
 /* LeakSanitizer's suppression files: lines of `leak:PATTERN`, and comments that start with `#`. */
 #pragma once
 
-#include "reader/base/error.h"
 #include "reader/symbols/places.h"
 
 struct suppressions *suppressions_new(void);

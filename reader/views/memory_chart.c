@@ -16,6 +16,7 @@ struct chart {
     GArray *points; /* struct timeline_point */
     unsigned rows;
     bool heap_only;
+    bool shows_mapped; /* it is large enough to be seen */
     uint64_t top;
 };
 
@@ -63,13 +64,11 @@ static bool is_in_row(const struct chart *chart, uint64_t bytes, unsigned row)
 static const char *glyph_at(const struct chart *chart, unsigned column, unsigned row)
 {
     const uint64_t *bytes = point_at(chart, column)->highest;
-    bool shares_cell =
-        is_in_row(chart, bytes[MEMORY_RSS], row) && is_in_row(chart, bytes[MEMORY_MAPPED], row);
-    if (is_in_row(chart, bytes[MEMORY_RSS], row) && !(shares_cell && column % 2))
-        return chart->glyphs->rss;
-    /* Dotted, so that it does not hide a small heap. */
-    if (is_in_row(chart, bytes[MEMORY_MAPPED], row) && column % 2)
+    /* In every other column, so that it hides nothing. */
+    if (chart->shows_mapped && column % 2 && is_in_row(chart, bytes[MEMORY_MAPPED], row))
         return chart->glyphs->mapped;
+    if (is_in_row(chart, bytes[MEMORY_RSS], row))
+        return chart->glyphs->rss;
     unsigned height = height_of(chart, bytes[MEMORY_HEAP]);
     return chart->glyphs->bars[MIN(height - MIN(height, row * EIGHTHS), EIGHTHS)];
 }
@@ -116,13 +115,14 @@ static void print_chart(struct chart chart, struct timeline *timeline, uint64_t 
     chart.top = MAX(highest(&chart, MEMORY_HEAP), MAX(rss, mapped));
     if (!chart.top)
         return;
+    chart.shows_mapped = mapped > chart.top / 50;
 
     g_autoptr(GString) legend = g_string_new("heap over time");
     if (!chart.heap_only)
         g_string_printf(legend, "%s heap", chart.glyphs->bars[EIGHTHS]);
     if (rss)
         g_string_append_printf(legend, "   %s RSS", chart.glyphs->rss);
-    if (mapped)
+    if (chart.shows_mapped)
         g_string_append_printf(legend, "   %s mapped", chart.glyphs->mapped);
     output_char(chart.out, '\n');
     for (unsigned row = chart.rows; row-- > 0;)

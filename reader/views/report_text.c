@@ -41,7 +41,8 @@ static void print_callers(const struct page *page, const struct site_group *grou
                       parts ? format_share(own, weight(page, group->amount)).text : "");
         output_style(out, STYLE_PLAIN);
         size_t used = CODE_INDENT + 2;
-        used += print_code(out, node->code, STYLE_PLAIN, out->columns - used);
+        used +=
+            print_code_after(out, node->code, node->parent->code, STYLE_PLAIN, out->columns - used);
         g_autofree char *remark =
             others ? g_strdup_printf("(+%u other caller%s)", others, plural(others)) : g_strdup("");
         end_line_with(out, used, remark);
@@ -82,13 +83,11 @@ static void print_stack_entry(const struct page *page, const struct site_group *
 }
 
 static void print_row(const struct page *page, const struct code *code, struct amount amount,
-                      struct amount whole, size_t indent)
+                      struct amount whole)
 {
     struct output *out = page->out;
     print_amount(out, amount, whole, page->metric->order);
-    output_spaces(out, indent);
-    size_t columns = out->columns - MIN(out->columns, AMOUNT_COLUMNS + indent);
-    print_code(out, code, STYLE_CODE, MAX(columns, 40));
+    print_code(out, code, STYLE_CODE, out->columns - AMOUNT_COLUMNS);
     output_char(out, '\n');
 }
 
@@ -110,35 +109,46 @@ static void print_list(const struct page *page, const char *title, const struct 
         if (merging == MERGE_LINE || merging == MERGE_STACK) {
             print_stack_entry(page, group, list->total);
         } else {
-            print_row(page, group->code, group->amount, list->total, 0);
+            print_row(page, group->code, group->amount, list->total);
             print_details(page, group, AMOUNT_COLUMNS + 2);
         }
     }
 }
 
-/* An only child that has all of its parent's share is not indented, so deep stacks stay legible. */
+static void begin_tree_row(const struct page *page, struct amount amount, struct amount whole,
+                           size_t indent, bool forks)
+{
+    print_amount(page->out, amount, whole, page->metric->order);
+    output_spaces(page->out, indent);
+    output_styled(page->out, STYLE_FAINT, forks ? "- " : "");
+}
+
+/* Only a fork is indented, and marked with dashes, so that deep stacks stay legible. */
 static void print_branches(const struct page *page, const struct code_node *parent,
                            struct amount whole, size_t indent)
 {
+    enum { NARROWEST_CODE = 40 };
+    struct output *out = page->out;
     uint64_t top = page->layout->top;
     uint64_t least = top ? weight(page, whole) / 100 : 0;
     const struct code_node *node = parent->first_child;
+    bool forks = node && (node->next_sibling || !parent->code);
+    size_t inner = indent + (forks ? 2 : 0);
+    size_t columns = out->columns - MIN(out->columns, AMOUNT_COLUMNS + inner);
     for (uint64_t shown = 0; node && (!top || shown < top) && weight(page, node->total) >= least;
          node = node->next_sibling, shown++) {
-        print_row(page, node->code, node->total, whole, indent);
-        const struct code_node *child = node->first_child;
-        bool is_sole = node == parent->first_child && !node->next_sibling;
-        bool continues =
-            is_sole && child && weight(page, child->total) == weight(page, node->total);
-        print_branches(page, node, whole, indent + !continues * 2);
+        begin_tree_row(page, node->total, whole, indent, forks);
+        print_code_after(out, node->code, parent->code, STYLE_CODE, MAX(columns, NARROWEST_CODE));
+        output_char(out, '\n');
+        print_branches(page, node, whole, inner);
     }
     struct amount rest = {0};
     unsigned count = 0;
     for (; node; node = node->next_sibling, count++)
         amount_add(&rest, node->total);
     if (count && weight(page, rest) >= least) {
-        print_amount(page->out, rest, whole, page->metric->order);
-        output_printf(page->out, "%*s(%u more)\n", (int)indent, "", count);
+        begin_tree_row(page, rest, whole, indent, forks);
+        output_printf(out, "(%u more)\n", count);
     }
 }
 
@@ -152,7 +162,7 @@ static void print_tree(const struct page *page, const struct site_list *list)
     print_heading(page->out, title, 0, 0, "");
     print_branches(page, root, list->total, 0);
     if (root->self.bytes || root->self.blocks)
-        print_row(page, NULL, root->self, list->total, 0);
+        print_row(page, NULL, root->self, list->total);
 }
 
 static void print_set_apart(const struct page *page, const struct profile *profile)

@@ -6,7 +6,12 @@
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 
-enum { SHORTEST_USEFUL_NAME = 24, MOST_WRAPPERS_NAMED = 6, LONGEST_WRAPPER_NAME = 40 };
+enum {
+    SHORTEST_TELLING_NAME = 12,
+    SHORTEST_USEFUL_NAME = 24,
+    MOST_WRAPPERS_NAMED = 6,
+    LONGEST_WRAPPER_NAME = 40
+};
 
 void print_sentence(struct output *out, const char *raw, size_t indent)
 {
@@ -37,10 +42,12 @@ static struct part position_part(const struct code *line)
     return (struct part){" ", text_safe(position), STYLE_PLAIN};
 }
 
-/* A name loses its outer scopes before it is cut. The caller frees the result. */
+/* A name loses its outer scopes before it is cut, unless all that would be left is a word like
+ * "run". The caller frees the result. */
 static char *fit_name(const char *safe, size_t columns)
 {
-    for (const char *scope; text_width(safe) > columns && (scope = strstr(safe, "::"));)
+    for (const char *scope; text_width(safe) > columns && (scope = strstr(safe, "::")) &&
+                            strlen(scope) > SHORTEST_TELLING_NAME;)
         safe = scope + strlen("::");
     return text_cut_middle(safe, columns);
 }
@@ -86,6 +93,12 @@ static size_t print_no_stack(struct output *out)
 
 size_t print_code(struct output *out, const struct code *code, enum style style, size_t columns)
 {
+    return print_code_after(out, code, NULL, style, columns);
+}
+
+size_t print_code_after(struct output *out, const struct code *code, const struct code *above,
+                        enum style style, size_t columns)
+{
     if (!code)
         return print_no_stack(out);
     const struct code *module = code->at[GRAIN_MODULE];
@@ -93,7 +106,8 @@ size_t print_code(struct output *out, const struct code *code, enum style style,
     size_t count = 1;
     if (code_is_line(code))
         parts[count++] = position_part(code);
-    else if (code != module && code->place.location.function && code->place.module &&
+    else if (code != module && !(above && above->at[GRAIN_MODULE] == module) &&
+             code->place.location.function && code->place.module &&
              text_width(parts[0].text) + strlen(" in ") + strlen(module->name) <= columns)
         parts[count++] = (struct part){" in ", text_safe(module->name), STYLE_FAINT};
     return print_parts(out, parts, count, columns);

@@ -23,6 +23,10 @@ void print_amount(struct output *out, struct amount amount, struct amount whole,
  * module. NULL stands for no stack. Returns the columns that it took. */
 size_t print_code(struct output *out, const struct code *code, enum style style, size_t columns);
 
+/* The same in a stack, where the module is left out if it is that of the code `above`. */
+size_t print_code_after(struct output *out, const struct code *code, const struct code *above,
+                        enum style style, size_t columns);
+
 /* A heading and the `top` largest call sites (0 for all), one on a line, out of an array of struct
  * site. Prints nothing if none has a stack. */
 void print_top_call_sites(struct output *out, const char *title, const GArray *sites,

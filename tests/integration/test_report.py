@@ -245,7 +245,18 @@ def test_trees_and_modules(example):
     assert up[0] == ("to_colour", 12 * MIB, [("make_thumbnail", 12 * MIB, [])])
     (module,) = report(run, "peak", "--merge", "module")["merged"]
     assert (module["module"], module["bytes"]) == ("peak", whole)
-    assert re.search(r"main .*\n.*make_thumbnail .*\n.*  to_colour", text(run, "--top-down"))
+    assert re.search(r"- main .*\n.*  make_thumbnail\n.*  - to_colour", text(run, "--top-down"))
+
+
+def test_samples_give_estimates_within_their_error(example):
+    run = example("temporary.c", env={"LIBTRACE_MODE": "sampled", "LIBTRACE_SAMPLE": "4K"})
+    answer = report(run, "bytes")
+    words = by_function(answer["sites"])["count_word"]
+    assert answer["certainty"] == "estimated"
+    # Twice the stated three deviations, so that chance never fails this.
+    assert abs(words["bytes"] - 30000 * 16) <= 2 * words["bytes_error"] < 30000 * 16 * 2
+    assert "estimated, +/-" in text(run, "--by", "bytes")
+    assert report(run, "temporary")["certainty"] == "unknown"
 
 
 def test_counters_mode_answers_nothing(example):

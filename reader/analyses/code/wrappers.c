@@ -7,7 +7,7 @@
 
 #include "reader/analyses/code/runtimes.h"
 
-enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8, SEVERAL_CALLERS = 3, MANY_CALLERS = 8 };
+enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8, SEVERAL_CALLERS = 3, MANY_CALLERS = 5 };
 
 /* How a function took part in allocations. Lines have entries too, for `counted` alone. */
 struct usage {

@@ -1,5 +1,6 @@
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/code/runtimes.h"
+#include "reader/base/units.h"
 
 /* Matches each frame once. */
 struct matcher {
@@ -41,7 +42,13 @@ static bool anything_runs(const struct analysis *analysis)
 static void write_headline(const struct analysis *analysis, struct profile *profile)
 {
     bool runs = anything_runs(analysis);
-    if (!profile->main.total.blocks)
+    if (!profile->main.total.blocks && profile->sample_interval)
+        profile_set_headline(
+            profile, "No sampled block is still allocated; leaks of up to %s could be missed.",
+            format_bytes(estimate_largest_error(0, profile->sample_interval)).text);
+    else if (!profile->main.total.blocks && filter_thins_calls(stream_filter(analysis->stream)))
+        profile_set_headline(profile, "No leaks among the blocks that the filters select.");
+    else if (!profile->main.total.blocks)
         profile_set_headline(profile, "No leaks: the program %s none of its own blocks%s.",
                              runs ? "holds" : "held", runs ? "" : " at the end");
     else

@@ -2,8 +2,9 @@
  * own numbers, so every view and export can show it. */
 #pragma once
 
+#include <glib.h>
+
 #include "reader/analyses/amount.h"
-#include "reader/base/error.h"
 
 struct analysis;
 struct profile;
