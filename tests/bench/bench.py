@@ -11,6 +11,7 @@ import overhead
 import overview_time
 import quiet_modes
 import scaling
+import service
 from harness import Bench, BenchError, progress
 from programs import all_workloads
 
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "overview": overview_time,
     "scaling": scaling,
     "quiet-modes": quiet_modes,
+    "service": service,
     "events": events,
 }
 

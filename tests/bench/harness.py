@@ -67,6 +67,10 @@ def require(*programs: str) -> None:
         raise BenchError(f"missing {', '.join(missing)}: ./bootstrap bench installs them")
 
 
+def clean_environment() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if not k.startswith(CLEARED_VARIABLES)}
+
+
 def measure(command: Sequence[str], folder: Path, env: dict[str, str] | None = None) -> Measurement:
     """Runs `command` in `folder`, with `env` added for it alone."""
     # A child of ours would start with our peak RSS as its own, so GNU time stands between.
@@ -74,7 +78,7 @@ def measure(command: Sequence[str], folder: Path, env: dict[str, str] | None = N
     report = folder / "peak-rss"
     settings = [f"{name}={value}" for name, value in (env or {}).items()]
     wrapped = ["time", "--format=%M %U %S", f"--output={report}", "env", *settings, *command]
-    clean = {k: v for k, v in os.environ.items() if not k.startswith(CLEARED_VARIABLES)}
+    clean = clean_environment()
 
     start = time.perf_counter()
     result = subprocess.run(

@@ -26,3 +26,13 @@ def test_one_round_fills_the_tables():
 
 def test_an_unknown_workload_is_refused():
     assert "choose from churn1" in run(*BENCH, "--workloads=none", status=2).stderr
+
+
+def test_the_service_benchmark_fills_its_table():
+    require("redis-server", "redis-benchmark", "time")
+    script = (
+        "import pathlib, sys, harness, service;"
+        "service.run(harness.Bench(pathlib.Path(sys.argv[1]), [], None, 1), requests=1000)"
+    )
+    output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
+    assert output.count("% |") == 5

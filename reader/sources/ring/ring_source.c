@@ -156,10 +156,21 @@ static void begin_round(struct ring_source *rings)
     }
 }
 
+static void close_window(struct ring_source *rings)
+{
+    window_close(rings->options.window);
+    /* A child that was started during the last round is too late to be read, but is not missing. */
+    const GPtrArray *entries = catalog_entries(rings->catalog);
+    for (guint i = rings->entries_seen; i < entries->len; i++) {
+        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+        offspring_note_pid(rings->offspring, entry->identity.process.pid);
+    }
+}
+
 static void end_source(struct ring_source *rings)
 {
     if (rings->options.window)
-        window_close(rings->options.window);
+        close_window(rings);
     offspring_report_untraced(rings->offspring, catalog_has_folder(rings->catalog));
     rings->source.ended = true;
 }
