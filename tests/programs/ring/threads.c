@@ -9,8 +9,9 @@
 
 #include "tests/programs/ring/check.h"
 
-static sem_t go;
-static pthread_barrier_t all_alive;
+enum { RUNNING_AT_ONCE = 100 };
+
+static sem_t go, arrived;
 
 static void *grandchild(void *unused)
 {
@@ -57,11 +58,14 @@ static void await_timer(void)
     sem_wait(&go);
 }
 
+/* Were all woken together, they could keep a recorder from a busy machine's processors. */
 static void *one_of_many(void *unused)
 {
     void *block = malloc(7002);
-    pthread_barrier_wait(&all_alive);
+    sem_post(&arrived);
+    sem_wait(&go);
     free(block);
+    sem_post(&go);
     return unused;
 }
 
@@ -70,10 +74,14 @@ static void make_crowd(int count)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 128 << 10);
-    pthread_barrier_init(&all_alive, NULL, count);
+    sem_init(&arrived, 0, 0);
     pthread_t *threads = calloc(count, sizeof *threads);
     for (int i = 0; i < count; i++)
         CHECK(pthread_create(&threads[i], &attributes, one_of_many, NULL) == 0);
+    for (int i = 0; i < count; i++)
+        sem_wait(&arrived);
+    for (int i = 0; i < RUNNING_AT_ONCE; i++)
+        sem_post(&go);
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     free(threads);
