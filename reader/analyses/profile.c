@@ -1,5 +1,6 @@
 #include "reader/analyses/profile.h"
 
+#include "reader/base/error.h"
 #include "reader/base/units.h"
 
 static struct site_list empty_list(void)
