@@ -221,6 +221,8 @@ static uint64_t open_due_images(struct ring_source *rings)
             return start;
         rings->unopened_live -= entry->end == END_RUNNING;
         open_image(rings, g_queue_pop_head(&rings->unopened));
+        if (rings->options.recorder)
+            beat(rings);
     }
     return UINT64_MAX;
 }
