@@ -39,6 +39,10 @@ void modules_start_process(void)
     for (uint32_t i = 0; i < known_count && i < MAX_MODULES; i++)
         known[i].map = NULL;
     known_count = 0;
+    /* A forked child must learn if its parent's are freed. */
+    for (uint32_t i = 0; i < candidates_added && i < MAX_CANDIDATES; i++)
+        if (candidates[i])
+            watch_block(candidates[i]);
 }
 
 static uint32_t slots_in_use(void)

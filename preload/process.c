@@ -7,6 +7,7 @@
 #include "preload/budget.h"
 #include "preload/inheritance.h"
 #include "preload/loader/next.h"
+#include "preload/loader/plugins.h"
 #include "preload/modules.h"
 #include "preload/program.h"
 #include "preload/ring_file.h"
@@ -130,10 +131,12 @@ static void start_image(void)
     private_memory_forget();
     this_thread.lanes_entered = 0;
     if (process->pid < 0 || !(open_ring(forked) || (forked && open_ring_above_limit()))) {
+        plugins_start_process(false);
         process->state = PROCESS_UNTRACED;
         return;
     }
 
+    plugins_start_process(next.obstacle != RING_SANITIZER);
     walker_start_process(settings.depth);
     stored_stacks_start_process();
     modules_start_process();

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/prctl.h>
 
+#include "preload/loader/next.h"
 #include "preload/modules.h"
 #include "preload/record.h"
 #include "preload/rss.h"
@@ -16,7 +17,7 @@ __thread struct thread_state this_thread;
 
 static _Atomic uint32_t threads_numbered;
 static pthread_key_t exit_key;
-static bool has_exit_key;
+static atomic_bool has_exit_key;
 
 static bool thread_has_lane(void)
 {
@@ -43,7 +44,12 @@ void threads_start_process(void)
     lanes_start_process();
     threads_numbered = 0;
     if (!has_exit_key)
-        has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+        has_exit_key = next.pthread_key_create(&exit_key, end_thread) == 0;
+}
+
+bool threads_give_up_key(void)
+{
+    return atomic_exchange(&has_exit_key, false) && pthread_key_delete(exit_key) == 0;
 }
 
 static uint32_t next_thread_number(void)

@@ -70,6 +70,9 @@ void thread_abandon_calls(void);
 
 void threads_start_process(void);
 
+/* Frees the key by which threads' ends are noticed. False if there is none. */
+bool threads_give_up_key(void);
+
 /* Takes a lane for a thread that is about to be created from `origin`; NULL if there is none. */
 struct lane *thread_prepare(const struct walk_origin *origin, void *routine, void *argument,
                             size_t stack_size);

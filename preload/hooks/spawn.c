@@ -1,4 +1,6 @@
 /* Starting children. A forked child opens its own ring from an atfork handler or its first hook. */
+#include <sys/single_threaded.h>
+
 #include "preload/children.h"
 #include "preload/loader/next.h"
 #include "preload/record.h"
@@ -81,11 +83,26 @@ HOOK int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actio
                  environment);
 }
 
+/* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
+#define LEND_ENVIRONMENT()                                                                    \
+    char **const own_environment = environ;                                                   \
+    char **const lent_environment =                                                           \
+        __libc_single_threaded ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) : environ; \
+    exchange_environment(own_environment, lent_environment)
+
+static void exchange_environment(char **old, char **new)
+{
+    if (old != new && environ == old)
+        environ = new;
+}
+
 HOOK int system(const char *command)
 {
     struct walk_origin origin = WALK_ORIGIN();
     children_note_start(&(struct child){CALL_SYSTEM, 0, "/bin/sh", environ}, &origin);
+    LEND_ENVIRONMENT();
     int status = next.system(command);
+    exchange_environment(lent_environment, own_environment);
     if (status == -1)
         children_note_failed_start(0);
     return status;
@@ -95,7 +112,9 @@ HOOK FILE *popen(const char *command, const char *mode)
 {
     struct walk_origin origin = WALK_ORIGIN();
     process_ensure_started();
+    LEND_ENVIRONMENT();
     FILE *pipe = next.popen(command, mode);
+    exchange_environment(lent_environment, own_environment);
     if (pipe)
         children_note_start(&(struct child){CALL_POPEN, 0, "/bin/sh", environ}, &origin);
     return pipe;

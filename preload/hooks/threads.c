@@ -1,4 +1,6 @@
 /* Creating and naming threads. */
+#include <errno.h>
+
 #include "preload/loader/next.h"
 #include "preload/record.h"
 
@@ -64,4 +66,12 @@ HOOK int pthread_setname_np(pthread_t thread, const char *name)
     if (!error && tid)
         thread_note_name(tid, name);
     return error;
+}
+
+HOOK int pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
+{
+    next_ensure_resolved();
+    int error = next.pthread_key_create(key, destructor);
+    return error == EAGAIN && threads_give_up_key() ? next.pthread_key_create(key, destructor)
+                                                    : error;
 }

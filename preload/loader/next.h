@@ -43,7 +43,8 @@ void __libc_free(void *block);
     X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_memalign) X(__libc_valloc) \
     X(__libc_pvalloc) X(__libc_free) X(strdup) X(strndup) X(realpath) \
     X(mmap) X(munmap) X(mremap) X(brk) X(sbrk) \
-    X(pthread_create) X(thrd_create) X(pthread_setname_np) X(prctl) X(syscall) \
+    X(pthread_create) X(thrd_create) X(pthread_setname_np) X(pthread_key_create) \
+    X(prctl) X(syscall) \
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \

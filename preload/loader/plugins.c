@@ -15,6 +15,14 @@ static void step_aside(void)
             exports_hide(operator_names[i]);
 }
 
+void plugins_start_process(bool follows_loader)
+{
+    /* A forked child would not learn that its parent's is freed. */
+    last_inspected = NULL;
+    if (!follows_loader && !stepped_aside)
+        step_aside();
+}
+
 /* The loader allocates each new module's table of versions after it has mapped them all, and before
  * it binds any. While it adds modules it holds its lock, so none can go away. */
 void plugins_loader_allocated(void)

@@ -3,6 +3,11 @@
  * blocks are then seen where it gets them, from malloc or mmap. */
 #pragma once
 
+#include <stdbool.h>
+
+/* In a new image. Where the loader's calls will not be followed, the hooks step aside at once. */
+void plugins_start_process(bool follows_loader);
+
 /* The loader has allocated a block, or is about to free one. */
 void plugins_loader_allocated(void);
 void plugins_loader_frees(const void *block);

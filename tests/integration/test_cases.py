@@ -114,3 +114,9 @@ def test_case_on_the_short_way(case, mode, program, trace):
     """These modes have paths of their own through the hooks."""
     traced = trace(build(program, case), *case.arguments, env={"LIBTRACE_MODE": mode}, timeout=60)
     assert not traced.stats()["unmatched_frees"]
+
+
+def test_plugin_keeps_its_operators_where_nothing_is_traced(program, trace):
+    case = Case(support.PROGRAMS / "cases/plugin_operators.c", [], [], [])
+    traced = trace(build(program, case), "own_alone", env={"LIBTRACE_DIR": "/dev/null/rings"})
+    assert "not tracing" in traced.result.stderr

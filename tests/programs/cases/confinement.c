@@ -8,9 +8,12 @@
 // scenario: other_user allocations=400000
 // scenario: other_user_forks incomplete
 // scenario: no_environment allocations=1
+// scenario: every_thread_key allocations=10 threads=11
+// scenario: own_pid_namespace allocations=1
 #include "case.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -116,7 +119,24 @@ static void no_environment(void)
     run_in_child(leak);
 }
 
-RUN_SCENARIO(SCENARIO(no_free_descriptor), SCENARIO(no_standard_streams), SCENARIO(no_file_size),
+static void every_thread_key(void)
+{
+    pthread_key_t key;
+    int count = 0;
+    while (!pthread_key_create(&key, NULL))
+        count++;
+    printf("%d\n", count);
+    for (int i = 0; i < 10; i++)
+        run_in_thread(mark_once);
+}
+
+static void own_pid_namespace(void)
+{
+    REQUIRE(!unshare(CLONE_NEWPID));
+    run_in_child(leak);
+}
+
+RUN_SCENARIO(SCENARIO(every_thread_key), SCENARIO(own_pid_namespace), SCENARIO(no_free_descriptor), SCENARIO(no_standard_streams), SCENARIO(no_file_size),
              SCENARIO(little_address_space), SCENARIO(locked_memory), SCENARIO(other_root),
              SCENARIO(other_user), SCENARIO(other_user_forks), SCENARIO(no_environment),
              SCENARIO(leak_without_streams))

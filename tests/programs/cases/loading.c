@@ -5,6 +5,7 @@
 // scenario: from_many_threads live_blocks=0 allocations=800
 // scenario: pending_error allocations=3
 // scenario: internal_names allocations=3 live_blocks=0
+// scenario: closed_by_child allocations=2 live_blocks=0
 #include "case.h"
 
 #include <dlfcn.h>
@@ -76,6 +77,22 @@ static void pending_error(void)
     CHECK(error && strstr(error, "libmissing.so") && !dlerror());
 }
 
+static void *opened_by_parent;
+
+static void close_and_load_again(void)
+{
+    use_and_close(opened_by_parent);
+    for (size_t size = 1000; size < 2000; size += 16)
+        memset(malloc(size), 0xa5, size);
+    use_and_close(dlopen("libplain.so", RTLD_NOW));
+}
+
+static void closed_by_child(void)
+{
+    opened_by_parent = dlopen("libplain.so", RTLD_NOW);
+    run_in_child(close_and_load_again);
+}
+
 static void internal_names(void)
 {
     void *(*libc_malloc)(size_t) = dlsym(RTLD_DEFAULT, "__libc_malloc");
@@ -86,5 +103,5 @@ static void internal_names(void)
 }
 
 RUN_SCENARIO(SCENARIO(other_namespace), SCENARIO(character_sets), SCENARIO(from_many_threads),
-             SCENARIO(pending_error), SCENARIO(internal_names))
+             SCENARIO(pending_error), SCENARIO(internal_names), SCENARIO(closed_by_child))
 #endif

@@ -129,6 +129,7 @@ static void exec_cannot_be_traced(void)
     install(FILTER(LOAD(nr), ON(flock, KILL), ON(write, KILL), ALLOW));
     CHECK(!posix_spawn(&child, arguments[0], NULL, NULL, arguments, environ));
     check_exits_cleanly(child);
+    CHECK(!system("true") && !pclose(popen("true", "r")) && !getenv("LIBTRACE_SECCOMP"));
 }
 
 RUN_SCENARIO(SCENARIO(only_its_own_calls), SCENARIO(through_syscall), SCENARIO(strict_mode),
