@@ -69,8 +69,8 @@ RELEASE(cfree)
 RELEASE(vfree)
 
 /* These take the place of a pointer to the block, and return an error number. */
-#define RESIZE_IN_PLACE_OF(name)                                                        \
-    RESIZE_TO(name, a ? *(void **)a : NULL, (int)(intptr_t)result ? NULL : *(void **)a, \
+#define RESIZE_IN_PLACE_OF(name)                                                              \
+    RESIZE_TO(name, a ? *(void **)a : NULL, !a || (int)(intptr_t)result ? NULL : *(void **)a, \
               product(b, c))
 
 RESIZE_IN_PLACE_OF(mi_reallocarr)

@@ -91,12 +91,23 @@ static bool is_plain_fork(long number, long flags, long stack)
     return number == SYS_clone && !stack && !(flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES));
 }
 
+/* Another library's IFUNC resolver runs before the loader has relocated this one. */
+static bool is_relocated(void)
+{
+    static const void *const volatile own_address = (const void *)&own_address;
+    return own_address == &own_address;
+}
+
 /* Not variadic, so that it can end in a jump: some calls return on another stack. */
 HOOK long hook_syscall(long number, long a, long b, long c, long d, long e,
                        long f) __asm__("syscall");
 
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (!is_relocated()) {
+        long result = raw_syscall(number, a, b, c, d, e, f);
+        return syscall_failed(result) ? -1 : result;
+    }
     next_ensure_resolved();
     if (number == SYS_prctl || number == SYS_seccomp)
         return watched_syscall(number, a, b, c, d, e);

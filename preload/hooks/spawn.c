@@ -84,15 +84,15 @@ HOOK int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actio
 }
 
 /* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
-#define LEND_ENVIRONMENT()                                                                    \
-    char **const own_environment = environ;                                                   \
-    char **const lent_environment =                                                           \
+#define LEND_ENVIRONMENT()                                                                     \
+    char **const own_environment = environ;                                                    \
+    char **const lent_environment =                                                            \
         __libc_single_threaded ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) : environ; \
     exchange_environment(own_environment, lent_environment)
 
 static void exchange_environment(char **old, char **new)
 {
-    if (old != new && environ == old)
+    if (old != new &&environ == old)
         environ = new;
 }
 

@@ -28,10 +28,10 @@ void filters_withdraw(const struct filter_copy *copy);
 
 /* The environment for a new program: `environment` itself, or a copy on the caller's stack that
  * also tells the program's shim of the filters. */
-#define ENVIRONMENT_WITH_FILTERS(environment)                                       \
-    __extension__({                                                                 \
-        size_t room = filters_environment_size(environment);                        \
-        room ? filters_add_to_environment(alloca(room), environment) : environment; \
+#define ENVIRONMENT_WITH_FILTERS(environment)                                         \
+    __extension__({                                                                   \
+        size_t room = filters_environment_size(environment);                          \
+        room ? filters_add_to_environment(alloca(room), environment) : (environment); \
     })
 
 size_t filters_environment_size(char *const *environment);

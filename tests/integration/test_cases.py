@@ -20,7 +20,6 @@ from pathlib import Path
 import pytest
 import support
 
-
 STATUS_SKIPPED = 77
 
 

@@ -51,7 +51,7 @@ new Worker("require('zlib').gzipSync(Buffer.alloc(1e6))", { eval: true }).on("ex
 RUST = """
 fn main() {
     let threads: Vec<_> = (0..4)
-        .map(|n| std::thread::spawn(move || (0..1000 * n).map(|i| i.to_string()).collect::<String>()))
+        .map(|n| std::thread::spawn(move || vec![String::from("text"); 1000 * n].concat()))
         .collect();
     for thread in threads {
         println!("{}", thread.join().unwrap().len());

@@ -29,9 +29,8 @@ static char *list_libraries(const char *executable, const char *preloaded)
     const char *argv[] = {loader.dli_fname, "--list", executable, NULL};
     char *list = NULL;
     g_autofree char *complaints = NULL;
-    int status;
     g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL,
-                 &list, &complaints, &status, NULL);
+                 &list, &complaints, NULL, NULL);
     return list ? list : g_strdup("");
 }
 

@@ -7,7 +7,7 @@
 #include "reader/sources/untraceable.h"
 #include "ringbuf/clock.h"
 
-enum { LONGEST_LOAD_NS = 2000000000 };
+enum { LONGEST_LOAD_NS = 2000000000, ANY_PID = -1 };
 
 struct ending {
     int wait_status;
@@ -16,8 +16,9 @@ struct ending {
 
 struct offspring {
     struct trace *trace;
-    GArray *expected;          /* struct expected_child: those that have not turned up */
-    GHashTable *unexpected;    /* pid -> parent: children that turned up with nobody expecting */
+    GArray *expected;       /* struct expected_child: those that have not turned up */
+    GHashTable *unexpected; /* pid -> parent: children that turned up with nobody expecting */
+    GArray *renumbered;     /* uint32_t: the parent of each such child in another pid namespace */
     GHashTable *latest_by_pid; /* pid -> struct process */
     GHashTable *endings;       /* pid -> struct ending, for a process that is still being read */
 };
@@ -28,6 +29,7 @@ struct offspring *offspring_new(struct trace *trace)
     offspring->trace = trace;
     offspring->expected = g_array_new(false, false, sizeof(struct expected_child));
     offspring->unexpected = g_hash_table_new(NULL, NULL);
+    offspring->renumbered = g_array_new(false, false, sizeof(uint32_t));
     offspring->latest_by_pid = g_hash_table_new(NULL, NULL);
     offspring->endings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return offspring;
@@ -38,6 +40,7 @@ void offspring_free(struct offspring *offspring)
     g_hash_table_unref(offspring->endings);
     g_hash_table_unref(offspring->latest_by_pid);
     g_hash_table_unref(offspring->unexpected);
+    g_array_unref(offspring->renumbered);
     g_array_unref(offspring->expected);
     g_free(offspring);
 }
@@ -52,7 +55,8 @@ static bool fulfil(struct offspring *offspring, uint32_t parent, int32_t pid)
 {
     for (guint i = offspring->expected->len; i-- > 0;) {
         const struct expected_child *child = expected_at(offspring, i);
-        if (child->pid == pid && (parent == NO_ID || child->parent == parent)) {
+        if ((child->pid == pid || (pid == ANY_PID && !child->program)) &&
+            (parent == NO_ID || child->parent == parent)) {
             g_array_remove_index(offspring->expected, i);
             return true;
         }
@@ -83,7 +87,10 @@ static void note_arrival(struct offspring *offspring, int32_t pid, uint32_t pare
 void offspring_note_image(struct offspring *offspring, struct process *process)
 {
     g_hash_table_insert(offspring->latest_by_pid, GINT_TO_POINTER(process->pid), process);
-    if (process->origin != ORIGIN_EXEC)
+    /* A parent in another pid namespace has no pid in the child's. */
+    if (process->origin == ORIGIN_FORK && process->ppid == 0 && process->parent != NO_ID)
+        g_array_append_val(offspring->renumbered, process->parent);
+    else if (process->origin != ORIGIN_EXEC)
         note_arrival(offspring, process->pid, process->parent);
     else if (process->parent != NO_ID)
         fulfil(offspring, process->parent, process->pid);
@@ -167,6 +174,9 @@ static void match_by_parent(struct offspring *offspring)
     while (offspring->expected->len && g_hash_table_iter_next(&children, NULL, &parent))
         if (GPOINTER_TO_UINT(parent) != NO_ID && fulfil(offspring, GPOINTER_TO_UINT(parent), 0))
             g_hash_table_iter_remove(&children);
+    for (guint i = offspring->renumbered->len; i-- > 0;)
+        if (fulfil(offspring, g_array_index(offspring->renumbered, uint32_t, i), ANY_PID))
+            g_array_remove_index_fast(offspring->renumbered, i);
 }
 
 bool offspring_may_still_come(struct offspring *offspring)

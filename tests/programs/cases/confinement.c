@@ -136,7 +136,7 @@ static void own_pid_namespace(void)
     run_in_child(leak);
 }
 
-RUN_SCENARIO(SCENARIO(every_thread_key), SCENARIO(own_pid_namespace), SCENARIO(no_free_descriptor), SCENARIO(no_standard_streams), SCENARIO(no_file_size),
-             SCENARIO(little_address_space), SCENARIO(locked_memory), SCENARIO(other_root),
-             SCENARIO(other_user), SCENARIO(other_user_forks), SCENARIO(no_environment),
-             SCENARIO(leak_without_streams))
+RUN_SCENARIO(SCENARIO(every_thread_key), SCENARIO(own_pid_namespace), SCENARIO(no_free_descriptor),
+             SCENARIO(no_standard_streams), SCENARIO(no_file_size), SCENARIO(little_address_space),
+             SCENARIO(locked_memory), SCENARIO(other_root), SCENARIO(other_user),
+             SCENARIO(other_user_forks), SCENARIO(no_environment), SCENARIO(leak_without_streams))
