@@ -2,6 +2,9 @@
 
 #include "reader/tracefile/chunk_queue.h"
 
+/* One in use, one ready and one being loaded. More would only take memory. */
+enum { READ_CHUNKS = 3 };
+
 struct planned_chunk {
     const struct index_entry *entry;
     const char *problem; /* set by the worker before it passes the chunk on */
@@ -50,7 +53,7 @@ struct chunk_input *chunk_input_open(const struct chunk_index *index)
     input->plan = g_array_new(false, false, sizeof(struct planned_chunk));
     plan_chunks(input, CHUNK_SYMBOLS, CHUNK_SYMBOLS);
     plan_chunks(input, CHUNK_TABLES, CHUNK_EVENTS);
-    chunk_queue_start(&input->queue, load_chunks, input);
+    chunk_queue_start(&input->queue, READ_CHUNKS, load_chunks, input);
     return input;
 }
 

@@ -52,7 +52,7 @@ struct chunk_output *chunk_output_open(int fd)
 {
     struct chunk_output *output = g_new0(struct chunk_output, 1);
     output->fd = fd;
-    chunk_queue_start(&output->queue, write_chunks, output);
+    chunk_queue_start(&output->queue, QUEUED_CHUNKS, write_chunks, output);
     return output;
 }
 

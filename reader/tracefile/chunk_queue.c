@@ -2,11 +2,11 @@
 
 #include <signal.h>
 
-void chunk_queue_start(struct chunk_queue *queue, GThreadFunc work, void *argument)
+void chunk_queue_start(struct chunk_queue *queue, unsigned count, GThreadFunc work, void *argument)
 {
     queue->empty = g_async_queue_new();
     queue->full = g_async_queue_new();
-    for (unsigned i = 0; i < QUEUED_CHUNKS; i++)
+    for (unsigned i = 0; i < count; i++)
         g_async_queue_push(queue->empty, &queue->chunks[i]);
 
     sigset_t all;

@@ -12,8 +12,8 @@ struct chunk_queue {
 };
 
 /* Starts `work` on a thread that has every signal blocked, so that a failed write is an error and
- * never SIGPIPE or SIGXFSZ. `queue` must be zeroed. */
-void chunk_queue_start(struct chunk_queue *queue, GThreadFunc work, void *argument);
+ * never SIGPIPE or SIGXFSZ. `queue` must be zeroed, and `count` at most QUEUED_CHUNKS. */
+void chunk_queue_start(struct chunk_queue *queue, unsigned count, GThreadFunc work, void *argument);
 
 /* Waits for the worker to return, and frees the chunks. */
 void chunk_queue_finish(struct chunk_queue *queue);

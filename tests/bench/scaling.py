@@ -6,7 +6,8 @@ from harness import Bench, BenchError, measure, print_table, progress, scratch_f
 
 WORKLOAD = "churn1"
 FEWER_CALLS = 2_000_000
-REPORTS = [[], ["--by", "lifetime"], ["--by", "pinned"]]  # the overview runs the other analyses
+# The overview runs the other analyses.
+REPORTS: list[list[str]] = [[], ["--by", "lifetime"], ["--by", "pinned"]]
 
 
 def variant_names(bench: Bench) -> list[str]:

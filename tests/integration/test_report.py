@@ -206,7 +206,7 @@ def test_wrappers_are_found_and_named(example, optimisation):
     assert leaders(run, "peak") == ["make_index", "make_table", "make_buffer", "new_node"]
     assert "Found in the trace: obtain, obtain_zeroed." in text(run)
     assert leaders(run, "peak", "--no-fold") == ["obtain"]
-    assert leaders(run, "peak", "--fold", "make_*") == ["main", "new_node"]
+    assert leaders(run, "peak", "--fold", "make_*") == ["main"]
     assert {name for name, _, _ in amounts(report(run, "peak"))} == {"obtain"}
 
 

@@ -100,9 +100,19 @@ static void count_uses(struct folding *folding, struct code_walk walk, unsigned 
         const struct code *caller = next_code(&walk);
         bool is_inner_part = folding_reason(folding, code) == FOLDED_KNOWN &&
                              folding_reason(folding, caller) == FOLDED_KNOWN;
-        verdict_on(folding, code)->uses += !is_inner_part;
+        verdict_on(folding, code)->uses += folding_reason(folding, code) && !is_inner_part;
         code = caller;
     }
+}
+
+/* Whatever a function that the user named calls is a part of it. */
+static unsigned depth_of_named(struct folding *folding, struct code_walk walk)
+{
+    unsigned depth = 0;
+    for (const struct code *code; folding->settings.functions && (code = next_code(&walk)); depth++)
+        if (folding_reason(folding, code) == FOLDED_NAMED)
+            return depth;
+    return 0;
 }
 
 struct code_walk folded_walk(struct folding *folding, uint32_t stack, const struct code **via)
@@ -113,7 +123,9 @@ struct code_walk folded_walk(struct folding *folding, uint32_t stack, const stru
     const struct code *last_folded = NULL;
     const struct code *code;
     unsigned folded = 0;
-    for (; (code = next_code(&ahead)) && folding_reason(folding, code); folded++) {
+    unsigned within_named = depth_of_named(folding, whole);
+    for (; (code = next_code(&ahead)) && (folded < within_named || folding_reason(folding, code));
+         folded++) {
         last_folded = code;
         rest = ahead;
     }

@@ -120,10 +120,10 @@ static void judge_frames(struct graph *graph, const struct frame_usage *frames, 
             continue;
         const struct code *const *line = codes_of_frame(graph->codes, frame);
         count_call_sites(graph, line);
-        while (line[1])
-            line++;
-        usage_of(graph, (*line)->at[GRAIN_FUNCTION]->id)->picks_a_size |=
-            frames[frame].callers > 1 && is_fixed(frames[frame].sizes);
+        /* The frame's callers are those of its outermost function alone. */
+        for (; *line; line++)
+            if (!line[1] && frames[frame].callers > 1 && is_fixed(frames[frame].sizes))
+                usage_of(graph, (*line)->at[GRAIN_FUNCTION]->id)->picks_a_size = true;
     }
 }
 
