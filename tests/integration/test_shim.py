@@ -56,6 +56,11 @@ def test_every_system_call_is_documented():
     assert made - set(re.findall(r"`(\w+)`", (TOP / "docs/limits.md").read_text())) == set()
 
 
+def test_filters_are_judged_as_the_kernel_judges_them(program):
+    verdicts = run(program("random_filters.c", TOP / "preload/sandbox/bpf.c")).stdout
+    assert min(verdicts.count("+"), verdicts.count("-")) > 500
+
+
 def assert_untraced(source, reason):
     assert not support.stats(source)["complete"]
     result = support.tracereader("stats", source)
