@@ -152,12 +152,12 @@ static void print_branches(const struct page *page, const struct code_node *pare
     }
 }
 
-static void print_tree(const struct page *page, const struct site_list *list)
+static void print_tree(const struct page *page, const char *subject, const struct site_list *list)
 {
     struct tree_shape shape = shape_of_layout(page->layout, page->metric);
     g_autofree struct code_node *root = code_tree_new(list->sites, page->folding, shape, NULL);
     g_autofree char *title =
-        g_strdup_printf("%s, %s", page->metric->title,
+        g_strdup_printf("%s, %s", subject,
                         shape.direction == TOP_DOWN ? "from callers down" : "with callers beneath");
     print_heading(page->out, title, 0, 0, "");
     print_branches(page, root, list->total, 0);
@@ -222,10 +222,11 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
         print_widest_gap(out, analysis);
 
     const struct page page = {out, analysis_folding(analysis), profile, metric, layout};
+    const char *title = analysis->settings.at_present ? "At that moment" : metric->title;
     if (profile->main.sites->len && layout->is_tree)
-        print_tree(&page, &profile->main);
+        print_tree(&page, title, &profile->main);
     else if (profile->main.sites->len)
-        print_list(&page, metric->title, &profile->main);
+        print_list(&page, title, &profile->main);
     print_set_apart(&page, profile);
     print_profile_table(out, profile, layout->top);
     print_folded_wrappers(out, page.folding);
