@@ -17,6 +17,22 @@ static bool decode_brief(struct ring_decoder *decoder, struct ring_record *recor
     return decoder->at <= ring_decoder_end(decoder);
 }
 
+bool ring_decode_fixed(struct ring_decoder *decoder, struct ring_record *record)
+{
+    if (!ring_tag_is_fixed(decoder->tag))
+        return false;
+    const uint8_t *start = decoder->at - RING_FIXED_HEAD_SIZE;
+    struct ring_fixed_record fixed = ring_fixed_record_at(start);
+    decoder->at = start + fixed.length;
+    decoder->address += fixed.distance;
+    record->words[0] = decoder->address;
+    record->words[1] = fixed.size;
+    record->words[2] = 0;
+    record->stored_stack = fixed.stored_stack;
+    record->has_stack = fixed.stored_stack != 0;
+    return decoder->at <= ring_decoder_end(decoder) && decoder->address != 0;
+}
+
 bool ring_decode_general(struct ring_decoder *decoder, struct ring_record *record)
 {
     if (decoder->tag >= RING_FIRST_BRIEF && decoder->tag <= RING_LAST_REPEAT)

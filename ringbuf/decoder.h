@@ -50,8 +50,14 @@ static inline bool ring_decode_head(struct ring_decoder *decoder)
         at++;
         decoder->duration = ring_get_number(&at);
     }
-    decoder->tag = *at++;
-    decoder->stamp += ring_get_number(&at);
+    decoder->tag = *at;
+    if (ring_tag_is_fixed(decoder->tag)) {
+        decoder->stamp += ring_fixed_record_at(at).elapsed;
+        at += RING_FIXED_HEAD_SIZE;
+    } else {
+        at++;
+        decoder->stamp += ring_get_number(&at);
+    }
     decoder->at = at;
     return true;
 }
@@ -95,16 +101,19 @@ static inline uint64_t ring_decode_address(struct ring_decoder *decoder)
     return decoder->address;
 }
 
+bool ring_decode_fixed(struct ring_decoder *decoder, struct ring_record *record);
 bool ring_decode_general(struct ring_decoder *decoder, struct ring_record *record);
 
 /* Reads the rest of the record whose head was read. False if it is damaged. */
 static inline bool ring_decode_body(struct ring_decoder *decoder, struct ring_record *record)
 {
-    record->kind = decoder->tag & ~RING_TAG_CALL_MASK;
+    record->kind = decoder->tag & RING_TAG_KIND_MASK;
     if (__builtin_expect(record->kind < RING_ALLOC, 0))
         return ring_decode_general(decoder, record);
 
     record->call = decoder->tag & RING_TAG_CALL_MASK;
+    if (decoder->tag & RING_TAG_FIXED)
+        return ring_decode_fixed(decoder, record);
     record->words[2] = record->kind == RING_REALLOC ? ring_decode_address(decoder) : 0;
     record->words[0] = ring_decode_address(decoder);
     record->words[1] = record->kind != RING_FREE ? ring_get_number(&decoder->at) : 0;

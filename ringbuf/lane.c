@@ -10,7 +10,7 @@ enum {
     MAX_OWNER_SIZE = 4 + 6 * RING_MAX_NUMBER_SIZE,
 };
 
-_Static_assert(MAX_OWNER_SIZE + RING_MAX_FIXED_SIZE + RING_MAX_DEPTH * RING_MAX_FRAME_ID_SIZE <
+_Static_assert(MAX_OWNER_SIZE + RING_MAX_BARE_SIZE + RING_MAX_DEPTH * RING_MAX_FRAME_ID_SIZE <
                    sizeof((struct ring_block *)NULL)->records,
                "the deepest stack must fit in an empty block");
 
@@ -107,7 +107,7 @@ void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid)
 static size_t text_length_within_block(const struct ring_general_record *record)
 {
     size_t others =
-        MAX_OWNER_SIZE + RING_MAX_FIXED_SIZE + (size_t)record->stack.depth * RING_MAX_FRAME_ID_SIZE;
+        MAX_OWNER_SIZE + RING_MAX_BARE_SIZE + (size_t)record->stack.depth * RING_MAX_FRAME_ID_SIZE;
     size_t room = sizeof((struct ring_block *)NULL)->records - others;
     return record->text
                ? strnlen(record->text, room < RING_MAX_RECORD_TEXT ? room : RING_MAX_RECORD_TEXT)

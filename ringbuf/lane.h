@@ -72,7 +72,7 @@ uint8_t *ring_lane_begin(struct ring_lane *lane, const struct ring_general_recor
 enum {
     RING_MAX_ANCHOR_SIZE = 4 + 4 * RING_MAX_NUMBER_SIZE,
     /* A record without its frame ids and text, and the bytes that its last number may touch. */
-    RING_MAX_FIXED_SIZE = 4 + (RING_MAX_WORDS + 2) * RING_MAX_NUMBER_SIZE + RING_MAX_ANCHOR_SIZE,
+    RING_MAX_BARE_SIZE = 4 + (RING_MAX_WORDS + 2) * RING_MAX_NUMBER_SIZE + RING_MAX_ANCHOR_SIZE,
 };
 
 uint8_t *ring_lane_open_new_block(struct ring_lane *lane);
@@ -119,24 +119,29 @@ static inline uint32_t ring_lane_frames_kept(const struct ring_lane *lane,
     return stack->kept < lane->frames_in_step ? stack->kept : lane->frames_in_step;
 }
 
-/* Takes the right to store into a block with room for the record, and returns where the record
- * goes. NULL if there is no such block. */
+/* Takes the right to store `needed` more bytes into the lane's block, and returns where they go.
+ * NULL if it has no room, or a claimer has taken it since the lane's last record. */
+static inline uint8_t *ring_lane_reopen(struct ring_lane *lane, size_t needed)
+{
+    struct ring_block *block = lane->block;
+    uint64_t control = lane->control;
+    size_t length = ring_control_length(control);
+    if (__builtin_expect(!block || length + needed > sizeof block->records, 0) ||
+        !atomic_compare_exchange_strong_explicit(&block->control, &control,
+                                                 control | RING_BLOCK_WRITING, memory_order_acquire,
+                                                 memory_order_relaxed))
+        return NULL;
+    return block->records + length;
+}
+
+/* The same for any record, in a new block if need be. NULL if there is none. */
 static inline uint8_t *ring_lane_open(struct ring_lane *lane, const struct ring_stack *stack,
                                       size_t text_length)
 {
-    uint64_t control = lane->control;
-    size_t length = ring_control_length(control);
     size_t frames = stack->stored ? 1 : stack->depth - ring_lane_frames_kept(lane, stack);
-    size_t needed = RING_MAX_FIXED_SIZE + frames * RING_MAX_FRAME_ID_SIZE + text_length;
-
-    /* This fails if a claimer has taken the block since the lane's last record. */
-    if (__builtin_expect(lane->block && length + needed <= sizeof lane->block->records &&
-                             atomic_compare_exchange_strong_explicit(
-                                 &lane->block->control, &control, control | RING_BLOCK_WRITING,
-                                 memory_order_acquire, memory_order_relaxed),
-                         1))
-        return lane->block->records + length;
-    return ring_lane_open_new_block(lane);
+    uint8_t *at =
+        ring_lane_reopen(lane, RING_MAX_BARE_SIZE + frames * RING_MAX_FRAME_ID_SIZE + text_length);
+    return __builtin_expect(at != NULL, 1) ? at : ring_lane_open_new_block(lane);
 }
 
 static inline void ring_lane_publish(struct ring_lane *lane, const uint8_t *end)

@@ -7,15 +7,63 @@
 #include <string.h>
 
 #include "ringbuf/own_events.h"
+#include "ringbuf/vocabulary.h"
 
 /* Heap records are the common ones, and have a short form: the tag's low bits are the call. */
 enum {
     RING_TAG_ALLOC = 0x40,   /* address, size, stack */
     RING_TAG_FREE = 0x80,    /* address */
     RING_TAG_REALLOC = 0xc0, /* old address, address, size, stack */
-    RING_TAG_CALL_MASK = 0x3f,
+    RING_TAG_KIND_MASK = 0xc0,
+    RING_TAG_FIXED = 0x20, /* with the first two: the fixed form */
+    RING_TAG_CALL_MASK = 0x1f,
     RING_TAG_DURATION = 0x3f, /* a prefix with no stamp: ticks. A free after it has a stack */
 };
+
+_Static_assert(CALL_COUNT <= RING_TAG_CALL_MASK + 1, "a further call needs a new form");
+
+/* The fixed form needs no arithmetic on lengths. After the tag come the stamp's distance (2 bytes)
+ * and the address's (4, signed); then, for an allocation, its size (2) and stored stack or 0 (3).
+ */
+enum {
+    RING_FIXED_HEAD_SIZE = 3,
+    RING_FIXED_FREE_SIZE = 7,
+    RING_FIXED_ALLOC_SIZE = 12,
+    RING_FIXED_REACH = RING_FIXED_FREE_SIZE + 8, /* the bytes that either side may touch */
+};
+
+struct ring_fixed_record {
+    bool is_free;
+    uint8_t call, length;
+    uint32_t elapsed, size, stored_stack;
+    uint64_t distance;
+};
+
+static inline bool ring_tag_is_fixed(uint8_t tag)
+{
+    return tag & RING_TAG_FIXED &&
+           (uint8_t)(tag - RING_TAG_ALLOC) < RING_TAG_REALLOC - RING_TAG_ALLOC;
+}
+
+/* Allocations and frees alternate unpredictably, so this has no branch. */
+static inline struct ring_fixed_record ring_fixed_record_at(const uint8_t *at)
+{
+    uint64_t head;
+    uint64_t rest;
+    memcpy(&head, at, sizeof head);
+    memcpy(&rest, at + RING_FIXED_FREE_SIZE, sizeof rest);
+    uint64_t if_alloc = (head >> 7 & 1) - 1;
+    return (struct ring_fixed_record){
+        .is_free = !if_alloc,
+        .call = head & RING_TAG_CALL_MASK,
+        .length = (uint8_t)(RING_FIXED_FREE_SIZE +
+                            (if_alloc & (RING_FIXED_ALLOC_SIZE - RING_FIXED_FREE_SIZE))),
+        .elapsed = (uint16_t)(head >> 8),
+        .size = (uint16_t)(rest & if_alloc),
+        .stored_stack = (rest & if_alloc) >> 16 & 0xffffff,
+        .distance = (uint64_t)(int32_t)(head >> 24),
+    };
+}
 
 /* All other records have the general form, with the kind as their tag: a count of words, the words,
  * a stack, and a text's length and bytes. Files store these numbers: only ever add. */

@@ -1,5 +1,5 @@
 /* The C allocation functions. */
-#include "preload/heap_call.h"
+#include "preload/plain_call.h"
 
 LONG_WAY void *recorded_malloc(size_t size, uintptr_t caller)
 {
@@ -14,11 +14,19 @@ __attribute__((noinline)) static void *counted_malloc(size_t size)
     return quiet_count_allocation(next.malloc(size), size);
 }
 
+__attribute__((noinline)) static void *plain_malloc(size_t size)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    return record_plain_allocation(CALL_MALLOC, next.malloc(size), size, &origin);
+}
+
 HOOK void *malloc(size_t size)
 {
     enum quiet_way way = quiet_way();
     if (quiet_counts(way, size))
         return counted_malloc(size);
+    if (quiet_records(way, size))
+        return plain_malloc(size);
     return way == ONLY_FORWARD ? next.malloc(size) : recorded_malloc(size, CALLER());
 }
 
@@ -32,12 +40,20 @@ LONG_WAY void *recorded_calloc(size_t count, size_t size, uintptr_t caller)
     return block;
 }
 
+__attribute__((noinline)) static void *plain_calloc(size_t count, size_t size)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    return record_plain_allocation(CALL_CALLOC, next.calloc(count, size), count * size, &origin);
+}
+
 HOOK void *calloc(size_t count, size_t size)
 {
     enum quiet_way way =
         range_contains(&next.loader_code, CALLER()) ? GO_THE_LONG_WAY : quiet_way();
     if (quiet_counts(way, count * size))
         return quiet_count_allocation(next.calloc(count, size), count * size);
+    if (quiet_records(way, count * size))
+        return plain_calloc(count, size);
     return way == ONLY_FORWARD ? next.calloc(count, size) : recorded_calloc(count, size, CALLER());
 }
 
@@ -85,8 +101,11 @@ LONG_WAY void recorded_free(void *block, uintptr_t caller)
 
 HOOK void free(void *block)
 {
-    if (quiet_lets_go(block))
+    enum quiet_way way = quiet_way_to_free(block);
+    if (way == ONLY_FORWARD)
         next.free(block);
+    else if (way == RECORD_PLAINLY)
+        plain_free(block, CALL_FREE);
     else
         recorded_free(block, CALLER());
 }

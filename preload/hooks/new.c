@@ -1,12 +1,13 @@
 /* Every form of C++'s operator new and delete. Each takes up to three arguments that fit in
  * registers, so one type serves to forward them all. */
-#include "preload/heap_call.h"
+#include "preload/plain_call.h"
 
 typedef void *operator_new(size_t size, size_t second, size_t third);
 typedef void operator_delete(void *block, size_t second, size_t third);
 
 struct new_form {
     enum operator_index index;
+    enum trace_call call;
     bool aligned, throws;
 };
 
@@ -66,26 +67,41 @@ ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index,
     release_end(&call, block);
 }
 
-/* The plain forms, where they only stand for malloc, may take the short way. */
-ALWAYS_INLINE void *quiet_new(struct new_form form, size_t size)
+/* The forms without an alignment, where they only stand for malloc, may take the short ways. */
+ALWAYS_INLINE enum quiet_way way_of_new(const struct new_form *form, size_t size)
 {
-    if (form.aligned || next.routes[form.index] != ROUTE_MALLOC)
-        return NULL;
-    enum quiet_way way = quiet_way();
+    return !form->aligned && size && next.routes[form->index] == ROUTE_MALLOC ? quiet_way()
+                                                                              : GO_THE_LONG_WAY;
+}
+
+__attribute__((noinline)) static void *plain_new(size_t size, size_t second, size_t third,
+                                                 const struct new_form *form)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    void *block = record_plain_allocation(form->call, next.malloc(size), size, &origin);
+    return block ? block : leave_to_runtime(*form, size, second, third);
+}
+
+ALWAYS_INLINE void *quiet_new(enum quiet_way way, size_t size)
+{
     if (quiet_counts(way, size))
         return quiet_count_allocation(next.malloc(size), size);
-    return way == ONLY_FORWARD && size ? next.malloc(size) : NULL;
+    return way == ONLY_FORWARD ? next.malloc(size) : NULL;
 }
 
 #define NEW(name, which, ...)                                                                 \
-    static const struct new_form form##name = {.index = OPERATOR##name, __VA_ARGS__};         \
+    static const struct new_form form##name = {                                               \
+        .index = OPERATOR##name, .call = (which), __VA_ARGS__};                               \
     LONG_WAY void *recorded##name(size_t size, size_t second, size_t third, uintptr_t caller) \
     {                                                                                         \
         return hook_new(HEAP_CALL_FROM(which, caller), form##name, size, second, third);      \
     }                                                                                         \
     HOOK void *name(size_t size, size_t second, size_t third)                                 \
     {                                                                                         \
-        void *block = quiet_new(form##name, size);                                            \
+        enum quiet_way way = way_of_new(&form##name, size);                                   \
+        if (quiet_records(way, size))                                                         \
+            return plain_new(size, second, third, &form##name);                               \
+        void *block = quiet_new(way, size);                                                   \
         return block ? block : recorded##name(size, second, third, CALLER());                 \
     }
 
@@ -96,8 +112,13 @@ ALWAYS_INLINE void *quiet_new(struct new_form form, size_t size)
     }                                                                                        \
     HOOK void name(void *block, size_t second, size_t third)                                 \
     {                                                                                        \
-        if (next.routes[OPERATOR##name] == ROUTE_MALLOC && quiet_lets_go(block))             \
+        enum quiet_way way = next.routes[OPERATOR##name] == ROUTE_MALLOC                     \
+                                 ? quiet_way_to_free(block)                                  \
+                                 : GO_THE_LONG_WAY;                                          \
+        if (way == ONLY_FORWARD)                                                             \
             next.free(block);                                                                \
+        else if (way == RECORD_PLAINLY)                                                      \
+            plain_free(block, which);                                                        \
         else                                                                                 \
             recorded##name(block, second, third, CALLER());                                  \
     }

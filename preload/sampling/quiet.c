@@ -44,6 +44,7 @@ void quiet_follow_mode(struct lane *lane, uint32_t word)
     quiet.when_resumed = (struct quiet_words){
         .counting = mode == MODE_SAMPLED || mode == MODE_COUNTERS ? word : 0,
         .paused = mode == MODE_PAUSED ? word : 0,
+        .recording = mode_has_every_call(mode) ? word : 0,
     };
 }
 

@@ -1,7 +1,8 @@
-/* The short way through a hook, for a call that is only counted or is not wanted at all. It is what
- * `sampled`, `counters` and `paused` cost, so each instruction here matters.
+/* The short ways through a hook: for a call that is only counted, is not wanted at all, or is a
+ * plain one to record. The first two are what `sampled`, `counters` and `paused` cost, so each
+ * instruction here matters.
  *
- * A thread may take it while the ring's mode word equals one of its own. Any call that goes the
+ * A thread may take one while the ring's mode word equals one of its own. Any call that goes the
  * long way clears those until it returns, so the allocator's calls to itself are never counted
  * here. */
 #pragma once
@@ -9,7 +10,7 @@
 #include "preload/sampling/samples.h"
 
 struct quiet_words {
-    uint32_t counting, paused; /* 0 equals no mode word */
+    uint32_t counting, paused, recording; /* 0 equals no mode word */
 };
 
 struct quiet_state {
@@ -22,7 +23,7 @@ struct quiet_state {
 
 extern __thread struct quiet_state quiet;
 
-enum quiet_way { GO_THE_LONG_WAY, ONLY_COUNT, ONLY_FORWARD };
+enum quiet_way { GO_THE_LONG_WAY, ONLY_COUNT, ONLY_FORWARD, RECORD_PLAINLY };
 
 /* In a new image, before its first call. */
 void quiet_start_process(void);
@@ -53,7 +54,9 @@ static inline enum quiet_way quiet_way(void)
     uint32_t word = atomic_load_explicit(mode_word, memory_order_relaxed);
     if (word == quiet.words.counting)
         return ONLY_COUNT;
-    return word == quiet.words.paused ? ONLY_FORWARD : GO_THE_LONG_WAY;
+    if (word == quiet.words.paused)
+        return ONLY_FORWARD;
+    return word == quiet.words.recording ? RECORD_PLAINLY : GO_THE_LONG_WAY;
 }
 
 /* Whether an allocation passes with no sample in it. If so, it is taken off the gap. */
@@ -99,13 +102,19 @@ static inline void *quiet_count_allocation(void *block, uint64_t size)
     return block;
 }
 
-/* Whether `block` may be freed with no more ado. If so, that is counted. */
-static inline bool quiet_lets_go(const void *block)
+/* Whether to call the allocator and then record_plain_allocation(). */
+static inline bool quiet_records(enum quiet_way way, uint64_t size)
+{
+    return way == RECORD_PLAINLY && quiet_passes(size);
+}
+
+/* The way to free `block`. If it need only be counted, that is done, and it is to be forwarded. */
+static inline enum quiet_way quiet_way_to_free(const void *block)
 {
     enum quiet_way way = quiet_way();
     if (way == GO_THE_LONG_WAY || __builtin_expect(block_may_be_watched(block), 0))
-        return false;
+        return GO_THE_LONG_WAY;
     if (way == ONLY_COUNT && block)
         ring_count(&quiet.totals->frees, 1);
-    return true;
+    return way == RECORD_PLAINLY && block ? RECORD_PLAINLY : ONLY_FORWARD;
 }

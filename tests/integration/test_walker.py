@@ -94,7 +94,7 @@ def test_walker_calls_nothing_that_allocates_or_locks():
         name for name in symbols("-u") - symbols("--defined-only") if not name.startswith("_")
     }
     assert imports == {
-        *("walker_host_frame_id", "walker_host_memory", "raw_syscall"),
+        *("walker_host_frame_id", "walker_host_stack_id", "walker_host_memory", "raw_syscall"),
         *("getauxval", "pthread_self"),
         *("dlopen", "dlsym", "dlerror"),  # only for libunwind
     }

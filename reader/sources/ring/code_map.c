@@ -2,9 +2,21 @@
 
 #include <string.h>
 
+static void remember(struct id_table *table, size_t id, uint32_t known)
+{
+    if (id >= table->capacity) {
+        size_t capacity = 2 * (id + 1);
+        table->ids = g_renew(uint32_t, table->ids, capacity);
+        memset(table->ids + table->capacity, 0, (capacity - table->capacity) * sizeof *table->ids);
+        table->capacity = capacity;
+    }
+    table->ids[id] = known + 1;
+}
+
 void code_map_init(struct code_map *map, struct trace *trace, const struct ring_file *file)
 {
     *map = (struct code_map){.trace = trace, .file = file, .modules = g_hash_table_new(NULL, NULL)};
+    remember(&map->stacks, 0, NO_STACK);
 }
 
 void code_map_clear(struct code_map *map)
@@ -63,17 +75,6 @@ static uint32_t intern_frame(struct code_map *map, struct ring_frame frame)
     if (module.flags & RING_MODULE_IS_TRACER)
         return TRACER_FRAME;
     return trace_intern_frame(map->trace, frame.kind, id, frame.address - module.bias);
-}
-
-static void remember(struct id_table *table, size_t id, uint32_t known)
-{
-    if (id >= table->capacity) {
-        size_t capacity = 2 * (id + 1);
-        table->ids = g_renew(uint32_t, table->ids, capacity);
-        memset(table->ids + table->capacity, 0, (capacity - table->capacity) * sizeof *table->ids);
-        table->capacity = capacity;
-    }
-    table->ids[id] = known + 1;
 }
 
 uint32_t code_map_new_frame(struct code_map *map, uint64_t id)

@@ -1,86 +1,65 @@
-/* The short way for nearly all records: an untimed allocation or free, with a stored stack or none.
- * It does what merge.c would, with the lane's state in registers. */
+/* The short way for nearly all records: those in the fixed form whose stacks are known. It does
+ * what merge.c would, with the lane's state in registers. */
 #include "reader/sources/ring/image.h"
 
-struct run {
-    const uint8_t *at, *end;
-    uint64_t stamp, address;
-    uint8_t tag;
-};
-
-static inline bool is_plain_tag(uint8_t tag)
+static bool lane_is_plain(const struct image *image, const struct lane *lane)
 {
-    return tag >= RING_TAG_ALLOC && tag < RING_TAG_REALLOC &&
-           (tag & RING_TAG_CALL_MASK) < CALL_COUNT;
-}
-
-/* False, with `run` as it was, if the record needs the long way. */
-static inline bool take_body(struct run *run, const struct code_map *code, struct event *event)
-{
-    const uint8_t *at = run->at;
-    uint64_t address = ring_address_after(run->address, ring_get_number(&at));
-    *event = (struct event){.kind = EVENT_FREE, .call = run->tag & RING_TAG_CALL_MASK};
-    if (run->tag < RING_TAG_FREE) {
-        event->kind = EVENT_ALLOC;
-        event->block.size = ring_get_number(&at);
-        uint8_t form = *at++;
-        if (form == RING_STACK_STORED
-                ? !id_table_find(&code->stacks, ring_get_number(&at), &event->stack)
-                : form != RING_STACK_NONE)
-            return false;
-    }
-    if (G_UNLIKELY(at > run->end || !address))
-        return false;
-    event->block.address = run->address = address;
-    run->at = at;
-    return true;
-}
-
-static inline bool take_plain_head(struct run *run)
-{
-    if (run->at == run->end || !is_plain_tag(*run->at))
-        return false;
-    run->tag = *run->at++;
-    run->stamp += ring_get_number(&run->at);
-    return true;
+    return ring_tag_is_fixed(lane->decoder.tag) && !lane->decoder.timed && !lane->starts_block &&
+           !lane->sample_address && !lane->release_delivered && !image->pending->len;
 }
 
 bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_stamp,
                           size_t wanted)
 {
-    struct ring_decoder *decoder = &lane->decoder;
-    if (!is_plain_tag(decoder->tag) || decoder->timed || lane->starts_block ||
-        lane->sample_address || lane->release_delivered || image->pending->len)
+    if (!lane_is_plain(image, lane))
         return false;
-    wanted = MIN(wanted, image->capacity);
 
-    struct run run = {decoder->at, ring_decoder_end(decoder), decoder->stamp, decoder->address,
-                      decoder->tag};
+    /* It starts again from the record's head, which the decoder has read. */
+    struct ring_decoder *decoder = &lane->decoder;
+    const uint8_t *at = decoder->at - RING_FIXED_HEAD_SIZE;
+    const uint8_t *const end = ring_decoder_end(decoder);
+    uint64_t stamp = decoder->stamp - ring_fixed_record_at(at).elapsed;
+    uint64_t address = decoder->address;
     struct timebase timebase = image->timebase;
+    const struct id_table stacks = image->code.stacks;
+    struct event *const first = image->events + image->count;
+    struct event *const full = image->events + MIN(wanted, image->capacity);
     const uint32_t process = image->process->id;
     const uint32_t thread = lane->thread;
-    struct event *const first = image->events + image->count;
-    struct event *const end = image->events + wanted;
+
     struct event *event = first;
     uint64_t bytes = 0;
-    bool has_head = true;
-    while (has_head && event < end && run.stamp <= last_stamp &&
-           take_body(&run, &image->code, event)) {
-        event->time_ns = timebase_reach(&timebase, timebase_estimate(&timebase, run.stamp));
-        event->process = process;
-        event->thread = thread;
-        bytes += event++->block.size;
-        has_head = take_plain_head(&run);
+    for (; event < full && at < end && ring_tag_is_fixed(*at); event++) {
+        struct ring_fixed_record record = ring_fixed_record_at(at);
+        uint32_t stack;
+        if (G_UNLIKELY(stamp + record.elapsed > last_stamp || record.length > end - at ||
+                       !(address + record.distance) || record.call >= CALL_COUNT ||
+                       !id_table_find(&stacks, record.stored_stack, &stack)))
+            break;
+        at += record.length;
+        stamp += record.elapsed;
+        address += record.distance;
+        bytes += record.size;
+        *event = (struct event){
+            .time_ns = timebase_reach(&timebase, timebase_estimate(&timebase, stamp)),
+            .process = process,
+            .thread = thread,
+            .stack = stack,
+            .kind = record.is_free ? EVENT_FREE : EVENT_ALLOC,
+            .call = record.call,
+            .block = {.address = address, .size = record.size},
+        };
     }
+    if (event == first)
+        return false;
 
     image->count += (size_t)(event - first);
     image->timebase.last_ns = timebase.last_ns;
     lane->events += (uint64_t)(event - first);
     lane->bytes_allocated += bytes;
-    lane->has_head = has_head;
-    decoder->at = run.at;
-    decoder->stamp = run.stamp;
-    decoder->address = run.address;
-    decoder->tag = run.tag;
-    return event > first;
+    lane->has_head = false;
+    decoder->at = at;
+    decoder->stamp = stamp;
+    decoder->address = address;
+    return true;
 }
