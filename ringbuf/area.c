@@ -13,6 +13,9 @@ uint64_t ring_area_address_allowance(void)
     return resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE;
 }
 
+/* From this window on the kernel reads ahead, which gets pages at a quarter of the cost. */
+enum { READ_AHEAD_WINDOW_SIZE = 128 << 10 };
+
 uint64_t ring_area_window_end(const struct ring_area *area, unsigned window)
 {
     uint64_t end = ring_area_window_start(area, window + 1);
@@ -35,6 +38,8 @@ int ring_area_map_file(struct ring_area *area, uint64_t start, uint64_t end, int
      * the same advice. */
     SYSCALL(madvise, mapped, end - start, MADV_DONTFORK);
     SYSCALL(madvise, mapped, end - start, MADV_DONTDUMP);
+    /* Reading ahead into the hole would double the cost of a small process's ring. */
+    SYSCALL(madvise, mapped, end - start, MADV_RANDOM);
 
     for (uint64_t at = start; at < end;) {
         unsigned window = ring_area_window(area, at);
@@ -62,6 +67,8 @@ static bool map_window(struct ring_area *area, unsigned window)
     SYSCALL(munmap, mapped, area->page_size);
 
     uint8_t *ours = (uint8_t *)mapped + area->page_size;
+    if (size == READ_AHEAD_WINDOW_SIZE)
+        SYSCALL(madvise, ours, size, MADV_NORMAL);
     uint8_t *theirs = NULL;
     if (!atomic_compare_exchange_strong(&area->windows[window], &theirs, ours))
         SYSCALL(munmap, ours, size);

@@ -72,27 +72,6 @@ static inline void ring_lane_write_addition(struct ring_lane *lane, ring_ref nam
                            (struct ring_brief){OWN_COUNTER_ADD, name, before + amount, amount});
 }
 
-/* Takes the right to store into the lane's block. While there is one thread, only its signal
- * handlers can be claiming blocks, and against those one instruction needs no lock. */
-static inline bool ring_lane_hold_block(struct ring_lane *lane, uint64_t control, bool concurrent)
-{
-#if defined(__x86_64__)
-    if (!concurrent) {
-        bool held;
-        __asm__ volatile("cmpxchgq %3, %1"
-                         : "=@ccz"(held), "+m"(*(uint64_t *)&lane->block->control), "+a"(control)
-                         : "r"(control | RING_BLOCK_WRITING)
-                         : "memory");
-        return held;
-    }
-#else
-    (void)concurrent;
-#endif
-    return atomic_compare_exchange_strong_explicit(&lane->block->control, &control,
-                                                   control | RING_BLOCK_WRITING,
-                                                   memory_order_acquire, memory_order_relaxed);
-}
-
 /* ring_lane_write_brief() without a call, and so with few registers to save. False, with nothing
  * done, if the event needs a new block, an anchor or another clock. */
 __attribute__((always_inline)) static inline bool
@@ -102,7 +81,7 @@ ring_lane_try_brief(struct ring_lane *lane, const struct ring_writer *ring, stru
     uint32_t length = ring_control_length(control);
     bool concurrent = atomic_load_explicit(&ring->concurrent, memory_order_relaxed);
     if (__builtin_expect(ring->clock != TRACE_CLOCK_TSC || !lane->block ||
-                             length > sizeof lane->block->records - RING_MAX_FIXED_SIZE ||
+                             length > sizeof lane->block->records - RING_MAX_BARE_SIZE ||
                              !ring_lane_hold_block(lane, control, concurrent),
                          0))
         return false;

@@ -119,6 +119,27 @@ static inline uint32_t ring_lane_frames_kept(const struct ring_lane *lane,
     return stack->kept < lane->frames_in_step ? stack->kept : lane->frames_in_step;
 }
 
+/* Takes the right to store into the lane's block. While there is one thread, only its signal
+ * handlers can be claiming blocks, and against those one instruction needs no lock. */
+static inline bool ring_lane_hold_block(struct ring_lane *lane, uint64_t control, bool concurrent)
+{
+#if defined(__x86_64__)
+    if (!concurrent) {
+        bool held;
+        __asm__ volatile("cmpxchgq %3, %1"
+                         : "=@ccz"(held), "+m"(*(uint64_t *)&lane->block->control), "+a"(control)
+                         : "r"(control | RING_BLOCK_WRITING)
+                         : "memory");
+        return held;
+    }
+#else
+    (void)concurrent;
+#endif
+    return atomic_compare_exchange_strong_explicit(&lane->block->control, &control,
+                                                   control | RING_BLOCK_WRITING,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
 /* Takes the right to store `needed` more bytes into the lane's block, and returns where they go.
  * NULL if it has no room, or a claimer has taken it since the lane's last record. */
 static inline uint8_t *ring_lane_reopen(struct ring_lane *lane, size_t needed)
@@ -127,9 +148,8 @@ static inline uint8_t *ring_lane_reopen(struct ring_lane *lane, size_t needed)
     uint64_t control = lane->control;
     size_t length = ring_control_length(control);
     if (__builtin_expect(!block || length + needed > sizeof block->records, 0) ||
-        !atomic_compare_exchange_strong_explicit(&block->control, &control,
-                                                 control | RING_BLOCK_WRITING, memory_order_acquire,
-                                                 memory_order_relaxed))
+        !ring_lane_hold_block(lane, control,
+                              atomic_load_explicit(&lane->ring->concurrent, memory_order_relaxed)))
         return NULL;
     return block->records + length;
 }

@@ -169,6 +169,15 @@ static void report_missing_events(struct image *image)
     }
 }
 
+/* A writer that was killed may have published one event that its row does not have yet. */
+static bool row_agrees(const struct lane *lane)
+{
+    const struct ring_totals *totals = &lane->row->totals;
+    if (lane->events == lane->row->events)
+        return lane->bytes_allocated == totals->bytes_allocated && lane->frees == totals->frees;
+    return lane->bytes_allocated >= totals->bytes_allocated && lane->frees - totals->frees <= 1;
+}
+
 /* Blocks have no checksums, but a row's totals are a second account of the same calls. */
 static bool totals_disagree(const struct image *image)
 {
@@ -177,8 +186,7 @@ static bool totals_disagree(const struct image *image)
     for (guint i = 0; i < image->lanes.all->len; i++) {
         const struct lane *lane = g_ptr_array_index(image->lanes.all, i);
         if (lane->events > lane->row->events + 1 ||
-            (records_every_call && lane->saw_every_call && lane->events == lane->row->events &&
-             lane->bytes_allocated != lane->row->totals.bytes_allocated))
+            (records_every_call && lane->saw_every_call && !row_agrees(lane)))
             return true;
     }
     return false;

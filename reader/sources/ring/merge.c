@@ -140,6 +140,7 @@ static inline void add_heap_event(struct image *image, struct lane *lane,
     event->block.size = record->words[1];
     event->block.old_address = record->words[2];
     lane->bytes_allocated += record->words[1];
+    lane->frees += lane->decoder.tag >= RING_FREE;
     if (G_UNLIKELY(lane->sample_address == record->words[0])) {
         event->flags = (uint8_t)(lane->sample_level << EVENT_SAMPLE_SHIFT);
         lane->sample_address = 0;
@@ -172,8 +173,10 @@ static void consume_with_care(struct image *image, struct lane *lane, struct rin
             stop_pending(image, lane);
         bool delivered = lane->release_delivered;
         lane->release_delivered = false;
-        if (delivered && !keep_acquisition(record))
+        if (delivered && !keep_acquisition(record)) {
+            lane->frees += record->kind == RING_FREE;
             return;
+        }
     }
     if (record->kind == RING_ALLOC || record->kind == RING_REALLOC)
         settle_releases(image, RING_MAY_RELEASE, record->words[0], 1, chain);

@@ -29,6 +29,7 @@ bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_
 
     struct event *event = first;
     uint64_t bytes = 0;
+    uint64_t frees = 0;
     for (; event < full && at < end && ring_tag_is_fixed(*at); event++) {
         struct ring_fixed_record record = ring_fixed_record_at(at);
         uint32_t stack;
@@ -40,6 +41,7 @@ bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_
         stamp += record.elapsed;
         address += record.distance;
         bytes += record.size;
+        frees += record.is_free;
         *event = (struct event){
             .time_ns = timebase_reach(&timebase, timebase_estimate(&timebase, stamp)),
             .process = process,
@@ -57,6 +59,7 @@ bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_
     image->timebase.last_ns = timebase.last_ns;
     lane->events += (uint64_t)(event - first);
     lane->bytes_allocated += bytes;
+    lane->frees += frees;
     lane->has_head = false;
     decoder->at = at;
     decoder->stamp = stamp;

@@ -1,0 +1,126 @@
+"""Sampled mode: exact totals, estimates within their stated error, and samples that outlast loss."""
+
+import json
+import subprocess
+
+import pytest
+import support
+
+SAMPLED = {"LIBTRACE_MODE": "sampled"}
+TOTALS = ("allocations", "frees", "bytes_allocated", "sizes")
+# About 240,000 events through 8 blocks: the ring wraps more than a hundred times.
+WRAPPING = SAMPLED | {"LIBTRACE_SIZE": "32K", "LIBTRACE_SAMPLE": "8K"}
+LEAKED_BYTES = 2 * 200_000 * 50
+CACHED_BYTES = 2 * 200 * 3000
+
+
+def sites(*arguments):
+    """The sites of a report, by their innermost function."""
+    output = support.tracereader("report", "--json", "--top", "0", *arguments).stdout
+    return {site["stack"][0]["function"]: site for site in json.loads(output)["sites"]}
+
+
+def eventually(check):
+    """An error is three standard deviations, which an honest estimate passes now and then."""
+    for _ in range(2):
+        try:
+            return check()
+        except AssertionError:
+            continue
+    return check()
+
+
+@pytest.mark.parametrize("mode", ["sampled", "counters"])
+@pytest.mark.parametrize("source", ["sampling/three_sizes.c", "sampling/every_form.cpp"])
+def test_totals_and_sizes_equal_those_of_a_full_run(program, trace, mode, source):
+    path = program(source)
+    full = trace(path, env={"LIBTRACE_MODE": "events"}).stats()
+    quiet = trace(path, env={"LIBTRACE_MODE": mode}).stats()
+    assert [quiet[key] for key in TOTALS] == [full[key] for key in TOTALS]
+    assert quiet["complete"]
+    assert quiet["sampled"] == (mode == "sampled")
+    assert quiet["events"] < full["events"] / 20
+
+
+def test_estimates_of_each_size_are_within_their_error(program, trace):
+    path = program("sampling/three_sizes.c")
+    exact = sites("--by", "leaks", trace(path).folder)
+    assert set(exact) == {"keep_tiny", "keep_pages", "keep_huge"}
+
+    def check():
+        estimated = sites("--by", "leaks", trace(path, env=SAMPLED).folder)
+        for function, truth in exact.items():
+            site = estimated[function]
+            assert abs(site["bytes"] - truth["bytes"]) <= site["bytes_error"] < truth["bytes"]
+        assert estimated["keep_huge"]["blocks"] == 10
+
+    eventually(check)
+
+
+def test_text_labels_estimates(program, trace):
+    folder = trace(program("sampling/three_sizes.c"), env=SAMPLED).folder
+    for command in (["stats"], ["report"], ["report", "--by", "leaks"]):
+        text = support.tracereader(*command, folder).stdout
+        assert "estimate" in text
+        assert "±" in text or "+/-" in text
+        assert "keep_huge" in text
+
+
+def assert_finds_the_leak(*source):
+    totals = support.stats(*source)
+    assert totals["lost_events"] > 20 * totals["events"]
+    assert totals["peak_bytes"] is None
+    truth = LEAKED_BYTES + CACHED_BYTES
+    assert abs(totals["live_bytes"] - truth) <= totals["errors"]["live_bytes"] < truth / 10
+
+    leaks = sites("--by", "leaks", *source)
+    assert next(iter(leaks)) == "leak_a_little"
+    assert (
+        abs(leaks["leak_a_little"]["bytes"] - LEAKED_BYTES) <= leaks["leak_a_little"]["bytes_error"]
+    )
+    assert next(iter(sites("--by", "growth", *source))) == "leak_a_little"
+
+
+@pytest.mark.parametrize(("ending", "status"), [("exit", 0), ("kill", -9)])
+def test_a_slow_leak_is_found_after_many_wraps(program, trace, tmp_path, ending, status):
+    def check():
+        folder = trace(program("sampling/slow_leak.c"), ending, env=WRAPPING, status=status).folder
+        assert_finds_the_leak(folder)
+        support.tracereader("save", "-o", tmp_path / "saved.trace", folder)
+        assert_finds_the_leak(tmp_path / "saved.trace")
+
+    eventually(check)
+
+
+def test_a_running_process_tells_what_is_live(program, libtrace):
+    def check():
+        env = support.environment(WRAPPING | {"LD_PRELOAD": libtrace})
+        command = [program("sampling/slow_leak.c"), "wait"]
+        with subprocess.Popen(
+            command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as service:
+            service.stdout.readline()
+            assert_finds_the_leak("-p", service.pid)
+
+    eventually(check)
+
+
+def test_the_interval_grows_as_the_table_fills(program, trace):
+    path = program("sampling/three_sizes.c")
+    truth = trace(path, env={"LIBTRACE_MODE": "events"}).stats()["live_bytes"]
+
+    def check():
+        totals = trace(path, env=SAMPLED | {"LIBTRACE_SAMPLE": "256"}).stats()
+        assert totals["sample_bytes"] > 256
+        assert abs(totals["live_bytes"] - truth) <= totals["errors"]["live_bytes"] < truth / 10
+
+    eventually(check)
+
+
+def test_a_full_table_gives_no_estimate(program, trace):
+    # The largest interval is then 16 KiB, and 32,000 samples cover less than this heap.
+    path = program("sampling/large_heap.c")
+    totals = trace(path, env=SAMPLED | {"LIBTRACE_SAMPLE": "1"}).stats()
+    assert totals["live_bytes"] is None
+    assert not totals["complete"]
+    assert any("table of samples was full" in note for note in totals["notes"])
