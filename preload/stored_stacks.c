@@ -68,8 +68,11 @@ uint32_t walker_host_stack_id(const uint32_t *ids, uint32_t depth)
     for (size_t i = first_place(ids, depth), end = i + PROBES; index && i < end; i++) {
         ring_ref entry = index[i];
         /* Of two threads that race here, one's entry is only not found again. */
-        if (!entry)
-            return index[i] = store(ids, depth);
+        if (!entry) {
+            entry = store(ids, depth);
+            index[i] = entry;
+            return entry;
+        }
         if (holds(entry, ids, depth))
             return entry;
     }

@@ -84,7 +84,7 @@ void write_brief(enum own_kind kind, libtrace_event event, uint64_t value)
         return;
     struct own_event general = {.kind = kind, .name = registered_name(event), .first = value};
     if (kind == OWN_COUNTER_ADD) {
-        general.first = *total_of(event) += value;
+        general.first = atomic_fetch_add(total_of(event), value) + value;
         general.second = value;
     }
     own_event_write(&general);
