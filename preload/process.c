@@ -62,8 +62,7 @@ static bool open_ring(bool forked)
     header->obstacle = next.obstacle;
     header->missed_calls = next.missed_calls;
     header->timed = settings.latency;
-    if (settings.latency)
-        header->empty_duration = measure_empty_duration(settings.clock);
+    header->empty_duration = measure_empty_duration(settings.clock);
     ring_writer_publish(&process->ring);
     budget_enforce();
 

@@ -57,7 +57,7 @@ static void open_window(struct site_totals *totals, uint64_t time_ns)
     totals->peak_number++;
 }
 
-static void count_blocks(void *state, const struct step *steps, size_t count)
+void site_totals_count_blocks(void *state, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++) {
         if (step->flags & STEP_REMOVES_BLOCK)
@@ -84,12 +84,19 @@ static void count_mappings(void *state, const struct step *steps, size_t count)
     }
 }
 
-struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory)
+struct site_totals *site_totals_new_unconnected(const struct trace *trace)
 {
     struct site_totals *totals = g_new0(struct site_totals, 1);
-    totals->trace = stream_trace(stream);
+    totals->trace = trace;
     site_table_init(&totals->sites, sizeof(struct site_state));
-    stream_add_consumer(stream, memory == SITES_OF_HEAP ? count_blocks : count_mappings, totals);
+    return totals;
+}
+
+struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory)
+{
+    struct site_totals *totals = site_totals_new_unconnected(stream_trace(stream));
+    stream_add_consumer(stream, memory == SITES_OF_HEAP ? site_totals_count_blocks : count_mappings,
+                        totals);
     return totals;
 }
 

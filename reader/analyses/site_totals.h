@@ -17,6 +17,10 @@ enum site_memory { SITES_OF_HEAP, SITES_OF_MAPPINGS };
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory);
 void site_totals_free(struct site_totals *totals);
 
+/* For a part of a stream's heap: the caller passes on the steps, with the totals as the state. */
+struct site_totals *site_totals_new_unconnected(const struct trace *trace);
+step_consumer site_totals_count_blocks;
+
 /* A new array of struct site: those that have anything by this measure, in no order. */
 GArray *site_totals_list(const struct site_totals *totals, enum site_measure measure);
 

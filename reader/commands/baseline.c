@@ -4,10 +4,10 @@ bool baseline_read(struct baseline *baseline, const char *path, const struct met
                    GError **error)
 {
     struct reading *reading = &baseline->reading;
-    struct input *input = chosen_filters(error) ? input_open_path(path, error) : NULL;
-    if (!input || !reading_connect(reading, input, error))
+    if (!reading_open_path(reading, path, error))
         return false;
-    baseline->analysis = analysis_new(reading->stream, input->symbols, chosen_analysis_settings());
+    baseline->analysis =
+        analysis_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
     baseline->profile = read_profile(reading, baseline->analysis, metric);
     print_gap_notes(baseline->analysis->tally);
     if (profile_check_known(baseline->profile, error))

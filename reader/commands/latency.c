@@ -6,6 +6,7 @@
 enum { MOST_ROWS = 1000 };
 
 static bool as_json;
+static const char *baseline_path;
 static uint64_t rows = 5;
 
 static bool option_rows(const struct option_spec *option, const char *text, GError **error)
@@ -20,12 +21,14 @@ static const struct option_group latency_options = {
         {"json", 0, NULL, "Print JSON", option_flag, &as_json, NULL},
         {"top", 0, "N", "Show this many slow calls, threads and names of spans (5)", option_rows,
          &rows, NULL},
+        {"baseline", 0, "PATH", "Also show the figures beside those of this earlier run",
+         option_text, &baseline_path, NULL},
         {0},
     },
 };
 
 /* The caller frees the result before it closes the reading. */
-static struct latency *measure(struct reading *reading)
+static struct latency *measure(struct reading *reading, bool notes_gaps)
 {
     struct tally *tally = tally_new(reading->stream);
     struct call_times *calls = call_times_new(reading->stream, (unsigned)rows);
@@ -35,7 +38,7 @@ static struct latency *measure(struct reading *reading)
 
     struct latency *latency = latency_new(tally, calls, spans);
     bool is_untimed = !latency->timed && !latency->spans->len;
-    if (as_json || is_untimed)
+    if (notes_gaps || is_untimed)
         print_gap_notes(tally);
     span_times_free(spans);
     call_times_free(calls);
@@ -53,15 +56,58 @@ static bool check_has_times(const struct latency *latency, GError **error)
                        "or 'record --latency', or run 'tracereader latency -- PROGRAM'");
 }
 
-static void print_latency(const struct latency *latency, struct symbols *symbols)
+/* A run that has been read. */
+struct run {
+    struct reading reading;
+    struct latency *latency; /* NULL if there is no such run */
+};
+
+static void close_run(struct run *run)
 {
-    if (!as_json) {
-        print_latency_text(standard_output(), latency, symbols, (unsigned)rows);
+    if (!run->latency)
         return;
-    }
+    g_clear_pointer(&run->latency, latency_free);
+    reading_close(&run->reading);
+}
+
+static bool read_baseline(struct run *run, GError **error)
+{
+    if (!reading_open_path(&run->reading, baseline_path, error))
+        return false;
+    run->latency = measure(&run->reading, true);
+    if (check_has_times(run->latency, error))
+        return true;
+    g_prefix_error(error, "%s: ", baseline_path);
+    return false;
+}
+
+static bool read_source(struct run *run, const struct arguments *arguments, GError **error)
+{
+    set_for_program("LIBTRACE_LATENCY", "1");
+    if (!reading_open(&run->reading, arguments, false, error))
+        return false;
+    run->latency = measure(&run->reading, as_json);
+    return check_has_times(run->latency, error);
+}
+
+static void print_as_text(const struct run *run, const struct run *baseline)
+{
+    print_latency_text(standard_output(), run->latency, run->reading.input->symbols,
+                       (unsigned)rows);
+    if (baseline->latency)
+        print_latency_comparison(standard_output(), baseline->latency, run->latency);
+}
+
+static void print_as_json(const struct run *run, const struct run *baseline)
+{
     struct json json = {.out = standard_output()};
     json_open(&json, NULL, '{');
-    json_latency(&json, latency, symbols);
+    json_latency(&json, run->latency, run->reading.input->symbols);
+    if (baseline->latency) {
+        json_open(&json, "baseline", '{');
+        json_latency(&json, baseline->latency, baseline->reading.input->symbols);
+        json_close(&json, '}');
+    }
     json_close(&json, '}');
     json_end_line(&json);
 }
@@ -70,16 +116,15 @@ static int run_latency(const struct arguments *arguments, GError **error)
 {
     if (as_json)
         reserve_standard_output();
-    set_for_program("LIBTRACE_LATENCY", "1");
-    struct reading reading;
-    if (!reading_open(&reading, arguments, false, error))
-        return STATUS_TROUBLE;
-    struct latency *latency = measure(&reading);
-    if (check_has_times(latency, error))
-        print_latency(latency, reading.input->symbols);
-    latency_free(latency);
-    reading_close(&reading);
-    return *error ? STATUS_TROUBLE : STATUS_DONE;
+    struct run baseline = {0};
+    struct run run = {0};
+    bool has_times =
+        (!baseline_path || read_baseline(&baseline, error)) && read_source(&run, arguments, error);
+    if (has_times)
+        (as_json ? print_as_json : print_as_text)(&run, &baseline);
+    close_run(&run);
+    close_run(&baseline);
+    return has_times ? STATUS_DONE : STATUS_TROUBLE;
 }
 
 const struct command latency_command = {
@@ -93,6 +138,10 @@ const struct command latency_command = {
     .examples =
         {
             {"tracereader latency -- ./prog", "Time a program's allocator calls."},
+            {"tracereader record --latency -o glibc.trace -- ./prog",
+             "Keep a timed run, and then:"},
+            {"tracereader latency --baseline glibc.trace --allocator mimalloc -- ./prog",
+             "Compare it with another allocator."},
             {"tracereader latency --thread worker --from 10s prog.trace",
              "Look at one thread, once it is warm."},
         },

@@ -43,6 +43,12 @@ bool reading_open(struct reading *reading, const struct arguments *arguments, bo
     return true;
 }
 
+bool reading_open_path(struct reading *reading, const char *path, GError **error)
+{
+    struct input *input = chosen_filters(error) ? input_open_path(path, error) : NULL;
+    return input && reading_connect(reading, input, error);
+}
+
 bool reading_connect(struct reading *reading, struct input *input, GError **error)
 {
     const struct filter_settings *settings = chosen_filters(NULL);

@@ -19,6 +19,9 @@ struct reading {
 bool reading_open(struct reading *reading, const struct arguments *arguments, bool follow,
                   GError **error);
 
+/* The same for one path, whatever other source the command line names. */
+bool reading_open_path(struct reading *reading, const char *path, GError **error);
+
 /* The same for an input that is open, which it takes over, also on failure. chosen_filters() must
  * have succeeded. */
 bool reading_connect(struct reading *reading, struct input *input, GError **error);

@@ -223,3 +223,13 @@ const char *process_end_name(enum process_end end)
     };
     return end < END_COUNT ? names[end] : "unknown";
 }
+
+const struct process *trace_last_image(const struct trace *trace, const struct process *process)
+{
+    for (uint32_t id = process->id + 1; id < trace->processes->len; id++) {
+        const struct process *later = trace_process(trace, id);
+        if (later->origin == ORIGIN_EXEC && later->parent == process->id)
+            process = later;
+    }
+    return process;
+}

@@ -61,6 +61,9 @@ int64_t trace_wall_ns(const struct trace *trace, uint64_t time_ns);
 /* A main thread that has no name goes by its process's command. */
 const char *trace_thread_name(const struct trace *trace, const struct thread *thread);
 
+/* The image that the process had when it ended, after any execs. */
+const struct process *trace_last_image(const struct trace *trace, const struct process *process);
+
 const char *process_end_name(enum process_end end);
 
 static inline struct process *trace_process(const struct trace *trace, uint32_t id)

@@ -8,6 +8,10 @@
 void print_latency_text(struct output *out, const struct latency *latency, struct symbols *symbols,
                         unsigned most_rows);
 
+/* The calls and spans of `after`, each beside its earlier figures. */
+void print_latency_comparison(struct output *out, const struct latency *before,
+                              const struct latency *after);
+
 /* The keys of one object, which the caller opens and closes. */
 void json_latency(struct json *json, const struct latency *latency, struct symbols *symbols);
 

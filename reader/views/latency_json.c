@@ -95,6 +95,7 @@ void json_latency(struct json *json, const struct latency *latency, struct symbo
     json_strings(json, "notes", (char **)notes->pdata);
     json_string(json, "clock", trace_clock_name(latency->clock));
     json_unsigned_or_null(json, "clock_cost_ns", latency->clock_cost_ns, latency->clock_cost_ns);
+    json_unsigned_or_null(json, "empty_span_ns", empty_span_ns(latency), empty_span_ns(latency));
 
     write_calls(json, latency);
     json_open(json, "threads", '[');

@@ -26,6 +26,10 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
 void print_report_json(struct output *out, struct analysis *analysis, const struct profile *profile,
                        const struct report_layout *layout);
 
+/* Only the list of its sites. */
+void print_report_sites(struct output *out, struct analysis *analysis,
+                        const struct profile *profile, const struct report_layout *layout);
+
 /* The metrics that an overview needs followed; ends with NULL. */
 extern const struct metric *const overview_metrics[];
 

@@ -231,3 +231,10 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
     print_profile_table(out, profile, layout->top);
     print_folded_wrappers(out, page.folding);
 }
+
+void print_report_sites(struct output *out, struct analysis *analysis,
+                        const struct profile *profile, const struct report_layout *layout)
+{
+    const struct page page = {out, analysis_folding(analysis), profile, profile->metric, layout};
+    print_list(&page, profile->metric->title, &profile->main);
+}

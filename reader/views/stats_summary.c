@@ -15,23 +15,12 @@ static void print_counted(struct output *out, uint64_t count, const char *noun)
     output_printf(out, "%s %s%s", format_count(count).text, noun, plural(count));
 }
 
-/* The image that the process had when it ended. */
-static const struct process *last_image(const struct stats *stats, const struct process *process)
-{
-    for (uint32_t id = process->id + 1; id < stats->trace->processes->len; id++) {
-        const struct process *later = trace_process(stats->trace, id);
-        if (later->origin == ORIGIN_EXEC && later->parent == process->id)
-            process = later;
-    }
-    return process;
-}
-
 static void print_run(struct output *out, const struct stats *stats, const struct process *first)
 {
     g_autofree char *label = process_label(stats->trace, first, out->columns);
     output_styled(out, STYLE_STRONG, label);
 
-    const struct process *last = last_image(stats, first);
+    const struct process *last = trace_last_image(stats->trace, first);
     output_printf(out, "\npid %d, ", first->pid);
     print_process_end(out, last);
     if (last->end != END_RUNNING && last->end_ns > first->start_ns)

@@ -80,3 +80,27 @@ def test_a_share_is_unknown_where_calls_were_lost(program, trace):
     found = latency(trace(churn, 1, 100000, 4, env=settings).folder)
     assert not found["complete"] and found["allocator"]["count"]
     assert {thread["share"] for thread in found["threads"]} == {None}
+
+
+def test_spans_need_no_timing_of_calls(program, trace):
+    folder = trace(program("latency/spans.c", f"-I{support.TOP}/preload/include")).folder
+    found = latency(folder)
+    spans = {span["name"]: span for span in found["spans"]}
+    assert found["allocator"] is None and found["empty_span_ns"] > 0
+    assert (spans["nap"]["count"], spans["nap"]["cut"]) == (5, 1)
+    assert spans["nap"]["min_ns"] >= MS
+    assert spans["empty"]["count"] == 1000
+
+    text = tracereader("latency", folder).stdout
+    assert "'nap': 1 without an end" in text and "An empty span reads" in text
+
+
+def test_a_baseline_stands_beside_a_run_on_another_allocator(program, tmp_path):
+    allocator = program("latency/slow_allocator.c", "-shared", "-fPIC", name="libslow.so")
+    calls = program("latency/slow_calls.c")
+    tracereader("record", "--latency", "-o", tmp_path / "glibc.trace", "--", calls)
+    arguments = "--baseline", tmp_path / "glibc.trace", "--allocator", allocator, "--", calls
+    found = latency(*arguments)
+    assert found["allocator"]["total_ns"] >= 70 * MS
+    assert found["baseline"]["allocator"] == latency(tmp_path / "glibc.trace")["allocator"]
+    assert "malloc was" in tracereader("latency", *arguments).stdout

@@ -63,3 +63,29 @@ void latency_free(struct latency *latency)
     g_array_unref(latency->spans);
     g_free(latency);
 }
+
+const struct distribution *latency_of_call(const struct latency *latency, enum trace_call call)
+{
+    for (unsigned i = 0; i < latency->calls->len; i++)
+        if (g_array_index(latency->calls, struct call_time, i).call == call)
+            return &g_array_index(latency->calls, struct call_time, i).distribution;
+    return NULL;
+}
+
+const struct distribution *latency_of_span(const struct latency *latency, const char *name)
+{
+    for (unsigned i = 0; i < latency->spans->len; i++)
+        if (g_str_equal(g_array_index(latency->spans, struct span_time, i).name->text, name))
+            return &g_array_index(latency->spans, struct span_time, i).whole;
+    return NULL;
+}
+
+uint64_t latency_net_total_ns(const struct latency *latency)
+{
+    uint64_t total_ns = 0;
+    for (unsigned i = 0; i < latency->threads->len; i++) {
+        const struct thread_time *time = &g_array_index(latency->threads, struct thread_time, i);
+        total_ns += time->total_ns - time->clock_ns;
+    }
+    return total_ns;
+}

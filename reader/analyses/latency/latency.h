@@ -32,3 +32,16 @@ struct latency {
 struct latency *latency_new(const struct tally *tally, const struct call_times *calls,
                             const struct span_times *spans);
 void latency_free(struct latency *latency);
+
+/* NULL if there was none. */
+const struct distribution *latency_of_call(const struct latency *latency, enum trace_call call);
+const struct distribution *latency_of_span(const struct latency *latency, const char *name);
+
+/* The time in the allocator, without the clock's own cost. */
+uint64_t latency_net_total_ns(const struct latency *latency);
+
+/* About what a span around nothing reads; 0 if that is not known. */
+static inline uint32_t empty_span_ns(const struct latency *latency)
+{
+    return latency->clock == TRACE_CLOCK_COARSE ? 0 : latency->clock_cost_ns;
+}

@@ -1,4 +1,5 @@
-#include "reader/analyses/analysis.h"
+#include "reader/analyses/metrics/leaks.h"
+
 #include "reader/analyses/code/runtimes.h"
 #include "reader/base/units.h"
 
@@ -57,14 +58,12 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
                              format_amount(profile->metric, profile->main.total).text);
 }
 
-static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
-                          struct profile *profile)
+void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites)
 {
     const struct suppressions *suppressions = analysis->settings.suppressions;
     unsigned rules = suppressions ? suppressions_count(suppressions) : 0;
     g_autofree struct amount *by_rule = g_new0(struct amount, rules + 1);
     struct matcher matcher = {analysis, g_new0(struct frame_match, analysis->trace->frames->len)};
-    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_LIVE);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site site = g_array_index(sites, struct site, i);
         if (stack_belongs_to_runtime(analysis->codes, site.stack)) {
@@ -84,6 +83,13 @@ static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
                             (union cell[]){{by_rule[rule].bytes},
                                            {by_rule[rule].blocks},
                                            {.text = suppressions_pattern(suppressions, rule)}});
+}
+
+static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
+                          struct profile *profile)
+{
+    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_LIVE);
+    profile_add_leaks(profile, analysis, sites);
     write_headline(analysis, profile);
 }
 

@@ -1,0 +1,238 @@
+#include "reader/analyses/check/check.h"
+
+#include "reader/analyses/check/process_sites.h"
+#include "reader/analyses/metrics/leaks.h"
+
+/* A heap below this part of the limit on RSS does not explain why that was passed. */
+enum { TELLING_PART_OF_RSS = 8 };
+
+struct check {
+    struct analysis *analysis;
+    struct limits limits;
+    struct process_sites *sites;
+};
+
+const char *limit_name(enum limit limit)
+{
+    static const char *const names[LIMIT_COUNT] = {"leaked", "peak", "rss", "allocations"};
+    return names[limit];
+}
+
+static uint64_t most_allowed(const struct limits *limits, enum limit limit)
+{
+    return limits->given[limit] ? limits->most[limit] : UINT64_MAX;
+}
+
+struct check *check_new(struct analysis *analysis, const struct limits *limits)
+{
+    struct site_thresholds thresholds = {{
+        [SITE_ALLOCATED] = most_allowed(limits, LIMIT_ALLOCATIONS),
+        [SITE_AT_PEAK] = MIN(most_allowed(limits, LIMIT_PEAK),
+                             most_allowed(limits, LIMIT_RSS) / TELLING_PART_OF_RSS),
+        [SITE_HELD] = UINT64_MAX,
+        [SITE_LIVE] = limits->given[LIMIT_LEAKED] ? 0 : UINT64_MAX,
+    }};
+    struct check *check = g_new(struct check, 1);
+    *check = (struct check){analysis, *limits, process_sites_new(analysis->stream, thresholds)};
+    return check;
+}
+
+void check_free(struct check *check)
+{
+    process_sites_free(check->sites);
+    g_free(check);
+}
+
+/* NULL if the process has none of the gaps that `matter`. */
+static const char *doubt_of_gaps(unsigned gaps, unsigned matter)
+{
+    static const struct {
+        enum gap gap;
+        const char *doubt;
+    } doubts[] = {
+        {GAP_UNTRACED, "its allocator calls were not traced"},
+        {GAP_DAMAGED, "its trace is damaged"},
+        {GAP_PAUSED, "its tracing was paused"},
+        {GAP_COUNTERS, "counters mode keeps no blocks"},
+        {GAP_SAMPLED, "samples give only an estimate"},
+        {GAP_LOST, "events were lost"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++)
+        if (gaps & matter & doubts[i].gap)
+            return doubts[i].doubt;
+    return NULL;
+}
+
+static bool was_killed(const struct process *process)
+{
+    return process->end == END_SIGNAL || process->end == END_UNKNOWN;
+}
+
+static struct profile *profile_of(const struct check *check, const struct process *process,
+                                  const struct metric *metric, enum site_measure measure)
+{
+    struct profile *profile = profile_new(metric);
+    profile_take_sites(profile, process_sites_list(check->sites, process->id, measure));
+    profile_sort(profile);
+    return profile;
+}
+
+/* Each of these fills in a finding, and returns false if its limit does not apply. A value that is
+ * in doubt is a lower bound. */
+typedef bool measurer(const struct check *check, const struct figures *figures,
+                      struct finding *finding);
+
+static bool measure_leaks(const struct check *check, const struct figures *figures,
+                          struct finding *finding)
+{
+    const struct process *process = finding->process;
+    bool ended = stream_coverage(check->analysis->stream, process->id).ended;
+    /* No program frees its blocks before an exec. */
+    if (ended && process->end == END_EXEC)
+        return false;
+    finding->doubt = doubt_of_gaps(figures->gaps, ~0U);
+    if (!finding->doubt && !ended)
+        finding->doubt = "it has not ended, and may yet free what it holds";
+    if (!finding->doubt && was_killed(process))
+        finding->doubt = "it was killed before it could free what it held";
+    if (finding->doubt)
+        return true;
+    g_autoptr(GArray) live = process_sites_list(check->sites, process->id, SITE_LIVE);
+    finding->sites = profile_new(&leaks_metric);
+    profile_add_leaks(finding->sites, check->analysis, live);
+    profile_sort(finding->sites);
+    finding->value = finding->sites->main.total.bytes;
+    return true;
+}
+
+static bool measure_peak(const struct check *check, const struct figures *figures,
+                         struct finding *finding)
+{
+    finding->doubt = doubt_of_gaps(figures->gaps, ~0U);
+    if (!finding->doubt) {
+        finding->value = figures->peak_bytes.value;
+        finding->sites = profile_of(check, finding->process, &peak_metric, SITE_AT_PEAK);
+    }
+    return true;
+}
+
+static bool measure_rss(const struct check *check, const struct figures *figures,
+                        struct finding *finding)
+{
+    const struct process *process = finding->process;
+    finding->value = figures->peak_rss_bytes.value;
+    finding->doubt = doubt_of_gaps(figures->gaps, GAP_DAMAGED);
+    if (!finding->doubt && !figures->peak_rss_bytes.known)
+        finding->doubt = "its RSS was never measured";
+    if (!finding->doubt && was_killed(process))
+        finding->doubt = "it was killed, and may have grown since its last measurement";
+    if (!figures->gaps)
+        finding->sites = profile_of(check, process, &peak_metric, SITE_AT_PEAK);
+    /* Between fork and exec, a child has only its parent's pages. */
+    return figures->peak_rss_bytes.known || process->origin != ORIGIN_FORK ||
+           process->end != END_EXEC;
+}
+
+static bool measure_allocations(const struct check *check, const struct figures *figures,
+                                struct finding *finding)
+{
+    struct figure count = figures->allocations;
+    bool is_counted = count.known && !count.estimated;
+    finding->doubt =
+        doubt_of_gaps(figures->gaps, is_counted ? GAP_UNTRACED | GAP_DAMAGED | GAP_PAUSED : ~0U);
+    finding->value = is_counted || !(figures->gaps & GAP_SAMPLED) ? count.value : 0;
+    if (!figures->gaps)
+        finding->sites = profile_of(check, finding->process, &allocations_metric, SITE_ALLOCATED);
+    return true;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left;
+    const struct finding *b = right;
+    return !a->doubt != !b->doubt ? !b->doubt - !a->doubt : larger_first(a->value, b->value);
+}
+
+static void clear_finding(void *finding)
+{
+    g_clear_pointer(&((struct finding *)finding)->sites, profile_free);
+}
+
+static void judge_process(const struct check *check, struct verdict *verdict, enum limit limit,
+                          const struct process_stats *entry)
+{
+    static measurer *const measurers[LIMIT_COUNT] = {measure_leaks, measure_peak, measure_rss,
+                                                     measure_allocations};
+    struct limit_verdict *result = &verdict->by_limit[limit];
+    struct finding finding = {.process = entry->process};
+    bool applies = measurers[limit](check, &entry->figures, &finding);
+    bool is_over = finding.value > check->limits.most[limit];
+    if (is_over)
+        finding.doubt = NULL;
+    if (applies && !finding.doubt) {
+        result->measured++;
+        result->largest = MAX(result->largest, finding.value);
+    }
+    if (finding.sites) {
+        amount_add(&verdict->runtime, finding.sites->runtime.total);
+        amount_add(&verdict->suppressed, finding.sites->suppressed.total);
+    }
+    if (!is_over)
+        clear_finding(&finding);
+    if (applies && (is_over || finding.doubt))
+        g_array_append_val(result->findings, finding);
+}
+
+/* A child's status is for its parent to judge. */
+static void judge_programs(struct verdict *verdict, const struct trace *trace)
+{
+    verdict->failed_programs = g_ptr_array_new();
+    for (uint32_t id = 0; id < trace->processes->len; id++) {
+        if (trace_process(trace, id)->parent != NO_ID)
+            continue;
+        const struct process *last = trace_last_image(trace, trace_process(trace, id));
+        if (was_killed(last) || (last->end == END_EXIT && last->exit_status > 0))
+            g_ptr_array_add(verdict->failed_programs, (void *)last);
+        verdict->lacks_status |= last->end == END_EXIT && last->exit_status < 0;
+    }
+}
+
+bool limit_verdict_passes(const struct limit_verdict *verdict)
+{
+    return verdict->measured && !verdict->findings->len;
+}
+
+struct verdict *check_verdict(struct check *check)
+{
+    struct verdict *verdict = g_new0(struct verdict, 1);
+    struct stats *stats = stats_new(check->analysis->tally, true);
+    verdict->limits = check->limits;
+    verdict->stats = stats;
+    judge_programs(verdict, stats->trace);
+    verdict->misses_processes =
+        !stats->processes->len || stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED);
+    verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes;
+
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        struct limit_verdict *result = &verdict->by_limit[limit];
+        result->findings = g_array_new(false, false, sizeof(struct finding));
+        g_array_set_clear_func(result->findings, clear_finding);
+        if (!check->limits.given[limit])
+            continue;
+        for (unsigned i = 0; i < stats->processes->len; i++)
+            judge_process(check, verdict, limit,
+                          &g_array_index(stats->processes, struct process_stats, i));
+        g_array_sort(result->findings, compare_findings);
+        verdict->passed &= limit_verdict_passes(result);
+    }
+    return verdict;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        g_array_unref(verdict->by_limit[limit].findings);
+    g_ptr_array_unref(verdict->failed_programs);
+    stats_free(verdict->stats);
+    g_free(verdict);
+}

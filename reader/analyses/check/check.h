@@ -1,0 +1,49 @@
+/* Holds each process against limits. It passes only what the trace proves to be within them. */
+#pragma once
+
+#include "reader/analyses/analysis.h"
+
+enum limit { LIMIT_LEAKED, LIMIT_PEAK, LIMIT_RSS, LIMIT_ALLOCATIONS, LIMIT_COUNT };
+
+struct limits {
+    bool given[LIMIT_COUNT];
+    uint64_t most[LIMIT_COUNT]; /* bytes, or allocations; this much still passes */
+};
+
+/* A process that did not pass. */
+struct finding {
+    const struct process *process;
+    uint64_t value;
+    const char *doubt;     /* why the value proves nothing; NULL if it is over the limit */
+    struct profile *sites; /* those behind the value, or NULL */
+};
+
+struct limit_verdict {
+    GArray *findings; /* struct finding: those over the limit, largest first, and then the doubts */
+    unsigned measured; /* how many processes were within the limit or over it */
+    uint64_t largest;  /* of their values */
+};
+
+struct verdict {
+    bool passed;
+    struct limits limits;
+    struct stats *stats;
+    struct limit_verdict by_limit[LIMIT_COUNT];
+    GPtrArray *failed_programs; /* struct process: the last image of each such root of a tree */
+    bool lacks_status;          /* one returned from main, and no parent in the trace saw what */
+    bool misses_processes;      /* describe_gaps() says which, unless the filters left none */
+    struct amount runtime, suppressed; /* still allocated, but no leaks */
+};
+
+/* Call before the first event. The analysis must outlast it, and it the stream's end. */
+struct check *check_new(struct analysis *analysis, const struct limits *limits);
+void check_free(struct check *check);
+
+/* Call after the stream has finished. The result must not outlast the analysis. */
+struct verdict *check_verdict(struct check *check);
+void verdict_free(struct verdict *verdict);
+
+bool limit_verdict_passes(const struct limit_verdict *verdict);
+
+/* What follows "--max-". */
+const char *limit_name(enum limit limit);

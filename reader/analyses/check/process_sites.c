@@ -1,0 +1,88 @@
+#include "reader/analyses/check/process_sites.h"
+
+struct entry {
+    struct site_totals *totals; /* NULL before its first block, and after its end */
+    GArray *kept[SITE_MEASURE_COUNT];
+};
+
+struct process_sites {
+    const struct trace *trace;
+    struct site_thresholds thresholds;
+    GArray *entries; /* struct entry, by process */
+};
+
+static struct entry *entry_of(struct process_sites *sites, uint32_t process)
+{
+    if (process >= sites->entries->len)
+        g_array_set_size(sites->entries, process + 1);
+    return &g_array_index(sites->entries, struct entry, process);
+}
+
+static void retire(const struct process_sites *sites, struct entry *entry)
+{
+    for (enum site_measure measure = 0; entry->totals && measure <= SITE_LIVE; measure++) {
+        g_autoptr(GArray) list = site_totals_list(entry->totals, measure);
+        struct amount sum = {0};
+        for (unsigned i = 0; i < list->len; i++)
+            amount_add(&sum, g_array_index(list, struct site, i).amount);
+        if ((measure == SITE_ALLOCATED ? sum.blocks : sum.bytes) >
+            sites->thresholds.by_measure[measure])
+            entry->kept[measure] = g_steal_pointer(&list);
+    }
+    g_clear_pointer(&entry->totals, site_totals_free);
+}
+
+static void take_step(struct process_sites *sites, const struct step *step)
+{
+    if (step->flags & STEP_OPENS_WINDOW) {
+        for (uint32_t id = 0; id < sites->entries->len; id++)
+            if (entry_of(sites, id)->totals)
+                site_totals_count_blocks(entry_of(sites, id)->totals, step, 1);
+        return;
+    }
+    const struct event *event = step->event;
+    struct entry *entry = entry_of(sites, event->process);
+    if (step->flags & (STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK)) {
+        if (!entry->totals)
+            entry->totals = site_totals_new_unconnected(sites->trace);
+        site_totals_count_blocks(entry->totals, step, 1);
+    } else if ((event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) &&
+               !(step->flags & STEP_LEFT_OVER)) {
+        retire(sites, entry);
+    }
+}
+
+static void take_steps(void *state, const struct step *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        take_step(state, &steps[i]);
+}
+
+struct process_sites *process_sites_new(struct stream *stream, struct site_thresholds thresholds)
+{
+    struct process_sites *sites = g_new(struct process_sites, 1);
+    *sites = (struct process_sites){stream_trace(stream), thresholds,
+                                    g_array_new(false, true, sizeof(struct entry))};
+    stream_add_consumer(stream, take_steps, sites);
+    return sites;
+}
+
+void process_sites_free(struct process_sites *sites)
+{
+    for (uint32_t id = 0; id < sites->entries->len; id++) {
+        struct entry *entry = entry_of(sites, id);
+        g_clear_pointer(&entry->totals, site_totals_free);
+        for (size_t measure = 0; measure < SITE_MEASURE_COUNT; measure++)
+            g_clear_pointer(&entry->kept[measure], g_array_unref);
+    }
+    g_array_unref(sites->entries);
+    g_free(sites);
+}
+
+GArray *process_sites_list(struct process_sites *sites, uint32_t process, enum site_measure measure)
+{
+    struct entry *entry = entry_of(sites, process);
+    retire(sites, entry);
+    return entry->kept[measure] ? g_array_copy(entry->kept[measure])
+                                : g_array_new(false, false, sizeof(struct site));
+}

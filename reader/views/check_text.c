@@ -1,0 +1,150 @@
+#include "reader/base/units.h"
+#include "reader/views/check.h"
+#include "reader/views/gaps.h"
+#include "reader/views/processes.h"
+
+enum { MOST_FINDINGS = 3, LABEL_COLUMNS = 48, STATUS_COLUMNS = 8 };
+
+struct page {
+    struct output *out;
+    struct analysis *analysis;
+    const struct verdict *verdict;
+    const struct report_layout *layout;
+};
+
+static struct short_text format_value(enum limit limit, uint64_t value)
+{
+    return limit == LIMIT_ALLOCATIONS ? format_count(value) : format_bytes(value);
+}
+
+static void print_process(const struct page *page, const struct process *process)
+{
+    g_autofree char *label = process_label(page->analysis->trace, process, LABEL_COLUMNS);
+    output_printf(page->out, "%s (pid %d)", label, process->pid);
+}
+
+static void print_offence(const struct page *page, enum limit limit, const struct finding *finding)
+{
+    static const char *const deeds[LIMIT_COUNT][2] = {
+        {"leaked", ""}, {"had a heap of", ""}, {"had an RSS of", ""}, {"made", " allocations"}};
+    struct output *out = page->out;
+    output_style(out, STYLE_WARNING);
+    print_process(page, finding->process);
+    output_printf(out, " %s %s%s, which is %s too %s.", deeds[limit][0],
+                  format_value(limit, finding->value).text, deeds[limit][1],
+                  format_value(limit, finding->value - page->verdict->limits.most[limit]).text,
+                  limit == LIMIT_ALLOCATIONS ? "many" : "much");
+    output_style(out, STYLE_PLAIN);
+    output_char(out, '\n');
+    if (finding->sites && finding->sites->main.sites->len)
+        print_report_sites(out, page->analysis, finding->sites, page->layout);
+    else if (limit == LIMIT_RSS)
+        output_text(out, "The traced heap does not explain that: try 'report --by mapped'.\n");
+    output_char(out, '\n');
+}
+
+static void print_offences(const struct page *page, enum limit limit)
+{
+    const GArray *findings = page->verdict->by_limit[limit].findings;
+    for (unsigned i = 0; i < MIN(findings->len, MOST_FINDINGS); i++)
+        if (!g_array_index(findings, struct finding, i).doubt)
+            print_offence(page, limit, &g_array_index(findings, struct finding, i));
+}
+
+static void print_status(struct output *out, bool passes)
+{
+    output_style(out, passes ? STYLE_GOOD : STYLE_WARNING);
+    output_printf(out, "%-*s", STATUS_COLUMNS, passes ? "ok" : "FAILED");
+    output_style(out, STYLE_PLAIN);
+}
+
+static void print_doubts(const struct page *page, const GArray *findings, unsigned first)
+{
+    unsigned end = MIN(findings->len, first + MOST_FINDINGS);
+    for (unsigned i = first; i < end; i++) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+        output_printf(page->out, "%*sunknown for ", STATUS_COLUMNS, "");
+        print_process(page, finding->process);
+        output_printf(page->out, ": %s\n", finding->doubt);
+    }
+    if (end < findings->len)
+        output_printf(page->out, "%*sand for %u more\n", STATUS_COLUMNS, "", findings->len - end);
+}
+
+static void print_limit(const struct page *page, enum limit limit)
+{
+    struct output *out = page->out;
+    const struct limit_verdict *result = &page->verdict->by_limit[limit];
+    unsigned over = 0;
+    while (over < result->findings->len &&
+           !g_array_index(result->findings, struct finding, over).doubt)
+        over++;
+    print_status(out, limit_verdict_passes(result));
+    output_printf(out, "--max-%s %s: %s", limit_name(limit),
+                  format_value(limit, page->verdict->limits.most[limit]).text,
+                  result->measured ? "found " : "could not be measured");
+    if (result->measured)
+        output_text(out, format_value(limit, result->largest).text);
+    if (result->measured > 1)
+        output_printf(out, " at most, in %u processes", result->measured);
+    if (result->measured > 1 && over)
+        output_printf(out, "; %u over the limit", over);
+    output_char(out, '\n');
+    print_doubts(page, result->findings, over);
+}
+
+GPtrArray *describe_verdict_limits(const struct verdict *verdict)
+{
+    GPtrArray *lines = describe_gaps(verdict->stats);
+    if (verdict->lacks_status)
+        g_ptr_array_add(lines, g_strdup("The exit status is not in the trace, and was not checked. "
+                                        "It is for a program run by 'check' or 'record'."));
+    return lines;
+}
+
+static void print_run(const struct page *page)
+{
+    struct output *out = page->out;
+    const struct verdict *verdict = page->verdict;
+    for (unsigned i = 0; i < verdict->failed_programs->len; i++) {
+        print_status(out, false);
+        print_process(page, verdict->failed_programs->pdata[i]);
+        output_text(out, ": ");
+        print_process_end(out, verdict->failed_programs->pdata[i]);
+        output_char(out, '\n');
+    }
+    if (verdict->misses_processes) {
+        print_status(out, false);
+        output_text(out, verdict->stats->all.gaps ? "the trace does not cover the whole run\n"
+                                                  : "the filters select no process\n");
+    }
+    g_autoptr(GPtrArray) gaps = describe_verdict_limits(verdict);
+    print_sentences(out, gaps);
+}
+
+static void print_no_leak(struct output *out, struct amount amount, const char *why)
+{
+    if (amount.blocks)
+        output_printf(out, "%*snot counted: %s, %s\n", STATUS_COLUMNS, "",
+                      format_amount(&leaks_metric, amount).text, why);
+}
+
+/* The verdict comes last, where a log is read first. */
+void print_verdict_text(struct output *out, struct analysis *analysis,
+                        const struct verdict *verdict, const struct report_layout *layout)
+{
+    const struct page page = {out, analysis, verdict, layout};
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        print_offences(&page, limit);
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (verdict->limits.given[limit])
+            print_limit(&page, limit);
+        if (limit == LIMIT_LEAKED) {
+            print_no_leak(out, verdict->runtime, "the runtimes' own");
+            print_no_leak(out, verdict->suppressed, "suppressed");
+        }
+    }
+    print_run(&page);
+    output_styled(out, STYLE_STRONG, verdict->passed ? "The check passed." : "The check failed.");
+    output_char(out, '\n');
+}

@@ -1,0 +1,115 @@
+"""`check` passes exactly what is within its limits, and only where the trace proves that."""
+
+import json
+
+import pytest
+from support import BUILD, TOP, WORKLOADS, tracereader
+
+LEAK = BUILD / "examples/leak"
+LEAKED = 100 * 4096
+INDEX = TOP / "examples/index_old.c"
+
+
+def check(*arguments, status):
+    found = json.loads(tracereader("check", "--json", *arguments, status=status).stdout)
+    assert found["passed"] == (status == 0)
+    return found
+
+
+def notes(found, limit):
+    return [failure["note"] for failure in found["limits"][limit]["failures"]]
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "function"),
+    [
+        ("leaked", 297_536, "open_buffer"),
+        ("peak", 297_536, "open_buffer"),
+        ("allocations", 2001, "add_entry"),
+    ],
+)
+def test_a_limit_is_exact(program, trace, limit, value, function):
+    folder = trace(program(INDEX)).folder
+    assert check(f"--max-{limit}", value, folder, status=0)["limits"][limit]["largest"] == value
+    (failure,) = check(f"--max-{limit}", value - 1, folder, status=1)["limits"][limit]["failures"]
+    assert failure["value"] == value
+    assert function in [site["stack"][0]["function"] for site in failure["sites"]]
+
+
+def test_the_text_shows_the_leak_and_ends_with_the_verdict():
+    text = tracereader("check", "--max-leaked", 0, "--max-peak", "1M", "--", LEAK, status=1).stdout
+    assert "leaked 400 KiB" in text and "read_request leak.c:" in text
+    assert "ok      --max-peak" in text and text.endswith("The check failed.\n")
+
+
+def test_rss_is_held_against_its_limit(trace):
+    folder = trace(BUILD / "examples/stall").folder
+    check("--max-rss", "128M", folder, status=0)
+    (failure,) = check("--max-rss", "63M", folder, status=1)["limits"]["rss"]["failures"]
+    assert failure["sites"][0]["bytes"] == 64 << 20
+
+
+def test_limits_apply_to_each_process(trace):
+    folder = trace("sh", "-c", f"{LEAK} & {LEAK}; wait").folder
+    check("--max-leaked", LEAKED, folder, status=0)
+    failures = check("--max-leaked", "399K", folder, status=1)["limits"]["leaked"]["failures"]
+    assert [(each["command"], each["sites"][0]["bytes"]) for each in failures] == [
+        ("leak", LEAKED)
+    ] * 2
+
+
+def test_the_runtimes_blocks_and_suppressed_ones_are_no_leaks(tmp_path):
+    check("--max-leaked", 0, "--", BUILD / "examples/queue", status=0)
+    rules = tmp_path / "lsan.supp"
+    rules.write_text("leak:read_request\n")
+    check("--max-leaked", 0, "--suppressions", rules, "--", "env", LEAK, status=0)
+
+
+@pytest.mark.parametrize(
+    ("script", "end"), [("exit 3", "exit"), ("exec false", "exit"), ("kill -9 $$", "signal")]
+)
+def test_a_program_that_fails_fails_the_check(script, end):
+    found = check("--max-peak", "1G", "--", "sh", "-c", script, status=1)
+    assert [each["end"] for each in found["failed_programs"]] == [end]
+    assert found["limits"]["peak"]["passed"]
+
+
+def test_a_killed_child_leaves_leaks_unknown_but_not_the_peak(trace):
+    folder = trace("sh", "-c", "sh -c 'kill -9 $$'; true").folder
+    check("--max-peak", "1G", folder, status=0)
+    assert "killed" in notes(check("--max-leaked", "1G", folder, status=1), "leaked")[0]
+
+
+def test_a_process_that_has_not_ended_has_no_leaks_yet(trace):
+    folder = trace("sleep", 0.1).folder
+    found = check("--max-leaked", "1G", "--to", "-50ms", folder, status=1)
+    assert "not ended" in notes(found, "leaked")[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause", "counts"),
+    [
+        ({"LIBTRACE_SIZE": "256K"}, "lost", True),
+        ({"LIBTRACE_MODE": "sampled"}, "estimate", True),
+        ({"LIBTRACE_MODE": "counters"}, "counters", True),
+        ({"LIBTRACE_MODE": "paused"}, "paused", False),
+    ],
+)
+def test_a_gap_cannot_pass_for_what_it_hides(program, trace, settings, cause, counts):
+    folder = trace(program(WORKLOADS / "churn.c"), 1, 100000, 4, env=settings).folder
+    for limit in "leaked", "peak":
+        assert cause in notes(check(f"--max-{limit}", "1G", folder, status=1), limit)[0]
+    check("--max-allocations", 10**9, folder, status=0 if counts else 1)
+    check("--max-allocations", 10**4, folder, status=1)
+
+
+def test_what_was_not_traced_cannot_pass(program):
+    static = program(INDEX, "-static")
+    for command in [static], ["sh", "-c", f"{static}; true"]:
+        found = check("--max-peak", "1G", "--", *command, status=1)
+        assert "traced" in found["notes"][0]
+    check("--max-peak", "1G", "--process", "misspelt", "--", LEAK, status=1)
+
+
+def test_a_check_without_limits_is_a_mistake():
+    assert "give a limit" in tracereader("check", "--", LEAK, status=2).stderr
