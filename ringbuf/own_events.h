@@ -2,6 +2,7 @@
  * bytes: only ever append. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A payload holds its fields' values one after another, with no padding. */
@@ -63,13 +64,32 @@ enum own_word {
     OWN_WORD_CLOCK,
 };
 
-/* One thread's loss can be reported after another has taken up a task that it ran. So switches to a
- * task are numbered, in the slot for its id modulo this. A task that has just got its slot has turn
- * 0, which says nothing. */
-enum { OWN_TURN_SLOTS = 4096 };
+/* One thread's loss can be reported after another has taken up a task that it ran. So writers and
+ * readers both count the switches to and from a task, in the slot for its id modulo this. A slot's
+ * low 16 bits are that count, the turn. A task that has just got its slot has turn 0, which says
+ * nothing. */
+enum { OWN_TURN_SLOTS = 4096, OWN_TURN_BITS = 16 };
 
-/* Counts a switch to `task` in its slot's word, whose low 16 bits are the turn. */
+static inline bool own_slot_holds(uint64_t slot, uint64_t task)
+{
+    return slot >> OWN_TURN_BITS == task << OWN_TURN_BITS >> OWN_TURN_BITS;
+}
+
+/* The slot after a switch to `task`, and after one from it. */
 static inline uint64_t own_next_turn(uint64_t slot, uint64_t task)
 {
-    return task << 16 | (slot >> 16 == task << 16 >> 16 ? (uint16_t)(slot + 1) : 0);
+    return task << OWN_TURN_BITS | (own_slot_holds(slot, task) ? (uint16_t)(slot + 1) : 0);
+}
+
+static inline uint64_t own_turn_on_leaving(uint64_t slot, uint64_t task)
+{
+    return task && own_slot_holds(slot, task) ? own_next_turn(slot, task) : slot;
+}
+
+/* For a reader that meets a switch to `task`: whether it has missed some before. */
+static inline bool own_missed_turn(uint64_t *slot, uint64_t task, uint16_t turn)
+{
+    bool missed = turn && own_slot_holds(*slot, task) && turn != (uint16_t)(*slot + 1);
+    *slot = task << OWN_TURN_BITS | turn;
+    return missed;
 }

@@ -51,18 +51,24 @@ void events_task_fork(libtrace_task task, libtrace_task parent)
     write_plain(OWN_TASK_FORK, task, parent);
 }
 
+/* Tasks that share a slot may race, which can only cost them a turn or cut their spans. */
+static uint16_t count_turn(libtrace_task task, uint64_t (*next)(uint64_t slot, uint64_t task))
+{
+    if (task == LIBTRACE_NO_TASK)
+        return 0;
+    _Atomic uint64_t *slot = &turns[task % OWN_TURN_SLOTS];
+    uint64_t turn = next(atomic_load_explicit(slot, memory_order_relaxed), task);
+    atomic_store_explicit(slot, turn, memory_order_relaxed);
+    return (uint16_t)turn;
+}
+
 void events_task_switch(libtrace_task task)
 {
     struct own_event event = {
         .kind = OWN_TASK_SWITCH, .first = actual(task), .second = current_task};
     current_task = event.first;
-    if (event.first != LIBTRACE_NO_TASK) {
-        _Atomic uint64_t *slot = &turns[event.first % OWN_TURN_SLOTS];
-        uint64_t turn =
-            own_next_turn(atomic_load_explicit(slot, memory_order_relaxed), event.first);
-        atomic_store_explicit(slot, turn, memory_order_relaxed);
-        event.turn = (uint16_t)turn;
-    }
+    count_turn(event.second, own_turn_on_leaving);
+    event.turn = count_turn(event.first, own_next_turn);
     own_event_write(&event);
 }
 

@@ -2,7 +2,7 @@
 
 static struct counter *counter_of(struct counters *counters, const struct event *event)
 {
-    void *key = GSIZE_TO_POINTER((uint64_t)event->process << 32 | event->name_id);
+    void *key = event_name_key(event);
     struct counter *counter = g_hash_table_lookup(counters->index, key);
     if (!counter) {
         counter = g_new(struct counter, 1);

@@ -10,6 +10,7 @@ struct nest {
 struct thread_spans {
     struct nest own;
     struct nest *current; /* `own`, or the running task's */
+    uint64_t task;        /* of its last switch, even if another thread has taken that up since */
 };
 
 struct process_spans {
@@ -87,10 +88,10 @@ static struct span *push(struct spans *spans, struct nest *nest, const struct st
 static void pop(struct spans *spans, struct nest *nest, struct ending ending)
 {
     struct span *span = nest->innermost;
-    unsigned modes = stream_coverage(spans->stream, span->process).modes;
     span->cut = ending.cut;
     span->end_ns = MAX(ending.time_ns, span->begin_ns);
-    span->counts_every_call = !(modes & (1U << MODE_SAMPLED | 1U << MODE_COUNTERS));
+    span->counts_every_call =
+        coverage_keeps_every_call(stream_coverage(spans->stream, span->process));
     if (spans->observer.end)
         spans->observer.end(spans->observer.state, span);
 
@@ -169,6 +170,7 @@ static void leave_task(struct process_spans *process, struct thread_spans *threa
 {
     struct nest *nest = thread->current;
     thread->current = &thread->own;
+    thread->task = 0;
     nest->thread = NO_ID;
     if (nest->task && !nest->innermost)
         g_hash_table_remove(process->tasks, &nest->task);
@@ -179,7 +181,7 @@ static void switch_task(struct spans *spans, struct thread_spans *thread, const 
     struct process_spans *process = process_of(spans, event->process);
     struct ending loss = {SPAN_CUT_BY_LOSS, event->time_ns};
     /* After a gap, what seemed to be the thread's own spans were those of a task. */
-    if (thread->current->task != event->task.other)
+    if (thread->task != event->task.other)
         empty(spans, thread->current, loss);
     leave_task(process, thread);
     if (!event->task.id)
@@ -196,6 +198,7 @@ static void switch_task(struct spans *spans, struct thread_spans *thread, const 
     }
     nest->thread = event->thread;
     thread->current = nest;
+    thread->task = nest->task;
 }
 
 /* Gaps and ends. */

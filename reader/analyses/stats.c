@@ -152,6 +152,38 @@ static uint64_t *list_threads(struct stats *stats, const struct tally *tally)
     return counts;
 }
 
+static int compare_heaps(const void *left, const void *right)
+{
+    return larger_first(((const struct heap_stats *)left)->peak_bytes,
+                        ((const struct heap_stats *)right)->peak_bytes);
+}
+
+static GArray *list_heaps(const struct tally *tally)
+{
+    const struct trace *trace = stream_trace(tally->stream);
+    GArray *list = g_array_new(false, false, sizeof(struct heap_stats));
+    bool thinned = filter_thins_calls(stream_filter(tally->stream));
+    for (unsigned i = 0; !thinned && i < tally->heaps.all->len; i++) {
+        const struct named_heap *heap = g_ptr_array_index(tally->heaps.all, i);
+        const struct process *process = trace_process(trace, heap->process);
+        unsigned gaps = gaps_of(trace, process, stream_coverage(tally->stream, process->id));
+        struct heap_stats entry = {
+            .process = process,
+            .name = trace_name(trace, heap->name)->text,
+            .known = !(gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED)),
+            .allocations = heap->allocations,
+            .frees = heap->frees,
+            .bytes_allocated = heap->bytes_allocated,
+            .peak_bytes = heap->bytes.peak,
+            .live_blocks = g_hash_table_size(heap->sizes),
+            .live_bytes = heap->bytes.level,
+        };
+        g_array_append_val(list, entry);
+    }
+    g_array_sort(list, compare_heaps);
+    return list;
+}
+
 static void add_figure(struct figure *sum, struct figure part, bool first)
 {
     *sum = figure((first || sum->known) && part.known, sum->value + part.value);
@@ -230,6 +262,7 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
         .times = stream_times(tally->stream),
         .processes = g_array_new(false, false, sizeof(struct process_stats)),
         .threads = g_array_new(false, false, sizeof(struct thread_stats)),
+        .heaps = list_heaps(tally),
     };
     g_autofree uint64_t *thread_counts = list_threads(stats, tally);
     for (uint32_t id = 0; id < tally->processes->len; id++) {
@@ -261,6 +294,7 @@ void stats_free(struct stats *stats)
 {
     g_array_unref(stats->processes);
     g_array_unref(stats->threads);
+    g_array_unref(stats->heaps);
     g_free(stats);
 }
 

@@ -44,6 +44,13 @@ struct thread_stats {
     uint64_t allocations, bytes_allocated; /* among the delivered events */
 };
 
+struct heap_stats {
+    const struct process *process;
+    const char *name;
+    bool known; /* none of its events can be missing */
+    uint64_t allocations, frees, bytes_allocated, peak_bytes, live_blocks, live_bytes;
+};
+
 struct stats {
     const struct trace *trace;
     const struct filter *filter;
@@ -51,6 +58,7 @@ struct stats {
     struct figures all;
     GArray *processes; /* struct process_stats: the selected ones, most memory first */
     GArray *threads;   /* struct thread_stats: the selected ones, most bytes allocated first */
+    GArray *heaps;     /* struct heap_stats: highest peak first; none if filters thin the calls */
 };
 
 /* The figures as they stand. Processes keep totals of their own, which stand in for missing events

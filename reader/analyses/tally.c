@@ -51,6 +51,8 @@ static void count_rare_step(struct tally *tally, const struct step *step)
         set_rss(tally, event, event->rss.bytes);
     } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
         set_rss(tally, event, 0);
+    } else if (event_is_of_named_heap(event)) {
+        named_heaps_count(&tally->heaps, event);
     } else if (event->kind == EVENT_THREAD_EXIT) {
         thread_tally(tally, event->thread)->ended = true;
     }
@@ -171,6 +173,7 @@ struct tally *tally_new(struct stream *stream)
     tally->stream = stream;
     tally->processes = g_array_new(false, true, sizeof(struct process_tally));
     tally->threads = g_array_new(false, true, sizeof(struct thread_tally));
+    named_heaps_init(&tally->heaps);
     stream_add_consumer(stream, count_steps, tally);
     return tally;
 }
@@ -179,5 +182,6 @@ void tally_free(struct tally *tally)
 {
     g_array_unref(tally->processes);
     g_array_unref(tally->threads);
+    named_heaps_clear(&tally->heaps);
     g_free(tally);
 }

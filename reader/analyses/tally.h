@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reader/analyses/gauge.h"
+#include "reader/analyses/named_heaps.h"
 #include "reader/stream/stream.h"
 
 struct memory_gauges {
@@ -28,7 +29,8 @@ struct thread_tally {
 struct tally {
     struct stream *stream;
     GArray *processes; /* struct process_tally, by id */
-    GArray *threads;   /* struct thread_tally, by id */
+    struct named_heaps heaps;
+    GArray *threads; /* struct thread_tally, by id */
     struct memory_gauges memory;
     bool may_estimate;
 };

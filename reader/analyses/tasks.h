@@ -26,6 +26,7 @@ struct task {
     uint64_t runs;       /* switches to it */
     uint64_t reads, signals;
     uint64_t allocations, bytes_allocated; /* that pass the filters, while it ran */
+    bool counts_every_call;                /* set by tasks_finish() */
 
     /* Events of its process went missing while it was pending, so it may have done more. */
     bool partial;

@@ -30,6 +30,8 @@ const struct option_group filter_options = {
         {"function", 0, "NAME",
          "Only blocks allocated within this function; * and ? are wildcards; may be repeated",
          option_texts, &settings.functions, NULL},
+        {"heap", 0, "NAME", "The blocks of this arena or pool, in place of malloc's", option_text,
+         &settings.heap, NULL},
         {0},
     },
 };

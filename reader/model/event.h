@@ -135,6 +135,12 @@ static inline bool event_has_name(const struct event *event)
     return event->kind >= EVENT_INSTANT && event->kind <= EVENT_TASK_CREATE;
 }
 
+/* A hash table's key for the event's name within its process. */
+static inline void *event_name_key(const struct event *event)
+{
+    return (void *)((uintptr_t)event->process << 32 | event->name_id);
+}
+
 static inline bool event_is_of_named_heap(const struct event *event)
 {
     return event->kind >= EVENT_HEAP_ALLOC && event->kind <= EVENT_HEAP_RESET;

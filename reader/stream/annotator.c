@@ -207,6 +207,9 @@ static void miss_calls(const struct annotator *annotator, struct followed_proces
 
 static void set_mode(struct annotator *annotator, struct followed_process *process, uint64_t mode)
 {
+    /* A named heap's calls are never sampled or only counted. */
+    if (annotator->filter->settings.heap && (mode == MODE_SAMPLED || mode == MODE_COUNTERS))
+        mode = MODE_EVENTS;
     process->mode = mode < MODE_COUNT ? (enum trace_mode)mode : MODE_PAUSED;
     process->coverage.modes |= 1U << process->mode;
     annotator->has_estimates |= has_been_sampled(process);

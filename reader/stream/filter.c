@@ -17,8 +17,8 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
     struct filter *filter = g_new(struct filter, 1);
     *filter = (struct filter){
         .settings = *settings,
-        .selects_blocks =
-            settings->min_size || settings->max_size != UINT64_MAX || settings->functions,
+        .selects_blocks = settings->min_size || settings->max_size != UINT64_MAX ||
+                          settings->functions || settings->heap,
         .selects_times = settings->from.base != MOMENT_UNSET || settings->to.base != MOMENT_UNSET,
         .trace = trace,
         .symbols = symbols,
@@ -189,6 +189,8 @@ void filter_note_misses(const struct filter *filter)
         note_miss(filter, settings->processes, "process", "");
     else if (settings->threads && !filter->found_thread)
         note_miss(filter, settings->threads, "thread", "");
+    else if (settings->heap && !filter->found_heap)
+        note_miss(filter, (char *[]){settings->heap, NULL}, "named heap", "; 'stats' lists them");
     else if (settings->functions && !filter->found_function)
         note_miss(filter, settings->functions, "function in an allocation's stack",
                   "; for part of a name, put * around it");

@@ -16,6 +16,7 @@ struct filter_settings {
     char **processes;            /* pids or commands */
     char **threads;              /* tids or names */
     char **functions;            /* see function_matches() */
+    char *heap;                  /* a named heap to read in place of malloc's, or NULL */
 };
 
 #define FILTER_EVERYTHING      \
@@ -25,7 +26,7 @@ struct filter_settings {
 
 struct filter {
     struct filter_settings settings;
-    bool selects_blocks; /* by size or function */
+    bool selects_blocks; /* by size, function or heap */
     bool selects_times;
     uint64_t end_ns; /* the caller sets this if a moment counts from the end */
 
@@ -33,7 +34,7 @@ struct filter {
     struct symbols *symbols;
     GByteArray *stack_verdicts, *frame_verdicts;
     GHashTable *surveyed_threads;
-    bool found_process, found_thread, found_function;
+    bool found_process, found_thread, found_function, found_heap;
 };
 
 /* The lists in `settings` must outlast the filter. `symbols` is only used for functions. */

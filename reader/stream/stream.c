@@ -2,12 +2,14 @@
 
 #include "reader/base/units.h"
 #include "reader/stream/annotator.h"
+#include "reader/stream/heap_selection.h"
 
 #define NEVER UINT64_MAX
 
 struct stream {
     struct annotator annotator;
     struct filter *own_filter;
+    struct heap_selection *heap; /* or NULL */
 
     bool started, past_window;
     uint64_t start_ns, from_ns, to_ns, reached_ns;
@@ -24,6 +26,7 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
     if (!filter)
         filter = stream->own_filter = filter_new(&everything, trace, NULL);
     annotator_init(&stream->annotator, trace, filter, filter->settings.from.base == MOMENT_UNSET);
+    stream->heap = filter->settings.heap ? heap_selection_new(filter) : NULL;
     stream->next_tick_ns = NEVER;
     return stream;
 }
@@ -31,6 +34,7 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
 void stream_free(struct stream *stream)
 {
     annotator_clear(&stream->annotator);
+    g_clear_pointer(&stream->heap, heap_selection_free);
     g_clear_pointer(&stream->own_filter, filter_free);
     g_free(stream);
 }
@@ -104,6 +108,8 @@ void stream_feed(struct stream *stream, const struct event *events, size_t count
     annotator_catch_up(&stream->annotator);
     if (count && !stream->started)
         start(stream, events);
+    if (stream->heap)
+        events = heap_selection_apply(stream->heap, events, &count);
     while (count) {
         advance(stream, events->time_ns);
         if (stream->past_window) {

@@ -21,6 +21,12 @@ struct coverage {
     bool misses_history;    /* the same at any time, so its heap is not known */
 };
 
+/* Whether it has never been in a mode that leaves out allocator calls, other than a pause. */
+static inline bool coverage_keeps_every_call(struct coverage coverage)
+{
+    return !(coverage.modes & (1U << MODE_SAMPLED | 1U << MODE_COUNTERS));
+}
+
 struct stream;
 
 /* A NULL `filter` takes everything. The trace and the filter must outlast the stream. */

@@ -12,6 +12,9 @@ struct excerpt {
 
 bool excerpt_supports(const struct filter_settings *settings, GError **error)
 {
+    if (settings->heap)
+        return fail(error, "a named heap would be saved as if it were malloc's; save without "
+                           "--heap, and give it when reading");
     if (settings->from.base == MOMENT_UNSET && !settings->threads)
         return true;
     return fail(error,

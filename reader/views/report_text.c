@@ -221,6 +221,9 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
     if (metric->shows_timeline && metric->takes_moment && !analysis->settings.at_present)
         print_widest_gap(out, analysis);
 
+    if (metric->leads_with_table)
+        print_profile_table(out, profile, layout->top);
+
     const struct page page = {out, analysis_folding(analysis), profile, metric, layout};
     const char *title = analysis->settings.at_present ? "At that moment" : metric->title;
     if (profile->main.sites->len && layout->is_tree)
@@ -228,7 +231,8 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
     else if (profile->main.sites->len)
         print_list(&page, title, &profile->main);
     print_set_apart(&page, profile);
-    print_profile_table(out, profile, layout->top);
+    if (!metric->leads_with_table)
+        print_profile_table(out, profile, layout->top);
     print_folded_wrappers(out, page.folding);
 }
 

@@ -1,6 +1,7 @@
 #include "reader/views/stats_json.h"
 
 #include "reader/views/gaps.h"
+#include "reader/views/named_heaps.h"
 #include "reader/views/processes.h"
 
 static void write_figure(struct json *json, const char *key, struct figure figure)
@@ -85,6 +86,7 @@ void print_stats_json(struct output *out, const struct stats *stats)
     write_figures(&json, &stats->all);
     json_unsigned_or_null(&json, "start_time_ns", stats->times.start_ns, stats->times.start_ns);
     write_sizes(&json, &stats->all);
+    json_named_heaps(&json, stats);
 
     g_autoptr(GPtrArray) gaps = describe_gaps(stats);
     g_ptr_array_add(gaps, NULL);

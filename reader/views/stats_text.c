@@ -4,6 +4,7 @@
 #include "reader/views/figures.h"
 #include "reader/views/headings.h"
 #include "reader/views/memory_chart.h"
+#include "reader/views/named_heaps.h"
 #include "reader/views/processes.h"
 #include "reader/views/site_text.h"
 #include "reader/views/stats_summary.h"
@@ -134,6 +135,7 @@ void print_stats_text(struct output *out, const struct stats *stats, struct anal
     if (stats->all.peak_bytes.known)
         print_heap_chart(out, analysis->timeline, stats->times.start_ns, CHART_ROWS);
     print_processes(&page);
+    print_named_heaps(out, stats);
     if (stats->all.peak_bytes.known) {
         print_known_memory(&page, mappings);
     } else {

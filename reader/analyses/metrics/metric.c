@@ -3,9 +3,11 @@
 #include "ringbuf/size_text.h"
 
 const struct metric *const all_metrics[] = {
-    &peak_metric,         &leaks_metric,    &allocations_metric, &bytes_metric,
-    &temporary_metric,    &lifetime_metric, &growth_metric,      &realloc_metric,
-    &cross_thread_metric, &pinned_metric,   &mapped_metric,      NULL,
+    &peak_metric,   &leaks_metric,     &allocations_metric,
+    &bytes_metric,  &temporary_metric, &lifetime_metric,
+    &growth_metric, &realloc_metric,   &cross_thread_metric,
+    &pinned_metric, &mapped_metric,    &span_metric,
+    NULL,
 };
 
 const struct metric *metric_named(const char *name)

@@ -44,6 +44,7 @@ struct metric {
     const struct quantity *facts;   /* those of the whole profile; or NULL */
     const char *table_key;          /* a table beside the sites, such as of threads; or NULL */
     const char *table_title;
+    bool leads_with_table;
     const struct quantity *columns;
 
     /* Optional. Adds consumers to the analysis's stream, and returns their state. */
@@ -60,7 +61,7 @@ struct metric {
 
 extern const struct metric peak_metric, leaks_metric, allocations_metric, bytes_metric,
     temporary_metric, lifetime_metric, growth_metric, realloc_metric, cross_thread_metric,
-    pinned_metric, mapped_metric;
+    pinned_metric, mapped_metric, span_metric;
 
 /* In the order of --help; ends with NULL. */
 extern const struct metric *const all_metrics[];

@@ -59,14 +59,15 @@ static uint32_t name_at(struct image *image, uint64_t entry)
     return GPOINTER_TO_UINT(id);
 }
 
-static bool missed_turn(struct image *image, uint64_t task, uint16_t turn)
+static void follow_turns(struct image *image, struct event *event, uint16_t turn)
 {
     if (!image->turns)
         image->turns = g_new0(uint64_t, OWN_TURN_SLOTS);
-    uint64_t *slot = &image->turns[task % OWN_TURN_SLOTS];
-    uint16_t expected = (uint16_t)own_next_turn(*slot, task);
-    *slot = own_next_turn(0, task) | turn;
-    return turn && expected && turn != expected;
+    uint64_t *left = &image->turns[event->task.other % OWN_TURN_SLOTS];
+    *left = own_turn_on_leaving(*left, event->task.other);
+    uint64_t task = event->task.id;
+    if (task && own_missed_turn(&image->turns[task % OWN_TURN_SLOTS], task, turn))
+        event->flags = EVENT_MISSED_TURN;
 }
 
 static struct payload *payload_of(const struct ring_record *record, uint32_t type)
@@ -103,9 +104,8 @@ void image_add_own_event(struct image *image, const struct lane *lane,
     event->payload = payload_of(record, type);
     if (kind == OWN_COUNTER_ADD)
         event->flags = EVENT_ADDED;
-    else if (kind == OWN_TASK_SWITCH && event->task.id &&
-             missed_turn(image, event->task.id, (uint16_t)words[OWN_WORD_TYPE]))
-        event->flags = EVENT_MISSED_TURN;
+    else if (kind == OWN_TASK_SWITCH)
+        follow_turns(image, event, (uint16_t)words[OWN_WORD_TYPE]);
 }
 
 void image_skip_events(struct image *image)

@@ -1,0 +1,60 @@
+#include "reader/analyses/named_heaps.h"
+
+static void free_heap(void *data)
+{
+    g_hash_table_unref(((struct named_heap *)data)->sizes);
+    g_free(data);
+}
+
+void named_heaps_init(struct named_heaps *heaps)
+{
+    heaps->all = g_ptr_array_new_with_free_func(free_heap);
+    heaps->index = g_hash_table_new(NULL, NULL);
+}
+
+void named_heaps_clear(struct named_heaps *heaps)
+{
+    g_hash_table_unref(heaps->index);
+    g_ptr_array_unref(heaps->all);
+}
+
+static struct named_heap *heap_of(struct named_heaps *heaps, const struct event *event)
+{
+    void *key = event_name_key(event);
+    struct named_heap *heap = g_hash_table_lookup(heaps->index, key);
+    if (!heap) {
+        heap = g_new(struct named_heap, 1);
+        *heap = (struct named_heap){
+            .process = event->process,
+            .name = event->name_id,
+            .sizes = g_hash_table_new(NULL, NULL),
+        };
+        g_ptr_array_add(heaps->all, heap);
+        g_hash_table_insert(heaps->index, key, heap);
+    }
+    return heap;
+}
+
+void named_heaps_count(struct named_heaps *heaps, const struct event *event)
+{
+    struct named_heap *heap = heap_of(heaps, event);
+    if (event->kind == EVENT_HEAP_RESET) {
+        heap->frees += g_hash_table_size(heap->sizes);
+        gauge_remove(&heap->bytes, heap->bytes.level);
+        g_hash_table_remove_all(heap->sizes);
+        return;
+    }
+    /* An allocation at a live address replaces the block that was there. */
+    void *address = GSIZE_TO_POINTER(event->block.address);
+    void *size;
+    if (g_hash_table_steal_extended(heap->sizes, address, NULL, &size)) {
+        gauge_remove(&heap->bytes, GPOINTER_TO_SIZE(size));
+        heap->frees += event->kind == EVENT_HEAP_FREE;
+    }
+    if (event->kind == EVENT_HEAP_ALLOC) {
+        g_hash_table_insert(heap->sizes, address, GSIZE_TO_POINTER(event->block.size));
+        gauge_add(&heap->bytes, event->block.size, event->time_ns);
+        heap->allocations++;
+        heap->bytes_allocated += event->block.size;
+    }
+}
