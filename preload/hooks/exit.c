@@ -2,11 +2,38 @@
 #include "preload/loader/next.h"
 #include "preload/record.h"
 
-HOOK void exit(int status)
+/* Exit handlers may yet crash, so the end itself is left to the shim's destructor. */
+static void note_status(int status)
 {
-    /* Exit handlers may yet crash, so the end itself is left to the shim's destructor. */
     if (process_role() == ROLE_OWNER)
         process->ring.header->exit_status = status & EXIT_STATUS_MASK;
+}
+
+#if defined(__x86_64__) || defined(__aarch64__)
+static exit_handler *run_destructors;
+
+static void note_status_and_run_destructors(void *argument, int status)
+{
+    note_status(status);
+    run_destructors(argument, status);
+}
+
+/* A return from main reaches no hook, but the C library gives the status to the loader's exit
+ * handler. Standing in for that one takes no slot of the program's, and adds no frame below main.
+ */
+HOOK int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
+                           exit_handler *loader_fini, void *stack_end)
+{
+    next_ensure_resolved();
+    run_destructors = loader_fini;
+    return next.__libc_start_main(main, argc, argv, init, fini,
+                                  loader_fini ? note_status_and_run_destructors : NULL, stack_end);
+}
+#endif
+
+HOOK void exit(int status)
+{
+    note_status(status);
     next.exit(status);
     __builtin_unreachable();
 }

@@ -36,6 +36,10 @@ void *__libc_pvalloc(size_t size);
 void __libc_free(void *block);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+typedef void exit_handler(void *argument, int status);
+int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
+                      exit_handler *loader_fini, void *stack_end);
+
 /* clang-format off */
 #define FOR_EACH_NEXT_FUNCTION(X) \
     X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(free_sized) X(free_aligned_sized) \
@@ -48,7 +52,7 @@ void __libc_free(void *block);
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
-    X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)
+    X(__libc_start_main) X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)
 
 #define FOR_EACH_JUMP(X) X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)
 

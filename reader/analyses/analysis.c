@@ -57,6 +57,20 @@ static bool misses_calls(const struct analysis *analysis, const struct stats *st
     return misses;
 }
 
+/* The stream forgets what a pause may have freed, so the blocks that it still has are live. */
+static bool knows_some_survivors(const struct analysis *analysis, const struct stats *stats)
+{
+    bool knows = site_totals_count(analysis->totals) != 0 &&
+                 !(stats->all.gaps & (GAP_DAMAGED | GAP_MISSED_SAMPLES));
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        uint32_t id = g_array_index(stats->processes, struct process_stats, i).process->id;
+        struct coverage coverage = stream_coverage(analysis->stream, id);
+        knows &=
+            !coverage.lost_events || (coverage.samples_are_whole && !stats->filter->selects_times);
+    }
+    return knows;
+}
+
 static enum certainty certainty_of(const struct analysis *analysis, const struct stats *stats,
                                    enum metric_needs needs)
 {
@@ -64,6 +78,8 @@ static enum certainty certainty_of(const struct analysis *analysis, const struct
     bool sampled = all->gaps & GAP_SAMPLED;
     if (needs != NEEDS_CALLS && needs != NEEDS_EVERY_CALL) {
         bool known = needs == NEEDS_SURVIVORS ? all->live_bytes.known : all->peak_bytes.known;
+        if (!known && needs == NEEDS_SURVIVORS && knows_some_survivors(analysis, stats))
+            return sampled ? ANSWER_ESTIMATED : ANSWER_AT_LEAST;
         if (!known || (sampled && needs == NEEDS_WHOLE_HEAP))
             return ANSWER_UNKNOWN;
         return sampled ? ANSWER_ESTIMATED : ANSWER_EXACT;
@@ -100,6 +116,9 @@ static const char *caveat_of(const struct profile *profile, unsigned gaps)
         return why_unknown(gaps);
     if (profile->certainty == ANSWER_AT_LEAST)
         return "Some calls are missing from the trace, so these figures are lower bounds.";
+    if (profile->certainty == ANSWER_ESTIMATED && gaps & (GAP_PAUSED | GAP_COUNTERS))
+        return "These figures are estimates from samples, and leave out what was allocated while "
+               "paused or only counting.";
     if (profile->certainty == ANSWER_ESTIMATED)
         return "These figures are estimates from samples.";
     if (sites->len == 1 && g_array_index(sites, struct site, 0).stack == NO_STACK)

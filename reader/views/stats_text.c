@@ -65,7 +65,9 @@ static void print_sites(const struct page *page, const char *title,
                         enum amount_order order)
 {
     g_autoptr(GArray) sites = site_totals_list(totals, measure);
-    print_top_call_sites(page->out, title, sites, order, analysis_folding(page->analysis),
+    bool sampled = page->stats->all.gaps & GAP_SAMPLED;
+    g_autofree char *heading = g_strconcat(title, sampled ? ", estimated" : "", NULL);
+    print_top_call_sites(page->out, heading, sites, order, analysis_folding(page->analysis),
                          MOST_SITES);
 }
 
@@ -103,7 +105,9 @@ static void print_thread(const struct page *page, const struct thread_stats *ent
 static void print_threads(const struct page *page)
 {
     const struct stats *stats = page->stats;
-    if (stats->threads->len <= stats->processes->len || !stats->all.bytes_allocated.value)
+    /* Threads are known by their events, and samples are too few of those. */
+    if (stats->threads->len <= stats->processes->len || !stats->all.bytes_allocated.value ||
+        stats->all.gaps & GAP_SAMPLED)
         return;
     unsigned shown = MIN(stats->threads->len, MOST_THREADS);
     print_heading(page->out, "Threads by bytes allocated", shown, stats->threads->len, "");
@@ -138,6 +142,8 @@ void print_stats_text(struct output *out, const struct stats *stats, struct anal
     print_named_heaps(out, stats);
     if (stats->all.peak_bytes.known) {
         print_known_memory(&page, mappings);
+    } else if (stats->all.live_bytes.known) {
+        print_sites(&page, "Still allocated", analysis->totals, SITE_LIVE, BY_BYTES);
     } else {
         print_sites(&page, "Most bytes, of the calls that were kept", analysis->totals,
                     SITE_ALLOCATED, BY_BYTES);

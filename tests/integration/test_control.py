@@ -69,8 +69,12 @@ def test_blocks_freed_during_a_pause_are_no_leaks(program, trace_folder, start):
         running.tell("drop")
         control(running.pid, start)
         running.tell("churn 10")
+        assert leaks_of("-p", running.pid, "--min-size=7000") == []
+        running.tell("hold 7001")
         running.finish()
-    assert leaks_of(trace_folder, "--min-size=7000") == []
+    assert leaks_of(trace_folder, "--min-size=7000", "--max-size=7000") == []
+    (held,) = leaks_of(trace_folder, "--min-size=7001")
+    assert held > 6000000
     assert not stats(trace_folder)["complete"]
 
 
