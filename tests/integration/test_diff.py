@@ -7,7 +7,8 @@ import pytest
 from support import TOP, line_of, require, tracereader
 
 OLD, NEW = TOP / "examples/index_old.c", TOP / "examples/index_new.c"
-GROWTH = [300 * 1000, 8 << 10, -48 << 10]
+CHANGES = [("add_entry", 300 * 1000), ("make_filter", 8 << 10), ("open_buffer", -48 << 10)]
+GROWTH = [growth for _, growth in CHANGES]
 
 
 def diff(*arguments):
@@ -22,7 +23,7 @@ def changes(found):
 def test_sites_are_matched_although_their_lines_moved(program, trace, flags):
     assert line_of(OLD, "malloc(200)") == line_of(NEW, "malloc(32)")
     found = diff(trace(program(OLD)).folder, trace(program(NEW, *flags)).folder)
-    assert changes(found) == list(zip(["add_entry", "make_filter", "open_buffer"], GROWTH))
+    assert changes(found) == CHANGES
     assert found["bytes"] == sum(GROWTH) == found["after"]["bytes"] - found["before"]["bytes"]
 
     values = found["sites"][0]
@@ -41,7 +42,7 @@ def test_stripped_rebuilds_are_matched_and_marked_as_guesses(program, trace, mer
 
 def test_lines_give_way_to_functions_where_one_build_has_none(program, trace):
     found = diff(trace(program(OLD, "-g0")).folder, trace(program(NEW)).folder)
-    assert changes(found) == list(zip(["add_entry", "make_filter", "open_buffer"], GROWTH))
+    assert changes(found) == CHANGES
 
 
 def test_a_real_program_does_not_differ_from_itself_under_another_name(trace, tmp_path):

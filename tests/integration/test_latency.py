@@ -8,7 +8,8 @@ import pytest
 import support
 from support import BUILD, line_of, tracereader
 
-PERCENTILES = "25 50 60 70 75 80 85 90 95 96 97 98 99 99.9 99.99 99.999 99.9999 100".split()
+PERCENTILES = [str(each) for each in (25, 50, 60, 70, 75, 80, 85, 90, 95, 96, 97, 98, 99)]
+PERCENTILES += ["99.9", "99.99", "99.999", "99.9999", "100"]
 MS = 1_000_000
 
 
