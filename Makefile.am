@@ -23,6 +23,7 @@ include tests/local.am
 lint_includes = $(READER_CFLAGS) $(CMOCKA_CFLAGS)
 lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) -D_GNU_SOURCE -I$(abs_top_srcdir) -I$(abs_top_builddir)' \
+		'-I$(abs_top_srcdir)/reader/cursor/include' \
 		'-I$(abs_top_srcdir)/preload/include $(lint_includes:-I%=-isystem %)'
 .PHONY: lint-flags
 endif

@@ -53,6 +53,9 @@ expand_folder() (
 AC_DEFINE_UNQUOTED([BINDIR], ["$(expand_folder "$bindir")"], [Where tracereader is installed.])
 AC_DEFINE_UNQUOTED([LIBDIR], ["$(expand_folder "$libdir")"], [Where libtrace.so is installed.])
 
+# The cursor library, which looks up no symbols.
+AS_IF([test "x$enable_reader" != xno], [PKG_CHECK_MODULES([CURSOR], [glib-2.0 libelf libzstd zlib])])
+
 # Symbols.
 AS_IF([test "x$enable_reader" != xno], [
     PKG_CHECK_MODULES([LZMA], [liblzma])
@@ -70,4 +73,5 @@ AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
 AC_CONFIG_FILES([Makefile])
 AC_CONFIG_FILES([preload/include/libtrace.pc])
+AC_CONFIG_FILES([reader/cursor/libtrace-cursor.pc])
 AC_OUTPUT

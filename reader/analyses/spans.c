@@ -1,4 +1,4 @@
-#include "reader/analyses/spans.h"
+#include "reader/analyses/spans_state.h"
 
 /* A task or a thread: something within which spans nest. */
 struct nest {
@@ -17,14 +17,7 @@ struct process_spans {
     GHashTable *tasks;    /* struct nest by task, for those that are running or have open spans */
     GPtrArray *threads;   /* struct thread_spans */
     enum trace_mode mode; /* MODE_COUNT until an event has given one */
-};
-
-struct spans {
-    struct stream *stream;
-    struct span_observer observer;
-    GPtrArray *processes; /* struct process_spans or NULL, by id */
-    GPtrArray *threads;   /* struct thread_spans or NULL, by id */
-    uint64_t count;
+    unsigned modes;       /* a bit for each one that it has been in */
 };
 
 /* Why and when spans end. */
@@ -46,6 +39,7 @@ static struct process_spans *process_of(struct spans *spans, uint32_t id)
     if (G_UNLIKELY(!*slot)) {
         struct process_spans *process = *slot = g_new0(struct process_spans, 1);
         process->mode = MODE_COUNT;
+        process->modes = 1U << trace_process(spans->trace, id)->start_mode;
         process->tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
         process->threads = g_ptr_array_new_with_free_func(g_free);
     }
@@ -88,10 +82,11 @@ static struct span *push(struct spans *spans, struct nest *nest, const struct st
 static void pop(struct spans *spans, struct nest *nest, struct ending ending)
 {
     struct span *span = nest->innermost;
+    struct coverage coverage = {.modes = process_of(spans, span->process)->modes};
     span->cut = ending.cut;
     span->end_ns = MAX(ending.time_ns, span->begin_ns);
-    span->counts_every_call =
-        coverage_keeps_every_call(stream_coverage(spans->stream, span->process));
+    span->counts_every_call = !thread_is_domain(trace_thread(spans->trace, span->thread)) &&
+                              coverage_keeps_every_call(coverage);
     if (spans->observer.end)
         spans->observer.end(spans->observer.state, span);
 
@@ -234,7 +229,7 @@ static void take_loss(struct spans *spans, struct thread_spans *thread, const st
 {
     struct process_spans *process = process_of(spans, event->process);
     struct ending loss = {SPAN_CUT_BY_LOSS, event->time_ns};
-    if (trace_thread(stream_trace(spans->stream), event->thread)->tid == 0) {
+    if (trace_thread(spans->trace, event->thread)->tid == 0) {
         empty_process(spans, process, loss);
         return;
     }
@@ -248,6 +243,7 @@ static void take_mode(struct spans *spans, const struct event *event)
     /* A change to the same mode stands for changes that were not delivered. */
     bool cuts = event->mode.mode == MODE_PAUSED || event->mode.mode == process->mode;
     process->mode = (enum trace_mode)event->mode.mode;
+    process->modes |= 1U << MIN(event->mode.mode, MODE_PAUSED);
     if (cuts)
         empty_process(spans, process, (struct ending){SPAN_CUT_BY_PAUSE, event->time_ns});
 }
@@ -304,10 +300,10 @@ static void take_step(struct spans *spans, const struct step *step)
         spans->observer.step(spans->observer.state, step, nest->innermost, nest->task);
 }
 
-static void take_steps(void *state, const struct step *steps, size_t count)
+void spans_take(void *state, const struct step *steps, size_t count)
 {
     struct spans *spans = state;
-    if (spans->observer.step || stream_trace(spans->stream)->has_own_events)
+    if (spans->observer.step || spans->trace->has_own_events)
         for (size_t i = 0; i < count; i++)
             take_step(spans, &steps[i]);
 }
@@ -322,22 +318,21 @@ static void free_process(void *data)
     g_free(process);
 }
 
-struct spans *spans_new(struct stream *stream, const struct span_observer *observer)
+struct spans *spans_new_unattached(const struct trace *trace, const struct span_observer *observer)
 {
     struct spans *spans = g_new(struct spans, 1);
     *spans = (struct spans){
-        .stream = stream,
+        .trace = trace,
         .observer = *observer,
         .processes = g_ptr_array_new_with_free_func(free_process),
         .threads = g_ptr_array_new(),
     };
-    stream_add_consumer(stream, take_steps, spans);
     return spans;
 }
 
-void spans_finish(struct spans *spans)
+void spans_finish_at(struct spans *spans, uint64_t time_ns)
 {
-    struct ending ending = {SPAN_STILL_OPEN, stream_times(spans->stream).to_ns};
+    struct ending ending = {SPAN_STILL_OPEN, time_ns};
     for (uint32_t id = 0; id < spans->processes->len; id++)
         empty_process(spans, process_of(spans, id), ending);
 }
@@ -345,7 +340,7 @@ void spans_finish(struct spans *spans)
 void spans_free(struct spans *spans)
 {
     spans->observer = (struct span_observer){0};
-    spans_finish(spans);
+    spans_finish_at(spans, 0);
     g_ptr_array_unref(spans->threads);
     g_ptr_array_unref(spans->processes);
     g_free(spans);

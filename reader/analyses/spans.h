@@ -41,7 +41,7 @@ struct span {
     uint32_t end_thread;
     uint64_t end_ns;                   /* of a cut span: when the cut was found */
     const struct payload *end_payload; /* or NULL */
-    bool counts_every_call;            /* false if the process has been sampled, or only counted */
+    bool counts_every_call;            /* false if sampled, only counted, or in an OCaml domain */
 };
 
 /* Any of these may be NULL. A span lasts until `end` returns. */
@@ -64,6 +64,11 @@ void spans_free(struct spans *spans);
 
 /* Call after stream_finish(): it ends the spans that are still open. */
 void spans_finish(struct spans *spans);
+
+/* The same without a stream, for a caller that makes the steps itself. `state` is the spans. */
+struct spans *spans_new_unattached(const struct trace *trace, const struct span_observer *observer);
+void spans_take(void *state, const struct step *steps, size_t count);
+void spans_finish_at(struct spans *spans, uint64_t time_ns);
 
 /* The time from beginning to end by the program's own clock. False if that was not read at both. */
 bool span_own_duration(const struct span *span, uint64_t *ns);

@@ -105,6 +105,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .gaps = gaps,
         .events = tally->events,
         .lost_events = coverage.lost_events,
+        .uncounted_loss = coverage.uncounted_loss,
         .threads = threads_seen,
         .live_blocks = figure(history_known, tally->blocks + tally->left_blocks),
         .live_bytes = figure(history_known, tally->memory.heap.level + tally->left_bytes),
@@ -142,7 +143,8 @@ static uint64_t *list_threads(struct stats *stats, const struct tally *tally)
         const struct thread_tally *counted =
             &g_array_index(tally->threads, struct thread_tally, id);
         const struct thread *thread = trace_thread(stats->trace, id);
-        if (!thread->tid || counted->ended_early || !stream_takes_thread(tally->stream, id) ||
+        if (!thread->tid || thread_is_domain(thread) || counted->ended_early ||
+            !stream_takes_thread(tally->stream, id) ||
             !stream_coverage(tally->stream, thread->process).selected)
             continue;
         struct thread_stats entry = {thread, counted->allocations, counted->bytes_allocated};
@@ -213,6 +215,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         all->gaps |= part->gaps;
         all->events += part->events;
         all->lost_events += part->lost_events;
+        all->uncounted_loss |= part->uncounted_loss;
         all->threads += part->threads;
         all->sample_interval = MAX(all->sample_interval, part->sample_interval);
         raise_peak_rss(all, part->peak_rss_bytes.value);
@@ -300,8 +303,8 @@ void stats_free(struct stats *stats)
 
 bool figures_are_complete(const struct figures *figures)
 {
-    return !(figures->gaps &
-             (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED | GAP_MISSED_SAMPLES));
+    return !figures->uncounted_loss && !(figures->gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED |
+                                                          GAP_UNTRACED | GAP_MISSED_SAMPLES));
 }
 
 bool mappings_outweigh_heap(const struct figures *figures)

@@ -25,6 +25,7 @@ enum gap {
 struct figures {
     unsigned gaps; /* enum gap */
     uint64_t events, lost_events, threads;
+    bool uncounted_loss; /* OCaml's events are missing too, and `lost_events` leaves them out */
     uint64_t sample_interval; /* the longest mean gap behind an estimate; 0 if not sampled */
     struct figure allocations, frees, bytes_allocated;
     struct figure peak_bytes, peak_time_ns, peak_mapped_bytes, peak_rss_bytes;

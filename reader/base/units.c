@@ -143,3 +143,13 @@ bool duration_from_text(const char *text, uint64_t *ns)
     *ns = (uint64_t)(sum + 0.5L);
     return true;
 }
+
+struct short_text format_percentage(uint64_t part, uint64_t whole)
+{
+    double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+    struct short_text text = {"<0.01%"};
+    if (percent >= 0.01 || !part)
+        snprintf(text.text, sizeof text.text, "%.*f%%", (percent < 9.995) + (percent < 99.95),
+                 percent);
+    return text;
+}

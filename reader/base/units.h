@@ -16,6 +16,9 @@ struct short_text format_count(uint64_t count); /* "1,234,567" */
 struct short_text format_duration(uint64_t ns); /* "850 ns", "1.25 s", "3 min 20 s" */
 struct short_text format_share(uint64_t part, uint64_t whole); /* "37%", "<1%" */
 
+/* To three digits, which a share of well under 1% needs. */
+struct short_text format_percentage(uint64_t part, uint64_t whole);
+
 /* "" for a count of one, else "s". */
 const char *plural(uint64_t count);
 

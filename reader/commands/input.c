@@ -1,18 +1,25 @@
 #include "reader/commands/input.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "reader/base/messages.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/input_rings.h"
 #include "reader/commands/signals.h"
 #include "reader/symbols/symbols.h"
-#include "reader/tracefile/trace_reader.h"
 
 static int pid;
 static char **debug_folders;
+static enum numbering numbering;
+
+static bool option_ocaml_version(const struct option_spec *option, const char *text, GError **error)
+{
+    if (!g_str_has_prefix(text, "5.") || !g_ascii_isdigit(text[2]))
+        return fail(error, "'%s' is not a version of OCaml 5, such as 5.2", text);
+    *(enum numbering *)option->target =
+        g_ascii_strtoull(text + 2, NULL, 10) < 3 ? NUMBERING_BEFORE_5_3 : NUMBERING_SINCE_5_3;
+    return true;
+}
 
 static bool option_folder(const struct option_spec *option, const char *text, GError **error)
 {
@@ -28,6 +35,8 @@ const struct option_group input_options = {
          NULL},
         {"debug-dir", 0, "DIR", "Also look here for binaries and debug files; may be repeated",
          option_folder, &debug_folders, NULL},
+        {"ocaml-version", 0, "5.N", "Name collector phases as this OCaml does; seldom needed",
+         option_ocaml_version, &numbering, NULL},
         {0},
     },
 };
@@ -37,45 +46,15 @@ bool input_names_process(void)
     return pid != 0;
 }
 
-/* Rings are mapped, so whatever is not a regular file or a folder can only be a .trace. */
-static bool names_trace_file(const char *path)
+/* The descriptor stays open, since names may be looked up after the process has ended. */
+static void hold_root_of_process(struct trace *trace)
 {
-    if (g_str_equal(path, "-"))
-        return true;
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return is_trace_file(path) || g_str_has_suffix(path, ".trace");
-    return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
-}
-
-static struct source *open_trace_file(struct trace *trace, const char *path, GError **error)
-{
-    bool is_stdin = g_str_equal(path, "-");
-    const char *name = is_stdin ? "stdin" : path;
-    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0) {
-        fail(error, "cannot read %s: %s", name, g_strerror(errno));
-        return NULL;
+    g_autofree char *link = g_strdup_printf("/proc/%d/root", living_thread_of(pid));
+    int fd = open(link, O_PATH | O_CLOEXEC);
+    if (fd >= 0) {
+        g_autofree char *root = g_strdup_printf("/proc/self/fd/%d", fd);
+        trace->process_root = trace_keep_string(trace, root);
     }
-    if (isatty(fd)) {
-        close(fd);
-        fail(error, "%s is a terminal, not a .trace file", name);
-        return NULL;
-    }
-    return trace_reader_open(trace, fd, name, error);
-}
-
-static struct source *open_paths(struct trace *trace, char **paths, bool follow, GError **error)
-{
-    for (char **path = paths; *path; path++) {
-        if (!names_trace_file(*path))
-            continue;
-        if (!paths[1])
-            return open_trace_file(trace, *path, error);
-        fail(error, "a .trace file is read alone: give %s without other paths", *path);
-        return NULL;
-    }
-    return open_rings_at_paths(trace, paths, follow, error);
 }
 
 static struct source *open_source(struct trace *trace, const struct arguments *arguments,
@@ -87,14 +66,17 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
         return NULL;
     }
     if (arguments->program)
-        return open_program(trace, arguments->program, error);
+        return open_program(trace, arguments->program, numbering, error);
+    struct open_options options = {.follow = follow, .ocaml_numbering = numbering};
     if (!check_no_tracing_options(error))
         return NULL;
-    if (pid)
-        return open_rings_of_process(trace, pid, follow, error);
+    if (pid) {
+        hold_root_of_process(trace);
+        return source_open_process(trace, pid, &options, error);
+    }
     if (paths[0])
-        return open_paths(trace, paths, follow, error);
-    return open_newest_rings(trace, follow, error);
+        return source_open_paths(trace, paths, &options, error);
+    return open_newest_rings(trace, &options, error);
 }
 
 static bool can_be_read_twice(char *const *paths)
@@ -127,7 +109,8 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
 
 static struct source *open_path(struct trace *trace, const char *path, GError **error)
 {
-    return open_paths(trace, (char *[]){(char *)path, NULL}, false, error);
+    struct open_options options = {.ocaml_numbering = numbering};
+    return source_open_paths(trace, (char *[]){(char *)path, NULL}, &options, error);
 }
 
 struct input *input_open_path(const char *path, GError **error)
@@ -152,7 +135,8 @@ struct input *input_open_window(uint64_t duration_ns, GError **error)
     signals_catch_interrupt();
     signals_before_dying(window_close_in_haste);
     struct trace *trace = trace_new();
-    struct source *source = open_window_on_process(trace, pid, &window, error);
+    hold_root_of_process(trace);
+    struct source *source = source_open_window(trace, pid, &window, error);
     if (!source) {
         trace_free(trace);
         return NULL;

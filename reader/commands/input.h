@@ -5,11 +5,12 @@
 #include "reader/sources/source.h"
 
 #define INPUT_USAGE "[PATH... | -p PID | -- PROGRAM ARG...]"
-#define INPUT_DESCRIPTION                                                                  \
-    "PATH is a ring file, a folder of them, or a .trace file ('-' is stdin). '--' runs a " \
-    "program. With no source, the newest process tree in the trace folder is read."
+#define INPUT_DESCRIPTION                                                                       \
+    "PATH is a ring file, an OCaml .events file, a folder of those, or a .trace file ('-' is "  \
+    "stdin). '--' runs a program. With no source, the newest process tree in the trace folder " \
+    "is read."
 
-/* -p and --debug-dir. */
+/* -p, and how sources are read. */
 extern const struct option_group input_options;
 
 /* Whether -p was given. */

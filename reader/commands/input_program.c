@@ -91,6 +91,8 @@ const struct option_group tracing_options = {
          &options.trace_folder, NULL},
         {"keep", 0, NULL, "Leave the rings there afterwards", own_setting, &options.keeps_rings,
          NULL},
+        {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", own_setting,
+         &options.leaves_ocaml_alone, NULL},
         {0},
     },
 };
@@ -122,8 +124,10 @@ bool read_window_mode(enum trace_mode *mode, GError **error)
     return refuse(last_given_but_mode, error);
 }
 
-struct source *open_program(struct trace *trace, char *const *argv, GError **error)
+struct source *open_program(struct trace *trace, char *const *argv, enum numbering ocaml_numbering,
+                            GError **error)
 {
+    options.ocaml_numbering = ocaml_numbering;
     options.settings = settings;
     return program_source_open(trace, argv, &options, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/commands/options.h"
+#include "reader/sources/ocaml/numbering.h"
 #include "reader/sources/source.h"
 
 extern const struct option_group tracing_options;
@@ -16,7 +17,8 @@ void set_for_program(const char *variable, const char *value);
 bool check_no_tracing_options(GError **error);
 
 /* NULL on failure, with an error as from child_start(). */
-struct source *open_program(struct trace *trace, char *const *argv, GError **error);
+struct source *open_program(struct trace *trace, char *const *argv, enum numbering ocaml_numbering,
+                            GError **error);
 
 /* The mode that --mode chooses for a running process. Fails for the other tracing options. */
 bool read_window_mode(enum trace_mode *mode, GError **error);

@@ -33,13 +33,15 @@ static struct latency *measure(struct reading *reading, bool notes_gaps)
     struct tally *tally = tally_new(reading->stream);
     struct call_times *calls = call_times_new(reading->stream, (unsigned)rows);
     struct span_times *spans = span_times_new(reading->stream);
+    struct collector_times *collector = collector_times_new(reading->stream);
     reading_run(reading);
     span_times_finish(spans);
 
-    struct latency *latency = latency_new(tally, calls, spans);
+    struct latency *latency = latency_new(tally, calls, spans, collector);
     bool is_untimed = !latency->timed && !latency->spans->len;
     if (notes_gaps || is_untimed)
         print_gap_notes(tally);
+    collector_times_free(collector);
     span_times_free(spans);
     call_times_free(calls);
     tally_free(tally);
@@ -48,7 +50,7 @@ static struct latency *measure(struct reading *reading, bool notes_gaps)
 
 static bool check_has_times(const struct latency *latency, GError **error)
 {
-    if (latency->timed || latency->spans->len)
+    if (latency->timed || latency->spans->len || latency->collector.domains->len)
         return true;
     if (!latency->stats->processes->len)
         return fail(error, "there is no process to show");
@@ -129,7 +131,7 @@ static int run_latency(const struct arguments *arguments, GError **error)
 
 const struct command latency_command = {
     .name = "latency",
-    .summary = "Show how long allocator calls and spans took",
+    .summary = "Show how long allocator calls, spans and collector pauses took",
     .usage = INPUT_USAGE,
     .description = "Gives percentiles, each thread's share of time in the allocator, and the "
                    "slowest calls. A program that is run here is timed; any other needs "

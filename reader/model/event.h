@@ -101,7 +101,8 @@ struct event {
             uint64_t mode; /* enum trace_mode */
         } mode;
         struct {
-            uint64_t count;
+            uint64_t count; /* 0 in an OCaml domain, whose events are not numbered */
+            uint64_t words; /* of its ring, there; 0 if even that is unknown */
         } lost;
         struct {
             int64_t value; /* after the change, and so right whatever was lost before */

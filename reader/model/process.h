@@ -64,6 +64,9 @@ struct untraced_program {
     const char *reason;  /* completes "was not traced: " */
 };
 
+/* An OCaml domain is not a thread of the system's. Its tid is this plus its index. */
+enum { FIRST_DOMAIN_TID = 1000000000 };
+
 struct thread {
     uint32_t id;
     uint32_t process;
@@ -72,3 +75,8 @@ struct thread {
     uint32_t start_routine; /* a frame, or NO_ID */
     const char *name;       /* the latest one delivered; may be empty */
 };
+
+static inline bool thread_is_domain(const struct thread *thread)
+{
+    return thread->tid >= FIRST_DOMAIN_TID;
+}

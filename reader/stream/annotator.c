@@ -220,6 +220,10 @@ static void set_mode(struct annotator *annotator, struct followed_process *proce
 static void count_loss(const struct annotator *annotator, struct followed_process *process,
                        const struct event *event)
 {
+    if (!event->lost.count) {
+        process->coverage.uncounted_loss = true;
+        return;
+    }
     process->coverage.lost_events += event->lost.count;
     process->coverage.samples_are_whole = false;
     miss_calls(annotator, process);

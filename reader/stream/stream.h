@@ -15,8 +15,9 @@ struct coverage {
     bool selected; /* by the filter, and alive at some time in the window */
     bool ended;    /* its last event was delivered */
     uint64_t lost_events;
-    unsigned modes;    /* a bit for each enum trace_mode that it has been in */
-    bool misses_calls; /* within the window, through loss or a mode that does not record them */
+    bool uncounted_loss; /* of OCaml's events, which has no bearing on the heap */
+    unsigned modes;      /* a bit for each enum trace_mode that it has been in */
+    bool misses_calls;   /* within the window, through loss or a mode that does not record them */
     bool samples_are_whole; /* it has every live sample: none was lost, or they were recalled */
     bool misses_history;    /* the same at any time, so its heap is not known */
 };

@@ -98,7 +98,9 @@ static void write_details(struct json *json, const struct dump *dump, const stru
         json_string(json, "mode", trace_mode_name((unsigned)event->mode.mode));
         break;
     case EVENT_LOST:
-        json_unsigned(json, "count", event->lost.count);
+        json_unsigned_or_null(json, "count", event->lost.count, event->lost.count);
+        if (event->lost.words)
+            json_unsigned(json, "words", event->lost.words);
         break;
     case EVENT_THREAD_EXIT:
         break;

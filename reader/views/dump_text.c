@@ -85,6 +85,16 @@ static void print_process_start(struct output *out, const struct process *proces
                   process->origin == ORIGIN_FORK ? "forked from" : "child of", process->ppid);
 }
 
+static void print_loss(struct output *out, const struct event *event)
+{
+    if (event->lost.count)
+        output_printf(out, "%" PRIu64 " event%s", event->lost.count, plural(event->lost.count));
+    else
+        output_text(out, "an unknown number of events");
+    if (event->lost.words)
+        output_printf(out, ", in %" PRIu64 " words of the ring", event->lost.words);
+}
+
 static void print_details(const struct dump *dump, const struct step *step)
 {
     struct output *out = dump->out;
@@ -132,7 +142,7 @@ static void print_details(const struct dump *dump, const struct step *step)
         output_text(out, trace_mode_name((unsigned)event->mode.mode));
         break;
     case EVENT_LOST:
-        output_printf(out, "%" PRIu64 " event%s", event->lost.count, plural(event->lost.count));
+        print_loss(out, event);
         break;
     case EVENT_THREAD_EXIT:
         break;

@@ -73,6 +73,10 @@ GPtrArray *describe_gaps(const struct stats *stats)
                                         "use 'tracereader record'.",
                                         format_count(all->lost_events).text,
                                         all->lost_events == 1 ? " was" : "s were"));
+    if (all->uncounted_loss)
+        g_ptr_array_add(lines,
+                        g_strdup("An unknown number of OCaml's events were overwritten, or "
+                                 "missed in a pause. OCAMLRUNPARAM=e=20 enlarges its rings."));
     for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
         if (all->gaps & sentences[i].gap)
             g_ptr_array_add(lines, g_strdup(sentences[i].sentence));

@@ -1,3 +1,4 @@
+#include "reader/views/collector.h"
 #include "reader/views/distributions.h"
 #include "reader/views/gaps.h"
 #include "reader/views/latency.h"
@@ -108,4 +109,5 @@ void json_latency(struct json *json, const struct latency *latency, struct symbo
     for (unsigned i = 0; i < latency->spans->len; i++)
         write_span(json, &g_array_index(latency->spans, struct span_time, i));
     json_close(json, ']');
+    json_collector(json, stats->trace, &latency->collector);
 }

@@ -1,5 +1,6 @@
 #include "reader/base/text.h"
 #include "reader/base/units.h"
+#include "reader/views/collector.h"
 #include "reader/views/distributions.h"
 #include "reader/views/headings.h"
 #include "reader/views/latency.h"
@@ -15,17 +16,6 @@ struct page {
     struct symbols *symbols;
     unsigned most_rows;
 };
-
-/* To three digits, which a share of well under 1% needs. */
-static struct short_text format_percentage(uint64_t part, uint64_t whole)
-{
-    double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-    struct short_text text = {"<0.01%"};
-    if (percent >= 0.01 || !part)
-        g_snprintf(text.text, sizeof text.text, "%.*f%%", (percent < 9.995) + (percent < 99.95),
-                   percent);
-    return text;
-}
 
 static void print_calls(const struct page *page)
 {
@@ -152,6 +142,8 @@ void print_latency_text(struct output *out, const struct latency *latency, struc
     g_autoptr(GPtrArray) limits = describe_latency_limits(latency);
     print_sentences(out, limits);
 
+    if (latency->collector.domains->len)
+        print_collector(out, latency->stats->trace, &latency->collector);
     if (latency->timed)
         print_calls(&page);
     if (latency->all_calls.count) {

@@ -28,7 +28,7 @@ static void write_figures(struct json *json, const struct figures *figures)
     json_bool(json, "complete", figures_are_complete(figures));
     json_bool(json, "sampled", figures->gaps & GAP_SAMPLED);
     json_unsigned(json, "events", figures->events);
-    json_unsigned(json, "lost_events", figures->lost_events);
+    json_unsigned_or_null(json, "lost_events", !figures->uncounted_loss, figures->lost_events);
     write_figure(json, "allocations", figures->allocations);
     write_figure(json, "frees", figures->frees);
     write_figure(json, "bytes_allocated", figures->bytes_allocated);

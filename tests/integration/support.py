@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import gzip
 import hashlib
 import json
 import os
@@ -90,6 +91,11 @@ def dump(*arguments, **options):
     """The events that `tracereader dump --json` prints."""
     output = tracereader("dump", "--json", *arguments, **options).stdout
     return [json.loads(line) for line in output.split("\n") if line]
+
+
+def unpacked_fixture(name):
+    """The bytes of tests/fixtures/NAME.gz."""
+    return gzip.decompress((TOP / f"tests/fixtures/{name}.gz").read_bytes())
 
 
 def line_of(source, marker):

@@ -63,9 +63,11 @@ static struct latency *measure(struct scene *scene)
     struct tally *tally = tally_new(stream);
     struct call_times *calls = call_times_new(stream, 2);
     struct span_times *spans = span_times_new(stream);
+    struct collector_times *collector = collector_times_new(stream);
     scene_play(scene);
     span_times_finish(spans);
-    struct latency *latency = latency_new(tally, calls, spans);
+    struct latency *latency = latency_new(tally, calls, spans, collector);
+    collector_times_free(collector);
     span_times_free(spans);
     call_times_free(calls);
     tally_free(tally);

@@ -38,7 +38,7 @@ static void describe_processes(struct latency *latency)
 }
 
 struct latency *latency_new(const struct tally *tally, const struct call_times *calls,
-                            const struct span_times *spans)
+                            const struct span_times *spans, const struct collector_times *collector)
 {
     struct latency *latency = g_new(struct latency, 1);
     *latency = (struct latency){
@@ -49,6 +49,7 @@ struct latency *latency_new(const struct tally *tally, const struct call_times *
         .threads = call_times_threads(calls),
         .slowest = call_times_slowest(calls),
         .spans = span_times_list(spans),
+        .collector = collector_figures(collector),
     };
     describe_processes(latency);
     return latency;
@@ -61,6 +62,7 @@ void latency_free(struct latency *latency)
     g_array_unref(latency->threads);
     g_array_unref(latency->slowest);
     g_array_unref(latency->spans);
+    g_array_unref(latency->collector.domains);
     g_free(latency);
 }
 

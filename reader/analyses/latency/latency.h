@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/analyses/latency/call_times.h"
+#include "reader/analyses/latency/collector_times.h"
 #include "reader/analyses/latency/span_times.h"
 #include "reader/analyses/stats.h"
 
@@ -21,6 +22,7 @@ struct latency {
     GArray *slowest; /* struct slow_call */
 
     GArray *spans; /* struct span_time */
+    struct collector_figures collector;
 
     /* Where the processes differ, these are of the one with the most events. */
     enum trace_clock clock;
@@ -30,7 +32,8 @@ struct latency {
 };
 
 struct latency *latency_new(const struct tally *tally, const struct call_times *calls,
-                            const struct span_times *spans);
+                            const struct span_times *spans,
+                            const struct collector_times *collector);
 void latency_free(struct latency *latency);
 
 /* NULL if there was none. */

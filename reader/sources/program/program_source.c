@@ -2,10 +2,12 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
+#include "reader/sources/ocaml/ocaml_source.h"
 #include "reader/sources/program/child.h"
 #include "reader/sources/program/preloads.h"
 #include "reader/sources/program/run_folder.h"
@@ -14,6 +16,8 @@
 
 /* How long descendants may outlive the program before they count as living on. */
 enum { GRACE_US = G_USEC_PER_SEC };
+
+enum { ROOM_FOR_OCAML_BYTES = 1 << 30 };
 
 enum phase {
     PHASE_RUNNING,
@@ -25,6 +29,7 @@ enum phase {
 struct program_source {
     struct source source;
     struct source *rings;
+    struct source *all; /* those, and any of OCaml's */
     struct run_folder folder;
     bool keeps_rings;
     char *program; /* as it was typed */
@@ -41,7 +46,7 @@ static void stop(struct source *source)
 {
     struct program_source *run = (struct program_source *)source;
     run->phase = PHASE_STOPPING;
-    run->rings->operations->stop(run->rings);
+    run->all->operations->stop(run->all);
 }
 
 static void take_end_of_program(struct program_source *run)
@@ -114,10 +119,10 @@ static size_t read_events(struct source *source, struct event *events, size_t ca
     if (source->ended)
         return 0;
     watch_program(run);
-    size_t count = run->rings->operations->read(run->rings, events, capacity);
-    source->reached_ns = run->rings->reached_ns;
-    source->bytes_read = run->rings->bytes_read;
-    source->ended = run->rings->ended;
+    size_t count = run->all->operations->read(run->all, events, capacity);
+    source->reached_ns = run->all->reached_ns;
+    source->bytes_read = run->all->bytes_read;
+    source->ended = run->all->ended;
     if (source->ended)
         report_if_untraced(run);
     return count;
@@ -131,7 +136,7 @@ static bool find_end_time(G_GNUC_UNUSED struct source *source, G_GNUC_UNUSED uin
 static void close_program(struct source *source)
 {
     struct program_source *run = (struct program_source *)source;
-    run->rings->operations->close(run->rings);
+    run->all->operations->close(run->all);
     if (!run->reaped)
         child_reap(true, &run->wait_status);
     if (run->keeps_rings)
@@ -153,6 +158,39 @@ static char **add_settings(char **environment, const char *folder, char *const *
     return g_environ_unsetenv(environment, "LIBTRACE_KEEP");
 }
 
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < ROOM_FOR_OCAML_BYTES;
+}
+
+/* OCaml's runtime ends the program if it cannot create and map its file. */
+static bool wants_ocaml_events(const struct program_options *options)
+{
+    return !options->leaves_ocaml_alone && !is_limited(RLIMIT_FSIZE) && !is_limited(RLIMIT_AS);
+}
+
+static char **ask_for_ocaml_events(char **environment, const char *folder)
+{
+    environment = g_environ_setenv(environment, "OCAML_RUNTIME_EVENTS_START", "1", true);
+    environment = g_environ_setenv(environment, "OCAML_RUNTIME_EVENTS_PRESERVE", "1", true);
+    return g_environ_setenv(environment, "OCAML_RUNTIME_EVENTS_DIR", folder, true);
+}
+
+static struct source *merge_with_ocaml(const struct program_source *run,
+                                       const struct program_options *options)
+{
+    struct ocaml_source_options reading = {
+        .follow = true,
+        .watch_folder = run->folder.path,
+        .remove_when_read = !options->keeps_rings,
+        .numbering = options->ocaml_numbering,
+    };
+    struct source *all = ocaml_source_new(run->source.trace, &reading);
+    ocaml_source_merge_with(all, run->rings);
+    return all;
+}
+
 static bool launch(struct program_source *run, char *const *argv,
                    const struct program_options *options, GError **error)
 {
@@ -165,6 +203,8 @@ static bool launch(struct program_source *run, char *const *argv,
         return false;
 
     environment = add_settings(environment, run->folder.path, options->settings);
+    if (wants_ocaml_events(options))
+        environment = ask_for_ocaml_events(environment, run->folder.path);
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
     if (run->pid < 0)
         run_folder_close(&run->folder, false);
@@ -190,6 +230,7 @@ struct source *program_source_open(struct trace *trace, char *const *argv,
     };
     run->source = (struct source){.operations = &operations, .trace = trace};
     run->rings = ring_source_open(trace, catalog_new(), &reading);
+    run->all = wants_ocaml_events(options) ? merge_with_ocaml(run, options) : run->rings;
     run->keeps_rings = options->keeps_rings;
     run->program = g_strdup(argv[0]);
     return &run->source;

@@ -1,6 +1,7 @@
 /* Runs a program under libtrace.so, and delivers its whole process tree without loss. */
 #pragma once
 
+#include "reader/sources/ocaml/numbering.h"
 #include "reader/sources/source.h"
 
 struct program_options {
@@ -8,6 +9,8 @@ struct program_options {
     const char *trace_folder; /* NULL for the one that the environment gives */
     const char *allocator;    /* to run it on, as for preloads_add(); or NULL */
     bool keeps_rings;
+    bool leaves_ocaml_alone; /* does not ask OCaml's runtime for its events */
+    enum numbering ocaml_numbering;
     bool output_to_stderr; /* our stdout carries a result that the program must not mix with */
 };
 

@@ -54,6 +54,9 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog);
  * with the cause, if there is no such process or it is not traced. */
 struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error);
 
+/* The path of that ring alone, which the caller frees. */
+char *find_ring_of_process(int pid, GError **error);
+
 /* Where the rings of its children appear, even if its own was deleted. The caller frees it. */
 char *catalog_folder_of(const struct ring_entry *entry);
 

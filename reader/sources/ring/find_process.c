@@ -163,13 +163,27 @@ static bool find_ring(struct search *search, GError **error)
     return search->path || explain_absence(search, error);
 }
 
-struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error)
+static struct search search_for(int pid)
 {
-    struct search search = {
+    return (struct search){
         .pid = pid,
         .task = living_thread_of(pid),
         .own_pid = pid_in_own_namespace(pid),
     };
+}
+
+char *find_ring_of_process(int pid, GError **error)
+{
+    struct search search = search_for(pid);
+    find_ring(&search, error);
+    g_clear_error(&search.problem);
+    g_free(search.folder);
+    return search.path;
+}
+
+struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error)
+{
+    struct search search = search_for(pid);
     struct ring_entry *entry =
         find_ring(&search, error) ? catalog_add_file(catalog, search.path, error) : NULL;
     if (entry) {

@@ -2,43 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "reader/sources/shrink_guard.h"
 
 enum { STAT_BLOCK_SIZE = 512 };
 
-static volatile sig_atomic_t some_file_shrank;
-
 bool ring_file_has_shrunk(const struct ring_file *file)
 {
-    struct stat status;
-    return some_file_shrank &&
-           (stat(file->path, &status) != 0 || (uint64_t)status.st_size < file->size);
-}
-
-static void replace_missing_page(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    uintptr_t page_size = (uintptr_t)getpagesize();
-    void *page = (void *)((uintptr_t)info->si_addr & ~(page_size - 1));
-    some_file_shrank = true;
-    if (info->si_code != BUS_ADRERR ||
-        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
-             0) == MAP_FAILED) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-}
-
-static void survive_shrinking_files(void)
-{
-    struct sigaction action = {.sa_sigaction = replace_missing_page, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, NULL);
+    return shrink_guard_has_fired(file->guards[0]) || shrink_guard_has_fired(file->guards[1]);
 }
 
 static bool explain(enum ring_verdict verdict, const char *path, const struct ring_header *header,
@@ -85,8 +60,9 @@ static bool map_file(struct ring_file *file, bool writable, bool *unfinished, GE
     if (!explain(verdict, file->path, &header, error))
         return false;
 
-    survive_shrinking_files();
     int failure = ring_view_open(&file->view, file->fd, &header, file->live, writable);
+    file->guards[0] = shrink_guard_new(file->view.front.start, file->view.front.size);
+    file->guards[1] = shrink_guard_new(file->view.further.start, file->view.further.size);
     return !failure || fail(error, "cannot map %s: %s", file->path, g_strerror(-failure));
 }
 
@@ -125,6 +101,8 @@ void ring_file_close(struct ring_file *file)
         return;
     if (file->fd >= 0)
         close(file->fd);
+    shrink_guard_free(file->guards[0]);
+    shrink_guard_free(file->guards[1]);
     ring_view_close(&file->view);
     g_free(file->path);
     g_aligned_free(file);

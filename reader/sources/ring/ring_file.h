@@ -11,6 +11,7 @@ struct ring_file {
     bool live;
     uint64_t size, bytes_on_disk;
     struct ring_view view;
+    struct shrink_guard *guards[2]; /* for the view's two mappings */
 };
 
 /* Returns NULL with one clear line in `error`. `*unfinished`, if given, then says whether the file

@@ -111,7 +111,7 @@ static void take_in_new_rings(struct ring_source *rings)
             continue;
         if (rings->options.window && !window_includes(rings->options.window, entry))
             continue;
-        if (is_readers_own(entry)) {
+        if (is_readers_own(entry) && !rings->options.takes_own_ring) {
             offspring_note_pid(rings->offspring, getpid());
             continue;
         }
@@ -294,7 +294,7 @@ static size_t read_rings(struct source *source, struct event *events, size_t cap
         return 0;
     g_ptr_array_set_size(rings->payloads, 0);
     if (!rings->in_round) {
-        if (rings->round_ns)
+        if (rings->round_ns && !rings->options.never_sleeps)
             sleep_if_caught_up(rings);
         begin_round(rings);
     }

@@ -14,6 +14,12 @@ struct ring_source_options {
     /* Go on until every process has ended, instead of ending at the moment of opening. */
     bool follow;
 
+    /* Leave it to the caller to wait between reads that find nothing. */
+    bool never_sleeps;
+
+    /* Read the calling process's ring too, which is otherwise skipped. */
+    bool takes_own_ring;
+
     /* While following, take in the rings that appear in this folder. May be NULL. */
     const char *watch_folder;
 

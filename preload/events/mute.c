@@ -1,0 +1,12 @@
+#include "preload/record.h"
+
+/* For libtrace-cursor, which must keep its own memory out of the ring that it reads. Sets whether
+ * this thread's allocator calls go unrecorded, and returns what was set before. */
+HOOK int libtrace_mute_thread_(int muted);
+
+int libtrace_mute_thread_(int muted)
+{
+    bool before = this_thread.muted;
+    this_thread.muted = muted != 0;
+    return before;
+}

@@ -1,0 +1,30 @@
+/* The pauses and totals of OCaml's garbage collector. It can be asked between any two batches.
+ *
+ * A pause is an outermost `major`, `stw_leader` or `interrupt_remote` phase of one domain. */
+#pragma once
+
+#include "reader/analyses/latency/histogram.h"
+#include "reader/analyses/spans.h"
+
+struct domain_time {
+    const struct thread *thread;
+    uint64_t pauses, pause_ns;
+    uint64_t observed_ns; /* the part of its life that the events cover */
+};
+
+struct collector_figures {
+    GArray *domains; /* struct domain_time; empty without a collector's events */
+    struct distribution pauses;
+    uint64_t cut_pauses;
+    bool has_gaps;  /* so the totals are only lower bounds */
+    bool has_major; /* OCaml reports that total since 5.3 */
+    uint64_t minor_bytes, promoted_bytes;
+    uint64_t major_bytes; /* a lower bound: only some of OCaml's major work reports it */
+};
+
+/* Becomes a consumer of the stream, so it must last until that has finished. */
+struct collector_times *collector_times_new(struct stream *stream);
+void collector_times_free(struct collector_times *times);
+
+/* The caller frees `domains`. */
+struct collector_figures collector_figures(const struct collector_times *times);

@@ -1,0 +1,182 @@
+#include "reader/sources/ocaml/events_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reader/base/error.h"
+#include "reader/base/units.h"
+#include "reader/sources/shrink_guard.h"
+
+#define DELETED " (deleted)"
+/* Keeps every product and sum of the header's numbers within 64 bits. */
+#define LARGEST_EXTENT (UINT64_C(1) << 48)
+
+enum { KNOWN_VERSION = 1, MOST_DOMAINS = 4096, WORD = 8, NAME_BYTES = 128, NAME_COUNT = 8192 };
+
+static bool is_extent(uint64_t bytes)
+{
+    return bytes <= LARGEST_EXTENT && bytes % WORD == 0;
+}
+
+static uint64_t end_of_ring_headers(const struct events_header *header)
+{
+    return header->ring_headers_offset + header->domains * header->ring_header_bytes;
+}
+
+static uint64_t end_of_rings(const struct events_header *header)
+{
+    return header->rings_offset + header->domains * header->ring_bytes;
+}
+
+/* The format has no magic number, so this is also how a file is recognised. */
+static bool is_consistent(const struct events_header *header)
+{
+    uint64_t words = header->ring_words;
+    return header->domains >= 1 && header->domains <= MOST_DOMAINS && words &&
+           (words & (words - 1)) == 0 && is_extent(header->ring_bytes) &&
+           header->ring_bytes / WORD == words && is_extent(header->ring_header_bytes) &&
+           header->ring_header_bytes >= sizeof(struct ring_ends) &&
+           is_extent(header->ring_headers_offset) && is_extent(header->rings_offset) &&
+           header->ring_headers_offset >= sizeof *header &&
+           header->rings_offset >= end_of_ring_headers(header) && is_extent(header->names_offset) &&
+           (!header->names_offset || header->names_offset >= end_of_rings(header));
+}
+
+static bool read_header(struct events_file *file, int fd, GError **error)
+{
+    struct events_header *header = &file->header;
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return fail(error, "%s is not a regular file, as an OCaml ring must be", file->path);
+    if (pread(fd, header, sizeof *header, 0) != sizeof *header || !header->version)
+        return fail(error, "%s has no header: it is empty, cut short, or not OCaml's", file->path);
+    if (!is_consistent(header))
+        return fail(error, "%s is not an OCaml .events file, or its header is damaged", file->path);
+    if (header->version != KNOWN_VERSION)
+        return fail(error, "%s is an OCaml .events file of version %" PRIu64 "; only %d is known",
+                    file->path, header->version, KNOWN_VERSION);
+
+    uint64_t whole = header->names_offset ? header->names_offset + (uint64_t)NAME_COUNT * NAME_BYTES
+                                          : end_of_rings(header);
+    file->size = MIN((uint64_t)status.st_size, whole);
+    file->cut = file->size < whole;
+    file->modified_wall_ns =
+        (int64_t)((uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec);
+    return file->size >= header->rings_offset ||
+           fail(error, "%s is cut short before its first event", file->path);
+}
+
+static bool map_file(struct events_file *file, int fd, GError **error)
+{
+    void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED)
+        return fail(error, "cannot map %s: %s", file->path, g_strerror(errno));
+    file->bytes = bytes;
+    file->guard = shrink_guard_new(bytes, file->size);
+    return events_file_ring_ends(file, 0)->tail ||
+           fail(error, "%s is empty: its program has not written an event", file->path);
+}
+
+struct events_file *events_file_open(const char *path, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0) {
+        fail(error, "cannot open %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    struct events_file *file = g_new0(struct events_file, 1);
+    file->path = g_strdup(path);
+    if (!read_header(file, fd, error) || !map_file(file, fd, error))
+        g_clear_pointer(&file, events_file_close);
+    close(fd);
+    return file;
+}
+
+void events_file_close(struct events_file *file)
+{
+    shrink_guard_free(file->guard);
+    if (file->bytes)
+        munmap((void *)file->bytes, file->size);
+    g_free(file->path);
+    g_free(file);
+}
+
+bool is_events_file(const char *path)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    if (g_str_has_suffix(path, EVENTS_SUFFIX))
+        return true;
+    struct events_header header;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool has_header = read(fd, &header, sizeof header) == sizeof header;
+    close(fd);
+    return has_header && header.version == KNOWN_VERSION && is_consistent(&header);
+}
+
+int pid_in_events_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    char *rest;
+    guint64 pid = g_ascii_strtoull(name, &rest, 10);
+    return g_ascii_isdigit(*name) && pid <= INT32_MAX && g_str_equal(rest, EVENTS_SUFFIX) ? (int)pid
+                                                                                          : 0;
+}
+
+/* A path to the file that a line of /proc/PID/maps shows a writer's mapping of, or NULL. */
+static char *file_in_mapping(int pid, char *line)
+{
+    char *path = strstr(line, " rw-s ") ? strchr(g_strchomp(line), '/') : NULL;
+    if (!path)
+        return NULL;
+    if (g_str_has_suffix(path, EVENTS_SUFFIX DELETED))
+        return g_strdup_printf("/proc/%d/map_files/%.*s", pid, (int)strcspn(line, " "), line);
+    return pid_in_events_name(path) ? g_strdup_printf("/proc/%d/root%s", pid, path) : NULL;
+}
+
+char *events_file_of_process(int pid)
+{
+    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
+    FILE *maps = fopen(maps_path, "re");
+    if (!maps)
+        return NULL;
+    char *path = NULL;
+    char *line = NULL;
+    size_t capacity = 0;
+    while (!path && getline(&line, &capacity, maps) > 0)
+        path = file_in_mapping(pid, line);
+    free(line);
+    fclose(maps);
+    return path;
+}
+
+const struct ring_ends *events_file_ring_ends(const struct events_file *file, unsigned domain)
+{
+    const struct events_header *header = &file->header;
+    return (const void *)(file->bytes + header->ring_headers_offset +
+                          domain * header->ring_header_bytes);
+}
+
+const uint64_t *events_file_ring(const struct events_file *file, unsigned domain, uint64_t *present)
+{
+    uint64_t offset = MIN(file->header.rings_offset + domain * file->header.ring_bytes, file->size);
+    *present = MIN(file->header.ring_words, (file->size - offset) / WORD);
+    return (const void *)(file->bytes + offset);
+}
+
+char *events_file_user_name(const struct events_file *file, unsigned id)
+{
+    uint64_t offset = file->header.names_offset + (uint64_t)id * NAME_BYTES;
+    if (!file->header.names_offset || offset + NAME_BYTES > file->size || !file->bytes[offset])
+        return NULL;
+    return g_strndup((const char *)file->bytes + offset, NAME_BYTES - 1);
+}

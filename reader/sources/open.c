@@ -1,0 +1,213 @@
+#include "reader/sources/open.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "reader/base/error.h"
+#include "reader/sources/ocaml/events_file.h"
+#include "reader/sources/ocaml/ocaml_source.h"
+#include "reader/sources/ring/ring_source.h"
+#include "reader/tracefile/trace_reader.h"
+
+/* Rings are mapped, so whatever is not a regular file or a folder can only be a .trace. */
+static bool names_trace_file(const char *path)
+{
+    if (g_str_equal(path, "-"))
+        return true;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return is_trace_file(path) || g_str_has_suffix(path, ".trace");
+    return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+static struct source *open_trace_file(struct trace *trace, const char *path, GError **error)
+{
+    bool is_stdin = g_str_equal(path, "-");
+    const char *name = is_stdin ? "stdin" : path;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(error, "cannot read %s: %s", name, g_strerror(errno));
+        return NULL;
+    }
+    if (isatty(fd)) {
+        close(fd);
+        fail(error, "%s is a terminal, not a .trace file", name);
+        return NULL;
+    }
+    return trace_reader_open(trace, fd, name, error);
+}
+
+/* A ring that cannot be read explains an empty catalog better than anything else can. */
+bool fail_for_no_rings(const struct catalog *catalog, const char *folder, GError **error)
+{
+    const GPtrArray *problems = catalog_problems(catalog);
+    if (problems->len)
+        return fail(error, "%s", (const char *)g_ptr_array_index(problems, 0));
+    return fail(error, "no traces in %s", folder);
+}
+
+static struct source *new_ocaml_source(struct trace *trace, const struct open_options *options)
+{
+    return ocaml_source_new(trace, &(struct ocaml_source_options){
+                                       .follow = options->follow,
+                                       .never_sleeps = options->never_sleeps,
+                                       .numbering = options->ocaml_numbering,
+                                   });
+}
+
+/* Takes over both. `rings` may be NULL, and `ocaml` may have no files. */
+static struct source *combine(struct source *rings, struct source *ocaml)
+{
+    if (!ocaml_source_has_files(ocaml)) {
+        ocaml->operations->close(ocaml);
+        return rings;
+    }
+    ocaml_source_merge_with(ocaml, rings);
+    return ocaml;
+}
+
+static struct ring_source_options ring_options(const struct open_options *options)
+{
+    return (struct ring_source_options){.follow = options->follow,
+                                        .never_sleeps = options->never_sleeps};
+}
+
+static bool add_path(struct catalog *catalog, struct source *ocaml, const char *path,
+                     GError **error)
+{
+    if (is_events_file(path))
+        return ocaml_source_add_file(ocaml, path, 0, error);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return catalog_add_file(catalog, path, error) != NULL;
+    ocaml_source_add_folder(ocaml, path);
+    return catalog_add_folder(catalog, path, error);
+}
+
+static bool has_running_process(struct catalog *catalog)
+{
+    const GPtrArray *entries = catalog_entries(catalog);
+    for (guint i = 0; i < entries->len; i++)
+        if (((const struct ring_entry *)g_ptr_array_index(entries, i))->end == END_RUNNING)
+            return true;
+    return false;
+}
+
+static struct source *open_rings(struct trace *trace, char *const *paths,
+                                 const struct open_options *options, GError **error)
+{
+    struct catalog *catalog = catalog_new();
+    struct source *ocaml = new_ocaml_source(trace, options);
+    struct ring_source_options reading = ring_options(options);
+    bool found = true;
+    for (char *const *path = paths; found && *path; path++) {
+        found = add_path(catalog, ocaml, *path, error);
+        if (g_file_test(*path, G_FILE_TEST_IS_DIR))
+            reading.watch_folder = *path;
+    }
+    if (found && catalog_entries(catalog)->len) {
+        /* Rings from before a reboot may have times that following would wait days for. */
+        reading.follow &= has_running_process(catalog);
+        return combine(ring_source_open(trace, catalog, &reading), ocaml);
+    }
+    if (found && !ocaml_source_has_files(ocaml))
+        found = trace->notes->len ? fail(error, "%s", (const char *)trace->notes->pdata[0])
+                                  : fail_for_no_rings(catalog, paths[0], error);
+    catalog_free(catalog);
+    if (found)
+        return ocaml;
+    ocaml->operations->close(ocaml);
+    return NULL;
+}
+
+struct source *source_open_paths(struct trace *trace, char *const *paths,
+                                 const struct open_options *options, GError **error)
+{
+    for (char *const *path = paths; *path; path++) {
+        if (!names_trace_file(*path))
+            continue;
+        if (!paths[1])
+            return open_trace_file(trace, *path, error);
+        fail(error, "a .trace file is read alone: give %s without other paths", *path);
+        return NULL;
+    }
+    return open_rings(trace, paths, options, error);
+}
+
+static struct source *open_tree(struct trace *trace, struct catalog *catalog,
+                                struct ring_source_options reading)
+{
+    g_autofree char *folder = catalog_folder_of(reading.root);
+    reading.watch_folder = folder;
+    return ring_source_open(trace, catalog, &reading);
+}
+
+struct source *source_open_tree(struct trace *trace, struct catalog *catalog,
+                                const struct ring_entry *root, const struct open_options *options)
+{
+    struct ring_source_options reading = ring_options(options);
+    reading.root = root;
+    return open_tree(trace, catalog, reading);
+}
+
+static struct source *open_rings_of_process(struct trace *trace, int pid,
+                                            const struct open_options *options, GError **error)
+{
+    struct catalog *catalog = catalog_new();
+    struct ring_source_options reading = ring_options(options);
+    reading.root = catalog_add_process(catalog, pid, error);
+    reading.root_was_chosen = true;
+    if (reading.root)
+        return open_tree(trace, catalog, reading);
+    catalog_free(catalog);
+    return NULL;
+}
+
+struct source *source_open_window(struct trace *trace, int pid, const struct window_options *window,
+                                  GError **error)
+{
+    struct catalog *catalog = catalog_new();
+    const struct ring_entry *root = catalog_add_process(catalog, pid, error);
+    struct ring_source_options reading = {
+        .root = root,
+        .window = root ? window_new(catalog, root, window, error) : NULL,
+        .root_was_chosen = true,
+        .follow = true,
+        .recorder = true,
+    };
+    if (reading.window)
+        return open_tree(trace, catalog, reading);
+    catalog_free(catalog);
+    return NULL;
+}
+
+struct source *source_open_process(struct trace *trace, int pid, const struct open_options *options,
+                                   GError **error)
+{
+    g_autofree char *events_path = events_file_of_process(pid);
+    if (!events_path)
+        return open_rings_of_process(trace, pid, options, error);
+
+    struct source *ocaml = new_ocaml_source(trace, options);
+    g_autoptr(GError) problem = NULL;
+    bool opened = ocaml_source_add_file(ocaml, events_path, pid, &problem);
+    struct source *source = combine(open_rings_of_process(trace, pid, options, NULL), ocaml);
+    if (!source)
+        fail(error, "%s", problem->message);
+    else if (!opened)
+        trace_note(trace, "%s", problem->message);
+    return source;
+}
+
+struct source *source_open_self(struct trace *trace, const struct open_options *options,
+                                GError **error)
+{
+    struct catalog *catalog = catalog_new();
+    g_autofree char *path = find_ring_of_process(getpid(), error);
+    struct ring_source_options reading = ring_options(options);
+    reading.takes_own_ring = true;
+    if (path && catalog_add_file(catalog, path, error))
+        return ring_source_open(trace, catalog, &reading);
+    catalog_free(catalog);
+    return NULL;
+}
