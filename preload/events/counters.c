@@ -43,10 +43,10 @@ __attribute__((noinline)) static void set_slowly(libtrace_event counter, uint64_
 {
     write_brief(OWN_COUNTER, counter, value);
     struct lane *lane = lane_enter();
-    if (lane) {
-        keep_setting(registered_name(counter), counter, value);
-        lane_leave(lane);
-    }
+    if (!lane)
+        return;
+    keep_setting(registered_name(counter), counter, value);
+    lane_leave(lane);
     if (is_known_to_be_paused())
         close_gate();
 }

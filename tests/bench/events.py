@@ -44,7 +44,7 @@ def run_once(bench: Bench, variant: Variant) -> dict[str, float]:
 
 
 def run(bench: Bench) -> None:
-    rows = []
+    rows: list[list[str]] = []
     for variant in (v for v in VARIANTS if bench.wants(v.name)):
         progress(f"events, {variant.name}")
         runs = [run_once(bench, variant) for _ in range(bench.rounds)]
@@ -52,6 +52,8 @@ def run(bench: Bench) -> None:
         if not rows:
             rows.append(["variant", *best, f"{COUNTER}/{CLOCK}", "target"])
         share = f"{best[COUNTER] / best[CLOCK]:.2f}"
-        rows.append([variant.name, *(f"{ns:.1f}" for ns in best.values()), share, f"{variant.target}"])
+        rows.append(
+            [variant.name, *(f"{ns:.1f}" for ns in best.values()), share, f"{variant.target}"]
+        )
     if rows:
         print_table(f"Nanoseconds for one of a program's own events, best of {bench.rounds}", rows)

@@ -63,7 +63,7 @@ def case(program, trace):
     ],
 )
 def test_every_kind_arrives_with_nothing_linked(program, trace, compiler, flags):
-    strict = "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror".split()
+    strict = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
     binary = program(EVERY_KIND, *strict, *flags.split(), compiler=compiler)
     assert run(binary).stdout == "0\n"
     traced = trace(binary)

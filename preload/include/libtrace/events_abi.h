@@ -204,6 +204,7 @@ static inline void libtrace_pass_traceparent_(const char *incoming, char *outgoi
         outgoing[0] = '\0';
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` has its own. */
 #define LIBTRACE_TELL_(entry, arguments)                        \
     do {                                                        \
         const struct libtrace_api_ *api = libtrace_find_api_(); \
@@ -223,6 +224,7 @@ static inline void libtrace_pass_traceparent_(const char *incoming, char *outgoi
         const struct libtrace_api_ *api = libtrace_find_api_(); \
         api ? (api->entry)arguments : 0;                        \
     })
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define LIBTRACE_PASTE_(left, right) left##right
 #define LIBTRACE_JOIN_(left, right) LIBTRACE_PASTE_(left, right)
