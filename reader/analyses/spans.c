@@ -303,7 +303,8 @@ static void take_step(struct spans *spans, const struct step *step)
 void spans_take(void *state, const struct step *steps, size_t count)
 {
     struct spans *spans = state;
-    if (spans->observer.step || spans->trace->has_own_events)
+    bool needs_every_step = spans->observer.step && !spans->observer.needs_only_spans;
+    if (needs_every_step || spans->trace->has_own_events)
         for (size_t i = 0; i < count; i++)
             take_step(spans, &steps[i]);
 }

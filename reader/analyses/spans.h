@@ -54,6 +54,7 @@ struct span_observer {
      * the event happened, or NULL, and `task` is the one that is running there, or 0. */
     void (*step)(void *state, const struct step *step, struct span *span, uint64_t task);
     void *state;
+    bool needs_only_spans; /* so `step` is not called until the trace has events of its own */
 };
 
 struct spans;

@@ -31,7 +31,6 @@ struct span_memory {
     GArray *kinds;           /* struct kind, by name */
     GPtrArray *blocks;       /* by process, a table of struct scope by address */
     struct site_table sites; /* struct site_in_spans */
-    uint64_t outside_bytes;
 };
 
 static void release_scope(void *data)
@@ -138,21 +137,18 @@ static void take_step(void *state, const struct step *step, struct span *span,
     struct span_memory *self = state;
     if (step->flags & STEP_REMOVES_BLOCK)
         remove_block(self, step);
-    if ((step->flags & ALLOCATES) != ALLOCATES)
-        return;
-    if (span)
+    if ((step->flags & ALLOCATES) == ALLOCATES && span)
         add_block(self, step, span);
-    else
-        self->outside_bytes += amount_added_by(step).bytes;
 }
 
 static void *start(struct analysis *analysis)
 {
     struct span_memory *self = g_new0(struct span_memory, 1);
-    self->spans =
-        spans_new(analysis->stream,
-                  &(struct span_observer){
-                      .begin = begin_span, .end = end_span, .step = take_step, .state = self});
+    self->spans = spans_new(analysis->stream, &(struct span_observer){.begin = begin_span,
+                                                                      .end = end_span,
+                                                                      .step = take_step,
+                                                                      .state = self,
+                                                                      .needs_only_spans = true});
     self->kinds = g_array_new(false, true, sizeof(struct kind));
     self->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     site_table_init(&self->sites, sizeof(struct site_in_spans));
@@ -196,6 +192,15 @@ static void add_rows(const struct span_memory *self, const struct trace *trace,
     }
 }
 
+static uint64_t bytes_outside(const struct analysis *analysis, uint64_t inside_bytes)
+{
+    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_ALLOCATED);
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < sites->len; i++)
+        bytes += g_array_index(sites, struct site, i).amount.bytes;
+    return bytes - MIN(inside_bytes, bytes);
+}
+
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     const struct span_memory *self = state;
@@ -208,7 +213,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     }
     add_rows(self, analysis->trace, profile);
     profile->facts[0] = live_bytes;
-    profile->facts[1] = self->outside_bytes;
+    profile->facts[1] = bytes_outside(analysis, profile->main.total.bytes);
     if (!profile->cells->len)
         profile_set_headline(profile,
                              "This trace has no spans. A program marks them with "
@@ -218,7 +223,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
                              "Spans allocated %s, of which %s is still allocated. Another %s was "
                              "allocated outside them.",
                              format_amount(profile->metric, profile->main.total).text,
-                             format_bytes(live_bytes).text, format_bytes(self->outside_bytes).text);
+                             format_bytes(live_bytes).text, format_bytes(profile->facts[1]).text);
 }
 
 static char *describe(G_GNUC_UNUSED struct amount amount, const uint64_t *details)
