@@ -96,9 +96,8 @@ static void keep(struct domain_ring *ring, const struct message *message)
 }
 
 /* False if there is nothing more to copy. */
-static bool copy_next(struct domain_ring *ring)
+static bool copy_next(struct domain_ring *ring, uint64_t copy[LONGEST_MESSAGE])
 {
-    uint64_t copy[LONGEST_MESSAGE];
     uint64_t tail = atomic_load_explicit(&ring->ends->tail, memory_order_acquire);
     /* A gap takes its time from the message after it, even if that is beyond the limit. */
     if (ring->position >= tail || (ring->position >= ring->limit && !ring->has_gap))
@@ -131,7 +130,8 @@ static void fill(struct domain_ring *ring)
         g_array_remove_range(ring->copied, 0, ring->taken);
         ring->taken = 0;
     }
-    while (ring->copied->len - ring->taken < MOST_WAITING_WORDS && copy_next(ring))
+    uint64_t copy[LONGEST_MESSAGE] = {0};
+    while (ring->copied->len - ring->taken < MOST_WAITING_WORDS && copy_next(ring, copy))
         continue;
 }
 

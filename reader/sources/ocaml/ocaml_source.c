@@ -246,9 +246,8 @@ static size_t produce(struct ocaml_source *ocaml, struct event *events, size_t c
     g_array_set_size(ocaml->output.events, 0);
     g_ptr_array_set_size(ocaml->output.payloads, 0);
     ocaml->output_taken = 0;
-    if (ocaml->others_taken < ocaml->others->len) {
-        refresh_past(ocaml, 0);
-    } else if (ocaml->other && !ocaml->other->ended) {
+    bool has_other = ocaml->others_taken < ocaml->others->len;
+    if (!has_other && ocaml->other && !ocaml->other->ended) {
         size_t count = read_other(ocaml, events, capacity);
         if (!ocaml->runtimes->len && !ocaml->output.events->len && !ocaml->other->ended) {
             ocaml->source.reached_ns = ocaml->other->reached_ns;
@@ -257,7 +256,7 @@ static size_t produce(struct ocaml_source *ocaml, struct event *events, size_t c
         ocaml->others_taken = 0;
         g_array_set_size(ocaml->others, 0);
         g_array_append_vals(ocaml->others, events, (guint)count);
-    } else if (has_message_before(ocaml, ocaml->refreshed_ns)) {
+    } else if (has_other || has_message_before(ocaml, ocaml->refreshed_ns)) {
         refresh_past(ocaml, 0);
     } else {
         if (ocaml->source.reached_ns && !ocaml->options.never_sleeps && more_may_be_written(ocaml))

@@ -288,6 +288,8 @@ void runtime_finish(struct runtime *runtime, struct ocaml_output *output)
                    "--ocaml-version says otherwise",
                    path_last_component(runtime->file->path));
 
+    if (!process)
+        return;
     if (runtime->owns_process && (runtime->stopped || !runtime->live))
         process->end = runtime->stopped ? END_EXIT : END_UNKNOWN;
     else if (!runtime->holds_exit)
