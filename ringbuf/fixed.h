@@ -16,6 +16,8 @@ ring_lane_write_fixed(struct ring_lane *lane, enum ring_record_kind kind, enum t
     if (__builtin_expect(!at, 0))
         return false;
 
+    /* A recorder's core may still hold the lines ahead, which the next exchange would wait for. */
+    __builtin_prefetch(at + 256, 1);
     uint64_t stamp = ring_lane_read_clock(lane);
     uint64_t elapsed = stamp - lane->stamp;
     if (__builtin_expect(elapsed > UINT16_MAX || stamp >= lane->anchor_due, 0)) {

@@ -1,6 +1,7 @@
 #include "reader/model/call_tree.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 enum { FIRST_CAPACITY = 1024 };
 
@@ -44,16 +45,31 @@ static inline struct call_tree_slot *find_slot(const struct call_tree *tree, str
     }
 }
 
+/* A new path is a run of nodes that each follow their caller, and needs no slots. */
+static bool follows_its_caller(const struct call_tree *tree, uint32_t stack)
+{
+    return tree->nodes[stack].caller == stack - 1;
+}
+
+static void grow_index(struct call_tree *tree)
+{
+    struct call_tree_slot *old = tree->slots;
+    size_t old_count = tree->slot_mask + 1;
+    tree->slots = g_new0(struct call_tree_slot, 2 * old_count);
+    tree->slot_mask = 2 * old_count - 1;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].stack != NO_STACK)
+            *find_slot(tree, old[i].node) = old[i];
+    g_free(old);
+}
+
 static void index_new_nodes(struct call_tree *tree)
 {
-    if (tree->count > tree->slot_mask / 2) {
-        while (tree->count > tree->slot_mask / 2)
-            tree->slot_mask = tree->slot_mask * 2 + 1;
-        g_free(tree->slots);
-        tree->slots = g_new0(struct call_tree_slot, tree->slot_mask + 1);
-        tree->indexed = 1;
-    }
     for (; tree->indexed < tree->count; tree->indexed++) {
+        if (follows_its_caller(tree, tree->indexed))
+            continue;
+        if (++tree->slots_used > tree->slot_mask / 2)
+            grow_index(tree);
         struct stack_node node = tree->nodes[tree->indexed];
         *find_slot(tree, node) = (struct call_tree_slot){node, tree->indexed};
     }
@@ -61,6 +77,12 @@ static void index_new_nodes(struct call_tree *tree)
 
 uint32_t call_tree_child(struct call_tree *tree, uint32_t caller, uint32_t frame)
 {
+    uint32_t next = caller + 1;
+    if (next == tree->count)
+        return call_tree_append(tree, caller, frame);
+    if (follows_its_caller(tree, next) && tree->nodes[next].frame == frame)
+        return next;
+
     if (G_UNLIKELY(tree->indexed != tree->count))
         index_new_nodes(tree);
     uint32_t stack = find_slot(tree, (struct stack_node){caller, frame})->stack;

@@ -23,8 +23,8 @@ struct call_tree {
     struct stack_node *nodes;
     uint32_t count, capacity;
     struct call_tree_slot *slots;
-    size_t slot_mask;
-    uint32_t indexed; /* the nodes before this one are in `slots` */
+    size_t slot_mask, slots_used;
+    uint32_t indexed; /* the nodes before this one are in `slots`, if they need to be */
 };
 
 void call_tree_init(struct call_tree *tree);

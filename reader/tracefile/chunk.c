@@ -118,7 +118,8 @@ size_t chunk_size(const struct chunk *chunk)
 static void choose_compression(ZSTD_CCtx *compressor, enum section section)
 {
     /* Times are noise around a typical value: a chance match costs more than its bytes do. */
-    bool is_noise = section >= SECTION_LONG_TIMES || section == SECTION_DURATIONS;
+    bool is_noise =
+        (section >= SECTION_LONG_TIMES && section <= SECTION_TIMES) || section == SECTION_DURATIONS;
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, is_noise ? 1 : 3);
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, is_noise ? 7 : 0);
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, is_noise ? 6 : 0);
