@@ -6,7 +6,7 @@
 
 enum exit_status { STATUS_DONE, STATUS_CHECK_FAILED, STATUS_TROUBLE };
 
-enum { MOST_OPTION_GROUPS = 12, MOST_EXAMPLES = 6 };
+enum { MOST_OPTION_GROUPS = 14, MOST_EXAMPLES = 6 };
 
 struct example {
     const char *line; /* as typed in a shell */

@@ -254,6 +254,7 @@ const struct command export_command = {
             &export_baseline_options,
             &analysis_options,
             &export_follow_options,
+            &export_interval_options,
             &input_options,
             &tracing_options,
             &filter_options,

@@ -1,8 +1,9 @@
 #include "reader/commands/export_options.h"
 
+#include "reader/base/units.h"
 #include "reader/commands/analysis_options.h"
 
-static struct export_settings settings = {.metric = &peak_metric};
+static struct export_settings settings = {.metric = &peak_metric, .interval_ns = 10 * SECOND_NS};
 
 const struct option_group export_metric_options = {
     "Formats of one metric",
@@ -32,12 +33,22 @@ const struct option_group export_follow_options = {
     },
 };
 
+const struct option_group export_interval_options = {
+    "Prometheus and OTLP",
+    (const struct option_spec[]){
+        {"interval", 0, "TIME", "How often to report on running processes; by default 10s",
+         option_duration, &settings.interval_ns, NULL},
+        {0},
+    },
+};
+
 /* Each group is also among those of export_command. */
 static const struct {
     enum export_options bit;
     const struct option_group *group;
 } groups[] = {
     {EXPORT_TAKES_FOLLOW, &export_follow_options},
+    {EXPORT_TAKES_INTERVAL, &export_interval_options},
     {EXPORT_TAKES_METRIC, &export_metric_options},
     {EXPORT_TAKES_METRIC, &analysis_options},
     {EXPORT_TAKES_BASELINE, &export_baseline_options},

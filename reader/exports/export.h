@@ -15,6 +15,7 @@ struct export_settings {
     bool follow; /* running processes are read until they end, or until Ctrl-C */
     const struct metric *metric;
     const char *baseline_path; /* or NULL */
+    uint64_t interval_ns;      /* between the reports on a live source */
 };
 
 /* The groups of options that a format takes. The others are refused. */
@@ -22,6 +23,7 @@ enum export_options {
     EXPORT_TAKES_FOLLOW = 1 << 0,
     EXPORT_TAKES_METRIC = 1 << 1,   /* and the options of call sites; the job has an analysis */
     EXPORT_TAKES_BASELINE = 1 << 2, /* only together with a metric */
+    EXPORT_TAKES_INTERVAL = 1 << 8,
 };
 
 struct export_job;

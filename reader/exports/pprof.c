@@ -1,0 +1,261 @@
+#include "reader/exports/pprof.h"
+
+#include "reader/base/compressor.h"
+#include "reader/exports/export.h"
+#include "reader/exports/protobuf.h"
+#include "reader/exports/string_numbers.h"
+#include "reader/views/gaps.h"
+
+/* The field numbers of profile.proto. */
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+enum { VALUE_TYPE = 1, VALUE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
+enum { LABEL_KEY = 1, LABEL_STRING = 2, LABEL_NUMBER = 3 };
+enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID = 6 };
+enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_INLINE_FRAMES = 10 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME = 3, FUNCTION_FILE = 4 };
+
+/* A message's fields may come in any order, so each table's entry is written when first needed. */
+struct pprof {
+    const struct trace *trace;
+    struct symbols *symbols;
+    bool knows_use;
+    struct protobuf message, strings, functions; /* the last two grow while the first is open */
+    GHashTable *string_numbers, *function_numbers;
+    bool *has_location; /* by frame */
+};
+
+static unsigned string_of(struct pprof *pprof, const char *raw)
+{
+    unsigned number = 0;
+    if (raw && *raw && string_numbers_add(pprof->string_numbers, raw, &number))
+        protobuf_string(&pprof->strings, PROFILE_STRING, raw);
+    return number;
+}
+
+static void put_string(struct pprof *pprof, unsigned field, const char *raw)
+{
+    protobuf_number(&pprof->message, field, string_of(pprof, raw));
+}
+
+static void put_value_type(struct pprof *pprof, unsigned field, const char *type, const char *unit)
+{
+    size_t opened = protobuf_open(&pprof->message, field);
+    put_string(pprof, VALUE_TYPE, type);
+    put_string(pprof, VALUE_UNIT, unit);
+    protobuf_close(&pprof->message, opened);
+}
+
+static void put_header(struct pprof *pprof, const struct stats *stats)
+{
+    struct protobuf *message = &pprof->message;
+    protobuf_string(&pprof->strings, PROFILE_STRING, "");
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "alloc_objects", "count");
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "alloc_space", "bytes");
+    if (pprof->knows_use) {
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, "inuse_objects", "count");
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, "inuse_space", "bytes");
+    }
+    put_string(pprof, PROFILE_DEFAULT_SAMPLE_TYPE,
+               pprof->knows_use ? "inuse_space" : "alloc_space");
+    put_value_type(pprof, PROFILE_PERIOD_TYPE, "space", "bytes");
+    protobuf_number(message, PROFILE_PERIOD, MAX(stats->all.sample_interval, 1));
+    protobuf_number(message, PROFILE_TIME,
+                    (uint64_t)trace_wall_ns(pprof->trace, stats->times.from_ns));
+    protobuf_number(message, PROFILE_DURATION, stats->times.to_ns - stats->times.from_ns);
+
+    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
+    for (unsigned i = 0; i < gaps->len; i++)
+        put_string(pprof, PROFILE_COMMENT, g_ptr_array_index(gaps, i));
+}
+
+/* Addresses are those of the ELF file, the same in every process, so each mapping starts at 0. */
+static void put_mapping(struct pprof *pprof, const struct module *module)
+{
+    struct protobuf *message = &pprof->message;
+    size_t opened = protobuf_open(message, PROFILE_MAPPING);
+    protobuf_number(message, MAPPING_ID, module->id + 1);
+    protobuf_number(message, MAPPING_LIMIT, INT64_MAX);
+    put_string(pprof, MAPPING_FILE, module->path);
+    put_string(pprof, MAPPING_BUILD_ID, module->build_id);
+    for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
+        protobuf_number(message, field, true);
+    protobuf_close(message, opened);
+}
+
+static unsigned function_of(struct pprof *pprof, const struct place *place)
+{
+    g_autofree char *text = place_function_name(place);
+    unsigned name = string_of(pprof, text);
+    unsigned file = string_of(pprof, place->location.file);
+    g_autofree char *key = g_strdup_printf("%u %u", name, file);
+    unsigned number;
+    if (string_numbers_add(pprof->function_numbers, key, &number)) {
+        size_t opened = protobuf_open(&pprof->functions, PROFILE_FUNCTION);
+        protobuf_number(&pprof->functions, FUNCTION_ID, number);
+        protobuf_number(&pprof->functions, FUNCTION_NAME, name);
+        protobuf_number(&pprof->functions, FUNCTION_SYSTEM_NAME, name);
+        protobuf_number(&pprof->functions, FUNCTION_FILE, file);
+        protobuf_close(&pprof->functions, opened);
+    }
+    return number;
+}
+
+static void put_location(struct pprof *pprof, uint32_t id)
+{
+    struct protobuf *message = &pprof->message;
+    const struct frame *frame = trace_frame(pprof->trace, id);
+    size_t location = protobuf_open(message, PROFILE_LOCATION);
+    protobuf_number(message, LOCATION_ID, id + 1);
+    if (frame->module != NO_ID)
+        protobuf_number(message, LOCATION_MAPPING, frame->module + 1);
+    protobuf_number(message, LOCATION_ADDRESS, frame->offset);
+    struct place_walk walk = places_of_frame(pprof->trace, pprof->symbols, id);
+    for (struct place place; next_place(&walk, &place);) {
+        size_t line = protobuf_open(message, LOCATION_LINE);
+        protobuf_number(message, LINE_FUNCTION, function_of(pprof, &place));
+        protobuf_number(message, LINE_NUMBER, place.location.line);
+        protobuf_close(message, line);
+    }
+    protobuf_close(message, location);
+}
+
+static void put_new_locations(struct pprof *pprof, uint32_t stack)
+{
+    while (stack != NO_STACK) {
+        struct stack_node node = trace_stack(pprof->trace, stack);
+        if (!pprof->has_location[node.frame])
+            put_location(pprof, node.frame);
+        pprof->has_location[node.frame] = true;
+        stack = node.caller;
+    }
+}
+
+static void put_label(struct pprof *pprof, const char *key, unsigned field, uint64_t value)
+{
+    size_t opened = protobuf_open(&pprof->message, SAMPLE_LABEL);
+    put_string(pprof, LABEL_KEY, key);
+    protobuf_number(&pprof->message, field, value);
+    protobuf_close(&pprof->message, opened);
+}
+
+static void put_labels(struct pprof *pprof, const struct labelled_site *site)
+{
+    const struct trace *trace = pprof->trace;
+    const struct thread *thread = trace_thread(trace, site->thread);
+    const struct process *process = trace_process(trace, thread->process);
+    put_label(pprof, "process", LABEL_STRING, string_of(pprof, process->command));
+    put_label(pprof, "pid", LABEL_NUMBER, (uint64_t)process->pid);
+    put_label(pprof, "thread", LABEL_STRING, string_of(pprof, trace_thread_name(trace, thread)));
+    put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+    if (site->span != NO_ID)
+        put_label(pprof, "span", LABEL_STRING,
+                  string_of(pprof, trace_name(trace, site->span)->text));
+}
+
+static void put_sample(struct pprof *pprof, const struct labelled_site *site, struct amount in_use)
+{
+    struct protobuf *message = &pprof->message;
+    put_new_locations(pprof, site->stack);
+    size_t sample = protobuf_open(message, PROFILE_SAMPLE);
+
+    size_t list = protobuf_open(message, SAMPLE_LOCATIONS);
+    for (uint32_t at = site->stack; at != NO_STACK; at = trace_stack(pprof->trace, at).caller)
+        protobuf_packed_number(message, trace_stack(pprof->trace, at).frame + 1);
+    protobuf_close(message, list);
+
+    list = protobuf_open(message, SAMPLE_VALUES);
+    protobuf_packed_number(message, site->allocated.blocks);
+    protobuf_packed_number(message, site->allocated.bytes);
+    if (pprof->knows_use) {
+        protobuf_packed_number(message, in_use.blocks);
+        protobuf_packed_number(message, in_use.bytes);
+    }
+    protobuf_close(message, list);
+
+    put_labels(pprof, site);
+    protobuf_close(message, sample);
+}
+
+static void flush(struct pprof *pprof, struct output *out)
+{
+    protobuf_flush(&pprof->strings, out);
+    protobuf_flush(&pprof->functions, out);
+    protobuf_flush(&pprof->message, out);
+}
+
+void print_pprof(struct output *out, const struct labelled_sites *sites, const struct stats *stats,
+                 struct symbols *symbols, bool at_present)
+{
+    struct pprof pprof = {
+        .trace = stats->trace,
+        .symbols = symbols,
+        .knows_use = stats->all.live_bytes.known,
+        .string_numbers = string_numbers_new(),
+        .function_numbers = string_numbers_new(),
+        .has_location = g_new0(bool, stats->trace->frames->len),
+    };
+    struct output *gzip = compressor_open(out, COMPRESS_GZIP);
+    put_header(&pprof, stats);
+    for (uint32_t id = 0; id < pprof.trace->modules->len; id++)
+        put_mapping(&pprof, trace_module(pprof.trace, id));
+    flush(&pprof, gzip);
+
+    const GPtrArray *all = labelled_sites_all(sites);
+    for (unsigned i = 0; i < all->len; i++) {
+        const struct labelled_site *site = g_ptr_array_index(all, i);
+        struct amount in_use = site->held;
+        if (!at_present)
+            amount_add(&in_use, site->left_over);
+        if (site->allocated.blocks || in_use.blocks)
+            put_sample(&pprof, site, in_use);
+        flush(&pprof, gzip);
+    }
+    compressor_close(gzip);
+
+    protobuf_clear(&pprof.message);
+    protobuf_clear(&pprof.strings);
+    protobuf_clear(&pprof.functions);
+    g_hash_table_unref(pprof.string_numbers);
+    g_hash_table_unref(pprof.function_numbers);
+    g_free(pprof.has_location);
+}
+
+static bool write_pprof(struct export_job *job, GError **error)
+{
+    struct labelled_sites *sites = labelled_sites_new(job->stream);
+    export_read(job);
+    struct stats *stats = stats_new(job->tally, true);
+    bool knows_use = stats->all.live_bytes.known;
+    bool has_answer = knows_use || labelled_sites_all(sites)->len;
+    if (has_answer)
+        print_pprof(job->out, sites, stats, job->symbols, false);
+    if (has_answer && !knows_use)
+        trace_note(job->trace, "calls are missing, so the profile has no inuse_ sample types");
+    stats_free(stats);
+    labelled_sites_free(sites);
+    return has_answer || fail(error, "the trace has no blocks: trace in full or sampled mode");
+}
+
+const struct export_format pprof_format = {
+    .name = "pprof",
+    .summary = "A heap profile for pprof",
+    .extensions = {".pprof", ".pb.gz"},
+    .binary = true,
+    .write = write_pprof,
+};

@@ -1,0 +1,52 @@
+"""The run that the tests of exports share: tests/programs/exported.c, under an awkward name."""
+
+import os
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+import support
+
+AWKWARD = b'a"b;c\n\\\xff'
+MENDED = AWKWARD.decode(errors="replace")
+REQUESTS = 2 * 3 * 5
+KEPT_BYTES = 7744
+PASSING_BYTES = 100
+
+
+def record(program, folder):
+    """The path of its trace."""
+    binary = folder / os.fsdecode(AWKWARD)
+    shutil.copy(program("exported.c"), binary)
+    support.tracereader("record", "-o", folder / "run.trace", "--", binary, errors="replace")
+    return folder / "run.trace"
+
+
+def export(source, output, *options, **run_options):
+    support.tracereader("export", "-o", output, *options, source, **run_options)
+    return output
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + support.TIMEOUT_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextmanager
+def exporting_live(program, spans, *options, env=None):
+    """Exports a program that has made its spans, and that runs until the block ends.
+
+    What tracereader said is then in the result's `notes`.
+    """
+    command = [support.TRACEREADER, "export", *options, "--", program("exported.c"), str(spans)]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, env=support.environment(env), text=True, **pipes) as reader:
+        try:
+            assert reader.stdout.readline() == "done\n"
+            yield reader
+            reader.notes = reader.communicate(timeout=support.TIMEOUT_SECONDS)[1]
+        finally:
+            reader.kill()
