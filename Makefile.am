@@ -9,12 +9,16 @@ noinst_PROGRAMS =
 noinst_LIBRARIES =
 check_PROGRAMS =
 unit_tests =
-EXTRA_DIST = bootstrap docs
+EXTRA_DIST = bootstrap docs .ci .debian .clang-format .clang-tidy .gitignore .ruff.toml
 CLEANFILES =
+
+# A generator that fails must not leave half a file that looks new.
+.DELETE_ON_ERROR:
 
 include ringbuf/local.am
 include preload/local.am
 include examples/local.am
+include docs/man/local.am
 if BUILD_READER
 include reader/local.am
 include tests/local.am
@@ -27,3 +31,20 @@ lint-flags: $(BUILT_SOURCES)
 		'-I$(abs_top_srcdir)/preload/include $(lint_includes:-I%=-isystem %)'
 .PHONY: lint-flags
 endif
+
+# Folders are distributed whole, so take out what tools and builds have left in them.
+dist-hook:
+if !BUILD_READER
+	@echo 'A tarball needs all the parts: configure without --disable-reader.' >&2; exit 1
+endif
+	find '$(distdir)' \( -name __pycache__ -o -name '.*_cache' -o -name node_modules \
+		-o -name .deps -o -name .dirstamp -o -name '*.o' -o -name '*~' \) -prune -exec rm -rf {} +
+
+package: dist
+	$(top_srcdir)/.debian/build $(distdir).tar.gz debian-package
+	@ls '$(abs_top_builddir)'/debian-package/*.deb
+
+distclean-local:
+	rm -rf debian-package aarch64 tests/fuzz/*-corpus
+
+.PHONY: package

@@ -3,7 +3,7 @@ AC_CONFIG_SRCDIR([ringbuf/vocabulary.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_CANONICAL_HOST
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -56,6 +56,9 @@ AC_DEFINE_UNQUOTED([LIBDIR], ["$(expand_folder "$libdir")"], [Where libtrace.so 
 # The cursor library, which looks up no symbols.
 AS_IF([test "x$enable_reader" != xno], [PKG_CHECK_MODULES([CURSOR], [glib-2.0 libelf libzstd zlib])])
 
+# The commands' manual pages and completion are written by a program that the build runs.
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "x$cross_compiling" != xyes])
+
 # Symbols.
 AS_IF([test "x$enable_reader" != xno], [
     PKG_CHECK_MODULES([LZMA], [liblzma])
@@ -69,6 +72,8 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 # The system's Python comes first, since it is the one that has the system's pytest.
 AC_ARG_VAR([PYTHON], [Python 3 with pytest and pytest-xdist, for the tests and benchmarks])
+AC_ARG_VAR([PYTEST_FLAGS], [options for pytest in "make check"])
+: "${PYTEST_FLAGS=-n 2}"
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
 AC_CONFIG_FILES([Makefile])

@@ -4,32 +4,10 @@
 #include <unistd.h>
 
 #include "reader/base/messages.h"
+#include "reader/commands/general_options.h"
 #include "reader/commands/help.h"
 #include "reader/commands/signals.h"
 #include "reader/sources/program/library_path.h"
-
-static bool wants_help;
-static bool wants_version;
-static bool wants_library;
-
-static const struct option_group program_options = {
-    "Options",
-    (const struct option_spec[]){
-        {"help", 'h', NULL, "Show this help", option_flag, &wants_help, NULL},
-        {"version", 'V', NULL, "Show the version", option_flag, &wants_version, NULL},
-        {"libpath", 0, NULL, "Show the path of libtrace.so, for LD_PRELOAD", option_flag,
-         &wants_library, NULL},
-        {0},
-    },
-};
-
-static const struct option_group help_option = {
-    "Help",
-    (const struct option_spec[]){
-        {"help", 'h', NULL, "Show this help", option_flag, &wants_help, NULL},
-        {0},
-    },
-};
 
 static int run_command(char **words, GError **error)
 {
@@ -45,7 +23,7 @@ static int run_command(char **words, GError **error)
     int status = STATUS_DONE;
     if (!options_parse(groups, words, command->operand_starts_program, &arguments, error))
         status = STATUS_TROUBLE;
-    else if (wants_help)
+    else if (wanted.help)
         print_command_help(standard_output(), command);
     else
         status = command->run(&arguments, error);
@@ -64,7 +42,7 @@ static int print_library_path(GError **error)
 
 static int run(char **words, GError **error)
 {
-    const struct option_group *groups[] = {&program_options, NULL};
+    const struct option_group *groups[] = {&general_options, NULL};
     struct arguments arguments;
     bool parsed = options_parse(groups, words, true, &arguments, error);
     g_free(arguments.operands);
@@ -73,23 +51,23 @@ static int run(char **words, GError **error)
 
     char **command = arguments.program;
     if (command && g_str_equal(command[0], "help")) {
-        wants_help = true;
+        wanted.help = true;
         command = command[1] ? command + 1 : NULL;
     }
-    if (wants_version) {
+    if (wanted.version) {
         output_text(standard_output(), "tracereader (libtrace) " PACKAGE_VERSION "\n");
         return STATUS_DONE;
     }
-    if (wants_library)
+    if (wanted.library)
         return print_library_path(error);
     if (command)
         return run_command(command, error);
-    if (wants_help) {
-        print_overview(standard_output(), &program_options);
+    if (wanted.help) {
+        print_overview(standard_output());
         return STATUS_DONE;
     }
     struct output *out = output_new(stderr);
-    print_overview(out, &program_options);
+    print_overview(out);
     output_free(out);
     return STATUS_TROUBLE;
 }
