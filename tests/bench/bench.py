@@ -10,8 +10,12 @@ import events
 import overhead
 import overview_time
 import quiet_modes
+import reading
 import scaling
 import service
+import stackless
+import startup
+import threads
 from harness import Bench, BenchError, progress
 from programs import all_workloads
 
@@ -26,6 +30,10 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
+    "stackless": stackless,
+    "threads": threads,
+    "startup": startup,
+    "reading": reading,
     "overview": overview_time,
     "scaling": scaling,
     "quiet-modes": quiet_modes,
