@@ -91,6 +91,8 @@ const struct option_group tracing_options = {
          &options.trace_folder, NULL},
         {"keep", 0, NULL, "Leave the rings there afterwards", own_setting, &options.keeps_rings,
          NULL},
+        {"ocaml", 0, NULL, "Turn on the runtime events of any OCaml programs that it starts",
+         own_setting, &options.runs_ocaml, NULL},
         {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", own_setting,
          &options.leaves_ocaml_alone, NULL},
         {0},

@@ -189,9 +189,17 @@ def test_random_damage_ends_in_a_result_or_an_error(sample):
         assert result.returncode == 2 or json.loads(result.stdout)
 
 
-def test_no_ocaml_leaves_the_environment_alone():
-    assert "OCAML_RUNTIME_EVENTS_START" in tracereader("stats", "--", "env").stdout
-    assert "OCAML_RUNTIME" not in tracereader("stats", "--no-ocaml", "--", "env").stdout
+def test_only_ocaml_programs_are_asked_for_events(tmp_path):
+    def is_asked(*arguments):
+        return "OCAML_RUNTIME_EVENTS_START" in tracereader("stats", *arguments).stdout
+
+    bytecode = tmp_path / "bytecode"
+    bytecode.write_text("#!/bin/sh\n# ocamlrun\nenv\n")
+    bytecode.chmod(0o755)
+    assert not is_asked("--", "env")
+    assert is_asked("--ocaml", "--", "env")
+    assert is_asked("--", bytecode)
+    assert not is_asked("--no-ocaml", "--", bytecode)
 
 
 @pytest.fixture(scope="session")
@@ -241,7 +249,7 @@ def test_a_recording_has_both_on_one_timeline(ocaml, tmp_path, ending, ticks):
     path = tmp_path / "both.trace"
     status = -signal.SIGKILL if ending else 0
     script = f"exec {ocaml}/workload 10 {ending}"
-    tracereader("record", "-o", path, "--", "sh", "-c", script, status=status)
+    tracereader("record", "--ocaml", "-o", path, "--", "sh", "-c", script, status=status)
     events = dump("--process", "workload", path)
     assert [event["time_ns"] for event in events] == sorted(event["time_ns"] for event in events)
     assert count(events, "tick") == ticks

@@ -7,6 +7,7 @@
 
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
+#include "reader/sources/ocaml/detect.h"
 #include "reader/sources/ocaml/ocaml_source.h"
 #include "reader/sources/program/child.h"
 #include "reader/sources/program/preloads.h"
@@ -31,7 +32,7 @@ struct program_source {
     struct source *rings;
     struct source *all; /* those, and any of OCaml's */
     struct run_folder folder;
-    bool keeps_rings;
+    bool keeps_rings, has_ocaml;
     char *program; /* as it was typed */
     int pid;
 
@@ -164,10 +165,12 @@ static bool is_limited(int resource)
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur < ROOM_FOR_OCAML_BYTES;
 }
 
-/* OCaml's runtime ends the program if it cannot create and map its file. */
-static bool wants_ocaml_events(const struct program_options *options)
+/* OCaml's runtime ends the program if it cannot create and map its file, so this is
+ * never asked of a tree that only happens to hold an OCaml program. */
+static bool wants_ocaml_events(const char *program, const struct program_options *options)
 {
-    return !options->leaves_ocaml_alone && !is_limited(RLIMIT_FSIZE) && !is_limited(RLIMIT_AS);
+    return !options->leaves_ocaml_alone && !is_limited(RLIMIT_FSIZE) && !is_limited(RLIMIT_AS) &&
+           (options->runs_ocaml || program_is_ocaml(program));
 }
 
 static char **ask_for_ocaml_events(char **environment, const char *folder)
@@ -203,7 +206,8 @@ static bool launch(struct program_source *run, char *const *argv,
         return false;
 
     environment = add_settings(environment, run->folder.path, options->settings);
-    if (wants_ocaml_events(options))
+    run->has_ocaml = wants_ocaml_events(argv[0], options);
+    if (run->has_ocaml)
         environment = ask_for_ocaml_events(environment, run->folder.path);
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
     if (run->pid < 0)
@@ -230,7 +234,7 @@ struct source *program_source_open(struct trace *trace, char *const *argv,
     };
     run->source = (struct source){.operations = &operations, .trace = trace};
     run->rings = ring_source_open(trace, catalog_new(), &reading);
-    run->all = wants_ocaml_events(options) ? merge_with_ocaml(run, options) : run->rings;
+    run->all = run->has_ocaml ? merge_with_ocaml(run, options) : run->rings;
     run->keeps_rings = options->keeps_rings;
     run->program = g_strdup(argv[0]);
     return &run->source;

@@ -9,6 +9,7 @@ struct program_options {
     const char *trace_folder; /* NULL for the one that the environment gives */
     const char *allocator;    /* to run it on, as for preloads_add(); or NULL */
     bool keeps_rings;
+    bool runs_ocaml;         /* somewhere in its tree, if not as the program itself */
     bool leaves_ocaml_alone; /* does not ask OCaml's runtime for its events */
     enum numbering ocaml_numbering;
     bool output_to_stderr; /* our stdout carries a result that the program must not mix with */
