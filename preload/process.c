@@ -46,6 +46,11 @@ static uint32_t measure_empty_duration(enum trace_clock clock)
     return (uint32_t)shortest;
 }
 
+static bool removes_ring_at_end(void)
+{
+    return !settings.keep && !settings.has_recorder;
+}
+
 static bool open_ring(bool forked)
 {
     /* A child that has lost the right to the folder runs on silently. */
@@ -67,6 +72,8 @@ static bool open_ring(bool forked)
     budget_enforce();
 
     ring_id = header->identity.id;
+    if (!forked && removes_ring_at_end())
+        ring_file_remove_handed_over();
     return true;
 }
 
@@ -222,7 +229,9 @@ static void note_end(enum ring_end end)
     }
     header->end_ns = ring_clock_ns(CLOCK_MONOTONIC);
     header->end = end;
-    if (!settings.keep && !settings.has_recorder)
+    if (removes_ring_at_end() && end == RING_EXECUTED)
+        ring_file_hand_over();
+    else if (removes_ring_at_end())
         ring_file_remove();
 }
 
@@ -246,6 +255,8 @@ void process_note_exec(const char *target, bool drops_preload)
 
 void process_cancel_end(void)
 {
+    if (removes_ring_at_end())
+        ring_file_take_back();
     process->ring.header->end = RING_NOT_ENDED;
 }
 

@@ -99,3 +99,30 @@ void ring_file_remove(void)
 {
     SYSCALL(unlinkat, AT_FDCWD, path, 0);
 }
+
+static const char *handed_over_path(void)
+{
+    static char buffer[PATH_MAX];
+    char own_name[RING_NAME_SIZE];
+    ring_name_write(&(struct ring_name){(uint64_t)SYSCALL(getpid), 1}, own_name);
+    struct text name = text_in(buffer, sizeof buffer);
+    text_add(&name, settings.folder);
+    text_add(&name, "/");
+    text_add(&name, own_name);
+    return buffer;
+}
+
+void ring_file_hand_over(void)
+{
+    SYSCALL(renameat2, AT_FDCWD, path, AT_FDCWD, handed_over_path(), 0);
+}
+
+void ring_file_take_back(void)
+{
+    SYSCALL(renameat2, AT_FDCWD, handed_over_path(), AT_FDCWD, path, 0);
+}
+
+void ring_file_remove_handed_over(void)
+{
+    SYSCALL(unlinkat, AT_FDCWD, handed_over_path(), 0);
+}

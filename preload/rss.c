@@ -5,9 +5,10 @@
 
 #include "preload/process.h"
 #include "preload/system/files.h"
+#include "ringbuf/claim.h"
 #include "ringbuf/syscall.h"
 
-enum { SAMPLE_INTERVAL_NS = 10000000, KIB = 1024 };
+enum { SAMPLE_INTERVAL_NS = 10000000, FLIGHT_INTERVAL_NS = 1000000000, KIB = 1024 };
 
 static atomic_flag sampling;
 static _Atomic uint64_t next_sample_ns;
@@ -99,7 +100,9 @@ void rss_sample_if_due(struct lane *lane)
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
     if (now < next_sample_ns)
         return;
-    next_sample_ns = now + SAMPLE_INTERVAL_NS;
+    /* A flight recorder makes no other system calls, and a live reader samples from outside. */
+    next_sample_ns =
+        now + (ring_is_flight_recorder(&process->ring) ? FLIGHT_INTERVAL_NS : SAMPLE_INTERVAL_NS);
     /* Another thread would see the descriptor's number taken, or could close and reuse it. */
     sample(lane, __libc_single_threaded);
 }

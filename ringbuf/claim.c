@@ -61,6 +61,12 @@ void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes)
     }
 }
 
+bool ring_is_flight_recorder(const struct ring_writer *ring)
+{
+    return ring->header->block_capacity <= SMALL_RING_BLOCKS &&
+           ring_extent_is_final(ring->header->extent);
+}
+
 static uint64_t step_end(uint64_t first, uint32_t blocks)
 {
     return first + STEP_BLOCKS < blocks ? first + STEP_BLOCKS : blocks;

@@ -123,6 +123,12 @@ def test_keep_0_leaves_only_the_ring_of_a_crash(program, trace):
     assert pick(process, "pid", "live_bytes") == (int(traced.result.stdout.split()[-1]), 7002)
 
 
+def test_keep_0_keeps_the_ring_of_a_crash_after_a_failed_exec(trace):
+    script = "shopt -s execfail; exec /no/such/program; kill -KILL $$"
+    traced = trace("bash", "-c", script, env={"LIBTRACE_KEEP": 0}, status=-9)
+    assert [process["command"] for process in traced.stats()["processes"]] == ["bash"]
+
+
 def test_the_folder_and_its_rings_are_private(program, trace):
     traced = trace(program("ring/calls.c"), umask=0)
     (ring,) = traced.folder.iterdir()
