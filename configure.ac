@@ -67,6 +67,33 @@ AS_IF([test "x$enable_reader" != xno], [
 READER_CFLAGS="$READER_CFLAGS $LZMA_CFLAGS"
 READER_LIBS="$READER_LIBS $LZMA_LIBS -liberty -ldl -pthread"
 
+# The dashboard. Without these, `serve` and the HTML export say what to install.
+AC_ARG_WITH([civetweb],
+    [AS_HELP_STRING([--without-civetweb], [build no web server for 'tracereader serve'])])
+have_civetweb=no
+AS_IF([test "x$with_civetweb" != xno && test "x$enable_reader" != xno], [
+    AC_CHECK_LIB([civetweb], [mg_websocket_write], [have_civetweb=yes])
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <civetweb.h>]])], [], [have_civetweb=no])])
+AS_IF([test $have_civetweb = yes], [READER_LIBS="$READER_LIBS -lcivetweb"],
+    [test "x$with_civetweb" = xyes],
+    [AC_MSG_ERROR([civetweb with WebSocket support is missing: install libcivetweb-dev])])
+AM_CONDITIONAL([HAVE_CIVETWEB], [test $have_civetweb = yes])
+
+AC_ARG_WITH([dygraphs],
+    [AS_HELP_STRING([--with-dygraphs=DIR], [embed DIR/dygraph.min.js, for the dashboard's charts])])
+AC_MSG_CHECKING([for dygraphs])
+AS_CASE([$with_dygraphs],
+    [no], [DYGRAPHS=],
+    ["" | yes], [DYGRAPHS=/usr/share/javascript/dygraphs/dygraph.min.js],
+    [/*], [DYGRAPHS=$with_dygraphs/dygraph.min.js],
+    [DYGRAPHS=$PWD/$with_dygraphs/dygraph.min.js])
+AS_IF([test -n "$DYGRAPHS" && test ! -f "$DYGRAPHS"], [
+    AS_IF([test -n "$with_dygraphs"],
+        [AC_MSG_ERROR([there is no $DYGRAPHS: install libjs-dygraphs])])
+    DYGRAPHS=])
+AC_MSG_RESULT([${DYGRAPHS:-no}])
+AC_SUBST([DYGRAPHS])
+
 # The tests.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -17,7 +17,7 @@ struct timeline {
     struct timeline_point points[TIMELINE_CAPACITY];
 };
 
-static void append_point(struct timeline_point *point, const struct timeline_point *next)
+void timeline_point_append(struct timeline_point *point, const struct timeline_point *next)
 {
     point->end_ns = next->end_ns;
     for (size_t kind = 0; kind < MEMORY_KIND_COUNT; kind++) {
@@ -45,7 +45,7 @@ static void halve_points(struct timeline *timeline)
     timeline->width_ns *= 2;
     for (size_t i = 0; i < timeline->count; i++) {
         timeline->points[i] = timeline->points[2 * i];
-        append_point(&timeline->points[i], &timeline->points[2 * i + 1]);
+        timeline_point_append(&timeline->points[i], &timeline->points[2 * i + 1]);
     }
 }
 
@@ -155,7 +155,8 @@ GArray *timeline_points(struct timeline *timeline, unsigned most)
         if (i * MIN(most, count) / count == points->len)
             g_array_append_vals(points, point, 1);
         else
-            append_point(&g_array_index(points, struct timeline_point, points->len - 1), point);
+            timeline_point_append(&g_array_index(points, struct timeline_point, points->len - 1),
+                                  point);
     }
     return points;
 }

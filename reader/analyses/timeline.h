@@ -17,6 +17,9 @@ struct timeline_point {
     uint64_t allocations, frees, bytes_allocated;
 };
 
+/* Extends `point` by the one that follows it. */
+void timeline_point_append(struct timeline_point *point, const struct timeline_point *next);
+
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct timeline *timeline_new(struct stream *stream);
 void timeline_free(struct timeline *timeline);

@@ -47,6 +47,14 @@ char *output_take_text(struct output *out)
     return text;
 }
 
+GBytes *output_free_to_bytes(struct output *out)
+{
+    output_flush(out);
+    GBytes *bytes = g_string_free_to_bytes(out->text);
+    g_free(out);
+    return bytes;
+}
+
 void output_free(struct output *out)
 {
     output_flush(out);

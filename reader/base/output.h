@@ -27,6 +27,9 @@ struct output *output_new(FILE *file);
 struct output *output_new_in_memory(void);
 char *output_take_text(struct output *out);
 
+/* Frees an output in memory, and returns all that it holds. */
+GBytes *output_free_to_bytes(struct output *out);
+
 /* Flushes, but leaves the stream open. */
 void output_free(struct output *out);
 

@@ -226,6 +226,8 @@ static int run_export(const struct arguments *arguments, GError **error)
     const struct export_settings *settings = format ? chosen_export_settings(format, error) : NULL;
     if (!settings || !chosen_filters(error))
         return STATUS_TROUBLE;
+    if (format->is_available && !format->is_available(error))
+        return STATUS_TROUBLE;
     if (!output_path && !(format->has_own_destination && format->has_own_destination(settings))) {
         fail(error, "name what to write with -o OUT ('-' is stdout)");
         return STATUS_TROUBLE;

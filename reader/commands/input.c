@@ -9,6 +9,7 @@
 #include "reader/symbols/symbols.h"
 
 static int pid;
+static bool keeps_watching;
 static char **debug_folders;
 static enum numbering numbering;
 
@@ -41,6 +42,11 @@ const struct option_group input_options = {
     },
 };
 
+void input_keep_watching_folders(void)
+{
+    keeps_watching = true;
+}
+
 bool input_names_process(void)
 {
     return pid != 0;
@@ -67,7 +73,8 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
     }
     if (arguments->program)
         return open_program(trace, arguments->program, numbering, error);
-    struct open_options options = {.follow = follow, .ocaml_numbering = numbering};
+    struct open_options options = {
+        .follow = follow, .keeps_watching = keeps_watching, .ocaml_numbering = numbering};
     if (!check_no_tracing_options(error))
         return NULL;
     if (pid) {

@@ -13,6 +13,9 @@
 /* -p, and how sources are read. */
 extern const struct option_group input_options;
 
+/* From now on, a folder that is followed may be empty, and does not end with its processes. */
+void input_keep_watching_folders(void);
+
 /* Whether -p was given. */
 bool input_names_process(void);
 

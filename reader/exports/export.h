@@ -69,6 +69,9 @@ struct export_format {
     /* Set by a format that can do without -o: whether it has somewhere else to send its results. */
     bool (*has_own_destination)(const struct export_settings *settings);
 
+    /* Set by a format that a build may lack: false, with what to install, if this one does. */
+    bool (*is_available)(GError **error);
+
     bool (*write)(struct export_job *job, GError **error);
 };
 

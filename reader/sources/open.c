@@ -93,6 +93,16 @@ static bool has_running_process(struct catalog *catalog)
     return false;
 }
 
+static bool has_ring_from_the_future(struct catalog *catalog)
+{
+    const GPtrArray *entries = catalog_entries(catalog);
+    uint64_t now_ns = (uint64_t)g_get_monotonic_time() * 1000;
+    for (guint i = 0; i < entries->len; i++)
+        if (((const struct ring_entry *)g_ptr_array_index(entries, i))->identity.start_ns > now_ns)
+            return true;
+    return false;
+}
+
 static struct source *open_rings(struct trace *trace, char *const *paths,
                                  const struct open_options *options, GError **error)
 {
@@ -105,9 +115,11 @@ static struct source *open_rings(struct trace *trace, char *const *paths,
         if (g_file_test(*path, G_FILE_TEST_IS_DIR))
             reading.watch_folder = *path;
     }
-    if (found && catalog_entries(catalog)->len) {
+    reading.await_child = options->keeps_watching && reading.watch_folder &&
+                          !ocaml_source_has_files(ocaml) && !has_ring_from_the_future(catalog);
+    if (found && (catalog_entries(catalog)->len || reading.await_child)) {
         /* Rings from before a reboot may have times that following would wait days for. */
-        reading.follow &= has_running_process(catalog);
+        reading.follow &= reading.await_child || has_running_process(catalog);
         return combine(ring_source_open(trace, catalog, &reading), ocaml);
     }
     if (found && !ocaml_source_has_files(ocaml))

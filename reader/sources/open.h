@@ -8,8 +8,9 @@
 #include "reader/sources/source.h"
 
 struct open_options {
-    bool follow;       /* read running processes until they end, and not only up to this moment */
-    bool never_sleeps; /* a read that finds nothing returns at once */
+    bool follow;         /* read running processes until they end, and not only up to this moment */
+    bool keeps_watching; /* a folder that is followed may be empty, and outlasts its processes */
+    bool never_sleeps;   /* a read that finds nothing returns at once */
     enum numbering ocaml_numbering;
 };
 

@@ -193,6 +193,11 @@ void stream_visit_blocks(const struct stream *stream, uint32_t process, block_vi
             visit(state, &table->entries[i]);
 }
 
+bool stream_window_is_open(const struct stream *stream)
+{
+    return stream->started && stream->annotator.in_window;
+}
+
 bool stream_is_past_window(const struct stream *stream)
 {
     return stream->past_window;

@@ -77,5 +77,8 @@ typedef void block_visitor(void *state, const struct block *block);
 void stream_visit_blocks(const struct stream *stream, uint32_t process, block_visitor *visit,
                          void *state);
 
+/* Whether time has reached --from; false before the first event. */
+bool stream_window_is_open(const struct stream *stream);
+
 /* Whether time has passed --to. Later events are only searched for loss. */
 bool stream_is_past_window(const struct stream *stream);

@@ -15,7 +15,7 @@ struct folding {
     struct codes *codes;
     struct fold_settings settings;
     GArray *verdicts; /* struct verdict, by the function's code */
-    unsigned learnt_stacks;
+    unsigned learnt_stacks, found_wrappers;
 };
 
 struct folding *folding_new(struct codes *codes, const struct fold_settings *settings)
@@ -69,8 +69,15 @@ enum fold_reason folding_reason(struct folding *folding, const struct code *code
 void folding_add_wrapper(struct folding *folding, const struct code *function)
 {
     struct verdict *verdict = verdict_on(folding, function);
-    if (verdict->reason == NOT_FOLDED)
-        verdict->reason = FOLDED_FOUND;
+    if (verdict->reason != NOT_FOLDED)
+        return;
+    verdict->reason = FOLDED_FOUND;
+    folding->found_wrappers++;
+}
+
+unsigned folding_version(const struct folding *folding)
+{
+    return folding->found_wrappers;
 }
 
 void folding_learn(struct folding *folding, const struct site_totals *totals)

@@ -23,6 +23,9 @@ void folding_learn(struct folding *folding, const struct site_totals *totals);
 /* Takes the function for one that was found. */
 void folding_add_wrapper(struct folding *folding, const struct code *function);
 
+/* Changes whenever stacks may fold differently than before. */
+unsigned folding_version(const struct folding *folding);
+
 enum fold_reason folding_reason(struct folding *folding, const struct code *code);
 
 /* A walk that starts after the wrappers. A stack that has nothing else is left whole. If `via` is

@@ -1,0 +1,301 @@
+#include "reader/analyses/history/outline.h"
+
+/* With more cells than MOST_CELLS, the other three limits are halved until they fit. */
+enum { MOST_BRANCHES = 16000, MOST_SITES = 2000, MOST_STACKS = 2000, MOST_CELLS = 150000 };
+
+/* How much something matters: the sum of its shares in each profile, and in the average slice. */
+struct weights {
+    double *values;
+    size_t count;
+};
+
+struct drafter {
+    struct function_tree *tree;
+    const struct history *history;
+    const GPtrArray *profiles;
+    struct weights stacks, nodes, sites; /* by position, by node, and by site_key() */
+};
+
+/* The entries that a stack counts in. */
+struct targets {
+    uint32_t branch, site, stack; /* the last may be NO_ID */
+};
+
+static const struct stack_position *position_at(const struct drafter *drafter, size_t index)
+{
+    return site_table_at(&drafter->tree->positions, (unsigned)index);
+}
+
+static size_t site_key(const struct stack_position *position)
+{
+    return position->site ? position->site->id + 1 : 0;
+}
+
+static double share(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static struct weights weights_new(size_t count)
+{
+    return (struct weights){g_new0(double, count + 1), count};
+}
+
+static void place_all_stacks(const struct drafter *drafter)
+{
+    const struct site_table *stacks = &drafter->history->stacks;
+    function_tree_refresh(drafter->tree);
+    for (unsigned i = 0; i < site_table_count(stacks); i++)
+        function_tree_place(drafter->tree, site_table_stack_at(stacks, i));
+    for (unsigned p = 0; p < drafter->profiles->len; p++) {
+        const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
+        for (unsigned i = 0; i < sites->len; i++)
+            function_tree_place(drafter->tree, g_array_index(sites, struct site, i).stack);
+    }
+}
+
+static void weigh_by_profile(struct drafter *drafter, const struct profile *profile)
+{
+    enum amount_order order = profile->metric->order;
+    for (unsigned i = 0; i < profile->main.sites->len; i++) {
+        const struct site *site = &g_array_index(profile->main.sites, struct site, i);
+        drafter->stacks.values[function_tree_place(drafter->tree, site->stack)] +=
+            share(amount_weight(site->amount, order), amount_weight(profile->main.total, order));
+    }
+}
+
+/* So that a stack which stands out only in a quiet stretch is there when that is selected. */
+static void weigh_by_slices(struct drafter *drafter)
+{
+    const struct site_table *stacks = &drafter->history->stacks;
+    struct activity all = {0};
+    for (uint32_t slice = 0; slice < MOST_SLICES; slice++)
+        activity_at(&all, slice);
+    for (unsigned i = 0; i < site_table_count(stacks); i++)
+        activity_add(&all, site_table_at(stacks, i));
+
+    for (unsigned i = 0; i < site_table_count(stacks); i++) {
+        const struct activity *activity = site_table_at(stacks, i);
+        double sum = 0;
+        for (uint32_t c = 0; c < activity->count; c++) {
+            const struct activity_cell *cell = &activity->cells[c];
+            sum += share(cell->allocated.bytes, all.cells[cell->slice].allocated.bytes) +
+                   share(cell->alive.bytes, all.cells[cell->slice].alive.bytes);
+        }
+        unsigned index = function_tree_place(drafter->tree, site_table_stack_at(stacks, i));
+        drafter->stacks.values[index] += sum / MOST_SLICES;
+    }
+    activity_clear(&all);
+}
+
+/* So that a site which is spread over many small stacks still has one to show. */
+static void promote_heaviest_stacks(struct drafter *drafter)
+{
+    double *weights = drafter->stacks.values;
+    g_autofree double **heaviest = g_new0(double *, drafter->sites.count + 1);
+    for (size_t i = 0; i < drafter->stacks.count; i++) {
+        size_t key = site_key(position_at(drafter, i));
+        if (!heaviest[key] || weights[i] > *heaviest[key])
+            heaviest[key] = &weights[i];
+    }
+    for (size_t key = 0; key < drafter->sites.count; key++)
+        if (heaviest[key])
+            *heaviest[key] = drafter->sites.values[key];
+}
+
+static void weigh(struct drafter *drafter)
+{
+    const GArray *nodes = drafter->tree->nodes;
+    drafter->stacks = weights_new(site_table_count(&drafter->tree->positions));
+    for (unsigned p = 0; p < drafter->profiles->len; p++)
+        weigh_by_profile(drafter, drafter->profiles->pdata[p]);
+    weigh_by_slices(drafter);
+
+    size_t site_keys = 0;
+    for (size_t i = 0; i < drafter->stacks.count; i++)
+        site_keys = MAX(site_keys, site_key(position_at(drafter, i)) + 1);
+    drafter->sites = weights_new(site_keys);
+    drafter->nodes = weights_new(nodes->len);
+    for (size_t i = 0; i < drafter->stacks.count; i++) {
+        drafter->nodes.values[position_at(drafter, i)->node] += drafter->stacks.values[i];
+        drafter->sites.values[site_key(position_at(drafter, i))] += drafter->stacks.values[i];
+    }
+    for (unsigned node = nodes->len - 1; node; node--)
+        drafter->nodes.values[g_array_index(nodes, struct function_node, node).parent] +=
+            drafter->nodes.values[node];
+    promote_heaviest_stacks(drafter);
+}
+
+static int heavier_first(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+/* A weight that at most `most` of them exceed. */
+static double cutoff(struct weights weights, size_t most)
+{
+    static const double not_worth_sorting = 1e-5;
+    if (weights.count <= most)
+        return -1;
+    double floor = weights.count > 16 * most ? not_worth_sorting : 0;
+    g_autoptr(GArray) sorted = g_array_new(false, false, sizeof(double));
+    for (size_t i = 0; i < weights.count; i++)
+        if (weights.values[i] > floor)
+            g_array_append_val(sorted, weights.values[i]);
+    g_array_sort(sorted, heavier_first);
+    return sorted->len > most ? g_array_index(sorted, double, most) : floor;
+}
+
+static struct outline_entry *entry_at(const GArray *entries, uint32_t index)
+{
+    return &g_array_index(entries, struct outline_entry, index);
+}
+
+static uint32_t add_entry(GArray *entries, struct outline_entry entry)
+{
+    g_array_append_val(entries, entry);
+    return entries->len - 1;
+}
+
+/* Returns each node's branch. The small children of a branch share one, with all below them. */
+static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches, size_t most)
+{
+    double lightest = cutoff(drafter->nodes, most);
+    uint32_t *branch_of = g_new0(uint32_t, drafter->nodes.count);
+    g_autofree uint32_t *rest_of = g_new0(uint32_t, drafter->nodes.count);
+    add_entry(branches, (struct outline_entry){0});
+    for (size_t id = 1; id < drafter->nodes.count; id++) {
+        struct function_node node = g_array_index(drafter->tree->nodes, struct function_node, id);
+        struct outline_entry entry = {.parent = branch_of[node.parent]};
+        if (entry_at(branches, entry.parent)->is_rest) {
+            branch_of[id] = entry.parent;
+        } else if (drafter->nodes.values[id] > lightest) {
+            entry.code = node.code;
+            branch_of[id] = add_entry(branches, entry);
+        } else {
+            entry.is_rest = true;
+            if (!rest_of[node.parent])
+                rest_of[node.parent] = add_entry(branches, entry);
+            branch_of[id] = rest_of[node.parent];
+        }
+    }
+    return branch_of;
+}
+
+static struct targets *choose_entries(const struct drafter *drafter, struct outline *outline,
+                                      unsigned halvings)
+{
+    g_autofree uint32_t *branch_of =
+        choose_branches(drafter, outline->branches, MOST_BRANCHES >> halvings);
+    double lightest_site = cutoff(drafter->sites, MOST_SITES >> halvings);
+    double lightest_stack = cutoff(drafter->stacks, MOST_STACKS >> halvings);
+    g_autofree uint32_t *site_of = g_new0(uint32_t, drafter->sites.count + 1);
+    add_entry(outline->sites, (struct outline_entry){.is_rest = true});
+
+    struct targets *targets = g_new(struct targets, drafter->stacks.count + 1);
+    for (size_t i = 0; i < drafter->stacks.count; i++) {
+        const struct stack_position *position = position_at(drafter, i);
+        size_t key = site_key(position);
+        if (!site_of[key] && drafter->sites.values[key] > lightest_site)
+            site_of[key] =
+                add_entry(outline->sites, (struct outline_entry){.code = position->site});
+        targets[i] = (struct targets){branch_of[position->node], site_of[key], NO_ID};
+        if (site_of[key] && position->site && drafter->stacks.values[i] > lightest_stack)
+            targets[i].stack =
+                add_entry(outline->stacks,
+                          (struct outline_entry){.parent = site_of[key], .stack = position->stack});
+    }
+    return targets;
+}
+
+static void add_profile(const struct drafter *drafter, struct outline *outline,
+                        const struct targets *targets, unsigned p)
+{
+    const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
+    for (unsigned i = 0; i < sites->len; i++) {
+        const struct site *site = &g_array_index(sites, struct site, i);
+        struct targets to = targets[function_tree_place(drafter->tree, site->stack)];
+        amount_add(&entry_at(outline->branches, to.branch)->amounts[p], site->amount);
+        amount_add(&entry_at(outline->sites, to.site)->amounts[p], site->amount);
+        if (to.stack != NO_ID)
+            amount_add(&entry_at(outline->stacks, to.stack)->amounts[p], site->amount);
+    }
+}
+
+static void add_history(const struct drafter *drafter, struct outline *outline,
+                        const struct targets *targets)
+{
+    const struct site_table *stacks = &drafter->history->stacks;
+    for (unsigned i = 0; i < site_table_count(stacks); i++) {
+        const struct activity *activity = site_table_at(stacks, i);
+        struct targets to =
+            targets[function_tree_place(drafter->tree, site_table_stack_at(stacks, i))];
+        activity_add(&entry_at(outline->branches, to.branch)->activity, activity);
+        activity_add(&entry_at(outline->sites, to.site)->activity, activity);
+        if (to.stack != NO_ID)
+            activity_add(&entry_at(outline->stacks, to.stack)->activity, activity);
+    }
+}
+
+static void clear_entry(void *entry)
+{
+    activity_clear(&((struct outline_entry *)entry)->activity);
+}
+
+static GArray *entries_new(void)
+{
+    GArray *entries = g_array_new(false, false, sizeof(struct outline_entry));
+    g_array_set_clear_func(entries, clear_entry);
+    return entries;
+}
+
+static size_t cells_in(const GArray *entries)
+{
+    size_t count = 0;
+    for (unsigned i = 0; i < entries->len; i++)
+        count += entry_at(entries, i)->activity.count;
+    return count;
+}
+
+/* NULL if it would be too large. */
+static struct outline *draft(const struct drafter *drafter, unsigned halvings)
+{
+    struct outline *outline = g_new(struct outline, 1);
+    *outline = (struct outline){entries_new(), entries_new(), entries_new()};
+    g_autofree struct targets *targets = choose_entries(drafter, outline, halvings);
+    add_history(drafter, outline, targets);
+    if (cells_in(outline->branches) + cells_in(outline->sites) + cells_in(outline->stacks) >
+        MOST_CELLS) {
+        outline_free(outline);
+        return NULL;
+    }
+    for (unsigned p = 0; p < drafter->profiles->len; p++)
+        add_profile(drafter, outline, targets, p);
+    return outline;
+}
+
+struct outline *outline_new(struct function_tree *tree, const struct history *history,
+                            const GPtrArray *profiles)
+{
+    g_assert(profiles->len <= MOST_OUTLINED_PROFILES);
+    struct drafter drafter = {.tree = tree, .history = history, .profiles = profiles};
+    place_all_stacks(&drafter);
+    weigh(&drafter);
+    struct outline *outline = NULL;
+    for (unsigned halvings = 0; !outline; halvings++)
+        outline = draft(&drafter, halvings);
+    g_free(drafter.stacks.values);
+    g_free(drafter.nodes.values);
+    g_free(drafter.sites.values);
+    return outline;
+}
+
+void outline_free(struct outline *outline)
+{
+    g_array_unref(outline->branches);
+    g_array_unref(outline->sites);
+    g_array_unref(outline->stacks);
+    g_free(outline);
+}

@@ -1,0 +1,31 @@
+/* Profiles and a history, cut down to a size that a page can hold whatever the trace: the tree of
+ * functions, the call sites and the stacks that matter most. Nothing is dropped. What is too small
+ * for an entry of its own is summed into one for the rest, so every amount is exact. */
+#pragma once
+
+#include "reader/analyses/history/function_tree.h"
+#include "reader/analyses/history/history.h"
+#include "reader/analyses/profile.h"
+
+enum { MOST_OUTLINED_PROFILES = 16 };
+
+struct outline_entry {
+    uint32_t parent;         /* of a branch, a branch; of a stack, a site */
+    const struct code *code; /* NULL for the root, for the rest, and for blocks without a stack */
+    bool is_rest;
+    uint32_t stack; /* only in `stacks` */
+    struct amount amounts[MOST_OUTLINED_PROFILES];
+    struct activity activity;
+};
+
+/* Each array holds struct outline_entry. */
+struct outline {
+    GArray *branches; /* the root first, parents before children; amounts leave out the children */
+    GArray *sites;
+    GArray *stacks; /* some of those that the sites are made of */
+};
+
+/* `profiles` holds struct profile. */
+struct outline *outline_new(struct function_tree *tree, const struct history *history,
+                            const GPtrArray *profiles);
+void outline_free(struct outline *outline);

@@ -1,0 +1,45 @@
+/* Cuts the window into equal slices of time, and doubles their width whenever they run out. Every
+ * slicing of one stream has the same edges, and those are also edges of the timeline's points. */
+#pragma once
+
+#include "reader/stream/stream.h"
+
+/* A run has between half of this many slices and all of them. */
+enum { MOST_SLICES = 256, NARROWEST_SLICE_NS = 1000 };
+
+struct slicing {
+    uint64_t origin_ns; /* UINT64_MAX until the window opens */
+    unsigned doublings;
+};
+
+#define SLICING_BEFORE_WINDOW ((struct slicing){.origin_ns = UINT64_MAX})
+
+/* Call before each batch, and before reading the results. */
+static inline void slicing_find_origin(struct slicing *slicing, const struct stream *stream)
+{
+    if (slicing->origin_ns == UINT64_MAX && stream_window_is_open(stream))
+        slicing->origin_ns = stream_window_start(stream);
+}
+
+static inline uint64_t slicing_width_ns(struct slicing slicing)
+{
+    return (uint64_t)NARROWEST_SLICE_NS << slicing.doublings;
+}
+
+/* A slice includes its end. The first also takes whatever came before the window. */
+static inline uint64_t slice_at(struct slicing slicing, uint64_t time_ns)
+{
+    if (time_ns <= slicing.origin_ns)
+        return 0;
+    return (time_ns - slicing.origin_ns - 1) / NARROWEST_SLICE_NS >> slicing.doublings;
+}
+
+/* If `time_ns` lies past the last slice, doubles the width once and returns true. The caller then
+ * merges each pair of its slices, and asks again. */
+static inline bool slicing_widen_for(struct slicing *slicing, uint64_t time_ns)
+{
+    if (G_LIKELY(slice_at(*slicing, time_ns) < MOST_SLICES))
+        return false;
+    slicing->doublings++;
+    return true;
+}

@@ -1,0 +1,40 @@
+/* What happened on each thread, as far as a picture has room for it: when the thread ran, the
+ * longest spans, and the latest events of other kinds. */
+#pragma once
+
+#include "reader/analyses/spans.h"
+
+struct lane_life {
+    uint64_t begin_ns; /* 0 for a thread that has had no event */
+    uint64_t end_ns;   /* 0 while it runs */
+    bool has_spans;
+};
+
+struct lane_span {
+    uint32_t thread, name, depth;
+    bool cut;
+    uint64_t begin_ns, end_ns;
+};
+
+struct lane_mark {
+    uint32_t thread;
+    uint32_t name; /* of an instant or custom event; else NO_ID */
+    enum event_kind kind;
+    uint64_t time_ns;
+};
+
+struct thread_lanes {
+    struct spans *pairing;
+    GArray *lives;                /* struct lane_life, by thread */
+    GArray *spans;                /* struct lane_span, in no order */
+    GArray *lifecycle, *instants; /* struct lane_mark, oldest first */
+    uint64_t dropped_spans, dropped_marks;
+    uint64_t longest_dropped_ns;
+};
+
+/* Becomes a consumer of the stream, so it must last until that has finished. */
+struct thread_lanes *thread_lanes_new(struct stream *stream);
+void thread_lanes_free(struct thread_lanes *lanes);
+
+/* Call after stream_finish(): it ends the spans that are still open. */
+void thread_lanes_finish(struct thread_lanes *lanes);

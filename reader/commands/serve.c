@@ -1,0 +1,142 @@
+#include "reader/base/messages.h"
+#include "reader/commands/command.h"
+#include "reader/commands/input_program.h"
+#include "reader/commands/reading.h"
+#include "reader/commands/signals.h"
+#include "reader/web/access.h"
+#include "reader/web/page.h"
+#include "reader/web/publisher.h"
+
+enum { LARGEST_PORT = 65535, IDLE_US = 20 * 1000, LIVE_LAG_NS = 500 * 1000 * 1000 };
+
+static uint64_t port;
+static const char *address = "127.0.0.1";
+static const char *token_path;
+static char **host_names;
+
+static bool option_port(const struct option_spec *option, const char *text, GError **error)
+{
+    return option_count(option, text, error) &&
+           (port <= LARGEST_PORT || fail(error, "the largest port is %d", LARGEST_PORT));
+}
+
+static bool option_address(const struct option_spec *option, const char *text, GError **error)
+{
+    if (!g_hostname_is_ip_address(text))
+        return fail(error, "'%s' is not an IP address, such as 127.0.0.1 or ::1", text);
+    return option_text(option, text, error);
+}
+
+static const struct option_group serve_options = {
+    "Options",
+    (const struct option_spec[]){
+        {"port", 0, "N", "Listen on this port; by default, on any that is free", option_port, &port,
+         NULL},
+        {"bind", 0, "ADDRESS", "Listen on this address, and not on 127.0.0.1", option_address,
+         &address, NULL},
+        {"allow-host", 0, "NAME", "Also answer under this host name; may be repeated", option_texts,
+         &host_names, NULL},
+        {"token-file", 0, "FILE", "Take the token from this file, and not at random", option_text,
+         &token_path, NULL},
+        {0},
+    },
+};
+
+static void announce(const struct server *server, const char *token)
+{
+    bool is_any = g_str_equal(address, "0.0.0.0");
+    if (!g_str_has_prefix(address, "127.") && !g_str_equal(address, "::1"))
+        print_note("other machines can reach this server, and nothing is encrypted");
+    g_autofree char *query = g_strconcat("token=", token, NULL);
+    g_autofree char *url =
+        g_uri_join(G_URI_FLAGS_NONE, "http", NULL, is_any ? "127.0.0.1" : address,
+                   (int)server_port(server), "/", query, NULL);
+    print_note("serving until Ctrl-C; open this in a browser:");
+    output_printf(standard_output(), "%s\n", url);
+    output_flush(standard_output());
+}
+
+static bool has_caught_up(const struct input *input)
+{
+    return input->live &&
+           input->source->reached_ns + LIVE_LAG_NS >= (uint64_t)g_get_monotonic_time() * 1000;
+}
+
+static void serve(struct reading *reading, struct publisher *publisher)
+{
+    struct dashboard *dashboard = dashboard_new(reading->stream, reading->input->symbols);
+    struct labelled_sites *sites = labelled_sites_new(reading->stream);
+    while ((reading->input->live || !signals_interrupted()) && reading_advance(reading)) {
+        dashboard->phase = has_caught_up(reading->input) ? DASHBOARD_LIVE : DASHBOARD_READING;
+        publisher_attend(publisher, dashboard, sites);
+    }
+    stream_finish(reading->stream);
+    dashboard_finish(dashboard);
+
+    /* Until now, a program that we ran got the signals. */
+    if (reading->runs_program) {
+        signals_catch_interrupt();
+        print_note("the program has ended; still serving until Ctrl-C");
+    }
+    while (!signals_interrupted() && !standard_output()->error) {
+        publisher_attend(publisher, dashboard, sites);
+        g_usleep(IDLE_US);
+    }
+    labelled_sites_free(sites);
+    dashboard_free(dashboard);
+}
+
+/* The server comes first, so that a port that is taken does not leave a program running. */
+static bool listen_and_serve(const struct arguments *arguments, struct publisher *publisher,
+                             const char *token, GError **error)
+{
+    struct server_settings settings = {
+        .address = address, .port = (unsigned)port, .token = token, .host_names = host_names};
+    publisher_describe(publisher, &settings);
+    struct server *server = server_start(&settings, error);
+    if (!server)
+        return false;
+    if (!arguments->program)
+        signals_catch_interrupt();
+    input_keep_watching_folders();
+    struct reading reading;
+    bool opened = reading_open(&reading, arguments, true, error);
+    if (opened) {
+        announce(server, token);
+        serve(&reading, publisher);
+        reading_close(&reading);
+    }
+    server_stop(server);
+    return opened;
+}
+
+static int run_serve(const struct arguments *arguments, GError **error)
+{
+    if (!page_is_available(error))
+        return STATUS_TROUBLE;
+    g_autofree char *token = access_token_new(token_path, error);
+    if (!token)
+        return STATUS_TROUBLE;
+    struct publisher *publisher = publisher_new();
+    bool served = listen_and_serve(arguments, publisher, token, error);
+    publisher_free(publisher);
+    return served ? STATUS_DONE : STATUS_TROUBLE;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "Show a dashboard in the browser, live or of a recording",
+    .usage = INPUT_USAGE,
+    .description = "Prints the address of a page with a timeline, flame graphs, call sites, "
+                   "threads and latencies. It also serves /metrics for Prometheus and "
+                   "/debug/pprof/heap for pprof. Whatever shows stacks needs the token in that "
+                   "address.\n" INPUT_DESCRIPTION,
+    .groups = {&serve_options, &input_options, &tracing_options, &filter_options},
+    .examples =
+        {
+            {"tracereader serve -- ./prog", "Watch a program's heap while you use it."},
+            {"tracereader serve prog.trace", "Explore a recording."},
+            {"tracereader serve --port 9464 /run/traces", "Let Prometheus scrape a folder."},
+        },
+    .run = run_serve,
+};

@@ -1,0 +1,40 @@
+/* The analyses behind the page, and their results as the JSON that page/snapshot.d.ts describes. */
+#pragma once
+
+#include "reader/analyses/analysis.h"
+#include "reader/analyses/history/counter_history.h"
+#include "reader/analyses/history/outline.h"
+#include "reader/analyses/history/thread_lanes.h"
+#include "reader/analyses/latency/latency.h"
+#include "reader/base/output.h"
+
+enum dashboard_phase {
+    DASHBOARD_READING, /* a recording, or the past of a live source */
+    DASHBOARD_LIVE,    /* it has caught up */
+    DASHBOARD_FINISHED,
+};
+
+struct dashboard {
+    enum dashboard_phase phase;
+    struct analysis *analysis;
+    struct history *history;
+    struct function_tree *tree;
+    struct counter_history *counters;
+    struct thread_lanes *lanes;
+    struct call_times *call_times;
+    struct span_times *span_times;
+    struct collector_times *collector_times;
+};
+
+/* Call before the first event. It must last until the stream has finished. */
+struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols);
+void dashboard_free(struct dashboard *dashboard);
+
+/* Call after stream_finish(). */
+void dashboard_finish(struct dashboard *dashboard);
+
+/* Everything that the page shows. Between any two batches; it takes longer with more stacks. */
+void dashboard_write_snapshot(struct dashboard *dashboard, struct output *out);
+
+/* Only the snapshot's "status", which is always quick. */
+void dashboard_write_status(struct dashboard *dashboard, struct output *out);

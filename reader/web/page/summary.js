@@ -1,0 +1,85 @@
+/** The header, the notes on what the trace lacks, and the totals. */
+
+import { byId, element, faint, fill } from "page/dom.js";
+import * as format from "page/format.js";
+
+/** @param {Status} status @param {import("page/connection.js").Link} link
+ * @returns {[text: string, style: string]} */
+function stateOf(status, link) {
+    if (status.phase !== "finished" && link === "lost")
+        return ["Disconnected; trying again", "warning"];
+    if (status.phase === "reading") return ["Reading", "warning"];
+    if (status.phase === "live")
+        return status.running ? ["Live", "live"] : ["No process is running", ""];
+    if (status.running) return ["Still running when the trace ends", ""];
+    return [status.leader ? `Ended: ${status.leader.end}` : "Nothing was traced", ""];
+}
+
+/** @param {Status | undefined} status @param {import("page/connection.js").Link} link */
+export function renderState(status, link) {
+    const waiting = link === "lost" ? "Cannot connect; trying again" : "Loading";
+    const [text, style] = status ? stateOf(status, link) : [waiting, ""];
+    const badge = byId("state");
+    if (badge.textContent !== text) badge.textContent = text;
+    badge.className = `badge ${style}`;
+    byId("freeze").hidden = !status || status.phase === "finished";
+}
+
+/** @param {Figure} figure @param {(value: number) => string} spell */
+function figureText({ value, estimated }, spell) {
+    return value === null
+        ? "unknown"
+        : format.hedged(estimated ? "estimated" : "exact", spell(value));
+}
+
+/** @param {string} label @param {string} value @param {string} detail */
+function tile(label, value, detail) {
+    return element(
+        "div",
+        { class: "card" },
+        faint(label),
+        element("strong", {}, value),
+        faint(detail),
+    );
+}
+
+/** @param {Status} status */
+function tiles(status) {
+    const size = (/** @type {Figure} */ figure) => figureText(figure, format.bytes);
+    const count = (/** @type {Figure} */ figure) => figureText(figure, format.count);
+    const runs = status.phase !== "finished" && status.running > 0;
+    const processes =
+        status.processes === 1 ? "" : ` in ${format.count(status.processes)} processes`;
+    return [
+        runs
+            ? tile("Heap now", size(status.heap), `peak ${size(status.peak)}`)
+            : tile("Peak heap", size(status.peak), "as asked of the allocator"),
+        runs
+            ? tile("RSS now", size(status.rss), `peak ${size(status.peakRss)}`)
+            : tile("Peak RSS", size(status.peakRss), "resident memory"),
+        tile("Still allocated", size(status.liveBytes), `blocks: ${count(status.liveBlocks)}`),
+        tile("Allocations", count(status.allocations), `frees: ${count(status.frees)}`),
+        tile("Allocated", size(status.allocated), "in all, freed or not"),
+        tile(
+            "Time",
+            format.duration(status.now),
+            format.counted(status.threads, "thread") + processes,
+        ),
+    ];
+}
+
+/** @param {Status} status */
+export function renderSummary(status) {
+    const { leader } = status;
+    document.title = leader ? `${leader.title} · libtrace` : "libtrace";
+    fill(byId("title"), leader?.title ?? "", leader && faint(` · pid ${leader.pid}`));
+    const badge = (/** @type {string} */ text) => element("span", { class: "badge warning" }, text);
+    fill(
+        byId("badges"),
+        status.filtered && badge("Filtered"),
+        status.sampled && badge("Sampled"),
+        !status.complete && badge("Incomplete"),
+    );
+    fill(byId("notes"), ...status.notes.map((note) => element("p", { class: "note" }, note)));
+    fill(byId("tiles"), ...tiles(status));
+}

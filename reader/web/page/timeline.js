@@ -1,0 +1,185 @@
+/** The heap stacked by its largest sites, RSS, and the rate of calls. */
+
+import { COLOURS, GREY, drawChart, plotBand } from "page/charts.js";
+import { byId, element, faint, fill, swatch } from "page/dom.js";
+import * as format from "page/format.js";
+import { attachRange } from "page/range.js";
+import { CELL_SIZE, CHANGE, metricNamed, timeText } from "page/selection.js";
+import { siteKey } from "page/sites.js";
+import { setState } from "page/state.js";
+
+const HIGHEST = "rgba(150, 160, 180, 0.2)";
+const OTHERS = "rgba(150, 160, 180, 0.45)";
+
+/** @typedef {{site: Entry, levels: number[], highest: number, colour: string}} Band */
+
+/** A site keeps its colour for as long as it has a band. @type {Map<string, string>} */
+let coloursBySite = new Map();
+
+/** The bytes that it held at the end of each slice. @param {Entry} site @param {number} length */
+function levelsOf({ cells }, length) {
+    const levels = new Array(length).fill(0);
+    for (let i = 0; i < cells.length; i += CELL_SIZE) levels[cells[i]] = cells[i + CHANGE];
+    for (let slice = 1; slice < length; slice++) levels[slice] += levels[slice - 1];
+    return levels;
+}
+
+/** @param {Snapshot} snapshot @param {Band[]} bands */
+function giveColours(snapshot, bands) {
+    const keys = bands.map((band) => siteKey(snapshot, band.site));
+    coloursBySite = new Map([...coloursBySite].filter(([key]) => keys.includes(key)));
+    const unused = COLOURS.filter((colour) => ![...coloursBySite.values()].includes(colour));
+    keys.forEach((key, i) => {
+        bands[i].colour = coloursBySite.get(key) ?? unused.shift() ?? GREY;
+        coloursBySite.set(key, bands[i].colour);
+    });
+}
+
+/** @param {Snapshot} snapshot @returns {Band[]} */
+function largestSites(snapshot) {
+    const bands = snapshot.sites
+        .filter((site) => site.code !== format.THE_REST)
+        .map((site) => {
+            const levels = levelsOf(site, snapshot.slices.length);
+            return { site, levels, highest: Math.max(...levels), colour: GREY };
+        })
+        .filter((band) => band.highest > 0)
+        .sort((a, b) => b.highest - a.highest)
+        .slice(0, COLOURS.length);
+    giveColours(snapshot, bands);
+    return bands;
+}
+
+/** Each slice's values are drawn at its end, and the first one's also at its start.
+ * @param {Slice[]} slices @param {(slice: Slice, index: number) => (number | null)[]} values */
+function rowsOf(slices, values) {
+    const rows = slices.map((slice, index) => [slice.end, ...values(slice, index)]);
+    return [[slices[0].start, ...values(slices[0], 0)], ...rows];
+}
+
+/** @param {Snapshot} snapshot @param {Band[]} bands @param {Metric} heap */
+function drawHeap({ slices }, bands, heap) {
+    const rows = rowsOf(slices, (slice, index) => {
+        let sum = 0;
+        const tops = bands.map((band) => (sum += band.levels[index])).reverse();
+        return heap.certainty === "unknown" ? [0, 0] : [slice.highest, slice.heap, ...tops];
+    });
+    fill(byId("heap-title"), "Heap", caveat(heap));
+    const colors = [HIGHEST, OTHERS, ...bands.map((band) => band.colour).reverse()];
+    const axes = { spell: format.bytes, times: false };
+    drawChart(byId("heap-chart"), rows, axes, { colors, plotter: plotBand });
+    byId("heap-chart").hidden = heap.certainty === "unknown";
+}
+
+/** @param {Metric} metric */
+function caveat({ certainty }) {
+    const words = { exact: "", estimated: "estimated", at_least: "at least", unknown: "unknown" };
+    return element("span", { class: "warning" }, words[certainty] && ` (${words[certainty]})`);
+}
+
+/** @param {Snapshot} snapshot */
+function drawRss({ slices }) {
+    const measured = slices.some((slice) => slice.rss);
+    fill(byId("rss-title"), "RSS", !measured && faint(" (not measured)"));
+    const rows = rowsOf(slices, (slice) => [slice.rss || null]);
+    const options = { colors: [COLOURS[4]], fillGraph: true };
+    drawChart(byId("rss-chart"), rows, { spell: format.bytes, times: false }, options);
+}
+
+/** @param {Slice} slice @param {number} calls */
+const perSecond = (slice, calls) => (calls * 1e9) / Math.max(slice.end - slice.start, 1);
+
+/** @param {Snapshot} snapshot @param {Metric} calls */
+function drawRates({ slices }, calls) {
+    const [allocating, freeing] = [`${COLOURS[0]}99`, COLOURS[1]];
+    fill(
+        byId("rate-title"),
+        "Calls per second",
+        caveat(calls),
+        faint(swatch(allocating), "allocations", swatch(freeing), "frees"),
+    );
+    // A slice that has only just begun would show a burst as a huge rate.
+    const shortest = (slices[0].end - slices[0].start) / 2;
+    const rows = rowsOf(slices, (slice) =>
+        calls.certainty === "unknown" || slice.end - slice.start < shortest
+            ? [null, null]
+            : [perSecond(slice, slice.allocations), perSecond(slice, slice.frees)],
+    );
+    const axes = { spell: format.shortCount, times: true };
+    return drawChart(byId("rate-chart"), rows, axes, {
+        colors: [allocating, freeing],
+        strokeWidth: 1,
+        series: { s1: { plotter: plotBand } },
+    });
+}
+
+/** @param {Snapshot} snapshot @param {Band[]} bands @param {Metric} heap */
+function renderLegend(snapshot, bands, heap) {
+    const rows = bands.map(({ site, highest, colour }) => {
+        const key = siteKey(snapshot, site);
+        const name = format.functionName(snapshot, site.code);
+        const search = snapshot.codes[site.code] ? name : "";
+        return element(
+            "button",
+            {
+                "data-key": key,
+                title: `${name}\n${format.place(snapshot.codes[site.code])}`,
+                onclick: () => setState({ tab: "sites", search, open: key }),
+            },
+            swatch(colour),
+            element("span", { class: "cut code" }, name.split("::").slice(-2).join("::")),
+            faint(format.hedged(heap.certainty, format.bytes(highest))),
+        );
+    });
+    const key = (/** @type {string} */ colour, /** @type {string} */ text) =>
+        element("div", { class: "key-row" }, swatch(colour), text);
+    if (heap.certainty === "unknown") fill(byId("legend"), faint(heap.note ?? ""));
+    else
+        fill(
+            byId("legend"),
+            element("h2", {}, "Largest sites", faint("highest point")),
+            ...rows,
+            key(OTHERS, "all other sites"),
+            key(HIGHEST, "highest within a slice"),
+        );
+}
+
+/** @param {View} view @param {Band[]} bands @param {number} index */
+function describeSlice(view, bands, index) {
+    const { snapshot } = view;
+    const slice = snapshot.slices[index];
+    /** @param {number} value */
+    const size = (value) =>
+        format.hedged(metricNamed(snapshot, "peak").certainty, format.bytes(value));
+    /** @param {string} text */
+    const rate = (text) => format.hedged(metricNamed(snapshot, "bytes").certainty, `${text}/s`);
+    /** @param {string} value @param {(Node | string)[]} label */
+    const row = (value, ...label) =>
+        element("div", { class: "row" }, element("span", { class: "cut" }, ...label), value);
+    return [
+        element("strong", {}, timeText(view, slice.end)),
+        row(size(slice.heap), "Heap"),
+        ...bands.map(({ site, levels, colour }) =>
+            row(size(levels[index]), swatch(colour), format.functionName(snapshot, site.code)),
+        ),
+        row(size(slice.highest), "Highest in the slice"),
+        slice.rss > 0 && row(format.bytes(slice.rss), "RSS"),
+        row(rate(format.shortCount(perSecond(slice, slice.allocations))), "Allocations"),
+        row(rate(format.shortCount(perSecond(slice, slice.frees))), "Frees"),
+        row(rate(format.bytes(perSecond(slice, slice.allocated))), "Allocated"),
+    ];
+}
+
+/** @param {View} view */
+export function renderTimeline(view) {
+    const { snapshot } = view;
+    byId("timeline").hidden = !snapshot.slices.length;
+    if (!snapshot.slices.length) return;
+    const heap = metricNamed(snapshot, "peak");
+    const bands = heap.certainty === "unknown" ? [] : largestSites(snapshot);
+    drawHeap(snapshot, bands, heap);
+    drawRss(snapshot);
+    const ruler = drawRates(snapshot, metricNamed(snapshot, "allocations"));
+    renderLegend(snapshot, bands, heap);
+    attachRange(view, ruler, (index) => describeSlice(view, bands, index));
+}
