@@ -13,6 +13,14 @@ import ring_support  # noqa: E402
 import support  # noqa: E402
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """./bootstrap interop has installed the tools, so a test that misses one must not pass."""
+    report = (yield).get_result()
+    if report.skipped and item.get_closest_marker("interop") and support.INTEROP_TOOLS:
+        report.outcome = "failed"
+
+
 @pytest.fixture(autouse=True)
 def trace_folder(tmp_path, monkeypatch):
     """The test's own LIBTRACE_DIR, not yet created. None of the user's settings reach a test."""

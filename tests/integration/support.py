@@ -21,6 +21,9 @@ BUILD = Path(os.environ.get("LIBTRACE_TEST_BUILD", TOP / "build")).resolve()
 TRACEREADER = BUILD / "tracereader"
 LIBTRACE = BUILD / "libtrace.so"
 
+# Where ./bootstrap interop has installed its tools, whose bin/ is then on PATH; or None.
+INTEROP_TOOLS = os.environ.get("LIBTRACE_TEST_TOOLS")
+
 # Selects the blocks that programs/cases/case.h calls marked.
 MARKED = ["--min-size", "7744", "--max-size", "7744"]
 
