@@ -29,7 +29,12 @@ lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) -D_GNU_SOURCE -I$(abs_top_srcdir) -I$(abs_top_builddir)' \
 		'-I$(abs_top_srcdir)/reader/cursor/include' \
 		'-I$(abs_top_srcdir)/preload/include $(lint_includes:-I%=-isystem %)'
-.PHONY: lint-flags
+
+package: dist
+	$(top_srcdir)/.debian/build $(distdir).tar.gz debian-package
+	@ls '$(abs_top_builddir)'/debian-package/*.deb
+
+.PHONY: lint-flags package
 endif
 
 # Folders are distributed whole, so take out what tools and builds have left in them.
@@ -40,11 +45,5 @@ endif
 	find '$(distdir)' \( -name __pycache__ -o -name '.*_cache' -o -name node_modules \
 		-o -name .deps -o -name .dirstamp -o -name '*.o' -o -name '*~' \) -prune -exec rm -rf {} +
 
-package: dist
-	$(top_srcdir)/.debian/build $(distdir).tar.gz debian-package
-	@ls '$(abs_top_builddir)'/debian-package/*.deb
-
 distclean-local:
 	rm -rf debian-package aarch64 tests/fuzz/*-corpus
-
-.PHONY: package
