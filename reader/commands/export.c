@@ -182,6 +182,7 @@ static bool export_as(const struct export_format *format, const struct export_se
     struct exporter exporter = {
         .job = {.operations = &operations,
                 .settings = settings,
+                .path = output_path,
                 .baseline = baseline->analysis,
                 .baseline_profile = baseline->profile},
         .format = format,
@@ -220,18 +221,22 @@ static const struct export_format *chosen_format(GError **error)
     return format;
 }
 
+static bool check_destination(const struct export_format *format,
+                              const struct export_settings *settings, GError **error)
+{
+    if (format->check_destination)
+        return format->check_destination(settings, output_path != NULL, error);
+    return output_path || fail(error, "name what to write with -o OUT ('-' is stdout)");
+}
+
 static int run_export(const struct arguments *arguments, GError **error)
 {
     const struct export_format *format = chosen_format(error);
     const struct export_settings *settings = format ? chosen_export_settings(format, error) : NULL;
-    if (!settings || !chosen_filters(error))
+    if (!settings || !chosen_filters(error) || !check_destination(format, settings, error))
         return STATUS_TROUBLE;
     if (format->is_available && !format->is_available(error))
         return STATUS_TROUBLE;
-    if (!output_path && !(format->has_own_destination && format->has_own_destination(settings))) {
-        fail(error, "name what to write with -o OUT ('-' is stdout)");
-        return STATUS_TROUBLE;
-    }
     struct baseline baseline = {0};
     const char *baseline_path = settings->baseline_path;
     if (baseline_path && !baseline_read(&baseline, baseline_path, settings->metric, error))
@@ -257,6 +262,7 @@ const struct command export_command = {
             &analysis_options,
             &export_follow_options,
             &export_interval_options,
+            &export_endpoint_options,
             &input_options,
             &tracing_options,
             &filter_options,
@@ -266,6 +272,9 @@ const struct command export_command = {
             {"tracereader export -o peak.svg -- ./prog", "Draw the heap at its peak."},
             {"tracereader export --by leaks --baseline old.trace -o diff.svg new.trace",
              "Draw how the leaks changed."},
+            {"tracereader export -o heap.pb.gz prog.trace", "Write a profile for pprof."},
+            {"tracereader export --format otlp --endpoint http://localhost:4318 -- ./prog",
+             "Send spans and metrics while it runs."},
         },
     .run = run_export,
 };

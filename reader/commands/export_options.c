@@ -42,6 +42,15 @@ const struct option_group export_interval_options = {
     },
 };
 
+const struct option_group export_endpoint_options = {
+    "OTLP",
+    (const struct option_spec[]){
+        {"endpoint", 0, "URL", "Send to this receiver; by default, $OTEL_EXPORTER_OTLP_ENDPOINT",
+         option_text, &settings.endpoint, NULL},
+        {0},
+    },
+};
+
 /* Each group is also among those of export_command. */
 static const struct {
     enum export_options bit;
@@ -49,6 +58,7 @@ static const struct {
 } groups[] = {
     {EXPORT_TAKES_FOLLOW, &export_follow_options},
     {EXPORT_TAKES_INTERVAL, &export_interval_options},
+    {EXPORT_TAKES_ENDPOINT, &export_endpoint_options},
     {EXPORT_TAKES_METRIC, &export_metric_options},
     {EXPORT_TAKES_METRIC, &analysis_options},
     {EXPORT_TAKES_BASELINE, &export_baseline_options},

@@ -4,6 +4,7 @@
 #include "reader/commands/options.h"
 #include "reader/exports/export.h"
 
+extern const struct option_group export_endpoint_options;
 extern const struct option_group export_interval_options;
 extern const struct option_group export_follow_options, export_metric_options,
     export_baseline_options;

@@ -16,6 +16,7 @@ struct export_settings {
     const struct metric *metric;
     const char *baseline_path; /* or NULL */
     uint64_t interval_ns;      /* between the reports on a live source */
+    const char *endpoint;      /* or NULL */
 };
 
 /* The groups of options that a format takes. The others are refused. */
@@ -24,6 +25,7 @@ enum export_options {
     EXPORT_TAKES_METRIC = 1 << 1,   /* and the options of call sites; the job has an analysis */
     EXPORT_TAKES_BASELINE = 1 << 2, /* only together with a metric */
     EXPORT_TAKES_INTERVAL = 1 << 8,
+    EXPORT_TAKES_ENDPOINT = 1 << 9,
 };
 
 struct export_job;
@@ -49,6 +51,7 @@ struct export_job {
     struct analysis *baseline; /* of an earlier run, read to its end; or NULL */
     const struct profile *baseline_profile;
 
+    const char *path;             /* as -o gave it, or NULL */
     struct output *out;           /* NULL for a folder, or where -o was left out */
     struct output_folder *folder; /* NULL for a file */
 };
@@ -66,8 +69,10 @@ struct export_format {
     /* Set by a format that writes a folder: whether an earlier export may have left this file. */
     output_folder_test *owns_file;
 
-    /* Set by a format that can do without -o: whether it has somewhere else to send its results. */
-    bool (*has_own_destination)(const struct export_settings *settings);
+    /* Set by a format that can do without -o: fails unless its results have somewhere to go. It is
+     * called before the source is opened. */
+    bool (*check_destination)(const struct export_settings *settings, bool has_output,
+                              GError **error);
 
     /* Set by a format that a build may lack: false, with what to install, if this one does. */
     bool (*is_available)(GError **error);

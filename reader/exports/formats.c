@@ -1,10 +1,12 @@
 #include "reader/exports/export.h"
 
 extern const struct export_format flamegraph_format, html_format;
-extern const struct export_format pprof_format, folded_format, prometheus_format;
+extern const struct export_format pprof_format, folded_format, heaptrack_format, otlp_format,
+    prometheus_format;
 
 const struct export_format *const export_formats[] = {
-    &flamegraph_format, &html_format, &pprof_format, &folded_format, &prometheus_format, NULL,
+    &flamegraph_format, &html_format, &pprof_format,      &folded_format,
+    &heaptrack_format,  &otlp_format, &prometheus_format, NULL,
 };
 
 const struct export_format *export_format_of_path(const char *path)

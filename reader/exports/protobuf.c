@@ -1,6 +1,6 @@
 #include "reader/exports/protobuf.h"
 
-enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_LENGTH = 2 };
+enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_LENGTH = 2, WIRE_FIXED32 = 5 };
 
 enum { VARINT_MOST_BYTES = 10 };
 
@@ -57,6 +57,13 @@ void protobuf_number(struct protobuf *message, unsigned field, uint64_t number)
 {
     append_tag(message, field, WIRE_VARINT);
     protobuf_packed_number(message, number);
+}
+
+void protobuf_fixed32(struct protobuf *message, unsigned field, uint32_t number)
+{
+    uint32_t little_endian = GUINT32_TO_LE(number);
+    append_tag(message, field, WIRE_FIXED32);
+    append(message, &little_endian, sizeof little_endian);
 }
 
 void protobuf_fixed64(struct protobuf *message, unsigned field, uint64_t number)

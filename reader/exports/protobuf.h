@@ -19,6 +19,7 @@ void protobuf_clear(struct protobuf *message);
 
 /* Any varint: uint32, uint64, bool, an enum, or an int32 or int64 that is cast. */
 void protobuf_number(struct protobuf *message, unsigned field, uint64_t number);
+void protobuf_fixed32(struct protobuf *message, unsigned field, uint32_t number);
 void protobuf_fixed64(struct protobuf *message, unsigned field, uint64_t number);
 void protobuf_double(struct protobuf *message, unsigned field, double number);
 void protobuf_bytes(struct protobuf *message, unsigned field, const void *bytes, size_t size);

@@ -25,7 +25,8 @@ def pytest_runtest_makereport(item):
 def trace_folder(tmp_path, monkeypatch):
     """The test's own LIBTRACE_DIR, not yet created. None of the user's settings reach a test."""
     for name in list(os.environ):
-        if name.startswith(("LIBTRACE_", "DEBUGINFOD_")) or name == "LD_PRELOAD":
+        is_setting = name.startswith(("LIBTRACE_", "DEBUGINFOD_", "OTEL_")) or name == "LD_PRELOAD"
+        if is_setting or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     folder = tmp_path / "rings"
     monkeypatch.setenv("LIBTRACE_DIR", str(folder))

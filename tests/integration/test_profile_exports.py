@@ -134,6 +134,49 @@ def test_folded_without_stacks(program, trace, tracereader):
     assert text == f"[no stack] {run.stats()['bytes_allocated']}\n"
 
 
+def heaptrack_costs(path, kind):
+    """heaptrack_print's summary, and its exact cost for each stack."""
+    support.require("heaptrack_print")
+    stacks = path.with_name("stacks.txt")
+    result = support.run("heaptrack_print", "--flamegraph-cost-type", kind, "-F", stacks, path)
+    assert result.stderr == ""
+    lines = (line.rpartition(" ") for line in stacks.read_text().splitlines())
+    return result.stdout, [(stack, int(cost)) for stack, _, cost in lines]
+
+
+def heaptrack_total(path, kind, within=""):
+    return sum(cost for stack, cost in heaptrack_costs(path, kind)[1] if within in stack)
+
+
+@pytest.mark.parametrize("name", ["run.heaptrack", "run.heaptrack.gz", "run.heaptrack.zst"])
+def test_heaptrack_totals(run, figures, tmp_path, name):
+    path = export(run, tmp_path / name)
+    assert heaptrack_total(path, "allocations") == figures["allocations"]
+    assert heaptrack_total(path, "leaked") == figures["live_bytes"]
+    assert heaptrack_total(path, "peak") == figures["peak_bytes"]
+    assert heaptrack_total(path, "leaked", "keep_inlined") == REQUESTS * KEPT_BYTES
+
+
+def test_heaptrack_peak_leaves_out_ended_processes(program, trace, tmp_path):
+    run = trace("sh", "-c", '"$0" again; "$0" again; "$0" again', program("exported.c"))
+    figures = run.stats()
+    path = export(run.folder, tmp_path / "run.heaptrack")
+    assert heaptrack_total(path, "peak") == figures["peak_bytes"] < figures["live_bytes"] / 2
+    assert heaptrack_total(path, "leaked") == figures["live_bytes"]
+    assert heaptrack_total(path, "allocations") == figures["allocations"]
+
+
+def test_heaptrack_escapes_names(awkward_function, tmp_path):
+    path = export(awkward_function.folder, tmp_path / "run.heaptrack")
+    assert heaptrack_total(path, "allocations", r'a"b;c\n') == 2 * REQUESTS
+
+
+def test_heaptrack_refuses_samples(sampled, tracereader, tmp_path):
+    result = tracereader("export", "-o", tmp_path / "run.heaptrack", sampled.folder, status=2)
+    assert "needs every call" in result.stderr
+    assert not (tmp_path / "run.heaptrack").exists()
+
+
 def exposition(text):
     """The samples as (name, labels, value), once promtool has passed them."""
     support.require("promtool")
