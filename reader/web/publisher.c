@@ -45,7 +45,7 @@ struct publication {
     void (*write)(const struct subject *subject, struct output *out);
     int64_t period_us;
     struct resource resource; /* without a path for those that go to pages */
-    int64_t due_us;
+    int64_t due_us, last_cost_us;
     enum dashboard_phase phase; /* these two say what it last showed */
     uint64_t time_ns;
 };
@@ -110,7 +110,10 @@ static void publish(struct publication *publication, const struct subject *subje
     publication->write(subject, out);
     mailbox_put(publication->resource.mailbox, output_free_to_bytes(out));
     int64_t end_us = g_get_monotonic_time();
-    publication->due_us = end_us + MAX(publication->period_us, REST_PER_WORK * (end_us - start_us));
+    /* A cost that does not repeat, such as reading a library's symbols, earns no rest. */
+    int64_t usual_cost_us = MIN(end_us - start_us, publication->last_cost_us);
+    publication->last_cost_us = end_us - start_us;
+    publication->due_us = end_us + MAX(publication->period_us, REST_PER_WORK * usual_cost_us);
     publication->phase = dashboard->phase;
     publication->time_ns = stream_times(dashboard->analysis->stream).to_ns;
 }

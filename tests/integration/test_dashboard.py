@@ -169,6 +169,15 @@ def test_what_a_trace_lacks_is_said(page, service, trace, tmp_path, mode, badge,
     page.press("2", "3", "4", "5")
 
 
+def test_after_loss_the_heap_is_unknown_and_calls_are_lower_bounds(page, program, trace, tmp_path):
+    traced = trace(program("dashboard/many_stacks.c", "-O0"), env={"LIBTRACE_SIZE": "256K"})
+    page.open(export(traced.folder, tmp_path / "page.html").as_uri())
+    assert page.text("#badges") == "Incomplete"
+    assert "events were lost" in page.text("#notes")
+    assert page.text("#heap-title") == "Heap (unknown)"
+    assert {blocks[0] for _, blocks in page.sites().values()} == {"≥"}
+
+
 def snapshot_of(html):
     (packed,) = re.findall(r'<script id="snapshot"[^>]*>([^<]*)<', html)
     return json.loads(zlib.decompress(base64.b64decode(packed)))

@@ -80,7 +80,8 @@ function caveat({ certainty }) {
 /** @param {Snapshot} snapshot */
 function drawRss({ slices }) {
     const measured = slices.some((slice) => slice.rss);
-    fill(byId("rss-title"), "RSS", !measured && faint(" (not measured)"));
+    fill(byId("rss-title"), "RSS", !measured && faint(" (the trace has no measurement)"));
+    byId("rss-chart").hidden = !measured;
     const rows = rowsOf(slices, (slice) => [slice.rss || null]);
     const options = { colors: [COLOURS[4]], fillGraph: true };
     drawChart(byId("rss-chart"), rows, { spell: format.bytes, times: false }, options);
