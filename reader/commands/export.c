@@ -260,6 +260,7 @@ const struct command export_command = {
             &export_metric_options,
             &export_baseline_options,
             &analysis_options,
+            &export_timeline_options,
             &export_follow_options,
             &export_interval_options,
             &export_endpoint_options,
@@ -270,6 +271,7 @@ const struct command export_command = {
     .examples =
         {
             {"tracereader export -o peak.svg -- ./prog", "Draw the heap at its peak."},
+            {"tracereader export -o run.pftrace -- ./prog", "Write a timeline for Perfetto."},
             {"tracereader export --by leaks --baseline old.trace -o diff.svg new.trace",
              "Draw how the leaks changed."},
             {"tracereader export -o heap.pb.gz prog.trace", "Write a profile for pprof."},

@@ -3,7 +3,11 @@
 #include "reader/base/units.h"
 #include "reader/commands/analysis_options.h"
 
-static struct export_settings settings = {.metric = &peak_metric, .interval_ns = 10 * SECOND_NS};
+static struct export_settings settings = {
+    .metric = &peak_metric,
+    .slow_ns = SECOND_NS / 10000,
+    .interval_ns = 10 * SECOND_NS,
+};
 
 const struct option_group export_metric_options = {
     "Formats of one metric",
@@ -20,6 +24,19 @@ const struct option_group export_baseline_options = {
     (const struct option_spec[]){
         {"baseline", 0, "PATH", "Draw what changed since this earlier run", option_text,
          &settings.baseline_path, NULL},
+        {0},
+    },
+};
+
+const struct option_group export_timeline_options = {
+    "Timelines",
+    (const struct option_spec[]){
+        {"calls", 0, NULL, "Draw every allocator call; best with --from and --to", option_flag,
+         &settings.every_call, NULL},
+        {"slow", 0, "TIME", "Draw the timed calls that take this long; by default 100us",
+         option_duration, &settings.slow_ns, NULL},
+        {"resolution", 0, "TIME", "Summarise memory over stretches of this length", option_duration,
+         &settings.resolution_ns, NULL},
         {0},
     },
 };
@@ -61,6 +78,7 @@ static const struct {
     {EXPORT_TAKES_ENDPOINT, &export_endpoint_options},
     {EXPORT_TAKES_METRIC, &export_metric_options},
     {EXPORT_TAKES_METRIC, &analysis_options},
+    {EXPORT_TAKES_TIMELINE, &export_timeline_options},
     {EXPORT_TAKES_BASELINE, &export_baseline_options},
 };
 

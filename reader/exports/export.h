@@ -13,6 +13,9 @@
 /* What the options of single formats say; see commands/export_options.c. */
 struct export_settings {
     bool follow; /* running processes are read until they end, or until Ctrl-C */
+    bool every_call;
+    uint64_t slow_ns;       /* a timeline shows the calls that take this long */
+    uint64_t resolution_ns; /* of a timeline's counters, or 0 to choose */
     const struct metric *metric;
     const char *baseline_path; /* or NULL */
     uint64_t interval_ns;      /* between the reports on a live source */
@@ -24,6 +27,7 @@ enum export_options {
     EXPORT_TAKES_FOLLOW = 1 << 0,
     EXPORT_TAKES_METRIC = 1 << 1,   /* and the options of call sites; the job has an analysis */
     EXPORT_TAKES_BASELINE = 1 << 2, /* only together with a metric */
+    EXPORT_TAKES_TIMELINE = 1 << 3,
     EXPORT_TAKES_INTERVAL = 1 << 8,
     EXPORT_TAKES_ENDPOINT = 1 << 9,
 };

@@ -3,9 +3,11 @@
 extern const struct export_format flamegraph_format, html_format;
 extern const struct export_format pprof_format, folded_format, heaptrack_format, otlp_format,
     prometheus_format;
+extern const struct export_format perfetto_format, fuchsia_format, chrome_format, ctf_format;
 
 const struct export_format *const export_formats[] = {
-    &flamegraph_format, &html_format, &pprof_format,      &folded_format,
+    &flamegraph_format, &html_format, &perfetto_format,   &fuchsia_format,
+    &chrome_format,     &ctf_format,  &pprof_format,      &folded_format,
     &heaptrack_format,  &otlp_format, &prometheus_format, NULL,
 };
 

@@ -16,6 +16,7 @@ void print_fields(struct output *out, const struct trace *trace, const struct pa
 /* Adds a key for each field to the open object. `payload` may be NULL. Bytes are hexadecimal, and
  * a number that is not finite is null. */
 void json_fields(struct json *json, const struct trace *trace, const struct payload *payload);
+void json_field(struct json *json, const struct field_value *value);
 
 /* Adds "trace_id", "span_id", "parent_id" and "trace_flags" to the open object. */
 void json_span_context(struct json *json, const struct span_context *context);

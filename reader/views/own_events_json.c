@@ -20,14 +20,18 @@ static void write_value(struct output *out, const struct field_value *value)
         print_number_field(out, value);
 }
 
+void json_field(struct json *json, const struct field_value *value)
+{
+    json_string(json, NULL, value->name);
+    output_text(json->out, ": ");
+    write_value(json->out, value);
+}
+
 void json_fields(struct json *json, const struct trace *trace, const struct payload *payload)
 {
     struct field_walk walk = fields_of(trace, payload);
-    for (struct field_value value; next_field(&walk, &value);) {
-        json_string(json, NULL, value.name);
-        output_text(json->out, ": ");
-        write_value(json->out, &value);
-    }
+    for (struct field_value value; next_field(&walk, &value);)
+        json_field(json, &value);
 }
 
 void json_span_context(struct json *json, const struct span_context *context)
