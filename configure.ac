@@ -95,13 +95,13 @@ AC_MSG_RESULT([${DYGRAPHS:-no}])
 AC_SUBST([DYGRAPHS])
 
 # Sending OTLP. Only libcurl's header is needed here: the library is loaded when it is used.
-AC_ARG_WITH([libcurl],
-    [AS_HELP_STRING([--without-libcurl], [let 'tracereader export' write OTLP only to files])])
+AC_ARG_WITH([curl],
+    [AS_HELP_STRING([--without-curl], [let 'tracereader export' write OTLP only to files])])
 have_curl=no
-AS_IF([test "x$with_libcurl" != xno && test "x$enable_reader" != xno],
+AS_IF([test "x$with_curl" != xno && test "x$enable_reader" != xno],
     [PKG_CHECK_MODULES([CURL], [libcurl >= 7.66], [have_curl=yes], [have_curl=no])])
 AS_IF([test $have_curl = yes], [READER_CFLAGS="$READER_CFLAGS $CURL_CFLAGS"],
-    [test "x$with_libcurl" = xyes],
+    [test "x$with_curl" = xyes],
     [AC_MSG_ERROR([libcurl is missing: install libcurl4-openssl-dev or libcurl-devel])])
 AM_CONDITIONAL([HAVE_CURL], [test $have_curl = yes])
 
