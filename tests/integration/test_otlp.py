@@ -148,7 +148,9 @@ def assert_metrics(requests, run):
     assert sum(map(int, kept)) == REQUESTS
     for point in sizes:
         assert sum(map(int, point["bucketCounts"])) == int(point["count"])
-    instances = {str(each["resource"]["service.instance.id"]) for each in items(requests, "Metrics")}
+    instances = {
+        str(each["resource"]["service.instance.id"]) for each in items(requests, "Metrics")
+    }
     assert len(instances) == len(processes) == 3
 
 
@@ -244,6 +246,21 @@ def test_does_not_retry_in_vain(run, receiver, protocol, answer, note):
     assert len(receiver.requests) == 1
 
 
+def test_names_the_cause_and_not_the_deadline(run, receiver):
+    may_answer = threading.Event()
+
+    def answer(_):
+        if len(receiver.requests) > 1:
+            may_answer.wait()
+        return 503, {}, b""
+
+    receiver.answer = answer
+    settings = traces_only(receiver) | {"OTEL_EXPORTER_OTLP_TIMEOUT": 2000}
+    notes = send(run, env=settings, status=None).stderr
+    may_answer.set()
+    assert "dropped 60: the receiver answered 503" in notes
+
+
 def test_sends_while_the_program_runs(program, receiver):
     def has_arrived():
         requests = received(receiver)
@@ -298,7 +315,9 @@ def test_the_schema_reads_both_encodings_alike(run, receiver, tmp_path):
 
 def free_ports(count):
     with contextlib.ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [server.getsockname()[1] for server in servers]
 
 

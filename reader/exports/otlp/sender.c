@@ -137,7 +137,9 @@ static bool deliver(struct otlp_sender *sender, const struct batch *batch, uint6
         if (left_us <= 0)
             return false;
         struct http_reply reply = http_client_post(sender->client, body, left_us);
-        *dropped = judge_reply(sender, reply, batch->items);
+        /* A retry may be cut short by the deadline, so the first failure tells more. */
+        if (reply.status || backoff_us == FIRST_BACKOFF_US)
+            *dropped = judge_reply(sender, reply, batch->items);
         if (!is_worth_retrying(reply.status))
             return true;
         int64_t jittered_us = g_random_int_range(backoff_us / 2, backoff_us);
