@@ -1,26 +1,20 @@
-/* So many bytes in so many blocks. */
+/* Sums and rankings of amounts. */
 #pragma once
 
 #include "reader/base/order.h"
 #include "reader/stream/step.h"
-
-struct amount {
-    uint64_t bytes, blocks;
-};
 
 enum amount_order { BY_BYTES, BY_BLOCKS };
 
 /* What a block stands for. Analyses count blocks only through these two. */
 static inline struct amount amount_removed_by(const struct step *step)
 {
-    struct estimate block = step_released(step);
-    return (struct amount){block.bytes, block.blocks};
+    return step_released(step);
 }
 
 static inline struct amount amount_added_by(const struct step *step)
 {
-    struct estimate block = step_acquired(step);
-    return (struct amount){block.bytes, block.blocks};
+    return step_acquired(step);
 }
 
 static inline void amount_add(struct amount *sum, struct amount part)

@@ -37,9 +37,7 @@ struct amount profile_error(const struct profile *profile, struct amount amount)
 {
     if (!profile->sample_interval)
         return (struct amount){0};
-    struct estimate error =
-        estimate_error((struct estimate){amount.bytes, amount.blocks}, profile->sample_interval);
-    return (struct amount){error.bytes, error.blocks};
+    return estimate_error(amount, profile->sample_interval);
 }
 
 void site_list_add(struct site_list *list, struct site site)

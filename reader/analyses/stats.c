@@ -1,5 +1,7 @@
 #include "reader/analyses/stats.h"
 
+#include "reader/model/estimate.h"
+
 #include <string.h>
 
 #include "reader/base/order.h"
@@ -76,7 +78,7 @@ static void mark_bytes_as_estimate(struct figure *bytes, bool known, uint64_t in
 /* Live samples outlast the loss of their events, but the heap of earlier moments does not. */
 static void mark_estimates(struct figures *figures, bool live_known, bool peak_known)
 {
-    struct estimate live = {figures->live_bytes.value, figures->live_blocks.value};
+    struct amount live = {figures->live_bytes.value, figures->live_blocks.value};
     uint64_t interval = figures->sample_interval;
     mark_as_estimate(&figures->live_blocks, live_known, estimate_error(live, interval).blocks);
     mark_bytes_as_estimate(&figures->live_bytes, live_known, interval);

@@ -89,16 +89,16 @@ static uint64_t set_heap(struct gauge *heap, struct gauge *tree, uint64_t level,
 }
 
 /* What a step's samples change the heap by, beyond the blocks themselves. */
-static struct estimate others_stood_for(struct process_tally *process, const struct step *step)
+static struct amount others_stood_for(struct process_tally *process, const struct step *step)
 {
-    struct estimate others = {0};
+    struct amount others = {0};
     if (step->flags & STEP_ADDS_BLOCK && step->flags & STEP_ADDS_ESTIMATE) {
-        struct estimate acquired = step_acquired(step);
-        others = (struct estimate){acquired.bytes - step->event->block.size, acquired.blocks - 1};
+        struct amount acquired = step_acquired(step);
+        others = (struct amount){acquired.bytes - step->event->block.size, acquired.blocks - 1};
         process->sample_level = MAX(process->sample_level, event_sample_level(step->event));
     }
     if (step->flags & STEP_REMOVES_BLOCK) {
-        struct estimate released = step_released(step);
+        struct amount released = step_released(step);
         others.bytes -= released.bytes - step->released.size;
         others.blocks -= released.blocks - 1;
     }
@@ -132,7 +132,7 @@ static const struct step *count_heap_run(struct tally *tally, const struct step 
         level += with_flag(step, STEP_ADDS_BLOCK, size) -
                  with_flag(step, STEP_REMOVES_BLOCK, step->released.size);
         if (G_UNLIKELY(tally->may_estimate)) {
-            struct estimate others = others_stood_for(process, step);
+            struct amount others = others_stood_for(process, step);
             blocks += others.blocks;
             level += others.bytes;
         }

@@ -14,25 +14,25 @@ static uint64_t whole(double number)
     return number < 0x1p63 ? (uint64_t)number : UINT64_C(1) << 63;
 }
 
-struct estimate sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt)
+struct amount sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt)
 {
     double weight = weight_of((double)size, interval);
     uint64_t hash = (salt ^ salt >> 29) * UINT64_C(0x9e3779b97f4a7c15);
     double below_one = (double)(hash >> 40) * 0x1p-24;
-    return (struct estimate){whole((double)size * weight + 0.5), whole(weight + below_one)};
+    return (struct amount){whole((double)size * weight + 0.5), whole(weight + below_one)};
 }
 
 /* Blocks are taken to be of the mean size. A mix of sizes nearly always varies less. */
-struct estimate estimate_error(struct estimate estimate, uint64_t interval)
+struct amount estimate_error(struct amount estimate, uint64_t interval)
 {
     if (!estimate.blocks)
-        return (struct estimate){0};
+        return (struct amount){0};
     double blocks = (double)estimate.blocks;
     double size = (double)estimate.bytes / blocks;
     double others = weight_of(size, interval) - 1;
     double rounding = fmin(others, 0.25) / (others + 1);
-    return (struct estimate){whole(ceil(DEVIATIONS * size * sqrt(blocks * others))),
-                             whole(DEVIATIONS * sqrt(blocks * (others + rounding)) + 0.5)};
+    return (struct amount){whole(ceil(DEVIATIONS * size * sqrt(blocks * others))),
+                           whole(DEVIATIONS * sqrt(blocks * (others + rounding)) + 0.5)};
 }
 
 uint64_t estimate_largest_error(uint64_t bytes, uint64_t interval)

@@ -4,15 +4,16 @@
 
 #include <stdint.h>
 
-struct estimate {
+/* So many bytes in so many blocks. */
+struct amount {
     uint64_t bytes, blocks;
 };
 
 /* `salt` differs from sample to sample, and decides which way a fraction of a block is rounded. */
-struct estimate sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt);
+struct amount sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt);
 
 /* How far a sum of such estimates may be from the truth: three standard deviations. */
-struct estimate estimate_error(struct estimate estimate, uint64_t interval);
+struct amount estimate_error(struct amount estimate, uint64_t interval);
 
 /* The same for bytes in blocks of any sizes. It allows for there having been few samples, or none.
  */

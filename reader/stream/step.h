@@ -72,20 +72,20 @@ static inline uint64_t step_sample_interval(const struct step *step, unsigned le
 }
 
 /* What the event's block, and the released one, count as. */
-static inline struct estimate step_acquired(const struct step *step)
+static inline struct amount step_acquired(const struct step *step)
 {
     const struct event *event = step->event;
     if (__builtin_expect(!(step->flags & STEP_ADDS_ESTIMATE), 1))
-        return (struct estimate){event->block.size, 1};
+        return (struct amount){event->block.size, 1};
     return sample_stands_for(event->block.size,
                              step_sample_interval(step, event_sample_level(event)), event->time_ns);
 }
 
-static inline struct estimate step_released(const struct step *step)
+static inline struct amount step_released(const struct step *step)
 {
     const struct block *block = &step->released;
     if (__builtin_expect(!block->is_estimate, 1))
-        return (struct estimate){block->size, 1};
+        return (struct amount){block->size, 1};
     return sample_stands_for(block->size, step_sample_interval(step, block->sample_level),
                              block->time_ns);
 }

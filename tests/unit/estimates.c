@@ -25,12 +25,12 @@ static void gaps_are_exponential(void **state)
 }
 
 /* Samples blocks as the shim does. */
-static struct estimate estimate_of(uint64_t size, uint64_t count, uint64_t *random)
+static struct amount estimate_of(uint64_t size, uint64_t count, uint64_t *random)
 {
-    struct estimate sum = {0};
+    struct amount sum = {0};
     for (uint64_t block = random_gap(random, INTERVAL) / size; block < count;
          block += 1 + random_gap(random, INTERVAL) / size) {
-        struct estimate sample = sample_stands_for(size, INTERVAL, *random);
+        struct amount sample = sample_stands_for(size, INTERVAL, *random);
         sum.bytes += sample.bytes;
         sum.blocks += sample.blocks;
     }
@@ -49,8 +49,8 @@ static void estimates_are_unbiased_and_their_errors_honest(void **state)
         double blocks = 0;
         unsigned outside = 0;
         for (int run = 0; run < RUNS; run++) {
-            struct estimate estimate = estimate_of(sizes[i], count, &random);
-            struct estimate error = estimate_error(estimate, INTERVAL);
+            struct amount estimate = estimate_of(sizes[i], count, &random);
+            struct amount error = estimate_error(estimate, INTERVAL);
             outside += fabs((double)estimate.bytes - BYTES) > (double)error.bytes;
             outside += fabs((double)estimate.blocks - (double)count) > (double)error.blocks;
             assert_true(error.bytes < BYTES / 5);
