@@ -119,6 +119,11 @@ static const char *caveat_of(const struct profile *profile, unsigned gaps)
     if (profile->certainty == ANSWER_ESTIMATED && gaps & (GAP_PAUSED | GAP_COUNTERS))
         return "These figures are estimates from samples, and leave out what was allocated while "
                "paused or only counting.";
+    if (profile->certainty == ANSWER_ESTIMATED && gaps & GAP_LOST &&
+        profile->metric->shows_timeline)
+        return "These figures are estimates from samples. Older events were overwritten, so the "
+               "heap's "
+               "past shows only the blocks that survive.";
     if (profile->certainty == ANSWER_ESTIMATED)
         return "These figures are estimates from samples.";
     if (sites->len == 1 && g_array_index(sites, struct site, 0).stack == NO_STACK)

@@ -92,6 +92,16 @@ def test_a_slow_leak_is_found_after_many_wraps(program, trace, tmp_path, ending,
     eventually(check)
 
 
+@pytest.mark.parametrize("shape", ["cache", "late"])
+def test_growth_tells_a_leak_from_turnover_after_a_wrap(program, trace, shape):
+    def check():
+        run = trace(program("sampling/cache_and_leak.c"), shape, env=WRAPPING)
+        assert run.stats()["lost_events"] > 0
+        assert list(sites("--by", "growth", run.folder)) == ["leak_a_little"]
+
+    eventually(check)
+
+
 def test_a_running_process_tells_what_is_live(program, libtrace):
     def check():
         env = support.environment(WRAPPING | {"LD_PRELOAD": libtrace})

@@ -3,7 +3,10 @@
  * The window is cut into epochs, which are merged in pairs when they run out. Of each, a site keeps
  * its floor: the least that it held. Blocks that come and go leave the floor alone, a cache raises
  * it for a while, and a leak raises it to the end. Start-up, shutdown and idle epochs say nothing
- * about that, and are left out. */
+ * about that, and are left out.
+ *
+ * Where a sampled ring has wrapped, the past holds only the blocks that survive. Those of a steady
+ * cache are all young, so it seems to rise of late, and a site has more to prove. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
 #include "reader/base/units.h"
@@ -13,6 +16,8 @@ enum { MOST_EPOCHS = 32, FIRST_EPOCH_NS = 1000, FEWEST_RISES = 3 };
 struct level {
     struct amount held, floor; /* the floor is the open epoch's */
     struct amount *floors;     /* by closed epoch; NULL while all are zero */
+    int64_t calls_gained;      /* its allocations that were delivered, less their frees */
+    bool has_recalled_blocks;
 };
 
 struct growth {
@@ -21,6 +26,7 @@ struct growth {
     struct level whole;
     bool busy[MOST_EPOCHS]; /* something was allocated */
     unsigned closed;
+    int64_t frees_of_lost_blocks; /* whose sites are unknown */
     uint64_t start_ns, epoch_ns;
     uint64_t next_epoch_ns; /* 0 before the window */
 };
@@ -76,6 +82,8 @@ static inline void follow_step(struct growth *self, const struct step *step)
         amount_add(&site->held, amount_added_by(step));
         amount_add(&self->whole.held, amount_added_by(step));
         self->busy[self->closed] = true;
+        site->calls_gained += (step->flags & STEP_ALLOCATION) != 0;
+        site->has_recalled_blocks |= step->event->kind == EVENT_RECALL;
     }
     /* After the addition, so that a realloc makes no dip. */
     if (step->flags & STEP_REMOVES_BLOCK) {
@@ -84,6 +92,10 @@ static inline void follow_step(struct growth *self, const struct step *step)
         amount_subtract(&self->whole.held, amount_removed_by(step));
         site->floor = lower(site->floor, site->held);
         self->whole.floor = lower(self->whole.floor, self->whole.held);
+        site->calls_gained -= (step->flags & STEP_FREE) != 0;
+    } else if (step->flags & STEP_FREE) {
+        self->frees_of_lost_blocks +=
+            !(step->flags & (STEP_MATCHED | STEP_UNMATCHED | STEP_INHERITED));
     }
 }
 
@@ -155,6 +167,32 @@ static bool keeps_rising(const struct amount *floors, struct stretch stretch)
            floors[stretch.last].bytes > floors[lately].bytes && gained_lately >= gained / 20;
 }
 
+static bool has_only_survivors(const struct growth *self, const struct level *site)
+{
+    bool lost = false;
+    for (uint32_t id = 0; id < stream_trace(self->stream)->processes->len; id++)
+        lost |= stream_coverage(self->stream, id).lost_events != 0;
+    return lost && site->has_recalled_blocks;
+}
+
+/* Its survivors are old as well as young, or it gained more than all that may have been freed. */
+static bool is_more_than_turnover(const struct growth *self, const struct level *site,
+                                  struct stretch stretch)
+{
+    uint64_t first = site->floors[stretch.first].bytes;
+    uint64_t middle = site->floors[(stretch.first + stretch.last + 1) / 2].bytes;
+    if (middle >= first + (site->floors[stretch.last].bytes - first) / 5)
+        return true;
+    return !filter_thins_calls(stream_filter(self->stream)) &&
+           site->calls_gained >= 2 * self->frees_of_lost_blocks + FEWEST_RISES;
+}
+
+static bool site_grows(const struct growth *self, const struct level *site, struct stretch stretch)
+{
+    return site->floors && keeps_rising(site->floors, stretch) &&
+           (!has_only_survivors(self, site) || is_more_than_turnover(self, site, stretch));
+}
+
 enum { RATE, LIVE_BYTES, DETAIL_COUNT };
 enum { FACT_RATE, FACT_FROM, FACT_TO };
 
@@ -183,7 +221,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     uint64_t to_ns = self->start_ns + stretch.last * self->epoch_ns;
     for (unsigned i = 0; i < site_table_count(&self->sites); i++) {
         const struct level *site = site_table_at(&self->sites, i);
-        if (site->floors && keeps_rising(site->floors, stretch))
+        if (site_grows(self, site, stretch))
             add_site(profile, site_table_stack_at(&self->sites, i), site->floors, stretch,
                      to_ns - from_ns);
     }
