@@ -74,6 +74,11 @@ def test_a_program_that_fails_fails_the_check(script, end):
     assert found["limits"]["peak"]["passed"]
 
 
+def test_a_ring_has_what_main_returned(trace):
+    found = check("--max-peak", "1G", trace("false", status=1).folder, status=1)
+    assert [each["exit_status"] for each in found["failed_programs"]] == [1]
+
+
 def test_a_killed_child_leaves_leaks_unknown_but_not_the_peak(trace):
     folder = trace("sh", "-c", "sh -c 'kill -9 $$'; true").folder
     check("--max-peak", "1G", folder, status=0)
