@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 import support
@@ -74,9 +75,21 @@ def test_leaks_name_the_line(example):
         assert f"read_request leak.c:{line}" in text(run, *options)
 
 
+@pytest.fixture(params=["installed", "stripped"])
+def libc(request, tmp_path):
+    """An environment that loads libc, or a copy whose build id finds no debug symbols."""
+    if request.param == "installed":
+        return {}
+    path = Path(support.run("gcc", "-print-file-name=libc.so.6").stdout.strip())
+    notes = support.run("readelf", "-n", path).stdout
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+    (tmp_path / path.name).write_bytes(path.read_bytes().replace(build_id, build_id[::-1]))
+    return {"LD_LIBRARY_PATH": tmp_path}
+
+
 @pytest.mark.parametrize("source", ["report/hello.c", "report/hello.cpp"])
-def test_a_clean_program_has_no_leaks(program, trace, source):
-    run = trace(program(source))
+def test_a_clean_program_has_no_leaks(program, trace, source, libc):
+    run = trace(program(source), env=libc)
     answer = report(run, "leaks")
     assert answer["sites"] == []
     assert answer["runtime"]["bytes"] == run.stats()["live_bytes"] > 0
@@ -84,8 +97,8 @@ def test_a_clean_program_has_no_leaks(program, trace, source):
     assert "The runtimes' own" in text(run, "--runtime")
 
 
-def test_what_libc_hands_out_is_the_programs_leak(program, trace):
-    run = trace(program("report/hello.c"), "leak")
+def test_what_libc_hands_out_is_the_programs_leak(program, trace, libc):
+    run = trace(program("report/hello.c"), "leak", env=libc)
     assert leaders(run, "leaks") == ["leak_stream", "leak_copy"]
 
 

@@ -94,6 +94,27 @@ static bool keeps_its_blocks(const struct code *code)
         "tzfile_*",
         "mktime",
         "strftime*",
+        "localtime*",
+        "gmtime*",
+        "ctime*",
+        "timegm",
+        "syslog*",
+        "vsyslog*",
+        /* the first use of wide characters, which loads their converters */
+        "wprintf*",
+        "vwprintf*",
+        "swprintf*",
+        "vswprintf*",
+        "fwide",
+        "putwchar*",
+        "btowc",
+        "wctob",
+        "mb*",
+        "wctomb*",
+        "wcrtomb*",
+        "wcstombs*",
+        "wcsrtombs*",
+        "wcsnrtombs*",
         /* the name service */
         "nss_*",
         "getpw*",
@@ -115,11 +136,19 @@ static bool keeps_its_blocks(const struct code *code)
         "setenv",
         "putenv",
         "dlerror*",
+        "dlopen",
+        "dlmopen",
+        "dlsym",
+        "dlvsym",
         "libc_dlopen_mode",
         /* C++ and Rust */
         "std::ios_base::sync_with_stdio",
         "std::ios_base::Init::*",
         "std::locale::global",
+        "std::locale::locale",
+        "std::locale::_Impl::*",
+        "std::__use_cache*",
+        "std::__numpunct_cache*",
         "std::rt::*",
         "std::io::stdio::*",
         "std::thread::current::*",
@@ -128,7 +157,32 @@ static bool keeps_its_blocks(const struct code *code)
     return is_in_loader(code) || is_listed(plain_name(code), names);
 }
 
-bool stack_belongs_to_runtime(struct codes *codes, uint32_t stack)
+/* These both fill a cache and allocate for the program, at different depths beneath them. */
+static bool fills_cache_at(const struct code *code, unsigned depth)
+{
+    static const char *const near[] = {"std::num_put::_M_insert*", "std::num_get::_M_extract*",
+                                       NULL};
+    static const char *const far[] = {"newlocale", "gconv_open", NULL};
+    return is_listed(plain_name(code), depth <= 1 ? near : far);
+}
+
+static bool is_unnamed_in_libc(const struct code *code)
+{
+    return !code->place.location.function &&
+           g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so");
+}
+
+const struct code *unnamed_keeper_in_stack(struct codes *codes, uint32_t stack)
+{
+    struct code_walk walk = codes_of_stack(codes, stack);
+    const struct code *code = next_code(&walk);
+    if (!code || strcmp(plain_name(code), "tsearch") != 0)
+        return NULL;
+    code = next_code(&walk);
+    return code && is_unnamed_in_libc(code) ? code->at[GRAIN_FUNCTION] : NULL;
+}
+
+bool stack_belongs_to_runtime(struct codes *codes, GHashTable *keepers, uint32_t stack)
 {
     /* Tail calls can hide the name that the program called. What libc hands out is then allocated
      * within a call or two, and what it keeps, such as the time zone, further down. */
@@ -138,11 +192,11 @@ bool stack_belongs_to_runtime(struct codes *codes, uint32_t stack)
     unsigned depth = 0;
     const struct code *code;
     for (; (code = next_code(&walk)) && code_is_standard(code); entry = code, depth++)
-        if (keeps_its_blocks(code))
+        if (keeps_its_blocks(code) || g_hash_table_contains(keepers, code->at[GRAIN_FUNCTION]) ||
+            fills_cache_at(code, depth))
             return true;
     /* libstdc++'s reserve for exceptions, where that library is linked statically. */
     if (code && g_str_has_prefix(code->name, "_GLOBAL__sub_I_eh_alloc"))
         return true;
-    return depth >= DEEP_IN_LIBC && !entry->place.location.function &&
-           g_str_has_prefix(entry->at[GRAIN_MODULE]->name, "libc.so");
+    return depth >= DEEP_IN_LIBC && is_unnamed_in_libc(entry);
 }

@@ -12,6 +12,11 @@ bool code_is_standard(const struct code *code);
 /* As `operator new`, `strdup` and `xmalloc`: it only hands its caller the memory asked for. */
 bool code_is_known_allocator(const struct code *code);
 
+/* Without libc's debug symbols, `setenv` leaves no name in a stack. It shows by what it does: libc
+ * builds search trees only of what it keeps. Returns the function that does so here, or NULL. */
+const struct code *unnamed_keeper_in_stack(struct codes *codes, uint32_t stack);
+
 /* Whether a runtime allocated here for itself, like a stdio buffer, so that the program has no way
- * to free the block. What it hands to the program, as `strdup` and `fopen` do, is not its own. */
-bool stack_belongs_to_runtime(struct codes *codes, uint32_t stack);
+ * to free the block. What it hands to the program, as `strdup` and `fopen` do, is not its own.
+ * `keepers` is a set of the functions above. */
+bool stack_belongs_to_runtime(struct codes *codes, GHashTable *keepers, uint32_t stack);

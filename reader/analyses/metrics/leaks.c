@@ -58,15 +58,28 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
                              format_amount(profile->metric, profile->main.total).text);
 }
 
+static GHashTable *find_unnamed_keepers(struct codes *codes, const GArray *sites)
+{
+    GHashTable *keepers = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < sites->len; i++) {
+        const struct code *keeper =
+            unnamed_keeper_in_stack(codes, g_array_index(sites, struct site, i).stack);
+        if (keeper)
+            g_hash_table_add(keepers, (void *)keeper);
+    }
+    return keepers;
+}
+
 void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites)
 {
     const struct suppressions *suppressions = analysis->settings.suppressions;
     unsigned rules = suppressions ? suppressions_count(suppressions) : 0;
     g_autofree struct amount *by_rule = g_new0(struct amount, rules + 1);
     struct matcher matcher = {analysis, g_new0(struct frame_match, analysis->trace->frames->len)};
+    g_autoptr(GHashTable) keepers = find_unnamed_keepers(analysis->codes, sites);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site site = g_array_index(sites, struct site, i);
-        if (stack_belongs_to_runtime(analysis->codes, site.stack)) {
+        if (stack_belongs_to_runtime(analysis->codes, keepers, site.stack)) {
             site_list_add(&profile->runtime, site);
             continue;
         }

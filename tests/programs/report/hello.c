@@ -1,6 +1,7 @@
 /* Uses the parts of libc that keep blocks for themselves. With an argument, it also leaks what libc
  * hands out. */
 #include <dlfcn.h>
+#include <iconv.h>
 #include <locale.h>
 #include <pthread.h>
 #include <pwd.h>
@@ -37,6 +38,11 @@ int main(int argc, char **argv)
         return 1;
     pthread_join(thread, NULL);
     printf("hello, %s\n", getpwuid(0) ? "root" : "world");
+    wchar_t wide[2];
+    if (mbstowcs(wide, "a", 2) != 1 || !gmtime(&now))
+        return 1;
+    iconv_close(iconv_open("UTF-16", "LATIN1"));
+    freelocale(newlocale(LC_ALL_MASK, "C.utf8", NULL));
     if (argc > 1) {
         leak_copy(argv[1]);
         leak_stream();

@@ -1,5 +1,6 @@
 // With an argument, it leaks a vector.
 #include <iostream>
+#include <locale>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,9 @@ static void collect_names()
 int main(int argc, char **)
 {
     std::ios::sync_with_stdio(false);
-    std::cout << "hello, world" << std::endl;
+    std::locale::global(std::locale("C.UTF-8"));
+    std::cout.imbue(std::locale());
+    std::cout << "hello, world " << 1.5 << std::endl;
     if (argc > 1)
         collect_names();
 }
