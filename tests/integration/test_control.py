@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 from service_support import control, mode_of, service
@@ -32,6 +33,18 @@ def test_it_prints_the_modes_and_the_changes_are_events(program, trace_folder):
         if event["event"] == "mode" or event.get("size") in (102, 103)
     ]
     assert seen == ["full", 102, "paused"]
+
+
+def test_growth_goes_on_through_a_change_to_sampled(program, trace_folder):
+    with service(program, mode="sampled", sample="4K") as running:
+        for mode, count in ("full", 60), ("sampled", 20):
+            control(running.pid, mode)
+            for _ in range(count):
+                running.tell("keep 1000000")
+                time.sleep(0.005)
+        running.finish()
+    report = json.loads(tracereader("report", "--by=growth", "--json", trace_folder).stdout)
+    assert [site["bytes"] // site["blocks"] for site in report["sites"]] == [1000000]
 
 
 def test_the_tree_is_changed_only_when_asked(program):

@@ -75,6 +75,12 @@ static void reach(struct growth *self, uint64_t time_ns)
         close_epoch(self);
 }
 
+/* The stream removes blocks before it adds the estimates that replace them, which is no dip. */
+static bool may_come_back_as_sample(const struct step *removal)
+{
+    return removal->event->kind == EVENT_MODE || removal->event->kind == EVENT_RECALL;
+}
+
 static inline void follow_step(struct growth *self, const struct step *step)
 {
     if (step->flags & STEP_ADDS_BLOCK) {
@@ -90,8 +96,10 @@ static inline void follow_step(struct growth *self, const struct step *step)
         struct level *site = site_table_get(&self->sites, step->released.stack);
         amount_subtract(&site->held, amount_removed_by(step));
         amount_subtract(&self->whole.held, amount_removed_by(step));
-        site->floor = lower(site->floor, site->held);
-        self->whole.floor = lower(self->whole.floor, self->whole.held);
+        if (!may_come_back_as_sample(step)) {
+            site->floor = lower(site->floor, site->held);
+            self->whole.floor = lower(self->whole.floor, self->whole.held);
+        }
         site->calls_gained -= (step->flags & STEP_FREE) != 0;
     } else if (step->flags & STEP_FREE) {
         self->frees_of_lost_blocks +=
