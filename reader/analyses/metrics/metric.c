@@ -1,7 +1,5 @@
 #include "reader/analyses/metrics/metric.h"
 
-#include "ringbuf/size_text.h"
-
 const struct metric *const all_metrics[] = {
     &peak_metric,   &leaks_metric,     &allocations_metric,
     &bytes_metric,  &temporary_metric, &lifetime_metric,
@@ -9,14 +7,6 @@ const struct metric *const all_metrics[] = {
     &pinned_metric, &mapped_metric,    &span_metric,
     NULL,
 };
-
-const struct metric *metric_named(const char *name)
-{
-    const struct metric *const *metric = all_metrics;
-    while (*metric && !text_is_word(name, (*metric)->name))
-        metric++;
-    return *metric;
-}
 
 size_t quantity_count(const struct quantity *quantities)
 {

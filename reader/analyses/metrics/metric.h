@@ -66,9 +66,6 @@ extern const struct metric peak_metric, leaks_metric, allocations_metric, bytes_
 /* In the order of --help; ends with NULL. */
 extern const struct metric *const all_metrics[];
 
-/* NULL if there is none. */
-const struct metric *metric_named(const char *name);
-
 /* 0 for NULL. */
 size_t quantity_count(const struct quantity *quantities);
 
