@@ -66,7 +66,7 @@ static void print_option(struct output *out, const struct option_spec *option)
         g_string_append_printf(term, " %s", option->value_name);
 
     g_autoptr(GString) meaning = g_string_new(option->help);
-    for (size_t i = 0; option->choices && option->choices[i]; i++)
+    for (size_t i = 0; option->value_name && option->choices && option->choices[i]; i++)
         g_string_append_printf(meaning, "%s %s", i ? "," : ":", option->choices[i]);
     print_definition(out, term->str, OPTION_COLUMN, meaning->str);
 }

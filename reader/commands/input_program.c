@@ -22,7 +22,7 @@ void set_for_program(const char *variable, const char *value)
 /* The target of such an option is the name of its variable. */
 static bool set_variable(const struct option_spec *option, const char *value)
 {
-    set_for_program(option->target, value ? value : "1");
+    set_for_program(option->target, value);
     note_given(option);
     return true;
 }
@@ -35,17 +35,16 @@ static bool parses_as(option_parser *parse, void *value, const struct option_spe
     return parse(&checked, text, error);
 }
 
-static bool setting_switch(const struct option_spec *option, const char *text,
-                           G_GNUC_UNUSED GError **error)
-{
-    return set_variable(option, text);
-}
-
 static bool setting_choice(const struct option_spec *option, const char *text, GError **error)
 {
     int index;
     return parses_as(option_choice, &index, option, text, error) &&
            set_variable(option, option->choices[index]);
+}
+
+static bool setting_switch(const struct option_spec *option, const char *text, GError **error)
+{
+    return setting_choice(option, text ? text : "1", error);
 }
 
 static bool setting_size(const struct option_spec *option, const char *text, GError **error)
@@ -69,6 +68,16 @@ static bool own_setting(const struct option_spec *option, const char *text, GErr
     return (text ? option_text : option_flag)(option, text, error);
 }
 
+static bool own_switch(const struct option_spec *option, const char *text, GError **error)
+{
+    int value = 1;
+    if (text && !parses_as(option_choice, &value, option, text, error))
+        return false;
+    note_given(option);
+    *(bool *)option->target = value;
+    return true;
+}
+
 const char *const mode_names[] = {"full", "events", "sampled", "counters", "paused", NULL};
 static const char *const clocks[] = {"auto", "tsc", "monotonic", "coarse", NULL};
 static const char *const walkers[] = {"auto", "libunwind", NULL};
@@ -84,13 +93,14 @@ const struct option_group tracing_options = {
         {"depth", 0, "N", "Frames kept of each stack", setting_depth, "LIBTRACE_DEPTH", NULL},
         {"clock", 0, "CLOCK", "The source of times", setting_choice, "LIBTRACE_CLOCK", clocks},
         {"unwind", 0, "WALKER", "How to walk stacks", setting_choice, "LIBTRACE_UNWIND", walkers},
-        {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY", NULL},
+        {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY",
+         switch_values},
         {"allocator", 0, "NAME", "Run it on jemalloc, mimalloc, tcmalloc or the library at a path",
          own_setting, &options.allocator, NULL},
         {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
          &options.trace_folder, NULL},
-        {"keep", 0, NULL, "Leave the rings there afterwards", own_setting, &options.keeps_rings,
-         NULL},
+        {"keep", 0, NULL, "Leave the rings there afterwards", own_switch, &options.keeps_rings,
+         switch_values},
         {"ocaml", 0, NULL, "Turn on the runtime events of any OCaml programs that it starts",
          own_setting, &options.runs_ocaml, NULL},
         {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", own_setting,

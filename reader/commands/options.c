@@ -15,6 +15,8 @@ struct parser {
     GString *letters;
 };
 
+const char *const switch_values[] = {"0", "1", NULL};
+
 static GSList *options_given;
 
 const struct option_spec *first_option_given(const struct option_group *group)
@@ -29,7 +31,9 @@ static void add_option(struct parser *parser, const struct option_spec *spec)
 {
     struct option option = {
         .name = spec->name,
-        .has_arg = spec->value_name ? required_argument : no_argument,
+        .has_arg = spec->value_name ? required_argument
+                   : spec->choices  ? optional_argument
+                                    : no_argument,
         .val = FIRST_LONG_OPTION + (int)parser->specs->len,
     };
     g_array_append_val(parser->long_options, option);
@@ -61,19 +65,28 @@ static bool fail_unknown_option(const struct parser *parser, const char *word, G
     return fail(error, "unknown option '%s'", typed);
 }
 
-/* Acts on what getopt_long() made of `word`. */
-static bool take_option(const struct parser *parser, int code, const char *word, GError **error)
+/* getopt_long() takes a value that may be left out only after '='. */
+static const char *take_value(const struct option_spec *spec, const char *next_word)
+{
+    if (optarg || !spec->choices || !next_word || !g_strv_contains(spec->choices, next_word))
+        return optarg;
+    optind++;
+    return next_word;
+}
+
+/* Acts on what getopt_long() made of the word. */
+static bool take_option(const struct parser *parser, int code, char *const *word, GError **error)
 {
     bool refused = code == '?' || code == ':';
     const struct option_spec *spec = find_spec(parser, refused ? optopt : code);
     if (!spec)
-        return fail_unknown_option(parser, word, error);
+        return fail_unknown_option(parser, *word, error);
     if (refused && spec->value_name)
         return fail(error, "--%s needs a value: %s", spec->name, spec->value_name);
     if (refused)
         return fail(error, "--%s takes no value", spec->name);
     options_given = g_slist_prepend(options_given, (void *)spec);
-    if (spec->parse(spec, spec->value_name ? optarg : NULL, error))
+    if (spec->parse(spec, take_value(spec, word[1]), error))
         return true;
     g_prefix_error(error, "--%s: ", spec->name);
     return false;
@@ -98,7 +111,7 @@ static bool take_words(const struct parser *parser, char **words, bool operand_s
         }
         if (code == OPERAND)
             *next_operand++ = *word;
-        else if (!take_option(parser, code, *word, error))
+        else if (!take_option(parser, code, word, error))
             return false;
     }
 }

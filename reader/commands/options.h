@@ -7,8 +7,8 @@
 
 struct option_spec;
 
-/* Stores `text` in option->target. `text` is NULL for a flag, and otherwise lasts as long as the
- * program. An error's message need not name the option. */
+/* Stores `text` in option->target. `text` is NULL for a bare flag, and otherwise lasts as long as
+ * the program. An error's message need not name the option. */
 typedef bool option_parser(const struct option_spec *option, const char *text, GError **error);
 
 struct option_spec {
@@ -20,6 +20,9 @@ struct option_spec {
     void *target;
     const char *const *choices; /* the values that are allowed, ending with NULL; or NULL */
 };
+
+/* The `choices` of a flag that stands for a setting: it may be followed by the setting's value. */
+extern const char *const switch_values[];
 
 struct option_group {
     const char *title;

@@ -128,6 +128,14 @@ def test_flags_become_settings(output):
     assert "only applies" in tracereader("stats", "--mode=full", output, status=2).stderr
 
 
+@pytest.mark.parametrize("form", ["--latency {0} --keep {0}", "--latency={0} --keep={0}"])
+@pytest.mark.parametrize("value", [0, 1])
+def test_switches_take_the_values_of_their_variables(output, trace_folder, form, value):
+    result = tracereader("record", "-o", output, *form.format(value).split(), "--", "env")
+    assert f"LIBTRACE_LATENCY={value}" in result.stdout.split("\n")
+    assert len(list(trace_folder.rglob("*.ring"))) == value
+
+
 def test_a_ring_that_would_remove_itself_is_still_recorded(recorded, output):
     tracereader("record", "-o", output, recorded, env={"LIBTRACE_KEEP": 0})
     assert count_of_size(output, SMALL) == 1000
