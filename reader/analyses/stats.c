@@ -224,7 +224,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         if (!(part->gaps & GAP_UNTRACED))
             add_traced_process(all, part, traced++ == 0);
     }
-    if (!stats->filter->settings.threads)
+    if (!stats->filter->settings.threads && stats->processes->len)
         raise_peak_rss(all, tally->memory.rss.peak);
     set_memory(all, &tally->memory, all->live_bytes.known, stats->times.from_ns);
     if (all->gaps & GAP_SAMPLED)

@@ -139,6 +139,10 @@ void stream_finish(struct stream *stream)
     if (stream->started && (!annotator->in_window || stream->to_ns < stream->from_ns))
         trace_note(annotator->trace, "--from and --to select no part of the trace, which lasts %s",
                    format_duration(stream->reached_ns - stream->start_ns).text);
+    /* Peaks from before a window are forgotten when it opens. By now nothing is left to be in it.
+     */
+    if (stream->started && !annotator->in_window)
+        annotator_open_window(annotator, stream_times(stream).to_ns);
 }
 
 struct trace *stream_trace(const struct stream *stream)

@@ -56,6 +56,16 @@ def test_the_text_names_the_lines_on_one_screen(known, tracereader):
     assert text.count("\n") <= 30
 
 
+@pytest.mark.parametrize("window", [["--from", "1h"], ["--from", "1h", "--to", "-1us"]])
+def test_a_window_with_nothing_in_it_has_no_peak(known, tracereader, window):
+    traced = known("thread", "worker")
+    stats = traced.stats(*window)
+    assert [stats[key] for key in ("peak_bytes", "peak_mapped_bytes", "allocations")] == [0, 0, 0]
+    report = tracereader("report", "--by", "peak", "--json", *window, traced.folder)
+    assert json.loads(report.stdout)["sites"] == []
+    assert "select no part of the trace" in report.stderr
+
+
 @pytest.mark.parametrize(
     "filters",
     [
