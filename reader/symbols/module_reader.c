@@ -2,6 +2,7 @@
 
 #include "reader/symbols/debug_info.h"
 #include "reader/symbols/demangle.h"
+#include "reader/symbols/source_path.h"
 #include "reader/symbols/symbol_table.h"
 #include "reader/symbols/unwind_table.h"
 
@@ -80,10 +81,11 @@ static const char *keep_path(struct module_reader *reader, const struct source_p
     if (!place->file)
         return NULL;
     /* libdw has already put the folder before some files, even where that is itself relative. */
-    if (!place->folder || g_path_is_absolute(place->file) || is_within(place->file, place->folder))
-        return g_string_chunk_insert_const(reader->strings, place->file);
-    g_autofree char *path = g_build_filename(place->folder, place->file, NULL);
-    return g_string_chunk_insert_const(reader->strings, path);
+    bool whole =
+        !place->folder || g_path_is_absolute(place->file) || is_within(place->file, place->folder);
+    g_autofree char *path = g_build_filename(whole ? "" : place->folder, place->file, NULL);
+    g_autofree char *direct = source_path_without_detours(path);
+    return g_string_chunk_insert_const(reader->strings, direct);
 }
 
 struct symbol *symbol_new(uint32_t count)

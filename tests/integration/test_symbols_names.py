@@ -36,6 +36,28 @@ def test_inlined_frames_have_their_lines(program, tmp_path, compiler, flags):
     assert subject.messages == ""
 
 
+@pytest.mark.parametrize(
+    ("folder", "shown"),
+    [
+        ("./csu/../sysdeps/./x86", "./sysdeps/x86"),
+        ("../../a/../b", "../../b"),
+        ("/absent/a/b/../../c", "/absent/c"),
+        ("{here}/link/../{programs}", "{real}"),
+    ],
+)
+def test_source_paths_take_no_detours(program, trace, tmp_path, folder, shown):
+    (tmp_path / "link").symlink_to(PROGRAMS)
+    names = {"here": tmp_path, "programs": PROGRAMS.name, "real": PROGRAMS.resolve()}
+    mapping = f"-fdebug-prefix-map={PROGRAMS}={folder.format(**names)}"
+    binary = program(INLINED, mapping, "-fdebug-compilation-dir=.", compiler="clang")
+    events = trace(binary).dump("--stacks")
+    files = {frame["file"] or "" for event in events for frame in event.get("stack") or []}
+    (file,) = (file for file in files if file.endswith("/inlined.c"))
+    assert file.removeprefix("./") == f"{shown.format(**names)}/symbols/inlined.c".removeprefix(
+        "./"
+    )
+
+
 def test_link_time_optimisation(program, tmp_path):
     assert Subject(program(INLINED, "-O2", "-flto"), tmp_path).places() == INLINED_PLACES
 
