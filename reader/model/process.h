@@ -53,6 +53,7 @@ struct process {
     int32_t exit_status;     /* END_EXIT: the status, or -1 if unknown. END_SIGNAL: the signal */
     const char *exec_target; /* END_EXEC: the path */
     bool damaged;            /* events may be missing that no EVENT_LOST counts */
+    bool loss_is_explained;  /* a note names a cause of loss that a larger ring would not cure */
     struct process_totals totals;
 };
 

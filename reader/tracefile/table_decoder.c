@@ -165,6 +165,7 @@ static const char *read_process_state(struct table_decoder *decoder, struct byte
     process->exec_target = take_text(decoder, fields, NULL);
     process->damaged = field_take_number(fields);
     take_totals(fields, &process->totals);
+    process->loss_is_explained = field_take_number(fields);
     return NULL;
 }
 

@@ -166,6 +166,7 @@ static void update_process(struct table_encoder *encoder, uint32_t id)
     field_add_text(fields, process->exec_target);
     buffer_add_number(fields, process->damaged);
     add_totals(fields, &process->totals);
+    buffer_add_number(fields, process->loss_is_explained);
 
     struct written_process *written =
         &g_array_index(encoder->processes, struct written_process, id);

@@ -43,6 +43,20 @@ static bool has_joined_process(const struct stats *stats)
     return false;
 }
 
+static char *describe_loss(const struct stats *stats)
+{
+    bool wants_larger_ring = false;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process_stats *entry =
+            &g_array_index(stats->processes, struct process_stats, i);
+        wants_larger_ring |= entry->figures.lost_events && !entry->process->loss_is_explained;
+    }
+    const char *advice = " To keep them all, raise LIBTRACE_SIZE or use 'tracereader record'.";
+    uint64_t count = stats->all.lost_events;
+    return g_strdup_printf("%s event%s lost.%s", format_count(count).text,
+                           count == 1 ? " was" : "s were", wants_larger_ring ? advice : "");
+}
+
 GPtrArray *describe_gaps(const struct stats *stats)
 {
     static const struct {
@@ -68,11 +82,7 @@ GPtrArray *describe_gaps(const struct stats *stats)
         g_ptr_array_add(lines,
                         g_strdup("Older events were overwritten, but every live sample is known."));
     else if (all->gaps & GAP_LOST)
-        g_ptr_array_add(lines,
-                        g_strdup_printf("%s event%s lost. To keep them all, raise LIBTRACE_SIZE or "
-                                        "use 'tracereader record'.",
-                                        format_count(all->lost_events).text,
-                                        all->lost_events == 1 ? " was" : "s were"));
+        g_ptr_array_add(lines, describe_loss(stats));
     if (all->uncounted_loss)
         g_ptr_array_add(lines,
                         g_strdup("An unknown number of OCaml's events were overwritten, or "

@@ -79,6 +79,7 @@ def assert_loss_is_counted(source, cause):
     result = tracereader("stats", "--json", source)
     totals = json.loads(result.stdout)
     assert cause in result.stderr
+    assert "raise LIBTRACE_SIZE" not in result.stderr
     assert pick(totals, "complete", "peak_bytes") == (False, None)
     # Beside the marked calls, each thread's creation allocates once, and there are a few events
     # that are no calls.

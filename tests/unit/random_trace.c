@@ -51,6 +51,8 @@ static void add_process(struct trace *trace, GRand *random)
     process->clock = below(random, TRACE_CLOCK_COUNT);
     process->timed = below(random, 2);
     process->clock_cost_ns = below(random, 100);
+    process->sample_bytes = g_rand_int(random);
+    process->joined = below(random, 2);
     process->untraced = text_or_null(trace, random);
 }
 
@@ -193,6 +195,8 @@ void random_trace_grow(struct trace *trace, GArray *events, GRand *random, unsig
         event.kind = below(random, below(random, 10) ? EVENT_REALLOC + 1 : EVENT_KIND_COUNT);
         event.call = below(random, 10) ? CALL_MALLOC : below(random, CALL_COUNT);
         event.flags = below(random, 10) ? 0 : below(random, 4);
+        if (!below(random, 30))
+            event.flags |= below(random, MAX_SAMPLE_LEVEL + 1) << EVENT_SAMPLE_SHIFT;
         if (event.flags & EVENT_TIMED)
             event.duration_ns = (uint32_t)any_number(random);
         uint32_t stacks = below(random, 3) ? MIN(trace->stacks.count, 3) : trace->stacks.count;
@@ -228,6 +232,7 @@ void random_trace_finish(struct trace *trace, GRand *random)
         process->exit_status = (int32_t)below(random, 100) - 1;
         process->exec_target = text_or_null(trace, random);
         process->damaged = below(random, 2);
+        process->loss_is_explained = below(random, 2);
         uint64_t *totals = (uint64_t *)&process->totals;
         for (size_t i = 0; i < sizeof process->totals / sizeof *totals; i++)
             totals[i] = any_number(random);
@@ -262,7 +267,8 @@ static void describe_process(GString *out, const struct process *process)
     ADD_NUMBERS(out, process->parent, process->origin, process->pid, process->ppid,
                 process->start_ns, process->start_mode, process->clock, process->timed,
                 process->clock_cost_ns, process->end, process->end_ns, process->exit_status,
-                process->damaged);
+                process->damaged, process->loss_is_explained, process->sample_bytes,
+                process->joined);
     add_numbers(out, (const uint64_t *)totals, sizeof *totals / sizeof(uint64_t));
     add_texts(out, process->command, process->executable);
     add_texts(out, process->untraced, process->exec_target);

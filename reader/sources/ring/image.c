@@ -210,6 +210,12 @@ static void check_for_damage(struct image *image)
         note_damage(image, "is damaged");
 }
 
+bool image_has_wrapped(const struct image *image)
+{
+    const struct ring_header *header = image->file->view.header;
+    return header->next_ticket > ring_extent_blocks(header->extent);
+}
+
 /* Where a larger LIBTRACE_SIZE would not have helped. */
 static void explain_loss(struct image *image)
 {
@@ -221,7 +227,7 @@ static void explain_loss(struct image *image)
         [RING_LIMITED_IN_GROWTH] = "it could not get more disk space or address space",
     };
     const struct ring_header *header = image->file->view.header;
-    const struct process *process = image->process;
+    struct process *process = image->process;
     uint32_t limit = header->limit;
     uint64_t size = (uint64_t)ring_extent_blocks(header->extent) * RING_BLOCK_SIZE;
     if (header->abandoned_heartbeat)
@@ -231,6 +237,14 @@ static void explain_loss(struct image *image)
     else if (limit < RING_LIMIT_COUNT && causes[limit] && ring_extent_is_final(header->extent))
         trace_note(image->trace, "the ring of %s (pid %d) holds only %s, because %s",
                    process->command, process->pid, format_bytes(size).text, causes[limit]);
+    else if (image->laneless_reported && !image_has_wrapped(image))
+        trace_note(image->trace,
+                   "%s (pid %d) made calls where none can be recorded: in nested signal handlers, "
+                   "while tracing started, or in a thread that the ring had no room for",
+                   process->command, process->pid);
+    else
+        return;
+    process->loss_is_explained = true;
 }
 
 static void finish(struct image *image)

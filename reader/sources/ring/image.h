@@ -100,6 +100,9 @@ static inline struct event *image_add_event(struct image *image, enum event_kind
 /* merge.c: appends events up to the round's horizon. False once there are no more. */
 bool image_merge(struct image *image, size_t wanted);
 
+/* Whether the ring has begun to use its blocks again. */
+bool image_has_wrapped(const struct image *image);
+
 /* merge.c: the outcome of the call that the lane was in, if any, is among its lost events. */
 void image_forget_call(struct image *image, struct lane *lane);
 

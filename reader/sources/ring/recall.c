@@ -67,9 +67,7 @@ static void add_recall(struct image *image, const struct recalled_sample *sample
 
 void image_recall_if_wrapped(struct image *image)
 {
-    const struct ring_header *header = image->file->view.header;
-    bool wrapped = header->next_ticket > ring_extent_blocks(header->extent);
-    image->recalled = wrapped && has_been_sampled(image)
+    image->recalled = image_has_wrapped(image) && has_been_sampled(image)
                           ? recall_samples(&image->code)
                           : g_array_new(false, false, sizeof(struct recalled_sample));
 }
