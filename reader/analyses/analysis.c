@@ -65,8 +65,8 @@ static bool knows_some_survivors(const struct analysis *analysis, const struct s
     for (unsigned i = 0; i < stats->processes->len; i++) {
         uint32_t id = g_array_index(stats->processes, struct process_stats, i).process->id;
         struct coverage coverage = stream_coverage(analysis->stream, id);
-        knows &=
-            !coverage.lost_events || (coverage.samples_are_whole && !stats->filter->selects_times);
+        knows &= !coverage.lost_events ||
+                 (coverage.samples_are_whole && !filter_ends_early(stats->filter));
     }
     return knows;
 }

@@ -121,7 +121,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
     if (gaps & GAP_SAMPLED) {
         figures.sample_interval = (uint64_t)process->sample_bytes
                                   << (MAX(tally->sample_level, 1) - 1);
-        bool recalled = coverage.samples_are_whole && !filter->selects_times;
+        bool recalled = coverage.samples_are_whole && !filter_ends_early(filter);
         mark_estimates(&figures,
                        gaps == GAP_SAMPLED || (gaps == (GAP_SAMPLED | GAP_LOST) && recalled),
                        gaps == GAP_SAMPLED);

@@ -58,5 +58,11 @@ bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack);
 /* Whether it may leave out some of a selected process's calls. */
 bool filter_thins_calls(const struct filter *filter);
 
+/* Whether it may stop before the trace ends. */
+static inline bool filter_ends_early(const struct filter *filter)
+{
+    return filter->settings.to.base != MOMENT_UNSET;
+}
+
 /* Adds a note to the trace for each list that matched nothing. */
 void filter_note_misses(const struct filter *filter);

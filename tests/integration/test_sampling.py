@@ -102,6 +102,14 @@ def test_growth_tells_a_leak_from_turnover_after_a_wrap(program, trace, shape):
     eventually(check)
 
 
+def test_a_late_start_does_not_hide_the_live_samples(program, trace):
+    folder = trace(program("sampling/slow_leak.c"), "exit", env=WRAPPING).folder
+    late = ["--from", "-1ms", folder]
+    assert support.stats(*late)["live_bytes"] == support.stats(folder)["live_bytes"] > 0
+    assert sites("--by", "leaks", *late).keys() == sites("--by", "leaks", folder).keys()
+    assert support.stats("--to", "-1ms", folder)["live_bytes"] is None
+
+
 def test_a_running_process_tells_what_is_live(program, libtrace):
     def check():
         env = support.environment(WRAPPING | {"LD_PRELOAD": libtrace})
