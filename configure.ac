@@ -105,6 +105,17 @@ AS_IF([test $have_curl = yes], [READER_CFLAGS="$READER_CFLAGS $CURL_CFLAGS"],
     [AC_MSG_ERROR([libcurl is missing: install libcurl4-openssl-dev or libcurl-devel])])
 AM_CONDITIONAL([HAVE_CURL], [test $have_curl = yes])
 
+# The screen of `top`, which otherwise prints plain lines.
+AC_ARG_WITH([ncurses],
+    [AS_HELP_STRING([--without-ncurses], [make tracereader top print only plain lines])])
+have_ncurses=no
+AS_IF([test "x$enable_reader" != xno && test "x$with_ncurses" != xno],
+    [PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_ncurses=yes],
+        [AS_IF([test "x$with_ncurses" = xyes],
+            [AC_MSG_ERROR([ncursesw is missing: install libncurses-dev or ncurses-devel])],
+            [AC_MSG_WARN([without ncursesw, tracereader top prints only plain lines])])])])
+AM_CONDITIONAL([HAVE_NCURSES], [test $have_ncurses = yes])
+
 # The tests.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -49,7 +49,8 @@ struct tasks;
 struct tasks *tasks_new(struct stream *stream);
 void tasks_free(struct tasks *tasks);
 
-/* Call after stream_finish(): it completes the times and `partial` of tasks that are pending. */
+/* Brings the times and `partial` of pending tasks up to the stream's present. Call it after
+ * stream_finish(), and before each earlier look. */
 void tasks_finish(struct tasks *tasks);
 
 /* Both in the order in which they were first heard of. */

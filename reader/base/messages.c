@@ -10,6 +10,7 @@ enum { FIRST_DRAW_US = 500000, REDRAW_US = 100000, BAR_WIDTH = 30 };
 
 static int64_t next_draw_us; /* 0 while no work is under way */
 static bool bar_on_screen;
+static GPtrArray *held_notes;
 
 static void erase_bar(void)
 {
@@ -26,8 +27,25 @@ void print_note(const char *format, ...)
     va_end(arguments);
 
     g_autofree char *safe = text_safe(raw);
+    if (held_notes) {
+        g_ptr_array_add(held_notes, g_steal_pointer(&safe));
+        return;
+    }
     erase_bar();
     (void)fprintf(stderr, "tracereader: %s\n", safe);
+}
+
+const GPtrArray *notes_hold(void)
+{
+    held_notes = g_ptr_array_new_with_free_func(g_free);
+    return held_notes;
+}
+
+void notes_release(void)
+{
+    g_autoptr(GPtrArray) notes = g_steal_pointer(&held_notes);
+    for (unsigned i = 0; notes && i < notes->len; i++)
+        print_note("%s", (const char *)g_ptr_array_index(notes, i));
 }
 
 static bool can_draw(void)

@@ -180,14 +180,27 @@ void output_wrapped(struct output *out, const char *safe, size_t indent)
     output_char(out, '\n');
 }
 
+static const char *const escapes[] = {
+    [STYLE_PLAIN] = "\033[0m",  [STYLE_STRONG] = "\033[1m", [STYLE_FAINT] = "\033[2m",
+    [STYLE_CODE] = "\033[36m",  [STYLE_GOOD] = "\033[32m",  [STYLE_WARNING] = "\033[1;33m",
+    [STYLE_CHOSEN] = "\033[7m",
+};
+
 void output_style(struct output *out, enum style style)
 {
-    static const char *const escapes[] = {
-        [STYLE_PLAIN] = "\033[0m", [STYLE_STRONG] = "\033[1m", [STYLE_FAINT] = "\033[2m",
-        [STYLE_CODE] = "\033[36m", [STYLE_GOOD] = "\033[32m",  [STYLE_WARNING] = "\033[1;33m",
-    };
     if (out->colour)
         output_text(out, escapes[style]);
+}
+
+const char *output_read_style(const char *text, enum style *style)
+{
+    for (size_t i = 0; *text == '\033' && i < G_N_ELEMENTS(escapes); i++) {
+        if (g_str_has_prefix(text, escapes[i])) {
+            *style = (enum style)i;
+            return text + strlen(escapes[i]);
+        }
+    }
+    return NULL;
 }
 
 void output_styled(struct output *out, enum style style, const char *safe)

@@ -9,7 +9,15 @@
 
 enum { OUTPUT_BUFFER_SIZE = 64 * 1024 };
 
-enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_CODE, STYLE_GOOD, STYLE_WARNING };
+enum style {
+    STYLE_PLAIN,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_CODE,
+    STYLE_GOOD,
+    STYLE_WARNING,
+    STYLE_CHOSEN,
+};
 
 struct output {
     FILE *file;
@@ -76,3 +84,6 @@ void output_wrapped(struct output *out, const char *safe, size_t indent);
 /* Sets the style of what follows. Does nothing without colour. */
 void output_style(struct output *out, enum style style);
 void output_styled(struct output *out, enum style style, const char *safe);
+
+/* If `text` starts with what output_style() writes, sets `style` and returns what follows. */
+const char *output_read_style(const char *text, enum style *style);

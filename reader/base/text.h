@@ -26,3 +26,6 @@ char *text_short_command_line(char *const *words);
 
 /* What follows the last slash. Points into `path`. */
 const char *path_last_component(const char *path);
+
+/* By the locale's variables, whether or not that locale is installed. */
+bool locale_asks_for_utf8(void);

@@ -5,12 +5,13 @@
 extern const struct command clean_command, dump_command, ls_command, record_command, save_command,
     stats_command;
 extern const struct command check_command, control_command, diff_command, export_command,
-    latency_command, report_command, serve_command, tasks_command;
+    latency_command, report_command, serve_command, tasks_command, top_command;
 
 const struct command *const all_commands[] = {
-    &stats_command,  &report_command,  &diff_command, &check_command,  &latency_command,
-    &tasks_command,  &serve_command,   &dump_command, &record_command, &save_command,
-    &export_command, &control_command, &ls_command,   &clean_command,  NULL,
+    &stats_command,   &report_command, &diff_command,  &check_command,
+    &latency_command, &tasks_command,  &top_command,   &serve_command,
+    &dump_command,    &record_command, &save_command,  &export_command,
+    &control_command, &ls_command,     &clean_command, NULL,
 };
 
 static bool is_program(const char *name)

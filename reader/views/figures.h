@@ -23,3 +23,14 @@ static inline struct short_text count_cell(struct figure figure)
 {
     return figure.known ? format_count(figure.value) : (struct short_text){"-"};
 }
+
+/* How fast a total rose, each second. */
+static inline struct figure figure_rate(struct figure now, struct figure before,
+                                        uint64_t elapsed_ns)
+{
+    if (!now.known || !before.known || now.value < before.value || !elapsed_ns)
+        return (struct figure){0};
+    double per_second = (double)(now.value - before.value) * SECOND_NS / (double)elapsed_ns;
+    return (struct figure){.known = true,
+                           .value = (uint64_t)MIN(per_second + 0.5, (double)INT64_MAX)};
+}

@@ -8,6 +8,10 @@
 void print_latency_text(struct output *out, const struct latency *latency, struct symbols *symbols,
                         unsigned most_rows);
 
+/* The same without what it says first: what ran, and the limits. */
+void print_latency_figures(struct output *out, const struct latency *latency,
+                           struct symbols *symbols, unsigned most_rows);
+
 /* The calls and spans of `after`, each beside its earlier figures. */
 void print_latency_comparison(struct output *out, const struct latency *before,
                               const struct latency *after);

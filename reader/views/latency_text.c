@@ -137,11 +137,16 @@ static void print_spans(const struct page *page)
 void print_latency_text(struct output *out, const struct latency *latency, struct symbols *symbols,
                         unsigned most_rows)
 {
-    const struct page page = {out, latency, symbols, most_rows};
     print_stats_preamble(out, latency->stats);
     g_autoptr(GPtrArray) limits = describe_latency_limits(latency);
     print_sentences(out, limits);
+    print_latency_figures(out, latency, symbols, most_rows);
+}
 
+void print_latency_figures(struct output *out, const struct latency *latency,
+                           struct symbols *symbols, unsigned most_rows)
+{
+    const struct page page = {out, latency, symbols, most_rows};
     if (latency->collector.domains->len)
         print_collector(out, latency->stats->trace, &latency->collector);
     if (latency->timed)

@@ -15,7 +15,8 @@ struct chart {
     const struct glyphs *glyphs;
     GArray *points; /* struct timeline_point */
     unsigned rows;
-    bool heap_only;
+    bool heap_only, rss_only;
+    bool is_panel;     /* it takes the whole width, and no blank line */
     bool shows_mapped; /* it is large enough to be seen */
     uint64_t top;
 };
@@ -26,13 +27,7 @@ static const struct glyphs *glyphs_for_locale(void)
         {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}, "│", "•", "m"};
     static const struct glyphs ascii = {
         {" ", "_", ".", ".", ":", ":", "#", "#", "#"}, "|", "*", "m"};
-    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        const char *value = g_getenv(variables[i]);
-        if (value && *value)
-            return strcasestr(value, "utf") ? &blocks : &ascii;
-    }
-    return &ascii;
+    return locale_asks_for_utf8() ? &blocks : &ascii;
 }
 
 static const struct timeline_point *point_at(const struct chart *chart, unsigned column)
@@ -69,23 +64,51 @@ static const char *glyph_at(const struct chart *chart, unsigned column, unsigned
         return chart->glyphs->mapped;
     if (is_in_row(chart, bytes[MEMORY_RSS], row))
         return chart->glyphs->rss;
-    unsigned height = height_of(chart, bytes[MEMORY_HEAP]);
+    unsigned height = chart->rss_only ? 0 : height_of(chart, bytes[MEMORY_HEAP]);
     return chart->glyphs->bars[MIN(height - MIN(height, row * EIGHTHS), EIGHTHS)];
 }
 
 static void print_row(const struct chart *chart, unsigned row)
 {
-    g_autoptr(GString) cells = g_string_new(NULL);
-    for (unsigned column = 0; column < chart->points->len; column++)
-        g_string_append(cells, glyph_at(chart, column, row));
+    unsigned width = chart->points->len;
+    while (width && *glyph_at(chart, width - 1, row) == ' ')
+        width--;
     const char *label = row == 0 ? "0" : "";
     output_style(chart->out, STYLE_FAINT);
     output_printf(chart->out, "%*s %s", LABEL_WIDTH,
                   row == chart->rows - 1 ? format_bytes(chart->top).text : label,
                   chart->glyphs->axis);
     output_style(chart->out, STYLE_PLAIN);
-    output_styled(chart->out, STYLE_CODE, g_strchomp(cells->str));
+    enum style style = STYLE_PLAIN;
+    for (unsigned column = 0; column < width; column++) {
+        const char *glyph = glyph_at(chart, column, row);
+        enum style wanted = glyph == chart->glyphs->rss ? STYLE_GOOD : STYLE_CODE;
+        if (wanted != style)
+            output_style(chart->out, wanted);
+        style = wanted;
+        output_text(chart->out, glyph);
+    }
+    output_style(chart->out, STYLE_PLAIN);
     output_char(chart->out, '\n');
+}
+
+/* Gives each glyph the colour that it has in the chart. */
+static void print_legend(const struct chart *chart, const char *legend)
+{
+    for (const char *next; *legend; legend = next) {
+        next = g_utf8_next_char(legend);
+        bool is_rss = g_str_has_prefix(legend, chart->glyphs->rss);
+        bool is_glyph = is_rss || g_str_has_prefix(legend, chart->glyphs->bars[EIGHTHS]);
+        if (is_glyph) {
+            output_style(chart->out, STYLE_PLAIN);
+            output_style(chart->out, is_rss ? STYLE_GOOD : STYLE_CODE);
+        }
+        output_bytes(chart->out, legend, (size_t)(next - legend));
+        if (is_glyph) {
+            output_style(chart->out, STYLE_PLAIN);
+            output_style(chart->out, STYLE_FAINT);
+        }
+    }
 }
 
 static void print_time_axis(const struct chart *chart, uint64_t start_ns, const char *legend)
@@ -98,33 +121,40 @@ static void print_time_axis(const struct chart *chart, uint64_t start_ns, const 
     size_t spare = MAX(width, used + 2) - used;
     output_spaces(chart->out, LABEL_WIDTH + 2);
     output_style(chart->out, STYLE_FAINT);
-    output_printf(chart->out, "%s%*s%s%*s%s", from.text, (int)(spare / 2), "", legend,
-                  (int)(spare - spare / 2), "", to.text);
+    output_printf(chart->out, "%s%*s", from.text, (int)(spare / 2), "");
+    print_legend(chart, legend);
+    output_printf(chart->out, "%*s%s", (int)(spare - spare / 2), "", to.text);
     output_style(chart->out, STYLE_PLAIN);
     output_char(chart->out, '\n');
 }
 
 static void print_chart(struct chart chart, struct timeline *timeline, uint64_t start_ns)
 {
-    unsigned columns = CLAMP(chart.out->columns, 40, MOST_COLUMNS) - LABEL_WIDTH - 3;
+    unsigned widest = chart.is_panel ? TIMELINE_CAPACITY / 2 : MOST_COLUMNS;
+    unsigned columns = CLAMP(chart.out->columns, 40, widest) - LABEL_WIDTH - 3;
     g_autoptr(GArray) points = timeline_points(timeline, columns);
     chart.points = points;
     chart.glyphs = glyphs_for_locale();
     uint64_t rss = chart.heap_only ? 0 : highest(&chart, MEMORY_RSS);
-    uint64_t mapped = chart.heap_only ? 0 : highest(&chart, MEMORY_MAPPED);
-    chart.top = MAX(highest(&chart, MEMORY_HEAP), MAX(rss, mapped));
+    uint64_t mapped = chart.heap_only || chart.rss_only ? 0 : highest(&chart, MEMORY_MAPPED);
+    chart.top = MAX(chart.rss_only ? 0 : highest(&chart, MEMORY_HEAP), MAX(rss, mapped));
     if (!chart.top)
         return;
-    chart.shows_mapped = mapped > chart.top / 50;
+    /* In a panel's few rows, it would chop up the bars of a larger heap. */
+    chart.shows_mapped =
+        mapped > chart.top / 50 && (!chart.is_panel || mapped > highest(&chart, MEMORY_HEAP));
 
     g_autoptr(GString) legend = g_string_new("heap over time");
-    if (!chart.heap_only)
+    if (chart.rss_only)
+        g_string_assign(legend, "heap unknown");
+    else if (!chart.heap_only)
         g_string_printf(legend, "%s heap", chart.glyphs->bars[EIGHTHS]);
     if (rss)
         g_string_append_printf(legend, "   %s RSS", chart.glyphs->rss);
     if (chart.shows_mapped)
         g_string_append_printf(legend, "   %s mapped", chart.glyphs->mapped);
-    output_char(chart.out, '\n');
+    if (!chart.is_panel)
+        output_char(chart.out, '\n');
     for (unsigned row = chart.rows; row-- > 0;)
         print_row(&chart, row);
     print_time_axis(&chart, start_ns, legend->str);
@@ -139,4 +169,11 @@ void print_heap_chart(struct output *out, struct timeline *timeline, uint64_t st
 void print_memory_chart(struct output *out, struct timeline *timeline, uint64_t start_ns)
 {
     print_chart((struct chart){.out = out, .rows = MEMORY_ROWS}, timeline, start_ns);
+}
+
+void print_memory_panel(struct output *out, struct timeline *timeline, uint64_t start_ns,
+                        unsigned rows, bool knows_heap)
+{
+    struct chart chart = {.out = out, .rows = rows, .rss_only = !knows_heap, .is_panel = true};
+    print_chart(chart, timeline, start_ns);
 }

@@ -11,3 +11,7 @@ void print_heap_chart(struct output *out, struct timeline *timeline, uint64_t st
 
 /* The same with RSS and mapped memory drawn on it, on one scale, and a legend. */
 void print_memory_chart(struct output *out, struct timeline *timeline, uint64_t start_ns);
+
+/* That chart for a screen: as wide as the output, and `rows` high above its time axis. */
+void print_memory_panel(struct output *out, struct timeline *timeline, uint64_t start_ns,
+                        unsigned rows, bool knows_heap);

@@ -4,15 +4,6 @@
 
 #define ROW "%7s %10s %10s %9s %9s %9s %9s %9s"
 
-static struct figure rate(struct figure now, struct figure before, uint64_t elapsed_ns)
-{
-    if (!now.known || !before.known || now.value < before.value || !elapsed_ns)
-        return (struct figure){0};
-    double per_second = (double)(now.value - before.value) * SECOND_NS / (double)elapsed_ns;
-    return (struct figure){.known = true,
-                           .value = (uint64_t)MIN(per_second + 0.5, (double)INT64_MAX)};
-}
-
 static void print_heading(struct output *out)
 {
     output_style(out, STYLE_STRONG);
@@ -37,12 +28,13 @@ void print_tick_row(struct tick_table *table, const struct stats *stats)
     uint64_t elapsed_ns = stats->times.to_ns - table->previous_ns;
     g_autofree char *seconds =
         g_strdup_printf("%.3f", (double)(stats->times.to_ns - stats->times.start_ns) / SECOND_NS);
-    output_printf(table->out, ROW, seconds,
-                  count_cell(rate(now->allocations, before->allocations, elapsed_ns)).text,
-                  count_cell(rate(now->frees, before->frees, elapsed_ns)).text,
-                  bytes_cell(rate(now->bytes_allocated, before->bytes_allocated, elapsed_ns)).text,
-                  bytes_cell(now->heap_bytes).text, bytes_cell(now->peak_bytes).text,
-                  bytes_cell(now->mapped_bytes).text, bytes_cell(now->rss_bytes).text);
+    output_printf(
+        table->out, ROW, seconds,
+        count_cell(figure_rate(now->allocations, before->allocations, elapsed_ns)).text,
+        count_cell(figure_rate(now->frees, before->frees, elapsed_ns)).text,
+        bytes_cell(figure_rate(now->bytes_allocated, before->bytes_allocated, elapsed_ns)).text,
+        bytes_cell(now->heap_bytes).text, bytes_cell(now->peak_bytes).text,
+        bytes_cell(now->mapped_bytes).text, bytes_cell(now->rss_bytes).text);
     if (now->lost_events > before->lost_events)
         output_printf(table->out, "  lost %s",
                       format_count(now->lost_events - before->lost_events).text);

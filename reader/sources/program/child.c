@@ -134,6 +134,14 @@ bool child_reap(bool wait, int *wait_status)
     return waitpid(pid, wait_status, 0) == pid;
 }
 
+bool child_signal(int number)
+{
+    int pid = child_pid;
+    siginfo_t info = {0};
+    return pid && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | WNOHANG) == 0 &&
+           !info.si_pid && kill(pid, number) == 0;
+}
+
 int child_take_ending_signal(void)
 {
     return __atomic_exchange_n(&ending_signal, 0, __ATOMIC_RELAXED);

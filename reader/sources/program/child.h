@@ -12,6 +12,9 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
 /* Collects its wait status; false if it still runs. */
 bool child_reap(bool wait, int *wait_status);
 
+/* Sends it a signal, or none for 0. False if it has ended, or was never started. */
+bool child_signal(int number);
+
 /* The last signal that asked for an end, or 0, and forgets it. */
 int child_take_ending_signal(void);
 

@@ -1,0 +1,135 @@
+#include "reader/views/top/watch.h"
+
+#include "reader/base/units.h"
+
+static void collect_held(G_GNUC_UNUSED void *state, struct analysis *analysis,
+                         struct profile *profile)
+{
+    profile_take_sites(profile, site_totals_list(analysis->totals, SITE_HELD));
+}
+
+/* Unlike `leaks`, it leaves out the processes that have ended, and so adds up to the heap. */
+static const struct metric held_metric = {
+    .name = "held",
+    .order = BY_BYTES,
+    .needs = NEEDS_SURVIVORS,
+    .collect = collect_held,
+};
+
+static void clear_profiles(void *data)
+{
+    struct look_profiles *profiles = data;
+    g_clear_pointer(&profiles->held, profile_free);
+    g_clear_pointer(&profiles->allocated, profile_free);
+}
+
+static struct look_profiles *profiles_for_new_look(const struct watch *watch)
+{
+    uint64_t event_count = watch_event_count(watch);
+    if (watch->now && !watch->finished && watch->now->profiles->event_count == event_count)
+        return g_rc_box_acquire(watch->now->profiles);
+    struct look_profiles *profiles = g_rc_box_new0(struct look_profiles);
+    profiles->event_count = event_count;
+    return profiles;
+}
+
+static void clear_look(void *data)
+{
+    struct look *look = data;
+    stats_free(look->stats);
+    g_rc_box_release_full(look->profiles, clear_profiles);
+}
+
+static void replace_look(struct look **place, struct look *look)
+{
+    struct look *old = *place;
+    *place = look ? g_rc_box_acquire(look) : NULL;
+    if (old)
+        g_rc_box_release_full(old, clear_look);
+}
+
+struct watch *watch_new(struct stream *stream, struct symbols *symbols,
+                        const struct analysis_settings *settings)
+{
+    struct watch *watch = g_new0(struct watch, 1);
+    watch->analysis = analysis_new(stream, symbols, settings);
+    analysis_follow(watch->analysis, &temporary_metric);
+    watch->tasks = tasks_new(stream);
+    watch->calls = call_times_new(stream, WATCH_SLOW_CALLS);
+    watch->spans = span_times_new(stream);
+    watch->collector = collector_times_new(stream);
+    watch_look(watch, true);
+    return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+    replace_look(&watch->now, NULL);
+    replace_look(&watch->before, NULL);
+    replace_look(&watch->next_before, NULL);
+    collector_times_free(watch->collector);
+    span_times_free(watch->spans);
+    call_times_free(watch->calls);
+    tasks_free(watch->tasks);
+    analysis_free(watch->analysis);
+    g_free(watch);
+}
+
+static uint64_t time_between(const struct look *earlier, const struct look *later)
+{
+    return later->stats->times.to_ns - earlier->stats->times.to_ns;
+}
+
+void watch_look(struct watch *watch, bool is_behind)
+{
+    struct look *look = g_rc_box_new0(struct look);
+    look->stats = stats_new(watch->analysis->tally, !is_behind);
+    look->profiles = profiles_for_new_look(watch);
+    replace_look(&watch->now, look);
+    g_rc_box_release(look);
+    watch->is_behind = is_behind;
+
+    if (watch->finished || !look->stats->times.to_ns) {
+        replace_look(&watch->before, NULL);
+    } else if (!watch->next_before) {
+        replace_look(&watch->next_before, look);
+    } else if (!watch->before || time_between(watch->next_before, look) >= SECOND_NS) {
+        replace_look(&watch->before, watch->next_before);
+        replace_look(&watch->next_before, look);
+    }
+}
+
+void watch_finish(struct watch *watch)
+{
+    stream_finish(watch->analysis->stream);
+    span_times_finish(watch->spans);
+    watch->finished = true;
+    watch_look(watch, false);
+}
+
+void watch_take_profiles(struct watch *watch)
+{
+    struct look_profiles *profiles = watch->now->profiles;
+    if (profiles->held)
+        return;
+    profiles->held =
+        analysis_profile(watch->analysis, watch->finished ? &leaks_metric : &held_metric);
+    profiles->allocated = analysis_profile(watch->analysis, &allocations_metric);
+    const GArray *runtime = profiles->held->runtime.sites;
+    for (unsigned i = 0; i < runtime->len; i++)
+        site_list_add(&profiles->held->main, g_array_index(runtime, struct site, i));
+}
+
+uint64_t watch_event_count(const struct watch *watch)
+{
+    const GArray *processes = watch->analysis->tally->processes;
+    uint64_t count = 0;
+    for (unsigned i = 0; i < processes->len; i++)
+        count += g_array_index(processes, struct process_tally, i).events;
+    return count;
+}
+
+uint64_t watch_elapsed_ns(const struct watch *watch)
+{
+    return watch->before ? time_between(watch->before, watch->now) : 0;
+}
