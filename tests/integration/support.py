@@ -41,9 +41,8 @@ def require(*programs):
 def require_linkable(*flags):
     """Skips the test unless the system's libraries that `flags` name are installed."""
     for flag in flags:
-        name = "-lc++" if flag == "-stdlib=libc++" else flag
-        if name.startswith("-l"):
-            file = name[3:] if name.startswith("-l:") else f"lib{name[2:]}.so"
+        if flag.startswith("-l"):
+            file = flag[3:] if flag.startswith("-l:") else f"lib{flag[2:]}.so"
             if run("gcc", f"-print-file-name={file}").stdout.strip() == file:
                 pytest.skip(f"{file} is not installed")
 

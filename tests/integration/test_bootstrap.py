@@ -31,7 +31,7 @@ def test_only_missing_packages_are_installed(bootstrap):
     result = bootstrap("demo", dpkg_query=f"printf '{known}'", apt_get='echo "$@"', sudo='"$@"')
     update, install = (set(line.split()) for line in result.stdout.splitlines())
     assert "update" in update
-    assert {"install", "libdw-dev", "autoconf"} <= install
+    assert {"install", "--no-remove", "libdw-dev", "autoconf"} <= install
     assert not {"make", "gcc", "valgrind"} & install
 
 

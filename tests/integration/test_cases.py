@@ -63,9 +63,8 @@ def build(program, case):
         flags += [f"-L{plugin.parent}", f"-Wl,-rpath,{plugin.parent}"]
     flags += case.words("flags") + case.flags
     support.require_linkable(*case.flags)
-    compiler = "clang++" if "-stdlib=libc++" in flags else None
     name = "-".join([case.source.stem, *re.findall(r"[a-z]{2}malloc", " ".join(flags))])
-    return program(case.source, *common, *flags, compiler=compiler, name=name)
+    return program(case.source, *common, *flags, name=name)
 
 
 def check_trace(case, trace):

@@ -229,11 +229,13 @@ def count(events, name):
     return sum(event.get("name") == name for event in events)
 
 
+@pytest.mark.interop
 def test_a_preserved_ring_reads_as_with_ocamls_consumer(ocaml, tmp_path):
     pid = run(ocaml / "workload", 15, env=events_in(tmp_path)).pid
     check_against_listing(tmp_path / f"{pid}.events", run(ocaml / "consumer", tmp_path, pid).stdout)
 
 
+@pytest.mark.interop
 def test_latency_runs_a_program_and_agrees_with_its_own_totals(ocaml):
     result = tracereader("latency", "--json", "--", ocaml / "workload", 15)
     minor, promoted, major = (8 * int(words) for words in result.stderr.split()[:3])
@@ -244,6 +246,7 @@ def test_latency_runs_a_program_and_agrees_with_its_own_totals(ocaml):
     assert 0.99 * promoted <= figures["collector"]["major_bytes_at_least"] <= major
 
 
+@pytest.mark.interop
 @pytest.mark.parametrize(("ending", "ticks"), [("", 20), ("kill", 70)])
 def test_a_recording_has_both_on_one_timeline(ocaml, tmp_path, ending, ticks):
     path = tmp_path / "both.trace"
@@ -259,6 +262,7 @@ def test_a_recording_has_both_on_one_timeline(ocaml, tmp_path, ending, ticks):
     assert figures["complete"] and figures["allocations"]
 
 
+@pytest.mark.interop
 def test_a_program_that_takes_over_the_file_by_exec_is_read(ocaml, tmp_path):
     tracereader("record", "-o", tmp_path / "exec.trace", "--", ocaml / "workload", 10, "exec")
     events = dump(tmp_path / "exec.trace")
@@ -267,6 +271,7 @@ def test_a_program_that_takes_over_the_file_by_exec_is_read(ocaml, tmp_path):
     assert not any("damaged" in note for note in stats(tmp_path / "exec.trace")["notes"])
 
 
+@pytest.mark.interop
 def test_a_span_is_not_paired_across_a_pause(ocaml):
     (job,) = (
         span
@@ -276,6 +281,7 @@ def test_a_span_is_not_paired_across_a_pause(ocaml):
     assert (job["count"], job["cut"]) == (6, 2)
 
 
+@pytest.mark.interop
 def test_a_lapped_ring_is_loss_and_not_damage(ocaml):
     figures = stats("--", ocaml / "workload", 30, env={"OCAMLRUNPARAM": "e=8"})
     assert (figures["complete"], figures["lost_events"]) == (False, None)
@@ -283,6 +289,7 @@ def test_a_lapped_ring_is_loss_and_not_damage(ocaml):
     assert not any("damaged" in note for note in figures["notes"])
 
 
+@pytest.mark.interop
 @pytest.mark.parametrize("preload", [None, support.LIBTRACE])
 def test_a_running_program_is_followed_by_pid(ocaml, tmp_path, preload):
     settings = events_in(tmp_path, LD_PRELOAD=preload, OCAML_RUNTIME_EVENTS_PRESERVE=None)

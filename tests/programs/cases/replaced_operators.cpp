@@ -5,8 +5,8 @@
 // variant: only_delete -DOWN_DELETE
 // variant: on_jemalloc -DOWN_NEW -DOWN_DELETE -Wl,--no-as-needed -ljemalloc
 // variant: static_runtime -static-libstdc++ -static-libgcc
-// variant: libcxx -stdlib=libc++ -std=c++17 -fsized-deallocation
-// variant: libcxx_own -stdlib=libc++ -std=c++17 -fsized-deallocation -DOWN_NEW -DOWN_DELETE
+// variant: libcxx -l:libc++.so.1 -l:libc++abi.so.1
+// variant: libcxx_own -DOWN_NEW -DOWN_DELETE -l:libc++.so.1 -l:libc++abi.so.1
 // expect: allocations=5 live_blocks=0
 #include "case.h"
 
