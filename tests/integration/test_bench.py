@@ -16,7 +16,8 @@ def test_churn_makes_the_pairs_that_it_is_asked_for(program, trace):
 
 def test_one_round_fills_the_tables():
     require("jq", "time")
-    output = run(*BENCH, "--workloads=jq", "--variants=preload,record", "--rounds=1").stdout
+    chosen = ["--benchmarks=overhead", "--workloads=jq", "--variants=preload,record"]
+    output = run(*BENCH, *chosen, "--rounds=1").stdout
     rows = [line.split("|")[2:-1] for line in output.splitlines() if line.startswith("| jq")]
     times, (lost, incomplete, _rss, bytes_per_event) = ([*map(float, row)] for row in rows)
     assert len(times) == 3
