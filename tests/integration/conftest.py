@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -11,6 +12,13 @@ pytest.register_assert_rewrite("support", "ring_support")
 
 import ring_support  # noqa: E402
 import support  # noqa: E402
+
+
+def pytest_configure():
+    """A background job or nohup ignores these, and so would every program that a test signals."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGHUP, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.hookimpl(hookwrapper=True)
