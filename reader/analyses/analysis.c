@@ -15,6 +15,7 @@ struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
     analysis->codes = codes_new(analysis->trace, symbols);
     analysis->folding = folding_new(analysis->codes, &analysis->settings.folding);
     analysis->states = g_hash_table_new(NULL, NULL);
+    analysis->dates = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dated_sites_free);
     return analysis;
 }
 
@@ -27,6 +28,7 @@ void analysis_free(struct analysis *analysis)
 {
     g_hash_table_foreach(analysis->states, stop_metric, NULL);
     g_hash_table_unref(analysis->states);
+    g_hash_table_unref(analysis->dates);
     folding_free(analysis->folding);
     codes_free(analysis->codes);
     timeline_free(analysis->timeline);
@@ -39,6 +41,15 @@ void analysis_follow(struct analysis *analysis, const struct metric *metric)
 {
     if (metric->start && !g_hash_table_contains(analysis->states, metric))
         g_hash_table_insert(analysis->states, (void *)metric, metric->start(analysis));
+}
+
+struct dated_sites *analysis_start_dates(struct analysis *analysis, const struct metric *metric)
+{
+    if (!analysis->settings.keeps_dates)
+        return NULL;
+    struct dated_sites *dates = dated_sites_new(analysis->stream);
+    g_hash_table_insert(analysis->dates, (void *)metric, dates);
+    return dates;
 }
 
 struct folding *analysis_folding(struct analysis *analysis)
@@ -131,6 +142,15 @@ static const char *caveat_of(const struct profile *profile, unsigned gaps)
     return NULL;
 }
 
+static void collect(struct analysis *analysis, struct profile *profile)
+{
+    const struct metric *metric = profile->metric;
+    struct dated_sites *dates = g_hash_table_lookup(analysis->dates, metric);
+    metric->collect(g_hash_table_lookup(analysis->states, metric), analysis, profile);
+    if (dates)
+        dated_sites_list(dates, profile->dates);
+}
+
 struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric)
 {
     struct stats *stats = stats_new(analysis->tally, false);
@@ -139,7 +159,7 @@ struct profile *analysis_profile(struct analysis *analysis, const struct metric 
     if (profile->certainty == ANSWER_ESTIMATED)
         profile->sample_interval = stats->all.sample_interval;
     if (profile->certainty != ANSWER_UNKNOWN)
-        metric->collect(g_hash_table_lookup(analysis->states, metric), analysis, profile);
+        collect(analysis, profile);
     profile_sort(profile);
     profile->caveat = caveat_of(profile, stats->all.gaps);
     stats_free(stats);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "reader/analyses/code/folding.h"
+#include "reader/analyses/history/dated_sites.h"
 #include "reader/analyses/profile.h"
 #include "reader/analyses/stats.h"
 #include "reader/analyses/suppressions.h"
@@ -19,6 +20,7 @@ struct analysis_settings {
     /* Metrics that take a moment describe the stream's present. A finished stream holds nothing,
      * so take them before stream_finish(). */
     bool at_present;
+    bool keeps_dates; /* so that profiles have `dates`, where their metric gives any */
 };
 
 struct analysis {
@@ -33,6 +35,7 @@ struct analysis {
 
     struct folding *folding; /* use analysis_folding() */
     GHashTable *states;      /* by metric */
+    GHashTable *dates;       /* struct dated_sites, by metric */
 };
 
 /* Call before the first event. `settings` may be NULL; what it points to must outlast the result,
@@ -46,6 +49,9 @@ void analysis_follow(struct analysis *analysis, const struct metric *metric);
 
 /* Never NULL: its `certainty` says what it is worth. The caller frees it. */
 struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric);
+
+/* For a metric's `start`: where to add each amount with its time too. NULL unless `keeps_dates`. */
+struct dated_sites *analysis_start_dates(struct analysis *analysis, const struct metric *metric);
 
 /* The folding, having learnt the wrappers in the events so far. */
 struct folding *analysis_folding(struct analysis *analysis);

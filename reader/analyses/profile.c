@@ -1,5 +1,6 @@
 #include "reader/analyses/profile.h"
 
+#include "reader/analyses/history/dated_sites.h"
 #include "reader/base/error.h"
 #include "reader/base/units.h"
 
@@ -17,6 +18,7 @@ struct profile *profile_new(const struct metric *metric)
         .runtime = empty_list(),
         .suppressed = empty_list(),
         .cells = g_array_new(false, false, sizeof(union cell)),
+        .dates = g_array_new(false, false, sizeof(struct dated_amount)),
         .details = g_ptr_array_new_with_free_func(g_free),
     };
     return profile;
@@ -28,6 +30,7 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->runtime.sites);
     g_array_unref(profile->suppressed.sites);
     g_array_unref(profile->cells);
+    g_array_unref(profile->dates);
     g_ptr_array_unref(profile->details);
     g_free(profile->headline);
     g_free(profile);

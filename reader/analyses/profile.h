@@ -31,6 +31,7 @@ struct profile {
     struct site_list runtime, suppressed; /* leaks that are not the program's fault */
     uint64_t facts[MOST_FACTS];           /* by the metric's `facts` */
     GArray *cells;                        /* union cell: the metric's `columns`, row after row */
+    GArray *dates; /* struct dated_amount: when the amounts of `main` came about; may be empty */
 
     GPtrArray *details; /* owns the sites' details */
 };

@@ -70,14 +70,14 @@ const struct option_group export_endpoint_options = {
 
 /* Each group is also among those of export_command. */
 static const struct {
-    enum export_options bit;
+    unsigned bits; /* enum export_options: any of them will do */
     const struct option_group *group;
 } groups[] = {
     {EXPORT_TAKES_FOLLOW, &export_follow_options},
     {EXPORT_TAKES_INTERVAL, &export_interval_options},
     {EXPORT_TAKES_ENDPOINT, &export_endpoint_options},
     {EXPORT_TAKES_METRIC, &export_metric_options},
-    {EXPORT_TAKES_METRIC, &analysis_options},
+    {EXPORT_TAKES_METRIC | EXPORT_TAKES_CALL_SITES, &analysis_options},
     {EXPORT_TAKES_TIMELINE, &export_timeline_options},
     {EXPORT_TAKES_BASELINE, &export_baseline_options},
 };
@@ -87,10 +87,11 @@ const struct export_settings *chosen_export_settings(const struct export_format 
 {
     for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
         const struct option_spec *given = first_option_given(groups[i].group);
-        if (given && !(format->options & groups[i].bit)) {
+        if (given && !(format->options & groups[i].bits)) {
             fail(error, "--%s does not apply to the format '%s'", given->name, format->name);
             return NULL;
         }
     }
+    settings.call_sites = chosen_analysis_settings();
     return check_moment_applies(settings.metric, error) ? &settings : NULL;
 }

@@ -1,4 +1,5 @@
 #include "reader/base/messages.h"
+#include "reader/commands/analysis_options.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
@@ -64,7 +65,8 @@ static bool has_caught_up(const struct input *input)
 
 static void serve(struct reading *reading, struct publisher *publisher)
 {
-    struct dashboard *dashboard = dashboard_new(reading->stream, reading->input->symbols);
+    struct dashboard *dashboard =
+        dashboard_new(reading->stream, reading->input->symbols, *chosen_analysis_settings());
     struct labelled_sites *sites = labelled_sites_new(reading->stream);
     while ((reading->input->live || !signals_interrupted()) && reading_advance(reading)) {
         dashboard->phase = has_caught_up(reading->input) ? DASHBOARD_LIVE : DASHBOARD_READING;
@@ -131,7 +133,8 @@ const struct command serve_command = {
                    "threads and latencies. It also serves /metrics for Prometheus and "
                    "/debug/pprof/heap for pprof. Whatever shows stacks needs the token in that "
                    "address.\n" INPUT_DESCRIPTION,
-    .groups = {&serve_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&serve_options, &analysis_options, &input_options, &tracing_options,
+               &filter_options},
     .examples =
         {
             {"tracereader serve -- ./prog", "Watch a program's heap while you use it."},

@@ -17,6 +17,7 @@ struct export_settings {
     uint64_t slow_ns;       /* a timeline shows the calls that take this long */
     uint64_t resolution_ns; /* of a timeline's counters, or 0 to choose */
     const struct metric *metric;
+    const struct analysis_settings *call_sites;
     const char *baseline_path; /* or NULL */
     uint64_t interval_ns;      /* between the reports on a live source */
     const char *endpoint;      /* or NULL */
@@ -28,6 +29,7 @@ enum export_options {
     EXPORT_TAKES_METRIC = 1 << 1,   /* and the options of call sites; the job has an analysis */
     EXPORT_TAKES_BASELINE = 1 << 2, /* only together with a metric */
     EXPORT_TAKES_TIMELINE = 1 << 3,
+    EXPORT_TAKES_CALL_SITES = 1 << 4, /* their options, without a metric */
     EXPORT_TAKES_INTERVAL = 1 << 8,
     EXPORT_TAKES_ENDPOINT = 1 << 9,
 };

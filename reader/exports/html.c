@@ -5,7 +5,8 @@
 
 static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
 {
-    struct dashboard *dashboard = dashboard_new(job->stream, job->symbols);
+    struct dashboard *dashboard =
+        dashboard_new(job->stream, job->symbols, *job->settings->call_sites);
     export_read(job);
     dashboard_finish(dashboard);
 
@@ -21,6 +22,7 @@ const struct export_format html_format = {
     .name = "html",
     .summary = "The page of 'serve' as one file, to attach to a bug report",
     .extensions = {".html", ".htm"},
+    .options = EXPORT_TAKES_CALL_SITES,
     .is_available = page_is_available,
     .write = write_html,
 };

@@ -3,6 +3,7 @@
 
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/history/counter_history.h"
+#include "reader/analyses/history/latency_history.h"
 #include "reader/analyses/history/outline.h"
 #include "reader/analyses/history/thread_lanes.h"
 #include "reader/analyses/latency/latency.h"
@@ -24,10 +25,12 @@ struct dashboard {
     struct call_times *call_times;
     struct span_times *span_times;
     struct collector_times *collector_times;
+    struct latency_history *latency_history;
 };
 
 /* Call before the first event. It must last until the stream has finished. */
-struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols);
+struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
+                                struct analysis_settings settings);
 void dashboard_free(struct dashboard *dashboard);
 
 /* Call after stream_finish(). */

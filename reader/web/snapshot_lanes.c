@@ -78,6 +78,17 @@ static void write_lane(struct snapshot *snapshot, const struct thread *thread)
     json_close(json, '}');
 }
 
+/* The statistics leave out OCaml's domains, which make no calls of their own. */
+static void choose_domains(const struct snapshot *snapshot, GPtrArray *chosen)
+{
+    const GPtrArray *threads = snapshot->stats->trace->threads;
+    for (unsigned i = 0; i < threads->len; i++) {
+        const struct thread *thread = threads->pdata[i];
+        if (thread_is_domain(thread) && life_of(snapshot, thread).has_spans)
+            g_ptr_array_add(chosen, (void *)thread);
+    }
+}
+
 /* Threads with spans first, and then those that allocate most. */
 static void choose_threads(const struct snapshot *snapshot, bool with_spans, GPtrArray *chosen)
 {
@@ -95,6 +106,7 @@ void snapshot_lanes(struct snapshot *snapshot)
     struct json *json = &snapshot->json;
     const struct thread_lanes *lanes = snapshot->dashboard->lanes;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    choose_domains(snapshot, chosen);
     choose_threads(snapshot, true, chosen);
     choose_threads(snapshot, false, chosen);
     json_open(json, "lanes", '[');

@@ -1,16 +1,15 @@
 /* The metrics, and the outline of their stacks. */
-#include "reader/base/text.h"
 #include "reader/views/site_json.h"
 #include "reader/web/snapshot.h"
 
-enum { NO_CODE = -1, THE_REST = -2, LONGEST_NAME = 400, DEEPEST_STACK = 64 };
+enum { THE_REST = -2, DEEPEST_STACK = 64 };
 
-struct outline_writer {
-    struct snapshot *snapshot;
-    unsigned profile_count;
-    GPtrArray *codes;    /* those that were referred to */
-    GHashTable *numbers; /* by code: 1 more than its index there */
-};
+static void write_total(struct json *json, const char *key, const struct site_list *list)
+{
+    json_open(json, key, '{');
+    json_amount(json, list->total);
+    json_close(json, '}');
+}
 
 static void write_metric(struct snapshot *snapshot, const struct profile *profile)
 {
@@ -23,79 +22,57 @@ static void write_metric(struct snapshot *snapshot, const struct profile *profil
     json_bool(json, "byBytes", metric->order == BY_BYTES);
     json_certainty(json, profile);
     snapshot_text(snapshot, "headline", profile->headline);
+    write_total(json, "runtime", &profile->runtime);
+    write_total(json, "suppressed", &profile->suppressed);
     json_close(json, '}');
 }
 
-static int number_of(struct outline_writer *writer, const struct code *code)
+static void write_amounts(struct json *json, const struct outline_entry *entry)
 {
-    if (!code)
-        return NO_CODE;
-    if (!g_hash_table_contains(writer->numbers, code)) {
-        g_ptr_array_add(writer->codes, (void *)code);
-        g_hash_table_insert(writer->numbers, (void *)code, GUINT_TO_POINTER(writer->codes->len));
+    json_open(json, "amounts", '[');
+    for (unsigned p = 0; p < MOST_OUTLINED_PROFILES; p++) {
+        if (!entry->amounts[p].blocks && !entry->amounts[p].bytes)
+            continue;
+        json_unsigned(json, NULL, p);
+        json_unsigned(json, NULL, entry->amounts[p].bytes);
+        json_unsigned(json, NULL, entry->amounts[p].blocks);
     }
-    return GPOINTER_TO_INT(g_hash_table_lookup(writer->numbers, code)) - 1;
-}
-
-static void write_frames(struct outline_writer *writer, uint32_t stack)
-{
-    struct json *json = &writer->snapshot->json;
-    g_autoptr(GPtrArray) path = g_ptr_array_new();
-    folded_path(writer->snapshot->dashboard->tree->folding, stack, GRAIN_LINE, path);
-    json_open(json, "frames", '[');
-    for (unsigned i = 0; i < MIN(path->len, DEEPEST_STACK); i++)
-        json_signed(json, NULL, number_of(writer, path->pdata[i]));
     json_close(json, ']');
-    json_unsigned(json, "depth", path->len);
 }
 
-static void write_entries(struct outline_writer *writer, const char *key, const GArray *entries)
+static void write_dates(struct json *json, const GArray *dates)
 {
-    struct json *json = &writer->snapshot->json;
+    json_open(json, "dates", '[');
+    for (unsigned i = 0; i < dates->len; i++) {
+        struct dated_amount dated = g_array_index(dates, struct dated_amount, i);
+        json_unsigned(json, NULL, dated.key);
+        json_unsigned(json, NULL, dated.first);
+        json_unsigned(json, NULL, dated.last - dated.first);
+        json_unsigned(json, NULL, dated.amount.bytes);
+        json_unsigned(json, NULL, dated.amount.blocks);
+    }
+    json_close(json, ']');
+}
+
+static void write_entries(struct snapshot *snapshot, const char *key, const GArray *entries)
+{
+    struct json *json = &snapshot->json;
     json_open(json, key, '[');
     for (unsigned i = 0; i < entries->len; i++) {
         const struct outline_entry *entry = &g_array_index(entries, struct outline_entry, i);
         json_open(json, NULL, '{');
         json_unsigned(json, "parent", entry->parent);
-        json_signed(json, "code", entry->is_rest ? THE_REST : number_of(writer, entry->code));
+        json_signed(json, "code",
+                    entry->is_rest ? THE_REST : snapshot_code_number(snapshot, entry->code));
         if (entry->stack != NO_STACK)
-            write_frames(writer, entry->stack);
-        json_open(json, "amounts", '[');
-        for (unsigned p = 0; p < writer->profile_count; p++) {
-            if (!entry->amounts[p].blocks && !entry->amounts[p].bytes)
-                continue;
-            json_unsigned(json, NULL, p);
-            json_unsigned(json, NULL, entry->amounts[p].bytes);
-            json_unsigned(json, NULL, entry->amounts[p].blocks);
-        }
-        json_close(json, ']');
-        snapshot_activity(writer->snapshot, &entry->activity);
+            snapshot_frames(snapshot, entry->stack, DEEPEST_STACK);
+        write_amounts(json, entry);
+        snapshot_activity(snapshot, &entry->activity);
+        if (entry->dates)
+            write_dates(json, entry->dates);
         json_close(json, '}');
     }
     json_close(json, ']');
-}
-
-static void write_name(struct json *json, const char *key, const char *raw)
-{
-    g_autofree char *safe = text_safe(raw);
-    g_autofree char *cut = text_cut_middle(safe, LONGEST_NAME);
-    json_string(json, key, cut);
-}
-
-static void write_code(struct snapshot *snapshot, const struct code *code)
-{
-    struct json *json = &snapshot->json;
-    const struct code *function = code->at[GRAIN_FUNCTION];
-    json_open(json, NULL, '{');
-    write_name(json, "name", function->short_name);
-    if (!g_str_equal(function->name, function->short_name))
-        write_name(json, "fullName", function->name);
-    write_name(json, "module", code->at[GRAIN_MODULE]->name);
-    if (code_is_line(code) && code->place.location.file) {
-        write_name(json, "file", path_last_component(code->place.location.file));
-        json_unsigned(json, "line", code->place.location.line);
-    }
-    json_close(json, '}');
 }
 
 static void write_outline(struct snapshot *snapshot, const GPtrArray *profiles)
@@ -103,18 +80,10 @@ static void write_outline(struct snapshot *snapshot, const GPtrArray *profiles)
     struct dashboard *dashboard = snapshot->dashboard;
     analysis_folding(dashboard->analysis);
     struct outline *outline = outline_new(dashboard->tree, dashboard->history, profiles);
-    g_autoptr(GPtrArray) codes = g_ptr_array_new();
-    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    struct outline_writer writer = {snapshot, profiles->len, codes, numbers};
-    write_entries(&writer, "branches", outline->branches);
-    write_entries(&writer, "sites", outline->sites);
-    write_entries(&writer, "stacks", outline->stacks);
+    write_entries(snapshot, "branches", outline->branches);
+    write_entries(snapshot, "sites", outline->sites);
+    write_entries(snapshot, "stacks", outline->stacks);
     outline_free(outline);
-
-    json_open(&snapshot->json, "codes", '[');
-    for (unsigned i = 0; i < codes->len; i++)
-        write_code(snapshot, codes->pdata[i]);
-    json_close(&snapshot->json, ']');
 }
 
 void snapshot_profiles(struct snapshot *snapshot)

@@ -1,16 +1,20 @@
 """Runs `tracereader serve`, and reads its page as a user would."""
 
+import base64
 import contextlib
 import http.client
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import time
+import zlib
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from support import TIMEOUT_SECONDS, TOP, TRACEREADER, environment, require
+from support import TIMEOUT_SECONDS, TOP, TRACEREADER, environment, require, tracereader
 
 EVENTS_HEADER = f"-I{TOP}/preload/include"
 
@@ -77,6 +81,19 @@ def serving(*arguments):
         yield Server(process)
 
 
+def export(source, path, *options):
+    result = tracereader("export", "-o", path, *options, source, status=None)
+    if "built without" in result.stderr:
+        pytest.skip(result.stderr)
+    assert result.returncode == 0, result.stderr
+    return path
+
+
+def snapshot_of(html):
+    (packed,) = re.findall(r'<script id="snapshot"[^>]*>([^<]*)<', html)
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
+
+
 def start_chromium():
     require("chromium", "chromedriver")
     webdriver = pytest.importorskip("selenium.webdriver")
@@ -113,6 +130,15 @@ class Page:
         """The table's rows, as {function: (bytes, blocks)}."""
         rows = [row.replace("\n", "").split("\t") for row in self.texts("tr.site")]
         return {row[3]: (row[0], row[1]) for row in rows}
+
+    def has_colour(self, lane, colour):
+        """Whether any pixel of that thread's lane has this red, green and blue."""
+        script = """
+            const canvas = document.querySelectorAll(".lanes canvas")[arguments[0]];
+            const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            return data.some((_, i) => i % 4 === 0 && arguments[1].every((v, c) => data[i + c] === v));
+        """
+        return self.driver.execute_script(script, lane, colour)
 
     def actions(self):
         from selenium.webdriver import ActionChains

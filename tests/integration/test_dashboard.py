@@ -1,23 +1,26 @@
 """The page in a browser, live and as a file."""
 
-import base64
 import json
 import re
-import zlib
+from collections import Counter, defaultdict
+from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 from dashboard_support import (
     EVENTS_HEADER,
     Page,
+    export,
     handle_requests,
     running,
     serving,
+    snapshot_of,
     start_chromium,
     wait_for,
 )
-from support import LIBTRACE, require, run, stats, tracereader
+from support import LIBTRACE, require, run, stats, tracereader, unpacked_fixture
 
 ODD_NAME = "</script><img src=x onerror=alert(1)>\x1b[2J"
+COLLECTOR_COLOUR = [0xF3, 0xB0, 0x79]
 LEFT, RIGHT, DOWN, ENTER, ESCAPE = "\ue012", "\ue014", "\ue015", "\ue007", "\ue00c"
 
 
@@ -43,14 +46,6 @@ def service(program, tmp_path_factory):
     built = program("dashboard/service.c", EVENTS_HEADER)
     run("objcopy", "--strip-debug", "--redefine-sym", f"oddly_named={ODD_NAME}", built, renamed)
     return renamed
-
-
-def export(source, path, *options):
-    result = tracereader("export", "-o", path, *options, source, status=None)
-    if "built without" in result.stderr:
-        pytest.skip(result.stderr)
-    assert result.returncode == 0, result.stderr
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -178,11 +173,6 @@ def test_after_loss_the_heap_is_unknown_and_calls_are_lower_bounds(page, program
     assert {blocks[0] for _, blocks in page.sites().values()} == {"≥"}
 
 
-def snapshot_of(html):
-    (packed,) = re.findall(r'<script id="snapshot"[^>]*>([^<]*)<', html)
-    return json.loads(zlib.decompress(base64.b64decode(packed)))
-
-
 def sum_cells(entries, field, slices):
     cells = [e["cells"][i : i + 7] for e in entries for i in range(0, len(e["cells"]), 7)]
     return [sum(cell[field + half] for cell in cells if cell[0] in slices) for half in (0, 1)]
@@ -209,3 +199,143 @@ def test_ranges_agree_with_the_time_filters_when_stacks_are_merged(program, tmp_
         assert alive == [kept["bytes_allocated"], kept["allocations"]]
         assert sum_cells(entries, 5, range(last + 1))[0] == expected["live_bytes"]
     assert slices[last]["heap"] == expected["live_bytes"]
+
+
+def spelt(value, base, units):
+    """As the page spells a size or a time."""
+    unit = 0
+    while value >= base - 0.5:
+        value, unit = value / base, unit + 1
+    decimals = 0 if not unit or value >= 99.95 else 1 if value >= 9.995 else 2
+    return f"{Decimal(value).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)} {units[unit]}"
+
+
+def size(count):
+    return spelt(count, 1024, ["B", "KiB", "MiB"])
+
+
+def duration(ns):
+    return "-" if ns is None else spelt(ns, 1000, ["ns", "µs", "ms", "s"])
+
+
+class Stretch:
+    """The middle of a recording's busy slices, as a URL and as options."""
+
+    def __init__(self, source, is_busy):
+        html = export(source, source.with_suffix(".html"))
+        self.source, self.whole_url = source, html.as_uri()
+        snapshot = snapshot_of(html.read_text())
+        busy = [each for each in snapshot["slices"] if is_busy(snapshot, each)]
+        self.start, self.end = busy[len(busy) // 4]["start"], busy[3 * len(busy) // 4]["end"]
+        self.url = f"{self.whole_url}#from={self.start / 1e9}&to={self.end / 1e9}"
+        self.window = ["--from", f"{self.start + 1}ns", "--to", f"{self.end}ns"]
+
+    def ask(self, *arguments):
+        return json.loads(tracereader(*arguments, "--json", self.source).stdout)
+
+    def amounts(self, metric, *options):
+        """What `report` has, as {function: Counter of bytes and blocks}."""
+        sums = defaultdict(Counter)
+        for site in self.ask("report", "--by", metric, "--top", 0, *options)["sites"]:
+            sums[site["stack"][0]["function"]].update(bytes=site["bytes"], blocks=site["blocks"])
+        return sums
+
+
+def as_row(amount):
+    return size(amount["bytes"]), f"{amount['blocks']:,}"
+
+
+@pytest.fixture(scope="module")
+def stretch(program, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stretch")
+    recording = ["record", "--latency", "-o", folder / "run.trace", "--"]
+    tracereader(*recording, program("dashboard/every_metric.c"), env={"LIBTRACE_DIR": folder})
+    return Stretch(folder / "run.trace", lambda _, each: each["allocations"])
+
+
+@pytest.mark.parametrize(
+    "metric, function",
+    [
+        ("temporary", "hold_briefly"),
+        ("lifetime", "hand_over"),
+        ("realloc", "grow"),
+        ("cross-thread", "hand_over"),
+        ("mapped", "map_pages"),
+        ("span", "leak"),
+    ],
+)
+def test_a_range_narrows_a_metric_as_the_time_filters_do(page, stretch, metric, function):
+    expected = stretch.amounts(metric, *stretch.window)
+    assert 0 < expected[function]["blocks"] < 29
+    page.open(f"{stretch.url}&metric={metric}")
+    assert page.sites() == {name: as_row(amount) for name, amount in expected.items()}
+
+
+def test_growth_in_a_range_is_the_gain_between_its_ends(page, stretch):
+    before, after = (stretch.amounts("peak", f"--at={ns}ns") for ns in (stretch.start, stretch.end))
+    page.open(f"{stretch.url}&metric=growth")
+    for name in "leak", "grow":
+        assert page.sites()[name] == as_row(after[name] - before[name])
+
+
+def test_pinned_pages_go_to_the_range_that_allocated_their_blocks(page, stretch):
+    page.open(f"{stretch.url}&metric=pinned")
+    assert page.sites()["leak"][1] == as_row(stretch.amounts("bytes", *stretch.window)["leak"])[1]
+    page.open(f"{stretch.whole_url}#metric=pinned&from=0&to=1000")
+    assert page.sites()["leak"] == as_row(stretch.amounts("pinned")["leak"])
+
+
+def assert_shows_times(page, name, times):
+    figures = [times["percentiles_ns"][percent] for percent in ("50", "90", "99", "99.9")]
+    figures = map(duration, [times["total_ns"], *figures, times["max_ns"]])
+    row = "\t".join([f"{times['count']:,}", *figures])
+    assert re.search(rf"^{re.escape(name)}( and .*)?\t{row}$", page.text("#tab-latency tr"), re.M)
+
+
+def test_latency_in_a_range_agrees_with_the_time_filters(page, stretch):
+    expected = stretch.ask("latency", "--top", 10, *stretch.window)
+    page.open(f"{stretch.url}&tab=latency")
+    assert {"malloc", "realloc", "free"} <= {times["call"] for times in expected["calls"]}
+    for times in expected["calls"]:
+        assert_shows_times(page, times["call"], times)
+    (work,) = expected["spans"]
+    assert_shows_times(page, "work", work)
+    slowest = page.texts("#tab-latency table:last-of-type td:last-child")
+    assert slowest == [duration(call["duration_ns"]) for call in expected["slowest"]]
+
+
+def test_collector_phases_have_lanes_and_percentiles(page, tmp_path):
+    def has_phase(snapshot, each):
+        spans = (span for lane in snapshot["lanes"] for span in lane["spans"])
+        return any(span["collector"] and each["start"] < span["end"] <= each["end"] for span in spans)
+
+    source = tmp_path / "sample.events"
+    source.write_bytes(unpacked_fixture("ocaml-5.3.events"))
+    stretch = Stretch(source, has_phase)
+    for url, window in (f"{stretch.whole_url}#", []), (stretch.url, stretch.window):
+        expected = stretch.ask("latency", *window)
+        page.open(f"{url}&tab=latency")
+        assert expected["collector"]["pauses"]["count"] > 0
+        assert_shows_times(page, "(collector pauses)", expected["collector"]["pauses"])
+        assert_shows_times(page, "minor", next(s for s in expected["spans"] if s["name"] == "minor"))
+        page.press("3")
+        assert [page.has_colour(lane, COLLECTOR_COLOUR) for lane in (0, 1)] == [True, True]
+
+
+def test_file_and_server_fold_and_suppress_as_report_does(page, stretch, tmp_path):
+    rules = tmp_path / "rules"
+    rules.write_text("leak:^leak$\n")
+    options = ["--fold", "hand_over", "--suppressions", rules]
+    html = export(stretch.source, tmp_path / "page.html", *options)
+    with serving(*options, stretch.source) as server:
+        for url in html.as_uri(), server.url:
+            page.open(f"{url}#metric=cross-thread")
+            wait_for(lambda: page.text("#state").startswith("Ended"))
+            assert list(page.sites()) == ["main"]
+            for selection in "", "&from=0&to=1000":
+                page.open(f"{url}#metric=leaks{selection}")
+                assert "in 30 blocks suppressed" in page.text("#headline")
+                assert "leak" not in page.sites()
+
+    page.open(export(stretch.source, html, "--no-fold").as_uri() + "#metric=bytes&zoom=")
+    assert "_start" in page.texts(".frame")

@@ -43,10 +43,14 @@ static void add_cell(struct activity_cell *sum, const struct activity_cell *part
     amount_add(&sum->change, part->change);
 }
 
-void activity_add(struct activity *sum, const struct activity *part)
+void activity_add(struct activity *sum, const struct activity *part, bool with_alive)
 {
-    for (uint32_t i = 0; i < part->count; i++)
-        add_cell(activity_at(sum, part->cells[i].slice), &part->cells[i]);
+    for (uint32_t i = 0; i < part->count; i++) {
+        struct activity_cell cell = part->cells[i];
+        if (!with_alive)
+            cell.alive = (struct amount){0};
+        add_cell(activity_at(sum, cell.slice), &cell);
+    }
 }
 
 void activity_merge_pairs(struct activity *activity)

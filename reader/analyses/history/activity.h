@@ -30,7 +30,7 @@ static inline struct activity_cell *activity_at(struct activity *activity, uint3
     return activity_find_or_insert(activity, slice);
 }
 
-void activity_add(struct activity *sum, const struct activity *part);
+void activity_add(struct activity *sum, const struct activity *part, bool with_alive);
 
 /* Follows a doubling of the slices' width. */
 void activity_merge_pairs(struct activity *activity);

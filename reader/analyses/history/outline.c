@@ -1,7 +1,7 @@
 #include "reader/analyses/history/outline.h"
 
 /* With more cells than MOST_CELLS, the other three limits are halved until they fit. */
-enum { MOST_BRANCHES = 16000, MOST_SITES = 2000, MOST_STACKS = 2000, MOST_CELLS = 150000 };
+enum { MOST_BRANCHES = 16000, MOST_SITES = 2000, MOST_STACKS = 2000, MOST_CELLS = 220000 };
 
 /* How much something matters: the sum of its shares in each profile, and in the average slice. */
 struct weights {
@@ -14,6 +14,7 @@ struct drafter {
     const struct history *history;
     const GPtrArray *profiles;
     struct weights stacks, nodes, sites; /* by position, by node, and by site_key() */
+    bool *set_apart;                     /* by position: as a runtime's, or suppressed */
 };
 
 /* The entries that a stack counts in. */
@@ -54,6 +55,23 @@ static void place_all_stacks(const struct drafter *drafter)
     }
 }
 
+static void mark_stacks(const struct drafter *drafter, const GArray *sites, bool *marks)
+{
+    for (unsigned i = 0; i < sites->len; i++)
+        marks[function_tree_place(drafter->tree, g_array_index(sites, struct site, i).stack)] =
+            true;
+}
+
+static void find_set_apart(struct drafter *drafter)
+{
+    drafter->set_apart = g_new0(bool, site_table_count(&drafter->tree->positions) + 1);
+    for (unsigned p = 0; p < drafter->profiles->len; p++) {
+        const struct profile *profile = drafter->profiles->pdata[p];
+        mark_stacks(drafter, profile->runtime.sites, drafter->set_apart);
+        mark_stacks(drafter, profile->suppressed.sites, drafter->set_apart);
+    }
+}
+
 static void weigh_by_profile(struct drafter *drafter, const struct profile *profile)
 {
     enum amount_order order = profile->metric->order;
@@ -72,7 +90,7 @@ static void weigh_by_slices(struct drafter *drafter)
     for (uint32_t slice = 0; slice < MOST_SLICES; slice++)
         activity_at(&all, slice);
     for (unsigned i = 0; i < site_table_count(stacks); i++)
-        activity_add(&all, site_table_at(stacks, i));
+        activity_add(&all, site_table_at(stacks, i), true);
 
     for (unsigned i = 0; i < site_table_count(stacks); i++) {
         const struct activity *activity = site_table_at(stacks, i);
@@ -210,17 +228,58 @@ static struct targets *choose_entries(const struct drafter *drafter, struct outl
     return targets;
 }
 
+enum { MOST_TARGETS = 3 };
+
+/* Returns how many entries a stack counts in. */
+static unsigned find_entries(const struct outline *outline, struct targets to,
+                             struct outline_entry *entries[MOST_TARGETS])
+{
+    entries[0] = entry_at(outline->branches, to.branch);
+    entries[1] = entry_at(outline->sites, to.site);
+    if (to.stack == NO_ID)
+        return MOST_TARGETS - 1;
+    entries[2] = entry_at(outline->stacks, to.stack);
+    return MOST_TARGETS;
+}
+
 static void add_profile(const struct drafter *drafter, struct outline *outline,
                         const struct targets *targets, unsigned p)
 {
     const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
+    struct outline_entry *entries[MOST_TARGETS];
     for (unsigned i = 0; i < sites->len; i++) {
         const struct site *site = &g_array_index(sites, struct site, i);
         struct targets to = targets[function_tree_place(drafter->tree, site->stack)];
-        amount_add(&entry_at(outline->branches, to.branch)->amounts[p], site->amount);
-        amount_add(&entry_at(outline->sites, to.site)->amounts[p], site->amount);
-        if (to.stack != NO_ID)
-            amount_add(&entry_at(outline->stacks, to.stack)->amounts[p], site->amount);
+        for (unsigned n = find_entries(outline, to, entries); n--;)
+            amount_add(&entries[n]->amounts[p], site->amount);
+    }
+}
+
+static void add_date(struct outline_entry *entry, struct dated_amount dated)
+{
+    if (!entry->dates)
+        entry->dates = g_array_new(false, false, sizeof dated);
+    g_array_append_val(entry->dates, dated);
+}
+
+/* A metric may date amounts of a stack that it then finds not worth listing. */
+static void add_dates(const struct drafter *drafter, struct outline *outline,
+                      const struct targets *targets, unsigned p)
+{
+    const struct profile *profile = drafter->profiles->pdata[p];
+    if (!profile->dates->len)
+        return;
+    g_autofree bool *listed = g_new0(bool, drafter->stacks.count + 1);
+    mark_stacks(drafter, profile->main.sites, listed);
+    struct outline_entry *entries[MOST_TARGETS];
+    for (unsigned i = 0; i < profile->dates->len; i++) {
+        struct dated_amount dated = g_array_index(profile->dates, struct dated_amount, i);
+        unsigned position = function_tree_place(drafter->tree, dated.key);
+        if (!listed[position])
+            continue;
+        dated.key = p;
+        for (unsigned n = find_entries(outline, targets[position], entries); n--;)
+            add_date(entries[n], dated);
     }
 }
 
@@ -228,20 +287,20 @@ static void add_history(const struct drafter *drafter, struct outline *outline,
                         const struct targets *targets)
 {
     const struct site_table *stacks = &drafter->history->stacks;
+    struct outline_entry *entries[MOST_TARGETS];
     for (unsigned i = 0; i < site_table_count(stacks); i++) {
-        const struct activity *activity = site_table_at(stacks, i);
-        struct targets to =
-            targets[function_tree_place(drafter->tree, site_table_stack_at(stacks, i))];
-        activity_add(&entry_at(outline->branches, to.branch)->activity, activity);
-        activity_add(&entry_at(outline->sites, to.site)->activity, activity);
-        if (to.stack != NO_ID)
-            activity_add(&entry_at(outline->stacks, to.stack)->activity, activity);
+        unsigned position = function_tree_place(drafter->tree, site_table_stack_at(stacks, i));
+        for (unsigned n = find_entries(outline, targets[position], entries); n--;)
+            activity_add(&entries[n]->activity, site_table_at(stacks, i),
+                         !drafter->set_apart[position]);
     }
 }
 
-static void clear_entry(void *entry)
+static void clear_entry(void *data)
 {
-    activity_clear(&((struct outline_entry *)entry)->activity);
+    struct outline_entry *entry = data;
+    activity_clear(&entry->activity);
+    g_clear_pointer(&entry->dates, g_array_unref);
 }
 
 static GArray *entries_new(void)
@@ -251,11 +310,16 @@ static GArray *entries_new(void)
     return entries;
 }
 
-static size_t cells_in(const GArray *entries)
+/* Returns how many are left. */
+static size_t merge_cells(const GArray *entries)
 {
     size_t count = 0;
-    for (unsigned i = 0; i < entries->len; i++)
-        count += entry_at(entries, i)->activity.count;
+    for (unsigned i = 0; i < entries->len; i++) {
+        const struct outline_entry *entry = entry_at(entries, i);
+        if (entry->dates)
+            dated_amounts_merge(entry->dates);
+        count += entry->activity.count + (entry->dates ? entry->dates->len : 0);
+    }
     return count;
 }
 
@@ -266,7 +330,10 @@ static struct outline *draft(const struct drafter *drafter, unsigned halvings)
     *outline = (struct outline){entries_new(), entries_new(), entries_new()};
     g_autofree struct targets *targets = choose_entries(drafter, outline, halvings);
     add_history(drafter, outline, targets);
-    if (cells_in(outline->branches) + cells_in(outline->sites) + cells_in(outline->stacks) >
+    for (unsigned p = 0; p < drafter->profiles->len; p++)
+        add_dates(drafter, outline, targets, p);
+    if (merge_cells(outline->branches) + merge_cells(outline->sites) +
+            merge_cells(outline->stacks) >
         MOST_CELLS) {
         outline_free(outline);
         return NULL;
@@ -282,10 +349,12 @@ struct outline *outline_new(struct function_tree *tree, const struct history *hi
     g_assert(profiles->len <= MOST_OUTLINED_PROFILES);
     struct drafter drafter = {.tree = tree, .history = history, .profiles = profiles};
     place_all_stacks(&drafter);
+    find_set_apart(&drafter);
     weigh(&drafter);
     struct outline *outline = NULL;
     for (unsigned halvings = 0; !outline; halvings++)
         outline = draft(&drafter, halvings);
+    g_free(drafter.set_apart);
     g_free(drafter.stacks.values);
     g_free(drafter.nodes.values);
     g_free(drafter.sites.values);

@@ -3,6 +3,7 @@
  * for an entry of its own is summed into one for the rest, so every amount is exact. */
 #pragma once
 
+#include "reader/analyses/history/dated_sites.h"
 #include "reader/analyses/history/function_tree.h"
 #include "reader/analyses/history/history.h"
 #include "reader/analyses/profile.h"
@@ -15,7 +16,8 @@ struct outline_entry {
     bool is_rest;
     uint32_t stack; /* only in `stacks` */
     struct amount amounts[MOST_OUTLINED_PROFILES];
-    struct activity activity;
+    struct activity activity; /* `alive` leaves out the stacks that a profile sets apart */
+    GArray *dates;            /* struct dated_amount, with a profile's index for a key; or NULL */
 };
 
 /* Each array holds struct outline_entry. */

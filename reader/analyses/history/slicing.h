@@ -43,3 +43,14 @@ static inline bool slicing_widen_for(struct slicing *slicing, uint64_t time_ns)
     slicing->doublings++;
     return true;
 }
+
+/* The same in one go, finding the origin too. Returns how often the width has doubled. */
+static inline unsigned slicing_reach(struct slicing *slicing, const struct stream *stream,
+                                     uint64_t time_ns)
+{
+    slicing_find_origin(slicing, stream);
+    unsigned doublings = 0;
+    while (slicing_widen_for(slicing, time_ns))
+        doublings++;
+    return doublings;
+}

@@ -22,22 +22,25 @@ static uint32_t duration_at(const GArray *calls, unsigned index)
     return g_array_index(calls, struct slow_call, index).event.duration_ns;
 }
 
-static void keep_if_slow(struct call_times *times, const struct step *step)
+struct slow_call slow_call_of(const struct step *step)
 {
-    const struct event *event = step->event;
-    unsigned place = times->slowest->len;
-    while (place && duration_at(times->slowest, place - 1) < event->duration_ns)
-        place--;
-    if (place == times->most_slow_calls)
-        return;
-    bool frees = event->kind == EVENT_FREE;
-    struct slow_call call = {
-        .event = *event,
+    bool frees = step->event->kind == EVENT_FREE;
+    return (struct slow_call){
+        .event = *step->event,
         .knows_size = !frees || step->flags & STEP_MATCHED,
-        .size = frees ? step->released.size : event->block.size,
+        .size = frees ? step->released.size : step->event->block.size,
     };
-    g_array_insert_val(times->slowest, place, call);
-    g_array_set_size(times->slowest, MIN(times->slowest->len, times->most_slow_calls));
+}
+
+void slow_calls_offer(GArray *slowest, unsigned most, const struct slow_call *call)
+{
+    unsigned place = slowest->len;
+    while (place && duration_at(slowest, place - 1) < call->event.duration_ns)
+        place--;
+    if (place == most)
+        return;
+    g_array_insert_vals(slowest, place, call, 1);
+    g_array_set_size(slowest, MIN(slowest->len, most));
 }
 
 static struct thread_record *see_thread(struct call_times *times, const struct event *event)
@@ -69,7 +72,8 @@ static void take_step(struct call_times *times, const struct step *step)
                   event->duration_ns);
     thread->calls++;
     thread->total_ns += event->duration_ns;
-    keep_if_slow(times, step);
+    struct slow_call call = slow_call_of(step);
+    slow_calls_offer(times->slowest, times->most_slow_calls, &call);
 }
 
 static void take_steps(void *state, const struct step *steps, size_t count)

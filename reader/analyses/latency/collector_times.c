@@ -18,8 +18,8 @@ struct domain_record {
     bool shown;
     bool stopped;     /* the runtime then begins a phase in which it closes its ring */
     uint64_t last_ns; /* 0 unless it has been observed since then */
-    /* uint64_t: the pauses since a gap, which may yet prove to lie within one whose beginning was
-     * lost. NULL if there is no doubt. */
+    /* struct stretch_of_time: the pauses since a gap, which may yet prove to lie within one whose
+     * beginning was lost. NULL if there is no doubt. */
     GArray *doubtful;
 };
 
@@ -30,6 +30,8 @@ struct collector_times {
     GByteArray *roles;    /* enum role, by name */
     struct histogram pauses;
     struct collector_figures totals;
+    pause_visitor *observer; /* or NULL */
+    void *observer_state;
 };
 
 static enum role find_role(const struct name *name)
@@ -85,12 +87,25 @@ static void count_doubtful(struct histogram *pauses, struct domain_time *time,
                            const GArray *doubtful)
 {
     for (guint i = 0; doubtful && i < doubtful->len; i++)
-        count_pause(pauses, time, g_array_index(doubtful, uint64_t, i));
+        count_pause(pauses, time, g_array_index(doubtful, struct stretch_of_time, i).duration_ns);
+}
+
+static void visit_pauses(const GArray *pauses, pause_visitor *visit, void *state)
+{
+    for (guint i = 0; visit && pauses && i < pauses->len; i++)
+        visit(state, g_array_index(pauses, struct stretch_of_time, i));
+}
+
+static void announce(const struct collector_times *times, struct stretch_of_time pause)
+{
+    if (times->observer)
+        times->observer(times->observer_state, pause);
 }
 
 static void end_doubt(struct collector_times *times, struct domain_record *record)
 {
     count_doubtful(&times->pauses, &record->time, record->doubtful);
+    visit_pauses(record->doubtful, times->observer, times->observer_state);
     g_clear_pointer(&record->doubtful, g_array_unref);
 }
 
@@ -112,14 +127,17 @@ static void take_span(void *state, struct span *span)
     if (!span->shown || !is_pause(times, span))
         return;
     struct domain_record *record = record_of(times, span->thread);
-    uint64_t duration_ns = span->end_ns - span->begin_ns;
-    if (span->cut != SPAN_WHOLE) {
+    struct stretch_of_time pause = stretch_of_span(span);
+    if (pause.is_cut) {
         times->totals.cut_pauses += !record->stopped;
+        if (!record->stopped)
+            announce(times, pause);
         if (span->cut == SPAN_NO_BEGINNING && record->doubtful)
             g_array_set_size(record->doubtful, 0);
     } else if (!record->doubtful) {
-        count_pause(&times->pauses, &record->time, duration_ns);
-    } else if (g_array_append_val(record->doubtful, duration_ns)->len == MOST_DOUBTFUL) {
+        count_pause(&times->pauses, &record->time, pause.duration_ns);
+        announce(times, pause);
+    } else if (g_array_append_val(record->doubtful, pause)->len == MOST_DOUBTFUL) {
         end_doubt(times, record);
     }
 }
@@ -144,7 +162,7 @@ static void take_step(void *state, const struct step *step, G_GNUC_UNUSED struct
     if (event->kind == EVENT_LOST) {
         times->totals.has_gaps |= (step->flags & STEP_SHOWN) != 0;
         end_doubt(times, record);
-        record->doubtful = g_array_new(false, false, sizeof(uint64_t));
+        record->doubtful = g_array_new(false, false, sizeof(struct stretch_of_time));
         record->last_ns = 0;
     } else if (step->flags & STEP_SHOWN) {
         enum role role = role_of(times, event->name_id);
@@ -183,6 +201,22 @@ void collector_times_free(struct collector_times *times)
     g_byte_array_unref(times->roles);
     g_ptr_array_unref(times->by_thread);
     g_free(times);
+}
+
+void collector_times_observe(struct collector_times *times, pause_visitor *observer, void *state)
+{
+    times->observer = observer;
+    times->observer_state = state;
+}
+
+void collector_times_visit_doubtful(const struct collector_times *times, pause_visitor *visit,
+                                    void *state)
+{
+    for (guint i = 0; i < times->by_thread->len; i++) {
+        const struct domain_record *record = times->by_thread->pdata[i];
+        if (record && record->shown)
+            visit_pauses(record->doubtful, visit, state);
+    }
 }
 
 struct collector_figures collector_figures(const struct collector_times *times)

@@ -22,9 +22,28 @@ struct collector_figures {
     uint64_t major_bytes; /* a lower bound: only some of OCaml's major work reports it */
 };
 
+struct stretch_of_time {
+    uint64_t end_ns, duration_ns;
+    bool is_cut; /* so the duration is not known */
+};
+
+static inline struct stretch_of_time stretch_of_span(const struct span *span)
+{
+    return (struct stretch_of_time){span->end_ns, span->end_ns - span->begin_ns,
+                                    span->cut != SPAN_WHOLE};
+}
+
+typedef void pause_visitor(void *state, struct stretch_of_time pause);
+
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct collector_times *collector_times_new(struct stream *stream);
 void collector_times_free(struct collector_times *times);
+
+/* The observer is told of each pause once it is sure to be one. After a gap that takes a while, and
+ * those in doubt, which the figures include, can be visited meanwhile. */
+void collector_times_observe(struct collector_times *times, pause_visitor *observer, void *state);
+void collector_times_visit_doubtful(const struct collector_times *times, pause_visitor *visit,
+                                    void *state);
 
 /* The caller frees `domains`. */
 struct collector_figures collector_figures(const struct collector_times *times);

@@ -12,10 +12,22 @@ const struct percentile percentiles[PERCENTILE_COUNT] = {
     {"99.999", 999990}, {"99.9999", 999999}, {"100", MILLION},
 };
 
+/* How many bits the value has after its leading `bits` + 1. */
+static unsigned bits_dropped(uint64_t value, unsigned bits)
+{
+    return 63 - bits - (unsigned)__builtin_clzll(value | UINT64_C(1) << bits);
+}
+
+uint64_t histogram_round(uint64_t value, unsigned bits)
+{
+    unsigned dropped = bits_dropped(value, bits);
+    return (value >> dropped << dropped) + (UINT64_C(1) << dropped) / 2;
+}
+
 /* A bucket is a value's leading HISTOGRAM_BITS + 1 bits, and how many more it has. */
 static size_t bucket_of(uint64_t value)
 {
-    unsigned dropped = 63 - HISTOGRAM_BITS - (unsigned)__builtin_clzll(value | 1 << HISTOGRAM_BITS);
+    unsigned dropped = bits_dropped(value, HISTOGRAM_BITS);
     return ((size_t)dropped << HISTOGRAM_BITS) + (value >> dropped);
 }
 

@@ -21,6 +21,9 @@ struct histogram {
 void histogram_add(struct histogram *histogram, uint64_t value);
 void histogram_merge(struct histogram *sum, const struct histogram *part);
 
+/* The middle of the value's bucket, were each power of two to have 2^bits of them. */
+uint64_t histogram_round(uint64_t value, unsigned bits);
+
 /* Frees its pages, and leaves it empty. */
 void histogram_clear(struct histogram *histogram);
 

@@ -10,8 +10,9 @@ struct handover {
 
 struct handovers {
     const struct stream *stream;
-    struct site_table sites; /* struct amount */
-    GHashTable *pairs;       /* struct handover */
+    struct site_table sites;   /* struct amount */
+    GHashTable *pairs;         /* struct handover */
+    struct dated_sites *dates; /* or NULL */
 };
 
 static guint hash_handover(const void *key)
@@ -30,6 +31,7 @@ static void count_handover(struct handovers *self, const struct step *step)
     struct amount amount = amount_removed_by(step);
     amount_add(&pair->amount, amount);
     amount_add(site_table_get(&self->sites, step->released.stack), amount);
+    dated_sites_add_at(self->dates, step->released.stack, amount, step->event->time_ns);
 }
 
 /* With --thread, either side will do: the free is shown, or the block is selected. */
@@ -49,6 +51,7 @@ static void *start(struct analysis *analysis)
     self->stream = analysis->stream;
     site_table_init(&self->sites, sizeof(struct amount));
     self->pairs = g_hash_table_new_full(hash_handover, g_int64_equal, g_free, NULL);
+    self->dates = analysis_start_dates(analysis, &cross_thread_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
 }

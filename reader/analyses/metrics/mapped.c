@@ -4,8 +4,20 @@
 
 enum { AT_PEAK, STILL_MAPPED, DETAIL_COUNT };
 
+static void date_mappings(void *dates, const struct step *steps, size_t count)
+{
+    enum { MAPS = STEP_ADDS_MAPPING | STEP_SHOWN };
+    for (const struct step *step = steps; step < steps + count; step++)
+        if ((step->flags & MAPS) == MAPS)
+            dated_sites_add_at(dates, step->event->stack,
+                               (struct amount){step->event->mapping.size, 1}, step->event->time_ns);
+}
+
 static void *start(struct analysis *analysis)
 {
+    struct dated_sites *dates = analysis_start_dates(analysis, &mapped_metric);
+    if (dates)
+        stream_add_consumer(analysis->stream, date_mappings, dates);
     return site_totals_new(analysis->stream, SITES_OF_MAPPINGS);
 }
 

@@ -9,8 +9,9 @@
 enum { PAGE_BYTES = 4096 };
 
 struct survivor {
-    uint64_t address, size;
+    uint64_t address, size, time_ns;
     uint32_t stack;
+    uint32_t pinned_bytes; /* its share of its first and its last page */
 };
 
 struct pinner {
@@ -19,9 +20,10 @@ struct pinner {
 };
 
 struct pinning {
-    uint32_t ending;         /* a process */
-    GArray *left_over;       /* struct survivor: of that process */
-    struct site_table ended; /* struct pinner: of the processes before it */
+    uint32_t ending;           /* a process */
+    GArray *left_over;         /* struct survivor: of that process */
+    struct site_table ended;   /* struct pinner: of the processes before it */
+    struct dated_sites *dates; /* or NULL */
 };
 
 static uint64_t end_of(const struct survivor *block)
@@ -42,8 +44,7 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 /* `first` is the lowest block on the page. */
-static void share_out_page(struct site_table *sites, uint64_t page, const struct survivor *first,
-                           const struct survivor *end)
+static void share_out_page(uint64_t page, struct survivor *first, const struct survivor *end)
 {
     uint64_t start = page * PAGE_BYTES;
     uint64_t unused = PAGE_BYTES;
@@ -53,38 +54,39 @@ static void share_out_page(struct site_table *sites, uint64_t page, const struct
         uint64_t to = MIN(end_of(&first[count]) - start, PAGE_BYTES);
         unused -= MIN(to - from, unused);
     }
-    for (size_t i = 0; i < count; i++) {
-        struct pinner *site = site_table_get(sites, first[i].stack);
-        site->pinned.bytes += unused / count + (i < unused % count);
-    }
+    for (size_t i = 0; i < count; i++)
+        first[i].pinned_bytes += (uint32_t)(unused / count + (i < unused % count));
 }
 
-/* Takes the blocks of one process, and empties their array. */
-static void share_out_pages(struct site_table *sites, GArray *blocks)
+/* Takes the blocks of one process, and empties their array. Each is dated by its allocation. */
+static void share_out_pages(struct site_table *sites, struct dated_sites *dates, GArray *blocks)
 {
     if (!blocks->len)
         return;
     g_array_sort(blocks, compare_addresses);
-    const struct survivor *block = &g_array_index(blocks, struct survivor, 0);
+    struct survivor *block = &g_array_index(blocks, struct survivor, 0);
     const struct survivor *end = block + blocks->len;
     for (uint64_t next_page = 0; block < end; block++) {
-        struct pinner *site = site_table_get(sites, block->stack);
-        site->pinned.blocks++;
-        site->live_bytes += block->size;
         uint64_t first_page = block->address / PAGE_BYTES;
         uint64_t last_page = last_page_of(block);
         if (first_page >= next_page)
-            share_out_page(sites, first_page, block, end);
+            share_out_page(first_page, block, end);
         if (last_page > first_page && last_page >= next_page)
-            share_out_page(sites, last_page, block, end);
+            share_out_page(last_page, block, end);
         next_page = MAX(next_page, last_page + 1);
+
+        struct pinner *site = site_table_get(sites, block->stack);
+        struct amount pinned = {block->pinned_bytes, 1};
+        amount_add(&site->pinned, pinned);
+        site->live_bytes += block->size;
+        dated_sites_add_at(dates, block->stack, pinned, block->time_ns);
     }
     g_array_set_size(blocks, 0);
 }
 
 static void add_survivor(void *blocks, const struct block *block)
 {
-    struct survivor survivor = {block->address, block->size, block->stack};
+    struct survivor survivor = {block->address, block->size, block->time_ns, block->stack, 0};
     g_array_append_val((GArray *)blocks, survivor);
 }
 
@@ -96,7 +98,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
         if ((step->flags & LEFT_OVER_BLOCK) != LEFT_OVER_BLOCK)
             continue;
         if (step->event->process != self->ending)
-            share_out_pages(&self->ended, self->left_over);
+            share_out_pages(&self->ended, self->dates, self->left_over);
         self->ending = step->event->process;
         add_survivor(self->left_over, &step->released);
     }
@@ -107,6 +109,7 @@ static void *start(struct analysis *analysis)
     struct pinning *self = g_new0(struct pinning, 1);
     self->left_over = g_array_new(false, false, sizeof(struct survivor));
     site_table_init(&self->ended, sizeof(struct pinner));
+    self->dates = analysis_start_dates(analysis, &pinned_metric);
     if (!analysis->settings.at_present)
         stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
@@ -134,20 +137,32 @@ static void add_sites(struct profile *profile, const struct site_table *sites)
     profile->facts[FACT_PAGE_SIZE] = PAGE_BYTES;
 }
 
+static void share_out_running(const struct analysis *analysis, struct site_table *sites,
+                              struct profile *profile)
+{
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct survivor));
+    struct dated_sites *dates =
+        analysis->settings.keeps_dates ? dated_sites_new(analysis->stream) : NULL;
+    for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
+        stream_visit_blocks(analysis->stream, id, add_survivor, blocks);
+        share_out_pages(sites, dates, blocks);
+    }
+    if (dates) {
+        dated_sites_list(dates, profile->dates);
+        dated_sites_free(dates);
+    }
+}
+
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     struct pinning *self = state;
-    share_out_pages(&self->ended, self->left_over);
+    share_out_pages(&self->ended, self->dates, self->left_over);
     struct site_table sites;
     site_table_init(&sites, sizeof(struct pinner));
     for (unsigned i = 0; i < site_table_count(&self->ended); i++)
         *(struct pinner *)site_table_add(&sites, site_table_stack_at(&self->ended, i)) =
             *(struct pinner *)site_table_at(&self->ended, i);
-    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct survivor));
-    for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
-        stream_visit_blocks(analysis->stream, id, add_survivor, blocks);
-        share_out_pages(&sites, blocks);
-    }
+    share_out_running(analysis, &sites, profile);
     add_sites(profile, &sites);
     site_table_clear(&sites);
 

@@ -19,8 +19,9 @@ struct chain {
 };
 
 struct reallocs {
-    struct site_table sites; /* struct resizer */
-    GHashTable *chains;      /* struct chain */
+    struct site_table sites;   /* struct resizer */
+    GHashTable *chains;        /* struct chain */
+    struct dated_sites *dates; /* or NULL */
 };
 
 static guint hash_chain(const void *key)
@@ -57,7 +58,9 @@ static void count_resizing(struct reallocs *self, const struct step *step, struc
     bool moved = event->block.address != step->released.address;
     uint64_t moved_bytes = moved ? MIN(step->released.size, event->block.size) : 0;
     struct resizer *site = site_table_get(&self->sites, event->stack);
-    amount_add(&site->amount, (struct amount){.bytes = moved_bytes, .blocks = 1});
+    struct amount amount = {.bytes = moved_bytes, .blocks = 1};
+    amount_add(&site->amount, amount);
+    dated_sites_add_at(self->dates, event->stack, amount, event->time_ns);
     details_add(&realloc_metric, site->details,
                 (uint64_t[DETAIL_COUNT]){[MOVES] = moved,
                                          [CHAINS] = chain->length == 1,
@@ -83,6 +86,7 @@ static void *start(struct analysis *analysis)
     struct reallocs *self = g_new(struct reallocs, 1);
     site_table_init(&self->sites, sizeof(struct resizer));
     self->chains = g_hash_table_new_full(hash_chain, same_chain, g_free, NULL);
+    self->dates = analysis_start_dates(analysis, &realloc_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
 }

@@ -28,9 +28,10 @@ struct site_in_spans {
 
 struct span_memory {
     struct spans *spans;
-    GArray *kinds;           /* struct kind, by name */
-    GPtrArray *blocks;       /* by process, a table of struct scope by address */
-    struct site_table sites; /* struct site_in_spans */
+    GArray *kinds;             /* struct kind, by name */
+    GPtrArray *blocks;         /* by process, a table of struct scope by address */
+    struct site_table sites;   /* struct site_in_spans */
+    struct dated_sites *dates; /* or NULL */
 };
 
 static void release_scope(void *data)
@@ -126,6 +127,7 @@ static void add_block(struct span_memory *self, const struct step *step, const s
     struct site_in_spans *site = site_table_get(&self->sites, event->stack);
     amount_add(&site->allocated, amount);
     site->live_bytes += amount.bytes;
+    dated_sites_add_at(self->dates, event->stack, amount, event->time_ns);
     g_hash_table_insert(blocks_of(self, event->process), GSIZE_TO_POINTER(event->block.address),
                         hold_scope(span->data));
 }
@@ -151,6 +153,7 @@ static void *start(struct analysis *analysis)
                                                                       .needs_only_spans = true});
     self->kinds = g_array_new(false, true, sizeof(struct kind));
     self->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+    self->dates = analysis_start_dates(analysis, &span_metric);
     site_table_init(&self->sites, sizeof(struct site_in_spans));
     return self;
 }

@@ -5,8 +5,9 @@
 
 struct temporaries {
     const struct stream *stream;
-    GArray *newest;          /* uint64_t, by thread: the address of its latest block, or 0 */
-    struct site_table sites; /* struct amount */
+    GArray *newest;            /* uint64_t, by thread: the address of its latest block, or 0 */
+    struct site_table sites;   /* struct amount */
+    struct dated_sites *dates; /* or NULL */
 };
 
 /* A realloc is shown as a free if the filters leave out its new block. */
@@ -14,6 +15,15 @@ static bool hides_allocation(const struct temporaries *self, const struct event 
 {
     return (event->call == CALL_REALLOC || event->call == CALL_REALLOCARRAY) &&
            stream_filter(self->stream)->selects_blocks;
+}
+
+static void count_temporary(struct temporaries *self, const struct step *step)
+{
+    const struct block *block = &step->released;
+    struct amount amount = amount_removed_by(step);
+    amount_add(site_table_get(&self->sites, block->stack), amount);
+    if (self->dates)
+        dated_sites_add(self->dates, block->stack, amount, block->time_ns, step->event->time_ns);
 }
 
 static void follow_steps(void *state, const struct step *steps, size_t count)
@@ -27,7 +37,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
         const struct block *block = &step->released;
         if ((step->flags & FREES_SELECTED_BLOCK) == FREES_SELECTED_BLOCK &&
             newest[block->thread] == block->address)
-            amount_add(site_table_get(&self->sites, block->stack), amount_removed_by(step));
+            count_temporary(self, step);
         /* A block from before the window does not count, as its allocation does not. */
         if (event->kind == EVENT_ALLOC || event->kind == EVENT_REALLOC)
             newest[event->thread] = step->flags & STEP_SHOWN ? event->block.address : 0;
@@ -42,6 +52,7 @@ static void *start(struct analysis *analysis)
     self->stream = analysis->stream;
     self->newest = g_array_new(false, true, sizeof(uint64_t));
     site_table_init(&self->sites, sizeof(struct amount));
+    self->dates = analysis_start_dates(analysis, &temporary_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
 }

@@ -1,78 +1,91 @@
 /** Percentiles of allocator calls, spans and collector phases. */
 
 import { byId, element, faint, fill, remark, table } from "page/dom.js";
+import { PERCENTILES, roundingOf, timesWithin } from "page/durations.js";
 import * as format from "page/format.js";
+import { timeText } from "page/selection.js";
 
-const PERCENTILES = ["50", "90", "99", "99.9"];
+const SLOWEST_LISTED = 10; // as many as each slice keeps
+const NEGLIGIBLE_ROUNDING = 0.0005; // that of the whole run's percentiles
 
 /** @param {number | null} ns */
 const time = (ns) => (ns === null ? "-" : format.duration(ns));
 
-/** @param {string} heading @param {[name: Node, times: Distribution][]} rows */
-function percentiles(heading, rows) {
-    return table(
-        [heading, "Count", "Total", ...PERCENTILES.map((name) => `${name}%`), "Maximum"],
-        rows.map(([name, times]) => [
-            name,
-            format.count(times.count),
-            time(times.total_ns),
-            ...PERCENTILES.map((percentile) => time(times.percentiles_ns[percentile])),
-            time(times.max_ns),
-        ]),
-    );
-}
-
 /** @param {(Node | string | false)[]} text */
 const code = (...text) => element("code", {}, ...text);
 
-/** @param {Latency} latency */
-function allocatorCalls({ calls, slowest }) {
-    if (!calls.length)
-        return [remark("They were not timed. Trace with --latency, or LIBTRACE_LATENCY=1.")];
-    const rows = slowest.map((call) => [
-        code(
-            call.call,
-            faint(...(call.stack ?? []).slice(0, 3).map((frame) => ` ← ${frame.function ?? "?"}`)),
-        ),
-        String(call.tid),
-        call.size === null ? "-" : format.bytes(call.size),
-        time(call.duration_ns),
-    ]);
+/** @param {Times} times */
+const rowOf = (times) => [
+    code(times.name, times.cut > 0 && faint(` and ${format.count(times.cut)} of unknown length`)),
+    format.count(times.count),
+    time(times.total_ns),
+    ...PERCENTILES.map((percentile) => time(times.percentiles_ns[percentile])),
+    time(times.max_ns),
+];
+
+/** @param {Times[]} shown @param {Times[]} all */
+function limitsOfRange(shown, all) {
+    const rounding = Math.max(0, ...shown.map(roundingOf));
+    const undated = all.filter((times) => !times.slices).length;
     return [
-        percentiles(
-            "Call",
-            calls.map((call) => [code(call.call), call]),
-        ),
-        element("h2", {}, "Slowest calls"),
-        table(["Call", "Thread", "Size", "Time"], rows),
+        rounding > NEGLIGIBLE_ROUNDING &&
+            remark(
+                `Within a range, these percentiles are to ±${Math.ceil(rounding * 1000) / 10}%. ` +
+                    "The other figures are exact.",
+            ),
+        undated > 0 &&
+            remark(`Left out: ${format.counted(undated, "name")} kept only for the whole run.`),
     ];
 }
 
-/** @param {Latency} latency */
-function spanTimes({ spans: own, collector }) {
-    const spans = collector ? [{ ...collector.pauses, name: "(collector pauses)" }, ...own] : own;
-    if (!spans.length)
-        return remark(
-            "There are none. A program marks spans with libtrace_begin() and libtrace_end().",
-        );
-    /** @param {number} cut */
-    const note = (cut) => cut > 0 && faint(` and ${format.count(cut)} of unknown length`);
-    return percentiles(
-        "Span",
-        spans.map((span) => [code(span.name, note(span.cut)), span]),
-    );
+/** @param {View} view @param {string} heading @param {Times[]} all */
+function percentiles({ range, selected }, heading, all) {
+    const shown = selected
+        ? all.map((times) => timesWithin(times, range)).filter(({ count, cut }) => count || cut)
+        : all;
+    const headings = [heading, "Count", "Total", ...PERCENTILES.map((p) => `${p}%`), "Maximum"];
+    return [
+        shown.length ? table(headings, shown.map(rowOf)) : remark("None ended in the range."),
+        ...(selected ? limitsOfRange(shown, all) : []),
+    ];
 }
 
 /** @param {View} view */
-export function renderLatency({ snapshot: { latency, status }, selected }) {
+function slowestCalls(view) {
+    const { snapshot, range } = view;
+    const rows = snapshot.latency.slowest
+        .filter(({ slice }) => slice >= range.first && slice <= range.last)
+        .sort((a, b) => b.duration - a.duration)
+        .slice(0, SLOWEST_LISTED)
+        .map((call) => [
+            code(call.call, faint(...call.frames.map((at) => ` ← ${snapshot.codes[at].name}`))),
+            String(call.tid),
+            timeText(view, call.time),
+            call.size === null ? "-" : format.bytes(call.size),
+            time(call.duration),
+        ]);
+    if (!rows.length) return [];
+    return [
+        element("h2", {}, "Slowest calls"),
+        table(["Call", "Thread", "At", "Size", "Time"], rows),
+    ];
+}
+
+/** @param {View} view */
+export function renderLatency(view) {
+    const { calls, spans: own, pauses, notes } = view.snapshot.latency;
+    const spans = pauses ? [pauses, ...own] : own;
+    const title = (/** @type {string} */ text) =>
+        element("h2", {}, text, view.selected && faint(" that ended in the range"));
+    const noSpans =
+        "There are none. A program marks spans with libtrace_begin() and libtrace_end().";
     fill(
         byId("tab-latency"),
-        selected &&
-            element("p", { class: "warning" }, "These are of the whole run, not of the range."),
-        element("h2", {}, "Spans and collector phases"),
-        spanTimes(latency),
-        element("h2", {}, "Allocator calls"),
-        ...allocatorCalls(latency),
-        ...latency.notes.filter((note) => !status.notes.includes(note)).map((note) => remark(note)),
+        title(pauses ? "Spans and collector phases" : "Spans"),
+        ...(spans.length ? percentiles(view, "Span", spans) : [remark(noSpans)]),
+        title("Allocator calls"),
+        ...(calls.length ? percentiles(view, "Call", calls) : []),
+        ...slowestCalls(view),
+        ...notes.map((note) => remark(note)),
     );
 }

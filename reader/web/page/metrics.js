@@ -1,7 +1,8 @@
 /** The choice of a metric, and its answer in a sentence. */
 
-import { byId, element, fill } from "page/dom.js";
-import { measureNamed, narrowings } from "page/selection.js";
+import { byId, element, faint, fill } from "page/dom.js";
+import * as format from "page/format.js";
+import { measureNamed } from "page/measures.js";
 import { setState, state } from "page/state.js";
 
 /** Without a choice: the peak of a run that is over, and otherwise what is still allocated.
@@ -20,14 +21,25 @@ export function stepMetric(view, step) {
     setState({ tab: "sites", metric: names.at(next), zoom: "" });
 }
 
+/** What `leaks` does not blame on the program. @param {View} view @param {Measure} measure */
+function setApart({ selected }, measure) {
+    /** @param {Amount} amount @param {string} what */
+    const part = (amount, what) => amount.blocks && `${format.amount(amount, measure)} ${what}`;
+    const parts = [
+        part(measure.runtime, "of the runtimes' own"),
+        part(measure.suppressed, "suppressed"),
+    ].filter(Boolean);
+    const label = selected ? "Set apart in the whole run" : "Set apart";
+    return parts.length > 0 && faint(` ${label}: ${parts.join("; ")}.`);
+}
+
 /** @param {View} view @param {Measure} measure */
 export function renderMetrics(view, measure) {
-    const ignoresRange = (/** @type {Metric} */ { name }) => view.selected && !narrowings.has(name);
     const buttons = view.snapshot.metrics.map((metric) =>
         element(
             "button",
             {
-                class: metric.certainty === "unknown" || ignoresRange(metric) ? "dim" : "",
+                class: metric.certainty === "unknown" ? "dim" : "",
                 title: metric.title,
                 "data-key": metric.name,
                 "aria-pressed": metric.name === measure.name,
@@ -38,12 +50,10 @@ export function renderMetrics(view, measure) {
     );
     fill(byId("metrics"), ...buttons);
 
-    const warning = (/** @type {string} */ text) =>
-        element("span", { class: "warning" }, ` ${text}`);
     fill(
         byId("headline"),
         measure.headline,
-        measure.note !== null && warning(measure.note),
-        ignoresRange(measure) && warning("This metric is of the whole run, not of the range."),
+        measure.certainty !== "unknown" && setApart(view, measure),
+        measure.note !== null && element("span", { class: "warning" }, ` ${measure.note}`),
     );
 }

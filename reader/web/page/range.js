@@ -2,14 +2,8 @@
 
 import { byId, element, faint, fill, hideTooltip, showTooltip } from "page/dom.js";
 import * as format from "page/format.js";
-import {
-    clearRange,
-    measureNamed,
-    selectSlices,
-    slicesIn,
-    timeText,
-    total,
-} from "page/selection.js";
+import { measureNamed } from "page/measures.js";
+import { clearRange, selectSlices, slicesIn, timeText, total } from "page/selection.js";
 
 const SHORTEST_DRAG_PX = 4;
 const KEY_STEPS = 32;

@@ -1,5 +1,5 @@
-/** The selected range, and what the metrics come to within it. A range is always made of whole
- * slices, so its figures are as exact as those of the whole run. */
+/** The selected range, and sums within it. A range is always made of whole slices, so its figures
+ * are as exact as those of the whole run. */
 
 import * as format from "page/format.js";
 import { setState, state } from "page/state.js";
@@ -61,72 +61,6 @@ export function total(amounts) {
 /** @param {Snapshot} snapshot @param {string} name */
 export function metricNamed({ metrics }, name) {
     return metrics.find((metric) => metric.name === name) ?? metrics[0];
-}
-
-/** @param {Entry} entry @param {number} metric @returns {Amount} */
-function amountOf({ amounts }, metric) {
-    for (let i = 0; i < amounts.length; i += 3)
-        if (amounts[i] === metric) return { bytes: amounts[i + 1], blocks: amounts[i + 2] };
-    return { bytes: 0, blocks: 0 };
-}
-
-/** @param {View} view @param {Metric} metric @param {Measure["of"]} of
- * @param {(sum: string) => string} sentence @returns {Measure} */
-function measureOf(view, metric, of, sentence) {
-    const sum = format.amount(total(view.snapshot.sites.map(of)), metric);
-    return { ...metric, of, headline: metric.certainty === "unknown" ? "" : sentence(sum) };
-}
-
-/** @typedef {(view: View, metric: Metric) => Measure} Narrowing */
-
-/** @type {Narrowing} */
-function survivors(view, metric) {
-    // Telling when a block was allocated takes the whole history, as the peak does.
-    const { certainty, note } = metricNamed(view.snapshot, "peak");
-    const when = view.snapshot.status.phase === "finished" ? "at the end" : "now";
-    return measureOf(
-        view,
-        { ...metric, certainty, note },
-        (entry) => sumCells(entry, ALIVE, view.range),
-        (sum) =>
-            `Allocated in the range and still alive ${when}: ${sum}, with any of the runtimes' own.`,
-    );
-}
-
-/** @type {Narrowing} */
-function fullestMoment(view, metric) {
-    const fullest = slicesIn(view).reduce((best, slice) => (slice.heap > best.heap ? slice : best));
-    const upToThen = { first: 0, last: view.snapshot.slices.indexOf(fullest) };
-    const when = timeText(view, fullest.end);
-    return measureOf(
-        view,
-        metric,
-        (entry) => sumCells(entry, CHANGE, upToThen),
-        (sum) => `At ${when}, the fullest end of a slice in the range, the heap held ${sum}.`,
-    );
-}
-
-/** @type {Narrowing} */
-function calls(view, metric) {
-    const of = (/** @type {Entry} */ entry) => sumCells(entry, ALLOCATED, view.range);
-    return measureOf(view, metric, of, (sum) => `Allocated in the range: ${sum}.`);
-}
-
-/** @type {Map<string, Narrowing>} */
-export const narrowings = new Map([
-    ["leaks", survivors],
-    ["peak", fullestMoment],
-    ["allocations", calls],
-    ["bytes", calls],
-]);
-
-/** @param {View} view @param {string} name @returns {Measure} */
-export function measureNamed(view, name) {
-    const metric = metricNamed(view.snapshot, name);
-    const narrow = view.selected && narrowings.get(metric.name);
-    if (narrow) return narrow(view, metric);
-    const index = view.snapshot.metrics.indexOf(metric);
-    return { ...metric, headline: metric.headline ?? "", of: (entry) => amountOf(entry, index) };
 }
 
 /** @param {Metric} metric @param {Amount} amount */

@@ -51,6 +51,8 @@ interface Metric {
     certainty: Certainty;
     note: string | null;
     headline: string | null;
+    runtime: Amount; // these two are set apart, and are in no entry
+    suppressed: Amount;
 }
 
 interface Code {
@@ -66,6 +68,7 @@ interface Entry {
     code: number; // an index into `codes`; -1 for none; -2 for the sum of what is too small
     amounts: number[]; // in threes: a metric's index, bytes, blocks
     cells: number[]; // in sevens: a slice, then bytes and blocks allocated, alive, and changed
+    dates?: number[]; // in fives: a metric's index, a first slice, how many more, bytes, blocks
 }
 
 interface Stack extends Entry {
@@ -104,26 +107,36 @@ interface Counter {
     updates: [slice: number, minimum: number, last: number, maximum: number][];
 }
 
-// As in `tracereader latency --json`.
-interface Distribution {
+// Of one kind of call or span. The figures are as in `tracereader latency --json`.
+interface Times {
+    name: string;
     count: number;
+    cut: number;
     total_ns: number;
     max_ns: number | null;
     percentiles_ns: Record<string, number | null>;
+    // Both are missing if there was no room. Each pair is a rounded duration, less the one before,
+    // and a count.
+    slices?: [slice: number, cut: number, total: number, min: number, max: number, ...number[]][];
+    bits?: number; // how many of a duration's were kept after its first
+}
+
+interface SlowCall {
+    slice: number;
+    time: number;
+    duration: number;
+    call: string;
+    size: number | null;
+    tid: number;
+    frames: number[];
 }
 
 interface Latency {
     notes: string[];
-    calls: (Distribution & { call: string })[];
-    spans: (Distribution & { name: string; cut: number })[];
-    collector: { pauses: Distribution & { cut: number } } | null;
-    slowest: {
-        duration_ns: number;
-        call: string;
-        size: number | null;
-        tid: number;
-        stack: { function: string | null }[] | null;
-    }[];
+    calls: Times[];
+    spans: Times[];
+    pauses?: Times;
+    slowest: SlowCall[]; // of each slice
 }
 
 interface Snapshot {

@@ -1,0 +1,102 @@
+#include "reader/analyses/history/dated_sites.h"
+
+#include "reader/analyses/history/slicing.h"
+#include "reader/analyses/site_table.h"
+
+enum { FEWEST_TO_MERGE = 4096 };
+
+/* Amounts mostly come in the order of time, and then join their stack's latest. The others are
+ * appended, and merged whenever the array has doubled. */
+struct dated_sites {
+    const struct stream *stream;
+    struct slicing slicing;
+    GArray *amounts;          /* struct dated_amount */
+    struct site_table latest; /* unsigned: an index there, which a merge may have outdated */
+    unsigned merged_length;
+};
+
+static uint64_t place_of(const struct dated_amount *dated)
+{
+    return (uint64_t)dated->key << 32 | (uint32_t)dated->first << 16 | dated->last;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    return larger_first(place_of(right), place_of(left));
+}
+
+void dated_amounts_merge(GArray *amounts)
+{
+    g_array_sort(amounts, compare_places);
+    struct dated_amount *all = (struct dated_amount *)amounts->data;
+    unsigned count = 0;
+    for (unsigned i = 0; i < amounts->len; i++) {
+        if (count && place_of(&all[count - 1]) == place_of(&all[i]))
+            amount_add(&all[count - 1].amount, all[i].amount);
+        else
+            all[count++] = all[i];
+    }
+    g_array_set_size(amounts, count);
+}
+
+static void merge(struct dated_sites *sites)
+{
+    dated_amounts_merge(sites->amounts);
+    sites->merged_length = sites->amounts->len;
+}
+
+static void reach(struct dated_sites *sites, uint64_t time_ns)
+{
+    unsigned doublings = slicing_reach(&sites->slicing, sites->stream, time_ns);
+    if (G_LIKELY(!doublings))
+        return;
+    for (unsigned i = 0; i < sites->amounts->len; i++) {
+        struct dated_amount *dated = &g_array_index(sites->amounts, struct dated_amount, i);
+        dated->first = (uint16_t)((uint64_t)dated->first >> doublings);
+        dated->last = (uint16_t)((uint64_t)dated->last >> doublings);
+    }
+    merge(sites);
+}
+
+struct dated_sites *dated_sites_new(const struct stream *stream)
+{
+    struct dated_sites *sites = g_new0(struct dated_sites, 1);
+    sites->stream = stream;
+    sites->slicing = SLICING_BEFORE_WINDOW;
+    sites->amounts = g_array_new(false, false, sizeof(struct dated_amount));
+    site_table_init(&sites->latest, sizeof(unsigned));
+    return sites;
+}
+
+void dated_sites_free(struct dated_sites *sites)
+{
+    g_array_unref(sites->amounts);
+    site_table_clear(&sites->latest);
+    g_free(sites);
+}
+
+void dated_sites_add(struct dated_sites *sites, uint32_t stack, struct amount amount,
+                     uint64_t first_ns, uint64_t last_ns)
+{
+    reach(sites, last_ns);
+    if (first_ns < sites->slicing.origin_ns)
+        return;
+    struct dated_amount dated = {stack, (uint16_t)slice_at(sites->slicing, MIN(first_ns, last_ns)),
+                                 (uint16_t)slice_at(sites->slicing, last_ns), amount};
+    struct dated_amount *all = (struct dated_amount *)sites->amounts->data;
+    unsigned *latest = site_table_get(&sites->latest, stack);
+    if (*latest < sites->amounts->len && place_of(&all[*latest]) == place_of(&dated)) {
+        amount_add(&all[*latest].amount, amount);
+        return;
+    }
+    *latest = sites->amounts->len;
+    g_array_append_val(sites->amounts, dated);
+    if (sites->amounts->len > 2 * sites->merged_length + FEWEST_TO_MERGE)
+        merge(sites);
+}
+
+void dated_sites_list(struct dated_sites *sites, GArray *amounts)
+{
+    reach(sites, stream_times(sites->stream).to_ns);
+    g_array_append_vals(amounts, sites->amounts->data, sites->amounts->len);
+}

@@ -1,0 +1,102 @@
+#include "reader/analyses/history/latency_history.h"
+
+static uint64_t reach(struct latency_history *history, uint64_t time_ns)
+{
+    unsigned doublings = slicing_reach(&history->slicing, history->stream, time_ns);
+    for (uint64_t slice = 1; doublings && slice < MOST_SLICES; slice++) {
+        GArray *calls = history->slowest[slice];
+        for (unsigned i = 0; i < calls->len; i++)
+            slow_calls_offer(history->slowest[slice >> doublings], SLOW_CALLS_IN_SLICE,
+                             &g_array_index(calls, struct slow_call, i));
+        g_array_set_size(calls, 0);
+    }
+    return slice_at(history->slicing, time_ns);
+}
+
+static void take_call(struct latency_history *history, const struct step *step)
+{
+    const struct event *event = step->event;
+    struct duration_history **times =
+        &history->calls[event->call < CALL_COUNT ? event->call : CALL_NONE];
+    if (!*times)
+        *times = duration_history_new(history->stream);
+    duration_history_add(*times, event->time_ns, event->duration_ns);
+    struct slow_call call = slow_call_of(step);
+    slow_calls_offer(history->slowest[reach(history, event->time_ns)], SLOW_CALLS_IN_SLICE, &call);
+}
+
+static void take_steps(void *state, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (step->flags & STEP_SHOWN && step->event->kind <= EVENT_REALLOC &&
+            step->event->flags & EVENT_TIMED)
+            take_call(state, step);
+}
+
+static void add_stretch(void *times, struct stretch_of_time stretch)
+{
+    if (stretch.is_cut)
+        duration_history_add_cut(times, stretch.end_ns);
+    else
+        duration_history_add(times, stretch.end_ns, stretch.duration_ns);
+}
+
+static void take_span(void *state, struct span *span)
+{
+    struct latency_history *history = state;
+    if (!span->shown)
+        return;
+    if (span->name >= history->spans->len)
+        g_ptr_array_set_size(history->spans, (int)span->name + 1);
+    void **times = &history->spans->pdata[span->name];
+    if (!*times)
+        *times = duration_history_new(history->stream);
+    add_stretch(*times, stretch_of_span(span));
+}
+
+struct latency_history *latency_history_new(struct stream *stream,
+                                            struct collector_times *collector)
+{
+    struct latency_history *history = g_new0(struct latency_history, 1);
+    history->stream = stream;
+    history->slicing = SLICING_BEFORE_WINDOW;
+    history->spans = g_ptr_array_new_with_free_func((GDestroyNotify)duration_history_free);
+    for (size_t slice = 0; slice < MOST_SLICES; slice++)
+        history->slowest[slice] = g_array_new(false, false, sizeof(struct slow_call));
+    history->pairing =
+        spans_new(stream, &(struct span_observer){.end = take_span, .state = history});
+    history->collector = collector;
+    history->pauses = duration_history_new(stream);
+    collector_times_observe(collector, add_stretch, history->pauses);
+    stream_add_consumer(stream, take_steps, history);
+    return history;
+}
+
+void latency_history_free(struct latency_history *history)
+{
+    spans_free(history->pairing);
+    for (size_t call = 0; call < CALL_COUNT; call++)
+        duration_history_free(history->calls[call]);
+    g_ptr_array_unref(history->spans);
+    for (size_t slice = 0; slice < MOST_SLICES; slice++)
+        g_array_unref(history->slowest[slice]);
+    duration_history_free(history->pauses);
+    g_free(history);
+}
+
+void latency_history_finish(struct latency_history *history)
+{
+    spans_finish(history->pairing);
+}
+
+void latency_history_catch_up(struct latency_history *history)
+{
+    reach(history, stream_times(history->stream).to_ns);
+}
+
+struct duration_history *latency_history_pauses(const struct latency_history *history)
+{
+    struct duration_history *pauses = duration_history_copy(history->pauses, UINT_MAX);
+    collector_times_visit_doubtful(history->collector, add_stretch, pauses);
+    return pauses;
+}

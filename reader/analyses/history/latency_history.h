@@ -1,0 +1,36 @@
+/* What `latency` measures, by slice of time. Its memory grows with the names of spans only. */
+#pragma once
+
+#include "reader/analyses/history/duration_history.h"
+#include "reader/analyses/latency/call_times.h"
+#include "reader/analyses/latency/collector_times.h"
+
+enum { SLOW_CALLS_IN_SLICE = 10 };
+
+/* A duration history is NULL until it has something. */
+struct latency_history {
+    struct stream *stream;
+    struct slicing slicing;
+    struct duration_history *calls[CALL_COUNT];
+    GPtrArray *spans;             /* struct duration_history, by name */
+    GArray *slowest[MOST_SLICES]; /* struct slow_call, slowest first */
+
+    struct spans *pairing;
+    struct collector_times *collector;
+    struct duration_history *pauses; /* use latency_history_pauses() */
+};
+
+/* Becomes a consumer of the stream and the collector's observer, so it must last until the stream
+ * has finished. */
+struct latency_history *latency_history_new(struct stream *stream,
+                                            struct collector_times *collector);
+void latency_history_free(struct latency_history *history);
+
+/* Call after stream_finish(), so that the spans that are still open count as cut. */
+void latency_history_finish(struct latency_history *history);
+
+/* Call before reading `slowest`. */
+void latency_history_catch_up(struct latency_history *history);
+
+/* The caller frees it. */
+struct duration_history *latency_history_pauses(const struct latency_history *history);

@@ -1,0 +1,137 @@
+/** What each metric comes to, in the whole run or within the selected range. */
+
+import * as format from "page/format.js";
+import {
+    ALIVE,
+    ALLOCATED,
+    CHANGE,
+    metricNamed,
+    slicesIn,
+    sumCells,
+    timeText,
+    total,
+} from "page/selection.js";
+
+const DATE_SIZE = 5;
+
+/** @param {Entry} entry @param {number} metric @returns {Amount} */
+function amountOf({ amounts }, metric) {
+    for (let i = 0; i < amounts.length; i += 3)
+        if (amounts[i] === metric) return { bytes: amounts[i + 1], blocks: amounts[i + 2] };
+    return { bytes: 0, blocks: 0 };
+}
+
+/** @param {Entry} entry @param {number} metric @param {SliceRange} range @returns {Amount} */
+function sumDates({ dates = [] }, metric, { first, last }) {
+    const sum = { bytes: 0, blocks: 0 };
+    for (let i = 0; i < dates.length; i += DATE_SIZE) {
+        if (dates[i] !== metric || dates[i + 1] < first || dates[i + 1] + dates[i + 2] > last)
+            continue;
+        sum.bytes += dates[i + 3];
+        sum.blocks += dates[i + 4];
+    }
+    return sum;
+}
+
+/** @param {View} view @param {Metric} metric @param {Measure["of"]} of
+ * @param {(sum: string) => string} sentence @returns {Measure} */
+function measureOf(view, metric, of, sentence) {
+    const sum = format.amount(total(view.snapshot.sites.map(of)), metric);
+    return { ...metric, of, headline: metric.certainty === "unknown" ? "" : sentence(sum) };
+}
+
+/** Telling when a block came or went takes the whole history, as the peak does.
+ * @param {View} view @param {Metric} metric @returns {Metric} */
+function needingHistory(view, metric) {
+    const { certainty, note } = metricNamed(view.snapshot, "peak");
+    return { ...metric, certainty, note };
+}
+
+/** @param {View} view */
+const lastMoment = (view) => (view.snapshot.status.phase === "finished" ? "at the end" : "now");
+
+/** @typedef {(view: View, metric: Metric) => Measure} Narrowing */
+
+/** @type {Narrowing} */
+function survivors(view, metric) {
+    return measureOf(
+        view,
+        needingHistory(view, metric),
+        (entry) => sumCells(entry, ALIVE, view.range),
+        (sum) => `Allocated in the range and still alive ${lastMoment(view)}: ${sum}.`,
+    );
+}
+
+/** @type {Narrowing} */
+function fullestMoment(view, metric) {
+    const fullest = slicesIn(view).reduce((best, slice) => (slice.heap > best.heap ? slice : best));
+    const upToThen = { first: 0, last: view.snapshot.slices.indexOf(fullest) };
+    const when = timeText(view, fullest.end);
+    return measureOf(
+        view,
+        metric,
+        (entry) => sumCells(entry, CHANGE, upToThen),
+        (sum) => `At ${when}, the fullest end of a slice in the range, the heap held ${sum}.`,
+    );
+}
+
+/** @type {Narrowing} */
+function calls(view, metric) {
+    const of = (/** @type {Entry} */ entry) => sumCells(entry, ALLOCATED, view.range);
+    return measureOf(view, metric, of, (sum) => `Allocated in the range: ${sum}.`);
+}
+
+/** Whether a rise is steady can only be judged from the events, so this is the plain gain.
+ * @type {Narrowing} */
+function gains(view, metric) {
+    const { slices, status } = view.snapshot;
+    // After --from, the first slice also has what came before it.
+    const first = Math.max(view.range.first, Number(status.filtered));
+    const [start, end] = [slices[first - 1]?.end ?? slices[0].start, view.range.end];
+    const of = (/** @type {Entry} */ entry) => {
+        const { bytes, blocks } = sumCells(entry, CHANGE, { first, last: view.range.last });
+        return bytes > 0 ? { bytes, blocks: Math.max(blocks, 0) } : { bytes: 0, blocks: 0 };
+    };
+    const sentence = () =>
+        `What each site, and in the graph each path of calls, held more at ${timeText(view, end)} ` +
+        `than at ${timeText(view, start)}. Unlike report --by growth, this counts a single rise too.`;
+    return measureOf(view, needingHistory(view, metric), of, sentence);
+}
+
+/** For a metric that dates its amounts.
+ * @param {(sum: string, view: View) => string} sentence @returns {Narrowing} */
+const dated = (sentence) => (view, metric) => {
+    const index = view.snapshot.metrics.indexOf(metric);
+    const of = (/** @type {Entry} */ entry) => sumDates(entry, index, view.range);
+    return measureOf(view, metric, of, (sum) => sentence(sum, view));
+};
+
+/** @type {Record<string, Narrowing | undefined>} */
+const NARROWINGS = {
+    peak: fullestMoment,
+    leaks: survivors,
+    allocations: calls,
+    bytes: calls,
+    lifetime: calls,
+    growth: gains,
+    temporary: dated(
+        (sum) => `Allocated and freed in the range, before their thread's next allocation: ${sum}.`,
+    ),
+    realloc: dated((sum) => `Moved by realloc in the range: ${sum}.`),
+    "cross-thread": dated((sum) => `Freed in the range by another thread than their own: ${sum}.`),
+    pinned: dated(
+        (sum, view) => `Pinned ${lastMoment(view)} by blocks allocated in the range: ${sum}.`,
+    ),
+    mapped: dated((sum) => `Mapped in the range, apart from the allocator: ${sum}.`),
+    span: dated((sum) => `Allocated within spans in the range: ${sum}.`),
+};
+
+/** @param {View} view @param {string} name @returns {Measure} */
+export function measureNamed(view, name) {
+    const metric = metricNamed(view.snapshot, name);
+    const narrow = NARROWINGS[metric.name];
+    if (view.selected && narrow) return narrow(view, metric);
+    const index = view.snapshot.metrics.indexOf(metric);
+    const headline = (view.selected ? "In the whole run: " : "") + (metric.headline ?? "");
+    return { ...metric, headline, of: (entry) => amountOf(entry, index) };
+}
