@@ -32,7 +32,8 @@ static struct figure complete(const struct process_stats *entry)
 
 static struct figure lost_events(const struct process_stats *entry)
 {
-    return exactly(entry->figures.lost_events);
+    const struct figures *figures = &entry->figures;
+    return (struct figure){.known = !figures->uncounted_loss, .value = figures->lost_events};
 }
 
 static struct figure threads(const struct process_stats *entry)

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import struct
@@ -151,6 +152,10 @@ def test_lost_words_are_not_taken_for_events(tmp_path):
     (lost,) = (event for event in dump(path) if event["event"] == "lost")
     assert (lost["count"], lost["words"]) == (None, head)
     assert stats(path)["lost_events"] is None
+    for name, known in ("prometheus", "libtrace_threads_total{"), ("chrome", '"totals"'):
+        exported = tracereader("export", "--format", name, "-o", "-", path).stdout
+        assert known in exported
+        assert not re.search(r'lost_events(_total\{|")', exported)
     # The first stw_leader lay within a pause whose beginning is gone.
     collector = latency(path)["collector"]
     assert [collector["pauses"][key] for key in ("count", "total_ns", "cut")] == [1, 7, 1]

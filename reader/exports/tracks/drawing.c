@@ -295,7 +295,8 @@ static void draw_totals(struct canvas *canvas, const struct tally *tally)
         detail_figure(canvas, "bytes_allocated", each->figures.bytes_allocated);
         detail_figure(canvas, "peak_bytes", each->figures.peak_bytes);
         detail_figure(canvas, "live_bytes", each->figures.live_bytes);
-        detail_number(canvas, "lost_events", each->figures.lost_events);
+        if (!each->figures.uncounted_loss)
+            detail_number(canvas, "lost_events", each->figures.lost_events);
         draw_instant(canvas, canvas_process(canvas, each->process->id)->main, mark);
     }
     stats_free(stats);
