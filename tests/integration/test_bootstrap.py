@@ -41,3 +41,8 @@ def test_other_systems_get_the_names(bootstrap):
 
 def test_an_unknown_command_is_refused():
     assert "unknown command 'dmeo'" in run(TOP / "bootstrap", "dmeo", status=2).stderr
+
+
+def test_help_after_a_command_installs_nothing():
+    result = run(TOP / "bootstrap", "check", "--help")
+    assert result.stdout.startswith("usage: ./bootstrap") and not result.stderr
