@@ -29,6 +29,7 @@ class Variant:
     prefix: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     trace: str | None = None  # what it leaves for tracereader
+    recording: str | None = None  # a pattern for the file that a user would keep
 
 
 @dataclass
@@ -38,7 +39,8 @@ class Results:
     runs: list[Measurement] = field(default_factory=list)
     lost_events: int = 0
     incomplete: int = 0
-    bytes_per_event: float = 0
+    events: int = 0
+    recording_bytes: int = 0
 
     @property
     def seconds(self) -> float:
@@ -49,11 +51,12 @@ Table = dict[str, dict[str, Results]]  # by workload, then by variant
 
 
 def variants(bench: Bench) -> list[Variant]:
+    record = [bench.reader, "record", "-o", RECORDING, "--"]
     return [
         Variant(BASELINE),
         Variant("preload", env={"LD_PRELOAD": bench.library}, trace=RINGS),
-        Variant("record", [bench.reader, "record", "-o", RECORDING, "--"], trace=RECORDING),
-        Variant(PEER, ["heaptrack", "-o", "heaptrack"]),
+        Variant("record", record, trace=RECORDING, recording=RECORDING),
+        Variant(PEER, ["heaptrack", "-o", "heaptrack"], recording="heaptrack.*"),
     ]
 
 
@@ -67,8 +70,7 @@ def inspect_trace(bench: Bench, trace: Path, results: Results) -> None:
         raise BenchError(f"no allocation was traced in {trace}")
     results.lost_events += totals["lost_events"]
     results.incomplete += not totals["complete"]
-    if trace.is_file():
-        results.bytes_per_event = trace.stat().st_size / totals["events"]
+    results.events = totals["events"]
 
 
 def run_once(bench: Bench, workload: Workload, variant: Variant, row: dict[str, Results]) -> None:
@@ -81,6 +83,9 @@ def run_once(bench: Bench, workload: Workload, variant: Variant, row: dict[str, 
             raise BenchError(f"{workload.name} printed something else under {variant.name}")
         if variant.trace:
             inspect_trace(bench, folder / variant.trace, row[variant.name])
+        if variant.recording:
+            files = folder.glob(variant.recording)
+            row[variant.name].recording_bytes = sum(file.stat().st_size for file in files)
 
 
 def share_of_peer(row: dict[str, Results], variant: str) -> float | None:
@@ -118,13 +123,28 @@ def added_rss(row: dict[str, Results]) -> str:
 
 
 def print_costs(table: Table) -> None:
-    rows = [["workload", "events lost", "incomplete runs", "shim's RSS, MiB", ".trace bytes/event"]]
+    rows = [["workload", "events lost", "incomplete runs", "shim's RSS, MiB"]]
     for name, row in table.items():
         lost = sum(results.lost_events for results in row.values())
         incomplete = sum(results.incomplete for results in row.values())
-        size = f"{row['record'].bytes_per_event:.2f}" if "record" in row else ""
-        rows.append([name, str(lost), str(incomplete), added_rss(row), size])
+        rows.append([name, str(lost), str(incomplete), added_rss(row)])
     print_table("Other costs, over all rounds", rows)
+
+
+def print_sizes(table: Table) -> None:
+    rows = [["workload", "million events", ".trace, KiB", "bytes an event", f"{PEER}, KiB"]]
+    for name, row in table.items():
+        ours = row["record"]
+        rows.append(
+            [
+                name,
+                f"{ours.events / 1e6:.1f}",
+                f"{ours.recording_bytes / 1024:,.0f}",
+                f"{ours.recording_bytes / ours.events:.2f}",
+                f"{row[PEER].recording_bytes / 1024:,.0f}" if PEER in row else "",
+            ]
+        )
+    print_table("Recordings of the last round (target: 1.5 bytes an event)", rows)
 
 
 def run(bench: Bench) -> None:
@@ -140,3 +160,5 @@ def run(bench: Bench) -> None:
     print_times(bench, table, chosen)
     if any(variant.trace for variant in chosen):
         print_costs(table)
+    if bench.wants("record"):
+        print_sizes(table)

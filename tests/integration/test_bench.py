@@ -2,6 +2,7 @@
 
 import sys
 
+import pytest
 from support import BUILD, TOP, WORKLOADS, require, run
 
 BENCH = [sys.executable, "-B", TOP / "tests/bench/bench.py", "--build", BUILD]
@@ -18,11 +19,12 @@ def test_one_round_fills_the_tables():
     require("jq", "time")
     chosen = ["--benchmarks=overhead", "--workloads=jq", "--variants=preload,record"]
     output = run(*BENCH, *chosen, "--rounds=1").stdout
-    rows = [line.split("|")[2:-1] for line in output.splitlines() if line.startswith("| jq")]
-    times, (lost, incomplete, _rss, bytes_per_event) = ([*map(float, row)] for row in rows)
+    lines = [line.replace(",", "") for line in output.splitlines() if line.startswith("| jq")]
+    times, costs, sizes = ([*map(float, line.replace("|", " ").split()[1:])] for line in lines)
     assert len(times) == 3
-    assert (lost, incomplete) == (0, 0)
-    assert bytes_per_event > 0
+    assert costs[:2] == [0, 0]
+    millions, kibibytes, bytes_per_event = sizes
+    assert bytes_per_event == pytest.approx(kibibytes * 1024 / (millions * 1e6), rel=0.05)
 
 
 def test_an_unknown_workload_is_refused():
