@@ -92,8 +92,7 @@ ALWAYS_INLINE unsigned acquire_block(struct annotator *annotator, struct followe
     /* The address is in use again, so its block was freed unseen. */
     if (G_UNLIKELY(slot->address))
         add_removal(annotator, event, STEP_REMOVES_BLOCK, slot);
-    *slot = block_of(event, wanted && thread_taken);
-    slot->is_estimate = is_estimate;
+    fill_block(slot, event, wanted && thread_taken, is_estimate);
     unsigned flags = STEP_ALLOCATION | (is_estimate ? STEP_ADDS_ESTIMATE : 0);
     return wanted ? flags | (thread_taken ? STEP_ADDS_BLOCK : 0) : 0;
 }

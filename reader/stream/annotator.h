@@ -77,17 +77,20 @@ static inline bool is_running(const struct followed_process *process)
     return process->blocks.buckets != NULL;
 }
 
-static inline struct block block_of(const struct event *event, bool selected)
+/* Field by field: GCC would build a literal on the stack, and stall on reading it back whole. */
+static inline void fill_block(struct block *block, const struct event *event, bool selected,
+                              bool is_estimate)
 {
-    return (struct block){
-        .address = event->block.address,
-        .size = event->block.size,
-        .time_ns = event->time_ns,
-        .stack = event->stack,
-        .thread = event->thread,
-        .selected = selected,
-        .sample_level = event_sample_level(event),
-    };
+    uint32_t thread = event->thread;
+    unsigned sample_level = event_sample_level(event);
+    block->address = event->block.address;
+    block->size = event->block.size;
+    block->time_ns = event->time_ns;
+    block->stack = event->stack;
+    block->thread = thread;
+    block->sample_level = sample_level;
+    block->is_estimate = is_estimate;
+    block->selected = selected;
 }
 
 static inline bool has_been_sampled(const struct followed_process *process)

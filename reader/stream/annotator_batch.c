@@ -57,7 +57,7 @@ ALWAYS_INLINE bool take_plain_call(struct live_blocks *table, const struct event
     struct block *slot = live_blocks_claim(table, event->block.address);
     if (G_UNLIKELY(slot->address))
         return false;
-    *slot = block_of(event, true);
+    fill_block(slot, event, true, false);
     step->flags = STEP_SHOWN | STEP_ALLOCATION | STEP_ADDS_BLOCK;
     return true;
 }

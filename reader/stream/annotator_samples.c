@@ -9,8 +9,7 @@ static unsigned add_estimate(struct annotator *annotator, struct followed_proces
     struct block *slot = live_blocks_claim(&process->blocks, event->block.address);
     if (slot->address)
         add_removal(annotator, event, STEP_REMOVES_BLOCK, slot);
-    *slot = block_of(event, selected);
-    slot->is_estimate = true;
+    fill_block(slot, event, selected, true);
     return selected ? STEP_ADDS_BLOCK | STEP_ADDS_ESTIMATE : 0;
 }
 
