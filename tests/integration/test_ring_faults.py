@@ -29,25 +29,22 @@ def busy(program):
 
 @pytest.fixture
 def mount(tmp_path):
-    """mount(kind, size, option) gives the root of a file system that no other process has."""
+    """mount(size, option) gives the root of a file system that no other process has. It is a
+    tmpfs: a disk image would need a loop device, which belongs to the whole machine."""
     require("unshare", "mount")
     stack = contextlib.ExitStack()
 
-    def make(kind, size, option="rw"):
+    def make(size, option="rw"):
         point = tmp_path / "mounted"
         point.mkdir()
         arguments = ["-t", "tmpfs", "-o", f"size={size},{option}", "tmpfs"]
-        if kind == "ext4":
-            require("mkfs.ext4")
-            run("mkfs.ext4", "-q", "-m0", "-O^has_journal", tmp_path / "disk", f"{size >> 10}k")
-            arguments = ["-o", f"loop,{option}", tmp_path / "disk"]
         namespace = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
         script = 'mount "$@" && echo mounted && read line'
         holder = stack.enter_context(
             started(*namespace, "sh", "-c", script, "-", *arguments, point)
         )
         if holder.stdout.readline() != "mounted\n":
-            pytest.skip(f"cannot mount {kind}: {holder.stderr.read().strip()}")
+            pytest.skip(f"cannot mount a tmpfs: {holder.stderr.read().strip()}")
         return Path(f"/proc/{holder.pid}/root{point}")
 
     with stack:
@@ -88,18 +85,16 @@ def assert_loss_is_counted(source, cause):
     assert events < totals["events"] + totals["lost_events"] < events + 1000
 
 
-@pytest.mark.parametrize("kind", ["tmpfs", "ext4"])
-def test_a_tiny_file_system_gets_a_small_ring_and_keeps_some_room(busy, mount, kind):
-    disk = mount(kind, 2 * MIB)
+def test_a_tiny_file_system_gets_a_small_ring_and_keeps_some_room(busy, mount):
+    disk = mount(2 * MIB)
     result = run(*busy, env=preloaded(dir=disk / "rings"))
     assert (result.stdout, result.stderr) == ("ready\ndone\n", "")
     assert_loss_is_counted(disk / "rings", "its file system had no more room")
     assert shutil.disk_usage(disk).free >= MIB // 16
 
 
-@pytest.mark.parametrize("kind", ["tmpfs", "ext4"])
-def test_a_file_system_that_fills_up_during_the_run(busy, mount, kind):
-    disk = mount(kind, 8 * MIB)
+def test_a_file_system_that_fills_up_during_the_run(busy, mount):
+    disk = mount(8 * MIB)
     with interrupted(*busy, env=preloaded(dir=disk / "rings")) as process:
         fill(disk)
     assert (process.returncode, process.errors) == (0, "")
@@ -108,7 +103,7 @@ def test_a_file_system_that_fills_up_during_the_run(busy, mount, kind):
 
 @pytest.mark.parametrize(("option", "cause"), [("rw", "No space left"), ("ro", "Read-only")])
 def test_a_file_system_that_takes_nothing(machine, mount, option, cause):
-    disk = mount("tmpfs", MIB, option)
+    disk = mount(MIB, option)
     if option == "rw":
         fill(disk)
     result = machine.trace(
@@ -217,7 +212,7 @@ def test_suspending_the_recorder_with_its_program_loses_nothing(busy, tmp_path):
 
 
 def test_a_recorder_that_runs_out_of_disk(busy, mount):
-    disk = mount("tmpfs", 4 * MIB)
+    disk = mount(4 * MIB)
     output = disk / "out.trace"
     command = [TRACEREADER, "record", "-o", output, *busy]
     with interrupted(*command, env={"LIBTRACE_DIR": disk / "rings"}) as recorder:
