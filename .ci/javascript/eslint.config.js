@@ -6,14 +6,13 @@ const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML", "write"];
 
 export default [
     js.configs.recommended,
+    { rules: { eqeqeq: "error", "no-eval": "error", "no-var": "error", "prefer-const": "error" } },
     {
+        files: ["reader/**"],
         languageOptions: { globals: { ...globals.browser, Dygraph: "readonly" } },
         rules: {
-            eqeqeq: "error",
-            "no-eval": "error",
             "no-restricted-properties": ["error", ...markupSinks.map((property) => ({ property }))],
-            "no-var": "error",
-            "prefer-const": "error",
         },
     },
+    { files: ["tests/**"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
 ];

@@ -26,7 +26,8 @@ def in_mode(bench: Bench, mode: str, folder: Path) -> dict[str, str]:
 
 
 def environments(bench: Bench, folder: Path) -> dict[str, dict[str, str]]:
-    chosen = {"untraced": {}} | {m: in_mode(bench, m, folder) for m in MODES if bench.wants(m)}
+    chosen: dict[str, dict[str, str]] = {"untraced": {}}
+    chosen |= {mode: in_mode(bench, mode, folder) for mode in MODES if bench.wants(mode)}
     if bench.wants(PEER):
         chosen["jemalloc"] = {"LD_PRELOAD": JEMALLOC}
         chosen[PEER] = {"LD_PRELOAD": JEMALLOC, "MALLOC_CONF": "prof:true,abort_conf:true"}

@@ -79,7 +79,7 @@ def run(bench: Bench) -> None:
             (seconds_with(churn, {}), seconds_with(churn, ours), seconds_under_lttng(churn, home))
             for _ in range(bench.rounds)
         ]
-    plain, events, peer = map(min, zip(*rounds, strict=True))
+    plain, events, peer = (min(times[variant] for times in rounds) for variant in range(3))
     figures = [plain, events, peer, (events - plain) / (peer - plain)]
     heading = ["workload", "untraced", "events", "LTTng-UST", "added time over LTTng's"]
     print_table(

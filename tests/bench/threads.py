@@ -24,7 +24,8 @@ def run(bench: Bench) -> None:
     if len(commands) < len(WORKLOADS):
         return
     rows = [["churn", "1 thread", "2 threads", "ratio"]]
-    for name, env in {"untraced": {}, "full": {"LD_PRELOAD": bench.library}}.items():
+    variants: dict[str, dict[str, str]] = {"untraced": {}, "full": {"LD_PRELOAD": bench.library}}
+    for name, env in variants.items():
         one, two = best_seconds(bench, commands, env)
         rows.append([name, f"{one:.3f}", f"{two:.3f}", f"{two / one:.2f}"])
     print_table(f"Seconds for each thread, best of {bench.rounds} (target: 1.1)", rows)

@@ -135,8 +135,10 @@ class Page:
         """Whether any pixel of that thread's lane has this red, green and blue."""
         script = """
             const canvas = document.querySelectorAll(".lanes canvas")[arguments[0]];
-            const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-            return data.some((_, i) => i % 4 === 0 && arguments[1].every((v, c) => data[i + c] === v));
+            const { width, height } = canvas;
+            const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+            const matches = (at) => arguments[1].every((value, i) => data[at + i] === value);
+            return data.some((_, at) => at % 4 === 0 && matches(at));
         """
         return self.driver.execute_script(script, lane, colour)
 

@@ -307,7 +307,9 @@ def test_latency_in_a_range_agrees_with_the_time_filters(page, stretch):
 def test_collector_phases_have_lanes_and_percentiles(page, tmp_path):
     def has_phase(snapshot, each):
         spans = (span for lane in snapshot["lanes"] for span in lane["spans"])
-        return any(span["collector"] and each["start"] < span["end"] <= each["end"] for span in spans)
+        return any(
+            span["collector"] and each["start"] < span["end"] <= each["end"] for span in spans
+        )
 
     source = tmp_path / "sample.events"
     source.write_bytes(unpacked_fixture("ocaml-5.3.events"))
@@ -317,7 +319,9 @@ def test_collector_phases_have_lanes_and_percentiles(page, tmp_path):
         page.open(f"{url}&tab=latency")
         assert expected["collector"]["pauses"]["count"] > 0
         assert_shows_times(page, "(collector pauses)", expected["collector"]["pauses"])
-        assert_shows_times(page, "minor", next(s for s in expected["spans"] if s["name"] == "minor"))
+        assert_shows_times(
+            page, "minor", next(s for s in expected["spans"] if s["name"] == "minor")
+        )
         page.press("3")
         assert [page.has_colour(lane, COLLECTOR_COLOUR) for lane in (0, 1)] == [True, True]
 

@@ -1,4 +1,4 @@
-"""Sampled mode: exact totals, estimates within their stated error, and samples that outlast loss."""
+"""Sampled mode: exact totals, estimates within their stated error, samples that outlast loss."""
 
 import json
 import subprocess

@@ -55,7 +55,7 @@ function takeVarint(cursor) {
 /** @param {Buffer} bytes */
 function unpack(bytes) {
     const numbers = [];
-    for (const cursor = { bytes, at: 0 }; cursor.at < bytes.length; ) {
+    for (const cursor = { bytes, at: 0 }; cursor.at < bytes.length;) {
         numbers.push(takeVarint(cursor));
     }
     return numbers;
@@ -68,7 +68,7 @@ function unpack(bytes) {
  */
 function valuesOf(bytes, field) {
     const values = [];
-    for (const cursor = { bytes, at: 0 }; cursor.at < bytes.length; ) {
+    for (const cursor = { bytes, at: 0 }; cursor.at < bytes.length;) {
         const tag = Number(takeVarint(cursor));
         const number = Number(takeVarint(cursor));
         if (tag === field * 8 + 2) {

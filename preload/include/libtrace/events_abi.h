@@ -135,6 +135,7 @@ struct libtrace_binding_ {
 
 /* One for each executable or shared object. */
 extern struct libtrace_binding_ libtrace_bound_;
+/* NOLINTNEXTLINE(misc-definitions-in-headers): weak, so the linker keeps one */
 __attribute__((weak, visibility("hidden"))) struct libtrace_binding_ libtrace_bound_;
 
 __attribute__((noinline, cold, unused)) static const struct libtrace_api_ *libtrace_bind_(void)

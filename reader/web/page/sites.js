@@ -76,7 +76,9 @@ function stackRows(snapshot, measure, site, whole) {
     const all = measure.of(snapshot.sites[site]);
     const listed = total(stacks.map(({ amount }) => amount));
     const rest = { bytes: all.bytes - listed.bytes, blocks: all.blocks - listed.blocks };
-    return rest.blocks > 0 && rest.bytes >= 0 ? [...rows, row(rest, faint("in smaller stacks"))] : rows;
+    return rest.blocks > 0 && rest.bytes >= 0
+        ? [...rows, row(rest, faint("in smaller stacks"))]
+        : rows;
 }
 
 /** @param {Snapshot} snapshot @param {Measure} measure @param {number} index @param {Amount} whole */
