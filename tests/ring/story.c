@@ -74,12 +74,14 @@ void story_write(const struct story_ring *ring, struct ring_lane *lane, uint32_t
     uint32_t ids[STORY_DEPTH];
     for (uint32_t i = 0; i < event.depth; i++)
         ids[i] = ring->frames[event.frames[i]];
-    ring_lane_write_heap(lane, &(struct ring_heap_record){
-                                   .kind = RING_ALLOC,
-                                   .call = CALL_MALLOC,
-                                   .address = event.address,
-                                   .size = event.size,
-                                   .duration = RING_NOT_TIMED,
-                                   .stack = {ids, event.depth, frames_in_common(&event, &last)},
-                               });
+    ring_lane_write_heap(
+        lane,
+        &(struct ring_heap_record){
+            .kind = RING_ALLOC,
+            .call = CALL_MALLOC,
+            .address = event.address,
+            .size = event.size,
+            .duration = RING_NOT_TIMED,
+            .stack = {.ids = ids, .depth = event.depth, .kept = frames_in_common(&event, &last)},
+        });
 }

@@ -266,8 +266,8 @@ static void a_stack_past_the_limit_is_refused(void **state)
         start_writing(&run, 1, TRACE_CLOCK_MONOTONIC);
         for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
             ids[i] = run.ring.frames[i % STORY_FRAMES];
-        struct ring_general_record record = {.kind = RING_THREAD_CREATE,
-                                             .stack = {ids, RING_MAX_DEPTH + excess, 0}};
+        struct ring_general_record record = {
+            .kind = RING_THREAD_CREATE, .stack = {.ids = ids, .depth = RING_MAX_DEPTH + excess}};
         assert_int_equal(is_refused(&run, &record), excess);
     }
 }

@@ -88,7 +88,7 @@ static GBytes *gzipped(GBytes *plain)
 /* Waits until the receiver may be asked again. Returns the time that is then left, if any. */
 static int64_t await_turn(struct otlp_sender *sender, int64_t deadline_us)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     for (;;) {
         int64_t now_us = g_get_monotonic_time();
         deadline_us = MIN(deadline_us, sender->stop_us);
@@ -150,7 +150,7 @@ static bool deliver(struct otlp_sender *sender, const struct batch *batch, uint6
 /* NULL when there will be no more. */
 static struct batch *next_batch(struct otlp_sender *sender)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     while (!sender->queue.length && !sender->closed)
         g_cond_wait(&sender->changed, &sender->lock);
     return g_queue_pop_head(&sender->queue);
@@ -196,7 +196,7 @@ struct otlp_sender *otlp_sender_start(const struct otlp_endpoint *endpoint, bool
 
 void otlp_sender_put(struct otlp_sender *sender, GBytes *body, uint64_t items)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     while (!sender->live && sender->queued_bytes >= QUEUE_BYTES)
         g_cond_wait(&sender->changed, &sender->lock);
     if (sender->queued_bytes >= QUEUE_BYTES) {
@@ -212,13 +212,13 @@ void otlp_sender_put(struct otlp_sender *sender, GBytes *body, uint64_t items)
 
 struct otlp_delivery otlp_sender_delivery(struct otlp_sender *sender)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     return sender->delivery;
 }
 
 void otlp_sender_close(struct otlp_sender *sender)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sender->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     sender->closed = true;
     if (sender->live)
         sender->stop_us = g_get_monotonic_time() + sender->endpoint->timeout_us;
