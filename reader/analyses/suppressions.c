@@ -19,12 +19,6 @@ struct suppressions *suppressions_new(void)
     return suppressions;
 }
 
-void suppressions_free(struct suppressions *suppressions)
-{
-    g_ptr_array_unref(suppressions->patterns);
-    g_free(suppressions);
-}
-
 unsigned suppressions_count(const struct suppressions *suppressions)
 {
     return suppressions->patterns->len;

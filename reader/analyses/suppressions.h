@@ -4,7 +4,6 @@
 #include "reader/symbols/places.h"
 
 struct suppressions *suppressions_new(void);
-void suppressions_free(struct suppressions *suppressions);
 
 /* Adds a file's rules. It may be UTF-8 or UTF-16, with any kind of line end. */
 bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error);

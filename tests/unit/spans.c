@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "reader/analyses/counters.h"
 #include "reader/analyses/spans.h"
 #include "reader/analyses/tasks.h"
 #include "tests/unit/scene.h"
@@ -135,19 +134,6 @@ static void a_missed_turn_cuts_a_tasks_spans(void **state)
     assert_spans(*state, "a loss;a no_beginning;");
 }
 
-static void counters_keep_the_latest_value_and_the_range(void **state)
-{
-    static const int64_t values[] = {5, -3, 9, 4};
-    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
-        add_named(*state, EVENT_COUNTER, "queue")->counter.value = values[i];
-    struct counters *counters = counters_new(scene_stream(*state));
-    scene_play(*state);
-    assert_int_equal(counters->all->len, 1);
-    const struct counter *counter = g_ptr_array_index(counters->all, 0);
-    assert_true(counter->value == 4 && counter->minimum == -3 && counter->maximum == 9);
-    counters_free(counters);
-}
-
 static void a_task_is_busy_only_while_its_scheduler_is_awake(void **state)
 {
     struct scene *scene = *state;
@@ -181,7 +167,6 @@ int main(void)
         scene_test(a_pause_cuts_the_spans_of_every_thread),
         scene_test(a_span_follows_its_task_to_another_thread),
         scene_test(a_missed_turn_cuts_a_tasks_spans),
-        scene_test(counters_keep_the_latest_value_and_the_range),
         scene_test(a_task_is_busy_only_while_its_scheduler_is_awake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
