@@ -90,6 +90,15 @@ static void move_resident_steps(struct ring_writer *ring, uint64_t ticket, uint3
         ring->header->resident_bytes -= (int64_t)bytes_of(step_end(old, blocks) - old);
 }
 
+/* Once the ring is busy, the thread that enters its last step prepares the next. Otherwise every
+ * thread would reach the end together, and each would wait for the same pages. */
+static void grow_ahead(struct ring_writer *ring, uint64_t ticket, uint32_t extent)
+{
+    if (ticket + STEP_BLOCKS == ring_extent_blocks(extent) && !ring_extent_is_final(extent) &&
+        ticket >= (uint64_t)STEP_BLOCKS * RESIDENT_STEPS)
+        grow(ring, extent);
+}
+
 static struct ring_block *block_for_ticket(struct ring_writer *ring, uint64_t ticket)
 {
     for (;;) {
@@ -97,6 +106,7 @@ static struct ring_block *block_for_ticket(struct ring_writer *ring, uint64_t ti
         uint32_t blocks = ring_extent_blocks(extent);
         if (ticket < blocks || ring_extent_is_final(extent)) {
             move_resident_steps(ring, ticket, blocks);
+            grow_ahead(ring, ticket, extent);
             return ring_area_at(&ring->blocks, bytes_of(ticket % blocks));
         }
         grow(ring, extent);
