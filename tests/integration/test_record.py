@@ -10,7 +10,7 @@ import termios
 
 import pytest
 from recording_support import LARGE, SMALL, started, wait_until
-from support import LIBTRACE, TRACEREADER, dump, line_of, run, stats, tracereader
+from support import LIBTRACE, TRACEREADER, dump, line_of, require, run, stats, tracereader
 
 
 @pytest.fixture
@@ -243,6 +243,15 @@ def test_a_static_program_is_reported_as_untraced(program, output):
     assert "static" in result.stderr
     assert not stats(output)["complete"]
     assert "static" in tracereader("stats", output).stdout
+
+
+def test_looking_at_a_static_program_crashes_no_loader(program, output, tmp_path):
+    require("strace")
+    log = tmp_path / "signals"
+    command = [TRACEREADER, "record", "-o", output, program("recorded.c", "-static")]
+    run("strace", "-f", "-e", "trace=none", "-o", log, *command)
+    assert "exited with 0" in log.read_text()
+    assert "killed by" not in log.read_text()
 
 
 def test_libpath_is_the_library_beside_the_reader():

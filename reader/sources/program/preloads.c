@@ -7,6 +7,7 @@
 
 #include "reader/base/error.h"
 #include "reader/sources/program/library_path.h"
+#include "reader/sources/untraceable.h"
 
 static const struct allocator {
     const char *name, *package;
@@ -23,7 +24,9 @@ static const struct allocator {
 static char *list_libraries(const char *executable, const char *preloaded)
 {
     Dl_info loader;
-    if (!executable || !dladdr((void *)getauxval(AT_BASE), &loader))
+    /* The loader can crash when it is asked about a static program. */
+    if (!executable || untraceable_reason(executable) ||
+        !dladdr((void *)getauxval(AT_BASE), &loader))
         return g_strdup("");
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_PRELOAD", preloaded, true);
     const char *argv[] = {loader.dli_fname, "--list", executable, NULL};
