@@ -27,6 +27,14 @@ def test_a_saved_trace_reads_as_its_rings_do(rings, saved):
     assert dump("--from=-1ms", saved) == dump("--from=-1ms", rings)
 
 
+def test_time_from_the_end_counts_from_the_last_event(program, trace, tmp_path):
+    rings = trace(program("reading/after_exit.c")).folder
+    tracereader("save", "-o", tmp_path / "saved.trace", rings)
+    for source in rings, tmp_path / "saved.trace":
+        events = dump("--from=-250ms", source)
+        assert [event["size"] for event in events if event["event"] == "alloc"] == [1002]
+
+
 def test_loss_survives_saving(program, trace, tmp_path):
     lapped = trace(program("recorded.c"), "churn", env={"LIBTRACE_SIZE": "256K"})
     output = tmp_path / "lapped.trace"

@@ -288,7 +288,8 @@ bool image_fill(struct image *image)
     return image->count > 0;
 }
 
-/* A killed process could not say when it ended, so its ring is read through. */
+/* The ring is read through: a killed process could not say when it ended, and events can follow the
+ * moment at which another said so. */
 static uint64_t last_event_time(const struct ring_entry *entry, struct ring_file *file)
 {
     struct trace *trace = trace_new();
@@ -309,11 +310,10 @@ uint64_t image_end_time(const struct ring_entry *entry)
     struct ring_file *file = ring_file_open(entry->path, false, NULL, NULL);
     if (!file)
         return 0;
-    if (!file->live && !file->view.checked.end)
+    if (!file->live)
         return last_event_time(entry, file);
-    uint64_t time_ns = file->live ? ring_clock_ns(CLOCK_MONOTONIC) : file->view.checked.end_ns;
     ring_file_close(file);
-    return time_ns;
+    return ring_clock_ns(CLOCK_MONOTONIC);
 }
 
 static bool shares_pid_namespace(const struct ring_process_key *process)
