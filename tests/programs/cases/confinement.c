@@ -103,6 +103,7 @@ static void work_as_nobody(void)
 
 static void other_user(void)
 {
+    REQUIRE(geteuid() == 0);
     run_in_child(work_as_nobody);
     work_as_nobody();
 }
