@@ -1,6 +1,6 @@
 #include "preload/companions/services.h"
 
-#include "preload/heap_call.h"
+#include "preload/calls/heap_call.h"
 
 HOOK const struct companion_services libtrace_companion_services = {
     .call_size = sizeof(struct heap_call),

@@ -1,7 +1,7 @@
 /* What libtrace.so does for a companion library. Both come from one build. */
 #pragma once
 
-#include "preload/heap_call_state.h"
+#include "preload/state/heap_call_state.h"
 
 /* The functions of heap_call.h. */
 struct companion_services {

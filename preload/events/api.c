@@ -1,8 +1,8 @@
 #include "preload/events/api.h"
 
 #include "preload/events/names.h"
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 
 static const struct libtrace_api_ api = {
     .size = sizeof api,

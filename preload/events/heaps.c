@@ -2,30 +2,30 @@
 #include "preload/events/api.h"
 #include "preload/events/write.h"
 
-static void write_to_heap(libtrace_event heap, struct own_event *event)
+static void write_to_heap(libtrace_event heap, struct user_event *event)
 {
     event->name = name_of(heap);
     if (event->name)
-        own_event_write(event);
+        user_event_write(event);
 }
 
 void events_heap_alloc(libtrace_event heap, const void *block, size_t size)
 {
     const struct walk_origin origin = WALK_ORIGIN();
     if (block)
-        write_to_heap(heap, &(struct own_event){.kind = OWN_HEAP_ALLOC,
-                                                .first = (uintptr_t)block,
-                                                .second = size,
-                                                .origin = &origin});
+        write_to_heap(heap, &(struct user_event){.kind = OWN_HEAP_ALLOC,
+                                                 .first = (uintptr_t)block,
+                                                 .second = size,
+                                                 .origin = &origin});
 }
 
 void events_heap_free(libtrace_event heap, const void *block)
 {
     if (block)
-        write_to_heap(heap, &(struct own_event){.kind = OWN_HEAP_FREE, .first = (uintptr_t)block});
+        write_to_heap(heap, &(struct user_event){.kind = OWN_HEAP_FREE, .first = (uintptr_t)block});
 }
 
 void events_heap_reset(libtrace_event heap)
 {
-    write_to_heap(heap, &(struct own_event){.kind = OWN_HEAP_RESET});
+    write_to_heap(heap, &(struct user_event){.kind = OWN_HEAP_RESET});
 }

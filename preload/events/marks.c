@@ -10,8 +10,8 @@ __attribute__((always_inline)) static inline void mark(enum own_kind kind, libtr
     bool known = knows_mode(&mode);
     if (__builtin_expect(known && mode == MODE_PAUSED, 0))
         close_gate();
-    else if (!known || !try_brief(kind, registered_name(event), 0))
-        write_brief(kind, event, 0);
+    else if (!known || !try_short_record(kind, registered_name(event), 0))
+        write_short_record(kind, event, 0);
 }
 
 void events_instant(libtrace_event event)
@@ -36,7 +36,7 @@ int events_label(const char *text)
     size_t length = strnlen(text, LIBTRACE_MAX_PAYLOAD + 1);
     if (length > LIBTRACE_MAX_PAYLOAD)
         return -EMSGSIZE;
-    own_event_write(&(struct own_event){.kind = OWN_LABEL, .bytes = text, .size = length});
+    user_event_write(&(struct user_event){.kind = OWN_LABEL, .bytes = text, .size = length});
     return 0;
 }
 
@@ -44,7 +44,7 @@ static int mark_with(enum own_kind kind, libtrace_event event, libtrace_event ty
                      const struct libtrace_value *values, size_t count)
 {
     struct measured_values measured;
-    struct own_event own = {.kind = kind, .name = name_of(event)};
+    struct user_event own = {.kind = kind, .name = name_of(event)};
     if (!own.name)
         return -EINVAL;
     if (is_known_to_be_paused())
@@ -53,7 +53,7 @@ static int mark_with(enum own_kind kind, libtrace_event event, libtrace_event ty
     own.values = error ? NULL : &measured;
     /* A span that lacked one of its ends would be lost as a whole. */
     if (!error || kind != OWN_CUSTOM)
-        own_event_write(&own);
+        user_event_write(&own);
     return error;
 }
 

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "ringbuf/syscall.h"
-#include "ringbuf/tables.h"
+#include "ringbuf/system/syscall.h"
+#include "ringbuf/write/tables.h"
 
 _Static_assert((int)LIBTRACE_MAX_FIELDS == MAX_FIELDS && (int)LIBTRACE_INT == FIELD_INT &&
                    (int)LIBTRACE_UINT == FIELD_UINT && (int)LIBTRACE_DOUBLE == FIELD_DOUBLE &&

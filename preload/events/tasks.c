@@ -11,23 +11,23 @@ static libtrace_task actual(libtrace_task task)
     return task == LIBTRACE_CURRENT_TASK ? current_task : task;
 }
 
-static struct own_event with_text(enum own_kind kind, const char *text)
+static struct user_event with_text(enum own_kind kind, const char *text)
 {
     size_t length = text ? strnlen(text, LIBTRACE_MAX_PAYLOAD) : 0;
-    return (struct own_event){.kind = kind, .bytes = text, .size = length};
+    return (struct user_event){.kind = kind, .bytes = text, .size = length};
 }
 
-static void write_about(struct own_event event, libtrace_task task, libtrace_task other)
+static void write_about(struct user_event event, libtrace_task task, libtrace_task other)
 {
     event.first = actual(task);
     event.second = actual(other);
     if (event.first != LIBTRACE_NO_TASK)
-        own_event_write(&event);
+        user_event_write(&event);
 }
 
 static void write_plain(enum own_kind kind, libtrace_task task, libtrace_task other)
 {
-    write_about((struct own_event){.kind = kind}, task, other);
+    write_about((struct user_event){.kind = kind}, task, other);
 }
 
 libtrace_task events_task_mint(void)
@@ -40,7 +40,7 @@ int events_task_create(libtrace_task task, const char *kind, const char *label)
     libtrace_event name = names_register(kind, NULL, 0);
     if (name < 0)
         return name;
-    struct own_event event = with_text(OWN_TASK_CREATE, label);
+    struct user_event event = with_text(OWN_TASK_CREATE, label);
     event.name = name_of(name);
     write_about(event, task, current_task);
     return 0;
@@ -64,12 +64,12 @@ static uint16_t count_turn(libtrace_task task, uint64_t (*next)(uint64_t slot, u
 
 void events_task_switch(libtrace_task task)
 {
-    struct own_event event = {
+    struct user_event event = {
         .kind = OWN_TASK_SWITCH, .first = actual(task), .second = current_task};
     current_task = event.first;
     count_turn(event.second, own_turn_on_leaving);
     event.turn = count_turn(event.first, own_next_turn);
-    own_event_write(&event);
+    user_event_write(&event);
 }
 
 libtrace_task events_task_current(void)
@@ -109,11 +109,11 @@ void events_task_should_resolve(libtrace_task task)
 
 void events_scheduler_sleep(const char *reason)
 {
-    struct own_event event = with_text(OWN_SLEEP, reason);
-    own_event_write(&event);
+    struct user_event event = with_text(OWN_SLEEP, reason);
+    user_event_write(&event);
 }
 
 void events_scheduler_wake(void)
 {
-    own_event_write(&(struct own_event){.kind = OWN_WAKE});
+    user_event_write(&(struct user_event){.kind = OWN_WAKE});
 }

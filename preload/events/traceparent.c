@@ -3,7 +3,7 @@
 
 #include "preload/events/api.h"
 #include "preload/events/write.h"
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 enum {
     INVALID_VERSION = 0xff,
@@ -100,8 +100,8 @@ int events_traceparent(const char *incoming, char *outgoing)
         put_random(context.trace_id + sizeof(uint64_t), &random_states[1]);
     }
     put_random(context.span_id, &random_states[0]);
-    own_event_write(
-        &(struct own_event){.kind = OWN_SPAN_CONTEXT, .bytes = &context, .size = sizeof context});
+    user_event_write(
+        &(struct user_event){.kind = OWN_SPAN_CONTEXT, .bytes = &context, .size = sizeof context});
     if (outgoing)
         format(&context, outgoing);
     return incoming && !continues ? -EINVAL : 0;

@@ -2,7 +2,7 @@
 
 _Atomic(libtrace_clock *) program_clock;
 
-static bool fill_in_names(struct ring_general_record *record, const struct own_event *event)
+static bool fill_in_names(struct ring_general_record *record, const struct user_event *event)
 {
     uint64_t *words = record->words;
     if (event->name && !(words[OWN_WORD_NAME] = name_in_ring(event->name)))
@@ -11,7 +11,7 @@ static bool fill_in_names(struct ring_general_record *record, const struct own_e
 }
 
 static void write_record(struct lane *lane, struct ring_general_record *record,
-                         const struct own_event *event)
+                         const struct user_event *event)
 {
     size_t size = event->values ? event->values->size : event->size;
     uint8_t *at =
@@ -28,7 +28,7 @@ static void write_record(struct lane *lane, struct ring_general_record *record,
     ring_lane_count_event(&lane->writer);
 }
 
-void own_event_write(const struct own_event *event)
+void user_event_write(const struct user_event *event)
 {
     if (is_known_to_be_paused())
         return;
@@ -73,21 +73,22 @@ static bool write_in_brief_form(enum own_kind kind, libtrace_event event, uint64
     if (entry && kind == OWN_COUNTER_ADD)
         ring_lane_write_addition(&lane->writer, entry, total_of(event), value);
     else if (entry)
-        ring_lane_write_brief(&lane->writer, (struct ring_brief){kind, entry, value, 0});
+        ring_lane_write_short_record(&lane->writer,
+                                     (struct ring_short_record){kind, entry, value, 0});
     lane_leave(lane);
     return entry != 0;
 }
 
-void write_brief(enum own_kind kind, libtrace_event event, uint64_t value)
+void write_short_record(enum own_kind kind, libtrace_event event, uint64_t value)
 {
     if (write_in_brief_form(kind, event, value))
         return;
-    struct own_event general = {.kind = kind, .name = registered_name(event), .first = value};
+    struct user_event general = {.kind = kind, .name = registered_name(event), .first = value};
     if (kind == OWN_COUNTER_ADD) {
         general.first = atomic_fetch_add(total_of(event), value) + value;
         general.second = value;
     }
-    own_event_write(&general);
+    user_event_write(&general);
 }
 
 void close_gate(void)

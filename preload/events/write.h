@@ -3,10 +3,10 @@
 
 #include "preload/events/names.h"
 #include "preload/events/values.h"
-#include "preload/record.h"
-#include "ringbuf/brief.h"
+#include "preload/lifecycle/record.h"
+#include "ringbuf/write/short_record.h"
 
-struct own_event {
+struct user_event {
     enum own_kind kind;
     struct registered_name *name; /* or NULL */
     uint64_t first, second;       /* see enum own_kind */
@@ -22,7 +22,7 @@ struct own_event {
 extern __attribute__((visibility("hidden"))) _Atomic(libtrace_clock *) program_clock;
 
 /* For any event, in any state of the thread and the process. */
-void own_event_write(const struct own_event *event);
+void user_event_write(const struct user_event *event);
 
 /* The rest is for the commonest events, whose cost is little more than the clock's. */
 
@@ -44,21 +44,21 @@ static inline bool is_known_to_be_paused(void)
 
 /* For a thread that knows that it is recording. False if it has done nothing. */
 __attribute__((always_inline)) static inline bool
-try_brief(enum own_kind kind, const struct registered_name *name, uint64_t value)
+try_short_record(enum own_kind kind, const struct registered_name *name, uint64_t value)
 {
     ring_ref entry = name_if_in_ring(name);
     if (__builtin_expect(!entry || this_thread.lanes_entered ||
                              atomic_load_explicit(&program_clock, memory_order_relaxed),
                          0))
         return false;
-    bool written = ring_lane_try_brief(&lane_enter_unused()->writer, &process->ring,
-                                       (struct ring_brief){kind, entry, value, 0});
+    bool written = ring_lane_try_short_record(&lane_enter_unused()->writer, &process->ring,
+                                              (struct ring_short_record){kind, entry, value, 0});
     lane_leave_without_chores();
     return written;
 }
 
 /* For an event of a kind up to OWN_COUNTER_ADD, in any state of the thread and the process. */
-void write_brief(enum own_kind kind, libtrace_event event, uint64_t value);
+void write_short_record(enum own_kind kind, libtrace_event event, uint64_t value);
 
 /* For a thread that knows that it is paused: keeps the program from calling until that changes. */
 void close_gate(void);

@@ -1,5 +1,5 @@
 /* The C library's other ways to the heap, which an allocator may replace as well. */
-#include "preload/heap_call.h"
+#include "preload/calls/heap_call.h"
 
 /* Wrappers around malloc call the internal names to get at the real one, and the hook in front of
  * the wrapper has then recorded the call. */

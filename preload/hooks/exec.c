@@ -2,11 +2,11 @@
 #include <alloca.h>
 #include <stdarg.h>
 
-#include "preload/children.h"
+#include "preload/calls/children.h"
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 #include "preload/sandbox/filters.h"
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 static enum process_role begin_exec(const char *target, char *const *environment)
 {

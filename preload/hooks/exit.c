@@ -1,6 +1,6 @@
 /* The ways out that tell the exit status. Later calls are still recorded. */
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 
 /* Exit handlers may yet crash, so the end itself is left to the shim's destructor. */
 static void note_status(int status)

@@ -1,6 +1,6 @@
 /* A signal handler can leave by a jump, and then the call that it interrupted never ends. */
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 
 /* Declared by name, since the C library's header may turn each of these into another. */
 #define JUMP_HOOK(name)                                           \

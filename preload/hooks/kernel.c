@@ -1,10 +1,10 @@
 /* The general ways into the kernel, by which a program names its threads and restricts itself. */
 #include <stdarg.h>
 
+#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/sandbox.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
-#include "preload/sandbox/sandbox.h"
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 /* Libraries ask what the kernel supports by passing NULL. */
 static struct filter_copy expect_filter(long address)

@@ -1,7 +1,7 @@
 /* What the loader and the sanitizers ask of a preloaded library. */
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/modules.h"
-#include "preload/record.h"
+#include "preload/stacks/modules.h"
 
 /* The last chance to see a module that has been loaded since the thread's last call. */
 HOOK int dlclose(void *handle)

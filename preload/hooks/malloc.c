@@ -1,5 +1,5 @@
 /* The C allocation functions. */
-#include "preload/plain_call.h"
+#include "preload/calls/fast_record.h"
 
 LONG_WAY void *recorded_malloc(size_t size, uintptr_t caller)
 {
@@ -11,7 +11,7 @@ LONG_WAY void *recorded_malloc(size_t size, uintptr_t caller)
 /* Apart, so that the hook itself needs no frame. */
 __attribute__((noinline)) static void *counted_malloc(size_t size)
 {
-    return quiet_count_allocation(next.malloc(size), size);
+    return fast_path_count_allocation(next.malloc(size), size);
 }
 
 __attribute__((noinline)) static void *plain_malloc(size_t size)
@@ -22,10 +22,10 @@ __attribute__((noinline)) static void *plain_malloc(size_t size)
 
 HOOK void *malloc(size_t size)
 {
-    enum quiet_way way = quiet_way();
-    if (quiet_counts(way, size))
+    enum fast_path_way way = fast_path_way();
+    if (fast_path_counts(way, size))
         return counted_malloc(size);
-    if (quiet_records(way, size))
+    if (fast_path_records(way, size))
         return plain_malloc(size);
     return way == ONLY_FORWARD ? next.malloc(size) : recorded_malloc(size, CALLER());
 }
@@ -48,11 +48,11 @@ __attribute__((noinline)) static void *plain_calloc(size_t count, size_t size)
 
 HOOK void *calloc(size_t count, size_t size)
 {
-    enum quiet_way way =
-        range_contains(&next.loader_code, CALLER()) ? GO_THE_LONG_WAY : quiet_way();
-    if (quiet_counts(way, count * size))
-        return quiet_count_allocation(next.calloc(count, size), count * size);
-    if (quiet_records(way, count * size))
+    enum fast_path_way way =
+        range_contains(&next.loader_code, CALLER()) ? GO_THE_LONG_WAY : fast_path_way();
+    if (fast_path_counts(way, count * size))
+        return fast_path_count_allocation(next.calloc(count, size), count * size);
+    if (fast_path_records(way, count * size))
         return plain_calloc(count, size);
     return way == ONLY_FORWARD ? next.calloc(count, size) : recorded_calloc(count, size, CALLER());
 }
@@ -66,12 +66,12 @@ LONG_WAY void *recorded_realloc(void *block, size_t size, uintptr_t caller)
 
 HOOK void *realloc(void *block, size_t size)
 {
-    enum quiet_way way = block_may_be_watched(block) ? GO_THE_LONG_WAY : quiet_way();
-    if (quiet_counts(way, size)) {
+    enum fast_path_way way = block_may_be_watched(block) ? GO_THE_LONG_WAY : fast_path_way();
+    if (fast_path_counts(way, size)) {
         void *resized = next.realloc(block, size);
         if (resized && block)
             ring_count(&quiet.totals->frees, 1);
-        return quiet_count_allocation(resized, size);
+        return fast_path_count_allocation(resized, size);
     }
     return way == ONLY_FORWARD ? next.realloc(block, size)
                                : recorded_realloc(block, size, CALLER());
@@ -101,7 +101,7 @@ LONG_WAY void recorded_free(void *block, uintptr_t caller)
 
 HOOK void free(void *block)
 {
-    enum quiet_way way = quiet_way_to_free(block);
+    enum fast_path_way way = fast_path_way_to_free(block);
     if (way == ONLY_FORWARD)
         next.free(block);
     else if (way == RECORD_PLAINLY)

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <sys/auxv.h>
 
-#include "preload/heap_call.h"
+#include "preload/calls/heap_call.h"
 
 static bool is_recorded(const struct walk_origin *origin)
 {

@@ -1,6 +1,6 @@
 /* Every form of C++'s operator new and delete. Each takes up to three arguments that fit in
  * registers, so one type serves to forward them all. */
-#include "preload/plain_call.h"
+#include "preload/calls/fast_record.h"
 
 typedef void *operator_new(size_t size, size_t second, size_t third);
 typedef void operator_delete(void *block, size_t second, size_t third);
@@ -68,9 +68,9 @@ ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index,
 }
 
 /* The forms without an alignment, where they only stand for malloc, may take the short ways. */
-ALWAYS_INLINE enum quiet_way way_of_new(const struct new_form *form, size_t size)
+ALWAYS_INLINE enum fast_path_way way_of_new(const struct new_form *form, size_t size)
 {
-    return !form->aligned && size && next.routes[form->index] == ROUTE_MALLOC ? quiet_way()
+    return !form->aligned && size && next.routes[form->index] == ROUTE_MALLOC ? fast_path_way()
                                                                               : GO_THE_LONG_WAY;
 }
 
@@ -82,10 +82,10 @@ __attribute__((noinline)) static void *plain_new(size_t size, size_t second, siz
     return block ? block : leave_to_runtime(*form, size, second, third);
 }
 
-ALWAYS_INLINE void *quiet_new(enum quiet_way way, size_t size)
+ALWAYS_INLINE void *fast_path_new(enum fast_path_way way, size_t size)
 {
-    if (quiet_counts(way, size))
-        return quiet_count_allocation(next.malloc(size), size);
+    if (fast_path_counts(way, size))
+        return fast_path_count_allocation(next.malloc(size), size);
     return way == ONLY_FORWARD ? next.malloc(size) : NULL;
 }
 
@@ -98,10 +98,10 @@ ALWAYS_INLINE void *quiet_new(enum quiet_way way, size_t size)
     }                                                                                         \
     HOOK void *name(size_t size, size_t second, size_t third)                                 \
     {                                                                                         \
-        enum quiet_way way = way_of_new(&form##name, size);                                   \
-        if (quiet_records(way, size))                                                         \
+        enum fast_path_way way = way_of_new(&form##name, size);                               \
+        if (fast_path_records(way, size))                                                     \
             return plain_new(size, second, third, &form##name);                               \
-        void *block = quiet_new(way, size);                                                   \
+        void *block = fast_path_new(way, size);                                               \
         return block ? block : recorded##name(size, second, third, CALLER());                 \
     }
 
@@ -112,9 +112,9 @@ ALWAYS_INLINE void *quiet_new(enum quiet_way way, size_t size)
     }                                                                                        \
     HOOK void name(void *block, size_t second, size_t third)                                 \
     {                                                                                        \
-        enum quiet_way way = next.routes[OPERATOR##name] == ROUTE_MALLOC                     \
-                                 ? quiet_way_to_free(block)                                  \
-                                 : GO_THE_LONG_WAY;                                          \
+        enum fast_path_way way = next.routes[OPERATOR##name] == ROUTE_MALLOC                 \
+                                     ? fast_path_way_to_free(block)                          \
+                                     : GO_THE_LONG_WAY;                                      \
         if (way == ONLY_FORWARD)                                                             \
             next.free(block);                                                                \
         else if (way == RECORD_PLAINLY)                                                      \

@@ -1,9 +1,9 @@
 /* Starting children. A forked child opens its own ring from an atfork handler or its first hook. */
 #include <sys/single_threaded.h>
 
-#include "preload/children.h"
+#include "preload/calls/children.h"
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 #include "preload/sandbox/filters.h"
 
 static pid_t note_fork(pid_t pid, const struct walk_origin *origin)

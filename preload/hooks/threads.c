@@ -1,8 +1,8 @@
 /* Creating and naming threads. */
 #include <errno.h>
 
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 
 /* Both end in a tail call, so that the thread's stack looks as it does untraced. */
 static void *start_posix_thread(void *data)

@@ -1,7 +1,7 @@
 /* A process that a signal kills cannot say so; its parent can. */
-#include "preload/children.h"
+#include "preload/calls/children.h"
+#include "preload/lifecycle/record.h"
 #include "preload/loader/next.h"
-#include "preload/record.h"
 
 static pid_t note_status(pid_t pid, const int *status)
 {

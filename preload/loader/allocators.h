@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/loader/lookup.h"
-#include "ringbuf/vocabulary.h"
+#include "ringbuf/format/vocabulary.h"
 
 struct allocator_family {
     enum trace_call call;

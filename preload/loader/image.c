@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "preload/system/text.h"
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 enum { SMALLEST_PAGE = 4096 };
 

@@ -2,7 +2,7 @@
 
 #include "preload/loader/lookup.h"
 #include "preload/system/text.h"
-#include "ringbuf/clock.h"
+#include "ringbuf/system/clock.h"
 
 struct next_definitions next;
 

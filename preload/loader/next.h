@@ -19,7 +19,7 @@
 
 #include "preload/loader/allocators.h"
 #include "preload/loader/image.h"
-#include "ringbuf/layout.h"
+#include "ringbuf/format/layout.h"
 
 /* C23; the C library may not have them. */
 void free_sized(void *block, size_t size);

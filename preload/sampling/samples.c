@@ -1,7 +1,7 @@
 #include "preload/sampling/samples.h"
 
 #include "preload/system/memory.h"
-#include "ringbuf/tables.h"
+#include "ringbuf/write/tables.h"
 
 enum {
     INDEX_BITS = 16,

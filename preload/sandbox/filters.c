@@ -2,9 +2,9 @@
 
 #include <linux/audit.h>
 
-#include "preload/children.h"
+#include "preload/calls/children.h"
 #include "preload/system/text.h"
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 #define VARIABLE "LIBTRACE_SECCOMP"
 #define ASSIGNMENT VARIABLE "="

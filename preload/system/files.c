@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 bool read_small_file(const char *path, char *buffer, size_t capacity)
 {

@@ -2,7 +2,7 @@
 
 #include <stdint.h>
 
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 128 << 10, LARGEST_CHUNK_SIZE = 16 << 20 };
 

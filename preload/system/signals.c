@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 struct held_signals signals_hold(void)
 {

@@ -7,7 +7,7 @@
 
 #include "preload/system/signals.h"
 #include "preload/system/text.h"
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 /* A closed pipe or a file size limit must not raise a signal in the program. */
 static void write_without_signals(const char *bytes, size_t length)

@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 
 enum {
     /* The kernel places no mapping this close below the initial stack, whatever its limit. */

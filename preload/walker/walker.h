@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "ringbuf/vocabulary.h"
+#include "ringbuf/format/vocabulary.h"
 
 enum { WALKER_MAX_DEPTH = MAX_DEPTH_SETTING };
 

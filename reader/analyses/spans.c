@@ -304,7 +304,7 @@ void spans_take(void *state, const struct step *steps, size_t count)
 {
     struct spans *spans = state;
     bool needs_every_step = spans->observer.step && !spans->observer.needs_only_spans;
-    if (needs_every_step || spans->trace->has_own_events)
+    if (needs_every_step || spans->trace->has_user_events)
         for (size_t i = 0; i < count; i++)
             take_step(spans, &steps[i]);
 }

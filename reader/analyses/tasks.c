@@ -239,7 +239,7 @@ static void take_steps(void *state, const struct step *steps, size_t count)
 {
     struct tasks *tasks = state;
     const struct trace *trace = stream_trace(tasks->stream);
-    if (!trace->has_own_events || steps->flags & STEP_OPENS_WINDOW)
+    if (!trace->has_user_events || steps->flags & STEP_OPENS_WINDOW)
         return;
     g_array_set_size(tasks->schedulers, trace->threads->len);
     g_array_set_size(tasks->processes, trace->processes->len);

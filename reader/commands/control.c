@@ -5,7 +5,7 @@
 #include "reader/commands/input_program.h"
 #include "reader/sources/ring/catalog.h"
 #include "reader/sources/ring/ring_file.h"
-#include "ringbuf/mode.h"
+#include "ringbuf/format/mode.h"
 
 enum { KEEP_MODE = -1 };
 

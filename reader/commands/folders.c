@@ -1,7 +1,7 @@
 #include "reader/commands/folders.h"
 
 #include "reader/base/messages.h"
-#include "reader/sources/program/run_folder.h"
+#include "reader/recorder/run_folder.h"
 
 static bool add_folder(struct folders *folders, const char *path, bool with_recordings,
                        GError **error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reader/commands/options.h"
-#include "reader/sources/source.h"
+#include "reader/model/source.h"
 
 #define INPUT_USAGE "[PATH... | -p PID | -- PROGRAM ARG...]"
 #define INPUT_DESCRIPTION                                                                       \

@@ -1,7 +1,7 @@
 #include "reader/commands/input_program.h"
 
-#include "reader/sources/program/program_source.h"
-#include "ringbuf/vocabulary.h"
+#include "reader/recorder/program_source.h"
+#include "ringbuf/format/vocabulary.h"
 
 static struct program_options options;
 static char **settings;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "reader/commands/options.h"
+#include "reader/model/source.h"
 #include "reader/sources/ocaml/numbering.h"
-#include "reader/sources/source.h"
 
 extern const struct option_group tracing_options;
 

@@ -4,7 +4,7 @@
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
-#include "reader/sources/program/library_path.h"
+#include "reader/recorder/library_path.h"
 
 enum { LONGEST_COMMAND_LINE = 60 };
 

@@ -4,9 +4,9 @@
 #include "reader/model/estimate.h"
 #include "reader/sources/ring/ring_file.h"
 #include "reader/sources/ring/ring_source.h"
-#include "ringbuf/clock.h"
-#include "ringbuf/mode.h"
-#include "ringbuf/samples.h"
+#include "ringbuf/format/mode.h"
+#include "ringbuf/read/samples.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     RATE_INTERVAL_NS = 200000000,

@@ -7,7 +7,7 @@
 #include "reader/commands/general_options.h"
 #include "reader/commands/help.h"
 #include "reader/commands/signals.h"
-#include "reader/sources/program/library_path.h"
+#include "reader/recorder/library_path.h"
 
 static int run_command(char **words, GError **error)
 {

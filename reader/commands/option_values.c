@@ -2,7 +2,7 @@
 
 #include "reader/base/units.h"
 #include "reader/commands/suggestion.h"
-#include "ringbuf/size_text.h"
+#include "ringbuf/format/size_text.h"
 
 bool option_flag(const struct option_spec *option, G_GNUC_UNUSED const char *text,
                  G_GNUC_UNUSED GError **error)

@@ -5,8 +5,8 @@
 #include "reader/commands/command.h"
 #include "reader/commands/input.h"
 #include "reader/commands/input_program.h"
-#include "reader/sources/program/child.h"
-#include "reader/sources/program/program_source.h"
+#include "reader/recorder/child.h"
+#include "reader/recorder/program_source.h"
 #include "reader/tracefile/trace_writer.h"
 #include "reader/views/stats_summary.h"
 

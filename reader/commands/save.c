@@ -6,7 +6,7 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/commands/signals.h"
-#include "reader/tracefile/excerpt.h"
+#include "reader/exports/excerpt.h"
 
 static const char *output_path;
 

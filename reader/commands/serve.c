@@ -4,9 +4,9 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/commands/signals.h"
-#include "reader/web/access.h"
-#include "reader/web/page.h"
-#include "reader/web/publisher.h"
+#include "reader/dashboard/page.h"
+#include "reader/server/access.h"
+#include "reader/server/publisher.h"
 
 enum { LARGEST_PORT = 65535, IDLE_US = 20 * 1000, LIVE_LAG_NS = 500 * 1000 * 1000 };
 

@@ -8,7 +8,7 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/program_output.h"
 #include "reader/commands/signals.h"
-#include "reader/sources/program/child.h"
+#include "reader/recorder/child.h"
 #include "reader/views/top/header.h"
 #include "reader/views/top/screen.h"
 

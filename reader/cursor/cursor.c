@@ -5,7 +5,7 @@
 
 #include "reader/cursor/callbacks.h"
 #include "reader/sources/open.h"
-#include "ringbuf/clock.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     MILLISECOND_NS = 1000000,

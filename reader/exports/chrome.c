@@ -2,7 +2,7 @@
  */
 #include "reader/base/json.h"
 #include "reader/exports/tracks/drawing.h"
-#include "reader/views/own_events.h"
+#include "reader/views/user_events.h"
 
 struct chrome {
     const struct stream *stream;

@@ -1,7 +1,7 @@
 /* The dashboard's page, with its data, as one file. */
+#include "reader/dashboard/dashboard.h"
+#include "reader/dashboard/page.h"
 #include "reader/exports/export.h"
-#include "reader/web/dashboard.h"
-#include "reader/web/page.h"
 
 static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
 {

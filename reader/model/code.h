@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ringbuf/vocabulary.h"
+#include "ringbuf/format/vocabulary.h"
 
 /* One build of an executable or library, shared by every process that loaded it. */
 struct module {

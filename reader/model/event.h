@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ringbuf/vocabulary.h"
+#include "ringbuf/format/vocabulary.h"
 
 /* A .trace stores these numbers: only ever append. */
 enum event_kind {

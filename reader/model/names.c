@@ -33,7 +33,7 @@ uint32_t trace_intern_name(struct trace *trace, const struct name *name)
     }
     g_ptr_array_add(trace->names, copy);
     g_hash_table_insert(trace->names_by_key, key, copy);
-    trace->has_own_events = true;
+    trace->has_user_events = true;
     return copy->id;
 }
 

@@ -1,7 +1,7 @@
 /* The names that a program gives to its own events, counters, heaps and kinds of task. */
 #pragma once
 
-#include "ringbuf/own_events.h"
+#include "ringbuf/format/user_events.h"
 
 /* A .trace stores these numbers: only ever append. */
 enum name_category {

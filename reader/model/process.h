@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ringbuf/vocabulary.h"
+#include "ringbuf/format/vocabulary.h"
 
 #define NO_ID UINT32_MAX
 

@@ -28,7 +28,7 @@ struct trace {
     GPtrArray *notes;         /* char: what the user should know about the source, one line each */
     const char *process_root; /* where the running process's "/" can be reached, or NULL */
     bool damaged;             /* part of the source could not be read; a note says which */
-    bool has_own_events; /* set before the first, so that their analyses cost nothing without */
+    bool has_user_events; /* set before the first, so that their analyses cost nothing without */
 
     GHashTable *string_ids, *module_set, *frame_ids, *names_by_key;
 };

@@ -2,10 +2,10 @@
  * returns NULL, with the cause, on failure. */
 #pragma once
 
+#include "reader/model/source.h"
+#include "reader/recorder/capture.h"
 #include "reader/sources/ocaml/numbering.h"
 #include "reader/sources/ring/catalog.h"
-#include "reader/sources/ring/window.h"
-#include "reader/sources/source.h"
 
 struct open_options {
     bool follow;         /* read running processes until they end, and not only up to this moment */

@@ -1,13 +1,13 @@
 #include "reader/stream/stream.h"
 
 #include "reader/base/units.h"
-#include "reader/stream/annotator.h"
 #include "reader/stream/heap_selection.h"
+#include "reader/stream/heap_tracker.h"
 
 #define NEVER UINT64_MAX
 
 struct stream {
-    struct annotator annotator;
+    struct heap_tracker heap_tracker;
     struct filter *own_filter;
     struct heap_selection *heap; /* or NULL */
 
@@ -25,7 +25,8 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
     struct stream *stream = g_new0(struct stream, 1);
     if (!filter)
         filter = stream->own_filter = filter_new(&everything, trace, NULL);
-    annotator_init(&stream->annotator, trace, filter, filter->settings.from.base == MOMENT_UNSET);
+    heap_tracker_init(&stream->heap_tracker, trace, filter,
+                      filter->settings.from.base == MOMENT_UNSET);
     stream->heap = filter->settings.heap ? heap_selection_new(filter) : NULL;
     stream->next_tick_ns = NEVER;
     return stream;
@@ -33,7 +34,7 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
 
 void stream_free(struct stream *stream)
 {
-    annotator_clear(&stream->annotator);
+    heap_tracker_clear(&stream->heap_tracker);
     g_clear_pointer(&stream->heap, heap_selection_free);
     g_clear_pointer(&stream->own_filter, filter_free);
     g_free(stream);
@@ -42,7 +43,7 @@ void stream_free(struct stream *stream)
 void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state)
 {
     struct consumer consumer = {consume, state};
-    g_array_append_val(stream->annotator.consumers, consumer);
+    g_array_append_val(stream->heap_tracker.consumers, consumer);
 }
 
 void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
@@ -63,8 +64,8 @@ static void schedule_tick_after(struct stream *stream, uint64_t time_ns)
 
 static void start(struct stream *stream, const struct event *first)
 {
-    const struct filter *filter = stream->annotator.filter;
-    uint64_t start_ns = trace_process(stream->annotator.trace, first->process)->start_ns;
+    const struct filter *filter = stream->heap_tracker.filter;
+    uint64_t start_ns = trace_process(stream->heap_tracker.trace, first->process)->start_ns;
     start_ns = start_ns ? MIN(start_ns, first->time_ns) : first->time_ns;
 
     stream->started = true;
@@ -78,8 +79,8 @@ static void start(struct stream *stream, const struct event *first)
 /* Does what is due before an event at `time_ns`. */
 static void advance(struct stream *stream, uint64_t time_ns)
 {
-    if (!stream->annotator.in_window && stream->from_ns <= MIN(time_ns, stream->to_ns))
-        annotator_open_window(&stream->annotator, stream->from_ns);
+    if (!stream->heap_tracker.in_window && stream->from_ns <= MIN(time_ns, stream->to_ns))
+        heap_tracker_open_window(&stream->heap_tracker, stream->from_ns);
     while (stream->next_tick_ns < time_ns) {
         stream->reached_ns = stream->next_tick_ns;
         stream->tick(stream->tick_state, stream->reached_ns);
@@ -93,7 +94,7 @@ static void advance(struct stream *stream, uint64_t time_ns)
 static size_t undisturbed_run(const struct stream *stream, const struct event *events, size_t count)
 {
     uint64_t last_ns = MIN(stream->next_tick_ns, stream->to_ns);
-    if (!stream->annotator.in_window)
+    if (!stream->heap_tracker.in_window)
         last_ns = MIN(last_ns, stream->from_ns - 1);
     if (events[count - 1].time_ns <= last_ns)
         return count;
@@ -105,7 +106,7 @@ static size_t undisturbed_run(const struct stream *stream, const struct event *e
 
 void stream_feed(struct stream *stream, const struct event *events, size_t count)
 {
-    annotator_catch_up(&stream->annotator);
+    heap_tracker_catch_up(&stream->heap_tracker);
     if (count && !stream->started)
         start(stream, events);
     if (stream->heap)
@@ -113,11 +114,11 @@ void stream_feed(struct stream *stream, const struct event *events, size_t count
     while (count) {
         advance(stream, events->time_ns);
         if (stream->past_window) {
-            annotator_search_for_loss(&stream->annotator, events, count);
+            heap_tracker_search_for_loss(&stream->heap_tracker, events, count);
             return;
         }
         size_t run = undisturbed_run(stream, events, count);
-        annotator_take(&stream->annotator, events, run);
+        heap_tracker_take(&stream->heap_tracker, events, run);
         stream->reached_ns = MAX(stream->reached_ns, events[run - 1].time_ns);
         events += run;
         count -= run;
@@ -126,38 +127,39 @@ void stream_feed(struct stream *stream, const struct event *events, size_t count
 
 void stream_reach(struct stream *stream, uint64_t time_ns)
 {
-    if (stream->annotator.running_processes)
+    if (stream->heap_tracker.running_processes)
         advance(stream, time_ns);
 }
 
 void stream_finish(struct stream *stream)
 {
-    struct annotator *annotator = &stream->annotator;
-    annotator_catch_up(annotator);
-    annotator_finish(annotator, stream_times(stream).to_ns);
-    filter_note_misses(annotator->filter);
-    if (stream->started && (!annotator->in_window || stream->to_ns < stream->from_ns))
-        trace_note(annotator->trace, "--from and --to select no part of the trace, which lasts %s",
+    struct heap_tracker *heap_tracker = &stream->heap_tracker;
+    heap_tracker_catch_up(heap_tracker);
+    heap_tracker_finish(heap_tracker, stream_times(stream).to_ns);
+    filter_note_misses(heap_tracker->filter);
+    if (stream->started && (!heap_tracker->in_window || stream->to_ns < stream->from_ns))
+        trace_note(heap_tracker->trace,
+                   "--from and --to select no part of the trace, which lasts %s",
                    format_duration(stream->reached_ns - stream->start_ns).text);
     /* Peaks from before a window are forgotten when it opens. By now nothing is left to be in it.
      */
-    if (stream->started && !annotator->in_window)
-        annotator_open_window(annotator, stream_times(stream).to_ns);
+    if (stream->started && !heap_tracker->in_window)
+        heap_tracker_open_window(heap_tracker, stream_times(stream).to_ns);
 }
 
 struct trace *stream_trace(const struct stream *stream)
 {
-    return stream->annotator.trace;
+    return stream->heap_tracker.trace;
 }
 
 const struct filter *stream_filter(const struct stream *stream)
 {
-    return stream->annotator.filter;
+    return stream->heap_tracker.filter;
 }
 
 struct coverage stream_coverage(const struct stream *stream, uint32_t process)
 {
-    const GPtrArray *processes = stream->annotator.processes;
+    const GPtrArray *processes = stream->heap_tracker.processes;
     if (process >= processes->len)
         return (struct coverage){0};
     return ((const struct followed_process *)g_ptr_array_index(processes, process))->coverage;
@@ -165,12 +167,12 @@ struct coverage stream_coverage(const struct stream *stream, uint32_t process)
 
 bool stream_has_estimates(const struct stream *stream)
 {
-    return stream->annotator.has_estimates;
+    return stream->heap_tracker.has_estimates;
 }
 
 bool stream_takes_thread(const struct stream *stream, uint32_t thread)
 {
-    const GArray *threads = stream->annotator.threads;
+    const GArray *threads = stream->heap_tracker.threads;
     return thread < threads->len && g_array_index(threads, struct followed_thread, thread).taken;
 }
 
@@ -188,10 +190,10 @@ uint64_t stream_window_start(const struct stream *stream)
 void stream_visit_blocks(const struct stream *stream, uint32_t process, block_visitor *visit,
                          void *state)
 {
-    const struct annotator *annotator = &stream->annotator;
-    if (process >= annotator->processes->len || !is_running(process_of(annotator, process)))
+    const struct heap_tracker *heap_tracker = &stream->heap_tracker;
+    if (process >= heap_tracker->processes->len || !is_running(process_of(heap_tracker, process)))
         return;
-    const struct live_blocks *table = &process_of(annotator, process)->blocks;
+    const struct live_blocks *table = &process_of(heap_tracker, process)->blocks;
     for (size_t i = 0; i < table->entry_count; i++)
         if (table->entries[i].address && table->entries[i].selected)
             visit(state, &table->entries[i]);
@@ -199,7 +201,7 @@ void stream_visit_blocks(const struct stream *stream, uint32_t process, block_vi
 
 bool stream_window_is_open(const struct stream *stream)
 {
-    return stream->started && stream->annotator.in_window;
+    return stream->started && stream->heap_tracker.in_window;
 }
 
 bool stream_is_past_window(const struct stream *stream)

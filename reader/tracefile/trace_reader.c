@@ -8,8 +8,8 @@
 #include "reader/base/descriptor.h"
 #include "reader/tracefile/chunk_input.h"
 #include "reader/tracefile/event_decoder.h"
-#include "reader/tracefile/own_events.h"
 #include "reader/tracefile/table_decoder.h"
+#include "reader/tracefile/user_events.h"
 
 struct trace_reader {
     struct source source;
@@ -25,8 +25,8 @@ struct trace_reader {
     uint64_t first_time_ns;
     GHashTable *ended_processes; /* the ids of those whose last event was delivered */
 
-    struct byte_cursor own_events;
-    bool own_events_overrun;
+    struct byte_cursor user_events;
+    bool user_events_overrun;
     GPtrArray *payloads; /* of the events that were read last */
 };
 
@@ -117,8 +117,8 @@ static void take_chunk(struct trace_reader *reader)
         end_early(reader, next.offset, next.problem);
     } else if (header->kind == CHUNK_EVENTS) {
         event_decoder_begin(reader->decoder, next.chunk);
-        reader->own_events =
-            cursor_over(&next.chunk->sections[SECTION_OWN_EVENTS], &reader->own_events_overrun);
+        reader->user_events =
+            cursor_over(&next.chunk->sections[SECTION_USER_EVENTS], &reader->user_events_overrun);
         reader->chunk_offset = next.offset;
         reader->chunk_end = header->reached.events;
     }
@@ -139,8 +139,8 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
     struct trace *trace = reader->source.trace;
     const struct file_ids *ids = table_decoder_ids(reader->tables);
     if (event_is_own(event)) {
-        trace->has_own_events = true;
-        return own_event_decode(&reader->own_events, ids, event, reader->payloads);
+        trace->has_user_events = true;
+        return user_event_decode(&reader->user_events, ids, event, reader->payloads);
     }
     if (event_names_string(event) && !translate_word(ids->strings, &event->name.string))
         return false;

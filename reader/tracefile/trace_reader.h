@@ -1,7 +1,7 @@
 /* A .trace as a source. */
 #pragma once
 
-#include "reader/sources/source.h"
+#include "reader/model/source.h"
 
 /* Takes over `fd`, also on failure. A pipe is read to its end before this returns. `name` is for
  * messages. NULL for a file that is unreadable, foreign or newer; any later fault ends the stream,

@@ -2,8 +2,8 @@
 
 #include "reader/tracefile/event_encoder.h"
 #include "reader/tracefile/file_ids.h"
-#include "reader/tracefile/own_events.h"
 #include "reader/tracefile/table_encoder.h"
+#include "reader/tracefile/user_events.h"
 
 enum {
     SLICE_EVENTS = 1024, /* encoded in one go, which needs room for the worst case */
@@ -79,7 +79,7 @@ static size_t room_in_chunk(const struct trace_writer *writer)
 static bool chunk_is_full(const struct trace_writer *writer)
 {
     return !room_in_chunk(writer) ||
-           buffer_size(&writer->events->sections[SECTION_OWN_EVENTS]) >= FULL_PAYLOADS;
+           buffer_size(&writer->events->sections[SECTION_USER_EVENTS]) >= FULL_PAYLOADS;
 }
 
 static inline bool is_plain(const struct event *event)
@@ -100,7 +100,7 @@ static size_t encode_some(struct trace_writer *writer, const struct event *event
     }
     struct event event = events[0];
     if (event_is_own(&event))
-        own_event_encode(&writer->events->sections[SECTION_OWN_EVENTS], &event);
+        user_event_encode(&writer->events->sections[SECTION_USER_EVENTS], &event);
     else
         event.name.string = table_encoder_string(writer->tables, (uint32_t)event.name.string);
     event_encoder_add(writer->encoder, writer->events, &event, 1);

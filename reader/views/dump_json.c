@@ -1,6 +1,6 @@
 #include "reader/views/dump.h"
-#include "reader/views/own_events.h"
 #include "reader/views/processes.h"
+#include "reader/views/user_events.h"
 
 static void write_heap_call(struct json *json, const struct step *step)
 {
@@ -105,7 +105,7 @@ static void write_details(struct json *json, const struct dump *dump, const stru
     case EVENT_THREAD_EXIT:
         break;
     default:
-        json_own_event(json, trace, event);
+        json_user_event(json, trace, event);
     }
 }
 

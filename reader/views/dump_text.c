@@ -3,8 +3,8 @@
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/dump.h"
-#include "reader/views/own_events.h"
 #include "reader/views/processes.h"
+#include "reader/views/user_events.h"
 
 enum { EVENT_NAME_WIDTH = 7 };
 
@@ -147,7 +147,7 @@ static void print_details(const struct dump *dump, const struct step *step)
     case EVENT_THREAD_EXIT:
         break;
     default:
-        print_own_event(out, trace, event);
+        print_user_event(out, trace, event);
     }
 }
 

@@ -17,7 +17,7 @@ static bool is_id_or_none(uint32_t id, uint32_t count)
     return id == NO_ID || id < count;
 }
 
-/* What reader/sources/source.h promises. */
+/* What reader/model/source.h promises. */
 static void check_event(const struct trace *trace, const struct event *event, uint64_t last_ns)
 {
     require(event->time_ns >= last_ns);

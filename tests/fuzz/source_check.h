@@ -1,7 +1,7 @@
 /* What the fuzzers of sources have in common. */
 #pragma once
 
-#include "reader/sources/source.h"
+#include "reader/model/source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);

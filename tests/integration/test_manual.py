@@ -69,7 +69,7 @@ def test_a_command_s_page_says_all_that_its_help_does(helps):
 
 
 def test_the_settings_page_has_each_variable_that_the_library_reads():
-    variables = re.findall(r'"(LIBTRACE_[A-Z]+)', (TOP / "preload/settings.c").read_text())
+    variables = re.findall(r'"(LIBTRACE_[A-Z]+)', (TOP / "preload/state/settings.c").read_text())
     page = formatted("man7/libtrace.7")
     assert "LIBTRACE_MODE Default: full" in page
     assert len(variables) > 9 and all(name in page for name in variables)

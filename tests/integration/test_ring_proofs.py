@@ -56,7 +56,7 @@ def stress(command, how, threads, events):
     assert lost == 0 or how == "lapped"
 
 
-STRESS_SOURCES = [RING_TESTS / "story.c", *sorted((TOP / "ringbuf").glob("*.c"))]
+STRESS_SOURCES = [RING_TESTS / "story.c", *sorted((TOP / "ringbuf").rglob("*.c"))]
 
 
 @pytest.mark.parametrize(("how", "threads"), [("lapped", 3), ("lapped", 24), ("recorded", 3)])

@@ -50,7 +50,7 @@ def test_takes_at_most_2_kib_of_stack(program, trace, mode):
 
 
 def test_every_system_call_is_documented():
-    sources = [*(TOP / "preload").rglob("*.c"), *(TOP / "ringbuf").glob("*.c")]
+    sources = [*(TOP / "preload").rglob("*.c"), *(TOP / "ringbuf").rglob("*.c")]
     made = {name for file in sources for name in re.findall(r"SYSCALL\((\w+)", file.read_text())}
     assert len(made) > 10
     assert made - set(re.findall(r"`(\w+)`", (TOP / "docs/limits.md").read_text())) == set()

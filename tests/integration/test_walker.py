@@ -38,7 +38,7 @@ def walker_for(architecture, compile_with, folder):
     if architecture == NATIVE:
         return [BUILD / "libwalker.a", BUILD / "libringbuf.a"]
     sources = [*WALKER.glob("*.c"), *WALKER.glob("dwarf/*.c"), WALKER / f"ports/{architecture}.c"]
-    compile_with("-r", "-fno-builtin", *sources, TOP / "ringbuf/syscall.c", "-o", "walker.o")
+    compile_with("-r", "-fno-builtin", *sources, TOP / "ringbuf/system/syscall.c", "-o", "walker.o")
     return [folder / "walker.o"]
 
 

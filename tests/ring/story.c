@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ringbuf/tables.h"
+#include "ringbuf/write/tables.h"
 
 void story_ring_create(struct story_ring *ring, enum trace_clock clock, bool has_recorder)
 {

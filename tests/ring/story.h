@@ -2,7 +2,7 @@
  * reader can tell a torn, repeated or misplaced event from the one that was written. */
 #pragma once
 
-#include "ringbuf/lane.h"
+#include "ringbuf/write/lane.h"
 
 enum { STORY_FRAMES = 64, STORY_DEPTH = 40 };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ringbuf/decoder.h"
+#include "ringbuf/read/decoder.h"
 #include "tests/ring/story.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))

@@ -152,7 +152,7 @@ static uint32_t any_name(struct trace *trace, GRand *random)
     return trace_intern_name(trace, &name);
 }
 
-static void fill_own_event(struct event *event, GRand *random, struct trace *trace)
+static void fill_user_event(struct event *event, GRand *random, struct trace *trace)
 {
     const char *text = any_text(trace, random);
     g_autofree struct payload *payload =
@@ -171,7 +171,7 @@ static void fill_rare_event(struct event *event, GRand *random, struct trace *tr
     if (event->kind == EVENT_MODULE_LOAD || event->kind == EVENT_MODULE_UNLOAD)
         event->module.id = below(random, trace->modules->len);
     if (event_is_own(event))
-        fill_own_event(event, random, trace);
+        fill_user_event(event, random, trace);
     if (event->kind == EVENT_MODE)
         event->mode.mode = below(random, MODE_COUNT);
     if (event->kind == EVENT_THREAD_NAME) {

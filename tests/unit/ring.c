@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "reader/sources/ring/image.h"
-#include "ringbuf/tables.h"
+#include "ringbuf/write/tables.h"
 #include "tests/ring/story.h"
 
 enum { SEEDS = 120, STEPS = 150, MAX_LANES = 12, MAX_THREADS = MAX_LANES + STEPS + 1 };
@@ -22,7 +22,7 @@ struct run {
 
     struct ring_entry entry;
     struct trace *trace;
-    struct offspring *offspring;
+    struct expected_children *offspring;
     struct image *image;
     uint64_t accounted[MAX_THREADS]; /* delivered + lost, by tid; 0 is for forgotten threads */
     uint64_t delivered, lost, last_ns;
@@ -52,7 +52,7 @@ static void start_reading(struct run *run)
     assert_non_null(file);
     run->entry = (struct ring_entry){.path = run->ring.path, .executable = argv[0], .argv = argv};
     run->trace = trace_new();
-    run->offspring = offspring_new(run->trace);
+    run->offspring = expected_children_new(run->trace);
     run->image = image_open(run->trace, &run->entry, file, NO_ID, run->offspring, false);
     image_begin_round(run->image);
 }
@@ -61,7 +61,7 @@ static void end_run(struct run *run)
 {
     assert_false(run->trace->damaged);
     image_close(run->image);
-    offspring_free(run->offspring);
+    expected_children_free(run->offspring);
     trace_free(run->trace);
     story_ring_remove(&run->ring);
 }

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ringbuf/cursor.h"
+#include "ringbuf/read/cursor.h"
 #include "tests/ring/story.h"
 
 static struct story_ring ring;

@@ -1,4 +1,4 @@
-#include "ringbuf/size_text.h"
+#include "ringbuf/format/size_text.h"
 #include "tests/unit/unit.h"
 
 static uint64_t parsed(const char *text)

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 #include "tests/walker/odd_code.h"
 #include "tests/walker/probe.h"
 

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ringbuf/syscall.h"
+#include "ringbuf/system/syscall.h"
 #include "tests/walker/probe.h"
 
 typedef void plugin_function(void (*callback)(void));

@@ -46,7 +46,7 @@ static struct counter_series *series_of(struct counter_history *history, const s
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
     struct counter_history *history = state;
-    if (!stream_trace(history->stream)->has_own_events)
+    if (!stream_trace(history->stream)->has_user_events)
         return;
     for (const struct step *step = steps; step < steps + count; step++) {
         const struct event *event = step->event;

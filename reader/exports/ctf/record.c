@@ -175,8 +175,8 @@ static void add_payload(struct ctf_record *record, const struct trace *trace,
     add_fields(record, trace, event->payload);
 }
 
-static void add_own_event(struct ctf_record *record, const struct trace *trace,
-                          const struct event *event)
+static void add_user_event(struct ctf_record *record, const struct trace *trace,
+                           const struct event *event)
 {
     if (event_has_name(event))
         add_name(record, trace, event);
@@ -206,7 +206,7 @@ void ctf_record_fill(struct ctf_record *record, const struct trace *trace, const
     if (event->kind <= EVENT_REALLOC)
         add_heap_call(record, step);
     else if (event_is_own(event))
-        add_own_event(record, trace, event);
+        add_user_event(record, trace, event);
     else if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
         add_mapping(record, event);
     else if (event->kind == EVENT_RSS)

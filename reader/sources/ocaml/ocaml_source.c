@@ -5,7 +5,7 @@
 
 #include "reader/sources/ocaml/runtime.h"
 #include "reader/sources/ring/queue.h"
-#include "ringbuf/clock.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     /* A busy collector fills a ring of the default size in some tens of milliseconds. */

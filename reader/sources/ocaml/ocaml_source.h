@@ -4,8 +4,8 @@
  * Phases are spans, and the runtime's names are in CATEGORY_COLLECTOR. */
 #pragma once
 
+#include "reader/model/source.h"
 #include "reader/sources/ocaml/numbering.h"
-#include "reader/sources/source.h"
 
 struct ocaml_source_options {
     bool follow;              /* go on until the programs have ended */

@@ -4,7 +4,7 @@
 
 #include "reader/base/text.h"
 #include "reader/sources/shrink_guard.h"
-#include "ringbuf/clock.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     LIVE_CHECK_INTERVAL_NS = 250000000,

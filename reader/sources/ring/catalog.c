@@ -8,8 +8,8 @@
 #include "reader/base/error.h"
 #include "reader/sources/ring/lineage.h"
 #include "reader/sources/ring/ring_file.h"
-#include "ringbuf/clock.h"
-#include "ringbuf/mode.h"
+#include "ringbuf/format/mode.h"
+#include "ringbuf/system/clock.h"
 
 /* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
 enum { PUBLISHING_SECONDS = 5 };

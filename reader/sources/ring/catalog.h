@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "reader/model/process.h"
-#include "ringbuf/layout.h"
+#include "ringbuf/format/layout.h"
 
 struct ring_entry {
     char *path;

@@ -7,8 +7,8 @@
 
 #include "reader/base/units.h"
 #include "reader/sources/ring/file_mappings.h"
-#include "ringbuf/clock.h"
-#include "ringbuf/mode.h"
+#include "ringbuf/format/mode.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     EVENTS_AT_ONCE = 512,
@@ -65,8 +65,8 @@ static struct process *add_process(struct image *image, uint32_t parent)
 }
 
 struct image *image_open(struct trace *trace, const struct ring_entry *entry,
-                         struct ring_file *file, uint32_t parent, struct offspring *offspring,
-                         bool is_recorder)
+                         struct ring_file *file, uint32_t parent,
+                         struct expected_children *offspring, bool is_recorder)
 {
     const struct ring_header *header = &file->view.checked;
     struct image *image = g_new0(struct image, 1);
@@ -90,13 +90,13 @@ struct image *image_open(struct trace *trace, const struct ring_entry *entry,
     trace_anchor_wall_time(trace, identity->start_ns,
                            (int64_t)((uint64_t)identity->start_wall_ns - identity->start_ns));
     image_add_event(image, EVENT_PROCESS_START, image->main_thread);
-    offspring_note_image(offspring, image->process);
+    expected_children_note_image(offspring, image->process);
     return image;
 }
 
 void image_close(struct image *image)
 {
-    image_own_events_clear(image);
+    image_user_events_clear(image);
     image_threads_clear(image);
     code_map_clear(&image->code);
     lanes_clear(&image->lanes);
@@ -144,7 +144,7 @@ void image_begin_round(struct image *image)
     }
     lanes_read_rows(&image->lanes);
     update_totals(image);
-    offspring_read_killed(image->offspring, &file->view, &image->newest_killed_child);
+    expected_children_read_killed(image->offspring, &file->view, &image->newest_killed_child);
     image->round_mode_word = file->view.header->mode_word;
     image->laneless_counted = file->view.header->laneless_events;
     image->round_horizon = file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX;
@@ -259,7 +259,7 @@ static void finish(struct image *image)
         g_autofree char *target = g_strndup(header->exec_target, sizeof header->exec_target);
         process->exec_target = trace_keep_string(image->trace, target);
     }
-    offspring_note_end(image->offspring, process, image->entry, header->exec_drops_preload);
+    expected_children_note_end(image->offspring, process, image->entry, header->exec_drops_preload);
     image_add_event(image, process->end == END_EXEC ? EVENT_EXEC : EVENT_PROCESS_EXIT,
                     image->main_thread);
     image->finished = true;
@@ -293,14 +293,14 @@ bool image_fill(struct image *image)
 static uint64_t last_event_time(const struct ring_entry *entry, struct ring_file *file)
 {
     struct trace *trace = trace_new();
-    struct offspring *offspring = offspring_new(trace);
+    struct expected_children *offspring = expected_children_new(trace);
     struct image *image = image_open(trace, entry, file, NO_ID, offspring, false);
     image_begin_round(image);
     while (image_fill(image))
         image_skip_events(image);
     uint64_t time_ns = image->timebase.last_ns;
     image_close(image);
-    offspring_free(offspring);
+    expected_children_free(offspring);
     trace_free(trace);
     return time_ns;
 }

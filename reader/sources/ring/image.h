@@ -7,8 +7,8 @@
 
 #include "reader/model/event.h"
 #include "reader/sources/ring/code_map.h"
+#include "reader/sources/ring/expected_children.h"
 #include "reader/sources/ring/lanes.h"
-#include "reader/sources/ring/offspring.h"
 #include "reader/sources/ring/timebase.h"
 
 struct image {
@@ -16,7 +16,7 @@ struct image {
     struct process *process;
     const struct ring_entry *entry;
     struct ring_file *file;
-    struct offspring *offspring;
+    struct expected_children *offspring;
     struct lanes lanes;
     struct code_map code;
     struct timebase timebase;
@@ -56,8 +56,8 @@ struct image {
 
 /* Takes over `file`, and adds the process to the trace. `parent` is a process or NO_ID. */
 struct image *image_open(struct trace *trace, const struct ring_entry *entry,
-                         struct ring_file *file, uint32_t parent, struct offspring *offspring,
-                         bool is_recorder);
+                         struct ring_file *file, uint32_t parent,
+                         struct expected_children *offspring, bool is_recorder);
 void image_close(struct image *image);
 
 void image_begin_round(struct image *image);
@@ -75,7 +75,7 @@ uint64_t image_end_time(const struct ring_entry *entry);
  * blocks before `end_ticket` unread, and returns whether more are left. The second discards all
  * that has happened, and starts the process anew at this moment. */
 bool image_skip_blocks(struct image *image, uint64_t end_ticket);
-void image_start_afresh(struct image *image);
+void image_join(struct image *image);
 
 /* The rest is for the files that make up an image. */
 
@@ -126,11 +126,11 @@ uint64_t image_next_recall_stamp(const struct image *image);
 void image_add_next_recall(struct image *image);
 void image_recall_after_loss(struct image *image);
 
-/* own_events.c. Whoever takes an event takes over its payload; skipping the rest frees theirs. */
-void image_add_own_event(struct image *image, const struct lane *lane,
-                         const struct ring_record *record, uint32_t stack);
+/* user_events.c. Whoever takes an event takes over its payload; skipping the rest frees theirs. */
+void image_add_user_event(struct image *image, const struct lane *lane,
+                          const struct ring_record *record, uint32_t stack);
 void image_skip_events(struct image *image);
-void image_own_events_clear(struct image *image);
+void image_user_events_clear(struct image *image);
 
 /* afresh.c */
 void image_subtract_baseline(const struct image *image, struct process_totals *totals);

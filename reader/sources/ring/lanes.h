@@ -3,7 +3,7 @@
 #pragma once
 
 #include "reader/sources/ring/queue.h"
-#include "ringbuf/decoder.h"
+#include "ringbuf/read/decoder.h"
 
 /* Who owns a lane, as a RING_OWNER record or its row gives it. */
 struct lane_owner {

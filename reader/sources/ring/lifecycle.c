@@ -1,7 +1,7 @@
 /* Turns the records that are not heap calls into events. */
 #include "reader/sources/ring/file_mappings.h"
 #include "reader/sources/ring/image.h"
-#include "ringbuf/mode.h"
+#include "ringbuf/format/mode.h"
 
 static uint8_t known_call(uint64_t call)
 {
@@ -54,13 +54,13 @@ static void add_fork(struct image *image, const struct lane *lane, const struct 
     int32_t pid = (int32_t)record->words[1];
     enum trace_call call = known_call(record->words[0]);
     g_autofree char *program = g_strndup(record->text, record->text_length);
-    offspring_expect(image->offspring, &(struct expected_child){
-                                           .parent = image->process->id,
-                                           .pid = pid,
-                                           .program = call == CALL_FORK ? NULL : program,
-                                           .drops_preload = record->words[2] != 0,
-                                           .time_ns = image->timebase.last_ns,
-                                       });
+    expected_children_expect(image->offspring, &(struct expected_child){
+                                                   .parent = image->process->id,
+                                                   .pid = pid,
+                                                   .program = call == CALL_FORK ? NULL : program,
+                                                   .drops_preload = record->words[2] != 0,
+                                                   .time_ns = image->timebase.last_ns,
+                                               });
 
     /* A vfork child reports itself again for each program that it tries. */
     if (call == CALL_VFORK && pid == image->last_vfork_child)
@@ -117,7 +117,7 @@ void image_translate(struct image *image, struct lane *lane, const struct ring_r
         image_note_thread_creation(image, words[0], stack);
         break;
     case RING_SPAWN_FAILED:
-        offspring_cancel(image->offspring, image->process->id, (int32_t)words[0]);
+        expected_children_cancel(image->offspring, image->process->id, (int32_t)words[0]);
         break;
     case RING_MAP:
         add_mapping(image, lane, words[3] ? MAPS_MEMORY : MAPS_FILE, words[0], words + 1, stack);
@@ -148,7 +148,7 @@ void image_translate(struct image *image, struct lane *lane, const struct ring_r
         add_module(image, lane, record->kind == RING_MODULE_LOAD, words[0]);
         break;
     case RING_OWN:
-        image_add_own_event(image, lane, record, stack);
+        image_add_user_event(image, lane, record, stack);
         break;
     case RING_MODE:
         image_follow_mode(image, lane->thread, (uint32_t)words[0]);

@@ -1,6 +1,6 @@
 /* Merges an image's lanes by their stamps. */
 #include "reader/sources/ring/image.h"
-#include "ringbuf/clock.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     BLOCKS_AT_ONCE = 128,

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "ringbuf/view.h"
+#include "ringbuf/read/view.h"
 
 struct ring_file {
     char *path;

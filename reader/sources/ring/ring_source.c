@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "reader/recorder/capture.h"
 #include "reader/sources/ring/image.h"
-#include "reader/sources/ring/window.h"
-#include "ringbuf/clock.h"
+#include "ringbuf/system/clock.h"
 
 enum {
     SHORTEST_SLEEP_US = 1000,
@@ -21,7 +21,7 @@ struct ring_source {
     char *watch_folder;
     struct catalog *catalog;
     guint entries_seen, problems_seen;
-    struct offspring *offspring;
+    struct expected_children *offspring;
 
     GQueue unopened; /* struct ring_entry, oldest first; ended rings wait for their turn */
     guint unopened_live;
@@ -112,7 +112,7 @@ static void take_in_new_rings(struct ring_source *rings)
         if (rings->options.window && !window_includes(rings->options.window, entry))
             continue;
         if (is_readers_own(entry) && !rings->options.takes_own_ring) {
-            offspring_note_pid(rings->offspring, getpid());
+            expected_children_note_pid(rings->offspring, getpid());
             continue;
         }
         g_queue_push_tail(&rings->unopened, entry);
@@ -163,7 +163,7 @@ static void close_window(struct ring_source *rings)
     const GPtrArray *entries = catalog_entries(rings->catalog);
     for (guint i = rings->entries_seen; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        offspring_note_pid(rings->offspring, entry->identity.process.pid);
+        expected_children_note_pid(rings->offspring, entry->identity.process.pid);
     }
 }
 
@@ -171,7 +171,7 @@ static void end_source(struct ring_source *rings)
 {
     if (rings->options.window)
         close_window(rings);
-    offspring_report_untraced(rings->offspring, catalog_has_folder(rings->catalog));
+    expected_children_report_untraced(rings->offspring, catalog_has_folder(rings->catalog));
     rings->source.ended = true;
 }
 
@@ -181,7 +181,7 @@ static void end_round(struct ring_source *rings)
     if (!rings->last_round)
         rings->source.reached_ns = rings->round_ns;
     if (rings->last_round || (rings->may_end && g_queue_is_empty(&rings->unopened) &&
-                              !offspring_may_still_come(rings->offspring)))
+                              !expected_children_may_still_come(rings->offspring)))
         end_source(rings);
 }
 
@@ -337,7 +337,7 @@ static void close_rings(struct source *source)
     queue_clear(&rings->by_time);
     g_queue_clear(&rings->unopened);
     g_hash_table_unref(rings->processes);
-    offspring_free(rings->offspring);
+    expected_children_free(rings->offspring);
     catalog_free(rings->catalog);
     g_free(rings->watch_folder);
     g_free(rings);
@@ -357,7 +357,7 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     rings->options = *options;
     rings->watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL;
     rings->catalog = catalog;
-    rings->offspring = offspring_new(trace);
+    rings->offspring = expected_children_new(trace);
     rings->processes = g_hash_table_new(NULL, NULL);
     rings->payloads = g_ptr_array_new_with_free_func(g_free);
     rings->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_close);
@@ -367,7 +367,7 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
 void ring_source_child_ended(struct source *source, int pid, int wait_status)
 {
     struct ring_source *rings = ring_source_of(source);
-    offspring_note_wait_status(rings->offspring, pid, wait_status);
+    expected_children_note_wait_status(rings->offspring, pid, wait_status);
     rings->child_ended = true;
     rings->sleep_us = 0;
 }

@@ -1,8 +1,8 @@
 /* Ring files as a source. */
 #pragma once
 
+#include "reader/model/source.h"
 #include "reader/sources/ring/catalog.h"
-#include "reader/sources/source.h"
 
 struct ring_source_options {
     /* Only this ring and its descendants. NULL takes every ring in the catalog. */

@@ -1,7 +1,7 @@
 /* Turns one ring's stamps into CLOCK_MONOTONIC nanoseconds that never decrease. */
 #pragma once
 
-#include "ringbuf/layout.h"
+#include "ringbuf/format/layout.h"
 
 enum { TIMEBASE_FRACTION_BITS = 32 };
 

@@ -24,7 +24,7 @@ static void *work(void *block)
     return calloc(1, 1003);
 }
 
-static void write_own_events(void)
+static void write_user_events(void)
 {
     static const struct libtrace_field fields[] = {{"status", LIBTRACE_INT},
                                                    {"path", LIBTRACE_STRING}};
@@ -50,7 +50,7 @@ int main(int argc, __attribute__((unused)) char **argv)
 {
     if (argc > 1)
         leak_and_be_killed();
-    write_own_events();
+    write_user_events();
     free(malloc(ALWAYS_SAMPLED));
 
     pthread_t thread;

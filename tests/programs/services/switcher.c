@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ringbuf/mode.h"
+#include "ringbuf/format/mode.h"
 
 int main(int argc, char **argv)
 {

@@ -1,0 +1,207 @@
+#include "preload/calls/heap_call.h"
+
+/* A free's stack is worth a walk only if the call was slow: some microseconds on any clock. */
+enum { SLOW_FREE_TICKS = 2000 };
+
+static bool serves_heap_calls(uintptr_t code)
+{
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+        if (range_contains(&next.companion_code[i], code))
+            return true;
+    return range_contains(&next.allocator_code, code) || range_contains(&next.own_code, code);
+}
+
+bool heap_call_is_programs_slowly(uintptr_t caller)
+{
+    next_ensure_resolved();
+    if (this_thread.muted)
+        return false;
+    if (!process_ensure_started())
+        return process_is_starting();
+    if (next.obstacle == RING_SANITIZER)
+        return false;
+    /* Any other call that arrives while the allocator runs comes from a signal handler. */
+    return !this_thread.allocator_depth || !serves_heap_calls(caller);
+}
+
+/* What a call needs written in a mode that follows only samples. 0 if nothing. */
+static enum ring_record_kind kind_for_samples(bool acquires, bool releases)
+{
+    /* Until the process has been in `sampled`, no reader follows its samples. */
+    releases = releases && process->ring.header->modes_used & 1U << MODE_SAMPLED;
+    if (acquires)
+        return releases ? RING_REALLOC : RING_ALLOC;
+    return releases ? RING_FREE : 0;
+}
+
+/* Returns the level at which the acquired block is now a sample, or 0. */
+static unsigned take_sample(struct lane *lane, enum trace_mode mode,
+                            struct ring_heap_record *record, const struct walk_origin *origin)
+{
+    bool reached =
+        record->kind != RING_FREE && mode != MODE_PAUSED && !fast_path_passes(record->size);
+    unsigned level = reached ? fast_path_reach_sample(lane, record->size) : 0;
+    if (mode == MODE_COUNTERS)
+        level = 0;
+    if (origin && (level || mode == MODE_FULL))
+        record->stack = walk_stack(lane, origin);
+    const struct sampled_block block = {(const void *)record->address, record->size, record->call,
+                                        level, record->stack};
+    if (level && !sample_add(lane, &block))
+        level = 0;
+
+    if (record->stack.ids && mode != MODE_FULL && !(mode == MODE_SAMPLED && level)) {
+        record->stack = (struct ring_stack){0};
+        ring_lane_skip_stack(&lane->writer);
+    }
+    return level;
+}
+
+/* Any call in any mode. Returns whether it wrote the release, if there was one. */
+static bool write_slowly(struct lane *lane, enum trace_mode mode, struct ring_heap_record record,
+                         const struct walk_origin *origin, bool releases_sample)
+{
+    unsigned level = take_sample(lane, mode, &record, origin);
+    if (!mode_has_every_call(mode)) {
+        if (mode != MODE_PAUSED)
+            ring_count_heap_call(&lane->writer.row->totals, record.kind, record.size);
+        if (record.kind == RING_REALLOC && !level)
+            record.address = record.old_address;
+        record.kind = kind_for_samples(level != 0, releases_sample);
+        record.uncounted = true;
+    }
+    if (level)
+        ring_lane_write(&lane->writer, &(struct ring_general_record){
+                                           .kind = RING_SAMPLE, .words = {record.address, level}});
+    if (record.kind)
+        ring_lane_write_heap(&lane->writer, &record);
+    return record.kind == RING_FREE || record.kind == RING_REALLOC;
+}
+
+void record_allocation(const struct heap_call *call, void *block, size_t size, uint64_t duration)
+{
+    struct ring_heap_record record = {
+        .kind = RING_ALLOC,
+        .call = call->call,
+        .address = (uintptr_t)block,
+        .size = size,
+        .duration = duration,
+    };
+    this_thread.last_recorded = block;
+    struct lane *lane = lane_enter();
+    if (__builtin_expect(!lane, 0)) {
+        count_laneless_heap_call(RING_ALLOC, size);
+        return;
+    }
+    enum trace_mode mode = current_mode(lane);
+    if (__builtin_expect(mode_has_every_call(mode) && fast_path_passes(size), 1)) {
+        record.stack = stack_for_mode(lane, &call->origin, mode);
+        ring_lane_write_heap(&lane->writer, &record);
+    } else {
+        write_slowly(lane, mode, record, &call->origin, false);
+    }
+    lane_leave(lane);
+}
+
+/* Returns the block's sample, if it has one. */
+static ring_ref stop_watching(const struct heap_call *call, void *block)
+{
+    if (range_contains(&next.loader_code, call->caller))
+        modules_loader_frees(block);
+    return sample_detach(block);
+}
+
+void record_free(const struct heap_call *call, void *block)
+{
+    const struct ring_heap_record record = {
+        .kind = RING_FREE,
+        .call = call->call,
+        .address = (uintptr_t)block,
+        .duration = RING_NOT_TIMED,
+    };
+    ring_ref sample =
+        __builtin_expect(block_may_be_watched(block), 0) ? stop_watching(call, block) : 0;
+    /* A reader that has seen the free must not find the sample. */
+    if (sample)
+        sample_retire(sample);
+
+    struct lane *lane = lane_enter();
+    if (__builtin_expect(!lane, 0)) {
+        count_laneless_heap_call(RING_FREE, 0);
+        return;
+    }
+    enum trace_mode mode = current_mode(lane);
+    if (__builtin_expect(mode_has_every_call(mode), 1))
+        ring_lane_write_heap(&lane->writer, &record);
+    else
+        write_slowly(lane, mode, record, NULL, sample != 0);
+    lane_leave(lane);
+}
+
+static bool announces_release(const struct heap_call *call)
+{
+    return mode_has_every_call(call->mode) || call->sample;
+}
+
+void resize_begin(struct heap_call *call, void *old_block)
+{
+    call->recorded = heap_call_is_programs(call);
+    if (call->recorded && old_block) {
+        call->sample = block_may_be_watched(old_block) ? stop_watching(call, old_block) : 0;
+        call->lane = lane_enter();
+    }
+    if (call->lane) {
+        call->mode = current_mode(call->lane);
+        if (announces_release(call))
+            ring_lane_write(&call->lane->writer, &(struct ring_general_record){
+                                                     .kind = RING_MAY_RELEASE,
+                                                     .words = {(uintptr_t)old_block},
+                                                 });
+    }
+    this_thread.allocator_depth++;
+    start_timing(call);
+}
+
+/* Returns whether it wrote the release. */
+static bool record_outcome(const struct heap_call *call, void *old_block, void *block, size_t size,
+                           uint64_t duration)
+{
+    const struct ring_heap_record record = {
+        .kind = block ? RING_REALLOC : RING_FREE,
+        .call = call->call,
+        .address = (uintptr_t)(block ? block : old_block),
+        .old_address = (uintptr_t)old_block,
+        .size = size,
+        .duration = duration,
+    };
+    if (call->sample)
+        sample_retire(call->sample);
+    if (!call->lane) {
+        count_laneless_heap_call(record.kind, size);
+        return false;
+    }
+    bool has_stack = block || (duration != RING_NOT_TIMED && duration > SLOW_FREE_TICKS);
+    return write_slowly(call->lane, call->mode, record, has_stack ? &call->origin : NULL,
+                        call->sample != 0);
+}
+
+void *resize_end(struct heap_call *call, void *old_block, void *block, size_t size)
+{
+    if (!old_block)
+        return acquire_end(call, block, size);
+
+    uint64_t duration = stop_timing(call);
+    this_thread.allocator_depth--;
+    bool failed = !block && size;
+    if (failed && call->sample)
+        sample_put_back(call->sample, old_block);
+    bool released =
+        call->recorded && !failed && record_outcome(call, old_block, block, size, duration);
+    if (call->lane) {
+        if (!released && announces_release(call))
+            ring_lane_write(&call->lane->writer, &(struct ring_general_record){.kind = RING_KEPT});
+        lane_leave(call->lane);
+    }
+    heap_call_returns();
+    return block;
+}

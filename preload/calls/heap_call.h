@@ -1,0 +1,117 @@
+/* Records one call to the allocator. A release is published before the real call and an acquisition
+ * after it, so that nobody is seen to get an address that its last owner still holds.
+ *
+ *     struct heap_call call = HEAP_CALL(CALL_MALLOC);
+ *     acquire_begin(&call);
+ *     return acquire_end(&call, next.malloc(size), size);
+ */
+#pragma once
+
+#include "preload/lifecycle/record.h"
+#include "preload/loader/next.h"
+#include "preload/sampling/fast_path.h"
+#include "preload/stacks/modules.h"
+#include "preload/state/heap_call_state.h"
+#include "preload/state/settings.h"
+
+/* For a hook's long way, which is a function of its own so that the short way needs no frame. */
+#define LONG_WAY __attribute__((noinline)) static
+
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
+bool heap_call_is_programs_slowly(uintptr_t caller);
+void record_allocation(const struct heap_call *call, void *block, size_t size, uint64_t duration);
+void record_free(const struct heap_call *call, void *block);
+
+/* False for the allocator's calls to itself, and where nothing is traced. */
+ALWAYS_INLINE bool heap_call_is_programs(const struct heap_call *call)
+{
+    fast_path_suspend();
+    if (__builtin_expect(thread_is_ready() && !this_thread.allocator_depth && !this_thread.muted,
+                         1))
+        return true;
+    return heap_call_is_programs_slowly(call->caller);
+}
+
+/* The counterpart of heap_call_is_programs(), once the allocator has returned. */
+ALWAYS_INLINE void heap_call_returns(void)
+{
+    if (__builtin_expect(!this_thread.allocator_depth && !this_thread.muted, 1))
+        fast_path_resume();
+}
+
+ALWAYS_INLINE void start_timing(struct heap_call *call)
+{
+    if (__builtin_expect(settings.latency, 0))
+        call->start_ticks = ring_clock_ticks(settings.clock);
+}
+
+ALWAYS_INLINE uint64_t stop_timing(const struct heap_call *call)
+{
+    if (__builtin_expect(settings.latency, 0))
+        return ring_clock_ticks(settings.clock) - call->start_ticks;
+    return RING_NOT_TIMED;
+}
+
+ALWAYS_INLINE void acquire_begin(struct heap_call *call)
+{
+    call->recorded = heap_call_is_programs(call);
+    this_thread.allocator_depth++;
+    start_timing(call);
+}
+
+ALWAYS_INLINE void *acquire_end(struct heap_call *call, void *block, size_t size)
+{
+    uint64_t duration = stop_timing(call);
+    this_thread.allocator_depth--;
+    if (__builtin_expect(call->recorded && block, 1))
+        record_allocation(call, block, size, duration);
+    heap_call_returns();
+    return block;
+}
+
+/* For a call that may throw, so that no guard can be set: a hook within may record the block first.
+ */
+ALWAYS_INLINE void unguarded_begin(struct heap_call *call)
+{
+    call->recorded = heap_call_is_programs(call);
+    this_thread.last_recorded = NULL;
+    start_timing(call);
+}
+
+ALWAYS_INLINE void *unguarded_end(struct heap_call *call, void *block, size_t size)
+{
+    uint64_t duration = stop_timing(call);
+    if (call->recorded && block && block != this_thread.last_recorded)
+        record_allocation(call, block, size, duration);
+    heap_call_returns();
+    return block;
+}
+
+/* For realloc, whose outcome is known only afterwards. `old_block` may be NULL. */
+void resize_begin(struct heap_call *call, void *old_block);
+void *resize_end(struct heap_call *call, void *old_block, void *block, size_t size);
+
+/* `block` may be NULL. */
+ALWAYS_INLINE void release_begin(struct heap_call *call, void *block)
+{
+    /* A timed free is a resize to nothing: its record has to wait for its duration. */
+    if (__builtin_expect(settings.latency, 0)) {
+        resize_begin(call, block);
+        return;
+    }
+    if (heap_call_is_programs(call) && block)
+        record_free(call, block);
+    call->recorded = false;
+    this_thread.allocator_depth++;
+}
+
+ALWAYS_INLINE void release_end(struct heap_call *call, void *block)
+{
+    if (__builtin_expect(call->recorded, 0)) {
+        resize_end(call, block, NULL, 0);
+        return;
+    }
+    this_thread.allocator_depth--;
+    heap_call_returns();
+}

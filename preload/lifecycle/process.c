@@ -1,0 +1,293 @@
+#include "preload/lifecycle/process.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/auxv.h>
+
+#include "preload/folder/budget.h"
+#include "preload/folder/ring_file.h"
+#include "preload/lifecycle/rss.h"
+#include "preload/lifecycle/scratch_ring.h"
+#include "preload/lifecycle/thread.h"
+#include "preload/loader/next.h"
+#include "preload/loader/plugins.h"
+#include "preload/sampling/fast_path.h"
+#include "preload/sandbox/filters.h"
+#include "preload/stacks/modules.h"
+#include "preload/stacks/stored_stacks.h"
+#include "preload/state/inheritance.h"
+#include "preload/state/program.h"
+#include "preload/state/settings.h"
+#include "preload/system/memory.h"
+#include "preload/system/signals.h"
+#include "preload/system/text.h"
+#include "preload/system/warning.h"
+#include "ringbuf/format/mode.h"
+#include "ringbuf/system/syscall.h"
+
+enum { EMPTY_TIMINGS = 64 };
+
+union process_pages process_pages;
+uint64_t process_generation;
+
+/* A forked child keeps these. */
+static bool trusts_madvise;
+static bool wiped_by_fork;
+static uint64_t ring_id;
+
+static uint32_t measure_empty_duration(enum trace_clock clock)
+{
+    uint64_t shortest = UINT32_MAX;
+    for (int i = 0; i < EMPTY_TIMINGS; i++) {
+        uint64_t start = ring_clock_ticks(clock);
+        uint64_t duration = ring_clock_ticks(clock) - start;
+        shortest = duration < shortest ? duration : shortest;
+    }
+    return (uint32_t)shortest;
+}
+
+static bool removes_ring_at_end(void)
+{
+    return !settings.keep && !settings.has_recorder;
+}
+
+static bool open_ring(bool forked)
+{
+    /* A child that has lost the right to the folder runs on silently. */
+    if (!ring_file_create(&process->ring, trusts_madvise, !forked))
+        return false;
+
+    struct ring_header *header = process->ring.header;
+    program_describe(&process->ring);
+    header->identity.forked_from = ring_id;
+    header->start_mode = settings.mode;
+    header->mode_word = ring_first_mode_word(settings.mode);
+    header->modes_used = 1U << settings.mode;
+    header->sample_bytes = settings.sample_bytes;
+    header->obstacle = next.obstacle;
+    header->missed_calls = next.missed_calls;
+    header->timed = settings.latency;
+    header->empty_duration = measure_empty_duration(settings.clock);
+    ring_writer_publish(&process->ring);
+    budget_enforce();
+
+    ring_id = header->identity.id;
+    if (!forked && removes_ring_at_end())
+        ring_file_remove_handed_over();
+    return true;
+}
+
+/* A parent may have used every descriptor. Nothing else runs in its child yet, to see the limit. */
+static bool open_ring_above_limit(void)
+{
+    struct rlimit64 limit = {0};
+    if (SYSCALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) != 0 || limit.rlim_cur >= limit.rlim_max)
+        return false;
+    const struct rlimit64 raised = {limit.rlim_max, limit.rlim_max};
+    if (SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) != 0)
+        return false;
+    process->ring = (struct ring_writer){0};
+    bool opened = open_ring(true);
+    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    return opened;
+}
+
+void process_before_fork(void)
+{
+    process_ensure_started();
+    scratch_ring_prepare();
+}
+
+void process_after_fork(bool is_child)
+{
+    scratch_ring_install_if_due();
+    this_thread.forks_within_shim = false;
+    if (is_child && process->state != PROCESS_STANDING_IN)
+        process_ensure_started();
+}
+
+static void start_in_forked_child(void)
+{
+    process_after_fork(true);
+}
+
+/* A privileged program must not do as its caller says. */
+static char *const *trusted_environment(void)
+{
+    return getauxval(AT_SECURE) ? NULL : program_environment();
+}
+
+static void prepare_first_image(void)
+{
+    next_ensure_resolved();
+    settings_read(trusted_environment());
+    program_remember();
+    trusts_madvise = ring_madvise_works();
+    wiped_by_fork = trusts_madvise &&
+                    SYSCALL(madvise, &process_pages, sizeof process_pages, MADV_WIPEONFORK) == 0;
+}
+
+static void start_image(void)
+{
+    bool forked = process_generation != 0;
+    process_generation++;
+    if (!forked)
+        prepare_first_image();
+    process->pid = (int32_t)SYSCALL(getpid);
+    private_memory_forget();
+    this_thread.lanes_entered = 0;
+    if (process->pid < 0 || !(open_ring(forked) || (forked && open_ring_above_limit()))) {
+        plugins_start_process(false);
+        process->state = PROCESS_UNTRACED;
+        return;
+    }
+
+    plugins_start_process(next.obstacle != RING_SANITIZER);
+    walker_start_process(settings.depth);
+    stored_stacks_start_process();
+    modules_start_process();
+    threads_start_process();
+    rss_start_process();
+    process->token = wiped_by_fork ? process_generation : 0;
+    fast_path_start_process();
+    process->state = PROCESS_TRACED;
+    process->ring.header->laneless_events += process->calls_while_starting;
+
+    struct lane *lane = lane_enter();
+    if (lane) {
+        if (!forked)
+            modules_announce_initial();
+        lane_leave(lane);
+    }
+}
+
+/* Where the kernel cannot wipe the state, a changed pid is the only sign of a fork. */
+static void wipe_if_forked(void)
+{
+    scratch_ring_install_if_due();
+    if (process->state == PROCESS_STANDING_IN && !scratch_ring_is_needed())
+        scratch_ring_remove();
+    if (wiped_by_fork || (process->state != PROCESS_TRACED && process->state != PROCESS_UNTRACED))
+        return;
+    long pid = SYSCALL(getpid);
+    if (pid < 0 || pid == process->pid)
+        return;
+    if (!trusts_madvise)
+        ring_writer_close(&process->ring);
+    memset(process, 0, sizeof *process);
+}
+
+static void start_if_first(void)
+{
+    if (!process_generation)
+        filters_inherit(trusted_environment());
+    struct held_signals signals = signals_hold();
+    enum process_state state = PROCESS_NEW;
+    if (atomic_compare_exchange_strong(&process->state, &state, PROCESS_STARTING)) {
+        int program_errno = errno;
+        start_image();
+        errno = program_errno;
+    }
+    signals_release(&signals);
+}
+
+bool process_ensure_started(void)
+{
+    wipe_if_forked();
+    if (process->state == PROCESS_NEW)
+        start_if_first();
+    return process->state == PROCESS_TRACED;
+}
+
+enum process_role process_role(void)
+{
+    next_ensure_resolved();
+    /* The caller is about to leave, or has nothing to do with the interrupted call. */
+    scratch_ring_install_if_due();
+    if (process->state == PROCESS_STANDING_IN)
+        scratch_ring_remove();
+    if (wiped_by_fork || process->state == PROCESS_NEW)
+        process_ensure_started();
+    if (process->state != PROCESS_TRACED)
+        return ROLE_NOT_TRACED;
+
+    long pid = SYSCALL(getpid);
+    if (pid == process->pid || pid < 0)
+        return ROLE_OWNER;
+    /* Without wiping, a vfork child cannot be told from a forked one that has yet to start. */
+    return wiped_by_fork ? ROLE_VFORK_CHILD : ROLE_NOT_TRACED;
+}
+
+static void note_end(enum ring_end end)
+{
+    struct ring_header *header = process->ring.header;
+    struct lane *lane = lane_enter();
+    if (lane) {
+        modules_notice_loaded();
+        rss_sample_at_end(lane);
+        lane_leave(lane);
+    }
+    header->end_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    header->end = end;
+    if (removes_ring_at_end() && end == RING_EXECUTED)
+        ring_file_hand_over();
+    else if (removes_ring_at_end())
+        ring_file_remove();
+}
+
+void process_note_exit(int status)
+{
+    if (process_role() != ROLE_OWNER)
+        return;
+    if (status >= 0)
+        process->ring.header->exit_status = status;
+    note_end(RING_EXITED);
+}
+
+void process_note_exec(const char *target, bool drops_preload)
+{
+    struct ring_header *header = process->ring.header;
+    struct text copy = text_in(header->exec_target, sizeof header->exec_target);
+    text_add(&copy, target);
+    header->exec_drops_preload = drops_preload;
+    note_end(RING_EXECUTED);
+}
+
+void process_cancel_end(void)
+{
+    if (removes_ring_at_end())
+        ring_file_take_back();
+    process->ring.header->end = RING_NOT_ENDED;
+}
+
+static void switch_to_libunwind(void)
+{
+    /* What loading it allocates is the tracer's doing, and no part of the program's heap. */
+    this_thread.muted = true;
+    fast_path_suspend();
+    const char *problem = walker_use_libunwind();
+    if (!problem)
+        next.unwinder_code = module_image_of(dlopen(LIBUNWIND_NAME, RTLD_NOW | RTLD_NOLOAD)).range;
+    this_thread.muted = false;
+    if (problem)
+        warn("cannot use libunwind: ", problem);
+}
+
+/* Hooks do not depend on this having run. It is for what cannot be done from inside malloc. */
+__attribute__((constructor)) static void start_before_main(void)
+{
+    int program_errno = errno;
+    if (process_ensure_started()) {
+        /* A child may drop its privileges before its first call. */
+        pthread_atfork(inheritance_prepare, NULL, start_in_forked_child);
+        if (settings.use_libunwind && !next.obstacle)
+            switch_to_libunwind();
+    }
+    errno = program_errno;
+}
+
+/* Covers a return from main, and the C library's own calls to exit. */
+__attribute__((destructor)) static void end_after_main(void)
+{
+    process_note_exit(-1);
+}

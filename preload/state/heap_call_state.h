@@ -1,0 +1,24 @@
+/* One call to the allocator, while it lasts. See heap_call.h. */
+#pragma once
+
+#include "preload/walker/walker.h"
+#include "ringbuf/format/layout.h"
+
+struct heap_call {
+    enum trace_call call;
+    uintptr_t caller;
+    struct walk_origin origin;
+    bool recorded;
+    uint64_t start_ticks;
+
+    /* For a call that may release a block. */
+    struct lane *lane; /* held across it */
+    enum trace_mode mode;
+    ring_ref sample;
+};
+
+#define HEAP_CALL(which) HEAP_CALL_FROM(which, CALLER())
+
+#define CALLER() ((uintptr_t)__builtin_return_address(0))
+#define HEAP_CALL_FROM(which, from) \
+    ((struct heap_call){.call = (which), .caller = (from), .origin = WALK_ORIGIN()})

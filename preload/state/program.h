@@ -1,0 +1,15 @@
+/* Which program this is, and which process runs it. */
+#pragma once
+
+#include "ringbuf/write/writer.h"
+
+/* The environment, also before the C library has set `environ`. */
+char *const *program_environment(void);
+
+/* Copies the program's path and arguments before it can change them. A forked child keeps them. */
+void program_remember(void);
+
+const char *program_executable(void);
+
+/* Stores the above, and the process's place in its tree, in a new ring's header. */
+void program_describe(struct ring_writer *ring);

@@ -1,0 +1,189 @@
+// What reader/dashboard/snapshot*.c writes. Times are nanoseconds since the trace's start. Only this page
+// reads it, so it may change with any version.
+
+interface Figure {
+    value: number | null;
+    estimated: boolean;
+}
+
+interface Status {
+    phase: "reading" | "live" | "finished";
+    now: number;
+    filtered: boolean;
+    complete: boolean;
+    sampled: boolean;
+    processes: number;
+    running: number;
+    threads: number;
+    leader: { title: string; pid: number; end: string } | null;
+    heap: Figure;
+    peak: Figure;
+    rss: Figure;
+    peakRss: Figure;
+    liveBytes: Figure;
+    liveBlocks: Figure;
+    allocations: Figure;
+    frees: Figure;
+    allocated: Figure;
+    notes: string[];
+}
+
+interface Slice {
+    start: number;
+    end: number;
+    heap: number; // at its end
+    highest: number;
+    rss: number; // 0 until measured
+    allocations: number;
+    frees: number;
+    allocated: number;
+    sizes: number[]; // blocks allocated, by powers of two
+    lifetimes: number[]; // those of them that have been freed, by powers of ten from 1 us
+}
+
+type Certainty = "exact" | "estimated" | "at_least" | "unknown";
+
+interface Metric {
+    name: string;
+    title: string;
+    noun: string;
+    byBytes: boolean;
+    certainty: Certainty;
+    note: string | null;
+    headline: string | null;
+    runtime: Amount; // these two are set apart, and are in no entry
+    suppressed: Amount;
+}
+
+interface Code {
+    name: string;
+    fullName?: string;
+    module: string;
+    file?: string;
+    line?: number;
+}
+
+interface Entry {
+    parent: number;
+    code: number; // an index into `codes`; -1 for none; -2 for the sum of what is too small
+    amounts: number[]; // in threes: a metric's index, bytes, blocks
+    cells: number[]; // in sevens: a slice, then bytes and blocks allocated, alive, and changed
+    dates?: number[]; // in fives: a metric's index, a first slice, how many more, bytes, blocks
+}
+
+interface Stack extends Entry {
+    frames: number[];
+    depth: number;
+}
+
+interface Span {
+    name: string;
+    start: number;
+    end: number;
+    depth: number;
+    collector: boolean;
+    cut: boolean;
+}
+
+interface Mark {
+    kind: string;
+    name?: string;
+    time: number;
+}
+
+interface Lane {
+    name: string;
+    tid: number;
+    start: number;
+    end: number;
+    cells: number[];
+    spans: Span[];
+    marks: Mark[];
+}
+
+interface Counter {
+    name: string;
+    pid: number;
+    updates: [slice: number, minimum: number, last: number, maximum: number][];
+}
+
+// Of one kind of call or span. The figures are as in `tracereader latency --json`.
+interface Times {
+    name: string;
+    count: number;
+    cut: number;
+    total_ns: number;
+    max_ns: number | null;
+    percentiles_ns: Record<string, number | null>;
+    // Both are missing if there was no room. Each pair is a rounded duration, less the one before,
+    // and a count.
+    slices?: [slice: number, cut: number, total: number, min: number, max: number, ...number[]][];
+    bits?: number; // how many of a duration's were kept after its first
+}
+
+interface SlowCall {
+    slice: number;
+    time: number;
+    duration: number;
+    call: string;
+    size: number | null;
+    tid: number;
+    frames: number[];
+}
+
+interface Latency {
+    notes: string[];
+    calls: Times[];
+    spans: Times[];
+    pauses?: Times;
+    slowest: SlowCall[]; // of each slice
+}
+
+interface Snapshot {
+    status: Status;
+    slices: Slice[];
+    metrics: Metric[];
+    codes: Code[];
+    branches: Entry[];
+    sites: Entry[];
+    stacks: Stack[];
+    lanes: Lane[];
+    leftOut: { threads: number; marks: number; spans: number; longestSpan: number };
+    counters: Counter[];
+    hasMoreCounters: boolean;
+    latency: Latency;
+}
+
+// The page's own.
+
+interface Amount {
+    bytes: number;
+    blocks: number;
+}
+
+// A run of whole slices, both ends included.
+interface SliceRange {
+    first: number;
+    last: number;
+    start: number;
+    end: number;
+}
+
+// A metric as it applies to the selected range.
+interface Measure extends Metric {
+    headline: string;
+    of(entry: Entry): Amount;
+}
+
+interface View {
+    snapshot: Snapshot;
+    range: SliceRange; // everything, if nothing is selected
+    selected: boolean;
+}
+
+declare const Dygraph: typeof import("dygraphs").default & {
+    PLUGINS: unknown[];
+    Plugins: { Legend: unknown };
+};
+type Chart = import("dygraphs").default;
+type ChartOptions = import("dygraphs").dygraphs.Options;

@@ -1,0 +1,37 @@
+/* The parts of a snapshot. Each writes its keys into the open object. */
+#pragma once
+
+#include "reader/base/json.h"
+#include "reader/dashboard/dashboard.h"
+
+struct snapshot {
+    struct json json;
+    struct dashboard *dashboard;
+    struct stats *stats;
+    unsigned slice_count;
+    GPtrArray *codes;         /* those that were referred to */
+    GHashTable *code_numbers; /* by code: 1 more than its index there */
+};
+
+void snapshot_status(struct snapshot *snapshot);
+void snapshot_slices(struct snapshot *snapshot);
+void snapshot_counters(struct snapshot *snapshot);
+void snapshot_profiles(struct snapshot *snapshot);
+void snapshot_lanes(struct snapshot *snapshot);
+void snapshot_latency(struct snapshot *snapshot);
+void snapshot_codes(struct snapshot *snapshot); /* after all that refer to one */
+
+/* Its index in "codes"; -1 for NULL. */
+int snapshot_code_number(struct snapshot *snapshot, const struct code *code);
+
+/* The innermost frames of the folded stack, and its depth. */
+void snapshot_frames(struct snapshot *snapshot, uint32_t stack, unsigned most);
+
+/* A traced program's text, spelt as in the terminal: a browser too obeys marks that reorder it. */
+void snapshot_text(struct snapshot *snapshot, const char *key, const char *raw);
+
+/* Counted from the trace's start, so that it fits a JavaScript number. */
+void snapshot_time(struct snapshot *snapshot, const char *key, uint64_t time_ns);
+
+/* An array with seven numbers for each cell. */
+void snapshot_activity(struct snapshot *snapshot, const struct activity *activity);

@@ -1,0 +1,30 @@
+/* The HTTP server. Its threads touch nothing of the reader's but mailboxes. */
+#pragma once
+
+#include "reader/base/error.h"
+#include "reader/server/mailbox.h"
+
+/* A request for it waits for the next version in its mailbox. */
+struct resource {
+    const char *path; /* NULL ends a list */
+    const char *content_type;
+    bool needs_token;
+    struct mailbox *mailbox;
+};
+
+struct server_settings {
+    const char *address; /* an IPv4 or IPv6 address */
+    unsigned port;       /* 0 for any that is free */
+    const char *token;
+    char *const *host_names; /* see access_allows_host() */
+    const struct resource *resources;
+    struct mailbox *snapshots, *statuses; /* both are sent to each open page */
+};
+
+/* What `settings` points to must outlast it. NULL on failure. */
+struct server *server_start(const struct server_settings *settings, GError **error);
+
+/* Closes the mailboxes, and waits for its threads. */
+void server_stop(struct server *server);
+
+unsigned server_port(const struct server *server);

@@ -1,0 +1,362 @@
+#include "reader/stream/heap_tracker.h"
+
+static struct followed_thread *thread_of(const struct heap_tracker *heap_tracker, uint32_t id)
+{
+    return &g_array_index(heap_tracker->threads, struct followed_thread, id);
+}
+
+static void free_process(void *data)
+{
+    struct followed_process *process = data;
+    live_blocks_clear(&process->blocks);
+    mappings_clear(&process->mappings);
+    g_free(process);
+}
+
+void heap_tracker_init(struct heap_tracker *heap_tracker, struct trace *trace,
+                       struct filter *filter, bool in_window)
+{
+    heap_tracker->trace = trace;
+    heap_tracker->filter = filter;
+    heap_tracker->in_window = in_window;
+    heap_tracker->processes = g_ptr_array_new_with_free_func(free_process);
+    heap_tracker->threads = g_array_new(false, true, sizeof(struct followed_thread));
+    heap_tracker->consumers = g_array_new(false, false, sizeof(struct consumer));
+    heap_tracker->has_estimates = false;
+    heap_tracker->running_processes = 0;
+    heap_tracker->step_count = 0;
+}
+
+void heap_tracker_clear(struct heap_tracker *heap_tracker)
+{
+    g_ptr_array_unref(heap_tracker->processes);
+    g_array_unref(heap_tracker->threads);
+    g_array_unref(heap_tracker->consumers);
+}
+
+void heap_tracker_catch_up(struct heap_tracker *heap_tracker)
+{
+    while (heap_tracker->processes->len < heap_tracker->trace->processes->len) {
+        const struct process *known =
+            trace_process(heap_tracker->trace, heap_tracker->processes->len);
+        struct followed_process *process = g_new0(struct followed_process, 1);
+        process->taken = filter_takes_process(heap_tracker->filter, known);
+        g_ptr_array_add(heap_tracker->processes, process);
+    }
+    g_array_set_size(heap_tracker->threads, heap_tracker->trace->threads->len);
+}
+
+void heap_tracker_deliver(struct heap_tracker *heap_tracker)
+{
+    if (heap_tracker->has_estimates)
+        heap_tracker_give_sample_intervals(heap_tracker);
+    for (unsigned i = 0; heap_tracker->step_count && i < heap_tracker->consumers->len; i++) {
+        const struct consumer *consumer =
+            &g_array_index(heap_tracker->consumers, struct consumer, i);
+        consumer->consume(consumer->state, heap_tracker->steps, heap_tracker->step_count);
+    }
+    heap_tracker->step_count = 0;
+}
+
+/* Blocks. */
+
+static unsigned kind_of_unknown_free(const struct followed_process *process)
+{
+    if (process->coverage.misses_history)
+        return 0;
+    return process->forked ? STEP_INHERITED : STEP_UNMATCHED;
+}
+
+/* Returns the flags of the free, were it shown. */
+ALWAYS_INLINE unsigned release_block(struct heap_tracker *heap_tracker,
+                                     struct followed_process *process, uint64_t address,
+                                     struct block *released)
+{
+    if (G_UNLIKELY(!live_blocks_take(&process->blocks, address, released)))
+        return heap_tracker->filter->selects_blocks ? 0 : STEP_FREE | kind_of_unknown_free(process);
+    if (G_LIKELY(released->selected))
+        return STEP_FREE | STEP_MATCHED | STEP_REMOVES_BLOCK;
+    return is_wanted(heap_tracker, released->size, released->stack) ? STEP_FREE | STEP_MATCHED : 0;
+}
+
+/* Returns the flags of the allocation, were it shown. */
+ALWAYS_INLINE unsigned acquire_block(struct heap_tracker *heap_tracker,
+                                     struct followed_process *process, const struct event *event,
+                                     bool thread_taken)
+{
+    if (G_UNLIKELY(!event->block.address))
+        return 0;
+    bool wanted = is_wanted(heap_tracker, event->block.size, event->stack);
+    /* A call that began before a change of mode can end after it, and its free would not be seen.
+     */
+    bool is_estimate = !mode_has_every_call(process->mode);
+    if (G_UNLIKELY(is_estimate && !(event_sample_level(event) && has_been_sampled(process))))
+        return wanted ? STEP_ALLOCATION : 0;
+    struct block *slot = live_blocks_claim(&process->blocks, event->block.address);
+    /* The address is in use again, so its block was freed unseen. */
+    if (G_UNLIKELY(slot->address))
+        add_removal(heap_tracker, event, STEP_REMOVES_BLOCK, slot);
+    fill_block(slot, event, wanted && thread_taken, is_estimate);
+    unsigned flags = STEP_ALLOCATION | (is_estimate ? STEP_ADDS_ESTIMATE : 0);
+    return wanted ? flags | (thread_taken ? STEP_ADDS_BLOCK : 0) : 0;
+}
+
+static inline unsigned shown_or_hidden(const struct heap_tracker *heap_tracker, unsigned flags,
+                                       bool thread_taken)
+{
+    if (G_LIKELY(heap_tracker->in_window && thread_taken && flags))
+        return flags | STEP_SHOWN;
+    return flags & STEP_ADDS_BLOCK
+               ? flags & (STEP_ADDS_BLOCK | STEP_ADDS_ESTIMATE | STEP_REMOVES_BLOCK)
+               : flags & STEP_REMOVES_BLOCK;
+}
+
+static inline void take_alloc(struct heap_tracker *heap_tracker, struct followed_process *process,
+                              const struct event *event, bool thread_taken)
+{
+    unsigned flags = acquire_block(heap_tracker, process, event, thread_taken);
+    add_step(heap_tracker, event, shown_or_hidden(heap_tracker, flags, thread_taken));
+}
+
+static inline void take_free(struct heap_tracker *heap_tracker, struct followed_process *process,
+                             const struct event *event, bool thread_taken)
+{
+    struct step *step = add_step(heap_tracker, event, 0);
+    unsigned flags = release_block(heap_tracker, process, event->block.address, &step->released);
+    step->flags = shown_or_hidden(heap_tracker, flags, thread_taken);
+    heap_tracker->step_count -= !step->flags;
+}
+
+/* A realloc of which the filter takes one block is shown as that half alone. */
+static void show_half(struct heap_tracker *heap_tracker, struct step *step)
+{
+    struct event *half = &heap_tracker->rewritten[step - heap_tracker->steps];
+    *half = *step->event;
+    half->kind = step->flags & STEP_FREE ? EVENT_FREE : EVENT_ALLOC;
+    if (half->kind == EVENT_FREE) {
+        half->block.address = half->block.old_address;
+        half->block.size = 0;
+        half->stack = NO_STACK;
+    }
+    half->block.old_address = 0;
+    step->event = half;
+}
+
+static void take_realloc(struct heap_tracker *heap_tracker, struct followed_process *process,
+                         const struct event *event, bool thread_taken)
+{
+    struct block released = {0};
+    unsigned flags = 0;
+    if (event->block.old_address)
+        flags = release_block(heap_tracker, process, event->block.old_address, &released);
+    flags |= acquire_block(heap_tracker, process, event, thread_taken);
+    flags = shown_or_hidden(heap_tracker, flags, thread_taken);
+    struct step *step = add_step(heap_tracker, event, flags);
+    step->released = released;
+    if (!(flags & STEP_FREE) != !(flags & STEP_ALLOCATION))
+        show_half(heap_tracker, step);
+}
+
+/* Mappings. */
+
+/* Only selected mappings are kept. Returns whether any lay in the range. */
+static bool unmap_range(struct heap_tracker *heap_tracker, struct followed_process *process,
+                        const struct event *event, uint64_t start, uint64_t end, unsigned flags)
+{
+    bool any = false;
+    for (struct mapping_piece piece; mappings_take(&process->mappings, start, end, &piece);) {
+        struct step *step = add_step(heap_tracker, event, STEP_REMOVES_MAPPING | flags);
+        step->released = piece.range;
+        step->remainders = piece.remainders;
+        any = true;
+    }
+    return any;
+}
+
+static void take_mapping(struct heap_tracker *heap_tracker, struct followed_process *process,
+                         const struct event *event, bool thread_taken)
+{
+    uint64_t start = event->mapping.address;
+    uint64_t size = MIN(event->mapping.size, UINT64_MAX - start);
+    bool removed_selected = unmap_range(heap_tracker, process, event, start, start + size, 0);
+    bool wanted = event->kind == EVENT_MAP
+                      ? is_wanted(heap_tracker, size, event->stack)
+                      : removed_selected || !heap_tracker->filter->selects_blocks;
+    unsigned flags = wanted && thread_taken && heap_tracker->in_window ? STEP_SHOWN : 0;
+    if (event->kind == EVENT_MAP && event->flags & EVENT_ANONYMOUS && size &&
+        mode_has_every_call(process->mode) && size == event->mapping.size && wanted &&
+        thread_taken) {
+        struct block mapping = {
+            .address = start,
+            .size = size,
+            .time_ns = event->time_ns,
+            .stack = event->stack,
+            .thread = event->thread,
+            .selected = true,
+        };
+        mappings_add(&process->mappings, &mapping);
+        flags |= STEP_ADDS_MAPPING;
+    }
+    if (flags)
+        add_step(heap_tracker, event, flags);
+}
+
+/* Processes. */
+
+static void miss_calls(const struct heap_tracker *heap_tracker, struct followed_process *process)
+{
+    process->coverage.misses_history = true;
+    process->coverage.misses_calls |= heap_tracker->in_window;
+}
+
+static void set_mode(struct heap_tracker *heap_tracker, struct followed_process *process,
+                     uint64_t mode)
+{
+    /* A named heap's calls are never sampled or only counted. */
+    if (heap_tracker->filter->settings.heap && (mode == MODE_SAMPLED || mode == MODE_COUNTERS))
+        mode = MODE_EVENTS;
+    process->mode = mode < MODE_COUNT ? (enum trace_mode)mode : MODE_PAUSED;
+    process->coverage.modes |= 1U << process->mode;
+    heap_tracker->has_estimates |= has_been_sampled(process);
+    if (!mode_has_every_call(process->mode))
+        miss_calls(heap_tracker, process);
+}
+
+static void count_loss(const struct heap_tracker *heap_tracker, struct followed_process *process,
+                       const struct event *event)
+{
+    if (!event->lost.count) {
+        process->coverage.uncounted_loss = true;
+        return;
+    }
+    process->coverage.lost_events += event->lost.count;
+    process->coverage.samples_are_whole = false;
+    miss_calls(heap_tracker, process);
+}
+
+/* False if the process is not to be followed, or has ended. */
+static bool begin_process(struct heap_tracker *heap_tracker, uint32_t id)
+{
+    struct followed_process *process = process_of(heap_tracker, id);
+    if (!process->taken || process->coverage.ended)
+        return false;
+    const struct process *known = trace_process(heap_tracker->trace, id);
+    process->forked = known->origin == ORIGIN_FORK || known->joined;
+    process->coverage.selected = heap_tracker->in_window;
+    process->coverage.samples_are_whole = true;
+    set_mode(heap_tracker, process, known->start_mode);
+    live_blocks_init(&process->blocks);
+    mappings_init(&process->mappings);
+    heap_tracker->running_processes++;
+    return true;
+}
+
+static void release_everything(struct heap_tracker *heap_tracker, struct followed_process *process,
+                               const struct event *last)
+{
+    unsigned left_over = heap_tracker->in_window ? STEP_LEFT_OVER : 0;
+    const struct block *blocks = process->blocks.entries;
+    for (size_t i = 0; i < process->blocks.entry_count; i++)
+        if (blocks[i].address)
+            add_removal(heap_tracker, last, STEP_REMOVES_BLOCK | left_over, &blocks[i]);
+    unmap_range(heap_tracker, process, last, 0, UINT64_MAX, left_over);
+    live_blocks_clear(&process->blocks);
+    mappings_clear(&process->mappings);
+    heap_tracker->running_processes--;
+}
+
+/* What may be freed unseen is forgotten, so that it never shows as a leak. */
+static void change_mode(struct heap_tracker *heap_tracker, struct followed_process *process,
+                        const struct event *event)
+{
+    bool had_every_call = mode_has_every_call(process->mode);
+    set_mode(heap_tracker, process, event->mode.mode);
+    if (had_every_call && !mode_has_every_call(process->mode)) {
+        heap_tracker_keep_only_samples(heap_tracker, process, event);
+        unmap_range(heap_tracker, process, event, 0, UINT64_MAX, 0);
+    }
+}
+
+/* Every event that is not about a block or a mapping has a step, shown or not. */
+static void take_other(struct heap_tracker *heap_tracker, struct followed_process *process,
+                       const struct event *event, bool thread_taken)
+{
+    if (event->kind == EVENT_MODE) {
+        change_mode(heap_tracker, process, event);
+    } else if (event->kind == EVENT_LOST) {
+        count_loss(heap_tracker, process, event);
+    } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
+        release_everything(heap_tracker, process, event);
+        process->coverage.ended = true;
+    }
+    add_step(heap_tracker, event, heap_tracker->in_window && thread_taken ? STEP_SHOWN : 0);
+}
+
+static inline bool takes_thread(struct heap_tracker *heap_tracker, const struct event *event)
+{
+    struct followed_thread *thread = thread_of(heap_tracker, event->thread);
+    if (G_UNLIKELY(!thread->seen || event->kind == EVENT_THREAD_NAME)) {
+        thread->seen = true;
+        thread->taken = filter_takes_thread(heap_tracker->filter,
+                                            trace_thread(heap_tracker->trace, event->thread));
+    }
+    return thread->taken;
+}
+
+void heap_tracker_take_one(struct heap_tracker *heap_tracker, const struct event *event)
+{
+    struct followed_process *process = process_of(heap_tracker, event->process);
+    if (G_UNLIKELY(!is_running(process)) && !begin_process(heap_tracker, event->process))
+        return;
+    bool thread_taken = takes_thread(heap_tracker, event);
+    if (event->kind == EVENT_ALLOC)
+        take_alloc(heap_tracker, process, event, thread_taken);
+    else if (event->kind == EVENT_FREE)
+        take_free(heap_tracker, process, event, thread_taken);
+    else if (event->kind == EVENT_REALLOC)
+        take_realloc(heap_tracker, process, event, thread_taken);
+    else if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
+        take_mapping(heap_tracker, process, event, thread_taken);
+    else if (event->kind == EVENT_RECALL)
+        heap_tracker_take_recall(heap_tracker, process, event, thread_taken);
+    else
+        take_other(heap_tracker, process, event, thread_taken);
+}
+
+void heap_tracker_open_window(struct heap_tracker *heap_tracker, uint64_t time_ns)
+{
+    heap_tracker->in_window = true;
+    for (uint32_t id = 0; id < heap_tracker->processes->len; id++) {
+        struct followed_process *process = process_of(heap_tracker, id);
+        if (is_running(process)) {
+            process->coverage.selected = true;
+            set_mode(heap_tracker, process, process->mode);
+        }
+    }
+    struct event opening = {.time_ns = time_ns, .kind = EVENT_KIND_COUNT};
+    add_step(heap_tracker, &opening, STEP_OPENS_WINDOW);
+    heap_tracker_deliver(heap_tracker);
+}
+
+void heap_tracker_finish(struct heap_tracker *heap_tracker, uint64_t time_ns)
+{
+    for (uint32_t id = 0; id < heap_tracker->processes->len; id++) {
+        struct followed_process *process = process_of(heap_tracker, id);
+        struct event end = {.time_ns = time_ns, .process = id, .kind = EVENT_PROCESS_EXIT};
+        if (is_running(process))
+            release_everything(heap_tracker, process, &end);
+        heap_tracker_deliver(heap_tracker);
+    }
+}
+
+void heap_tracker_search_for_loss(struct heap_tracker *heap_tracker, const struct event *events,
+                                  size_t count)
+{
+    for (const struct event *event = events; event < events + count; event++) {
+        struct followed_thread *thread = thread_of(heap_tracker, event->thread);
+        if (event->kind == EVENT_LOST && !thread->seen_past_window)
+            count_loss(heap_tracker, process_of(heap_tracker, event->process), event);
+        /* Only the ring keeps a thread's calls in order; other events may come from elsewhere. */
+        thread->seen_past_window |= event->kind <= EVENT_REALLOC;
+    }
+}

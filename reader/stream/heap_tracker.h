@@ -1,0 +1,124 @@
+/* The stream's inner half: it follows each process's memory, and makes the steps. The outer half,
+ * in stream.c, decides what is when. */
+#pragma once
+
+#include "reader/stream/live_blocks.h"
+#include "reader/stream/mappings.h"
+#include "reader/stream/stream.h"
+
+struct followed_process {
+    bool taken; /* by the filter; if not, it has no tables */
+    bool forked;
+    enum trace_mode mode;
+    struct coverage coverage;
+    struct live_blocks blocks;
+    struct mappings mappings;
+};
+
+struct followed_thread {
+    bool seen, taken;
+    bool seen_past_window;
+};
+
+struct consumer {
+    step_consumer *consume;
+    void *state;
+};
+
+struct heap_tracker {
+    struct trace *trace;
+    struct filter *filter;
+    bool in_window;
+    bool has_estimates;
+    unsigned running_processes;
+    GPtrArray *processes; /* struct followed_process, by id */
+    GArray *threads;      /* struct followed_thread, by id */
+    GArray *consumers;    /* struct consumer */
+
+    size_t step_count;
+    struct step steps[STREAM_BATCH];
+    struct event rewritten[STREAM_BATCH]; /* for the step with the same index, if it needs one */
+};
+
+void heap_tracker_init(struct heap_tracker *heap_tracker, struct trace *trace,
+                       struct filter *filter, bool in_window);
+void heap_tracker_clear(struct heap_tracker *heap_tracker);
+
+/* Makes room for the processes and threads that the trace has gained. */
+void heap_tracker_catch_up(struct heap_tracker *heap_tracker);
+
+/* Each has delivered its steps when it returns. `count` is at least 1. */
+void heap_tracker_take(struct heap_tracker *heap_tracker, const struct event *events, size_t count);
+void heap_tracker_open_window(struct heap_tracker *heap_tracker, uint64_t time_ns);
+void heap_tracker_finish(struct heap_tracker *heap_tracker, uint64_t time_ns);
+
+/* For events after the window, which can still report that some within it were lost. */
+void heap_tracker_search_for_loss(struct heap_tracker *heap_tracker, const struct event *events,
+                                  size_t count);
+
+/* The parts of heap_tracker_take(): making the steps of any event, and handing on those made. */
+void heap_tracker_take_one(struct heap_tracker *heap_tracker, const struct event *event);
+void heap_tracker_deliver(struct heap_tracker *heap_tracker);
+
+/* heap_tracker_samples.c */
+void heap_tracker_keep_only_samples(struct heap_tracker *heap_tracker,
+                                    struct followed_process *process, const struct event *cause);
+void heap_tracker_take_recall(struct heap_tracker *heap_tracker, struct followed_process *process,
+                              const struct event *event, bool thread_taken);
+void heap_tracker_give_sample_intervals(struct heap_tracker *heap_tracker);
+
+static inline struct followed_process *process_of(const struct heap_tracker *heap_tracker,
+                                                  uint32_t id)
+{
+    return g_ptr_array_index(heap_tracker->processes, id);
+}
+
+static inline bool is_running(const struct followed_process *process)
+{
+    return process->blocks.buckets != NULL;
+}
+
+/* Field by field: GCC would build a literal on the stack, and stall on reading it back whole. */
+static inline void fill_block(struct block *block, const struct event *event, bool selected,
+                              bool is_estimate)
+{
+    uint32_t thread = event->thread;
+    unsigned sample_level = event_sample_level(event);
+    block->address = event->block.address;
+    block->size = event->block.size;
+    block->time_ns = event->time_ns;
+    block->stack = event->stack;
+    block->thread = thread;
+    block->sample_level = sample_level;
+    block->is_estimate = is_estimate;
+    block->selected = selected;
+}
+
+static inline bool has_been_sampled(const struct followed_process *process)
+{
+    return process->coverage.modes & 1U << MODE_SAMPLED;
+}
+
+static inline struct step *add_step(struct heap_tracker *heap_tracker, const struct event *event,
+                                    unsigned flags)
+{
+    if (G_UNLIKELY(heap_tracker->step_count == STREAM_BATCH))
+        heap_tracker_deliver(heap_tracker);
+    struct step *step = &heap_tracker->steps[heap_tracker->step_count++];
+    step->event = event;
+    step->flags = flags;
+    return step;
+}
+
+static inline void add_removal(struct heap_tracker *heap_tracker, const struct event *event,
+                               unsigned flags, const struct block *block)
+{
+    if (block->selected)
+        add_step(heap_tracker, event, flags)->released = *block;
+}
+
+static inline bool is_wanted(const struct heap_tracker *heap_tracker, uint64_t size, uint32_t stack)
+{
+    return !heap_tracker->filter->selects_blocks ||
+           filter_takes_block(heap_tracker->filter, size, stack);
+}

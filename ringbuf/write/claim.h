@@ -1,0 +1,14 @@
+/* Taking the ring's next block: a new one while the ring can grow, and then the oldest. */
+#pragma once
+
+#include "ringbuf/write/writer.h"
+
+/* Returns an empty block in state RING_BLOCK_WRITING and its control word, or NULL if every block
+ * is being written. It may first wait for a recorder, until that has been silent for a second. */
+struct ring_block *ring_claim_block(struct ring_writer *ring, uint64_t *control);
+
+/* Whether the ring is small and full, and so needs no more system calls. */
+bool ring_is_flight_recorder(const struct ring_writer *ring);
+
+/* Makes the next `bytes` of blocks need no system call, as far as that is possible. */
+void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes);
