@@ -9,7 +9,7 @@ noinst_PROGRAMS =
 noinst_LIBRARIES =
 check_PROGRAMS =
 unit_tests =
-EXTRA_DIST = README.md bootstrap docs .ci .debian .clang-format .clang-tidy .gitignore .ruff.toml
+EXTRA_DIST = README.md CHANGELOG.md bootstrap docs .ci .debian .clang-format .clang-tidy .gitignore .ruff.toml
 CLEANFILES =
 
 # A generator that fails must not leave half a file that looks new.
