@@ -112,7 +112,7 @@ static long open_ring(const struct sweep *sweep, const char *name, int access)
 {
     long fd = SYSCALL(openat, sweep->folder, name, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 || (SYSCALL(read, fd, &header, sizeof header) == sizeof header &&
-                   header.magic == RING_MAGIC && header.version == RING_VERSION))
+                   header.magic == RING_MAGIC && header.version <= RING_VERSION))
         return fd;
     SYSCALL(close, fd);
     return -EINVAL;

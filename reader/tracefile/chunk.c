@@ -42,8 +42,9 @@ static bool is_sealed(const uint8_t *header, size_t size)
 
 void file_header_store(uint8_t bytes[FILE_HEADER_SIZE])
 {
-    static const uint8_t magic[MAGIC_SIZE] = TRACE_FILE_MAGIC;
-    memcpy(bytes, magic, sizeof magic);
+    static const char magic[] = TRACE_FILE_MAGIC;
+    _Static_assert(sizeof magic == MAGIC_SIZE + 1, "the magic is stored without its NUL");
+    memcpy(bytes, magic, MAGIC_SIZE);
     store(bytes + MAGIC_SIZE, TRACE_FILE_VERSION, VERSION_SIZE);
     seal(bytes, FILE_HEADER_SIZE);
 }
@@ -61,10 +62,12 @@ bool file_header_check(const uint8_t *bytes, size_t size, const char *name, GErr
 
     const uint8_t *at = bytes + MAGIC_SIZE;
     unsigned version = (unsigned)load(&at, VERSION_SIZE);
-    if (version != TRACE_FILE_VERSION)
+    if (version == 0)
+        return fail(error, "%s has a damaged header", name);
+    if (version > TRACE_FILE_VERSION)
         return fail(error,
                     "%s has format version %u and needs a newer tracereader; this one reads "
-                    "version %d",
+                    "versions up to %d",
                     name, version, TRACE_FILE_VERSION);
     return true;
 }

@@ -16,7 +16,7 @@
 #define RING_SUFFIX ".ring"
 
 enum {
-    RING_VERSION = 1,
+    RING_VERSION = 2,
     RING_HEADER_SIZE = 4096,
     RING_BLOCK_SIZE = 4096,
     RING_TABLE_UNIT = 16,

@@ -57,7 +57,7 @@ def test_version_1_samples_are_still_read():
     ("offset", "value", "cause"),
     [
         (0, 0x464C457F, "is not a libtrace ring"),
-        (8, 2, "format version 2"),
+        (8, 3, "format version 3"),
         (12, 2 * MIB, "damaged"),  # the first tables
         (16, 2**26 + 1, "damaged"),  # blocks
         (20, 256 * MIB + 1, "damaged"),  # all tables

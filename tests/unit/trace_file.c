@@ -243,12 +243,12 @@ static void a_newer_file_is_refused(G_GNUC_UNUSED void **state)
 {
     uint8_t header[FILE_HEADER_SIZE];
     file_header_store(header);
-    header[MAGIC_SIZE] = 2;
+    header[MAGIC_SIZE] = TRACE_FILE_VERSION + 1;
     uint32_t checksum = GUINT32_TO_LE(checksum_of(header, sizeof header - sizeof checksum));
     memcpy(header + sizeof header - sizeof checksum, &checksum, sizeof checksum);
     SCOPED struct contents read = read_bytes(header, sizeof header);
     assert_non_null(read.error);
-    assert_says(&read, "version 2 and needs a newer tracereader");
+    assert_says(&read, "version 3 and needs a newer tracereader");
 }
 
 static void undefined_ids_and_backward_times_end_the_stream(G_GNUC_UNUSED void **state)
