@@ -1,4 +1,6 @@
-/* A command is one file that defines a `struct command`, and one row in command.c. */
+/* A command is one file that defines a `struct command`, and one row in command.c. Its own options
+ * are parsed into one struct, `given`. Only their parsers and `run` touch that: other functions get
+ * what they need as parameters. */
 #pragma once
 
 #include "reader/base/output.h"

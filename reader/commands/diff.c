@@ -3,41 +3,48 @@
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
 
-static const struct metric *metric = &peak_metric;
-static bool as_json;
-static struct report_layout layout = {.top = 10, .depth = 5};
-static int merging;
+struct diff_options {
+    const struct metric *metric;
+    bool as_json;
+    struct report_layout layout;
+    int merging;
+};
+
+static struct diff_options given = {.metric = &peak_metric, .layout = {.top = 10, .depth = 5}};
 
 static const char *const merging_names[] = {"line", "function", "stack", NULL};
 static const enum merging mergings[] = {MERGE_LINE, MERGE_FUNCTION, MERGE_STACK};
 
-static const struct option_group diff_options = {
+static const struct option_group diff_group = {
     "Options",
     (const struct option_spec[]){
-        {"by", 0, "METRIC", "Compare this metric, and not the peak", option_metric, &metric, NULL},
+        {"by", 0, "METRIC", "Compare this metric, and not the peak", option_metric, &given.metric,
+         NULL},
         {"at", 0, "TIME", "The moment for peak or pinned, in each run", option_at, NULL, NULL},
         {"top", 0, "N", "Show this many sites that grew, and that shrank (10); 0 shows all",
-         option_count, &layout.top, NULL},
+         option_count, &given.layout.top, NULL},
         {"frames", 0, "N", "Show this many frames of each site (5); 0 shows all", option_count,
-         &layout.depth, NULL},
-        {"merge", 0, "UNIT", "What makes one site (by default a line)", option_choice, &merging,
-         merging_names},
-        {"json", 0, NULL, "Print JSON", option_flag, &as_json, NULL},
+         &given.layout.depth, NULL},
+        {"merge", 0, "UNIT", "What makes one site (by default a line)", option_choice,
+         &given.merging, merging_names},
+        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
         {0},
     },
 };
 
-static bool compare_with(const struct baseline *baseline, struct reading *reading, GError **error)
+static bool compare_with(const struct diff_options *options, const struct baseline *baseline,
+                         struct reading *reading, GError **error)
 {
     struct analysis *analysis =
         analysis_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
-    struct profile *profile = read_profile(reading, analysis, metric);
+    struct profile *profile = read_profile(reading, analysis, options->metric);
     print_gap_notes(analysis->tally);
     bool known = profile_check_known(profile, error);
     if (known) {
         struct comparison comparison = {{baseline->profile, profile},
                                         counterparts_new(baseline->analysis, analysis)};
-        (as_json ? print_diff_json : print_diff_text)(standard_output(), &comparison, &layout);
+        (options->as_json ? print_diff_json : print_diff_text)(standard_output(), &comparison,
+                                                               &options->layout);
         counterparts_free(comparison.counterparts);
     } else {
         g_prefix_error(error, "the second run: ");
@@ -56,19 +63,19 @@ static bool check_two_runs(const struct arguments *arguments, GError **error)
 
 static int run_diff(const struct arguments *arguments, GError **error)
 {
-    if (as_json)
+    if (given.as_json)
         reserve_standard_output();
-    layout.merging = mergings[merging];
+    given.layout.merging = mergings[given.merging];
     struct baseline baseline;
-    if (!check_two_runs(arguments, error) || !check_moment_applies(metric, error) ||
-        !baseline_read(&baseline, arguments->operands[0], metric, error))
+    if (!check_two_runs(arguments, error) || !check_moment_applies(given.metric, error) ||
+        !baseline_read(&baseline, arguments->operands[0], given.metric, error))
         return STATUS_TROUBLE;
 
     const struct arguments second = {arguments->operands + 1, arguments->program};
     struct reading reading;
     bool compared = reading_open(&reading, &second, false, error);
     if (compared) {
-        compared = compare_with(&baseline, &reading, error);
+        compared = compare_with(&given, &baseline, &reading, error);
         reading_close(&reading);
     }
     baseline_close(&baseline);
@@ -83,7 +90,7 @@ const struct command diff_command = {
                    "rebuilt or stripped. A and B are each a .trace file, a ring file or a folder "
                    "of rings. Filters apply to both.",
     .print_more_help = print_metrics_help,
-    .groups = {&diff_options, &analysis_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&diff_group, &analysis_options, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader diff old.trace new.trace", "See why the peak changed."},

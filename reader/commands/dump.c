@@ -6,10 +6,14 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 
-static bool as_json;
-static bool with_stacks;
-static bool follow;
-static int time_base = DUMP_TIME_ELAPSED;
+struct dump_options {
+    bool as_json;
+    bool with_stacks;
+    bool follow;
+    int time_base;
+};
+
+static struct dump_options given = {.time_base = DUMP_TIME_ELAPSED};
 
 static const char *const time_bases[] = {
     [DUMP_TIME_ELAPSED] = "elapsed",
@@ -18,24 +22,24 @@ static const char *const time_bases[] = {
     NULL,
 };
 
-static const struct option_group dump_options = {
+static const struct option_group dump_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print a JSON object for each event", option_flag, &as_json, NULL},
-        {"stacks", 0, NULL, "Print call stacks", option_flag, &with_stacks, NULL},
-        {"time", 0, "CLOCK", "How to show times", option_choice, &time_base, time_bases},
+        {"json", 0, NULL, "Print a JSON object for each event", option_flag, &given.as_json, NULL},
+        {"stacks", 0, NULL, "Print call stacks", option_flag, &given.with_stacks, NULL},
+        {"time", 0, "CLOCK", "How to show times", option_choice, &given.time_base, time_bases},
         {"follow", 'f', NULL, "Follow running processes until they end, or Ctrl-C", option_flag,
-         &follow, NULL},
+         &given.follow, NULL},
         {0},
     },
 };
 
 static int run_dump(const struct arguments *arguments, GError **error)
 {
-    if (as_json)
+    if (given.as_json)
         reserve_standard_output();
     struct reading reading;
-    if (!reading_open(&reading, arguments, follow, error))
+    if (!reading_open(&reading, arguments, given.follow, error))
         return STATUS_TROUBLE;
     struct input *input = reading.input;
     /* A bar would be mixed into the lines, also where they pass through a pager. */
@@ -45,10 +49,10 @@ static int run_dump(const struct arguments *arguments, GError **error)
         .out = standard_output(),
         .stream = reading.stream,
         .symbols = input->symbols,
-        .time = (enum dump_time)time_base,
-        .stacks = with_stacks ? stack_printer_new(input->trace, input->symbols) : NULL,
+        .time = (enum dump_time)given.time_base,
+        .stacks = given.with_stacks ? stack_printer_new(input->trace, input->symbols) : NULL,
     };
-    stream_add_consumer(reading.stream, as_json ? dump_as_json : dump_as_text, &dump);
+    stream_add_consumer(reading.stream, given.as_json ? dump_as_json : dump_as_text, &dump);
     struct tally *tally = tally_new(reading.stream);
     reading_run(&reading);
 
@@ -66,7 +70,7 @@ const struct command dump_command = {
     .description = "Prints a line for each event: the time, PID/TID, the kind of event and its "
                    "details. Times are seconds since the start, unless --time says "
                    "otherwise.\n" INPUT_DESCRIPTION,
-    .groups = {&dump_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&dump_group, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader dump --stacks --min-size 1M", "See who asked for the large blocks."},

@@ -1,20 +1,21 @@
-#include <unistd.h>
-
 #include "reader/base/messages.h"
 #include "reader/commands/baseline.h"
 #include "reader/commands/command.h"
 #include "reader/commands/export_options.h"
 #include "reader/commands/export_output.h"
 #include "reader/commands/help.h"
-#include "reader/commands/input_copy.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/commands/signals.h"
 
 enum { FORMAT_COLUMN = 14 };
 
-static const struct export_format *named_format;
-static const char *output_path;
+struct export_request {
+    const struct export_format *named_format;
+    const char *output_path;
+};
+
+static struct export_request given;
 
 static bool option_format(const struct option_spec *option, const char *text, GError **error)
 {
@@ -29,17 +30,17 @@ static bool option_format(const struct option_spec *option, const char *text, GE
     choice.choices = (const char *const *)names->pdata;
     if (!option_choice(&choice, text, error))
         return false;
-    named_format = export_formats[index];
+    given.named_format = export_formats[index];
     return true;
 }
 
-static const struct option_group export_options = {
+static const struct option_group export_group = {
     "Options",
     (const struct option_spec[]){
         {"format", 0, "FORMAT", "One of the above; by default, what OUT's extension stands for",
          option_format, NULL, NULL},
         {"output", 'o', "OUT", "The file or folder to write ('-' is stdout)", option_text,
-         &output_path, NULL},
+         &given.output_path, NULL},
         {0},
     },
 };
@@ -63,7 +64,6 @@ struct exporter {
     const struct export_format *format;
     struct export_output output;
     struct reading reading;
-    int copy_fd; /* or -1 */
     bool finished;
 };
 
@@ -78,7 +78,6 @@ static void point_job_at_reading(struct exporter *exporter)
     if (exporter->format->options & EXPORT_TAKES_METRIC)
         job->analysis = analysis_new(job->stream, job->symbols, chosen_analysis_settings());
     job->tally = job->analysis ? job->analysis->tally : tally_new(job->stream);
-    exporter->finished = false;
 }
 
 static void close_reading(struct exporter *exporter)
@@ -116,26 +115,6 @@ static struct profile *read_chosen_profile(struct export_job *job, GError **erro
     return NULL;
 }
 
-static bool read_copy(struct reading *reading, int fd, GError **error)
-{
-    struct input *input = input_open_copy(fd, error);
-    return input && reading_connect(reading, input, error);
-}
-
-static bool rewind_copy(struct export_job *job, GError **error)
-{
-    struct exporter *exporter = (struct exporter *)job;
-    struct reading next;
-    if (!read_copy(&next, exporter->copy_fd, error))
-        return false;
-    next.input->notes_printed = exporter->reading.input->notes_printed;
-    exporter->reading.input->is_quiet = true;
-    close_reading(exporter);
-    exporter->reading = next;
-    point_job_at_reading(exporter);
-    return true;
-}
-
 static bool publish(struct export_job *job, GError **error)
 {
     struct exporter *exporter = (struct exporter *)job;
@@ -151,10 +130,7 @@ static bool open_reading(struct exporter *exporter, const struct arguments *argu
         reserve_standard_output();
     if (!arguments->program)
         signals_catch_interrupt();
-    if (!exporter->format->reads_twice)
-        return reading_open(&exporter->reading, arguments, exporter->job.settings->follow, error);
-    exporter->copy_fd = input_copy(arguments, error);
-    return exporter->copy_fd >= 0 && read_copy(&exporter->reading, exporter->copy_fd, error);
+    return reading_open(&exporter->reading, arguments, exporter->job.settings->follow, error);
 }
 
 static bool write_export(struct exporter *exporter, GError **error)
@@ -173,28 +149,24 @@ static bool write_export(struct exporter *exporter, GError **error)
     return written;
 }
 
-static bool export_as(const struct export_format *format, const struct export_settings *settings,
-                      const struct baseline *baseline, const struct arguments *arguments,
-                      GError **error)
+static bool export_as(const struct export_request *options, const struct export_format *format,
+                      const struct export_settings *settings, const struct baseline *baseline,
+                      const struct arguments *arguments, GError **error)
 {
-    static const struct export_operations operations = {advance, read_chosen_profile, rewind_copy,
-                                                        publish};
+    static const struct export_operations operations = {advance, read_chosen_profile, publish};
     struct exporter exporter = {
         .job = {.operations = &operations,
                 .settings = settings,
-                .path = output_path,
+                .path = options->output_path,
                 .baseline = baseline->analysis,
                 .baseline_profile = baseline->profile},
         .format = format,
-        .copy_fd = -1,
     };
-    if (!export_output_open(&exporter.output, format, output_path, error))
+    if (!export_output_open(&exporter.output, format, options->output_path, error))
         return false;
-    bool is_announced = output_path && !export_output_is_stdout(&exporter.output);
+    bool is_announced = options->output_path && !export_output_is_stdout(&exporter.output);
 
     bool written = open_reading(&exporter, arguments, error) && write_export(&exporter, error);
-    if (exporter.copy_fd >= 0)
-        close(exporter.copy_fd);
     if (!written) {
         export_output_abandon(&exporter.output);
         return false;
@@ -202,38 +174,40 @@ static bool export_as(const struct export_format *format, const struct export_se
     if (!export_output_keep(&exporter.output, error))
         return false;
     if (is_announced)
-        print_note("wrote %s (%s)", output_path, format->name);
+        print_note("wrote %s (%s)", options->output_path, format->name);
     return true;
 }
 
-static const struct export_format *chosen_format(GError **error)
+static const struct export_format *chosen_format(const struct export_request *options,
+                                                 GError **error)
 {
-    const struct export_format *format = named_format;
-    if (!format && output_path)
-        format = export_format_of_path(output_path);
-    if (!format && output_path)
+    const struct export_format *format = options->named_format;
+    if (!format && options->output_path)
+        format = export_format_of_path(options->output_path);
+    if (!format && options->output_path)
         fail(error,
              "'%s' does not tell the format: give --format, which 'tracereader export "
              "--help' describes",
-             output_path);
+             options->output_path);
     else if (!format)
         fail(error, "say what to write: tracereader export --format FORMAT -o OUT");
     return format;
 }
 
-static bool check_destination(const struct export_format *format,
+static bool check_destination(const struct export_request *options,
+                              const struct export_format *format,
                               const struct export_settings *settings, GError **error)
 {
     if (format->check_destination)
-        return format->check_destination(settings, output_path != NULL, error);
-    return output_path || fail(error, "name what to write with -o OUT ('-' is stdout)");
+        return format->check_destination(settings, options->output_path != NULL, error);
+    return options->output_path || fail(error, "name what to write with -o OUT ('-' is stdout)");
 }
 
 static int run_export(const struct arguments *arguments, GError **error)
 {
-    const struct export_format *format = chosen_format(error);
+    const struct export_format *format = chosen_format(&given, error);
     const struct export_settings *settings = format ? chosen_export_settings(format, error) : NULL;
-    if (!settings || !chosen_filters(error) || !check_destination(format, settings, error))
+    if (!settings || !chosen_filters(error) || !check_destination(&given, format, settings, error))
         return STATUS_TROUBLE;
     if (format->is_available && !format->is_available(error))
         return STATUS_TROUBLE;
@@ -241,7 +215,7 @@ static int run_export(const struct arguments *arguments, GError **error)
     const char *baseline_path = settings->baseline_path;
     if (baseline_path && !baseline_read(&baseline, baseline_path, settings->metric, error))
         return STATUS_TROUBLE;
-    bool exported = export_as(format, settings, &baseline, arguments, error);
+    bool exported = export_as(&given, format, settings, &baseline, arguments, error);
     if (baseline_path)
         baseline_close(&baseline);
     return exported ? STATUS_DONE : STATUS_TROUBLE;
@@ -256,7 +230,7 @@ const struct command export_command = {
     .print_more_help = print_formats,
     .groups =
         {
-            &export_options,
+            &export_group,
             &export_metric_options,
             &export_baseline_options,
             &analysis_options,

@@ -8,10 +8,14 @@
 #include "reader/commands/signals.h"
 #include "reader/symbols/symbols.h"
 
-static int pid;
-static bool keeps_watching;
-static char **debug_folders;
-static enum numbering numbering;
+struct source_options {
+    int pid;
+    bool keeps_watching;
+    char **debug_folders;
+    enum numbering numbering;
+};
+
+static struct source_options given;
 
 static bool option_ocaml_version(const struct option_spec *option, const char *text, GError **error)
 {
@@ -32,30 +36,30 @@ static bool option_folder(const struct option_spec *option, const char *text, GE
 const struct option_group input_options = {
     "Source",
     (const struct option_spec[]){
-        {"pid", 'p', "PID", "Read a running, preloaded process and its children", option_pid, &pid,
-         NULL},
+        {"pid", 'p', "PID", "Read a running, preloaded process and its children", option_pid,
+         &given.pid, NULL},
         {"debug-dir", 0, "DIR", "Also look here for binaries and debug files; may be repeated",
-         option_folder, &debug_folders, NULL},
+         option_folder, &given.debug_folders, NULL},
         {"ocaml-version", 0, "5.N", "Name collector phases as this OCaml does; seldom needed",
-         option_ocaml_version, &numbering, NULL},
+         option_ocaml_version, &given.numbering, NULL},
         {0},
     },
 };
 
 void input_keep_watching_folders(void)
 {
-    keeps_watching = true;
+    given.keeps_watching = true;
 }
 
 bool input_names_process(void)
 {
-    return pid != 0;
+    return given.pid != 0;
 }
 
 /* The descriptor stays open, since names may be looked up after the process has ended. */
 static void hold_root_of_process(struct trace *trace)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/root", living_thread_of(pid));
+    g_autofree char *link = g_strdup_printf("/proc/%d/root", living_thread_of(given.pid));
     int fd = open(link, O_PATH | O_CLOEXEC);
     if (fd >= 0) {
         g_autofree char *root = g_strdup_printf("/proc/self/fd/%d", fd);
@@ -67,19 +71,20 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
                                   bool follow, GError **error)
 {
     char **paths = arguments->operands;
-    if ((paths[0] != NULL) + (pid != 0) + (arguments->program != NULL) > 1) {
+    if ((paths[0] != NULL) + (given.pid != 0) + (arguments->program != NULL) > 1) {
         fail(error, "give one kind of source: paths, -p PID, or -- PROGRAM");
         return NULL;
     }
     if (arguments->program)
-        return open_program(trace, arguments->program, numbering, error);
-    struct open_options options = {
-        .follow = follow, .keeps_watching = keeps_watching, .ocaml_numbering = numbering};
+        return open_program(trace, arguments->program, given.numbering, error);
+    struct open_options options = {.follow = follow,
+                                   .keeps_watching = given.keeps_watching,
+                                   .ocaml_numbering = given.numbering};
     if (!check_no_tracing_options(error))
         return NULL;
-    if (pid) {
+    if (given.pid) {
         hold_root_of_process(trace);
-        return source_open_process(trace, pid, &options, error);
+        return source_open_process(trace, given.pid, &options, error);
     }
     if (paths[0])
         return source_open_paths(trace, paths, &options, error);
@@ -108,7 +113,7 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
         signals_catch_interrupt();
     struct input *input =
         input_from_source(source, arguments->program || (follow && source->operations->stop));
-    input->attached = pid != 0;
+    input->attached = given.pid != 0;
     if (!input->live && can_be_read_twice(arguments->operands))
         input->arguments = arguments;
     return input;
@@ -116,7 +121,7 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
 
 static struct source *open_path(struct trace *trace, const char *path, GError **error)
 {
-    struct open_options options = {.ocaml_numbering = numbering};
+    struct open_options options = {.ocaml_numbering = given.numbering};
     return source_open_paths(trace, (char *[]){(char *)path, NULL}, &options, error);
 }
 
@@ -143,7 +148,7 @@ struct input *input_open_window(uint64_t duration_ns, GError **error)
     signals_before_dying(window_close_in_haste);
     struct trace *trace = trace_new();
     hold_root_of_process(trace);
-    struct source *source = source_open_window(trace, pid, &window, error);
+    struct source *source = source_open_window(trace, given.pid, &window, error);
     if (!source) {
         trace_free(trace);
         return NULL;
@@ -151,12 +156,6 @@ struct input *input_open_window(uint64_t duration_ns, GError **error)
     struct input *input = input_from_source(source, true);
     input->attached = true;
     return input;
-}
-
-struct input *input_open_copy(int fd, GError **error)
-{
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    return input_open_path(path, error);
 }
 
 struct source *input_reopen(const struct input *input)
@@ -177,7 +176,7 @@ struct input *input_from_source(struct source *source, bool live)
     *input = (struct input){
         .trace = source->trace,
         .source = source,
-        .symbols = symbols_new(source->trace, (const char *const *)debug_folders),
+        .symbols = symbols_new(source->trace, (const char *const *)given.debug_folders),
         .live = live,
         .shows_progress = !live,
     };
@@ -187,7 +186,7 @@ struct input *input_from_source(struct source *source, bool live)
 static void print_new_notes(struct input *input)
 {
     const GPtrArray *notes = input->trace->notes;
-    while (!input->is_quiet && input->notes_printed < notes->len)
+    while (input->notes_printed < notes->len)
         print_note("%s", (const char *)g_ptr_array_index(notes, input->notes_printed++));
 }
 

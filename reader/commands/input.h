@@ -26,7 +26,6 @@ struct input {
     bool live;           /* it ends when the traced processes do, or at Ctrl-C */
     bool attached;       /* by -p */
     bool shows_progress; /* a command that prints to the terminal as it reads clears this */
-    bool is_quiet;       /* its notes are not printed */
 
     const struct arguments *arguments; /* NULL unless they can be opened again */
     char *lone_path;                   /* NULL unless it was opened by this, and can be again */
@@ -40,9 +39,6 @@ struct input *input_open(const struct arguments *arguments, bool follow, GError 
 
 /* Opens one path, whatever else the command line says. */
 struct input *input_open_path(const char *path, GError **error);
-
-/* Opens a descriptor from input_copy(), which stays the caller's and must outlast the input. */
-struct input *input_open_copy(int fd, GError **error);
 
 /* Becomes the recorder of the process that -p names, in the mode of --mode, for this long or until
  * Ctrl-C. The duration may be 0, for no limit. NULL on failure. */

@@ -5,33 +5,38 @@
 
 enum { MOST_ROWS = 1000 };
 
-static bool as_json;
-static const char *baseline_path;
-static uint64_t rows = 5;
+struct latency_options {
+    bool as_json;
+    const char *baseline_path;
+    uint64_t rows;
+};
+
+static struct latency_options given = {.rows = 5};
 
 static bool option_rows(const struct option_spec *option, const char *text, GError **error)
 {
     return option_count(option, text, error) &&
-           ((rows >= 1 && rows <= MOST_ROWS) || fail(error, "give 1 to %d", MOST_ROWS));
+           ((given.rows >= 1 && given.rows <= MOST_ROWS) || fail(error, "give 1 to %d", MOST_ROWS));
 }
 
-static const struct option_group latency_options = {
+static const struct option_group latency_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON", option_flag, &as_json, NULL},
+        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
         {"top", 0, "N", "Show this many slow calls, threads and names of spans (5)", option_rows,
-         &rows, NULL},
+         &given.rows, NULL},
         {"baseline", 0, "PATH", "Also show the figures beside those of this earlier run",
-         option_text, &baseline_path, NULL},
+         option_text, &given.baseline_path, NULL},
         {0},
     },
 };
 
 /* The caller frees the result before it closes the reading. */
-static struct latency *measure(struct reading *reading, bool notes_gaps)
+static struct latency *measure(const struct latency_options *options, struct reading *reading,
+                               bool notes_gaps)
 {
     struct tally *tally = tally_new(reading->stream);
-    struct call_times *calls = call_times_new(reading->stream, (unsigned)rows);
+    struct call_times *calls = call_times_new(reading->stream, (unsigned)options->rows);
     struct span_times *spans = span_times_new(reading->stream);
     struct collector_times *collector = collector_times_new(reading->stream);
     reading_run(reading);
@@ -72,30 +77,30 @@ static void close_run(struct run *run)
     reading_close(&run->reading);
 }
 
-static bool read_baseline(struct run *run, GError **error)
+static bool read_baseline(const struct latency_options *options, struct run *run, GError **error)
 {
-    if (!reading_open_path(&run->reading, baseline_path, error))
+    if (!reading_open_path(&run->reading, options->baseline_path, error))
         return false;
-    run->latency = measure(&run->reading, true);
+    run->latency = measure(options, &run->reading, true);
     if (check_has_times(run->latency, error))
         return true;
-    g_prefix_error(error, "%s: ", baseline_path);
+    g_prefix_error(error, "%s: ", options->baseline_path);
     return false;
 }
 
-static bool read_source(struct run *run, const struct arguments *arguments, GError **error)
+static bool read_source(const struct latency_options *options, struct run *run,
+                        const struct arguments *arguments, GError **error)
 {
     set_for_program("LIBTRACE_LATENCY", "1");
     if (!reading_open(&run->reading, arguments, false, error))
         return false;
-    run->latency = measure(&run->reading, as_json);
+    run->latency = measure(options, &run->reading, options->as_json);
     return check_has_times(run->latency, error);
 }
 
-static void print_as_text(const struct run *run, const struct run *baseline)
+static void print_as_text(const struct run *run, const struct run *baseline, unsigned rows)
 {
-    print_latency_text(standard_output(), run->latency, run->reading.input->symbols,
-                       (unsigned)rows);
+    print_latency_text(standard_output(), run->latency, run->reading.input->symbols, rows);
     if (baseline->latency)
         print_latency_comparison(standard_output(), baseline->latency, run->latency);
 }
@@ -116,14 +121,16 @@ static void print_as_json(const struct run *run, const struct run *baseline)
 
 static int run_latency(const struct arguments *arguments, GError **error)
 {
-    if (as_json)
+    if (given.as_json)
         reserve_standard_output();
     struct run baseline = {0};
     struct run run = {0};
-    bool has_times =
-        (!baseline_path || read_baseline(&baseline, error)) && read_source(&run, arguments, error);
-    if (has_times)
-        (as_json ? print_as_json : print_as_text)(&run, &baseline);
+    bool has_times = (!given.baseline_path || read_baseline(&given, &baseline, error)) &&
+                     read_source(&given, &run, arguments, error);
+    if (has_times && given.as_json)
+        print_as_json(&run, &baseline);
+    else if (has_times)
+        print_as_text(&run, &baseline, (unsigned)given.rows);
     close_run(&run);
     close_run(&baseline);
     return has_times ? STATUS_DONE : STATUS_TROUBLE;
@@ -136,7 +143,7 @@ const struct command latency_command = {
     .description = "Gives percentiles, each thread's share of time in the allocator, and the "
                    "slowest calls. A program that is run here is timed; any other needs "
                    "LIBTRACE_LATENCY=1, except for its spans.\n" INPUT_DESCRIPTION,
-    .groups = {&latency_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&latency_group, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader latency -- ./prog", "Time a program's allocator calls."},

@@ -27,31 +27,10 @@ static bool counts_from_end(const struct filter_settings *settings)
     return settings->from.base == MOMENT_BEFORE_END || settings->to.base == MOMENT_BEFORE_END;
 }
 
-bool reading_open(struct reading *reading, const struct arguments *arguments, bool follow,
-                  GError **error)
+/* Takes over the input, also on failure. */
+static bool connect_input(struct reading *reading, struct input *input,
+                          const struct filter_settings *settings, GError **error)
 {
-    const struct filter_settings *settings = chosen_filters(error);
-    if (!settings)
-        return false;
-    if (arguments->program && counts_from_end(settings))
-        return fail(error,
-                    "a time before the end needs a finished trace; record the program first");
-    struct input *input = input_open(arguments, follow, error);
-    if (!input || !reading_connect(reading, input, error))
-        return false;
-    reading->runs_program = arguments->program != NULL;
-    return true;
-}
-
-bool reading_open_path(struct reading *reading, const char *path, GError **error)
-{
-    struct input *input = chosen_filters(error) ? input_open_path(path, error) : NULL;
-    return input && reading_connect(reading, input, error);
-}
-
-bool reading_connect(struct reading *reading, struct input *input, GError **error)
-{
-    const struct filter_settings *settings = chosen_filters(NULL);
     struct filter *filter = filter_new(settings, input->trace, input->symbols);
     *reading = (struct reading){
         .input = input,
@@ -67,6 +46,29 @@ bool reading_connect(struct reading *reading, struct input *input, GError **erro
     if (filter_wants_survey(filter))
         survey_threads(reading);
     return true;
+}
+
+bool reading_open(struct reading *reading, const struct arguments *arguments, bool follow,
+                  GError **error)
+{
+    const struct filter_settings *settings = chosen_filters(error);
+    if (!settings)
+        return false;
+    if (arguments->program && counts_from_end(settings))
+        return fail(error,
+                    "a time before the end needs a finished trace; record the program first");
+    struct input *input = input_open(arguments, follow, error);
+    if (!input || !connect_input(reading, input, settings, error))
+        return false;
+    reading->runs_program = arguments->program != NULL;
+    return true;
+}
+
+bool reading_open_path(struct reading *reading, const char *path, GError **error)
+{
+    const struct filter_settings *settings = chosen_filters(error);
+    struct input *input = settings ? input_open_path(path, error) : NULL;
+    return input && connect_input(reading, input, settings, error);
 }
 
 bool reading_was_interrupted(const struct reading *reading)

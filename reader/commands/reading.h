@@ -22,10 +22,6 @@ bool reading_open(struct reading *reading, const struct arguments *arguments, bo
 /* The same for one path, whatever other source the command line names. */
 bool reading_open_path(struct reading *reading, const char *path, GError **error);
 
-/* The same for an input that is open, which it takes over, also on failure. chosen_filters() must
- * have succeeded. */
-bool reading_connect(struct reading *reading, struct input *input, GError **error);
-
 /* Passes one batch to the stream, for a command that has a loop of its own. False when there is no
  * more, or the results can no longer be written; the caller then calls stream_finish(). */
 bool reading_advance(struct reading *reading);

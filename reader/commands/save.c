@@ -2,26 +2,40 @@
 #include "reader/base/output_file.h"
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
-#include "reader/commands/input_copy.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 #include "reader/commands/signals.h"
 #include "reader/exports/excerpt.h"
 
-static const char *output_path;
+struct save_options {
+    const char *output_path;
+};
 
-static const struct option_group save_options = {
+static struct save_options given;
+
+static const struct option_group save_group = {
     "Options",
     (const struct option_spec[]){
-        {"output", 'o', "FILE", "The file to write ('-' is stdout)", option_text, &output_path,
-         NULL},
+        {"output", 'o', "FILE", "The file to write ('-' is stdout)", option_text,
+         &given.output_path, NULL},
         {0},
     },
 };
 
+/* A program that we run must be seen to its end, whatever becomes of the file. */
 static bool should_go_on(const struct reading *reading, const struct trace_writer *writer)
 {
     return reading->runs_program || !(signals_interrupted() || trace_writer_error(writer));
+}
+
+static void copy_all(struct reading *reading, struct trace_writer *writer)
+{
+    struct source *source = reading->input->source;
+    while (!source->ended && should_go_on(reading, writer)) {
+        struct event events[STREAM_BATCH];
+        trace_writer_add(writer, events, source->operations->read(source, events, STREAM_BATCH));
+        input_attend(reading->input);
+    }
 }
 
 static bool copy_selection(struct reading *reading, struct trace_writer *writer, GError **error)
@@ -42,7 +56,7 @@ static bool write_trace(struct reading *reading, const struct output_file *file,
     if (filter->selects_blocks || filter->selects_times || filter->settings.processes)
         copied = copy_selection(reading, writer, error);
     else
-        input_write_all(reading->input, writer, reading->runs_program);
+        copy_all(reading, writer);
 
     if (copied && !trace_writer_error(writer) && !signals_interrupted())
         symbols_resolve_all(reading->input->symbols);
@@ -72,14 +86,14 @@ static bool save(const struct arguments *arguments, const struct output_file *fi
 
 static int run_save(const struct arguments *arguments, GError **error)
 {
-    if (!output_path) {
+    if (!given.output_path) {
         fail(error, "name the file to write: tracereader save -o FILE");
         return STATUS_TROUBLE;
     }
     const struct filter_settings *filters = chosen_filters(error);
     struct output_file file;
     if (!filters || !excerpt_supports(filters, error) ||
-        !output_file_open_replacement(&file, output_path, error))
+        !output_file_open_replacement(&file, given.output_path, error))
         return STATUS_TROUBLE;
 
     struct output_result result;
@@ -103,7 +117,7 @@ const struct command save_command = {
                    "replaced only if that succeeds, and may be the source itself. Filters make a "
                    "smaller file with the same figures as they give when reading; --from and "
                    "--thread cannot, and are refused.\n" INPUT_DESCRIPTION,
-    .groups = {&save_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&save_group, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader save -o run.trace", "Keep the newest trace."},

@@ -10,15 +10,19 @@
 
 enum { LARGEST_PORT = 65535, IDLE_US = 20 * 1000, LIVE_LAG_NS = 500 * 1000 * 1000 };
 
-static uint64_t port;
-static const char *address = "127.0.0.1";
-static const char *token_path;
-static char **host_names;
+struct serve_options {
+    uint64_t port;
+    const char *address;
+    const char *token_path;
+    char **host_names;
+};
+
+static struct serve_options given = {.address = "127.0.0.1"};
 
 static bool option_port(const struct option_spec *option, const char *text, GError **error)
 {
     return option_count(option, text, error) &&
-           (port <= LARGEST_PORT || fail(error, "the largest port is %d", LARGEST_PORT));
+           (given.port <= LARGEST_PORT || fail(error, "the largest port is %d", LARGEST_PORT));
 }
 
 static bool option_address(const struct option_spec *option, const char *text, GError **error)
@@ -28,29 +32,30 @@ static bool option_address(const struct option_spec *option, const char *text, G
     return option_text(option, text, error);
 }
 
-static const struct option_group serve_options = {
+static const struct option_group serve_group = {
     "Options",
     (const struct option_spec[]){
-        {"port", 0, "N", "Listen on this port; by default, on any that is free", option_port, &port,
-         NULL},
+        {"port", 0, "N", "Listen on this port; by default, on any that is free", option_port,
+         &given.port, NULL},
         {"bind", 0, "ADDRESS", "Listen on this address, and not on 127.0.0.1", option_address,
-         &address, NULL},
+         &given.address, NULL},
         {"allow-host", 0, "NAME", "Also answer under this host name; may be repeated", option_texts,
-         &host_names, NULL},
+         &given.host_names, NULL},
         {"token-file", 0, "FILE", "Take the token from this file, and not at random", option_text,
-         &token_path, NULL},
+         &given.token_path, NULL},
         {0},
     },
 };
 
-static void announce(const struct server *server, const char *token)
+static void announce(const struct serve_options *options, const struct server *server,
+                     const char *token)
 {
-    bool is_any = g_str_equal(address, "0.0.0.0");
-    if (!g_str_has_prefix(address, "127.") && !g_str_equal(address, "::1"))
+    bool is_any = g_str_equal(options->address, "0.0.0.0");
+    if (!g_str_has_prefix(options->address, "127.") && !g_str_equal(options->address, "::1"))
         print_note("other machines can reach this server, and nothing is encrypted");
     g_autofree char *query = g_strconcat("token=", token, NULL);
     g_autofree char *url =
-        g_uri_join(G_URI_FLAGS_NONE, "http", NULL, is_any ? "127.0.0.1" : address,
+        g_uri_join(G_URI_FLAGS_NONE, "http", NULL, is_any ? "127.0.0.1" : options->address,
                    (int)server_port(server), "/", query, NULL);
     print_note("serving until Ctrl-C; open this in a browser:");
     output_printf(standard_output(), "%s\n", url);
@@ -89,11 +94,13 @@ static void serve(struct reading *reading, struct publisher *publisher)
 }
 
 /* The server comes first, so that a port that is taken does not leave a program running. */
-static bool listen_and_serve(const struct arguments *arguments, struct publisher *publisher,
-                             const char *token, GError **error)
+static bool listen_and_serve(const struct serve_options *options, const struct arguments *arguments,
+                             struct publisher *publisher, const char *token, GError **error)
 {
-    struct server_settings settings = {
-        .address = address, .port = (unsigned)port, .token = token, .host_names = host_names};
+    struct server_settings settings = {.address = options->address,
+                                       .port = (unsigned)options->port,
+                                       .token = token,
+                                       .host_names = options->host_names};
     publisher_describe(publisher, &settings);
     struct server *server = server_start(&settings, error);
     if (!server)
@@ -104,7 +111,7 @@ static bool listen_and_serve(const struct arguments *arguments, struct publisher
     struct reading reading;
     bool opened = reading_open(&reading, arguments, true, error);
     if (opened) {
-        announce(server, token);
+        announce(options, server, token);
         serve(&reading, publisher);
         reading_close(&reading);
     }
@@ -116,11 +123,11 @@ static int run_serve(const struct arguments *arguments, GError **error)
 {
     if (!page_is_available(error))
         return STATUS_TROUBLE;
-    g_autofree char *token = access_token_new(token_path, error);
+    g_autofree char *token = access_token_new(given.token_path, error);
     if (!token)
         return STATUS_TROUBLE;
     struct publisher *publisher = publisher_new();
-    bool served = listen_and_serve(arguments, publisher, token, error);
+    bool served = listen_and_serve(&given, arguments, publisher, token, error);
     publisher_free(publisher);
     return served ? STATUS_DONE : STATUS_TROUBLE;
 }
@@ -133,8 +140,7 @@ const struct command serve_command = {
                    "threads and latencies. It also serves /metrics for Prometheus and "
                    "/debug/pprof/heap for pprof. Whatever shows stacks needs the token in that "
                    "address.\n" INPUT_DESCRIPTION,
-    .groups = {&serve_options, &analysis_options, &input_options, &tracing_options,
-               &filter_options},
+    .groups = {&serve_group, &analysis_options, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader serve -- ./prog", "Watch a program's heap while you use it."},

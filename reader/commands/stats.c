@@ -8,22 +8,26 @@
 
 enum { SHORTEST_INTERVAL_NS = 1000000 };
 
-static bool as_json;
-static uint64_t interval_ns;
+struct stats_options {
+    bool as_json;
+    uint64_t interval_ns;
+};
+
+static struct stats_options given;
 
 static bool option_interval(const struct option_spec *option, const char *text, GError **error)
 {
-    return option_duration(option, text, error) &&
-           (interval_ns >= SHORTEST_INTERVAL_NS || fail(error, "the shortest interval is 1ms"));
+    return option_duration(option, text, error) && (given.interval_ns >= SHORTEST_INTERVAL_NS ||
+                                                    fail(error, "the shortest interval is 1ms"));
 }
 
-static const struct option_group stats_options = {
+static const struct option_group stats_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON", option_flag, &as_json, NULL},
+        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
         {"interval", 0, "TIME",
          "Print a line of counters this often, and follow running processes until Ctrl-C",
-         option_interval, &interval_ns, NULL},
+         option_interval, &given.interval_ns, NULL},
         {0},
     },
 };
@@ -56,6 +60,7 @@ static void print_as_text(struct reading *reading)
 struct ticker {
     struct tally *tally;
     struct tick_table table;
+    bool as_json;
     uint64_t live_from_ns;   /* later ticks are in the present; UINT64_MAX for a recording */
     uint64_t shown_after_ns; /* earlier ticks are not printed */
 };
@@ -65,7 +70,7 @@ static void print_tick(struct ticker *ticker, bool totals_current)
     struct stats *stats = stats_new(ticker->tally, totals_current);
     if (stats->times.to_ns < ticker->shown_after_ns)
         skip_tick_row(&ticker->table, stats);
-    else if (as_json)
+    else if (ticker->as_json)
         print_stats_tick_json(standard_output(), stats);
     else
         print_tick_row(&ticker->table, stats);
@@ -78,7 +83,7 @@ static void take_tick(void *state, uint64_t time_ns)
     print_tick(ticker, time_ns >= ticker->live_from_ns);
 }
 
-static void print_ticks(struct reading *reading)
+static void print_ticks(const struct stats_options *options, struct reading *reading)
 {
     const struct input *input = reading->input;
     uint64_t now_ns = (uint64_t)g_get_monotonic_time() * 1000;
@@ -87,11 +92,12 @@ static void print_ticks(struct reading *reading)
     struct ticker ticker = {
         .tally = tally_new(reading->stream),
         .table = {.out = standard_output()},
+        .as_json = options->as_json,
         .live_from_ns = input->live ? now_ns : UINT64_MAX,
         .shown_after_ns = skips_past ? now_ns : 0,
     };
-    uint64_t earliest_ns = ticker.shown_after_ns - MIN(interval_ns, ticker.shown_after_ns);
-    stream_set_ticker(reading->stream, interval_ns, earliest_ns, take_tick, &ticker);
+    uint64_t earliest_ns = ticker.shown_after_ns - MIN(options->interval_ns, ticker.shown_after_ns);
+    stream_set_ticker(reading->stream, options->interval_ns, earliest_ns, take_tick, &ticker);
     while (reading_advance(reading))
         continue;
 
@@ -104,15 +110,15 @@ static void print_ticks(struct reading *reading)
 
 static int run_stats(const struct arguments *arguments, GError **error)
 {
-    if (as_json)
+    if (given.as_json)
         reserve_standard_output();
     struct reading reading;
-    if (!reading_open(&reading, arguments, interval_ns != 0, error))
+    if (!reading_open(&reading, arguments, given.interval_ns != 0, error))
         return STATUS_TROUBLE;
-    reading.input->shows_progress &= !interval_ns;
-    if (interval_ns)
-        print_ticks(&reading);
-    else if (as_json)
+    reading.input->shows_progress &= !given.interval_ns;
+    if (given.interval_ns)
+        print_ticks(&given, &reading);
+    else if (given.as_json)
         print_as_json(&reading);
     else
         print_as_text(&reading);
@@ -127,7 +133,7 @@ const struct command stats_command = {
     .description = "Shows on one screen how much memory was used, by which process and from "
                    "where, and whether the trace is complete. A figure that cannot be known is "
                    "shown as unknown, or null.\n" INPUT_DESCRIPTION,
-    .groups = {&stats_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&stats_group, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader stats -- make -j2", "Run a build, and rank its processes by memory."},

@@ -3,22 +3,26 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
 
-static bool as_json;
-static uint64_t rows = 100;
+struct tasks_options {
+    bool as_json;
+    uint64_t rows;
+};
 
-static const struct option_group tasks_options = {
+static struct tasks_options given = {.rows = 100};
+
+static const struct option_group tasks_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON, with every task", option_flag, &as_json, NULL},
-        {"top", 0, "N", "Show this many rows of each list (100); 0 shows all", option_count, &rows,
-         NULL},
+        {"json", 0, NULL, "Print JSON, with every task", option_flag, &given.as_json, NULL},
+        {"top", 0, "N", "Show this many rows of each list (100); 0 shows all", option_count,
+         &given.rows, NULL},
         {0},
     },
 };
 
 static int run_tasks(const struct arguments *arguments, GError **error)
 {
-    if (as_json)
+    if (given.as_json)
         reserve_standard_output();
     struct reading reading;
     if (!reading_open(&reading, arguments, false, error))
@@ -28,10 +32,10 @@ static int run_tasks(const struct arguments *arguments, GError **error)
     reading_run(&reading);
     tasks_finish(tasks);
 
-    if (as_json)
+    if (given.as_json)
         print_tasks_json(standard_output(), reading.input->trace, tasks);
     else
-        print_tasks_text(standard_output(), reading.input->trace, tasks, rows);
+        print_tasks_text(standard_output(), reading.input->trace, tasks, given.rows);
     print_gap_notes(tally);
     tasks_free(tasks);
     tally_free(tally);
@@ -46,7 +50,7 @@ const struct command tasks_command = {
     .description = "Shows the tree of tasks, with the time that each was busy and waiting and the "
                    "memory that it allocated. Those that should have resolved and did not come "
                    "first.\n" INPUT_DESCRIPTION,
-    .groups = {&tasks_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&tasks_group, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader tasks -- examples/fibers", "Run a program, and see its tasks."},

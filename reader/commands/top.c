@@ -25,20 +25,24 @@ enum {
     READING_TO_DRAWING = 3 /* the least time for reading, as a multiple of that for drawing */
 };
 
-static uint64_t interval_ns;
+struct top_options {
+    uint64_t interval_ns;
+};
+
+static struct top_options given;
 
 static bool option_interval(const struct option_spec *option, const char *text, GError **error)
 {
     return option_duration(option, text, error) &&
-           (interval_ns >= SHORTEST_INTERVAL_MS * MILLISECOND_NS ||
+           (given.interval_ns >= SHORTEST_INTERVAL_MS * MILLISECOND_NS ||
             fail(error, "the shortest interval is %dms", SHORTEST_INTERVAL_MS));
 }
 
-static const struct option_group top_options = {
+static const struct option_group top_group = {
     "Options",
     (const struct option_spec[]){
         {"interval", 'd', "TIME", "Update this often (0.5s; without a terminal, 1s)",
-         option_interval, &interval_ns, NULL},
+         option_interval, &given.interval_ns, NULL},
         {0},
     },
 };
@@ -47,11 +51,13 @@ struct session {
     struct reading reading;
     struct watch *watch;
     struct program_output *output; /* or NULL */
+    uint64_t interval_ns;
     uint64_t events_at_last_round;
     uint64_t next_look_ns;
 };
 
-static const struct terminal *terminal; /* NULL for plain lines */
+/* NULL for plain lines. Not in the session, because leave_screen() also runs at exit. */
+static const struct terminal *terminal;
 
 static uint64_t now_ns(void)
 {
@@ -115,7 +121,7 @@ static void run_plain(struct session *session)
         if (watch->is_behind || !watch->now->stats->processes->len)
             continue;
         print_plain_lines(watch);
-        session->next_look_ns = now_ns() + interval_ns;
+        session->next_look_ns = now_ns() + session->interval_ns;
     }
     print_plain_lines(watch);
     print_gap_notes(watch->analysis->tally);
@@ -130,7 +136,7 @@ static void update_screen(struct session *session, struct screen *screen)
     uint64_t end_ns = now_ns();
     /* A first look at a large program's symbols is slow, and says nothing of the next. */
     uint64_t pause_ns = MIN(READING_TO_DRAWING * (end_ns - start_ns), SECOND_NS);
-    session->next_look_ns = MAX(start_ns + interval_ns, end_ns + pause_ns);
+    session->next_look_ns = MAX(start_ns + session->interval_ns, end_ns + pause_ns);
 }
 
 static void take_keys(struct session *session, struct screen *screen, int wait_ms)
@@ -233,9 +239,8 @@ static int run_top(const struct arguments *arguments, GError **error)
 {
     standard_output(); /* it must learn of the terminal before that is diverted */
     terminal = terminal_find();
-    if (!interval_ns)
-        interval_ns = terminal ? SECOND_NS / 2 : SECOND_NS;
-    struct session session = {0};
+    uint64_t usual_ns = terminal ? SECOND_NS / 2 : SECOND_NS;
+    struct session session = {.interval_ns = given.interval_ns ?: usual_ns};
     bool opened = open_session(&session, arguments, error);
     if (opened) {
         struct reading *reading = &session.reading;
@@ -257,7 +262,7 @@ const struct command top_command = {
                    "and latency. The keys are those of htop, and F1 lists them. Quitting ends a "
                    "program that was run with '--', and no other. Without a terminal, it prints "
                    "plain lines.\n" INPUT_DESCRIPTION,
-    .groups = {&top_options, &analysis_options, &input_options, &tracing_options, &filter_options},
+    .groups = {&top_group, &analysis_options, &input_options, &tracing_options, &filter_options},
     .examples =
         {
             {"tracereader top -p 1234", "Watch a running, preloaded process."},

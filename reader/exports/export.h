@@ -39,7 +39,6 @@ struct export_job;
 struct export_operations {
     bool (*advance)(struct export_job *job);
     struct profile *(*read_profile)(struct export_job *job, GError **error);
-    bool (*rewind)(struct export_job *job, GError **error);
     bool (*publish)(struct export_job *job, GError **error);
 };
 
@@ -70,7 +69,6 @@ struct export_format {
     const char *extensions[MOST_EXTENSIONS]; /* such as ".svg": those that mean only this format */
     unsigned options;                        /* enum export_options */
     bool binary;                             /* so it is not written to a terminal */
-    bool reads_twice;                        /* it calls export_rewind() */
 
     /* Set by a format that writes a folder: whether an earlier export may have left this file. */
     output_folder_test *owns_file;
@@ -112,13 +110,6 @@ static inline void export_read(struct export_job *job)
 static inline struct profile *export_read_profile(struct export_job *job, GError **error)
 {
     return job->operations->read_profile(job, error);
-}
-
-/* After export_read(), starts again on the same events with the same ids. The job's trace, symbols,
- * stream and analyses are freed and replaced, so first free whatever refers to them. */
-static inline bool export_rewind(struct export_job *job, GError **error)
-{
-    return job->operations->rewind(job, error);
 }
 
 /* Puts what has been written in the file's place at once, and starts an empty job->out, which will
