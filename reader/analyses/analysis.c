@@ -120,11 +120,14 @@ static const char *why_unknown(unsigned gaps)
     return "No allocator call was traced.";
 }
 
-static const char *caveat_of(const struct profile *profile, unsigned gaps)
+static const char *caveat_of(const struct profile *profile, const struct figures *all)
 {
+    unsigned gaps = all->gaps;
     const GArray *sites = profile->main.sites;
     if (profile->certainty == ANSWER_UNKNOWN)
         return why_unknown(gaps);
+    if (all->filter_in_doubt)
+        return "--function could not judge every stack, so these figures may be too low.";
     if (profile->certainty == ANSWER_AT_LEAST)
         return "Some calls are missing from the trace, so these figures are lower bounds.";
     if (profile->certainty == ANSWER_ESTIMATED && gaps & (GAP_PAUSED | GAP_COUNTERS))
@@ -156,12 +159,14 @@ struct profile *analysis_profile(struct analysis *analysis, const struct metric 
     struct stats *stats = stats_new(analysis->tally, false);
     struct profile *profile = profile_new(metric);
     profile->certainty = certainty_of(analysis, stats, metric->needs);
+    if (profile->certainty == ANSWER_EXACT && stats->all.filter_in_doubt)
+        profile->certainty = ANSWER_AT_LEAST;
     if (profile->certainty == ANSWER_ESTIMATED)
         profile->sample_interval = stats->all.sample_interval;
     if (profile->certainty != ANSWER_UNKNOWN)
         collect(analysis, profile);
     profile_sort(profile);
-    profile->caveat = caveat_of(profile, stats->all.gaps);
+    profile->caveat = caveat_of(profile, &stats->all);
     stats_free(stats);
     return profile;
 }

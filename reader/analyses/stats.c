@@ -108,6 +108,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .events = tally->events,
         .lost_events = coverage.lost_events,
         .uncounted_loss = coverage.uncounted_loss,
+        .filter_in_doubt = filter_doubt(filter) != NULL,
         .threads = threads_seen,
         .live_blocks = figure(history_known, tally->blocks + tally->left_blocks),
         .live_bytes = figure(history_known, tally->memory.heap.level + tally->left_bytes),
@@ -218,6 +219,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         all->events += part->events;
         all->lost_events += part->lost_events;
         all->uncounted_loss |= part->uncounted_loss;
+        all->filter_in_doubt |= part->filter_in_doubt;
         all->threads += part->threads;
         all->sample_interval = MAX(all->sample_interval, part->sample_interval);
         raise_peak_rss(all, part->peak_rss_bytes.value);
@@ -305,8 +307,9 @@ void stats_free(struct stats *stats)
 
 bool figures_are_complete(const struct figures *figures)
 {
-    return !figures->uncounted_loss && !(figures->gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED |
-                                                          GAP_UNTRACED | GAP_MISSED_SAMPLES));
+    return !figures->uncounted_loss && !figures->filter_in_doubt &&
+           !(figures->gaps &
+             (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED | GAP_MISSED_SAMPLES));
 }
 
 bool mappings_outweigh_heap(const struct figures *figures)

@@ -25,7 +25,8 @@ enum gap {
 struct figures {
     unsigned gaps; /* enum gap */
     uint64_t events, lost_events, threads;
-    bool uncounted_loss; /* OCaml's events are missing too, and `lost_events` leaves them out */
+    bool uncounted_loss;  /* OCaml's events are missing too, and `lost_events` leaves them out */
+    bool filter_in_doubt; /* see filter_doubt() */
     uint64_t sample_interval; /* the longest mean gap behind an estimate; 0 if not sampled */
     struct figure allocations, frees, bytes_allocated;
     struct figure peak_bytes, peak_time_ns, peak_mapped_bytes, peak_rss_bytes;
@@ -68,7 +69,7 @@ struct stats {
 struct stats *stats_new(const struct tally *tally, bool totals_current);
 void stats_free(struct stats *stats);
 
-/* No event was lost, damaged, missed in a pause or never traced. */
+/* No event was lost, damaged, missed in a pause, never traced or left out by a filter in doubt. */
 bool figures_are_complete(const struct figures *figures);
 
 /* Less memory than this is not worth a remark. */

@@ -92,6 +92,9 @@ bool excerpt_finish(struct excerpt *excerpt, GError **error)
     stats_free(stats);
     tally_free(excerpt->tally);
     g_free(excerpt);
+    if (filter_doubt(filter))
+        return fail(error, "%s. The file's figures could be too low, so save without it",
+                    filter_doubt(filter));
     return known || fail(error, "the trace lacks some calls, so totals for a part of it cannot be "
                                 "known; save it with no filter but --process");
 }

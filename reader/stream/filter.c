@@ -4,9 +4,20 @@
 
 #include "reader/base/text.h"
 #include "reader/stream/function_match.h"
+#include "reader/stream/installed_code.h"
 #include "reader/symbols/places.h"
 
-enum verdict { UNDECIDED, TAKEN, REFUSED };
+/* On a frame or a stack. A stack has the highest verdict of its frames. */
+enum verdict {
+    NOT_JUDGED,
+    REFUSED,
+    /* Refused too, but the function may be there unseen. */
+    DOUBT_UNNAMED,
+    DOUBT_NO_UNWIND,
+    DOUBT_CUT,
+    DOUBT_NO_STACK,
+    TAKEN,
+};
 
 /* The kernel cuts a thread's name to this length. */
 enum { LONGEST_THREAD_NAME = 15 };
@@ -24,6 +35,7 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
         .symbols = symbols,
         .stack_verdicts = g_byte_array_new(),
         .frame_verdicts = g_byte_array_new(),
+        .matched = g_hash_table_new(NULL, NULL),
     };
     return filter;
 }
@@ -32,6 +44,7 @@ void filter_free(struct filter *filter)
 {
     g_byte_array_unref(filter->stack_verdicts);
     g_byte_array_unref(filter->frame_verdicts);
+    g_hash_table_unref(filter->matched);
     g_clear_pointer(&filter->surveyed_threads, g_hash_table_unref);
     g_free(filter);
 }
@@ -60,24 +73,29 @@ static bool process_matches(const struct process *process, const char *wanted)
 
 bool filter_takes_process(struct filter *filter, const struct process *process)
 {
-    char **wanted = filter->settings.processes;
-    while (wanted && *wanted && !process_matches(process, *wanted))
-        wanted++;
-    bool taken = !wanted || *wanted;
-    filter->found_process |= taken;
+    bool taken = !filter->settings.processes;
+    for (char **wanted = filter->settings.processes; wanted && *wanted; wanted++) {
+        if (process_matches(process, *wanted)) {
+            g_hash_table_add(filter->matched, *wanted);
+            taken = true;
+        }
+    }
     return taken;
 }
 
-static bool thread_matches(const struct trace *trace, const struct thread *thread,
-                           char *const *wanted)
+static bool thread_matches(struct filter *filter, const struct trace *trace,
+                           const struct thread *thread)
 {
     const char *name = trace_thread_name(trace, thread);
-    for (; *wanted; wanted++) {
+    bool matches = false;
+    for (char **wanted = filter->settings.threads; *wanted; wanted++) {
         bool was_cut = strlen(name) == LONGEST_THREAD_NAME && g_str_has_prefix(*wanted, name);
-        if (is_number(*wanted, thread->tid) || g_str_equal(*wanted, name) || was_cut)
-            return true;
+        if (is_number(*wanted, thread->tid) || g_str_equal(*wanted, name) || was_cut) {
+            g_hash_table_add(filter->matched, *wanted);
+            matches = true;
+        }
     }
-    return false;
+    return matches;
 }
 
 bool filter_wants_survey(const struct filter *filter)
@@ -100,74 +118,98 @@ void filter_take_survey(struct filter *filter, const struct trace *surveyed)
     filter->surveyed_threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t id = 0; id < surveyed->threads->len; id++) {
         const struct thread *thread = trace_thread(surveyed, id);
-        if (thread_matches(surveyed, thread, filter->settings.threads))
+        if (thread_matches(filter, surveyed, thread))
             g_hash_table_add(filter->surveyed_threads, thread_key(surveyed, thread));
     }
 }
 
 bool filter_takes_thread(struct filter *filter, const struct thread *thread)
 {
-    bool taken = true;
-    if (filter->surveyed_threads) {
-        g_autofree char *key = thread_key(filter->trace, thread);
-        taken = g_hash_table_contains(filter->surveyed_threads, key);
-    } else if (filter->settings.threads) {
-        taken = thread_matches(filter->trace, thread, filter->settings.threads);
-    }
-    filter->found_thread |= taken;
-    return taken;
+    if (!filter->surveyed_threads)
+        return !filter->settings.threads || thread_matches(filter, filter->trace, thread);
+    g_autofree char *key = thread_key(filter->trace, thread);
+    return g_hash_table_contains(filter->surveyed_threads, key);
 }
 
 static uint8_t *verdict_on(GByteArray *verdicts, uint32_t id)
 {
-    static const uint8_t undecided = UNDECIDED;
+    static const uint8_t not_judged = NOT_JUDGED;
     while (verdicts->len <= id)
-        g_byte_array_append(verdicts, &undecided, 1);
+        g_byte_array_append(verdicts, &not_judged, 1);
     return &verdicts->data[id];
 }
 
-static bool frame_matches(const struct filter *filter, uint32_t frame)
+static enum verdict judge_place(struct filter *filter, const struct place *place)
 {
-    struct place_walk walk = places_of_frame(filter->trace, filter->symbols, frame);
-    for (struct place place; next_place(&walk, &place);) {
-        g_autofree char *name = place_function_name(&place);
-        for (char **wanted = filter->settings.functions; *wanted; wanted++)
-            if (!place_is_marker(&place) && function_matches(name, *wanted))
-                return true;
+    if (place_is_marker(place))
+        return place->frame->kind == FRAME_CUT ? DOUBT_CUT : DOUBT_NO_UNWIND;
+    /* Nearly every stack passes through a stripped libc. A distribution's code is asked for by the
+     * names that it exports; any other matches nothing, which filter_misses() reports. */
+    bool lacks_name = !place->location.function && !module_is_installed(place->module);
+    g_autofree char *name = place_function_name(place);
+    enum verdict verdict = REFUSED;
+    for (char **wanted = filter->settings.functions; *wanted; wanted++) {
+        if (function_matches(name, *wanted)) {
+            g_hash_table_add(filter->matched, *wanted);
+            verdict = TAKEN;
+        } else if (lacks_name && !strstr(*wanted, "+0x")) {
+            verdict = MAX(verdict, DOUBT_UNNAMED);
+        }
     }
-    return false;
+    return verdict;
 }
 
-static bool takes_frame(struct filter *filter, uint32_t frame)
+static enum verdict judge_frame(struct filter *filter, uint32_t frame)
 {
     uint8_t *verdict = verdict_on(filter->frame_verdicts, frame);
-    if (*verdict == UNDECIDED)
-        *verdict = frame_matches(filter, frame) ? TAKEN : REFUSED;
-    return *verdict == TAKEN;
+    if (*verdict != NOT_JUDGED)
+        return *verdict;
+    struct place_walk walk = places_of_frame(filter->trace, filter->symbols, frame);
+    for (struct place place; next_place(&walk, &place);) {
+        enum verdict on_place = judge_place(filter, &place);
+        *verdict = MAX(*verdict, on_place);
+    }
+    return *verdict;
 }
 
-static bool takes_stack(struct filter *filter, uint32_t stack)
+/* It goes on past a match, since a caller may be all that another of the functions matches. */
+static enum verdict judge_stack(struct filter *filter, uint32_t stack)
 {
+    if (stack == NO_STACK)
+        return DOUBT_NO_STACK;
     uint8_t *verdict = verdict_on(filter->stack_verdicts, stack);
-    while (*verdict == UNDECIDED) {
+    /* A caller's id is smaller than its callee's, so the array holds all of these. */
+    const uint8_t *known = filter->stack_verdicts->data;
+    enum verdict highest = REFUSED;
+    while (stack != NO_STACK && known[stack] == NOT_JUDGED) {
         struct stack_node node = trace_stack(filter->trace, stack);
-        if (stack == NO_STACK)
-            *verdict = REFUSED;
-        else if (takes_frame(filter, node.frame))
-            *verdict = TAKEN;
-        else
-            *verdict = filter->stack_verdicts->data[node.caller];
+        enum verdict on_frame = judge_frame(filter, node.frame);
+        highest = MAX(highest, on_frame);
         stack = node.caller;
     }
-    filter->found_function |= *verdict == TAKEN;
-    return *verdict == TAKEN;
+    return *verdict = MAX(highest, known[stack]);
 }
 
 bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack)
 {
     const struct filter_settings *settings = &filter->settings;
-    return (!settings->functions || takes_stack(filter, stack)) && size >= settings->min_size &&
-           size <= settings->max_size;
+    enum verdict verdict = settings->functions ? judge_stack(filter, stack) : TAKEN;
+    if (size < settings->min_size || size > settings->max_size)
+        return false;
+    if (verdict != TAKEN)
+        filter->gravest_refusal = MAX(filter->gravest_refusal, verdict);
+    return verdict == TAKEN;
+}
+
+const char *filter_doubt(const struct filter *filter)
+{
+    static const char *const doubts[TAKEN] = {
+        [DOUBT_UNNAMED] = "--function cannot judge frames that have no symbols",
+        [DOUBT_NO_UNWIND] = "--function cannot judge stacks that could not be unwound to their end",
+        [DOUBT_CUT] = "--function cannot judge stacks that were cut; raise LIBTRACE_DEPTH",
+        [DOUBT_NO_STACK] = "--function cannot judge blocks that have no stack; trace in full mode",
+    };
+    return doubts[filter->gravest_refusal];
 }
 
 bool filter_thins_calls(const struct filter *filter)
@@ -175,23 +217,36 @@ bool filter_thins_calls(const struct filter *filter)
     return filter->selects_blocks || filter->selects_times || filter->settings.threads;
 }
 
-static void note_miss(const struct filter *filter, char **wanted, const char *what,
-                      const char *advice)
+static void add_misses(const struct filter *filter, GPtrArray *misses, char **wanted,
+                       const char *what, const char *advice)
 {
-    g_autofree char *all = g_strjoinv("' or '", wanted);
-    trace_note(filter->trace, "no %s matches '%s'%s", what, all, advice);
+    for (; wanted && *wanted; wanted++)
+        if (!g_hash_table_contains(filter->matched, *wanted))
+            g_ptr_array_add(misses, g_strdup_printf("no %s matches '%s'%s", what, *wanted, advice));
+}
+
+GPtrArray *filter_misses(const struct filter *filter)
+{
+    const struct filter_settings *settings = &filter->settings;
+    GPtrArray *misses = g_ptr_array_new_with_free_func(g_free);
+    /* Each filter sees only what those before it took, so only the first to miss is at fault. */
+    add_misses(filter, misses, settings->processes, "process", "");
+    if (!misses->len)
+        add_misses(filter, misses, settings->threads, "thread", "");
+    if (!misses->len && !filter->found_heap)
+        add_misses(filter, misses, (char *[]){settings->heap, NULL}, "named heap",
+                   "; 'stats' lists them");
+    if (!misses->len)
+        add_misses(filter, misses, settings->functions, "function in an allocation's stack",
+                   "; for part of a name, put * around it");
+    return misses;
 }
 
 void filter_note_misses(const struct filter *filter)
 {
-    const struct filter_settings *settings = &filter->settings;
-    if (settings->processes && !filter->found_process)
-        note_miss(filter, settings->processes, "process", "");
-    else if (settings->threads && !filter->found_thread)
-        note_miss(filter, settings->threads, "thread", "");
-    else if (settings->heap && !filter->found_heap)
-        note_miss(filter, (char *[]){settings->heap, NULL}, "named heap", "; 'stats' lists them");
-    else if (settings->functions && !filter->found_function)
-        note_miss(filter, settings->functions, "function in an allocation's stack",
-                  "; for part of a name, put * around it");
+    g_autoptr(GPtrArray) misses = filter_misses(filter);
+    for (unsigned i = 0; i < misses->len; i++)
+        trace_note(filter->trace, "%s", (char *)misses->pdata[i]);
+    if (filter_doubt(filter))
+        trace_note(filter->trace, "blocks may be missing: %s", filter_doubt(filter));
 }

@@ -34,7 +34,9 @@ struct filter {
     struct symbols *symbols;
     GByteArray *stack_verdicts, *frame_verdicts;
     GHashTable *surveyed_threads;
-    bool found_process, found_thread, found_function, found_heap;
+    GHashTable *matched; /* the entries of the settings' lists that have matched, by address */
+    bool found_heap;
+    uint8_t gravest_refusal; /* of a block by its stack: enum verdict, in filter.c */
 };
 
 /* The lists in `settings` must outlast the filter. `symbols` is only used for functions. */
@@ -64,5 +66,12 @@ static inline bool filter_ends_early(const struct filter *filter)
     return filter->settings.to.base != MOMENT_UNSET;
 }
 
-/* Adds a note to the trace for each list that matched nothing. */
+/* Why a block that was left out may have belonged, as a clause; or NULL if none may. With a doubt,
+ * every figure is a lower bound. */
+const char *filter_doubt(const struct filter *filter);
+
+/* A new array with a clause of raw text for each name that has matched nothing so far. */
+GPtrArray *filter_misses(const struct filter *filter);
+
+/* Adds the misses and the doubt to the trace's notes. */
 void filter_note_misses(const struct filter *filter);

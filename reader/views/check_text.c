@@ -93,12 +93,19 @@ static void print_limit(const struct page *page, enum limit limit)
     print_doubts(page, result->findings, over);
 }
 
-GPtrArray *describe_verdict_limits(const struct verdict *verdict)
+static GPtrArray *describe_unchecked(const struct verdict *verdict)
 {
     GPtrArray *lines = describe_gaps(verdict->stats);
     if (verdict->lacks_status)
         g_ptr_array_add(lines, g_strdup("The exit status is not in the trace, and was not checked. "
                                         "It is for a program run by 'check' or 'record'."));
+    return lines;
+}
+
+GPtrArray *describe_verdict_limits(const struct verdict *verdict)
+{
+    GPtrArray *lines = describe_unchecked(verdict);
+    g_ptr_array_extend_and_steal(lines, filter_misses(verdict->stats->filter));
     return lines;
 }
 
@@ -118,7 +125,12 @@ static void print_run(const struct page *page)
         output_text(out, verdict->stats->all.gaps ? "the trace does not cover the whole run\n"
                                                   : "the filters select no process\n");
     }
-    g_autoptr(GPtrArray) gaps = describe_verdict_limits(verdict);
+    for (unsigned i = 0; i < verdict->filter_misses->len; i++) {
+        print_status(out, false);
+        output_safe(out, verdict->filter_misses->pdata[i]);
+        output_char(out, '\n');
+    }
+    g_autoptr(GPtrArray) gaps = describe_unchecked(verdict);
     print_sentences(out, gaps);
 }
 

@@ -87,6 +87,9 @@ GPtrArray *describe_gaps(const struct stats *stats)
         g_ptr_array_add(lines,
                         g_strdup("An unknown number of OCaml's events were overwritten, or "
                                  "missed in a pause. OCAMLRUNPARAM=e=20 enlarges its rings."));
+    if (all->filter_in_doubt)
+        g_ptr_array_add(
+            lines, g_strdup_printf("Figures may be too low: %s.", filter_doubt(stats->filter)));
     for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
         if (all->gaps & sentences[i].gap)
             g_ptr_array_add(lines, g_strdup(sentences[i].sentence));

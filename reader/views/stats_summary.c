@@ -108,7 +108,8 @@ static void print_still_allocated(struct output *out, const struct stats *stats)
 
 static void print_calls(struct output *out, const struct figures *all)
 {
-    bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED));
+    bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED)) &&
+                 !all->filter_in_doubt;
     struct figure bytes = {.known = exact || all->allocations.value,
                            .value = all->bytes_allocated.value};
     if (!begin_row(out, "Total allocated", bytes))

@@ -166,6 +166,8 @@ static void judge_process(const struct check *check, struct verdict *verdict, en
     struct limit_verdict *result = &verdict->by_limit[limit];
     struct finding finding = {.process = entry->process};
     bool applies = measurers[limit](check, &entry->figures, &finding);
+    if (!finding.doubt && limit != LIMIT_RSS)
+        finding.doubt = filter_doubt(verdict->stats->filter);
     bool is_over = finding.value > check->limits.most[limit];
     if (is_over)
         finding.doubt = NULL;
@@ -211,7 +213,9 @@ struct verdict *check_verdict(struct check *check)
     judge_programs(verdict, stats->trace);
     verdict->misses_processes =
         !stats->processes->len || stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED);
-    verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes;
+    verdict->filter_misses = filter_misses(stats->filter);
+    verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes &&
+                      !verdict->filter_misses->len;
 
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         struct limit_verdict *result = &verdict->by_limit[limit];
@@ -233,6 +237,7 @@ void verdict_free(struct verdict *verdict)
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         g_array_unref(verdict->by_limit[limit].findings);
     g_ptr_array_unref(verdict->failed_programs);
+    g_ptr_array_unref(verdict->filter_misses);
     stats_free(verdict->stats);
     g_free(verdict);
 }

@@ -43,7 +43,9 @@ static bool anything_runs(const struct analysis *analysis)
 static void write_headline(const struct analysis *analysis, struct profile *profile)
 {
     bool runs = anything_runs(analysis);
-    if (!profile->main.total.blocks && profile->sample_interval)
+    if (!profile->main.total.blocks && profile->certainty == ANSWER_AT_LEAST)
+        profile_set_headline(profile, "No leak was seen, but not every block was.");
+    else if (!profile->main.total.blocks && profile->sample_interval)
         profile_set_headline(
             profile, "No sampled block is still allocated; leaks of up to %s could be missed.",
             format_bytes(estimate_largest_error(0, profile->sample_interval)).text);
