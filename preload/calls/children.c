@@ -1,14 +1,8 @@
 #include "preload/calls/children.h"
 
 #include "preload/lifecycle/thread.h"
-#include "preload/system/text.h"
+#include "preload/system/environment.h"
 #include "ringbuf/write/tables.h"
-
-bool environment_drops_preload(char *const *environment)
-{
-    const char *preloaded = environment_value(environment, "LD_PRELOAD");
-    return !preloaded || !text_contains(preloaded, "libtrace");
-}
 
 void children_note_start(const struct child *child, const struct walk_origin *origin)
 {

@@ -15,5 +15,3 @@ void children_note_start(const struct child *child, const struct walk_origin *or
 
 void children_note_failed_start(int32_t pid);
 void children_note_killed(int32_t pid, int signal);
-
-bool environment_drops_preload(char *const *environment);

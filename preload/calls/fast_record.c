@@ -14,7 +14,7 @@ void write_fast_record_slowly(struct lane *lane, enum ring_record_kind kind, enu
     ring_lane_write_heap(&lane->writer, &record);
 }
 
-void plain_free(void *block, enum trace_call call)
+void fast_record_free(void *block, enum trace_call call)
 {
     static const struct ring_stack no_stack;
     struct lane *lane = lane_enter();

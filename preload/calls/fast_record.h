@@ -10,8 +10,8 @@ void write_fast_record_slowly(struct lane *lane, enum ring_record_kind kind, enu
                               void *block, size_t size, const struct ring_stack *stack);
 
 /* `block` may be NULL. */
-ALWAYS_INLINE void *record_plain_allocation(enum trace_call call, void *block, size_t size,
-                                            const struct walk_origin *origin)
+ALWAYS_INLINE void *fast_record_allocation(enum trace_call call, void *block, size_t size,
+                                           const struct walk_origin *origin)
 {
     if (__builtin_expect(!block, 0))
         return NULL;
@@ -31,4 +31,4 @@ ALWAYS_INLINE void *record_plain_allocation(enum trace_call call, void *block, s
 }
 
 /* Records a free, and then makes it. */
-void plain_free(void *block, enum trace_call call);
+void fast_record_free(void *block, enum trace_call call);

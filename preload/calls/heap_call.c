@@ -3,14 +3,6 @@
 /* A free's stack is worth a walk only if the call was slow: some microseconds on any clock. */
 enum { SLOW_FREE_TICKS = 2000 };
 
-static bool serves_heap_calls(uintptr_t code)
-{
-    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
-        if (range_contains(&next.companion_code[i], code))
-            return true;
-    return range_contains(&next.allocator_code, code) || range_contains(&next.own_code, code);
-}
-
 bool heap_call_is_programs_slowly(uintptr_t caller)
 {
     next_ensure_resolved();
@@ -21,7 +13,7 @@ bool heap_call_is_programs_slowly(uintptr_t caller)
     if (next.obstacle == RING_SANITIZER)
         return false;
     /* Any other call that arrives while the allocator runs comes from a signal handler. */
-    return !this_thread.allocator_depth || !serves_heap_calls(caller);
+    return !this_thread.allocator_depth || !code_serves_heap_calls(caller);
 }
 
 /* What a call needs written in a mode that follows only samples. 0 if nothing. */
@@ -103,11 +95,19 @@ void record_allocation(const struct heap_call *call, void *block, size_t size, u
     lane_leave(lane);
 }
 
+static void note_loaders_free(void *block)
+{
+    modules_loader_frees(block);
+    for (ring_ref module; (module = modules_forget(block));)
+        thread_record(&(struct ring_general_record){.kind = RING_MODULE_UNLOAD, .words = {module}},
+                      NULL);
+}
+
 /* Returns the block's sample, if it has one. */
 static ring_ref stop_watching(const struct heap_call *call, void *block)
 {
-    if (range_contains(&next.loader_code, call->caller))
-        modules_loader_frees(block);
+    if (range_contains(&code_ranges.loader, call->caller))
+        note_loaders_free(block);
     return sample_detach(block);
 }
 

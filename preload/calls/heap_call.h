@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/sampling/fast_path.h"
 #include "preload/stacks/modules.h"

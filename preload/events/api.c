@@ -1,7 +1,7 @@
 #include "preload/events/api.h"
 
 #include "preload/events/names.h"
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 
 static const struct libtrace_api_ api = {

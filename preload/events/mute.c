@@ -1,4 +1,4 @@
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/sampling/fast_path.h"
 
 /* For libtrace-cursor, which must keep its own memory out of the ring that it reads. Sets whether

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "preload/include/libtrace/events_abi.h"
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/start.h"
 #include "ringbuf/format/user_events.h"
 
 enum { SET_SHARDS = 8, NAME_SLOTS = 2 * LIBTRACE_MAX_NAMES, DESCRIPTION_BYTES = 1 << 20 };

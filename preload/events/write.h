@@ -3,7 +3,7 @@
 
 #include "preload/events/names.h"
 #include "preload/events/values.h"
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "ringbuf/write/short_record.h"
 
 struct user_event {

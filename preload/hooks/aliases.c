@@ -6,7 +6,7 @@
 ALWAYS_INLINE bool comes_from_wrapper(uintptr_t caller)
 {
     next_ensure_resolved();
-    return this_thread.allocator_depth || range_contains(&next.allocator_code, caller);
+    return this_thread.allocator_depth || range_contains(&code_ranges.allocator, caller);
 }
 
 #define ACQUIRING_ALIAS(name, which, size, parameters, ...)      \

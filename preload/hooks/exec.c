@@ -3,9 +3,11 @@
 #include <stdarg.h>
 
 #include "preload/calls/children.h"
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/end.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/sandbox/filters.h"
+#include "preload/system/environment.h"
 #include "ringbuf/system/syscall.h"
 
 static enum process_role begin_exec(const char *target, char *const *environment)

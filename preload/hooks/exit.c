@@ -1,5 +1,6 @@
 /* The ways out that tell the exit status. Later calls are still recorded. */
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/end.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 
 /* Exit handlers may yet crash, so the end itself is left to the shim's destructor. */

@@ -1,5 +1,5 @@
 /* A signal handler can leave by a jump, and then the call that it interrupted never ends. */
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 
 /* Declared by name, since the C library's header may turn each of these into another. */

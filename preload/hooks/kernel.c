@@ -1,8 +1,10 @@
 /* The general ways into the kernel, by which a program names its threads and restricts itself. */
 #include <stdarg.h>
 
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/end.h"
+#include "preload/lifecycle/fork.h"
 #include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "ringbuf/system/syscall.h"
 

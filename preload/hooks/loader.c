@@ -1,5 +1,5 @@
 /* What the loader and the sanitizers ask of a preloaded library. */
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/stacks/modules.h"
 

@@ -14,10 +14,10 @@ __attribute__((noinline)) static void *counted_malloc(size_t size)
     return fast_path_count_allocation(next.malloc(size), size);
 }
 
-__attribute__((noinline)) static void *plain_malloc(size_t size)
+__attribute__((noinline)) static void *fast_recorded_malloc(size_t size)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    return record_plain_allocation(CALL_MALLOC, next.malloc(size), size, &origin);
+    return fast_record_allocation(CALL_MALLOC, next.malloc(size), size, &origin);
 }
 
 HOOK void *malloc(size_t size)
@@ -26,7 +26,7 @@ HOOK void *malloc(size_t size)
     if (fast_path_counts(way, size))
         return counted_malloc(size);
     if (fast_path_records(way, size))
-        return plain_malloc(size);
+        return fast_recorded_malloc(size);
     return way == ONLY_FORWARD ? next.malloc(size) : recorded_malloc(size, CALLER());
 }
 
@@ -35,25 +35,25 @@ LONG_WAY void *recorded_calloc(size_t count, size_t size, uintptr_t caller)
     struct heap_call call = HEAP_CALL_FROM(CALL_CALLOC, caller);
     acquire_begin(&call);
     void *block = acquire_end(&call, next.calloc(count, size), count * size);
-    if (range_contains(&next.loader_code, caller) && call.recorded && block)
+    if (range_contains(&code_ranges.loader, caller) && call.recorded && block)
         modules_loader_allocated(block, count * size);
     return block;
 }
 
-__attribute__((noinline)) static void *plain_calloc(size_t count, size_t size)
+__attribute__((noinline)) static void *fast_recorded_calloc(size_t count, size_t size)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    return record_plain_allocation(CALL_CALLOC, next.calloc(count, size), count * size, &origin);
+    return fast_record_allocation(CALL_CALLOC, next.calloc(count, size), count * size, &origin);
 }
 
 HOOK void *calloc(size_t count, size_t size)
 {
     enum fast_path_way way =
-        range_contains(&next.loader_code, CALLER()) ? GO_THE_LONG_WAY : fast_path_way();
+        range_contains(&code_ranges.loader, CALLER()) ? GO_THE_LONG_WAY : fast_path_way();
     if (fast_path_counts(way, count * size))
         return fast_path_count_allocation(next.calloc(count, size), count * size);
     if (fast_path_records(way, count * size))
-        return plain_calloc(count, size);
+        return fast_recorded_calloc(count, size);
     return way == ONLY_FORWARD ? next.calloc(count, size) : recorded_calloc(count, size, CALLER());
 }
 
@@ -70,7 +70,7 @@ HOOK void *realloc(void *block, size_t size)
     if (fast_path_counts(way, size)) {
         void *resized = next.realloc(block, size);
         if (resized && block)
-            ring_count(&quiet.totals->frees, 1);
+            ring_count(&fast_path.totals->frees, 1);
         return fast_path_count_allocation(resized, size);
     }
     return way == ONLY_FORWARD ? next.realloc(block, size)
@@ -104,8 +104,8 @@ HOOK void free(void *block)
     enum fast_path_way way = fast_path_way_to_free(block);
     if (way == ONLY_FORWARD)
         next.free(block);
-    else if (way == RECORD_PLAINLY)
-        plain_free(block, CALL_FREE);
+    else if (way == RECORD_FAST)
+        fast_record_free(block, CALL_FREE);
     else
         recorded_free(block, CALLER());
 }

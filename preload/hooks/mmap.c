@@ -8,9 +8,9 @@ static bool is_recorded(const struct walk_origin *origin)
 {
     next_ensure_resolved();
     /* libunwind maps memory while it holds a lock that a walk would wait for. */
-    if (range_contains(&next.unwinder_code, origin->pc))
+    if (range_contains(&code_ranges.unwinder, origin->pc))
         return false;
-    if (range_contains(&next.allocator_code, origin->pc) ||
+    if (range_contains(&code_ranges.allocator, origin->pc) ||
         !heap_call_is_programs_slowly(origin->pc) || process->state != PROCESS_TRACED)
         return false;
     struct lane *lane = lane_enter();

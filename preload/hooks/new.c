@@ -35,14 +35,14 @@ ALWAYS_INLINE void *hook_new(struct heap_call call, struct new_form form, size_t
                              size_t second, size_t third)
 {
     next_ensure_resolved();
-    enum operator_route route = next.routes[form.index];
+    enum operator_route route = operators.routes[form.index];
     if (__builtin_expect(route == ROUTE_MALLOC, 1)) {
         acquire_begin(&call);
         void *block = allocate_as_runtime_would(size, form.aligned ? second : 0);
         return acquire_end(&call, block, size) ? block
                                                : leave_to_runtime(form, size, second, third);
     }
-    operator_new *definition = next.operators[form.index];
+    operator_new *definition = operators.next[form.index];
     if (route != ROUTE_ALLOCATOR)
         return definition(size, second, third);
     unguarded_begin(&call);
@@ -53,8 +53,8 @@ ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index,
                                size_t second, size_t third)
 {
     next_ensure_resolved();
-    enum operator_route route = next.routes[index];
-    operator_delete *definition = next.operators[index];
+    enum operator_route route = operators.routes[index];
+    operator_delete *definition = operators.next[index];
     if (__builtin_expect(route == ROUTE_PROGRAM, 0)) {
         definition(block, second, third);
         return;
@@ -70,15 +70,16 @@ ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index,
 /* The forms without an alignment, where they only stand for malloc, may take the short ways. */
 ALWAYS_INLINE enum fast_path_way way_of_new(const struct new_form *form, size_t size)
 {
-    return !form->aligned && size && next.routes[form->index] == ROUTE_MALLOC ? fast_path_way()
-                                                                              : GO_THE_LONG_WAY;
+    return !form->aligned && size && operators.routes[form->index] == ROUTE_MALLOC
+               ? fast_path_way()
+               : GO_THE_LONG_WAY;
 }
 
-__attribute__((noinline)) static void *plain_new(size_t size, size_t second, size_t third,
-                                                 const struct new_form *form)
+__attribute__((noinline)) static void *fast_recorded_new(size_t size, size_t second, size_t third,
+                                                         const struct new_form *form)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    void *block = record_plain_allocation(form->call, next.malloc(size), size, &origin);
+    void *block = fast_record_allocation(form->call, next.malloc(size), size, &origin);
     return block ? block : leave_to_runtime(*form, size, second, third);
 }
 
@@ -100,7 +101,7 @@ ALWAYS_INLINE void *fast_path_new(enum fast_path_way way, size_t size)
     {                                                                                         \
         enum fast_path_way way = way_of_new(&form##name, size);                               \
         if (fast_path_records(way, size))                                                     \
-            return plain_new(size, second, third, &form##name);                               \
+            return fast_recorded_new(size, second, third, &form##name);                       \
         void *block = fast_path_new(way, size);                                               \
         return block ? block : recorded##name(size, second, third, CALLER());                 \
     }
@@ -112,13 +113,13 @@ ALWAYS_INLINE void *fast_path_new(enum fast_path_way way, size_t size)
     }                                                                                        \
     HOOK void name(void *block, size_t second, size_t third)                                 \
     {                                                                                        \
-        enum fast_path_way way = next.routes[OPERATOR##name] == ROUTE_MALLOC                 \
+        enum fast_path_way way = operators.routes[OPERATOR##name] == ROUTE_MALLOC            \
                                      ? fast_path_way_to_free(block)                          \
                                      : GO_THE_LONG_WAY;                                      \
         if (way == ONLY_FORWARD)                                                             \
             next.free(block);                                                                \
-        else if (way == RECORD_PLAINLY)                                                      \
-            plain_free(block, which);                                                        \
+        else if (way == RECORD_FAST)                                                         \
+            fast_record_free(block, which);                                                  \
         else                                                                                 \
             recorded##name(block, second, third, CALLER());                                  \
     }

@@ -2,7 +2,9 @@
 #include <sys/single_threaded.h>
 
 #include "preload/calls/children.h"
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/end.h"
+#include "preload/lifecycle/fork.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/sandbox/filters.h"
 

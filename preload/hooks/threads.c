@@ -1,7 +1,7 @@
 /* Creating and naming threads. */
 #include <errno.h>
 
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 
 /* Both end in a tail call, so that the thread's stack looks as it does untraced. */

@@ -1,6 +1,6 @@
 /* A process that a signal kills cannot say so; its parent can. */
 #include "preload/calls/children.h"
-#include "preload/lifecycle/record.h"
+#include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 
 static pid_t note_status(pid_t pid, const int *status)

@@ -1,10 +1,8 @@
 /* What every hook needs in order to record: the mode, and the stack that goes with it. */
 #pragma once
 
-#include "preload/lifecycle/thread.h"
+#include "preload/state/thread.h"
 #include "ringbuf/format/mode.h"
-
-#define HOOK __attribute__((visibility("default")))
 
 enum trace_mode announce_mode(struct lane *lane);
 

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <sys/single_threaded.h>
 
-#include "preload/lifecycle/process.h"
+#include "preload/state/process.h"
 #include "preload/system/files.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/claim.h"

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/start.h"
 #include "preload/state/settings.h"
 #include "preload/system/memory.h"
 #include "ringbuf/system/clock.h"

@@ -1,15 +1,15 @@
 /* A signal handler may fork while its thread is inside the shim, and the child may return there.
- * But a child gets neither the ring nor the lanes. So it is given memory that stands in for them,
- * in which the interrupted call can finish unseen. */
+ * But a child gets neither the ring nor the lanes. So it is given scratch memory at their
+ * addresses, in which the interrupted call can finish unseen. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Before any fork. */
+/* In a traced parent, before such a fork. */
 void scratch_ring_prepare(void);
 
 /* Does nothing except in such a child. If the interrupted call is inside a lane, the process is
- * then PROCESS_STANDING_IN, and the handler's own calls are counted as lost. */
+ * then PROCESS_ON_SCRATCH_RING, and the handler's own calls are counted as lost. */
 void scratch_ring_install_if_due(void);
 
 /* False once the interrupted call has ended, or seems never to go on. */

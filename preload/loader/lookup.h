@@ -4,6 +4,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 struct relocations {
     const ElfW(Rela) * first;

@@ -11,7 +11,7 @@ static void step_aside(void)
 {
     stepped_aside = true;
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
-        if (!next.operators[i])
+        if (!operators.next[i])
             exports_hide(operator_names[i]);
 }
 

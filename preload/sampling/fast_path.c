@@ -9,7 +9,7 @@
 /* Keeps every size that passes within the size classes. */
 #define LONGEST_GAP (UINT64_C(1) << (SIZE_CLASS_COUNT - 2))
 
-__thread struct fast_path_state quiet;
+__thread struct fast_path_state fast_path;
 
 /* The short way sets no guard, so it is only for allocators that do not make one of the common
  * functions out of another. */
@@ -29,7 +29,7 @@ static bool allocator_keeps_to_itself(void)
 void fast_path_start_process(void)
 {
     /* A call that a forking signal handler has interrupted may yet count into the old totals. */
-    quiet = (struct fast_path_state){.totals = quiet.totals};
+    fast_path = (struct fast_path_state){.totals = fast_path.totals};
     samples_start_process();
     if (process->token && !next.obstacle && !settings.latency && allocator_keeps_to_itself())
         process->fast_path_mode_word = &process->ring.header->mode_word;
@@ -38,10 +38,10 @@ void fast_path_start_process(void)
 void fast_path_follow_mode(struct lane *lane, uint32_t word)
 {
     enum trace_mode mode = ring_mode_in(word);
-    quiet.totals = &lane->writer.row->totals;
+    fast_path.totals = &lane->writer.row->totals;
     /* A handler's call must find the totals there. */
     atomic_signal_fence(memory_order_seq_cst);
-    quiet.when_resumed = (struct fast_path_words){
+    fast_path.when_resumed = (struct fast_path_words){
         .counting = mode == MODE_SAMPLED || mode == MODE_COUNTERS ? word : 0,
         .paused = mode == MODE_PAUSED ? word : 0,
         .recording = mode_has_every_call(mode) ? word : 0,
@@ -50,23 +50,23 @@ void fast_path_follow_mode(struct lane *lane, uint32_t word)
 
 static void draw_gap(struct lane *lane)
 {
-    quiet.level = samples_level();
+    fast_path.level = samples_level();
     uint64_t gap =
-        random_gap(&lane->random_state, (uint64_t)settings.sample_bytes << (quiet.level - 1));
-    quiet.until_sample = gap < LONGEST_GAP ? gap : LONGEST_GAP;
+        random_gap(&lane->random_state, (uint64_t)settings.sample_bytes << (fast_path.level - 1));
+    fast_path.until_sample = gap < LONGEST_GAP ? gap : LONGEST_GAP;
 }
 
 unsigned fast_path_reach_sample(struct lane *lane, uint64_t size)
 {
     /* A thread's first gap is drawn at its first allocation. */
-    if (!quiet.level) {
+    if (!fast_path.level) {
         lane->random_state +=
             process->ring.header->identity.id * (lane->writer.row->thread * 2 + 1);
         draw_gap(lane);
         if (fast_path_passes(size))
             return 0;
     }
-    unsigned level = quiet.level;
+    unsigned level = fast_path.level;
     draw_gap(lane);
     return level;
 }

@@ -21,9 +21,9 @@ struct fast_path_state {
     unsigned level;        /* at which that gap was drawn; 0 before the first */
 };
 
-extern __thread struct fast_path_state quiet;
+extern __thread struct fast_path_state fast_path;
 
-enum fast_path_way { GO_THE_LONG_WAY, ONLY_COUNT, ONLY_FORWARD, RECORD_PLAINLY };
+enum fast_path_way { GO_THE_LONG_WAY, ONLY_COUNT, ONLY_FORWARD, RECORD_FAST };
 
 /* In a new image, before its first call. */
 void fast_path_start_process(void);
@@ -37,12 +37,12 @@ unsigned fast_path_reach_sample(struct lane *lane, uint64_t size);
 
 static inline void fast_path_suspend(void)
 {
-    quiet.words = (struct fast_path_words){0};
+    fast_path.words = (struct fast_path_words){0};
 }
 
 static inline void fast_path_resume(void)
 {
-    quiet.words = quiet.when_resumed;
+    fast_path.words = fast_path.when_resumed;
 }
 
 static inline enum fast_path_way fast_path_way(void)
@@ -52,11 +52,11 @@ static inline enum fast_path_way fast_path_way(void)
     if (__builtin_expect(!mode_word, 0))
         return GO_THE_LONG_WAY;
     uint32_t word = atomic_load_explicit(mode_word, memory_order_relaxed);
-    if (word == quiet.words.counting)
+    if (word == fast_path.words.counting)
         return ONLY_COUNT;
-    if (word == quiet.words.paused)
+    if (word == fast_path.words.paused)
         return ONLY_FORWARD;
-    return word == quiet.words.recording ? RECORD_PLAINLY : GO_THE_LONG_WAY;
+    return word == fast_path.words.recording ? RECORD_FAST : GO_THE_LONG_WAY;
 }
 
 /* Whether an allocation passes with no sample in it. If so, it is taken off the gap. */
@@ -64,13 +64,13 @@ static inline bool fast_path_passes(uint64_t size)
 {
     bool too_large;
 #if defined(__x86_64__)
-    __asm__("subq %2, %0" : "+m"(quiet.until_sample), "=@ccb"(too_large) : "r"(size));
+    __asm__("subq %2, %0" : "+m"(fast_path.until_sample), "=@ccb"(too_large) : "r"(size));
 #else
-    too_large = __builtin_sub_overflow(quiet.until_sample, size, &quiet.until_sample);
+    too_large = __builtin_sub_overflow(fast_path.until_sample, size, &fast_path.until_sample);
 #endif
     if (__builtin_expect(!too_large, 1))
         return true;
-    quiet.until_sample += size;
+    fast_path.until_sample += size;
     return false;
 }
 
@@ -94,7 +94,7 @@ static inline bool fast_path_counts(enum fast_path_way way, uint64_t size)
 static inline void *fast_path_count_allocation(void *block, uint64_t size)
 {
     if (__builtin_expect(block != NULL, 1)) {
-        struct ring_totals *totals = quiet.totals;
+        struct ring_totals *totals = fast_path.totals;
         /* This is size_class_of(), for a size that is neither 0 nor huge. */
         ring_count(&totals->size_classes[highest_bit(2 * size - 1)], 1);
         ring_count(&totals->bytes_allocated, size);
@@ -102,10 +102,10 @@ static inline void *fast_path_count_allocation(void *block, uint64_t size)
     return block;
 }
 
-/* Whether to call the allocator and then record_plain_allocation(). */
+/* Whether to call the allocator and then fast_record_allocation(). */
 static inline bool fast_path_records(enum fast_path_way way, uint64_t size)
 {
-    return way == RECORD_PLAINLY && fast_path_passes(size);
+    return way == RECORD_FAST && fast_path_passes(size);
 }
 
 /* The way to free `block`. If it need only be counted, that is done, and it is to be forwarded. */
@@ -115,6 +115,6 @@ static inline enum fast_path_way fast_path_way_to_free(const void *block)
     if (way == GO_THE_LONG_WAY || __builtin_expect(block_may_be_watched(block), 0))
         return GO_THE_LONG_WAY;
     if (way == ONLY_COUNT && block)
-        ring_count(&quiet.totals->frees, 1);
-    return way == RECORD_PLAINLY && block ? RECORD_PLAINLY : ONLY_FORWARD;
+        ring_count(&fast_path.totals->frees, 1);
+    return way == RECORD_FAST && block ? RECORD_FAST : ONLY_FORWARD;
 }

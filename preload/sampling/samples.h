@@ -3,8 +3,8 @@
  * change to `sampled` finds them there. Lock-free. */
 #pragma once
 
-#include "preload/lifecycle/process.h"
 #include "preload/state/lanes.h"
+#include "preload/state/process.h"
 
 void samples_start_process(void);
 

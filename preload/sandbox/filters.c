@@ -2,7 +2,7 @@
 
 #include <linux/audit.h>
 
-#include "preload/calls/children.h"
+#include "preload/system/environment.h"
 #include "preload/system/text.h"
 #include "ringbuf/system/syscall.h"
 

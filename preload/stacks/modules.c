@@ -2,12 +2,12 @@
 
 #include <limits.h>
 
-#include "preload/lifecycle/thread.h"
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
 #include "preload/loader/plugins.h"
 #include "preload/sampling/samples.h"
 #include "preload/state/program.h"
+#include "preload/state/thread.h"
 #include "preload/system/files.h"
 #include "preload/system/memory.h"
 #include "ringbuf/write/tables.h"
@@ -183,24 +183,26 @@ void modules_loader_allocated(void *block, size_t size)
     }
 }
 
-static void forget(struct known_module *slot)
-{
-    const struct ring_module *module = ring_table_at(&process->ring, slot->entry);
-    walker_forget_code(module->start, module->end);
-    thread_record(&(struct ring_general_record){.kind = RING_MODULE_UNLOAD, .words = {slot->entry}},
-                  NULL);
-    slot->map = NULL;
-}
-
 void modules_loader_frees(void *block)
 {
     plugins_loader_frees(block);
     for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++)
         if (candidates[i] == block)
             candidates[i] = NULL;
-    for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
-        if (known[i].map == block)
-            forget(&known[i]);
+}
+
+ring_ref modules_forget(const void *block)
+{
+    for (uint32_t i = 0, count = slots_in_use(); i < count; i++) {
+        if (known[i].map == block) {
+            ring_ref entry = known[i].entry;
+            const struct ring_module *module = ring_table_at(&process->ring, entry);
+            walker_forget_code(module->start, module->end);
+            known[i].map = NULL;
+            return entry;
+        }
+    }
+    return 0;
 }
 
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "ringbuf/format/layout.h"
+
 void modules_start_process(void);
 
 /* These two record into the lane that the thread has entered. */
@@ -13,3 +15,7 @@ void modules_notice_loaded(void);
 /* The loader has allocated this block, or is about to free it. */
 void modules_loader_allocated(void *block, size_t size);
 void modules_loader_frees(void *block);
+
+/* If the loader's block is a known module, forgets that and returns its entry, for the caller to
+ * record the unload. A module may have several entries, so call this until it returns 0. */
+ring_ref modules_forget(const void *block);

@@ -1,6 +1,6 @@
 #include "preload/stacks/stored_stacks.h"
 
-#include "preload/lifecycle/process.h"
+#include "preload/state/process.h"
 #include "preload/system/memory.h"
 #include "preload/walker/walker.h"
 #include "ringbuf/write/tables.h"

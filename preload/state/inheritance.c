@@ -1,6 +1,6 @@
 #include "preload/state/inheritance.h"
 
-#include "preload/lifecycle/process.h"
+#include "preload/state/process.h"
 #include "preload/state/settings.h"
 #include "ringbuf/format/mode.h"
 #include "ringbuf/system/heartbeat.h"

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "preload/lifecycle/process.h"
+#include "preload/state/process.h"
 #include "preload/system/memory.h"
 #include "ringbuf/system/syscall.h"
 

@@ -2,6 +2,7 @@
 
 #include "preload/state/settings.h"
 
+#include "preload/system/environment.h"
 #include "preload/system/files.h"
 #include "preload/system/warning.h"
 #include "preload/walker/walker.h"
@@ -14,7 +15,7 @@ enum {
     DEFAULT_SAMPLE = 512 << 10,
     LARGEST_SAMPLE = 1 << 30,
     DEFAULT_SIZE = 1 << 30,
-    DEFAULT_QUIET_SIZE = 16 << 20,
+    DEFAULT_SIZE_WITHOUT_EVENTS = 16 << 20,
     /* A recorder drains the ring, and a small one stays in the processor's cache. */
     DEFAULT_RECORDED_SIZE = 8 << 20,
 };
@@ -141,8 +142,8 @@ static uint64_t default_size(void)
 {
     if (settings.has_recorder)
         return DEFAULT_RECORDED_SIZE;
-    bool quiet = settings.mode == MODE_SAMPLED || settings.mode == MODE_COUNTERS;
-    return quiet ? DEFAULT_QUIET_SIZE : DEFAULT_SIZE;
+    bool writes_little = settings.mode == MODE_SAMPLED || settings.mode == MODE_COUNTERS;
+    return writes_little ? DEFAULT_SIZE_WITHOUT_EVENTS : DEFAULT_SIZE;
 }
 
 static void read_folder(char *const *environment)

@@ -19,5 +19,10 @@ struct settings {
 
 extern struct settings settings;
 
+static inline bool settings_remove_ring_at_end(void)
+{
+    return !settings.keep && !settings.has_recorder;
+}
+
 /* A bad value gets a warning, and its default. `environment` may be NULL. */
 void settings_read(char *const *environment);

@@ -57,13 +57,3 @@ uint64_t text_to_number(const char *string)
         number = number * 10 + (uint64_t)(*string - '0');
     return number;
 }
-
-const char *environment_value(char *const *environment, const char *name)
-{
-    for (; environment && *environment; environment++) {
-        const char *rest = text_after(*environment, name);
-        if (rest && *rest == '=')
-            return rest + 1;
-    }
-    return NULL;
-}

@@ -24,6 +24,3 @@ bool text_contains(const char *string, const char *part);
 
 /* The decimal number after any blanks, or 0. */
 uint64_t text_to_number(const char *string);
-
-/* The value of `name` in an environment, or NULL. */
-const char *environment_value(char *const *environment, const char *name);

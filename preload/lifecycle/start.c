@@ -1,6 +1,5 @@
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/start.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sys/auxv.h>
 
@@ -8,31 +7,24 @@
 #include "preload/folder/ring_file.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/scratch_ring.h"
-#include "preload/lifecycle/thread.h"
+#include "preload/lifecycle/thread_lane.h"
 #include "preload/loader/next.h"
 #include "preload/loader/plugins.h"
 #include "preload/sampling/fast_path.h"
 #include "preload/sandbox/filters.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/stored_stacks.h"
-#include "preload/state/inheritance.h"
 #include "preload/state/program.h"
 #include "preload/state/settings.h"
 #include "preload/system/memory.h"
 #include "preload/system/signals.h"
-#include "preload/system/text.h"
-#include "preload/system/warning.h"
 #include "ringbuf/format/mode.h"
 #include "ringbuf/system/syscall.h"
 
 enum { EMPTY_TIMINGS = 64 };
 
-union process_pages process_pages;
-uint64_t process_generation;
-
 /* A forked child keeps these. */
 static bool trusts_madvise;
-static bool wiped_by_fork;
 static uint64_t ring_id;
 
 static uint32_t measure_empty_duration(enum trace_clock clock)
@@ -44,11 +36,6 @@ static uint32_t measure_empty_duration(enum trace_clock clock)
         shortest = duration < shortest ? duration : shortest;
     }
     return (uint32_t)shortest;
-}
-
-static bool removes_ring_at_end(void)
-{
-    return !settings.keep && !settings.has_recorder;
 }
 
 static bool open_ring(bool forked)
@@ -72,7 +59,7 @@ static bool open_ring(bool forked)
     budget_enforce();
 
     ring_id = header->identity.id;
-    if (!forked && removes_ring_at_end())
+    if (!forked && settings_remove_ring_at_end())
         ring_file_remove_handed_over();
     return true;
 }
@@ -92,25 +79,6 @@ static bool open_ring_above_limit(void)
     return opened;
 }
 
-void process_before_fork(void)
-{
-    process_ensure_started();
-    scratch_ring_prepare();
-}
-
-void process_after_fork(bool is_child)
-{
-    scratch_ring_install_if_due();
-    this_thread.forks_within_shim = false;
-    if (is_child && process->state != PROCESS_STANDING_IN)
-        process_ensure_started();
-}
-
-static void start_in_forked_child(void)
-{
-    process_after_fork(true);
-}
-
 /* A privileged program must not do as its caller says. */
 static char *const *trusted_environment(void)
 {
@@ -123,8 +91,9 @@ static void prepare_first_image(void)
     settings_read(trusted_environment());
     program_remember();
     trusts_madvise = ring_madvise_works();
-    wiped_by_fork = trusts_madvise &&
-                    SYSCALL(madvise, &process_pages, sizeof process_pages, MADV_WIPEONFORK) == 0;
+    process_is_wiped_by_fork =
+        trusts_madvise &&
+        SYSCALL(madvise, &process_pages, sizeof process_pages, MADV_WIPEONFORK) == 0;
 }
 
 static void start_image(void)
@@ -148,12 +117,12 @@ static void start_image(void)
     modules_start_process();
     threads_start_process();
     rss_start_process();
-    process->token = wiped_by_fork ? process_generation : 0;
+    process->token = process_is_wiped_by_fork ? process_generation : 0;
     fast_path_start_process();
     process->state = PROCESS_TRACED;
     process->ring.header->laneless_events += process->calls_while_starting;
 
-    struct lane *lane = lane_enter();
+    struct lane *lane = lane_enter_in_traced_process();
     if (lane) {
         if (!forked)
             modules_announce_initial();
@@ -161,16 +130,12 @@ static void start_image(void)
     }
 }
 
-/* Where the kernel cannot wipe the state, a changed pid is the only sign of a fork. */
 static void wipe_if_forked(void)
 {
     scratch_ring_install_if_due();
-    if (process->state == PROCESS_STANDING_IN && !scratch_ring_is_needed())
+    if (process->state == PROCESS_ON_SCRATCH_RING && !scratch_ring_is_needed())
         scratch_ring_remove();
-    if (wiped_by_fork || (process->state != PROCESS_TRACED && process->state != PROCESS_UNTRACED))
-        return;
-    long pid = SYSCALL(getpid);
-    if (pid < 0 || pid == process->pid)
+    if (!process_state_is_parents())
         return;
     if (!trusts_madvise)
         ring_writer_close(&process->ring);
@@ -204,9 +169,9 @@ enum process_role process_role(void)
     next_ensure_resolved();
     /* The caller is about to leave, or has nothing to do with the interrupted call. */
     scratch_ring_install_if_due();
-    if (process->state == PROCESS_STANDING_IN)
+    if (process->state == PROCESS_ON_SCRATCH_RING)
         scratch_ring_remove();
-    if (wiped_by_fork || process->state == PROCESS_NEW)
+    if (process_is_wiped_by_fork || process->state == PROCESS_NEW)
         process_ensure_started();
     if (process->state != PROCESS_TRACED)
         return ROLE_NOT_TRACED;
@@ -215,79 +180,5 @@ enum process_role process_role(void)
     if (pid == process->pid || pid < 0)
         return ROLE_OWNER;
     /* Without wiping, a vfork child cannot be told from a forked one that has yet to start. */
-    return wiped_by_fork ? ROLE_VFORK_CHILD : ROLE_NOT_TRACED;
-}
-
-static void note_end(enum ring_end end)
-{
-    struct ring_header *header = process->ring.header;
-    struct lane *lane = lane_enter();
-    if (lane) {
-        modules_notice_loaded();
-        rss_sample_at_end(lane);
-        lane_leave(lane);
-    }
-    header->end_ns = ring_clock_ns(CLOCK_MONOTONIC);
-    header->end = end;
-    if (removes_ring_at_end() && end == RING_EXECUTED)
-        ring_file_hand_over();
-    else if (removes_ring_at_end())
-        ring_file_remove();
-}
-
-void process_note_exit(int status)
-{
-    if (process_role() != ROLE_OWNER)
-        return;
-    if (status >= 0)
-        process->ring.header->exit_status = status;
-    note_end(RING_EXITED);
-}
-
-void process_note_exec(const char *target, bool drops_preload)
-{
-    struct ring_header *header = process->ring.header;
-    struct text copy = text_in(header->exec_target, sizeof header->exec_target);
-    text_add(&copy, target);
-    header->exec_drops_preload = drops_preload;
-    note_end(RING_EXECUTED);
-}
-
-void process_cancel_end(void)
-{
-    if (removes_ring_at_end())
-        ring_file_take_back();
-    process->ring.header->end = RING_NOT_ENDED;
-}
-
-static void switch_to_libunwind(void)
-{
-    /* What loading it allocates is the tracer's doing, and no part of the program's heap. */
-    this_thread.muted = true;
-    fast_path_suspend();
-    const char *problem = walker_use_libunwind();
-    if (!problem)
-        next.unwinder_code = module_image_of(dlopen(LIBUNWIND_NAME, RTLD_NOW | RTLD_NOLOAD)).range;
-    this_thread.muted = false;
-    if (problem)
-        warn("cannot use libunwind: ", problem);
-}
-
-/* Hooks do not depend on this having run. It is for what cannot be done from inside malloc. */
-__attribute__((constructor)) static void start_before_main(void)
-{
-    int program_errno = errno;
-    if (process_ensure_started()) {
-        /* A child may drop its privileges before its first call. */
-        pthread_atfork(inheritance_prepare, NULL, start_in_forked_child);
-        if (settings.use_libunwind && !next.obstacle)
-            switch_to_libunwind();
-    }
-    errno = program_errno;
-}
-
-/* Covers a return from main, and the C library's own calls to exit. */
-__attribute__((destructor)) static void end_after_main(void)
-{
-    process_note_exit(-1);
+    return process_is_wiped_by_fork ? ROLE_VFORK_CHILD : ROLE_NOT_TRACED;
 }

@@ -1,4 +1,5 @@
-/* The state of this process image: its ring, from the first hook to the end. */
+/* The state of this process image: its ring, from the first hook to the end. lifecycle/start.h
+ * fills it. */
 #pragma once
 
 #include "preload/include/libtrace/events_abi.h"
@@ -9,7 +10,7 @@ enum process_state {
     PROCESS_STARTING,
     PROCESS_TRACED,
     PROCESS_UNTRACED,
-    PROCESS_STANDING_IN, /* as new, but with a ring that nobody reads: see stand_in.h */
+    PROCESS_ON_SCRATCH_RING, /* as new, but with a ring that nobody reads: see scratch_ring.h */
 };
 
 /* The kernel zeroes this in a forked child, so a hook notices any kind of fork by itself. */
@@ -43,33 +44,14 @@ static struct process *const process = &process_pages.process;
 /* Counts the images in this line of forks; never 0 once one has started. */
 extern uint64_t process_generation;
 
-/* Starts tracing if this image has not tried yet. Returns whether it is traced. */
-bool process_ensure_started(void);
+/* Whether the kernel has agreed to zero `process` in a forked child. A child keeps this. */
+extern bool process_is_wiped_by_fork;
 
 /* Calls made now are counted as lost, once there is a ring to count them in. */
 static inline bool process_is_starting(void)
 {
-    return process->state == PROCESS_STARTING || process->state == PROCESS_STANDING_IN;
+    return process->state == PROCESS_STARTING || process->state == PROCESS_ON_SCRATCH_RING;
 }
 
-/* Around any call that forks. A child starts at once, before it can drop its privileges. */
-void process_before_fork(void);
-void process_after_fork(bool is_child);
-
-enum process_role {
-    ROLE_NOT_TRACED,
-    ROLE_OWNER,
-    ROLE_VFORK_CHILD, /* shares the memory, and so the ring, of its suspended parent */
-};
-
-/* For the hooks that a vfork child may call. Starts tracing if need be. */
-enum process_role process_role(void);
-
-enum { EXIT_STATUS_MASK = 0xff };
-
-/* The process is about to exit; `status` is -1 if it is not known. */
-void process_note_exit(int status);
-
-/* The process is about to execute a program, or has failed to. */
-void process_note_exec(const char *target, bool drops_preload);
-void process_cancel_end(void);
+/* Where the kernel cannot wipe the state, a changed pid is the only sign of a fork. */
+bool process_state_is_parents(void);

@@ -1,0 +1,56 @@
+#include "preload/lifecycle/end.h"
+
+#include "preload/folder/ring_file.h"
+#include "preload/lifecycle/rss.h"
+#include "preload/lifecycle/thread.h"
+#include "preload/stacks/modules.h"
+#include "preload/state/settings.h"
+#include "preload/system/text.h"
+
+static void note_end(enum ring_end end)
+{
+    struct ring_header *header = process->ring.header;
+    struct lane *lane = lane_enter();
+    if (lane) {
+        modules_notice_loaded();
+        rss_sample_at_end(lane);
+        lane_leave(lane);
+    }
+    header->end_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    header->end = end;
+    if (settings_remove_ring_at_end() && end == RING_EXECUTED)
+        ring_file_hand_over();
+    else if (settings_remove_ring_at_end())
+        ring_file_remove();
+}
+
+void process_note_exit(int status)
+{
+    if (process_role() != ROLE_OWNER)
+        return;
+    if (status >= 0)
+        process->ring.header->exit_status = status;
+    note_end(RING_EXITED);
+}
+
+void process_note_exec(const char *target, bool drops_preload)
+{
+    struct ring_header *header = process->ring.header;
+    struct text copy = text_in(header->exec_target, sizeof header->exec_target);
+    text_add(&copy, target);
+    header->exec_drops_preload = drops_preload;
+    note_end(RING_EXECUTED);
+}
+
+void process_cancel_end(void)
+{
+    if (settings_remove_ring_at_end())
+        ring_file_take_back();
+    process->ring.header->end = RING_NOT_ENDED;
+}
+
+/* Covers a return from main, and the C library's own calls to exit. */
+__attribute__((destructor)) static void end_after_main(void)
+{
+    process_note_exit(-1);
+}

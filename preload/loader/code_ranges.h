@@ -1,0 +1,26 @@
+/* Where the code lies whose calls to the hooks are not simply the program's. */
+#pragma once
+
+#include "preload/loader/allocators.h"
+#include "preload/loader/image.h"
+
+struct code_ranges {
+    struct address_range shim, loader;
+    struct address_range allocator; /* empty for the C library's allocator */
+    struct address_range unwinder;  /* libunwind's, if it walks the stacks */
+    struct address_range companions[ALLOCATOR_FAMILY_COUNT];
+};
+
+/* Filled by next_resolve(). */
+extern __attribute__((visibility("hidden"))) struct code_ranges code_ranges;
+
+/* `allocator` is the module that serves malloc, or NULL for the C library. */
+void code_ranges_resolve(const struct link_map *allocator);
+
+static inline bool allocator_defines(const void *function)
+{
+    return range_contains(&code_ranges.allocator, (uintptr_t)function);
+}
+
+/* Whether the code is the allocator's, or that of a hook in front of it. */
+bool code_serves_heap_calls(uintptr_t code);

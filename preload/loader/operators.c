@@ -1,0 +1,103 @@
+#include "preload/loader/operators.h"
+
+#include "preload/system/text.h"
+
+struct operators operators;
+
+#define OPERATOR_NAME(name) #name,
+const char *const operator_names[OPERATOR_COUNT] = {FOR_EACH_OPERATOR(OPERATOR_NAME)};
+
+static bool is_cxx_runtime(const struct symbol_table *table)
+{
+    return text_after(table->soname, "libstdc++.so") || text_after(table->soname, "libc++.so") ||
+           text_after(table->soname, "libc++abi.so");
+}
+
+static bool defines_an_operator(const struct symbol_table *table)
+{
+    for (size_t i = 0; i < OPERATOR_COUNT; i++)
+        if (symbol_table_find(table, operator_names[i]))
+            return true;
+    return false;
+}
+
+bool module_replaces_operators(const struct link_map *module)
+{
+    struct symbol_table table = symbol_table_of(module);
+    return !is_cxx_runtime(&table) && defines_an_operator(&table);
+}
+
+static void take_operators(const struct symbol_table *table, enum operator_route route)
+{
+    for (size_t i = 0; i < OPERATOR_COUNT; i++) {
+        if (!operators.next[i]) {
+            operators.next[i] = symbol_table_find(table, operator_names[i]);
+            operators.routes[i] = operators.next[i] ? route : ROUTE_UNRESOLVED;
+        }
+    }
+}
+
+static bool is_in_cxx_runtime(const void *address)
+{
+    const struct link_map *module = module_at(address);
+    if (!module)
+        return false;
+    struct symbol_table table = symbol_table_of(module);
+    return is_cxx_runtime(&table);
+}
+
+/* The runtime's forms call each other, so one replaced form can change them all. */
+static bool any_is_replaced(void)
+{
+    for (const struct link_map *module = first_module(); module != own_module();
+         module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        if (defines_an_operator(&table))
+            return true;
+    }
+    for (size_t i = 0; i < OPERATOR_COUNT; i++)
+        if (operators.next[i] && !is_in_cxx_runtime(operators.next[i]))
+            return true;
+    return false;
+}
+
+void operators_resolve(const struct link_map *allocator, bool sees_malloc)
+{
+    for (const struct link_map *module = own_module()->l_next; module; module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        take_operators(&table, module == allocator ? ROUTE_ALLOCATOR : ROUTE_PROGRAM);
+    }
+    bool only_call_malloc = sees_malloc && !any_is_replaced();
+    for (size_t i = 0; i < OPERATOR_COUNT; i++)
+        if (!operators.next[i] || only_call_malloc)
+            operators.routes[i] = ROUTE_MALLOC;
+}
+
+struct operator_search {
+    const char *name;
+    void *found;
+};
+
+static int search_module(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct operator_search *search = data;
+    const struct link_map *module = module_at(info->dlpi_phdr);
+    (void)size;
+    if (!module || !module->l_prev || module == own_module())
+        return false;
+
+    /* A library with the runtime linked into it will do, but the shared runtime is better. */
+    struct symbol_table table = symbol_table_of(module);
+    void *definition = symbol_table_find(&table, search->name);
+    if (definition && (!search->found || is_cxx_runtime(&table)))
+        search->found = definition;
+    return definition && is_cxx_runtime(&table);
+}
+
+void *next_operator_anywhere(enum operator_index index)
+{
+    struct operator_search search = {operator_names[index], operators.next[index]};
+    if (!search.found)
+        dl_iterate_phdr(search_module, &search);
+    return search.found;
+}
