@@ -13,7 +13,7 @@ struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
     dashboard->history = history_new(stream);
     dashboard->tree = function_tree_new(analysis_folding(dashboard->analysis));
     dashboard->counters = counter_history_new(stream);
-    dashboard->lanes = thread_lanes_new(stream);
+    dashboard->threads = thread_activity_new(stream);
     dashboard->call_times = call_times_new(stream, 1);
     dashboard->span_times = span_times_new(stream);
     dashboard->collector_times = collector_times_new(stream);
@@ -27,7 +27,7 @@ void dashboard_free(struct dashboard *dashboard)
     latency_history_free(dashboard->latency_history);
     span_times_free(dashboard->span_times);
     call_times_free(dashboard->call_times);
-    thread_lanes_free(dashboard->lanes);
+    thread_activity_free(dashboard->threads);
     counter_history_free(dashboard->counters);
     function_tree_free(dashboard->tree);
     history_free(dashboard->history);
@@ -37,7 +37,7 @@ void dashboard_free(struct dashboard *dashboard)
 
 void dashboard_finish(struct dashboard *dashboard)
 {
-    thread_lanes_finish(dashboard->lanes);
+    thread_activity_finish(dashboard->threads);
     span_times_finish(dashboard->span_times);
     latency_history_finish(dashboard->latency_history);
     dashboard->phase = DASHBOARD_FINISHED;
@@ -49,7 +49,6 @@ static struct snapshot begin_snapshot(struct dashboard *dashboard, struct output
         .json = {.out = out},
         .dashboard = dashboard,
         .stats = stats_new(dashboard->analysis->tally, dashboard->phase != DASHBOARD_READING),
-        .slice_count = history_catch_up(dashboard->history),
         .codes = g_ptr_array_new(),
         .code_numbers = g_hash_table_new(NULL, NULL),
     };
@@ -69,9 +68,10 @@ static void end_snapshot(struct snapshot *snapshot)
 void dashboard_write_snapshot(struct dashboard *dashboard, struct output *out)
 {
     struct snapshot snapshot = begin_snapshot(dashboard, out);
+    snapshot.slice_count = history_catch_up(dashboard->history);
     snapshot_slices(&snapshot);
     snapshot_profiles(&snapshot);
-    snapshot_lanes(&snapshot);
+    snapshot_threads(&snapshot);
     snapshot_counters(&snapshot);
     snapshot_latency(&snapshot);
     snapshot_codes(&snapshot);

@@ -5,7 +5,7 @@
 #include "reader/analyses/history/counter_history.h"
 #include "reader/analyses/history/latency_history.h"
 #include "reader/analyses/history/outline.h"
-#include "reader/analyses/history/thread_lanes.h"
+#include "reader/analyses/history/thread_activity.h"
 #include "reader/analyses/latency/latency.h"
 #include "reader/base/output.h"
 
@@ -21,7 +21,7 @@ struct dashboard {
     struct history *history;
     struct function_tree *tree;
     struct counter_history *counters;
-    struct thread_lanes *lanes;
+    struct thread_activity *threads;
     struct call_times *call_times;
     struct span_times *span_times;
     struct collector_times *collector_times;

@@ -8,7 +8,7 @@ struct snapshot {
     struct json json;
     struct dashboard *dashboard;
     struct stats *stats;
-    unsigned slice_count;
+    unsigned slice_count;     /* not set for a status alone */
     GPtrArray *codes;         /* those that were referred to */
     GHashTable *code_numbers; /* by code: 1 more than its index there */
 };
@@ -17,7 +17,7 @@ void snapshot_status(struct snapshot *snapshot);
 void snapshot_slices(struct snapshot *snapshot);
 void snapshot_counters(struct snapshot *snapshot);
 void snapshot_profiles(struct snapshot *snapshot);
-void snapshot_lanes(struct snapshot *snapshot);
+void snapshot_threads(struct snapshot *snapshot);
 void snapshot_latency(struct snapshot *snapshot);
 void snapshot_codes(struct snapshot *snapshot); /* after all that refer to one */
 
@@ -32,6 +32,3 @@ void snapshot_text(struct snapshot *snapshot, const char *key, const char *raw);
 
 /* Counted from the trace's start, so that it fits a JavaScript number. */
 void snapshot_time(struct snapshot *snapshot, const char *key, uint64_t time_ns);
-
-/* An array with seven numbers for each cell. */
-void snapshot_activity(struct snapshot *snapshot, const struct activity *activity);

@@ -40,6 +40,25 @@ static void write_amounts(struct json *json, const struct outline_entry *entry)
     json_close(json, ']');
 }
 
+static void write_signed_amount(struct json *json, struct amount amount)
+{
+    json_signed(json, NULL, (int64_t)amount.bytes);
+    json_signed(json, NULL, (int64_t)amount.blocks);
+}
+
+static void write_cells(struct json *json, const struct activity *activity)
+{
+    json_open(json, "cells", '[');
+    for (uint32_t i = 0; i < activity->count; i++) {
+        json_unsigned(json, NULL, activity->cells[i].slice);
+        write_signed_amount(json, activity->cells[i].allocated);
+        write_signed_amount(json, activity->cells[i].alive);
+        write_signed_amount(json, activity->cells[i].change);
+        write_signed_amount(json, activity->cells[i].since_peak);
+    }
+    json_close(json, ']');
+}
+
 static void write_dates(struct json *json, const GArray *dates)
 {
     json_open(json, "dates", '[');
@@ -67,7 +86,7 @@ static void write_entries(struct snapshot *snapshot, const char *key, const GArr
         if (entry->stack != NO_STACK)
             snapshot_frames(snapshot, entry->stack, DEEPEST_STACK);
         write_amounts(json, entry);
-        snapshot_activity(snapshot, &entry->activity);
+        write_cells(json, &entry->activity);
         if (entry->dates)
             write_dates(json, entry->dates);
         json_close(json, '}');

@@ -13,14 +13,17 @@ static void write_counts(struct json *json, const char *key, const uint64_t *cou
 }
 
 static void write_slice(struct snapshot *snapshot, const struct timeline_point *point,
-                        const struct slice_blocks *blocks)
+                        unsigned slice)
 {
+    const struct history *history = snapshot->dashboard->history;
+    const struct slice_blocks *blocks = &history->blocks[slice];
     struct json *json = &snapshot->json;
     json_open(json, NULL, '{');
     snapshot_time(snapshot, "start", point->start_ns);
     snapshot_time(snapshot, "end", point->end_ns);
     json_unsigned(json, "heap", point->last[MEMORY_HEAP]);
-    json_unsigned(json, "highest", point->highest[MEMORY_HEAP]);
+    json_unsigned(json, "highest", history->peaks[slice].bytes);
+    snapshot_time(snapshot, "highestAt", MAX(history->peaks[slice].time_ns, point->start_ns));
     json_unsigned(json, "rss", point->highest[MEMORY_RSS]);
     json_unsigned(json, "allocations", point->allocations);
     json_unsigned(json, "frees", point->frees);
@@ -42,7 +45,7 @@ void snapshot_slices(struct snapshot *snapshot)
         struct timeline_point point = all[next++];
         while (next < points->len && slice_at(history->slicing, all[next].end_ns) == slice)
             timeline_point_append(&point, &all[next++]);
-        write_slice(snapshot, &point, &history->blocks[slice]);
+        write_slice(snapshot, &point, slice);
     }
     json_close(&snapshot->json, ']');
 }

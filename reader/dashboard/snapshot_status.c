@@ -1,7 +1,10 @@
 /* What was traced, how it stands, and its totals. */
+#include <inttypes.h>
+
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
+#include "reader/views/run_end.h"
 
 enum { LONGEST_TITLE = 160 };
 
@@ -22,55 +25,69 @@ static void write_figures(struct json *json, const struct figures *all)
     write_figure(json, "peak", all->peak_bytes);
     write_figure(json, "rss", all->rss_bytes);
     write_figure(json, "peakRss", all->peak_rss_bytes);
-    write_figure(json, "liveBytes", all->live_bytes);
-    write_figure(json, "liveBlocks", all->live_blocks);
     write_figure(json, "allocations", all->allocations);
     write_figure(json, "frees", all->frees);
     write_figure(json, "allocated", all->bytes_allocated);
 }
 
-static const struct process *process_at(const struct stats *stats, unsigned index)
+static void add_figure(struct figure *sum, struct figure part)
 {
-    return g_array_index(stats->processes, struct process_stats, index).process;
+    sum->known &= part.known;
+    sum->estimated |= part.estimated;
+    sum->value += part.value;
+}
+
+/* What was not freed by the processes that have ended so far, or by the others. Together they could
+ * exceed the peak, since no heap held both. */
+static void write_holding(struct snapshot *snapshot, const char *key, bool ended)
+{
+    const struct stats *stats = snapshot->stats;
+    struct figure bytes = {.known = true};
+    struct figure blocks = {.known = true};
+    unsigned processes = 0;
+    unsigned traced = 0;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process_stats *each =
+            &g_array_index(stats->processes, struct process_stats, i);
+        if (stream_coverage(snapshot->dashboard->analysis->stream, each->process->id).ended !=
+            ended)
+            continue;
+        processes++;
+        if (each->process->untraced)
+            continue;
+        traced++;
+        add_figure(&bytes, each->figures.live_bytes);
+        add_figure(&blocks, each->figures.live_blocks);
+    }
+    if (!traced)
+        bytes.known = blocks.known = false;
+    json_open(&snapshot->json, key, '{');
+    json_unsigned(&snapshot->json, "processes", processes);
+    write_figure(&snapshot->json, "bytes", bytes);
+    write_figure(&snapshot->json, "blocks", blocks);
+    json_close(&snapshot->json, '}');
 }
 
 /* The first process, as the last program that it turned into. */
-static const struct process *leading_process(const struct stats *stats)
+static void write_leader(struct json *json, const struct stats *stats)
 {
     const struct process_stats *first = stats_first_process(stats);
-    const struct process *leader = first ? first->process : NULL;
-    for (unsigned i = 0; leader && i < stats->processes->len; i++) {
-        const struct process *process = process_at(stats, i);
-        if (process->origin == ORIGIN_EXEC && process->pid == leader->pid &&
-            process->id > leader->id)
-            leader = process;
-    }
-    return leader;
-}
-
-static void write_processes(struct json *json, const struct stats *stats)
-{
-    unsigned running = 0;
-    for (unsigned i = 0; i < stats->processes->len; i++)
-        running += process_at(stats, i)->end == END_RUNNING;
-    json_unsigned(json, "processes", stats->processes->len);
-    json_unsigned(json, "running", running);
-
-    const struct process *leader = leading_process(stats);
-    if (!leader) {
+    if (!first) {
         json_null(json, "leader");
         return;
     }
+    const struct process *leader = trace_last_image(stats->trace, first->process);
     g_autofree char *title = process_label(stats->trace, leader, LONGEST_TITLE);
-    struct output *words = output_new_in_memory();
-    print_process_end(words, leader);
-    g_autofree char *end = output_take_text(words);
-    output_free(words);
     json_open(json, "leader", '{');
     json_string(json, "title", title);
     json_signed(json, "pid", leader->pid);
-    json_string(json, "end", end);
     json_close(json, '}');
+
+    struct output *words = output_new_in_memory();
+    print_run_end(words, stats);
+    g_autofree char *end = output_take_text(words);
+    output_free(words);
+    json_string(json, "end", end);
 }
 
 static void write_notes(struct snapshot *snapshot)
@@ -95,12 +112,17 @@ void snapshot_status(struct snapshot *snapshot)
     struct json *json = &snapshot->json;
     const struct stats *stats = snapshot->stats;
     json_open(json, "status", '{');
+    g_autofree char *run = g_strdup_printf("%" PRIx64, stats->times.start_ns);
+    json_string(json, "run", run);
     json_string(json, "phase", phases[snapshot->dashboard->phase]);
     snapshot_time(snapshot, "now", stats->times.to_ns);
     json_bool(json, "filtered",
               filter_thins_calls(stats->filter) || stats->filter->selects_times ||
                   stats->filter->settings.processes);
-    write_processes(json, stats);
+    json_unsigned(json, "processes", stats->processes->len);
+    write_leader(json, stats);
+    write_holding(snapshot, "held", false);
+    write_holding(snapshot, "left", true);
     write_figures(json, &stats->all);
     write_notes(snapshot);
     json_close(json, '}');

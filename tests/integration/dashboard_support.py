@@ -131,16 +131,20 @@ class Page:
         rows = [row.replace("\n", "").split("\t") for row in self.texts("tr.site")]
         return {row[3]: (row[0], row[1]) for row in rows}
 
-    def has_colour(self, lane, colour):
-        """Whether any pixel of that thread's lane has this red, green and blue."""
+    def tiles(self):
+        """The totals, as {label: value}."""
+        return dict(tile.split("\n")[:2] for tile in self.texts("#tiles .card"))
+
+    def has_colour(self, thread, colour):
+        """Whether any pixel of that thread's row has this red, green and blue."""
         script = """
-            const canvas = document.querySelectorAll(".lanes canvas")[arguments[0]];
+            const canvas = document.querySelectorAll(".threads canvas")[arguments[0]];
             const { width, height } = canvas;
             const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
             const matches = (at) => arguments[1].every((value, i) => data[at + i] === value);
             return data.some((_, at) => at % 4 === 0 && matches(at));
         """
-        return self.driver.execute_script(script, lane, colour)
+        return self.driver.execute_script(script, thread, colour)
 
     def actions(self):
         from selenium.webdriver import ActionChains

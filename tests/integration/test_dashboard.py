@@ -1,9 +1,12 @@
 """The page in a browser, live and as a file."""
 
 import json
+import random
 import re
 from collections import Counter, defaultdict
 from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from dashboard_support import (
@@ -93,13 +96,139 @@ def test_page_reconnects_to_a_new_server(page, service, tmp_path):
             wait_for(page.sites, lambda sites: sites.get("forget_session") == ("195 KiB", "200"))
 
 
+def test_a_frozen_page_says_so_until_it_is_thawed(page, service):
+    with serving("--", service) as server:
+        page.open(server.url)
+        wait_for(lambda: page.text("#state") == "Live")
+        page.press("p")
+        frozen = page.tiles()
+        assert page.text("#state").startswith("Frozen")
+        handle_requests(server.process)
+        server.process.stdin.close()
+        wait_for(lambda: page.text("#state"), re.compile("Frozen.*the run is over").match)
+        assert page.tiles() == frozen
+        page.driver.find_element("id", "freeze").click()
+        wait_for(lambda: page.text("#state") == "Ended: exited with status 3")
+        assert "forget_session" in page.sites()
+        assert page.texts("#freeze:not([hidden])") == []
+
+
+def test_selected_text_holds_the_page_visibly_and_only_for_that_long(page, service):
+    with serving("--", service) as server:
+        page.open(server.url)
+        wait_for(lambda: page.text("#state") == "Live")
+        page.driver.execute_script("getSelection().selectAllChildren(document.querySelector('h1'))")
+        handle_requests(server.process)
+        server.process.stdin.close()
+        wait_for(lambda: page.text("#state"), re.compile("Held.*selected.*the run is over").match)
+        page.driver.execute_script("getSelection().removeAllRanges()")
+        wait_for(lambda: page.text("#state") == "Ended: exited with status 3")
+        assert "forget_session" in page.sites()
+
+
+def test_a_range_is_not_applied_to_another_run(page, report, stretch, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("a-token-of-my-own-choosing\n")
+    source = Path(urlsplit(report).path).with_suffix(".trace")
+    with serving("--token-file", token, source) as first:
+        page.open(first.url)
+        wait_for(lambda: page.text("#state").startswith("Ended"))
+        page.drag(0.001, 0.999)
+        assert "Clear" in page.text("#range")
+        link = urlsplit(page.driver.current_url).fragment
+        first.interrupt()
+    with serving("--token-file", token, "--port", first.port, stretch.source):
+        wait_for(lambda: "every_metric" in page.text("#title"))
+        assert "Clear" not in page.text("#range")
+        assert "from=" not in page.driver.current_url
+    for url, applies in (report, True), (stretch.whole_url, False):
+        page.open(f"{url}#{link}")
+        assert ("Clear" in page.text("#range")) == applies
+
+
+def test_a_daemon_is_judged_by_its_own_end_and_by_what_still_runs(page, program, tmp_path):
+    with running(program("dashboard/daemon.c"), env=preloaded_into(tmp_path)) as launcher:
+        assert launcher.wait() == 0
+        with serving(tmp_path) as server:
+            page.open(server.url)
+            tiles = wait_for(page.tiles, lambda tiles: tiles.get("Left at exit") == "8.00 MiB")
+            assert tiles["Still allocated"] == tiles["Heap now"] == "1000 B"
+            launcher.stdin.close()
+            wait_for(lambda: page.text("#state") == "No process is running")
+    page.open(export(tmp_path, tmp_path / "page.html").as_uri() + "#metric=leaks")
+    assert re.fullmatch(r"Ended: pid \d+ ended abruptly", page.text("#state"))
+    assert "Still allocated" not in page.text("main")
+    for command in "stats", "top":
+        assert re.search(r"pid \d+ ended abruptly", tracereader(command, tmp_path).stdout)
+
+
+def preloaded_into(folder):
+    return {"LD_PRELOAD": LIBTRACE, "LIBTRACE_DIR": folder}
+
+
+@pytest.mark.parametrize("threads", [100, 2100])
+def test_no_thread_is_missing_from_a_range_or_from_the_longest_spans(
+    page, program, tmp_path, threads
+):
+    built = program("dashboard/stuck_worker.c", EVENTS_HEADER, "-D_GNU_SOURCE")
+    tracereader("record", "-o", tmp_path / "run.trace", "--", built, threads)
+    html = export(tmp_path / "run.trace", tmp_path / "page.html")
+    snapshot = snapshot_of(html.read_text())
+    assert sum(row["count"] for row in snapshot["threads"]) == threads + 1
+    allocations = sum(sum(row["allocations"][1::2]) for row in snapshot["threads"])
+    assert allocations == stats(tmp_path / "run.trace")["allocations"]
+
+    late = 0.9 * snapshot["status"]["now"] / 1e9
+    for selection in "", f"&from={late}&to=1000":
+        page.open(f"{html.as_uri()}#tab=threads{selection}")
+        assert page.texts("#tab-threads tr")[1].startswith("request\tstuck\t")
+        assert re.search("stuck|other threads", page.text(".threads"))
+        assert ("Not drawn" in page.text("#tab-threads")) == (not selection)
+
+
+@pytest.fixture(scope="module")
+def spikes(program, tmp_path_factory):
+    source = tmp_path_factory.mktemp("spikes") / "run.trace"
+    tracereader("record", "-o", source, "--", program("dashboard/spike.c"))
+    return Stretch(source, lambda _, each: each["allocations"])
+
+
+def test_peak_in_a_range_names_what_held_it(page, spikes):
+    slices = snapshot_of(spikes.source.with_suffix(".html").read_text())["slices"]
+    top = max(range(len(slices)), key=lambda index: slices[index]["highest"])
+    chance = random.Random(1)
+    ranges = [(top, top), (0, len(slices) - 1)]
+    ranges += [sorted(chance.choices(range(len(slices)), k=2)) for _ in range(6)]
+    page.open(spikes.whole_url)
+    assert page.texts("#legend .code")[0] == "spike"
+    for first, last in ranges:
+        start, end = slices[first]["start"], slices[last]["end"]
+        expected = spikes.amounts("peak", "--from", f"{start + 1}ns", "--to", f"{end}ns")
+        page.driver.get(f"{spikes.whole_url}#metric=peak&from={start / 1e9}&to={end / 1e9}")
+        rows = {name: as_row(amount) for name, amount in expected.items()}
+        wait_for(page.sites, rows.__eq__)
+        highest = size(sum(amount["bytes"] for amount in expected.values()))
+        wait_for(lambda: page.text("#range"), re.compile(f"highest heap {highest}").search)
+
+
+@pytest.mark.parametrize("options", [[], ["--from", "20ms"], ["--max-size", "1M"]])
+def test_the_sites_at_each_slices_peak_add_up_to_it(spikes, tmp_path, options):
+    snapshot = snapshot_of(export(spikes.source, tmp_path / "page.html", *options).read_text())
+    for index, each in enumerate(snapshot["slices"]):
+        at_end = sum_cells(snapshot["sites"], 5, range(index + 1))[0]
+        assert at_end - sum_cells(snapshot["sites"], 7, [index])[0] == each["highest"]
+        assert each["start"] <= each["highestAt"] <= each["end"]
+    highest = max(each["highest"] for each in snapshot["slices"])
+    assert highest == stats(*options, spikes.source)["peak_bytes"]
+
+
 def test_range_shows_what_was_allocated_then_and_is_still_alive(page, report):
     page.open(f"{report}#metric=leaks")
     assert page.sites()["forget_session"] == ("195 KiB", "200")
 
     # Each round follows a pause of 0.3 s, so this range starts within the second pause.
-    lanes = snapshot_of(page.driver.page_source)["lanes"]
-    starts = sorted(lane["start"] for lane in lanes if lane["spans"])
+    snapshot = snapshot_of(page.driver.page_source)
+    starts = sorted({snapshot["threads"][span["row"]]["start"] for span in snapshot["spans"]})
     page.open(f"{report}#from={starts[1] / 1e9 - 0.15}&to=1000")
     assert page.sites()["forget_session"] == ("97.7 KiB", "100")
     assert not {"load_settings", "format_reply"} & set(page.sites())
@@ -174,7 +303,7 @@ def test_after_loss_the_heap_is_unknown_and_calls_are_lower_bounds(page, program
 
 
 def sum_cells(entries, field, slices):
-    cells = [e["cells"][i : i + 7] for e in entries for i in range(0, len(e["cells"]), 7)]
+    cells = [e["cells"][i : i + 9] for e in entries for i in range(0, len(e["cells"]), 9)]
     return [sum(cell[field + half] for cell in cells if cell[0] in slices) for half in (0, 1)]
 
 
@@ -304,9 +433,9 @@ def test_latency_in_a_range_agrees_with_the_time_filters(page, stretch):
     assert slowest == [duration(call["duration_ns"]) for call in expected["slowest"]]
 
 
-def test_collector_phases_have_lanes_and_percentiles(page, tmp_path):
+def test_collector_phases_have_rows_and_percentiles(page, tmp_path):
     def has_phase(snapshot, each):
-        spans = (span for lane in snapshot["lanes"] for span in lane["spans"])
+        spans = snapshot["spans"]
         return any(
             span["collector"] and each["start"] < span["end"] <= each["end"] for span in spans
         )
@@ -323,7 +452,7 @@ def test_collector_phases_have_lanes_and_percentiles(page, tmp_path):
             page, "minor", next(s for s in expected["spans"] if s["name"] == "minor")
         )
         page.press("3")
-        assert [page.has_colour(lane, COLLECTOR_COLOUR) for lane in (0, 1)] == [True, True]
+        assert [page.has_colour(row, COLLECTOR_COLOUR) for row in (0, 1)] == [True, True]
 
 
 def test_file_and_server_fold_and_suppress_as_report_does(page, stretch, tmp_path):

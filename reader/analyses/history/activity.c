@@ -41,6 +41,7 @@ static void add_cell(struct activity_cell *sum, const struct activity_cell *part
     amount_add(&sum->allocated, part->allocated);
     amount_add(&sum->alive, part->alive);
     amount_add(&sum->change, part->change);
+    amount_add(&sum->since_peak, part->since_peak);
 }
 
 void activity_add(struct activity *sum, const struct activity *part, bool with_alive)

@@ -7,9 +7,11 @@
 
 struct activity_cell {
     uint32_t slice;
+    uint32_t rises; /* its slice's count of them when `since_peak` was last brought up to date */
     struct amount allocated;
-    struct amount alive;  /* allocated in this slice, and not freed since */
-    struct amount change; /* of what is held; a fall wraps around */
+    struct amount alive;      /* allocated in this slice, and not freed since */
+    struct amount change;     /* of what is held; a fall wraps around */
+    struct amount since_peak; /* the part of `change` that came after the slice's peak */
 };
 
 /* All zeros is an empty one. */
@@ -20,6 +22,7 @@ struct activity {
 
 void activity_clear(struct activity *activity);
 
+/* The slow half of activity_at(). */
 struct activity_cell *activity_find_or_insert(struct activity *activity, uint32_t slice);
 
 /* Adds a cell of zeros if the slice has none. This may move the others. */
@@ -30,6 +33,7 @@ static inline struct activity_cell *activity_at(struct activity *activity, uint3
     return activity_find_or_insert(activity, slice);
 }
 
+/* Slice by slice. The cells of `part` must be up to date: see history_catch_up(). */
 void activity_add(struct activity *sum, const struct activity *part, bool with_alive);
 
 /* Follows a doubling of the slices' width. */

@@ -18,8 +18,7 @@ static void merge_pairs(void *counter, G_GNUC_UNUSED void *unused)
 
 static uint64_t reach(struct counter_history *history, uint64_t time_ns)
 {
-    slicing_find_origin(&history->slicing, history->stream);
-    while (slicing_widen_for(&history->slicing, time_ns))
+    for (unsigned n = slicing_reach(&history->slicing, history->stream, time_ns); n; n--)
         g_ptr_array_foreach(history->counters, merge_pairs, NULL);
     return slice_at(history->slicing, time_ns);
 }

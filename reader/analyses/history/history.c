@@ -18,21 +18,87 @@ static void for_each_activity(struct history *history, void (*visit)(struct acti
         visit(&g_array_index(history->threads, struct activity, i));
 }
 
+/* Visiting every stack at each new peak would be quadratic. Instead a cell notices, when it is next
+ * used, that its slice's peak has risen, and so that all its changes came before that. */
+static inline void update_cell(const struct history *history, struct activity_cell *cell)
+{
+    uint32_t rises = history->peaks[cell->slice].rises;
+    if (cell->rises != rises)
+        cell->since_peak = (struct amount){0};
+    cell->rises = rises;
+}
+
+/* Of a slice and the one that it is about to be merged with. */
+static uint32_t slice_with_higher_peak(const struct history *history, uint32_t slice)
+{
+    uint32_t early = slice & ~1U;
+    return early + (history->peaks[early + 1].bytes > history->peaks[early].bytes);
+}
+
+/* Makes each cell's `since_peak` count from the peak of its pair of slices. */
+static void refer_to_peaks_of_pairs(const struct history *history, struct activity *activity)
+{
+    for (uint32_t i = 0; i < activity->count; i++) {
+        struct activity_cell *cell = &activity->cells[i];
+        uint32_t higher = slice_with_higher_peak(history, cell->slice);
+        update_cell(history, cell);
+        if (cell->slice != higher)
+            cell->since_peak = cell->slice > higher ? cell->change : (struct amount){0};
+        cell->rises = history->peaks[higher].rises;
+    }
+}
+
 static void merge_pairs(struct history *history)
 {
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
+        refer_to_peaks_of_pairs(history, site_table_at(&history->stacks, i));
     for_each_activity(history, activity_merge_pairs);
     for (size_t i = 0; i < MOST_SLICES / 2; i++) {
+        history->peaks[i] = history->peaks[slice_with_higher_peak(history, (uint32_t)(2 * i))];
         history->blocks[i] = history->blocks[2 * i];
         add_blocks(&history->blocks[i], &history->blocks[2 * i + 1]);
     }
     memset(history->blocks + MOST_SLICES / 2, 0, sizeof history->blocks / 2);
+    history->present /= 2;
 }
 
+/* Each slice begins with what the one before left, as its peak so far. */
+static void open_slices(struct history *history, uint64_t time_ns)
+{
+    while (history->present < slice_at(history->slicing, time_ns)) {
+        if (history->present == MOST_SLICES - 1) {
+            history->slicing.doublings++;
+            merge_pairs(history);
+            continue;
+        }
+        uint64_t start_ns = slice_start_ns(history->slicing, ++history->present);
+        history->peaks[history->present] = (struct slice_peak){history->heap_bytes, start_ns, 0};
+    }
+}
+
+/* Returns the slice of `time_ns`, which is before the present one if the event comes late. */
 static inline uint32_t reach(struct history *history, uint64_t time_ns)
 {
-    while (slicing_widen_for(&history->slicing, time_ns))
-        merge_pairs(history);
+    if (G_UNLIKELY(slice_at(history->slicing, time_ns) > history->present))
+        open_slices(history, time_ns);
     return (uint32_t)slice_at(history->slicing, time_ns);
+}
+
+static inline void set_peak(struct history *history, uint64_t time_ns)
+{
+    struct slice_peak *peak = &history->peaks[history->present];
+    *peak = (struct slice_peak){history->heap_bytes, time_ns, peak->rises + 1};
+}
+
+/* The heap changes in the order of the steps, as in the timeline, so always in the present. */
+static inline void change_heap(struct history *history, struct activity *stack,
+                               struct amount change)
+{
+    struct activity_cell *cell = activity_at(stack, history->present);
+    update_cell(history, cell);
+    amount_add(&cell->change, change);
+    amount_add(&cell->since_peak, change);
+    history->heap_bytes += change.bytes;
 }
 
 static unsigned decade_of(uint64_t ns)
@@ -48,7 +114,7 @@ static void count_removal(struct history *history, const struct step *step, uint
     const struct block *block = &step->released;
     struct amount amount = amount_removed_by(step);
     struct activity *activity = site_table_get(&history->stacks, block->stack);
-    amount_subtract(&activity_at(activity, slice)->change, amount);
+    change_heap(history, activity, (struct amount){-amount.bytes, -amount.blocks});
     if (step->flags & STEP_LEFT_OVER || block->time_ns < history->slicing.origin_ns)
         return;
     uint32_t birth = (uint32_t)MIN(slice_at(history->slicing, block->time_ns), slice);
@@ -61,8 +127,11 @@ static void count_addition(struct history *history, const struct step *step, uin
 {
     const struct event *event = step->event;
     struct amount amount = amount_added_by(step);
-    struct activity_cell *cell = activity_at(site_table_get(&history->stacks, event->stack), slice);
-    amount_add(&cell->change, amount);
+    struct activity *activity = site_table_get(&history->stacks, event->stack);
+    change_heap(history, activity, amount);
+    if (history->heap_bytes > history->peaks[history->present].bytes)
+        set_peak(history, event->time_ns);
+    struct activity_cell *cell = activity_at(activity, slice);
     if (event->time_ns >= history->slicing.origin_ns)
         amount_add(&cell->alive, amount);
     if (!(step->flags & STEP_SHOWN))
@@ -86,6 +155,8 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
             count_removal(history, step, slice);
         if (step->flags & STEP_ADDS_BLOCK)
             count_addition(history, step, slice);
+        if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW))
+            set_peak(history, step->event->time_ns);
     }
 }
 
@@ -113,5 +184,11 @@ unsigned history_catch_up(struct history *history)
     slicing_find_origin(&history->slicing, history->stream);
     if (!stream_window_is_open(history->stream))
         return 0;
-    return reach(history, stream_times(history->stream).to_ns) + 1;
+    reach(history, stream_times(history->stream).to_ns);
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++) {
+        const struct activity *activity = site_table_at(&history->stacks, i);
+        for (uint32_t c = 0; c < activity->count; c++)
+            update_cell(history, &activity->cells[c]);
+    }
+    return history->present + 1;
 }

@@ -21,9 +21,9 @@ static inline void slicing_find_origin(struct slicing *slicing, const struct str
         slicing->origin_ns = stream_window_start(stream);
 }
 
-static inline uint64_t slicing_width_ns(struct slicing slicing)
+static inline uint64_t slice_start_ns(struct slicing slicing, uint64_t slice)
 {
-    return (uint64_t)NARROWEST_SLICE_NS << slicing.doublings;
+    return slicing.origin_ns + (slice * NARROWEST_SLICE_NS << slicing.doublings);
 }
 
 /* A slice includes its end. The first also takes whatever came before the window. */
@@ -34,23 +34,14 @@ static inline uint64_t slice_at(struct slicing slicing, uint64_t time_ns)
     return (time_ns - slicing.origin_ns - 1) / NARROWEST_SLICE_NS >> slicing.doublings;
 }
 
-/* If `time_ns` lies past the last slice, doubles the width once and returns true. The caller then
- * merges each pair of its slices, and asks again. */
-static inline bool slicing_widen_for(struct slicing *slicing, uint64_t time_ns)
-{
-    if (G_LIKELY(slice_at(*slicing, time_ns) < MOST_SLICES))
-        return false;
-    slicing->doublings++;
-    return true;
-}
-
-/* The same in one go, finding the origin too. Returns how often the width has doubled. */
+/* Finds the origin, and doubles the width until `time_ns` lies in a slice. Returns how often it has
+ * doubled: the caller then moves what it has for slice `i` to `i >> doublings`. */
 static inline unsigned slicing_reach(struct slicing *slicing, const struct stream *stream,
                                      uint64_t time_ns)
 {
     slicing_find_origin(slicing, stream);
     unsigned doublings = 0;
-    while (slicing_widen_for(slicing, time_ns))
-        doublings++;
+    for (; G_UNLIKELY(slice_at(*slicing, time_ns) >= MOST_SLICES); doublings++)
+        slicing->doublings++;
     return doublings;
 }

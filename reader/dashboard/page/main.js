@@ -5,10 +5,10 @@ import { renderCounters } from "page/counters.js";
 import { byId, element, fill } from "page/dom.js";
 import { renderFlame } from "page/flame.js";
 import { renderHistograms } from "page/histograms.js";
-import { renderLanes } from "page/lanes.js";
+import { renderThreads } from "page/threads.js";
 import { renderLatency } from "page/latency.js";
 import { chosenMeasure, renderMetrics, stepMetric } from "page/metrics.js";
-import { clearRange, viewOf } from "page/selection.js";
+import { clearRange, keepRangeToItsRun, viewOf } from "page/selection.js";
 import { renderSites } from "page/sites.js";
 import { setState, state, watchState } from "page/state.js";
 import { renderState, renderSummary } from "page/summary.js";
@@ -25,7 +25,7 @@ function renderCallSites(view) {
 const TABS = [
     { name: "sites", title: "Call sites", render: renderCallSites },
     { name: "blocks", title: "Sizes and lifetimes", render: renderHistograms },
-    { name: "threads", title: "Threads", render: renderLanes },
+    { name: "threads", title: "Threads", render: renderThreads },
     { name: "latency", title: "Latency", render: renderLatency },
     { name: "counters", title: "Counters", render: renderCounters },
 ];
@@ -68,16 +68,42 @@ function render() {
     renderTabs(view);
 }
 
-/** Redrawing would take away what the user is pressing on, or has marked to copy. */
+/** A status that comes alone only brings the totals of a running snapshot forward. The end of a run,
+ * or another run, waits for the snapshot, so that no old panel passes for a part of it.
+ * @param {Partial<Snapshot>} part */
+function receive(part) {
+    const known = pending.status ?? shown?.status;
+    const { status } = part;
+    const goesOn =
+        status?.phase !== "finished" &&
+        (!known || (known.phase !== "finished" && known.run === status?.run));
+    if (part.slices || goesOn) Object.assign(pending, part);
+    requestAnimationFrame(showPending);
+}
+
+/** Redrawing would take away what the user has marked to copy.
+ * @returns {import("page/summary.js").Hold | undefined} */
+function currentHold() {
+    if (!shown) return undefined;
+    if (frozen) return { reason: "Frozen", shown: shown.status };
+    const isMarked = pending.status && getSelection()?.isCollapsed === false;
+    return isMarked ? { reason: "Held while text is selected", shown: shown.status } : undefined;
+}
+
 function showPending() {
-    renderState(pending.status ?? shown?.status, link);
-    const isHeld = frozen || pressed || getSelection()?.isCollapsed === false;
-    if (isHeld || !pending.status || !(shown || pending.slices)) return;
-    const isWhole = Boolean(pending.slices);
-    shown = /** @type {Snapshot} */ ({ ...shown, ...pending });
-    pending = {};
-    if (isWhole) render();
-    else renderSummary(shown.status);
+    const hold = currentHold();
+    // Nor is anything redrawn under a pressed button, which would lose the click.
+    if (!hold && !pressed && pending.status && (shown || pending.slices)) {
+        const isWhole = Boolean(pending.slices);
+        shown = /** @type {Snapshot} */ ({ ...shown, ...pending });
+        pending = {};
+        keepRangeToItsRun(shown);
+        if (isWhole) render();
+        else renderSummary(shown.status);
+    }
+    const latest = pending.status ?? shown?.status;
+    renderState(hold ? latest : (shown?.status ?? latest), link, hold);
+    byId("freeze").hidden = !shown || shown.status.phase === "finished";
 }
 
 function toggleFreeze() {
@@ -125,7 +151,11 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("pointerdown", (event) => (pressed = event.button === 0));
 for (const name of ["pointerup", "pointercancel", "blur"])
-    addEventListener(name, () => (pressed = false));
+    addEventListener(name, () => {
+        pressed = false;
+        requestAnimationFrame(showPending);
+    });
+document.addEventListener("selectionchange", showPending);
 addEventListener("resize", render);
 search.oninput = () => setState({ search: search.value });
 byId("freeze").onclick = toggleFreeze;
@@ -134,10 +164,7 @@ byId("theme").onclick = toggleTheme;
 watchState(render);
 render();
 await connect({
-    update(part) {
-        Object.assign(pending, part);
-        requestAnimationFrame(showPending);
-    },
+    update: receive,
     link(now) {
         link = now;
         showPending();

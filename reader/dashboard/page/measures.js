@@ -5,9 +5,11 @@ import {
     ALIVE,
     ALLOCATED,
     CHANGE,
+    heldAtPeak,
     metricNamed,
     slicesIn,
     sumCells,
+    sumsEndedProcesses,
     timeText,
     total,
 } from "page/selection.js";
@@ -54,24 +56,27 @@ const lastMoment = (view) => (view.snapshot.status.phase === "finished" ? "at th
 
 /** @type {Narrowing} */
 function survivors(view, metric) {
+    const fate = sumsEndedProcesses(view.snapshot.status)
+        ? "not freed, summed over the processes, ended ones too"
+        : `still alive ${lastMoment(view)}`;
     return measureOf(
         view,
         needingHistory(view, metric),
         (entry) => sumCells(entry, ALIVE, view.range),
-        (sum) => `Allocated in the range and still alive ${lastMoment(view)}: ${sum}.`,
+        (sum) => `Allocated in the range and ${fate}: ${sum}.`,
     );
 }
 
 /** @type {Narrowing} */
 function fullestMoment(view, metric) {
-    const fullest = slicesIn(view).reduce((best, slice) => (slice.heap > best.heap ? slice : best));
-    const upToThen = { first: 0, last: view.snapshot.slices.indexOf(fullest) };
-    const when = timeText(view, fullest.end);
+    const fullest = slicesIn(view).reduce((a, b) => (b.highest > a.highest ? b : a));
+    const index = view.snapshot.slices.indexOf(fullest);
+    const when = timeText(view, fullest.highestAt);
     return measureOf(
         view,
         metric,
-        (entry) => sumCells(entry, CHANGE, upToThen),
-        (sum) => `At ${when}, the fullest end of a slice in the range, the heap held ${sum}.`,
+        (entry) => heldAtPeak(entry, index),
+        (sum) => `Within the range, the heap peaked at ${sum}, ${when} after the start.`,
     );
 }
 

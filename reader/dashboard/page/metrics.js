@@ -9,7 +9,7 @@ import { setState, state } from "page/state.js";
  * @param {View} view */
 export function chosenMeasure(view) {
     if (state.metric) return measureNamed(view, state.metric);
-    const usual = view.selected || view.snapshot.status.running ? "leaks" : "peak";
+    const usual = view.selected || view.snapshot.status.held.processes ? "leaks" : "peak";
     const candidates = [usual, "leaks", "allocations"].map((name) => measureNamed(view, name));
     return candidates.find((measure) => measure.certainty !== "unknown") ?? candidates[0];
 }

@@ -3,7 +3,14 @@
 import { byId, element, faint, fill, hideTooltip, showTooltip } from "page/dom.js";
 import * as format from "page/format.js";
 import { measureNamed } from "page/measures.js";
-import { clearRange, selectSlices, slicesIn, timeText, total } from "page/selection.js";
+import {
+    clearRange,
+    selectSlices,
+    slicesIn,
+    sumsEndedProcesses,
+    timeText,
+    total,
+} from "page/selection.js";
 
 const SHORTEST_DRAG_PX = 4;
 const KEY_STEPS = 32;
@@ -27,7 +34,8 @@ function sliceUnder(slices, ruler, event) {
 
 /** @param {View} view @param {Chart} ruler
  * @param {(slice: number) => import("page/dom.js").Child[]} describe */
-function followPointer({ snapshot: { slices } }, ruler, describe) {
+function followPointer(view, ruler, describe) {
+    const { slices } = view.snapshot;
     const plots = byId("plots");
     const crosshair = byId("crosshair");
     /** @type {PointerEvent | undefined} */
@@ -57,7 +65,7 @@ function followPointer({ snapshot: { slices } }, ruler, describe) {
         if (!press) return;
         const [first, last] = between(press, event);
         if (Math.abs(event.clientX - press.clientX) < SHORTEST_DRAG_PX) clearRange();
-        else selectSlices(first, last);
+        else selectSlices(view, first, last);
         press = undefined;
     };
     plots.onpointerleave = () => {
@@ -67,14 +75,15 @@ function followPointer({ snapshot: { slices } }, ruler, describe) {
 }
 
 /** @param {View} view @param {KeyboardEvent} event */
-function moveByKey({ snapshot: { slices }, range, selected }, event) {
+function moveByKey(view, event) {
+    const { slices } = view.snapshot;
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!direction || event.altKey) return;
     event.preventDefault();
     const end = slices.length - 1;
     const step = Math.ceil(slices.length / KEY_STEPS);
-    let { first, last } = range;
-    if (!selected) {
+    let { first, last } = view.range;
+    if (!view.selected) {
         first = direction > 0 ? 0 : slices.length - step;
         last = first + step - 1;
     } else if (event.shiftKey) {
@@ -83,7 +92,7 @@ function moveByKey({ snapshot: { slices }, range, selected }, event) {
         const shift = Math.min(Math.max(direction * step, -first), end - last);
         [first, last] = [first + shift, last + shift];
     }
-    selectSlices(slices[first], slices[last]);
+    selectSlices(view, slices[first], slices[last]);
 }
 
 /** @param {View} view */
@@ -101,7 +110,7 @@ function summary(view) {
     return [
         element("strong", {}, `${timeText(view, range.start)} to ${timeText(view, range.end)}`),
         figure("allocated", sum("bytes")),
-        figure("still alive", sum("leaks")),
+        figure(sumsEndedProcesses(snapshot.status) ? "not freed" : "still alive", sum("leaks")),
         figure("highest heap", format.hedged(measureNamed(view, "peak").certainty, highest)),
         faint(`in whole slices of ${width}`),
         element("button", { "data-key": "clear", onclick: clearRange }, "Clear"),

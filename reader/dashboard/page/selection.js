@@ -4,8 +4,8 @@
 import * as format from "page/format.js";
 import { setState, state } from "page/state.js";
 
-/** Where in a cell each pair of bytes and blocks starts. */
-export const [ALLOCATED, ALIVE, CHANGE, CELL_SIZE] = [1, 3, 5, 7];
+/** Where in a cell each pair of bytes and blocks starts. They are those of struct activity_cell. */
+export const [ALLOCATED, ALIVE, CHANGE, SINCE_PEAK, CELL_SIZE] = [1, 3, 5, 7, 9];
 
 /** @param {Snapshot} snapshot @returns {View} */
 export function viewOf(snapshot) {
@@ -13,19 +13,29 @@ export function viewOf(snapshot) {
     const [from, to] = [state.from, state.to].map((seconds) => Math.round(Number(seconds) * 1e9));
     let first = slices.findIndex((slice) => slice.end > from);
     let last = slices.findLastIndex((slice) => slice.start < to);
-    const selected = first >= 0 && first <= last;
+    const isOfThisRun = !state.run || state.run === snapshot.status.run;
+    const selected = isOfThisRun && first >= 0 && first <= last;
     if (!selected) [first, last] = [0, slices.length - 1];
     const range = { first, last, start: slices[first]?.start ?? 0, end: slices[last]?.end ?? 0 };
     return { snapshot, range, selected };
 }
 
-/** @param {Slice} first @param {Slice} last */
-export function selectSlices(first, last) {
-    setState({ from: String(first.start / 1e9), to: String(last.end / 1e9), zoom: "" });
+/** @param {View} view @param {Slice} first @param {Slice} last */
+export function selectSlices({ snapshot }, first, last) {
+    const [from, to] = [first.start, last.end].map((ns) => String(ns / 1e9));
+    setState({ from, to, run: snapshot.status.run, zoom: "" });
 }
 
 export function clearRange() {
-    setState({ from: "", to: "", zoom: "" });
+    setState({ from: "", to: "", run: "", zoom: "" });
+}
+
+/** Ties a range that was typed into the URL to the first run that it is shown for, and drops one
+ * that belongs to another. @param {Snapshot} snapshot */
+export function keepRangeToItsRun({ status, slices }) {
+    if (!state.to || !slices.length) return;
+    if (!state.run) setState({ run: status.run });
+    else if (state.run !== status.run) clearRange();
 }
 
 /** @param {View} view */
@@ -47,6 +57,18 @@ export function sumCells({ cells }, field, { first, last }) {
     }
     return sum;
 }
+
+/** What it held when the heap was at its highest in that slice.
+ * @param {Entry} entry @param {number} slice @returns {Amount} */
+export function heldAtPeak(entry, slice) {
+    const atEnd = sumCells(entry, CHANGE, { first: 0, last: slice });
+    const since = sumCells(entry, SINCE_PEAK, { first: slice, last: slice });
+    return { bytes: atEnd.bytes - since.bytes, blocks: atEnd.blocks - since.blocks };
+}
+
+/** Whether sums of what was not freed take in processes that are gone, so that no heap ever held
+ * them at once. @param {Status} status */
+export const sumsEndedProcesses = ({ processes, left }) => processes > 1 && left.processes > 0;
 
 /** @param {Amount[]} amounts @returns {Amount} */
 export function total(amounts) {

@@ -6,22 +6,29 @@ interface Figure {
     estimated: boolean;
 }
 
+interface Holding {
+    processes: number;
+    bytes: Figure;
+    blocks: Figure;
+}
+
 interface Status {
+    run: string; // differs between runs, whose times have nothing to do with each other
     phase: "reading" | "live" | "finished";
     now: number;
     filtered: boolean;
     complete: boolean;
     sampled: boolean;
     processes: number;
-    running: number;
     threads: number;
-    leader: { title: string; pid: number; end: string } | null;
+    leader: { title: string; pid: number } | null;
+    end?: string; // with a leader: how the run ended
     heap: Figure;
     peak: Figure;
     rss: Figure;
     peakRss: Figure;
-    liveBytes: Figure;
-    liveBlocks: Figure;
+    held: Holding; // by the processes that run
+    left: Holding; // by the others, each at its end
     allocations: Figure;
     frees: Figure;
     allocated: Figure;
@@ -33,6 +40,7 @@ interface Slice {
     end: number;
     heap: number; // at its end
     highest: number;
+    highestAt: number;
     rss: number; // 0 until measured
     allocations: number;
     frees: number;
@@ -67,7 +75,7 @@ interface Entry {
     parent: number;
     code: number; // an index into `codes`; -1 for none; -2 for the sum of what is too small
     amounts: number[]; // in threes: a metric's index, bytes, blocks
-    cells: number[]; // in sevens: a slice, then bytes and blocks allocated, alive, and changed
+    cells: number[]; // in nines: a slice, then four pairs of bytes and blocks; see selection.js
     dates?: number[]; // in fives: a metric's index, a first slice, how many more, bytes, blocks
 }
 
@@ -77,6 +85,8 @@ interface Stack extends Entry {
 }
 
 interface Span {
+    row: number; // an index into `threads`
+    thread?: string; // its name, if the row is of several
     name: string;
     start: number;
     end: number;
@@ -86,19 +96,19 @@ interface Span {
 }
 
 interface Mark {
+    row: number;
     kind: string;
     name?: string;
     time: number;
 }
 
-interface Lane {
+interface ThreadRow {
+    count: number; // above 1 for the sum of those that had no room; `name` and `tid` are the first's
     name: string;
     tid: number;
     start: number;
     end: number;
-    cells: number[];
-    spans: Span[];
-    marks: Mark[];
+    allocations: number[]; // in twos: a slice, blocks
 }
 
 interface Counter {
@@ -147,8 +157,10 @@ interface Snapshot {
     branches: Entry[];
     sites: Entry[];
     stacks: Stack[];
-    lanes: Lane[];
-    leftOut: { threads: number; marks: number; spans: number; longestSpan: number };
+    threads: ThreadRow[];
+    spans: Span[];
+    marks: Mark[];
+    leftOut: { marks: number; spans: number; longestSpan: number };
     counters: Counter[];
     hasMoreCounters: boolean;
     latency: Latency;

@@ -7,6 +7,7 @@ const defaults = {
     metric: "",
     from: "", // seconds since the start
     to: "",
+    run: "", // the one that those two are times of
     search: "",
     zoom: "", // a frame's key
     open: "", // a site's key

@@ -2,6 +2,7 @@
 
 import { byId, element, faint, fill } from "page/dom.js";
 import * as format from "page/format.js";
+import { sumsEndedProcesses } from "page/selection.js";
 
 /** @param {Status} status @param {import("page/connection.js").Link} link
  * @returns {[text: string, style: string]} */
@@ -10,19 +11,29 @@ function stateOf(status, link) {
         return ["Disconnected; trying again", "warning"];
     if (status.phase === "reading") return ["Reading", "warning"];
     if (status.phase === "live")
-        return status.running ? ["Live", "live"] : ["No process is running", ""];
-    if (status.running) return ["Still running when the trace ends", ""];
-    return [status.leader ? `Ended: ${status.leader.end}` : "Nothing was traced", ""];
+        return status.held.processes ? ["Live", "live"] : ["No process is running", ""];
+    if (status.held.processes) return ["Still running when the trace ends", ""];
+    return [status.end ? `Ended: ${status.end}` : "Nothing was traced", ""];
 }
 
-/** @param {Status | undefined} status @param {import("page/connection.js").Link} link */
-export function renderState(status, link) {
-    const waiting = link === "lost" ? "Cannot connect; trying again" : "Loading";
-    const [text, style] = status ? stateOf(status, link) : [waiting, ""];
+/** Why the figures are those of an earlier moment, and of which.
+ * @typedef {{reason: string, shown: Status}} Hold */
+
+/** @param {Status} latest @param {Hold} hold */
+function holdText(latest, { reason, shown }) {
+    const text = `${reason}, at ${format.duration(shown.now)}`;
+    if (latest.run !== shown.run) return `${text}; another run has begun`;
+    return latest.phase === "finished" ? `${text}; the run is over` : text;
+}
+
+/** @param {Status | undefined} latest @param {import("page/connection.js").Link} link
+ * @param {Hold} [hold] */
+export function renderState(latest, link, hold) {
+    let [text, style] = [link === "lost" ? "Cannot connect; trying again" : "Loading", ""];
+    if (latest) [text, style] = hold ? [holdText(latest, hold), "warning"] : stateOf(latest, link);
     const badge = byId("state");
     if (badge.textContent !== text) badge.textContent = text;
     badge.className = `badge ${style}`;
-    byId("freeze").hidden = !status || status.phase === "finished";
 }
 
 /** @param {Figure} figure @param {(value: number) => string} spell */
@@ -47,7 +58,12 @@ function tile(label, value, detail) {
 function tiles(status) {
     const size = (/** @type {Figure} */ figure) => figureText(figure, format.bytes);
     const count = (/** @type {Figure} */ figure) => figureText(figure, format.count);
-    const runs = status.phase !== "finished" && status.running > 0;
+    const runs = status.phase !== "finished" && status.held.processes > 0;
+    /** @param {string} label @param {Holding} holding */
+    const holding = (label, { bytes, blocks }, more = "") =>
+        tile(label, size(bytes), `blocks: ${count(blocks)}${more}`);
+    const { held, left } = status;
+    const summed = left.processes > 1 ? `, summed over ${format.count(left.processes)} exits` : "";
     const processes =
         status.processes === 1 ? "" : ` in ${format.count(status.processes)} processes`;
     return [
@@ -57,7 +73,9 @@ function tiles(status) {
         runs
             ? tile("RSS now", size(status.rss), `peak ${size(status.peakRss)}`)
             : tile("Peak RSS", size(status.peakRss), "resident memory"),
-        tile("Still allocated", size(status.liveBytes), `blocks: ${count(status.liveBlocks)}`),
+        held.processes > 0 && holding("Still allocated", held),
+        left.processes > 0 &&
+            holding(sumsEndedProcesses(status) ? "Left at exit" : "Still allocated", left, summed),
         tile("Allocations", count(status.allocations), `frees: ${count(status.frees)}`),
         tile("Allocated", size(status.allocated), "in all, freed or not"),
         tile(

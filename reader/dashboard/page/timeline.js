@@ -1,14 +1,13 @@
-/** The heap stacked by its largest sites, RSS, and the rate of calls. */
+/** The heap at each slice's peak, stacked by its largest sites; RSS; and the rate of calls. */
 
 import { COLOURS, GREY, drawChart, plotBand } from "page/charts.js";
 import { byId, element, faint, fill, swatch } from "page/dom.js";
 import * as format from "page/format.js";
 import { attachRange } from "page/range.js";
-import { CELL_SIZE, CHANGE, metricNamed, timeText } from "page/selection.js";
+import { CELL_SIZE, CHANGE, SINCE_PEAK, metricNamed, timeText } from "page/selection.js";
 import { siteKey } from "page/sites.js";
 import { setState } from "page/state.js";
 
-const HIGHEST = "rgba(150, 160, 180, 0.2)";
 const OTHERS = "rgba(150, 160, 180, 0.45)";
 
 /** @typedef {{site: Entry, levels: number[], highest: number, colour: string}} Band */
@@ -16,11 +15,12 @@ const OTHERS = "rgba(150, 160, 180, 0.45)";
 /** A site keeps its colour for as long as it has a band. @type {Map<string, string>} */
 let coloursBySite = new Map();
 
-/** The bytes that it held at the end of each slice. @param {Entry} site @param {number} length */
+/** The bytes that it held at each slice's peak. @param {Entry} site @param {number} length */
 function levelsOf({ cells }, length) {
     const levels = new Array(length).fill(0);
     for (let i = 0; i < cells.length; i += CELL_SIZE) levels[cells[i]] = cells[i + CHANGE];
     for (let slice = 1; slice < length; slice++) levels[slice] += levels[slice - 1];
+    for (let i = 0; i < cells.length; i += CELL_SIZE) levels[cells[i]] -= cells[i + SINCE_PEAK];
     return levels;
 }
 
@@ -62,10 +62,10 @@ function drawHeap({ slices }, bands, heap) {
     const rows = rowsOf(slices, (slice, index) => {
         let sum = 0;
         const tops = bands.map((band) => (sum += band.levels[index])).reverse();
-        return heap.certainty === "unknown" ? [0, 0] : [slice.highest, slice.heap, ...tops];
+        return heap.certainty === "unknown" ? [0] : [slice.highest, ...tops];
     });
     fill(byId("heap-title"), "Heap", caveat(heap));
-    const colors = [HIGHEST, OTHERS, ...bands.map((band) => band.colour).reverse()];
+    const colors = [OTHERS, ...bands.map((band) => band.colour).reverse()];
     const axes = { spell: format.bytes, times: false };
     drawChart(byId("heap-chart"), rows, axes, { colors, plotter: plotBand });
     byId("heap-chart").hidden = heap.certainty === "unknown";
@@ -138,10 +138,9 @@ function renderLegend(snapshot, bands, heap) {
     else
         fill(
             byId("legend"),
-            element("h2", {}, "Largest sites", faint("highest point")),
+            element("h2", {}, "Largest sites", faint("most in the chart")),
             ...rows,
             key(OTHERS, "all other sites"),
-            key(HIGHEST, "highest within a slice"),
         );
 }
 
@@ -159,11 +158,11 @@ function describeSlice(view, bands, index) {
         element("div", { class: "row" }, element("span", { class: "cut" }, ...label), value);
     return [
         element("strong", {}, timeText(view, slice.end)),
-        row(size(slice.heap), "Heap"),
+        row(size(slice.highest), "Heap at the slice's peak"),
         ...bands.map(({ site, levels, colour }) =>
             row(size(levels[index]), swatch(colour), format.functionName(snapshot, site.code)),
         ),
-        row(size(slice.highest), "Highest in the slice"),
+        row(size(slice.heap), "Heap at its end"),
         slice.rss > 0 && row(format.bytes(slice.rss), "RSS"),
         row(rate(format.shortCount(perSecond(slice, slice.allocations))), "Allocations"),
         row(rate(format.shortCount(perSecond(slice, slice.frees))), "Frees"),

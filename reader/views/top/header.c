@@ -4,6 +4,7 @@
 #include "reader/views/figures.h"
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
+#include "reader/views/run_end.h"
 
 enum { NARROWEST_COMMAND = 12, FIGURES_IN_LINE = 4, LABEL_WIDTH = 9, FIGURE_WIDTH = 20 };
 
@@ -11,7 +12,6 @@ enum { NARROWEST_COMMAND = 12, FIGURES_IN_LINE = 4, LABEL_WIDTH = 9, FIGURE_WIDT
 static char *describe_state(const struct watch *watch, const struct process *first)
 {
     const struct stats *stats = watch->now->stats;
-    const struct process *last = trace_last_image(stats->trace, first);
     struct short_text time = format_duration(stats->times.to_ns - stats->times.start_ns);
     struct output *out = output_new_in_memory();
     output_printf(out, "pid %d", first->pid);
@@ -26,7 +26,7 @@ static char *describe_state(const struct watch *watch, const struct process *fir
     else if (!watch->finished)
         output_text(out, "running for");
     else
-        print_process_end(out, last);
+        print_run_end(out, stats);
     output_printf(out, "%s %s", watch->finished ? " after" : "", time.text);
     char *text = output_take_text(out);
     output_free(out);

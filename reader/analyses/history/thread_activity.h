@@ -4,37 +4,37 @@
 
 #include "reader/analyses/spans.h"
 
-struct lane_life {
+struct thread_life {
     uint64_t begin_ns; /* 0 for a thread that has had no event */
     uint64_t end_ns;   /* 0 while it runs */
     bool has_spans;
 };
 
-struct lane_span {
+struct thread_span {
     uint32_t thread, name, depth;
     bool cut;
     uint64_t begin_ns, end_ns;
 };
 
-struct lane_mark {
+struct thread_mark {
     uint32_t thread;
     uint32_t name; /* of an instant or custom event; else NO_ID */
     enum event_kind kind;
     uint64_t time_ns;
 };
 
-struct thread_lanes {
+struct thread_activity {
     struct spans *pairing;
-    GArray *lives;                /* struct lane_life, by thread */
-    GArray *spans;                /* struct lane_span, in no order */
-    GArray *lifecycle, *instants; /* struct lane_mark, oldest first */
+    GArray *lives;                /* struct thread_life, by thread */
+    GArray *spans;                /* struct thread_span, in no order */
+    GArray *lifecycle, *instants; /* struct thread_mark, oldest first */
     uint64_t dropped_spans, dropped_marks;
     uint64_t longest_dropped_ns;
 };
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */
-struct thread_lanes *thread_lanes_new(struct stream *stream);
-void thread_lanes_free(struct thread_lanes *lanes);
+struct thread_activity *thread_activity_new(struct stream *stream);
+void thread_activity_free(struct thread_activity *threads);
 
 /* Call after stream_finish(): it ends the spans that are still open. */
-void thread_lanes_finish(struct thread_lanes *lanes);
+void thread_activity_finish(struct thread_activity *threads);

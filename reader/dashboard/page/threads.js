@@ -1,4 +1,4 @@
-/** A lane for each thread: how much it allocated, its spans and collector phases, and its events. */
+/** A row for each thread: how much it allocated, its spans and collector phases, and its events. */
 
 import { COLOURS, GREY } from "page/charts.js";
 import {
@@ -14,11 +14,12 @@ import {
     table,
 } from "page/dom.js";
 import * as format from "page/format.js";
-import { ALLOCATED, CELL_SIZE, metricNamed, sumCells, timeText } from "page/selection.js";
+import { metricNamed, timeText } from "page/selection.js";
 
 const ROW_PX = 18;
 const MOST_SPAN_ROWS = 6;
 const LONGEST_LISTED = 8;
+const MOST_DRAWN = 64;
 const PAINT = {
     life: "rgba(150, 160, 180, 0.18)",
     allocations: COLOURS[0],
@@ -35,13 +36,36 @@ const PAINT = {
 /** @param {View} view @param {{start: number, end: number}} stretch */
 const overlaps = ({ range }, { start, end }) => end >= range.start && start <= range.end;
 
-/** @param {View} view @param {Lane} lane @returns {{slice: Slice, blocks: number}[]} */
-function activityOf({ snapshot, range }, { cells }) {
-    const activity = [];
-    for (let i = 0; i < cells.length; i += CELL_SIZE)
-        if (cells[i] >= range.first && cells[i] <= range.last)
-            activity.push({ slice: snapshot.slices[cells[i]], blocks: cells[i + ALLOCATED + 1] });
-    return activity;
+/** A row of the snapshot, with what it did in the range.
+ * @typedef {ThreadRow & {index: number, blocks: number,
+ *           activity: {slice: Slice, blocks: number}[]}} Thread */
+
+/** @param {View} view @returns {Thread[]} */
+function threadsIn(view) {
+    const { snapshot, range } = view;
+    const all = snapshot.threads.map((row, index) => {
+        const activity = [];
+        for (let i = 0; i < row.allocations.length; i += 2) {
+            const [slice, blocks] = row.allocations.slice(i, i + 2);
+            if (slice >= range.first && slice <= range.last)
+                activity.push({ slice: snapshot.slices[slice], blocks });
+        }
+        const blocks = activity.reduce((sum, each) => sum + each.blocks, 0);
+        const name = row.count > 1 ? format.counted(row.count, "other thread") : row.name;
+        return { ...row, name, index, activity, blocks };
+    });
+    return all.filter((thread) => overlaps(view, thread));
+}
+
+/** Those with the longest spans, and then those that allocate most; in the order of their starts.
+ * @param {Thread[]} threads @param {Span[]} longest */
+function chooseDrawn(threads, longest) {
+    const isListed = (/** @type {Thread} */ { index }) =>
+        Number(longest.some((span) => span.row === index));
+    return threads
+        .toSorted((a, b) => isListed(b) - isListed(a) || b.blocks - a.blocks)
+        .slice(0, MOST_DRAWN)
+        .sort((a, b) => a.start - b.start || a.tid - b.tid);
 }
 
 /** @param {Span} span */
@@ -49,19 +73,20 @@ const lengthText = (span) =>
     span.cut ? "of unknown length" : format.duration(span.end - span.start);
 
 /** Later ones are drawn over earlier ones.
- * @param {View} view @param {Lane} lane @param {number} busiest @returns {Shape[]} */
-function shapesOf(view, lane, busiest) {
+ * @param {View} view @param {Thread} thread @param {number} busiest @returns {Shape[]} */
+function shapesOf(view, thread, busiest) {
     const { certainty } = metricNamed(view.snapshot, "allocations");
     const at = (/** @type {number} */ ns) => `at ${timeText(view, ns)}`;
+    const isOwn = (/** @type {Span | Mark} */ { row }) => row === thread.index;
     const top = { row: 0, height: 1 };
     const life = {
         ...top,
-        start: lane.start,
-        end: lane.end,
+        start: thread.start,
+        end: thread.end,
         colour: PAINT.life,
-        lines: () => [lane.name],
+        lines: () => [thread.name],
     };
-    const bars = activityOf(view, lane).map(({ slice: { start, end }, blocks }) => ({
+    const bars = thread.activity.map(({ slice: { start, end }, blocks }) => ({
         ...top,
         start,
         end,
@@ -69,7 +94,7 @@ function shapesOf(view, lane, busiest) {
         colour: PAINT.allocations,
         lines: () => [format.hedged(certainty, format.counted(blocks, "allocation")), at(end)],
     }));
-    const spans = lane.spans.map((span) => ({
+    const spans = view.snapshot.spans.filter(isOwn).map((span) => ({
         ...span,
         row: 1 + Math.min(span.depth, MOST_SPAN_ROWS - 1),
         height: 1,
@@ -77,7 +102,7 @@ function shapesOf(view, lane, busiest) {
         label: span.name,
         lines: () => [span.name, `${lengthText(span)}, ${at(span.start)}`],
     }));
-    const marks = lane.marks.map(({ kind, name, time }) => ({
+    const marks = view.snapshot.marks.filter(isOwn).map(({ kind, name, time }) => ({
         ...top,
         start: time,
         end: time,
@@ -125,21 +150,22 @@ function paint(canvas, range, shapes) {
     };
 }
 
-/** @param {View} view @param {Lane[]} lanes */
-function longestSpans(view, lanes) {
-    const rows = lanes
-        .flatMap((lane) =>
-            lane.spans.map((span) => ({ lane, span, length: span.end - span.start })),
-        )
-        .filter(({ span }) => !span.cut && overlaps(view, span))
-        .sort((a, b) => b.length - a.length)
-        .slice(0, LONGEST_LISTED)
-        .map(({ lane, span }) => [
-            span.name,
-            lane.name,
-            timeText(view, span.start),
-            lengthText(span),
-        ]);
+/** Of all threads, drawn or not. @param {View} view */
+function longestSpans(view) {
+    return view.snapshot.spans
+        .filter((span) => !span.cut && overlaps(view, span))
+        .sort((a, b) => b.end - b.start - (a.end - a.start))
+        .slice(0, LONGEST_LISTED);
+}
+
+/** @param {View} view @param {Span[]} spans */
+function spanTable(view, spans) {
+    const rows = spans.map((span) => [
+        span.name,
+        span.thread ?? view.snapshot.threads[span.row].name,
+        timeText(view, span.start),
+        lengthText(span),
+    ]);
     if (!rows.length) return [];
     return [
         element("h2", {}, "Longest spans"),
@@ -148,9 +174,8 @@ function longestSpans(view, lanes) {
 }
 
 /** @param {Snapshot["leftOut"]} leftOut */
-function omissions({ threads, spans, longestSpan, marks }) {
+function omissions({ spans, longestSpan, marks }) {
     const parts = [
-        threads && format.counted(threads, "quieter thread"),
         spans && `${format.counted(spans, "span")} of up to ${format.duration(longestSpan)}`,
         marks && format.counted(marks, "earlier event"),
     ].filter(Boolean);
@@ -180,35 +205,35 @@ function key() {
 }
 
 /** @param {View} view */
-export function renderLanes(view) {
+export function renderThreads(view) {
     const { snapshot, range } = view;
-    const lanes = snapshot.lanes
-        .filter((lane) => overlaps(view, lane))
-        .sort((a, b) => a.start - b.start || a.tid - b.tid);
-    if (!lanes.length) return fill(byId("tab-threads"), nothing("No thread ran."));
+    const threads = threadsIn(view);
+    if (!threads.length) return fill(byId("tab-threads"), nothing("No thread ran."));
 
+    const longest = longestSpans(view);
+    const drawn = chooseDrawn(threads, longest);
+    const hidden = threads.filter((thread) => !drawn.includes(thread));
+    const hiddenCount = hidden.reduce((sum, thread) => sum + thread.count, 0);
     const { certainty } = metricNamed(snapshot, "allocations");
-    const busiest = Math.max(
-        1,
-        ...lanes.flatMap((lane) => activityOf(view, lane).map((a) => a.blocks)),
-    );
-    const drawings = lanes.map((lane) => {
-        const shapes = shapesOf(view, lane, busiest);
+    const busiest = Math.max(1, ...drawn.flatMap(({ activity }) => activity.map((a) => a.blocks)));
+    const drawings = drawn.map((thread) => {
+        const shapes = shapesOf(view, thread, busiest);
         const rows = 1 + Math.max(0, ...shapes.map((shape) => shape.row));
         return {
-            lane,
+            thread,
             shapes,
             canvas: element("canvas", { style: { height: `${rows * ROW_PX}px` } }),
         };
     });
-    const cells = drawings.flatMap(({ lane, canvas }) => [
-        element("span", { class: "cut", title: lane.name }, lane.name, faint(` ${lane.tid}`)),
-        canvas,
+    const cells = drawings.flatMap(({ thread, canvas }) => [
         element(
             "span",
-            { class: "number" },
-            format.hedged(certainty, format.count(sumCells(lane, ALLOCATED, range).blocks)),
+            { class: "cut", title: thread.name },
+            thread.name,
+            thread.count === 1 && faint(` ${thread.tid}`),
         ),
+        canvas,
+        element("span", { class: "number" }, format.hedged(certainty, format.count(thread.blocks))),
     ]);
     const heading = [
         faint(),
@@ -218,9 +243,10 @@ export function renderLanes(view) {
     fill(
         byId("tab-threads"),
         element("h2", {}, "Threads", key()),
-        element("div", { class: "lanes" }, ...heading, ...cells),
+        element("div", { class: "threads" }, ...heading, ...cells),
+        hiddenCount > 0 && remark(`Not drawn: ${format.counted(hiddenCount, "quieter thread")}.`),
         omissions(snapshot.leftOut),
-        ...longestSpans(view, lanes),
+        ...spanTable(view, longest),
     );
     for (const { canvas, shapes } of drawings) paint(canvas, range, shapes);
 }

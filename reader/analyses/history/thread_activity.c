@@ -1,0 +1,124 @@
+#include "reader/analyses/history/thread_activity.h"
+
+#include "reader/base/order.h"
+
+/* A list that reaches its limit loses half of its entries. */
+enum { MOST_SPANS = 6000, MOST_MARKS = 2000 };
+
+static struct thread_life *life_of(struct thread_activity *threads, uint32_t thread)
+{
+    if (G_UNLIKELY(thread >= threads->lives->len))
+        g_array_set_size(threads->lives, thread + 1);
+    return &g_array_index(threads->lives, struct thread_life, thread);
+}
+
+static uint64_t length_of(const struct thread_span *span)
+{
+    return span->end_ns - span->begin_ns;
+}
+
+static int longer_first(const void *left, const void *right)
+{
+    return larger_first(length_of(left), length_of(right));
+}
+
+/* Every span that is kept is at least as long as every one that was dropped. So those kept within a
+ * range of time are its longest. */
+static void keep_span(void *state, struct span *span)
+{
+    struct thread_activity *threads = state;
+    if (!span->shown)
+        return;
+    struct thread_span kept = {span->thread,   span->name,  span->depth, span->cut != SPAN_WHOLE,
+                               span->begin_ns, span->end_ns};
+    if (threads->dropped_spans && length_of(&kept) <= threads->longest_dropped_ns) {
+        threads->dropped_spans++;
+        return;
+    }
+    life_of(threads, span->thread)->has_spans = true;
+    g_array_append_val(threads->spans, kept);
+    if (threads->spans->len < MOST_SPANS)
+        return;
+    g_array_sort(threads->spans, longer_first);
+    threads->longest_dropped_ns =
+        length_of(&g_array_index(threads->spans, struct thread_span, MOST_SPANS / 2));
+    threads->dropped_spans += MOST_SPANS / 2;
+    g_array_set_size(threads->spans, MOST_SPANS / 2);
+}
+
+static void keep_mark(struct thread_activity *threads, GArray *marks, const struct step *step)
+{
+    const struct event *event = step->event;
+    if (!(step->flags & STEP_SHOWN))
+        return;
+    struct thread_mark mark = {event->thread, event_has_name(event) ? event->name_id : NO_ID,
+                               event->kind, event->time_ns};
+    g_array_append_val(marks, mark);
+    if (marks->len < MOST_MARKS)
+        return;
+    g_array_remove_range(marks, 0, MOST_MARKS / 2);
+    threads->dropped_marks += MOST_MARKS / 2;
+}
+
+static void follow_step(struct thread_activity *threads, const struct step *step)
+{
+    const struct event *event = step->event;
+    struct thread_life *life = life_of(threads, event->thread);
+    if (!life->begin_ns)
+        life->begin_ns = event->time_ns;
+    switch (event->kind) {
+    case EVENT_THREAD_EXIT:
+        life->end_ns = event->time_ns;
+        G_GNUC_FALLTHROUGH;
+    case EVENT_THREAD_START:
+    case EVENT_PROCESS_START:
+    case EVENT_FORK:
+    case EVENT_EXEC:
+    case EVENT_PROCESS_EXIT:
+    case EVENT_MODE:
+    case EVENT_LOST:
+        keep_mark(threads, threads->lifecycle, step);
+        break;
+    case EVENT_INSTANT:
+    case EVENT_CUSTOM:
+        keep_mark(threads, threads->instants, step);
+        break;
+    default:
+        break;
+    }
+}
+
+static void follow_steps(void *state, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (!(step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER)) && step->event->thread != NO_ID)
+            follow_step(state, step);
+}
+
+struct thread_activity *thread_activity_new(struct stream *stream)
+{
+    struct thread_activity *threads = g_new0(struct thread_activity, 1);
+    threads->lives = g_array_new(false, true, sizeof(struct thread_life));
+    threads->spans = g_array_new(false, false, sizeof(struct thread_span));
+    threads->lifecycle = g_array_new(false, false, sizeof(struct thread_mark));
+    threads->instants = g_array_new(false, false, sizeof(struct thread_mark));
+    threads->pairing =
+        spans_new(stream, &(struct span_observer){.end = keep_span, .state = threads});
+    stream_add_consumer(stream, follow_steps, threads);
+    return threads;
+}
+
+void thread_activity_finish(struct thread_activity *threads)
+{
+    spans_finish(threads->pairing);
+}
+
+void thread_activity_free(struct thread_activity *threads)
+{
+    spans_free(threads->pairing);
+    g_array_unref(threads->lives);
+    g_array_unref(threads->spans);
+    g_array_unref(threads->lifecycle);
+    g_array_unref(threads->instants);
+    g_free(threads);
+}

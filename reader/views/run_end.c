@@ -1,0 +1,46 @@
+#include "reader/views/run_end.h"
+
+#include "reader/views/processes.h"
+
+/* From least to most worth telling. */
+enum fate { SUCCEEDED, FAILED, VANISHED, KILLED, RUNS_ON };
+
+static enum fate fate_of(const struct process *process)
+{
+    switch (process->end) {
+    case END_RUNNING:
+        return RUNS_ON;
+    case END_SIGNAL:
+        return KILLED;
+    case END_UNKNOWN:
+        return VANISHED;
+    default:
+        return process->end == END_EXIT && process->exit_status > 0 ? FAILED : SUCCEEDED;
+    }
+}
+
+const struct process *process_that_ends_run(const struct stats *stats)
+{
+    g_assert(stats->processes->len > 0);
+    const struct process *first =
+        trace_last_image(stats->trace, stats_first_process(stats)->process);
+    const struct process *worst = first;
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process *other =
+            g_array_index(stats->processes, struct process_stats, i).process;
+        /* When a process vanished, its end is only known to be no earlier than its last event. */
+        bool may_outlive =
+            other->end == END_RUNNING || other->end == END_UNKNOWN || other->end_ns > first->end_ns;
+        if (may_outlive && fate_of(other) > fate_of(worst))
+            worst = other;
+    }
+    return worst;
+}
+
+void print_run_end(struct output *out, const struct stats *stats)
+{
+    const struct process *process = process_that_ends_run(stats);
+    if (process->pid != stats_first_process(stats)->process->pid)
+        output_printf(out, "pid %d ", process->pid);
+    print_process_end(out, process);
+}
