@@ -6,6 +6,7 @@
 #include "reader/views/gaps.h"
 #include "reader/views/headings.h"
 #include "reader/views/processes.h"
+#include "reader/views/run_end.h"
 
 enum { LABEL_WIDTH = 16, VALUE_WIDTH = 9 };
 
@@ -25,6 +26,10 @@ static void print_run(struct output *out, const struct stats *stats, const struc
     print_process_end(out, last);
     if (last->end != END_RUNNING && last->end_ns > first->start_ns)
         output_printf(out, " after %s", format_duration(last->end_ns - first->start_ns).text);
+    if (process_that_ends_run(stats) != last) {
+        output_text(out, ", but ");
+        print_run_end(out, stats);
+    }
     output_text(out, "; ");
     if (stats->processes->len > 1)
         output_printf(out, "%s processes, ", format_count(stats->processes->len).text);

@@ -30,19 +30,21 @@ static uint32_t rule_for_stack(const struct matcher *matcher, uint32_t stack)
     return NO_ID;
 }
 
-static bool anything_runs(const struct analysis *analysis)
+static unsigned count_processes(const struct analysis *analysis, bool ended)
 {
+    unsigned count = 0;
     for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
         struct coverage coverage = stream_coverage(analysis->stream, id);
-        if (coverage.selected && !coverage.ended)
-            return true;
+        count += coverage.selected && coverage.ended == ended;
     }
-    return false;
+    return count;
 }
 
 static void write_headline(const struct analysis *analysis, struct profile *profile)
 {
-    bool runs = anything_runs(analysis);
+    unsigned running = count_processes(analysis, false);
+    unsigned ended = count_processes(analysis, true);
+    bool runs = running > 0;
     if (!profile->main.total.blocks && profile->certainty == ANSWER_AT_LEAST)
         profile_set_headline(profile, "No leak was seen, but not every block was.");
     else if (!profile->main.total.blocks && profile->sample_interval)
@@ -54,6 +56,12 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
     else if (!profile->main.total.blocks)
         profile_set_headline(profile, "No leaks: the program %s none of its own blocks%s.",
                              runs ? "holds" : "held", runs ? "" : " at the end");
+    else if (ended && running + ended > 1) /* no heap held this sum, so it may exceed the peak */
+        profile_set_headline(profile,
+                             "Not freed, summed over %s processes, of which %s ended: %s. "
+                             "Reachability is not checked.",
+                             format_count(running + ended).text, format_count(ended).text,
+                             format_amount(profile->metric, profile->main.total).text);
     else
         profile_set_headline(profile, "Still allocated %s: %s. Reachability is not checked.",
                              runs ? "while the program runs on" : "at the end",
