@@ -59,6 +59,12 @@ AS_IF([test "x$enable_reader" != xno], [PKG_CHECK_MODULES([CURSOR], [glib-2.0 li
 # The commands' manual pages and completion are written by a program that the build runs.
 AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "x$cross_compiling" != xyes])
 
+# The library's manual pages are made from docs/, which is installed in any case.
+AC_ARG_VAR([LOWDOWN], [the Markdown translator, for the library's manual pages])
+AC_PATH_PROG([LOWDOWN], [lowdown])
+AS_IF([test -z "$LOWDOWN"], [AC_MSG_WARN([without lowdown, the library gets no manual pages])])
+AM_CONDITIONAL([HAVE_LOWDOWN], [test -n "$LOWDOWN"])
+
 # Symbols.
 AS_IF([test "x$enable_reader" != xno], [
     PKG_CHECK_MODULES([LZMA], [liblzma])

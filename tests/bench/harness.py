@@ -38,6 +38,14 @@ class Bench:
     def reader(self) -> str:
         return str(self.build / "tracereader")
 
+    @property
+    def servers(self) -> Path:
+        """Where ./bootstrap has unpacked Redis and LTTng's tools."""
+        return self.build / "servers"
+
+    def __post_init__(self) -> None:
+        os.environ["PATH"] = f"{self.servers}/usr/bin{os.pathsep}{os.environ['PATH']}"
+
     def wants(self, variant: str) -> bool:
         return self.variants is None or variant in self.variants
 

@@ -28,12 +28,15 @@ def lttng(home: Path, *arguments: str, check: bool = True) -> bool:
 
 
 @contextmanager
-def session_daemon(home: Path) -> Iterator[None]:
+def session_daemon(bench: Bench, home: Path) -> Iterator[None]:
     """Root has one daemon for the whole machine, which may be running already."""
     if lttng(home, "list", check=False):
         yield
         return
     env = os.environ | {"LTTNG_HOME": str(home)}
+    for consumer in bench.servers.rglob("lttng-consumerd"):
+        env["LTTNG_CONSUMERD64_BIN"] = str(consumer)
+        env["LTTNG_SESSION_CONFIG_XSD_PATH"] = str(bench.servers / "usr/share/xml/lttng")
     daemon = subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], env=env)
     try:
         deadline = time.monotonic() + DAEMON_SECONDS
@@ -74,7 +77,7 @@ def run(bench: Bench) -> None:
     (churn,) = commands
     ours = {"LD_PRELOAD": bench.library, "LIBTRACE_MODE": "events"}
     progress("churn without stacks")
-    with scratch_folder() as home, session_daemon(home):
+    with scratch_folder() as home, session_daemon(bench, home):
         rounds = [
             (seconds_with(churn, {}), seconds_with(churn, ours), seconds_under_lttng(churn, home))
             for _ in range(bench.rounds)

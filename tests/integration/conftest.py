@@ -11,11 +11,14 @@ import pytest
 pytest.register_assert_rewrite("support", "ring_support")
 
 import ring_support  # noqa: E402
+import skips  # noqa: E402
 import support  # noqa: E402
 
 
 def pytest_configure():
-    """A background job or nohup ignores these, and so would every program that a test signals."""
+    folders = [*support.SERVER_FOLDERS, os.environ["PATH"], "/usr/sbin"]
+    os.environ["PATH"] = os.pathsep.join(map(str, folders))
+    # A background job or nohup ignores these, and so would every program that a test signals.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in signal.SIGHUP, signal.SIGQUIT:
         signal.signal(number, signal.SIG_DFL)
@@ -23,10 +26,12 @@ def pytest_configure():
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
-    """./bootstrap interop has installed the tools, so a test that misses one must not pass."""
-    report = (yield).get_result()
-    if report.skipped and item.get_closest_marker("interop") and support.INTEROP_TOOLS:
-        report.outcome = "failed"
+    skips.judge((yield).get_result(), is_interop=bool(item.get_closest_marker("interop")))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    skips.judge((yield).get_result(), is_interop=False)
 
 
 @pytest.fixture(autouse=True)

@@ -24,6 +24,11 @@ LIBTRACE = BUILD / "libtrace.so"
 # Where ./bootstrap interop has installed its tools, whose bin/ is then on PATH; or None.
 INTEROP_TOOLS = os.environ.get("LIBTRACE_TEST_TOOLS")
 
+# Where ./bootstrap has unpacked nginx, Redis and promtool. conftest.py puts these first on PATH.
+SERVER_FOLDERS = [BUILD / "servers/usr/bin", BUILD / "servers/usr/sbin"]
+
+IN_CI = os.environ.get("CI") == "true"
+
 # Selects the blocks that programs/cases/case.h calls marked.
 MARKED = ["--min-size", "7744", "--max-size", "7744"]
 

@@ -54,7 +54,7 @@ def helps():
 def formatted(page):
     """A page's text, in one line. groff must have nothing to say about it."""
     require("groff")
-    result = run("groff", "-man", "-ww", "-Tutf8", "-P-cbou", BUILD / "man" / page)
+    result = run("groff", "-kt", "-man", "-ww", "-Tutf8", "-P-cbou", BUILD / "man" / page)
     assert result.stderr == ""
     return " ".join(result.stdout.split())
 
@@ -71,7 +71,7 @@ def test_a_command_s_page_says_all_that_its_help_does(helps):
 def test_the_settings_page_has_each_variable_that_the_library_reads():
     variables = re.findall(r'"(LIBTRACE_[A-Z]+)', (TOP / "preload/state/settings.c").read_text())
     page = formatted("man7/libtrace.7")
-    assert "LIBTRACE_MODE Default: full" in page
+    assert re.search(r"LIBTRACE_MODE\W+full", page)
     assert len(variables) > 9 and all(name in page for name in variables)
 
 

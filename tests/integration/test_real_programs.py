@@ -159,7 +159,7 @@ def test_redis(tmp_path):
 
 
 def test_nginx(tmp_path):
-    nginx = "/usr/sbin/nginx"
+    nginx = "nginx"
     require(nginx)
     port, file = free_port(), tmp_path / "nginx.trace"
     folders = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
