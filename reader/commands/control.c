@@ -3,7 +3,7 @@
 #include "reader/base/text.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
-#include "reader/sources/ring/catalog.h"
+#include "reader/sources/ring/find_process.h"
 #include "reader/sources/ring/ring_file.h"
 #include "ringbuf/format/mode.h"
 

@@ -6,6 +6,8 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/input_rings.h"
 #include "reader/commands/signals.h"
+#include "reader/recorder/capture.h"
+#include "reader/sources/ring/find_process.h"
 #include "reader/symbols/symbols.h"
 
 struct source_options {
@@ -139,16 +141,16 @@ struct input *input_open_path(const char *path, GError **error)
     return input;
 }
 
-struct input *input_open_window(uint64_t duration_ns, GError **error)
+struct input *input_open_capture(uint64_t duration_ns, GError **error)
 {
-    struct window_options window = {.duration_ns = duration_ns};
-    if (!read_window_mode(&window.mode, error))
+    struct capture_options capture = {.duration_ns = duration_ns};
+    if (!read_capture_mode(&capture.mode, error))
         return NULL;
     signals_catch_interrupt();
-    signals_before_dying(window_close_in_haste);
+    signals_before_dying(capture_end_in_haste);
     struct trace *trace = trace_new();
     hold_root_of_process(trace);
-    struct source *source = source_open_window(trace, given.pid, &window, error);
+    struct source *source = capture_open(trace, given.pid, &capture, error);
     if (!source) {
         trace_free(trace);
         return NULL;

@@ -42,7 +42,7 @@ struct input *input_open_path(const char *path, GError **error);
 
 /* Becomes the recorder of the process that -p names, in the mode of --mode, for this long or until
  * Ctrl-C. The duration may be 0, for no limit. NULL on failure. */
-struct input *input_open_window(uint64_t duration_ns, GError **error);
+struct input *input_open_capture(uint64_t duration_ns, GError **error);
 
 /* Takes over a source that the caller opened, and its trace. */
 struct input *input_from_source(struct source *source, bool live);

@@ -124,7 +124,7 @@ bool check_no_tracing_options(GError **error)
     return refuse(last_given, error);
 }
 
-bool read_window_mode(enum trace_mode *mode, GError **error)
+bool read_capture_mode(enum trace_mode *mode, GError **error)
 {
     const char *name = g_environ_getenv(settings, "LIBTRACE_MODE");
     *mode = name ? (enum trace_mode)trace_mode_from_text(name) : MODE_FULL;

@@ -194,7 +194,7 @@ static int run_record(const struct arguments *arguments, GError **error)
     if (recording.file.is_stdout)
         reserve_standard_output();
     recording.input = arguments->program ? input_open(arguments, true, error)
-                                         : input_open_window(duration_ns, error);
+                                         : input_open_capture(duration_ns, error);
     if (!recording.input) {
         output_file_abandon(&recording.file);
         return status_of_failure(error);

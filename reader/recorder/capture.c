@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "reader/base/error.h"
-#include "reader/sources/ring/image.h"
+#include "reader/sources/ring/find_process.h"
+#include "reader/sources/ring/join.h"
+#include "reader/sources/ring/ring_source.h"
 #include "ringbuf/format/mode.h"
 #include "ringbuf/system/heartbeat.h"
 
@@ -22,13 +24,14 @@ struct hold {
     uint32_t children_before;
 };
 
-struct window {
-    struct window_options options;
+struct capture {
+    struct ring_supervisor supervisor;
+    struct capture_options options;
     struct catalog *catalog;
     const struct ring_entry *root;
     uint64_t start_ns, end_ns;
     GHashTable *holds; /* struct ring_entry -> struct hold */
-    bool closed;
+    bool finished;
 };
 
 /* A list that a signal handler can walk. */
@@ -55,89 +58,72 @@ static bool check_for_recorder(const struct ring_entry *entry, bool claim, GErro
                            entry->identity.process.pid);
 }
 
-struct window *window_new(struct catalog *catalog, const struct ring_entry *root,
-                          const struct window_options *options, GError **error)
+/* Becomes the root's recorder, unless one of the tree has another. */
+static bool claim_tree(struct catalog *catalog, const struct ring_entry *root, GError **error)
 {
     const GPtrArray *entries = catalog_entries(catalog);
     for (guint i = 0; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
         if (entry->end == END_RUNNING && ring_entry_descends_from(entry, root) &&
             !check_for_recorder(entry, false, error))
-            return NULL;
+            return false;
     }
-    if (!check_for_recorder(root, true, error))
-        return NULL;
-
-    struct window *window = g_new(struct window, 1);
-    *window = (struct window){
-        .options = *options,
-        .catalog = catalog,
-        .root = root,
-        .start_ns = now_ns(),
-        .holds = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-    };
-    window->end_ns = window->start_ns + options->duration_ns;
-    return window;
+    return check_for_recorder(root, true, error);
 }
 
-void window_free(struct window *window)
+static bool is_older(const struct capture *capture, const struct ring_entry *entry)
 {
-    window_close(window);
-    g_hash_table_unref(window->holds);
-    g_free(window);
+    return entry->identity.start_ns < capture->start_ns;
 }
 
-static bool is_older(const struct window *window, const struct ring_entry *entry)
+static bool includes(const struct ring_supervisor *supervisor, const struct ring_entry *entry)
 {
-    return entry->identity.start_ns < window->start_ns;
+    const struct capture *capture = (const struct capture *)supervisor;
+    return entry->end == END_RUNNING || !is_older(capture, entry);
 }
 
-bool window_includes(const struct window *window, const struct ring_entry *entry)
+static bool goes_on(struct ring_supervisor *supervisor)
 {
-    return entry->end == END_RUNNING || !is_older(window, entry);
+    const struct capture *capture = (const struct capture *)supervisor;
+    return !capture->options.duration_ns || now_ns() < capture->end_ns;
 }
 
-bool window_is_over(const struct window *window)
+/* The hold of the process that this one was forked from within the capture, or NULL. */
+static const struct hold *forker_of(const struct capture *capture, const struct ring_entry *entry)
 {
-    return window->options.duration_ns && now_ns() >= window->end_ns;
-}
-
-/* The hold of the process that this one was forked from within the window, or NULL. */
-static const struct hold *forker_of(const struct window *window, const struct ring_entry *entry)
-{
-    return entry->origin == ORIGIN_FORK && !is_older(window, entry)
-               ? g_hash_table_lookup(window->holds, entry->parent)
+    return entry->origin == ORIGIN_FORK && !is_older(capture, entry)
+               ? g_hash_table_lookup(capture->holds, entry->parent)
                : NULL;
 }
 
 /* Changes nothing in the ring. */
-static struct hold *add_hold(struct window *window, const struct ring_entry *entry)
+static struct hold *add_hold(struct capture *capture, const struct ring_entry *entry)
 {
     struct hold *hold = g_new0(struct hold, 1);
     hold->entry = entry;
     hold->file = ring_file_open(entry->path, true, NULL, NULL);
-    const struct hold *forker = forker_of(window, entry);
+    const struct hold *forker = forker_of(capture, entry);
     const struct ring_header *checked = hold->file ? &hold->file->view.checked : NULL;
     if (forker && forker->raised_word &&
-        (!checked || checked->start_mode == window->options.mode)) {
+        (!checked || checked->start_mode == capture->options.mode)) {
         hold->before = forker->before;
-        hold->raised_word = ring_first_mode_word(window->options.mode);
+        hold->raised_word = ring_first_mode_word(capture->options.mode);
     }
     if (checked) {
         hold->header = hold->file->view.header;
-        hold->children_before = is_older(window, entry) ? checked->children_started : 0;
+        hold->children_before = is_older(capture, entry) ? checked->children_started : 0;
     }
     hold->next = all_holds;
     all_holds = hold;
-    g_hash_table_insert(window->holds, (void *)entry, hold);
+    g_hash_table_insert(capture->holds, (void *)entry, hold);
     return hold;
 }
 
-static void raise_mode(const struct window *window, struct hold *hold)
+static void raise_mode(const struct capture *capture, struct hold *hold)
 {
-    hold->before = ring_set_mode(hold->header, window->options.mode);
+    hold->before = ring_set_mode(hold->header, capture->options.mode);
     uint32_t word = hold->header->mode_word;
-    hold->raised_word = ring_mode_in(word) == window->options.mode ? word : 0;
+    hold->raised_word = ring_mode_in(word) == capture->options.mode ? word : 0;
 }
 
 static void beat_for_all(void)
@@ -149,30 +135,32 @@ static void beat_for_all(void)
 }
 
 /* Old blocks are cleared away before the mode goes up, so that writers need not wait for them. */
-static void join(struct window *window, struct hold *hold, struct image *image)
+static void join(struct capture *capture, struct hold *hold, struct ring_reader *reader)
 {
     uint64_t end_ticket = hold->header->next_ticket;
     do
         beat_for_all();
-    while (image_skip_blocks(image, end_ticket));
-    raise_mode(window, hold);
-    image_join(image);
-    if (is_older(window, hold->entry))
-        window->end_ns = now_ns() + window->options.duration_ns;
+    while (join_skip_blocks(reader, end_ticket));
+    raise_mode(capture, hold);
+    join_now(reader);
+    if (is_older(capture, hold->entry))
+        capture->end_ns = now_ns() + capture->options.duration_ns;
 }
 
-void window_admit(struct window *window, struct image *image)
+/* Raises the mode, and joins a process that is older than the capture. */
+static void admit(struct ring_supervisor *supervisor, struct ring_reader *reader)
 {
-    const struct ring_entry *entry = image->entry;
-    struct hold *hold = add_hold(window, entry);
+    struct capture *capture = (struct capture *)supervisor;
+    const struct ring_entry *entry = reader->entry;
+    struct hold *hold = add_hold(capture, entry);
     if (!hold->header || hold->raised_word)
         return;
     /* A child that was forked before its parent's mode went up is as good as older. */
-    const struct hold *forker = forker_of(window, entry);
-    if (is_older(window, entry) || (forker && forker->before == image->process->start_mode))
-        join(window, hold, image);
+    const struct hold *forker = forker_of(capture, entry);
+    if (is_older(capture, entry) || (forker && forker->before == reader->process->start_mode))
+        join(capture, hold, reader);
     else if (!forker)
-        raise_mode(window, hold);
+        raise_mode(capture, hold);
 }
 
 static void drop_file(struct hold *hold)
@@ -181,9 +169,10 @@ static void drop_file(struct hold *hold)
     g_clear_pointer(&hold->file, ring_file_close);
 }
 
-void window_dismiss(struct window *window, const struct ring_entry *entry)
+static void dismiss(struct ring_supervisor *supervisor, const struct ring_entry *entry)
 {
-    struct hold *hold = g_hash_table_lookup(window->holds, entry);
+    const struct capture *capture = (const struct capture *)supervisor;
+    struct hold *hold = g_hash_table_lookup(capture->holds, entry);
     if (hold)
         drop_file(hold);
 }
@@ -198,24 +187,24 @@ static void release(struct hold *hold)
     header->recorder_heartbeat = 0;
 }
 
-void window_close_in_haste(void)
+void capture_end_in_haste(void)
 {
     for (struct hold *hold = all_holds; hold; hold = hold->next)
         release(hold);
 }
 
 /* Returns whether there were any. */
-static bool release_stragglers(struct window *window)
+static bool release_stragglers(struct capture *capture)
 {
-    g_autofree char *folder = catalog_folder_of(window->root);
-    catalog_add_folder(window->catalog, folder, NULL);
-    const GPtrArray *entries = catalog_entries(window->catalog);
+    g_autofree char *folder = catalog_folder_of(capture->root);
+    catalog_add_folder(capture->catalog, folder, NULL);
+    const GPtrArray *entries = catalog_entries(capture->catalog);
     bool any = false;
     for (guint i = 0; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        if (g_hash_table_contains(window->holds, entry) || !forker_of(window, entry))
+        if (g_hash_table_contains(capture->holds, entry) || !forker_of(capture, entry))
             continue;
-        struct hold *hold = add_hold(window, entry);
+        struct hold *hold = add_hold(capture, entry);
         /* One that was forked after its parent's release never expected a recorder. */
         if (hold->header && hold->header->recorder_heartbeat == 1) {
             any = true;
@@ -229,10 +218,10 @@ static bool release_stragglers(struct window *window)
 }
 
 /* Whether a child that was started by now has no ring so far, but is still there. */
-static bool awaits_child(const struct window *window, GArray *children)
+static bool awaits_child(const struct capture *capture, GArray *children)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    const GPtrArray *entries = catalog_entries(window->catalog);
+    const GPtrArray *entries = catalog_entries(capture->catalog);
     for (guint i = 0; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
         g_hash_table_add(listed, GINT_TO_POINTER(entry->identity.process.pid));
@@ -261,22 +250,63 @@ static GArray *recent_children(void)
     return pids;
 }
 
-void window_close(struct window *window)
+static void finish(struct ring_supervisor *supervisor)
 {
-    if (window->closed)
+    struct capture *capture = (struct capture *)supervisor;
+    if (capture->finished)
         return;
-    window->closed = true;
+    capture->finished = true;
     /* Without a hold, the root still has the heartbeat by which it was claimed. */
-    if (!g_hash_table_contains(window->holds, window->root))
-        add_hold(window, window->root);
-    window_close_in_haste();
+    if (!g_hash_table_contains(capture->holds, capture->root))
+        add_hold(capture, capture->root);
+    capture_end_in_haste();
 
     g_usleep(STRAGGLER_POLL_US);
     g_autoptr(GArray) children = recent_children();
     for (int polls = 0; polls < MOST_STRAGGLER_POLLS &&
-                        (release_stragglers(window) || awaits_child(window, children));
+                        (release_stragglers(capture) || awaits_child(capture, children));
          polls++)
         g_usleep(STRAGGLER_POLL_US);
     for (struct hold *hold = atomic_exchange(&all_holds, NULL); hold; hold = hold->next)
         drop_file(hold);
+}
+
+static void free_capture(struct ring_supervisor *supervisor)
+{
+    struct capture *capture = (struct capture *)supervisor;
+    finish(supervisor);
+    g_hash_table_unref(capture->holds);
+    g_free(capture);
+}
+
+struct source *capture_open(struct trace *trace, int pid, const struct capture_options *options,
+                            GError **error)
+{
+    struct catalog *catalog = catalog_new();
+    const struct ring_entry *root = catalog_add_process(catalog, pid, error);
+    if (!root || !claim_tree(catalog, root, error)) {
+        catalog_free(catalog);
+        return NULL;
+    }
+    struct capture *capture = g_new(struct capture, 1);
+    *capture = (struct capture){
+        .supervisor = {includes, admit, dismiss, goes_on, finish, free_capture},
+        .options = *options,
+        .catalog = catalog,
+        .root = root,
+        .start_ns = now_ns(),
+        .holds = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    capture->end_ns = capture->start_ns + options->duration_ns;
+
+    g_autofree char *folder = catalog_folder_of(root);
+    struct ring_source_options reading = {
+        .root = root,
+        .root_was_chosen = true,
+        .follow = true,
+        .watch_folder = folder,
+        .recorder = true,
+        .supervisor = &capture->supervisor,
+    };
+    return ring_source_open(trace, catalog, &reading);
 }

@@ -7,6 +7,7 @@
 #include "reader/base/error.h"
 #include "reader/sources/ocaml/events_file.h"
 #include "reader/sources/ocaml/ocaml_source.h"
+#include "reader/sources/ring/find_process.h"
 #include "reader/sources/ring/ring_source.h"
 #include "reader/tracefile/trace_reader.h"
 
@@ -170,24 +171,6 @@ static struct source *open_rings_of_process(struct trace *trace, int pid,
     reading.root = catalog_add_process(catalog, pid, error);
     reading.root_was_chosen = true;
     if (reading.root)
-        return open_tree(trace, catalog, reading);
-    catalog_free(catalog);
-    return NULL;
-}
-
-struct source *source_open_window(struct trace *trace, int pid, const struct window_options *window,
-                                  GError **error)
-{
-    struct catalog *catalog = catalog_new();
-    const struct ring_entry *root = catalog_add_process(catalog, pid, error);
-    struct ring_source_options reading = {
-        .root = root,
-        .window = root ? window_new(catalog, root, window, error) : NULL,
-        .root_was_chosen = true,
-        .follow = true,
-        .recorder = true,
-    };
-    if (reading.window)
         return open_tree(trace, catalog, reading);
     catalog_free(catalog);
     return NULL;

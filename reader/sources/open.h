@@ -3,9 +3,8 @@
 #pragma once
 
 #include "reader/model/source.h"
-#include "reader/recorder/capture.h"
 #include "reader/sources/ocaml/numbering.h"
-#include "reader/sources/ring/catalog.h"
+#include "reader/sources/ring/find_process.h"
 
 struct open_options {
     bool follow;         /* read running processes until they end, and not only up to this moment */
@@ -22,10 +21,6 @@ struct source *source_open_paths(struct trace *trace, char *const *paths,
 /* A running process and its descendants. It needs libtrace's ring, or OCaml's, or both. */
 struct source *source_open_process(struct trace *trace, int pid, const struct open_options *options,
                                    GError **error);
-
-/* Records a running process and its descendants for a while. */
-struct source *source_open_window(struct trace *trace, int pid, const struct window_options *window,
-                                  GError **error);
 
 /* The calling process alone. The caller must keep its reading out of the ring. */
 struct source *source_open_self(struct trace *trace, const struct open_options *options,

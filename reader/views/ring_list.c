@@ -3,8 +3,8 @@
 #include "reader/base/json.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
+#include "reader/model/ring_entry.h"
 #include "reader/model/trace.h"
-#include "reader/sources/ring/catalog.h"
 #include "reader/views/figures.h"
 #include "reader/views/vitals.h"
 

@@ -48,6 +48,12 @@ struct ring_block *ring_view_block(const struct ring_view *view, uint64_t index)
 /* Takes the pages that were read out of the reader's RSS. */
 void ring_view_drop_blocks(const struct ring_view *view);
 
+/* Whether the ring has begun to use its blocks again. */
+static inline bool ring_has_wrapped(const struct ring_header *header)
+{
+    return header->next_ticket > ring_extent_blocks(header->extent);
+}
+
 /* Whether a writer still has the ring mapped. `fd` is the reader's own. */
 bool ring_is_live(int fd);
 

@@ -1,7 +1,7 @@
 /* The real writer and the real reader on tiny rings, taking turns as a seed decides. */
 #include "tests/unit/unit.h"
 
-#include "reader/sources/ring/image.h"
+#include "reader/sources/ring/ring_reader.h"
 #include "ringbuf/write/tables.h"
 #include "tests/ring/story.h"
 
@@ -22,8 +22,8 @@ struct run {
 
     struct ring_entry entry;
     struct trace *trace;
-    struct expected_children *offspring;
-    struct image *image;
+    struct expected_children *children;
+    struct ring_reader *reader;
     uint64_t accounted[MAX_THREADS]; /* delivered + lost, by tid; 0 is for forgotten threads */
     uint64_t delivered, lost, last_ns;
 };
@@ -52,16 +52,16 @@ static void start_reading(struct run *run)
     assert_non_null(file);
     run->entry = (struct ring_entry){.path = run->ring.path, .executable = argv[0], .argv = argv};
     run->trace = trace_new();
-    run->offspring = expected_children_new(run->trace);
-    run->image = image_open(run->trace, &run->entry, file, NO_ID, run->offspring, false);
-    image_begin_round(run->image);
+    run->children = expected_children_new(run->trace);
+    run->reader = ring_reader_open(run->trace, &run->entry, file, NO_ID, run->children, false);
+    ring_reader_begin_round(run->reader);
 }
 
 static void end_run(struct run *run)
 {
     assert_false(run->trace->damaged);
-    image_close(run->image);
-    expected_children_free(run->offspring);
+    ring_reader_close(run->reader);
+    expected_children_free(run->children);
     trace_free(run->trace);
     story_ring_remove(&run->ring);
 }
@@ -124,21 +124,22 @@ static void check_event(struct run *run, const struct event *event)
 /* Reads some batches, and begins another round if this one is done. */
 static void read_events(struct run *run, int batches)
 {
-    struct image *image = run->image;
-    for (; batches > 0 && image_fill(image); batches--)
-        while (image->taken < image->count)
-            check_event(run, &image->events[image->taken++]);
-    if (batches > 0 && !image->finished)
-        image_begin_round(image);
+    struct ring_reader *reader = run->reader;
+    struct event_buffer *buffer = ring_reader_events(reader);
+    for (; batches > 0 && ring_reader_fill(reader); batches--)
+        while (!event_buffer_is_empty(buffer))
+            check_event(run, &buffer->events[buffer->taken++]);
+    if (batches > 0 && !reader->finished)
+        ring_reader_begin_round(reader);
 }
 
 /* Suspended writers stay so, as if the process had been killed. */
 static void read_to_the_end(struct run *run)
 {
     ring_writer_close(&run->ring.writer);
-    if (!run->image)
+    if (!run->reader)
         start_reading(run);
-    while (!run->image->finished)
+    while (!run->reader->finished)
         read_events(run, INT_MAX);
 }
 
@@ -153,7 +154,7 @@ static void take_step(struct run *run, GRand *random, int lanes, bool threads_en
     } else if (choice < 16 && threads_end) {
         resume(writer);
         start_thread(run, writer);
-    } else if (run->image) {
+    } else if (run->reader) {
         read_events(run, g_rand_int_range(random, 1, 4));
     } else if (choice == 19) {
         start_reading(run);

@@ -207,13 +207,6 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog)
     return newest;
 }
 
-bool ring_entry_descends_from(const struct ring_entry *entry, const struct ring_entry *root)
-{
-    while (entry && entry != root)
-        entry = entry->parent;
-    return entry != NULL;
-}
-
 char *catalog_default_folder(GError **error)
 {
     const char *chosen = g_getenv("LIBTRACE_DIR");

@@ -25,81 +25,81 @@ struct expected_children {
 
 struct expected_children *expected_children_new(struct trace *trace)
 {
-    struct expected_children *offspring = g_new(struct expected_children, 1);
-    offspring->trace = trace;
-    offspring->expected = g_array_new(false, false, sizeof(struct expected_child));
-    offspring->unexpected = g_hash_table_new(NULL, NULL);
-    offspring->renumbered = g_array_new(false, false, sizeof(uint32_t));
-    offspring->latest_by_pid = g_hash_table_new(NULL, NULL);
-    offspring->endings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return offspring;
+    struct expected_children *children = g_new(struct expected_children, 1);
+    children->trace = trace;
+    children->expected = g_array_new(false, false, sizeof(struct expected_child));
+    children->unexpected = g_hash_table_new(NULL, NULL);
+    children->renumbered = g_array_new(false, false, sizeof(uint32_t));
+    children->latest_by_pid = g_hash_table_new(NULL, NULL);
+    children->endings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return children;
 }
 
-void expected_children_free(struct expected_children *offspring)
+void expected_children_free(struct expected_children *children)
 {
-    g_hash_table_unref(offspring->endings);
-    g_hash_table_unref(offspring->latest_by_pid);
-    g_hash_table_unref(offspring->unexpected);
-    g_array_unref(offspring->renumbered);
-    g_array_unref(offspring->expected);
-    g_free(offspring);
+    g_hash_table_unref(children->endings);
+    g_hash_table_unref(children->latest_by_pid);
+    g_hash_table_unref(children->unexpected);
+    g_array_unref(children->renumbered);
+    g_array_unref(children->expected);
+    g_free(children);
 }
 
-static struct expected_child *expected_at(const struct expected_children *offspring, guint index)
+static struct expected_child *expected_at(const struct expected_children *children, guint index)
 {
-    return &g_array_index(offspring->expected, struct expected_child, index);
+    return &g_array_index(children->expected, struct expected_child, index);
 }
 
 /* Removes the latest expectation of `pid`, by any parent if that is NO_ID. */
-static bool fulfil(struct expected_children *offspring, uint32_t parent, int32_t pid)
+static bool fulfil(struct expected_children *children, uint32_t parent, int32_t pid)
 {
-    for (guint i = offspring->expected->len; i-- > 0;) {
-        const struct expected_child *child = expected_at(offspring, i);
+    for (guint i = children->expected->len; i-- > 0;) {
+        const struct expected_child *child = expected_at(children, i);
         if ((child->pid == pid || (pid == ANY_PID && !child->program)) &&
             (parent == NO_ID || child->parent == parent)) {
-            g_array_remove_index(offspring->expected, i);
+            g_array_remove_index(children->expected, i);
             return true;
         }
     }
     return false;
 }
 
-void expected_children_expect(struct expected_children *offspring,
+void expected_children_expect(struct expected_children *children,
                               const struct expected_child *child)
 {
-    if (child->pid && g_hash_table_remove(offspring->unexpected, GINT_TO_POINTER(child->pid)))
+    if (child->pid && g_hash_table_remove(children->unexpected, GINT_TO_POINTER(child->pid)))
         return;
     struct expected_child kept = *child;
-    kept.program = trace_keep_string(offspring->trace, child->program);
-    g_array_append_val(offspring->expected, kept);
+    kept.program = trace_keep_string(children->trace, child->program);
+    g_array_append_val(children->expected, kept);
 }
 
-void expected_children_cancel(struct expected_children *offspring, uint32_t parent, int32_t pid)
+void expected_children_cancel(struct expected_children *children, uint32_t parent, int32_t pid)
 {
-    fulfil(offspring, parent, pid);
+    fulfil(children, parent, pid);
 }
 
-static void note_arrival(struct expected_children *offspring, int32_t pid, uint32_t parent)
+static void note_arrival(struct expected_children *children, int32_t pid, uint32_t parent)
 {
-    if (!fulfil(offspring, NO_ID, pid))
-        g_hash_table_insert(offspring->unexpected, GINT_TO_POINTER(pid), GUINT_TO_POINTER(parent));
+    if (!fulfil(children, NO_ID, pid))
+        g_hash_table_insert(children->unexpected, GINT_TO_POINTER(pid), GUINT_TO_POINTER(parent));
 }
 
-void expected_children_note_image(struct expected_children *offspring, struct process *process)
+void expected_children_note_image(struct expected_children *children, struct process *process)
 {
-    g_hash_table_insert(offspring->latest_by_pid, GINT_TO_POINTER(process->pid), process);
+    g_hash_table_insert(children->latest_by_pid, GINT_TO_POINTER(process->pid), process);
     /* A parent in another pid namespace has no pid in the child's. */
     if (process->origin == ORIGIN_FORK && process->ppid == 0 && process->parent != NO_ID)
-        g_array_append_val(offspring->renumbered, process->parent);
+        g_array_append_val(children->renumbered, process->parent);
     else if (process->origin != ORIGIN_EXEC)
-        note_arrival(offspring, process->pid, process->parent);
+        note_arrival(children, process->pid, process->parent);
     else if (process->parent != NO_ID)
-        fulfil(offspring, process->parent, process->pid);
+        fulfil(children, process->parent, process->pid);
 }
 
-void expected_children_note_pid(struct expected_children *offspring, int32_t pid)
+void expected_children_note_pid(struct expected_children *children, int32_t pid)
 {
-    note_arrival(offspring, pid, NO_ID);
+    note_arrival(children, pid, NO_ID);
 }
 
 static void apply_ending(struct process *process, const struct ending *ending)
@@ -115,31 +115,30 @@ static void apply_ending(struct process *process, const struct ending *ending)
         killed ? WTERMSIG(ending->wait_status) : WEXITSTATUS(ending->wait_status);
 }
 
-static void note_ending(struct expected_children *offspring, int32_t pid, struct ending ending)
+static void note_ending(struct expected_children *children, int32_t pid, struct ending ending)
 {
-    struct process *process = g_hash_table_lookup(offspring->latest_by_pid, GINT_TO_POINTER(pid));
+    struct process *process = g_hash_table_lookup(children->latest_by_pid, GINT_TO_POINTER(pid));
     if (process && process->end != END_RUNNING)
         apply_ending(process, &ending);
-    g_hash_table_insert(offspring->endings, GINT_TO_POINTER(pid),
-                        g_memdup2(&ending, sizeof ending));
+    g_hash_table_insert(children->endings, GINT_TO_POINTER(pid), g_memdup2(&ending, sizeof ending));
 }
 
-void expected_children_note_end(struct expected_children *offspring, struct process *process,
+void expected_children_note_end(struct expected_children *children, struct process *process,
                                 const struct ring_entry *entry, bool drops_preload)
 {
     const struct ending *ending =
-        g_hash_table_lookup(offspring->endings, GINT_TO_POINTER(process->pid));
+        g_hash_table_lookup(children->endings, GINT_TO_POINTER(process->pid));
     if (ending)
         apply_ending(process, ending);
     if (process->end == END_EXEC && !entry->has_successor) {
         struct expected_child successor = {process->id, process->pid, process->exec_target,
                                            drops_preload, process->end_ns};
-        g_array_append_val(offspring->expected, successor);
+        g_array_append_val(children->expected, successor);
     }
 }
 
-void expected_children_read_killed(struct expected_children *offspring,
-                                   const struct ring_view *view, ring_ref *newest)
+void expected_children_read_killed(struct expected_children *children, const struct ring_view *view,
+                                   ring_ref *newest)
 {
     /* An entry that is in the list must be seen filled in. */
     ring_ref first = atomic_load_explicit(&view->header->killed_children, memory_order_acquire);
@@ -148,15 +147,15 @@ void expected_children_read_killed(struct expected_children *offspring,
     for (ring_ref entry = first;
          entry != *newest && most-- > 0 && (child = ring_view_entry(view, entry, sizeof *child));
          entry = child->next)
-        note_ending(offspring, child->pid,
+        note_ending(children, child->pid,
                     (struct ending){W_EXITCODE(0, child->signal & 0x7f), child->time_ns});
     *newest = first;
 }
 
-void expected_children_note_wait_status(struct expected_children *offspring, int32_t pid,
+void expected_children_note_wait_status(struct expected_children *children, int32_t pid,
                                         int wait_status)
 {
-    note_ending(offspring, pid, (struct ending){wait_status, ring_clock_ns(CLOCK_MONOTONIC)});
+    note_ending(children, pid, (struct ending){wait_status, ring_clock_ns(CLOCK_MONOTONIC)});
 }
 
 static bool may_be_loading(const struct expected_child *child)
@@ -168,24 +167,24 @@ static bool may_be_loading(const struct expected_child *child)
 
 /* A child whose pid its parent did not learn, or that sees another pid in its own namespace, is
  * matched by its parent alone. */
-static void match_by_parent(struct expected_children *offspring)
+static void match_by_parent(struct expected_children *children)
 {
-    GHashTableIter children;
+    GHashTableIter unexpected;
     void *parent;
-    g_hash_table_iter_init(&children, offspring->unexpected);
-    while (offspring->expected->len && g_hash_table_iter_next(&children, NULL, &parent))
-        if (GPOINTER_TO_UINT(parent) != NO_ID && fulfil(offspring, GPOINTER_TO_UINT(parent), 0))
-            g_hash_table_iter_remove(&children);
-    for (guint i = offspring->renumbered->len; i-- > 0;)
-        if (fulfil(offspring, g_array_index(offspring->renumbered, uint32_t, i), ANY_PID))
-            g_array_remove_index_fast(offspring->renumbered, i);
+    g_hash_table_iter_init(&unexpected, children->unexpected);
+    while (children->expected->len && g_hash_table_iter_next(&unexpected, NULL, &parent))
+        if (GPOINTER_TO_UINT(parent) != NO_ID && fulfil(children, GPOINTER_TO_UINT(parent), 0))
+            g_hash_table_iter_remove(&unexpected);
+    for (guint i = children->renumbered->len; i-- > 0;)
+        if (fulfil(children, g_array_index(children->renumbered, uint32_t, i), ANY_PID))
+            g_array_remove_index_fast(children->renumbered, i);
 }
 
-bool expected_children_may_still_come(struct expected_children *offspring)
+bool expected_children_may_still_come(struct expected_children *children)
 {
-    match_by_parent(offspring);
-    for (guint i = 0; i < offspring->expected->len; i++)
-        if (may_be_loading(expected_at(offspring, i)))
+    match_by_parent(children);
+    for (guint i = 0; i < children->expected->len; i++)
+        if (may_be_loading(expected_at(children, i)))
             return true;
     return false;
 }
@@ -197,17 +196,17 @@ static const char *known_reason(const struct expected_child *child)
     return child->program ? untraceable_reason(child->program) : NULL;
 }
 
-void expected_children_report_untraced(struct expected_children *offspring, bool saw_every_ring)
+void expected_children_report_untraced(struct expected_children *children, bool saw_every_ring)
 {
-    match_by_parent(offspring);
-    for (guint i = 0; i < offspring->expected->len; i++) {
-        const struct expected_child *child = expected_at(offspring, i);
+    match_by_parent(children);
+    for (guint i = 0; i < children->expected->len; i++) {
+        const struct expected_child *child = expected_at(children, i);
         struct untraced_program program = {child->pid, child->parent, child->program,
                                            known_reason(child)};
         if (!program.reason && saw_every_ring && !(child->pid && may_be_loading(child)))
             program.reason = "it could not write to the trace folder, or its ring has been removed";
         if (program.reason)
-            g_array_append_val(offspring->trace->untraced, program);
+            g_array_append_val(children->trace->untraced, program);
     }
-    g_array_set_size(offspring->expected, 0);
+    g_array_set_size(children->expected, 0);
 }

@@ -17,30 +17,30 @@ struct expected_child {
 struct expected_children;
 
 struct expected_children *expected_children_new(struct trace *trace);
-void expected_children_free(struct expected_children *offspring);
+void expected_children_free(struct expected_children *children);
 
-void expected_children_expect(struct expected_children *offspring,
+void expected_children_expect(struct expected_children *children,
                               const struct expected_child *child);
-void expected_children_cancel(struct expected_children *offspring, uint32_t parent, int32_t pid);
+void expected_children_cancel(struct expected_children *children, uint32_t parent, int32_t pid);
 
 /* A ring has turned up. One that is not read, as the reader's own, has only a pid. */
-void expected_children_note_image(struct expected_children *offspring, struct process *process);
-void expected_children_note_pid(struct expected_children *offspring, int32_t pid);
+void expected_children_note_image(struct expected_children *children, struct process *process);
+void expected_children_note_pid(struct expected_children *children, int32_t pid);
 
 /* The process has ended as its ring says; this corrects that where its parent knows better. */
-void expected_children_note_end(struct expected_children *offspring, struct process *process,
+void expected_children_note_end(struct expected_children *children, struct process *process,
                                 const struct ring_entry *entry, bool drops_preload);
 
 /* Takes in the entries of a ring's list that are newer than `*newest`, and updates that. */
-void expected_children_read_killed(struct expected_children *offspring,
-                                   const struct ring_view *view, ring_ref *newest);
+void expected_children_read_killed(struct expected_children *children, const struct ring_view *view,
+                                   ring_ref *newest);
 
-void expected_children_note_wait_status(struct expected_children *offspring, int32_t pid,
+void expected_children_note_wait_status(struct expected_children *children, int32_t pid,
                                         int wait_status);
 
 /* Whether a program was started so recently that its ring may still come. */
-bool expected_children_may_still_come(struct expected_children *offspring);
+bool expected_children_may_still_come(struct expected_children *children);
 
 /* Lists the programs without rings in the trace. Unless `saw_every_ring`, only those that are known
  * not to have one. */
-void expected_children_report_untraced(struct expected_children *offspring, bool saw_every_ring);
+void expected_children_report_untraced(struct expected_children *children, bool saw_every_ring);

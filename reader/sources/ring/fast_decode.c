@@ -1,17 +1,15 @@
-/* The short way for nearly all records: those in the fixed form whose stacks are known. It does
- * what merge.c would, with the lane's state in registers. */
-#include "reader/sources/ring/image.h"
+#include "reader/sources/ring/fast_decode.h"
 
-static bool lane_is_plain(const struct image *image, const struct lane *lane)
+static bool needs_no_care(const struct lane_reader *lane)
 {
     return ring_tag_is_fixed(lane->decoder.tag) && !lane->decoder.timed && !lane->starts_block &&
-           !lane->sample_address && !lane->release_delivered && !image->pending->len;
+           !lane->sample_address && !lane->release_delivered;
 }
 
-bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_stamp,
-                          size_t wanted)
+bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_buffer *buffer,
+                 uint64_t last_stamp, size_t wanted)
 {
-    if (!lane_is_plain(image, lane))
+    if (!needs_no_care(lane))
         return false;
 
     /* It starts again from the record's head, which the decoder has read. */
@@ -20,11 +18,10 @@ bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_
     const uint8_t *const end = ring_decoder_end(decoder);
     uint64_t stamp = decoder->stamp - ring_fixed_record_at(at).elapsed;
     uint64_t address = decoder->address;
-    struct timebase timebase = image->timebase;
-    const struct id_table stacks = image->code.stacks;
-    struct event *const first = image->events + image->count;
-    struct event *const full = image->events + MIN(wanted, image->capacity);
-    const uint32_t process = image->process->id;
+    struct timebase timebase = buffer->timebase;
+    struct event *const first = buffer->events + buffer->count;
+    struct event *const full = buffer->events + MIN(wanted, buffer->capacity);
+    const uint32_t process = buffer->process;
     const uint32_t thread = lane->thread;
 
     struct event *event = first;
@@ -55,8 +52,8 @@ bool image_take_plain_run(struct image *image, struct lane *lane, uint64_t last_
     if (event == first)
         return false;
 
-    image->count += (size_t)(event - first);
-    image->timebase.last_ns = timebase.last_ns;
+    buffer->count += (size_t)(event - first);
+    buffer->timebase.last_ns = timebase.last_ns;
     lane->events += (uint64_t)(event - first);
     lane->bytes_allocated += bytes;
     lane->frees += frees;

@@ -1,4 +1,5 @@
-/* Finds a running process's ring through /proc, which also reaches into containers. */
+#include "reader/sources/ring/find_process.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,7 +7,6 @@
 #include <unistd.h>
 
 #include "reader/base/error.h"
-#include "reader/sources/ring/catalog.h"
 #include "reader/sources/ring/ring_file.h"
 
 #define DELETED " (deleted)"

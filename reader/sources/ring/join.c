@@ -1,76 +1,76 @@
-/* Joining a process that has long been running, as if it started now. */
-#include "reader/sources/ring/image.h"
+#include "reader/sources/ring/join.h"
+
 #include "ringbuf/format/mode.h"
 #include "ringbuf/system/clock.h"
 
 enum { BLOCKS_AT_ONCE = 256 };
 
-bool image_skip_blocks(struct image *image, uint64_t end_ticket)
+bool join_skip_blocks(struct ring_reader *reader, uint64_t end_ticket)
 {
-    struct lanes *lanes = &image->lanes;
+    struct lanes *lanes = &reader->merger.lanes;
     bool caught_up = lanes_fetch(lanes, BLOCKS_AT_ONCE, false) == UINT64_MAX;
     /* A lane may still add to its last block, which can only be decoded from its start. */
     for (guint i = 0; i < lanes->all->len; i++) {
-        struct lane *lane = g_ptr_array_index(lanes->all, i);
+        struct lane_reader *lane = g_ptr_array_index(lanes->all, i);
         while (lane->first != lane->last)
             lane->has_head = lane_find_head_in_next_block(lane);
     }
     return !caught_up && lanes->cursor.next_ticket < end_ticket;
 }
 
-static void discard_round(struct image *image)
+/* Threads keep the names that they were given in the past. */
+static void discard_events(struct ring_reader *reader)
 {
-    image_begin_round(image);
-    while (image_fill(image)) {
-        const struct event *event = &image->events[image->taken++];
+    struct trace *trace = reader->translator.trace;
+    struct event_buffer *buffer = ring_reader_events(reader);
+    for (size_t i = buffer->taken; i < buffer->count; i++) {
+        const struct event *event = &buffer->events[i];
         if (event->kind == EVENT_THREAD_NAME)
-            trace_thread(image->trace, event->thread)->name =
-                trace_string(image->trace, (uint32_t)event->name.string);
+            trace_thread(trace, event->thread)->name =
+                trace_string(trace, (uint32_t)event->name.string);
     }
+    event_buffer_discard(buffer);
+}
+
+static void discard_round(struct ring_reader *reader)
+{
+    ring_reader_begin_round(reader);
+    while (ring_reader_fill(reader))
+        discard_events(reader);
+    /* A lane whose one remaining block began after the horizon has yet to miss the skipped ones. */
+    merger_report_all_losses(&reader->merger);
+    discard_events(reader);
+    reader->translator.threads.has_new_loss = false;
 }
 
 /* What the past says of lost events and missing children is no concern of the trace. */
-static void discard_past(struct image *image)
+static void discard_past(struct ring_reader *reader)
 {
-    struct expected_children *offspring = image->offspring;
-    guint notes = image->trace->notes->len;
-    image->offspring = expected_children_new(image->trace);
-    discard_round(image);
-    expected_children_free(image->offspring);
-    image->offspring = offspring;
-    if (!image->process->damaged)
-        g_ptr_array_set_size(image->trace->notes, (int)notes);
+    struct expected_children *children = reader->translator.children;
+    guint notes = reader->translator.trace->notes->len;
+    reader->translator.children = expected_children_new(reader->translator.trace);
+    discard_round(reader);
+    expected_children_free(reader->translator.children);
+    reader->translator.children = children;
+    if (!reader->process->damaged)
+        g_ptr_array_set_size(reader->translator.trace->notes, (int)notes);
 }
 
-void image_join(struct image *image)
+void join_now(struct ring_reader *reader)
 {
-    struct process *process = image->process;
+    struct process *process = reader->process;
     uint64_t start_ns = ring_clock_ns(CLOCK_MONOTONIC);
-    discard_past(image);
+    discard_past(reader);
 
-    image->baseline = process->totals;
+    reader->baseline = process->totals;
     process->totals = (struct process_totals){0};
     process->joined = true;
-    process->start_mode = ring_mode_in(image->mode_word);
-    process->start_ns = timebase_reach(&image->timebase, start_ns);
-    image_add_event(image, EVENT_PROCESS_START, image->main_thread);
-    if (image->finished) {
+    process->start_mode = ring_mode_in(reader->translator.mode_word);
+    process->start_ns = timebase_reach(&ring_reader_events(reader)->timebase, start_ns);
+    event_buffer_add(ring_reader_events(reader), EVENT_PROCESS_START,
+                     reader->translator.threads.main_thread);
+    if (reader->finished) {
         process->end_ns = process->start_ns;
-        image_add_event(image, process->end == END_EXEC ? EVENT_EXEC : EVENT_PROCESS_EXIT,
-                        image->main_thread);
+        ring_reader_add_end(reader);
     }
-}
-
-void image_subtract_baseline(const struct image *image, struct process_totals *totals)
-{
-    const struct process_totals *baseline = &image->baseline;
-    totals->allocations -= baseline->allocations;
-    totals->frees -= baseline->frees;
-    totals->bytes_allocated -= baseline->bytes_allocated;
-    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
-        totals->size_classes[i] -= baseline->size_classes[i];
-    totals->threads -= baseline->threads;
-    totals->missed_samples -= baseline->missed_samples;
-    totals->recorder_waits -= baseline->recorder_waits;
-    totals->recorder_wait_ns -= baseline->recorder_wait_ns;
 }

@@ -6,7 +6,7 @@
 
 static void free_lane(void *data)
 {
-    struct lane *lane = data;
+    struct lane_reader *lane = data;
     while (lane->first) {
         struct ring_copy *copy = lane->first;
         lane->first = copy->next;
@@ -33,13 +33,13 @@ void lanes_clear(struct lanes *lanes)
     g_ptr_array_unref(lanes->all);
 }
 
-static struct lane *lane_of_row(struct lanes *lanes, ring_ref entry)
+static struct lane_reader *lane_of_row(struct lanes *lanes, ring_ref entry)
 {
-    struct lane *lane = g_hash_table_lookup(lanes->by_row, GUINT_TO_POINTER(entry));
+    struct lane_reader *lane = g_hash_table_lookup(lanes->by_row, GUINT_TO_POINTER(entry));
     const struct ring_lane_row *row = ring_view_entry(lanes->cursor.view, entry, sizeof *row);
     if (!lane && row) {
-        lane = g_new(struct lane, 1);
-        *lane = (struct lane){.row = row, .thread = NO_ID, .saw_every_call = true};
+        lane = g_new(struct lane_reader, 1);
+        *lane = (struct lane_reader){.row = row, .thread = NO_ID, .saw_every_call = true};
         g_ptr_array_add(lanes->all, lane);
         g_hash_table_insert(lanes->by_row, GUINT_TO_POINTER(entry), lane);
     }
@@ -51,7 +51,7 @@ void lanes_read_rows(struct lanes *lanes)
     ring_ref entry = 0;
     uint32_t steps = 0;
     while (ring_view_next_lane(lanes->cursor.view, &entry, &steps)) {
-        struct lane *lane = lane_of_row(lanes, entry);
+        struct lane_reader *lane = lane_of_row(lanes, entry);
         /* The blocks that are copied after this must be seen to hold the events that it counts. */
         if (lane)
             lane->events_counted = atomic_load_explicit(&lane->row->events, memory_order_acquire);
@@ -59,13 +59,13 @@ void lanes_read_rows(struct lanes *lanes)
     lanes->damaged |= entry != 0;
 }
 
-static void start_first_block(struct lane *lane)
+static void start_first_block(struct lane_reader *lane)
 {
     ring_decoder_start(&lane->decoder, lane->first);
     lane->starts_block = true;
 }
 
-bool lane_find_head_in_next_block(struct lane *lane)
+bool lane_find_head_in_next_block(struct lane_reader *lane)
 {
     struct ring_copy *finished = lane->first;
     if (!finished->next)
@@ -76,13 +76,13 @@ bool lane_find_head_in_next_block(struct lane *lane)
     return ring_decode_head(&lane->decoder);
 }
 
-void lane_abandon_block(struct lane *lane)
+void lane_abandon_block(struct lane_reader *lane)
 {
     lane->decoder.at = ring_decoder_end(&lane->decoder);
     lane->may_grow &= lane->first != lane->last;
 }
 
-static void enqueue(struct lanes *lanes, struct lane *lane)
+static void enqueue(struct lanes *lanes, struct lane_reader *lane)
 {
     if (!lane->queued && lane_find_head(lane)) {
         lane->queued = true;
@@ -93,7 +93,7 @@ static void enqueue(struct lanes *lanes, struct lane *lane)
 static void take_copy(void *context, struct ring_copy *copy)
 {
     struct lanes *lanes = context;
-    struct lane *lane = lane_of_row(lanes, copy->lane);
+    struct lane_reader *lane = lane_of_row(lanes, copy->lane);
     if (!lane || (lane->last && copy->sequence <= lane->last->sequence)) {
         lanes->damaged |= !lane;
         free(copy);
@@ -117,7 +117,7 @@ uint64_t lanes_fetch(struct lanes *lanes, size_t limit, bool live)
 {
     uint64_t horizon = ring_cursor_fetch(&lanes->cursor, limit, take_copy, lanes);
     for (guint i = 0; live && i < lanes->all->len; i++) {
-        struct lane *lane = g_ptr_array_index(lanes->all, i);
+        struct lane_reader *lane = g_ptr_array_index(lanes->all, i);
         if (lane->may_grow)
             lane->may_grow = ring_cursor_extend(&lanes->cursor, lane->last);
         enqueue(lanes, lane);

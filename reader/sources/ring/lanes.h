@@ -13,7 +13,7 @@ struct lane_owner {
     uint32_t ordinal; /* among the lane's owners */
 };
 
-struct lane {
+struct lane_reader {
     struct ring_decoder decoder;
     struct ring_copy *first, *last;
     bool has_head; /* the decoder has the next record's stamp */
@@ -43,7 +43,7 @@ struct lane {
 
 struct lanes {
     struct ring_cursor cursor;
-    GHashTable *by_row; /* ring_ref -> struct lane */
+    GHashTable *by_row; /* ring_ref -> struct lane_reader */
     GPtrArray *all;
     struct queue by_stamp; /* those that have a record to give */
     uint64_t blocks_copied;
@@ -61,10 +61,10 @@ void lanes_read_rows(struct lanes *lanes);
  * what ring_cursor_fetch() does. */
 uint64_t lanes_fetch(struct lanes *lanes, size_t limit, bool live);
 
-bool lane_find_head_in_next_block(struct lane *lane);
+bool lane_find_head_in_next_block(struct lane_reader *lane);
 
 /* Whether the lane has a next record; its stamp is then in the decoder. */
-static inline bool lane_find_head(struct lane *lane)
+static inline bool lane_find_head(struct lane_reader *lane)
 {
     if (!lane->has_head)
         lane->has_head =
@@ -73,4 +73,4 @@ static inline bool lane_find_head(struct lane *lane)
 }
 
 /* Passes over the rest of a damaged block. */
-void lane_abandon_block(struct lane *lane);
+void lane_abandon_block(struct lane_reader *lane);

@@ -1,9 +1,9 @@
-/* The live samples that a ring keeps outside its blocks, as events. */
+#include "reader/sources/ring/live_samples.h"
+
 #include "reader/base/order.h"
-#include "reader/sources/ring/image.h"
 #include "ringbuf/read/samples.h"
 
-struct recalled_sample {
+struct live_sample {
     uint64_t address, size;
     uint64_t stamp, time_ns;
     uint32_t thread_number;
@@ -12,52 +12,65 @@ struct recalled_sample {
     uint8_t call, level;
 };
 
-struct recalling {
+struct listing {
     struct code_map *code;
     GArray *samples;
 };
 
 static void take_sample(void *context, const struct ring_sample *sample, const uint32_t *frames)
 {
-    struct recalling *recalling = context;
-    struct recalled_sample recalled = {
+    struct listing *listing = context;
+    struct live_sample listed = {
         .address = sample->address,
         .size = sample->size,
         .stamp = sample->stamp,
         .time_ns = sample->time_ns,
         .thread_number = sample->thread,
         .tid = sample->tid,
-        .stack = code_map_stack(recalling->code, frames, sample->depth),
+        .stack = code_map_stack(listing->code, frames, sample->depth),
         .call = sample->call < CALL_COUNT ? sample->call : CALL_NONE,
         .level = sample->level,
     };
-    g_array_append_val(recalling->samples, recalled);
+    g_array_append_val(listing->samples, listed);
 }
 
 static int compare_stamps(const void *left, const void *right)
 {
-    return larger_first(((const struct recalled_sample *)right)->stamp,
-                        ((const struct recalled_sample *)left)->stamp);
+    return larger_first(((const struct live_sample *)right)->stamp,
+                        ((const struct live_sample *)left)->stamp);
 }
 
-/* Oldest first. */
-static GArray *recall_samples(struct code_map *code)
+static bool has_been_sampled(const struct translator *translator)
 {
-    struct recalling recalling = {code, g_array_new(false, false, sizeof(struct recalled_sample))};
-    code->damaged |= !ring_view_each_sample(&code->file->view, take_sample, &recalling);
-    g_array_sort(recalling.samples, compare_stamps);
-    return recalling.samples;
+    return translator->view->header->modes_used & 1U << MODE_SAMPLED;
 }
 
-static bool has_been_sampled(const struct image *image)
+struct live_samples live_samples_read(struct translator *translator)
 {
-    return image->file->view.header->modes_used & 1U << MODE_SAMPLED;
+    if (!has_been_sampled(translator))
+        return (struct live_samples){0};
+    struct listing listing = {&translator->code,
+                              g_array_new(false, false, sizeof(struct live_sample))};
+    translator->damaged |= !ring_view_each_sample(translator->view, take_sample, &listing);
+    g_array_sort(listing.samples, compare_stamps);
+    return (struct live_samples){.samples = listing.samples};
 }
 
-static void add_recall(struct image *image, const struct recalled_sample *sample)
+void live_samples_clear(struct live_samples *live)
 {
-    struct event *event = image_add_event(
-        image, EVENT_RECALL, image_thread_numbered(image, sample->thread_number, sample->tid));
+    g_clear_pointer(&live->samples, g_array_unref);
+}
+
+static const struct live_sample *sample_at(const struct live_samples *live, guint index)
+{
+    g_assert(index < live->samples->len);
+    return &g_array_index(live->samples, struct live_sample, index);
+}
+
+static void add_sample(struct translator *translator, const struct live_sample *sample)
+{
+    uint32_t thread = thread_map_find(&translator->threads, sample->thread_number, sample->tid);
+    struct event *event = event_buffer_add(&translator->events, EVENT_RECALL, thread);
     event->call = sample->call;
     event->flags = (uint8_t)(sample->level << EVENT_SAMPLE_SHIFT);
     event->stack = sample->stack;
@@ -65,34 +78,27 @@ static void add_recall(struct image *image, const struct recalled_sample *sample
     event->block.size = sample->size;
 }
 
-void image_recall_if_wrapped(struct image *image)
+uint64_t live_samples_next_stamp(const struct live_samples *live)
 {
-    image->recalled = image_has_wrapped(image) && has_been_sampled(image)
-                          ? recall_samples(&image->code)
-                          : g_array_new(false, false, sizeof(struct recalled_sample));
+    return live->samples && live->next < live->samples->len ? sample_at(live, live->next)->stamp
+                                                            : UINT64_MAX;
 }
 
-uint64_t image_next_recall_stamp(const struct image *image)
+void live_samples_add_next(struct live_samples *live, struct translator *translator)
 {
-    return image->next_recalled < image->recalled->len
-               ? g_array_index(image->recalled, struct recalled_sample, image->next_recalled).stamp
-               : UINT64_MAX;
+    const struct live_sample *sample = sample_at(live, live->next++);
+    timebase_reach(&translator->events.timebase, sample->time_ns);
+    add_sample(translator, sample);
 }
 
-void image_add_next_recall(struct image *image)
+void live_samples_restate(struct translator *translator)
 {
-    const struct recalled_sample *sample =
-        &g_array_index(image->recalled, struct recalled_sample, image->next_recalled++);
-    timebase_reach(&image->timebase, sample->time_ns);
-    add_recall(image, sample);
-}
-
-void image_recall_after_loss(struct image *image)
-{
-    if (!has_been_sampled(image))
+    struct live_samples live = live_samples_read(translator);
+    if (!live.samples)
         return;
-    g_autoptr(GArray) samples = recall_samples(&image->code);
-    image_add_event(image, EVENT_RECALL, image->main_thread);
-    for (guint i = 0; i < samples->len; i++)
-        add_recall(image, &g_array_index(samples, struct recalled_sample, i));
+    /* One without a block says that the list starts anew. */
+    event_buffer_add(&translator->events, EVENT_RECALL, translator->threads.main_thread);
+    for (guint i = 0; i < live.samples->len; i++)
+        add_sample(translator, sample_at(&live, i));
+    live_samples_clear(&live);
 }

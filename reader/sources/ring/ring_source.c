@@ -3,8 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "reader/recorder/capture.h"
-#include "reader/sources/ring/image.h"
+#include "reader/sources/ring/ring_reader.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -18,16 +17,17 @@ enum {
 struct ring_source {
     struct source source;
     struct ring_source_options options;
+    struct ring_supervisor *supervisor; /* may be NULL */
     char *watch_folder;
     struct catalog *catalog;
     guint entries_seen, problems_seen;
-    struct expected_children *offspring;
+    struct expected_children *children;
 
     GQueue unopened; /* struct ring_entry, oldest first; ended rings wait for their turn */
     guint unopened_live;
     GPtrArray *payloads;   /* of the events that were read last */
     GHashTable *processes; /* struct ring_entry -> its process's id plus one */
-    GPtrArray *images;     /* the open ones */
+    GPtrArray *readers;    /* the open ones */
     struct queue by_time;  /* those that have an event to give */
 
     bool in_round, last_round, stopping, child_ended;
@@ -48,10 +48,10 @@ static void note_problem(struct ring_source *rings, const char *problem)
     trace_note(rings->source.trace, "%s", problem);
 }
 
-static void enqueue(struct ring_source *rings, struct image *image)
+static void enqueue(struct ring_source *rings, struct ring_reader *reader)
 {
-    if (image_fill(image))
-        queue_push(&rings->by_time, image->events[image->taken].time_ns, image);
+    if (ring_reader_fill(reader))
+        queue_push(&rings->by_time, event_buffer_next(ring_reader_events(reader))->time_ns, reader);
 }
 
 /* A missing child is noticed from its parent's events; this is for the other direction. */
@@ -63,7 +63,7 @@ static void check_for_lost_parent(struct ring_source *rings, const struct ring_e
                             "is missing");
 }
 
-static void open_image(struct ring_source *rings, const struct ring_entry *entry)
+static void open_reader(struct ring_source *rings, const struct ring_entry *entry)
 {
     g_autoptr(GError) error = NULL;
     struct ring_file *file = ring_file_open(entry->path, rings->options.recorder, NULL, &error);
@@ -73,25 +73,25 @@ static void open_image(struct ring_source *rings, const struct ring_entry *entry
     }
     check_for_lost_parent(rings, entry);
     uint32_t parent = GPOINTER_TO_UINT(g_hash_table_lookup(rings->processes, entry->parent)) - 1;
-    struct image *image = image_open(rings->source.trace, entry, file, parent, rings->offspring,
-                                     rings->options.recorder);
-    g_hash_table_insert(rings->processes, (void *)entry, GUINT_TO_POINTER(image->process->id + 1));
-    g_ptr_array_add(rings->images, image);
-    if (rings->options.window)
-        window_admit(rings->options.window, image);
-    if (!image->finished)
-        image_begin_round(image);
-    enqueue(rings, image);
+    struct ring_reader *reader = ring_reader_open(rings->source.trace, entry, file, parent,
+                                                  rings->children, rings->options.recorder);
+    g_hash_table_insert(rings->processes, (void *)entry, GUINT_TO_POINTER(reader->process->id + 1));
+    g_ptr_array_add(rings->readers, reader);
+    if (rings->supervisor)
+        rings->supervisor->admit(rings->supervisor, reader);
+    if (!reader->finished)
+        ring_reader_begin_round(reader);
+    enqueue(rings, reader);
 }
 
-static void close_image(struct ring_source *rings, struct image *image)
+static void close_reader(struct ring_source *rings, struct ring_reader *reader)
 {
-    rings->source.bytes_read += image->entry->bytes_on_disk - image->bytes_reported;
+    rings->source.bytes_read += reader->entry->bytes_on_disk - reader->bytes_reported;
     if (rings->options.remove_when_read)
-        unlink(image->entry->path);
-    if (rings->options.window)
-        window_dismiss(rings->options.window, image->entry);
-    g_ptr_array_remove_fast(rings->images, image);
+        unlink(reader->entry->path);
+    if (rings->supervisor)
+        rings->supervisor->dismiss(rings->supervisor, reader->entry);
+    g_ptr_array_remove_fast(rings->readers, reader);
 }
 
 /* Reading its own ring would give the reader no end of events. */
@@ -109,10 +109,10 @@ static void take_in_new_rings(struct ring_source *rings)
         struct ring_entry *entry = g_ptr_array_index(entries, rings->entries_seen);
         if (rings->options.root && !ring_entry_descends_from(entry, rings->options.root))
             continue;
-        if (rings->options.window && !window_includes(rings->options.window, entry))
+        if (rings->supervisor && !rings->supervisor->includes(rings->supervisor, entry))
             continue;
         if (is_readers_own(entry) && !rings->options.takes_own_ring) {
-            expected_children_note_pid(rings->offspring, getpid());
+            expected_children_note_pid(rings->children, getpid());
             continue;
         }
         g_queue_push_tail(&rings->unopened, entry);
@@ -136,7 +136,7 @@ static bool awaits_child(const struct ring_source *rings)
 static void begin_round(struct ring_source *rings)
 {
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
-    rings->stopping |= rings->options.window && window_is_over(rings->options.window);
+    rings->stopping |= rings->supervisor && !rings->supervisor->goes_on(rings->supervisor);
     rings->last_round = !rings->options.follow || rings->stopping;
     rings->may_end = !awaits_child(rings);
     rings->round_ns = rings->last_round ? UINT64_MAX : now;
@@ -145,33 +145,33 @@ static void begin_round(struct ring_source *rings)
 
     guint entries_before = rings->entries_seen;
     take_in_new_rings(rings);
-    rings->may_end &= !rings->images->len && rings->entries_seen == entries_before;
+    rings->may_end &= !rings->readers->len && rings->entries_seen == entries_before;
     rings->by_time.count = 0;
-    for (guint i = 0; i < rings->images->len; i++) {
-        struct image *image = g_ptr_array_index(rings->images, i);
-        image_sample_rss(image, rings->source.reached_ns);
-        if (!image->finished)
-            image_begin_round(image);
-        enqueue(rings, image);
+    for (guint i = 0; i < rings->readers->len; i++) {
+        struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
+        ring_reader_sample_rss(reader, rings->source.reached_ns);
+        if (!reader->finished)
+            ring_reader_begin_round(reader);
+        enqueue(rings, reader);
     }
 }
 
-static void close_window(struct ring_source *rings)
+static void finish_supervising(struct ring_source *rings)
 {
-    window_close(rings->options.window);
+    rings->supervisor->finish(rings->supervisor);
     /* A child that was started during the last round is too late to be read, but is not missing. */
     const GPtrArray *entries = catalog_entries(rings->catalog);
     for (guint i = rings->entries_seen; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        expected_children_note_pid(rings->offspring, entry->identity.process.pid);
+        expected_children_note_pid(rings->children, entry->identity.process.pid);
     }
 }
 
 static void end_source(struct ring_source *rings)
 {
-    if (rings->options.window)
-        close_window(rings);
-    expected_children_report_untraced(rings->offspring, catalog_has_folder(rings->catalog));
+    if (rings->supervisor)
+        finish_supervising(rings);
+    expected_children_report_untraced(rings->children, catalog_has_folder(rings->catalog));
     rings->source.ended = true;
 }
 
@@ -181,14 +181,14 @@ static void end_round(struct ring_source *rings)
     if (!rings->last_round)
         rings->source.reached_ns = rings->round_ns;
     if (rings->last_round || (rings->may_end && g_queue_is_empty(&rings->unopened) &&
-                              !expected_children_may_still_come(rings->offspring)))
+                              !expected_children_may_still_come(rings->children)))
         end_source(rings);
 }
 
 static void sleep_if_caught_up(struct ring_source *rings)
 {
     bool about_to_end =
-        rings->stopping || (!rings->images->len && !rings->may_end && !awaits_child(rings));
+        rings->stopping || (!rings->readers->len && !rings->may_end && !awaits_child(rings));
     if (rings->round_events >= BUSY_ROUND_EVENTS || about_to_end)
         return;
     rings->sleep_us = rings->round_events
@@ -204,15 +204,15 @@ static void beat(struct ring_source *rings)
     if (now - rings->heartbeat_ns < HEARTBEAT_INTERVAL_NS)
         return;
     rings->heartbeat_ns = now;
-    for (guint i = 0; i < rings->images->len; i++) {
-        const struct image *image = g_ptr_array_index(rings->images, i);
-        if (image->file->live)
-            image->file->view.header->recorder_heartbeat = now;
+    for (guint i = 0; i < rings->readers->len; i++) {
+        const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
+        if (reader->file->live)
+            reader->file->view.header->recorder_heartbeat = now;
     }
 }
 
 /* Opens rings until none that is left can have the next event. */
-static uint64_t open_due_images(struct ring_source *rings)
+static uint64_t open_due_readers(struct ring_source *rings)
 {
     for (const struct ring_entry *entry; (entry = g_queue_peek_head(&rings->unopened));) {
         uint64_t start = entry->identity.start_ns;
@@ -220,7 +220,7 @@ static uint64_t open_due_images(struct ring_source *rings)
         if (rings->by_time.count && rings->by_time.entries[0].key < start && !rings->unopened_live)
             return start;
         rings->unopened_live -= entry->end == END_RUNNING;
-        open_image(rings, g_queue_pop_head(&rings->unopened));
+        open_reader(rings, g_queue_pop_head(&rings->unopened));
         if (rings->options.recorder)
             beat(rings);
     }
@@ -237,15 +237,15 @@ static void take_rare_event(struct ring_source *rings, const struct event *event
         g_ptr_array_add(rings->payloads, (void *)event->payload);
 }
 
-static size_t take_events(struct ring_source *rings, struct image *image, uint64_t until_ns,
+static size_t take_events(struct ring_source *rings, struct event_buffer *buffer, uint64_t until_ns,
                           struct event *events, size_t capacity)
 {
     size_t count = 0;
-    for (; count < capacity && image->taken < image->count &&
-           image->events[image->taken].time_ns <= until_ns;
+    for (; count < capacity && !event_buffer_is_empty(buffer) &&
+           event_buffer_next(buffer)->time_ns <= until_ns;
          count++) {
         struct event *event = &events[count];
-        *event = image->events[image->taken++];
+        *event = buffer->events[buffer->taken++];
         /* An event that was published late keeps its place, and takes the time of that place. */
         event->time_ns = rings->last_event_ns = MAX(event->time_ns, rings->last_event_ns);
         if (G_UNLIKELY(event->kind > EVENT_REALLOC))
@@ -254,34 +254,37 @@ static size_t take_events(struct ring_source *rings, struct image *image, uint64
     return count;
 }
 
-static void note_progress(struct ring_source *rings, struct image *image)
+static void note_progress(struct ring_source *rings, struct ring_reader *reader)
 {
     uint64_t copied =
-        MIN(image->lanes.blocks_copied * RING_BLOCK_SIZE, image->entry->bytes_on_disk);
-    rings->source.bytes_read += copied - image->bytes_reported;
-    image->bytes_reported = copied;
+        MIN(reader->merger.lanes.blocks_copied * RING_BLOCK_SIZE, reader->entry->bytes_on_disk);
+    rings->source.bytes_read += copied - reader->bytes_reported;
+    reader->bytes_reported = copied;
 }
 
-static size_t merge_images(struct ring_source *rings, struct event *events, size_t capacity)
+static size_t merge_readers(struct ring_source *rings, struct event *events, size_t capacity)
 {
     struct queue *queue = &rings->by_time;
     size_t count = 0;
     while (count < capacity) {
-        uint64_t next_start = open_due_images(rings);
+        uint64_t next_start = open_due_readers(rings);
         if (!queue->count || queue->entries[0].key > rings->round_ns) {
             end_round(rings);
             break;
         }
-        struct image *image = queue->entries[0].item;
+        struct ring_reader *reader = queue->entries[0].item;
         uint64_t until = MIN(MIN(next_start, queue_second_key(queue)), rings->round_ns);
-        count += take_events(rings, image, until, events + count, capacity - count);
-        note_progress(rings, image);
-        if (image_fill(image)) {
-            queue_replace_first(queue, (struct queued){image->events[image->taken].time_ns, image});
+        count +=
+            take_events(rings, ring_reader_events(reader), until, events + count, capacity - count);
+        note_progress(rings, reader);
+        if (ring_reader_fill(reader)) {
+            queue_replace_first(
+                queue,
+                (struct queued){event_buffer_next(ring_reader_events(reader))->time_ns, reader});
         } else {
             queue_drop_first(queue);
-            if (image->finished)
-                close_image(rings, image);
+            if (reader->finished)
+                close_reader(rings, reader);
         }
     }
     return count;
@@ -300,7 +303,7 @@ static size_t read_rings(struct source *source, struct event *events, size_t cap
     }
     if (rings->options.recorder)
         beat(rings);
-    size_t count = merge_images(rings, events, capacity);
+    size_t count = merge_readers(rings, events, capacity);
     rings->round_events += count;
     return count;
 }
@@ -317,8 +320,10 @@ static bool find_end_time(struct source *source, uint64_t *time_ns)
         return false;
     take_in_new_rings(rings);
     *time_ns = 0;
-    for (const GList *link = rings->unopened.head; link; link = link->next)
-        *time_ns = MAX(*time_ns, image_end_time(link->data));
+    for (const GList *link = rings->unopened.head; link; link = link->next) {
+        uint64_t end_ns = ring_end_time(link->data);
+        *time_ns = MAX(*time_ns, end_ns);
+    }
     return true;
 }
 
@@ -326,18 +331,19 @@ static void close_rings(struct source *source)
 {
     struct ring_source *rings = ring_source_of(source);
     /* Writers need not wait a second to learn that the recorder has gone. */
-    for (guint i = 0; rings->options.recorder && !rings->options.window && i < rings->images->len;
+    for (guint i = 0; rings->options.recorder && !rings->supervisor && i < rings->readers->len;
          i++) {
-        const struct image *image = g_ptr_array_index(rings->images, i);
-        image->file->view.header->recorder_heartbeat = 0;
+        const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
+        reader->file->view.header->recorder_heartbeat = 0;
     }
     g_ptr_array_unref(rings->payloads);
-    g_clear_pointer(&rings->options.window, window_free);
-    g_ptr_array_unref(rings->images);
+    if (rings->supervisor)
+        rings->supervisor->free(rings->supervisor);
+    g_ptr_array_unref(rings->readers);
     queue_clear(&rings->by_time);
     g_queue_clear(&rings->unopened);
     g_hash_table_unref(rings->processes);
-    expected_children_free(rings->offspring);
+    expected_children_free(rings->children);
     catalog_free(rings->catalog);
     g_free(rings->watch_folder);
     g_free(rings);
@@ -355,19 +361,20 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     struct ring_source *rings = g_new0(struct ring_source, 1);
     rings->source = (struct source){.operations = &operations, .trace = trace};
     rings->options = *options;
+    rings->supervisor = options->supervisor;
     rings->watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL;
     rings->catalog = catalog;
-    rings->offspring = expected_children_new(trace);
+    rings->children = expected_children_new(trace);
     rings->processes = g_hash_table_new(NULL, NULL);
     rings->payloads = g_ptr_array_new_with_free_func(g_free);
-    rings->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_close);
+    rings->readers = g_ptr_array_new_with_free_func((GDestroyNotify)ring_reader_close);
     return &rings->source;
 }
 
 void ring_source_child_ended(struct source *source, int pid, int wait_status)
 {
     struct ring_source *rings = ring_source_of(source);
-    expected_children_note_wait_status(rings->offspring, pid, wait_status);
+    expected_children_note_wait_status(rings->children, pid, wait_status);
     rings->child_ended = true;
     rings->sleep_us = 0;
 }

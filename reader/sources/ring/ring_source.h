@@ -4,6 +4,29 @@
 #include "reader/model/source.h"
 #include "reader/sources/ring/catalog.h"
 
+struct ring_reader;
+
+/* Lets a recorder act on the processes whose rings a source reads. It is its owner's first member.
+ */
+struct ring_supervisor {
+    bool (*includes)(const struct ring_supervisor *self, const struct ring_entry *entry);
+
+    /* For a reader that was just opened, after its parent's, and before its first round. */
+    void (*admit)(struct ring_supervisor *self, struct ring_reader *reader);
+
+    /* For a ring whose process has ended. */
+    void (*dismiss)(struct ring_supervisor *self, const struct ring_entry *entry);
+
+    /* Before each round. False makes that the last. */
+    bool (*goes_on)(struct ring_supervisor *self);
+
+    /* After the last round. It may add entries to the catalog. */
+    void (*finish)(struct ring_supervisor *self);
+
+    /* With or without finish(). It is the one to take the heartbeat out of the rings. */
+    void (*free)(struct ring_supervisor *self);
+};
+
 struct ring_source_options {
     /* Only this ring and its descendants. NULL takes every ring in the catalog. */
     const struct ring_entry *root;
@@ -27,9 +50,9 @@ struct ring_source_options {
      * samples their RSS. */
     bool recorder;
 
-    /* With `recorder`, for processes that were running before: the source takes it over, and gives
-     * only what happens within it. May be NULL. */
-    struct window *window;
+    /* With `recorder`, for processes that were running before. The source takes it over. May be
+     * NULL. */
+    struct ring_supervisor *supervisor;
 
     /* Remove each ring once it has ended and been read. */
     bool remove_when_read;

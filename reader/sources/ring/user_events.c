@@ -1,6 +1,6 @@
-/* Turns the records of a program's own events into events. */
+#include "reader/sources/ring/user_events.h"
+
 #include "reader/model/payload.h"
-#include "reader/sources/ring/image.h"
 
 static const uint8_t event_kinds[OWN_KIND_COUNT] = {
     [OWN_INSTANT] = EVENT_INSTANT,
@@ -28,10 +28,10 @@ static const uint8_t event_kinds[OWN_KIND_COUNT] = {
 };
 
 /* NO_ID if the description is damaged. */
-static uint32_t read_name(struct image *image, uint64_t entry)
+static uint32_t read_name(struct user_event_map *map, uint64_t entry)
 {
     size_t size;
-    const char *in_file = ring_view_text(&image->file->view, entry, &size);
+    const char *in_file = ring_view_text(map->view, entry, &size);
     g_autofree char *text = in_file && size ? g_memdup2(in_file, size) : NULL;
     if (!text || text[size - 1])
         return NO_ID;
@@ -44,29 +44,29 @@ static uint32_t read_name(struct image *image, uint64_t entry)
             return NO_ID;
         fields[name.field_count++] = (struct field){text + at, type};
     }
-    return trace_intern_name(image->trace, &name);
+    return trace_intern_name(map->trace, &name);
 }
 
-static uint32_t name_at(struct image *image, uint64_t entry)
+static uint32_t name_at(struct user_event_map *map, uint64_t entry)
 {
     void *id;
-    if (!image->names)
-        image->names = g_hash_table_new(NULL, NULL);
-    if (!g_hash_table_lookup_extended(image->names, GSIZE_TO_POINTER(entry), NULL, &id)) {
-        id = GUINT_TO_POINTER(read_name(image, entry));
-        g_hash_table_insert(image->names, GSIZE_TO_POINTER(entry), id);
+    if (!map->names)
+        map->names = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_lookup_extended(map->names, GSIZE_TO_POINTER(entry), NULL, &id)) {
+        id = GUINT_TO_POINTER(read_name(map, entry));
+        g_hash_table_insert(map->names, GSIZE_TO_POINTER(entry), id);
     }
     return GPOINTER_TO_UINT(id);
 }
 
-static void follow_turns(struct image *image, struct event *event, uint16_t turn)
+static void follow_turns(struct user_event_map *map, struct event *event, uint16_t turn)
 {
-    if (!image->turns)
-        image->turns = g_new0(uint64_t, OWN_TURN_SLOTS);
-    uint64_t *left = &image->turns[event->task.other % OWN_TURN_SLOTS];
+    if (!map->turns)
+        map->turns = g_new0(uint64_t, OWN_TURN_SLOTS);
+    uint64_t *left = &map->turns[event->task.other % OWN_TURN_SLOTS];
     *left = own_turn_on_leaving(*left, event->task.other);
     uint64_t task = event->task.id;
-    if (task && own_missed_turn(&image->turns[task % OWN_TURN_SLOTS], task, turn))
+    if (task && own_missed_turn(&map->turns[task % OWN_TURN_SLOTS], task, turn))
         event->flags = EVENT_MISSED_TURN;
 }
 
@@ -81,22 +81,20 @@ static struct payload *payload_of(const struct ring_record *record, uint32_t typ
     return payload;
 }
 
-void image_add_user_event(struct image *image, const struct lane *lane,
-                          const struct ring_record *record, uint32_t stack)
+bool user_event_add(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
+                    const struct ring_record *record, uint32_t stack)
 {
     const uint64_t *words = record->words;
     uint64_t kind = words[OWN_WORD_KIND] & ~(uint64_t)OWN_HAS_CLOCK;
     bool named = kind <= OWN_TASK_CREATE;
     bool typed = kind <= OWN_CUSTOM && words[OWN_WORD_TYPE];
-    uint32_t name = named ? name_at(image, words[OWN_WORD_NAME]) : 0;
-    uint32_t type = typed ? name_at(image, words[OWN_WORD_TYPE]) : NO_ID;
-    if (kind >= OWN_KIND_COUNT || name == NO_ID || (typed && type == NO_ID)) {
-        image->damaged = true;
-        return;
-    }
+    uint32_t name = named ? name_at(map, words[OWN_WORD_NAME]) : 0;
+    uint32_t type = typed ? name_at(map, words[OWN_WORD_TYPE]) : NO_ID;
+    if (kind >= OWN_KIND_COUNT || name == NO_ID || (typed && type == NO_ID))
+        return false;
 
-    struct event *event = image_add_event(image, event_kinds[kind], lane->thread);
-    image->trace->has_user_events = true;
+    struct event *event = event_buffer_add(events, event_kinds[kind], thread);
+    map->trace->has_user_events = true;
     event->name_id = name;
     event->stack = stack;
     event->words[0] = words[OWN_WORD_FIRST];
@@ -105,19 +103,12 @@ void image_add_user_event(struct image *image, const struct lane *lane,
     if (kind == OWN_COUNTER_ADD)
         event->flags = EVENT_ADDED;
     else if (kind == OWN_TASK_SWITCH)
-        follow_turns(image, event, (uint16_t)words[OWN_WORD_TYPE]);
+        follow_turns(map, event, (uint16_t)words[OWN_WORD_TYPE]);
+    return true;
 }
 
-void image_skip_events(struct image *image)
+void user_event_map_clear(struct user_event_map *map)
 {
-    for (; image->taken < image->count; image->taken++)
-        if (event_is_own(&image->events[image->taken]))
-            g_free((void *)image->events[image->taken].payload);
-}
-
-void image_user_events_clear(struct image *image)
-{
-    image_skip_events(image);
-    g_clear_pointer(&image->names, g_hash_table_unref);
-    g_free(image->turns);
+    g_clear_pointer(&map->names, g_hash_table_unref);
+    g_free(map->turns);
 }

@@ -1,0 +1,34 @@
+/* A ring file as its header describes it, and its place in a process tree. */
+#pragma once
+
+#include "reader/model/process.h"
+#include "ringbuf/format/layout.h"
+
+struct ring_entry {
+    char *path;
+    char *folder; /* NULL unless it was found by its pid; see catalog_folder_of() */
+    struct ring_identity identity;
+    char *executable;
+    char **argv; /* ends with NULL */
+    enum trace_mode mode;
+    enum process_end end;   /* END_RUNNING exactly if the ring was live when it was listed */
+    int32_t exit_status;    /* as in struct process */
+    uint64_t allocations;   /* so far */
+    uint64_t bytes_on_disk; /* what the sparse file really takes */
+
+    struct ring_entry *parent; /* NULL for the root of a tree */
+    enum process_origin origin;
+    bool had_parent_ring; /* whether or not that is listed */
+    bool has_successor;   /* the ring of the program that it executed is listed */
+    int32_t recent_children[RING_RECENT_CHILDREN];
+    uint64_t last_seen_ns; /* its end, or else the moment of listing */
+};
+
+/* An entry descends from itself. */
+static inline bool ring_entry_descends_from(const struct ring_entry *entry,
+                                            const struct ring_entry *root)
+{
+    while (entry && entry != root)
+        entry = entry->parent;
+    return entry != NULL;
+}

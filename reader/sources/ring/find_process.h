@@ -1,0 +1,14 @@
+/* Finds a running process's ring through /proc, which also reaches into containers. */
+#pragma once
+
+#include "reader/sources/ring/catalog.h"
+
+/* Adds the ring that the running process `pid` writes, and the other rings in its folder. NULL,
+ * with the cause, if there is no such process or it is not traced. */
+struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error);
+
+/* The path of that ring alone, which the caller frees. */
+char *find_ring_of_process(int pid, GError **error);
+
+/* A thread whose folder in /proc shows the process: `pid`, unless the main thread has exited. */
+int living_thread_of(int pid);

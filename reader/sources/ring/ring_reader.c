@@ -1,0 +1,234 @@
+#include "reader/sources/ring/ring_reader.h"
+
+#include <string.h>
+
+#include "reader/sources/ring/diagnosis.h"
+#include "ringbuf/system/clock.h"
+
+enum {
+    EVENTS_AT_ONCE = 512,
+    LIVE_CHECK_INTERVAL_NS = 50000000,
+};
+
+static const char *obstacle_reason(uint32_t obstacle)
+{
+    if (obstacle == RING_OWN_ALLOCATOR)
+        return "its malloc comes before libtrace.so: it is linked into the executable, or "
+               "earlier in LD_PRELOAD";
+    if (obstacle == RING_SANITIZER)
+        return "it is built with a sanitizer, which has its own allocator";
+    return NULL;
+}
+
+static void note_missed_calls(struct trace *trace, const char *command, uint32_t call)
+{
+    if (call == CALL_JEMALLOC || call == CALL_MIMALLOC || call == CALL_TCMALLOC)
+        trace_note(trace,
+                   "%s calls %s's own functions, which were not traced: add libtrace-%s.so to "
+                   "LD_PRELOAD, after libtrace.so",
+                   command, trace_call_name(call), trace_call_name(call));
+}
+
+/* For an event of the process as a whole. */
+static struct event *add_event(struct ring_reader *reader, enum event_kind kind)
+{
+    return event_buffer_add(ring_reader_events(reader), kind,
+                            reader->translator.threads.main_thread);
+}
+
+static struct process *add_process(struct trace *trace, const struct ring_entry *entry,
+                                   const struct ring_header *header, uint32_t parent)
+{
+    const char *name = entry->argv[0] && *entry->argv[0] ? entry->argv[0] : entry->executable;
+    const char *last_slash = strrchr(name, '/');
+
+    struct process *process = trace_add_process(trace);
+    process->parent = parent;
+    process->origin = entry->origin;
+    process->pid = header->identity.process.pid;
+    process->ppid = header->identity.parent.pid;
+    process->command = trace_keep_string(trace, last_slash ? last_slash + 1 : name);
+    process->executable = trace_keep_string(trace, entry->executable);
+    g_strfreev(process->argv);
+    process->argv = g_strdupv(entry->argv);
+    process->start_ns = header->identity.start_ns;
+    process->start_mode = header->start_mode;
+    process->clock = header->clock;
+    process->sample_bytes = header->sample_bytes;
+    process->timed = header->timed != 0;
+    process->untraced = obstacle_reason(header->obstacle);
+    process->exit_status = -1;
+    note_missed_calls(trace, process->command, header->missed_calls);
+    return process;
+}
+
+struct ring_reader *ring_reader_open(struct trace *trace, const struct ring_entry *entry,
+                                     struct ring_file *file, uint32_t parent,
+                                     struct expected_children *children, bool is_recorder)
+{
+    const struct ring_header *header = &file->view.checked;
+    struct process *process = add_process(trace, entry, header, parent);
+    struct ring_reader *reader = g_new(struct ring_reader, 1);
+    *reader = (struct ring_reader){.process = process, .entry = entry, .file = file};
+    translator_init(&reader->translator, trace, process->id, file, children);
+    merger_init(&reader->merger, file, &reader->translator, is_recorder);
+    process->clock_cost_ns = (uint32_t)timebase_duration_ns(&ring_reader_events(reader)->timebase,
+                                                            header->empty_duration);
+
+    const struct ring_identity *identity = &header->identity;
+    trace_anchor_wall_time(trace, identity->start_ns,
+                           (int64_t)((uint64_t)identity->start_wall_ns - identity->start_ns));
+    add_event(reader, EVENT_PROCESS_START);
+    expected_children_note_image(children, process);
+    return reader;
+}
+
+void ring_reader_close(struct ring_reader *reader)
+{
+    merger_clear(&reader->merger);
+    translator_clear(&reader->translator);
+    ring_file_close(reader->file);
+    g_free(reader);
+}
+
+static void subtract_baseline(const struct process_totals *baseline, struct process_totals *totals)
+{
+    totals->allocations -= baseline->allocations;
+    totals->frees -= baseline->frees;
+    totals->bytes_allocated -= baseline->bytes_allocated;
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
+        totals->size_classes[i] -= baseline->size_classes[i];
+    totals->threads -= baseline->threads;
+    totals->missed_samples -= baseline->missed_samples;
+    totals->recorder_waits -= baseline->recorder_waits;
+    totals->recorder_wait_ns -= baseline->recorder_wait_ns;
+}
+
+static void update_totals(struct ring_reader *reader)
+{
+    const struct ring_header *header = reader->file->view.header;
+    struct process_totals *totals = &reader->process->totals;
+    struct ring_sums sums = ring_view_sum_totals(&reader->file->view);
+    totals->allocations = sums.allocations;
+    totals->frees = sums.frees;
+    totals->bytes_allocated = sums.bytes_allocated;
+    memcpy(totals->size_classes, sums.size_classes, sizeof totals->size_classes);
+    totals->threads = header->threads_started;
+    totals->missed_samples = header->missed_samples;
+    totals->recorder_waits = header->recorder_waits;
+    totals->recorder_wait_ns = header->recorder_wait_ns;
+    if (reader->process->joined)
+        subtract_baseline(&reader->baseline, totals);
+    else
+        totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, header->peak_rss_bytes);
+}
+
+void ring_reader_begin_round(struct ring_reader *reader)
+{
+    g_assert(!reader->finished); /* it would end a second time */
+    struct ring_file *file = reader->file;
+    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
+    if (file->view.header->end || now - reader->live_checked_ns >= LIVE_CHECK_INTERVAL_NS) {
+        ring_file_check_live(file);
+        reader->live_checked_ns = now;
+    }
+    lanes_read_rows(&reader->merger.lanes);
+    update_totals(reader);
+    expected_children_read_killed(reader->translator.children, &file->view,
+                                  &reader->newest_killed_child);
+    reader->round_mode_word = file->view.header->mode_word;
+    merger_begin_round(&reader->merger,
+                       file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX);
+    reader->round_done = false;
+}
+
+void ring_reader_add_end(struct ring_reader *reader)
+{
+    add_event(reader, reader->process->end == END_EXEC ? EVENT_EXEC : EVENT_PROCESS_EXIT);
+}
+
+static void finish(struct ring_reader *reader)
+{
+    const struct ring_header *header = reader->file->view.header;
+    struct process *process = reader->process;
+    process->end = reader->entry->has_successor ? END_EXEC : process_end_in_header(header);
+    process->end_ns =
+        timebase_reach(&ring_reader_events(reader)->timebase, header->end ? header->end_ns : 0);
+    if (process->end == END_EXIT)
+        process->exit_status = header->exit_status;
+    if (header->end == RING_EXECUTED) {
+        g_autofree char *target = g_strndup(header->exec_target, sizeof header->exec_target);
+        process->exec_target = trace_keep_string(reader->translator.trace, target);
+    }
+    expected_children_note_end(reader->translator.children, process, reader->entry,
+                               header->exec_drops_preload);
+    ring_reader_add_end(reader);
+    reader->finished = true;
+}
+
+static void end_round(struct ring_reader *reader)
+{
+    struct translator *translator = &reader->translator;
+    reader->round_done = true;
+    translator_follow_mode(translator, translator->threads.main_thread, reader->round_mode_word);
+    if (translator->threads.has_new_loss) {
+        explain_loss(&reader->merger, reader->process);
+        live_samples_restate(translator);
+        translator->threads.has_new_loss = false;
+    }
+    check_for_damage(&reader->merger, reader->process);
+    if (!reader->file->live)
+        finish(reader);
+}
+
+bool ring_reader_fill(struct ring_reader *reader)
+{
+    struct event_buffer *buffer = ring_reader_events(reader);
+    if (!event_buffer_is_empty(buffer))
+        return true;
+    buffer->taken = buffer->count = 0;
+    while (!buffer->count && !reader->round_done)
+        if (!merger_fill(&reader->merger, EVENTS_AT_ONCE))
+            end_round(reader);
+    return buffer->count > 0;
+}
+
+/* The ring is read through: a killed process could not say when it ended, and events can follow the
+ * moment at which another said so. */
+static uint64_t last_event_time(const struct ring_entry *entry, struct ring_file *file)
+{
+    struct trace *trace = trace_new();
+    struct expected_children *children = expected_children_new(trace);
+    struct ring_reader *reader = ring_reader_open(trace, entry, file, NO_ID, children, false);
+    ring_reader_begin_round(reader);
+    while (ring_reader_fill(reader))
+        event_buffer_discard(ring_reader_events(reader));
+    uint64_t time_ns = ring_reader_events(reader)->timebase.last_ns;
+    ring_reader_close(reader);
+    expected_children_free(children);
+    trace_free(trace);
+    return time_ns;
+}
+
+uint64_t ring_end_time(const struct ring_entry *entry)
+{
+    struct ring_file *file = ring_file_open(entry->path, false, NULL, NULL);
+    if (!file)
+        return 0;
+    if (!file->live)
+        return last_event_time(entry, file);
+    ring_file_close(file);
+    return ring_clock_ns(CLOCK_MONOTONIC);
+}
+
+void ring_reader_sample_rss(struct ring_reader *reader, uint64_t now_ns)
+{
+    uint64_t bytes;
+    if (!reader->round_done || reader->finished ||
+        !rss_probe_take(&reader->rss, reader->file, now_ns, &bytes))
+        return;
+    struct process_totals *totals = &reader->process->totals;
+    totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, bytes);
+    timebase_reach(&ring_reader_events(reader)->timebase, now_ns);
+    add_event(reader, EVENT_RSS)->rss.bytes = bytes;
+}

@@ -1,0 +1,50 @@
+/* One ring being read, from its process image's start to its end. The parts, each of which uses
+ * only those after it: merger, translator, thread_map and code_map, event_buffer. */
+#pragma once
+
+#include "reader/sources/ring/merger.h"
+#include "reader/sources/ring/rss_probe.h"
+
+struct ring_reader {
+    struct process *process;
+    const struct ring_entry *entry;
+    struct ring_file *file;
+    struct translator translator;
+    struct merger merger;
+    struct rss_probe rss;
+
+    uint32_t round_mode_word; /* the header's, when the round began */
+    bool round_done;
+    bool finished; /* its last event is in the buffer */
+    uint64_t live_checked_ns;
+    ring_ref newest_killed_child;
+    struct process_totals baseline; /* what it had counted when it was joined */
+    uint64_t bytes_reported;        /* as read, for a progress bar */
+};
+
+/* Takes over `file`, and adds the process to the trace. `parent` is a process or NO_ID. */
+struct ring_reader *ring_reader_open(struct trace *trace, const struct ring_entry *entry,
+                                     struct ring_file *file, uint32_t parent,
+                                     struct expected_children *children, bool is_recorder);
+void ring_reader_close(struct ring_reader *reader);
+
+/* Where its events are taken from. */
+static inline struct event_buffer *ring_reader_events(struct ring_reader *reader)
+{
+    return &reader->translator.events;
+}
+
+/* Fixes how far the next events go, and brings the process's totals up to date. */
+void ring_reader_begin_round(struct ring_reader *reader);
+
+/* Makes sure that there is an event to take, if this round has any left. */
+bool ring_reader_fill(struct ring_reader *reader);
+
+/* Adds a sample of a live process's RSS to the end of a finished round, if one is due. */
+void ring_reader_sample_rss(struct ring_reader *reader, uint64_t now_ns);
+
+/* Appends the event for the way in which the process has ended. */
+void ring_reader_add_end(struct ring_reader *reader);
+
+/* The time of the ring's last event, or the present if it is live. It reads the whole ring. */
+uint64_t ring_end_time(const struct ring_entry *entry);

@@ -1,0 +1,148 @@
+#include "reader/sources/ring/thread_map.h"
+
+enum { MAIN_THREAD_NUMBER = 1 };
+
+static uint32_t lookup(GHashTable *table, uint64_t key, uint32_t otherwise)
+{
+    void *value;
+    return g_hash_table_lookup_extended(table, GUINT_TO_POINTER(key), NULL, &value)
+               ? GPOINTER_TO_UINT(value)
+               : otherwise;
+}
+
+static void store(GHashTable *table, uint64_t key, uint32_t value)
+{
+    g_hash_table_insert(table, GUINT_TO_POINTER(key), GUINT_TO_POINTER(value));
+}
+
+static uint32_t take(GHashTable *table, uint64_t key, uint32_t otherwise)
+{
+    uint32_t value = lookup(table, key, otherwise);
+    g_hash_table_remove(table, GUINT_TO_POINTER(key));
+    return value;
+}
+
+uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid)
+{
+    uint32_t thread = lookup(map->by_number, number, NO_ID);
+    if (thread == NO_ID) {
+        thread = trace_add_thread(map->trace, map->events->process, tid)->id;
+        store(map->by_number, number, thread);
+    }
+    return thread;
+}
+
+void thread_map_init(struct thread_map *map, struct trace *trace, struct event_buffer *events)
+{
+    *map = (struct thread_map){.trace = trace, .events = events};
+    map->by_number = g_hash_table_new(NULL, NULL);
+    map->by_tid = g_hash_table_new(NULL, NULL);
+    map->creation_stacks = g_hash_table_new(NULL, NULL);
+    map->early_names = g_hash_table_new(NULL, NULL);
+    map->main_thread =
+        thread_map_find(map, MAIN_THREAD_NUMBER, trace_process(trace, events->process)->pid);
+    map->forgotten_threads = NO_ID;
+}
+
+void thread_map_clear(struct thread_map *map)
+{
+    g_hash_table_unref(map->early_names);
+    g_hash_table_unref(map->creation_stacks);
+    g_hash_table_unref(map->by_tid);
+    g_hash_table_unref(map->by_number);
+}
+
+static uint32_t intern_name(struct thread_map *map, const char *bytes, size_t length)
+{
+    g_autofree char *name = g_strndup(bytes, MIN(length, RING_THREAD_NAME_SIZE - 1));
+    return trace_intern_string(map->trace, name);
+}
+
+static void report_lost(struct thread_map *map, uint32_t thread, uint64_t count)
+{
+    if (thread == NO_ID && map->forgotten_threads == NO_ID)
+        map->forgotten_threads = trace_add_thread(map->trace, map->events->process, 0)->id;
+    event_buffer_add(map->events, EVENT_LOST, thread == NO_ID ? map->forgotten_threads : thread)
+        ->lost.count = count;
+    map->has_new_loss = true;
+}
+
+void thread_map_report_laneless(struct thread_map *map, uint64_t count)
+{
+    report_lost(map, NO_ID, count);
+}
+
+/* For a thread whose start was lost. */
+static void name_from_row(struct thread_map *map, const struct lane_reader *lane)
+{
+    struct thread *thread = trace_thread(map->trace, lane->thread);
+    store(map->by_tid, (uint32_t)thread->tid, thread->id);
+    if (!*thread->name && lane->row->thread == lane->owner.number)
+        thread->name = trace_string(
+            map->trace, intern_name(map, lane->row->thread_name, RING_THREAD_NAME_SIZE));
+}
+
+void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, struct lane_owner owner,
+                          uint64_t next_event)
+{
+    g_assert(next_event >= lane->events); /* a lane is never read backwards */
+    uint64_t owned_from = CLAMP(owner.first_event, lane->events, next_event);
+    if (owned_from > lane->events) {
+        /* A lane remembers only its present owner, so those between two cannot be told apart. */
+        bool one_owner_before = owner.ordinal == lane->owner.ordinal + 1;
+        report_lost(map, one_owner_before ? lane->thread : NO_ID, owned_from - lane->events);
+    }
+    if (lane->thread == NO_ID || owner.number != lane->owner.number)
+        lane->thread = thread_map_find(map, owner.number, owner.tid);
+    lane->owner = owner;
+    if (next_event > owned_from) {
+        name_from_row(map, lane);
+        report_lost(map, lane->thread, next_event - owned_from);
+    }
+    lane->saw_every_call &= next_event == lane->events;
+    lane->events = next_event;
+}
+
+void thread_map_note_creation(struct thread_map *map, uint64_t number, uint32_t stack)
+{
+    store(map->creation_stacks, number, stack);
+}
+
+static void add_name(struct thread_map *map, uint32_t thread, uint32_t name)
+{
+    event_buffer_add(map->events, EVENT_THREAD_NAME, thread)->name.string = name;
+}
+
+void thread_map_start(struct thread_map *map, struct code_map *code, const struct lane_reader *lane,
+                      const struct ring_record *record)
+{
+    struct thread *thread = trace_thread(map->trace, lane->thread);
+    uint32_t routine = record->words[1] ? code_map_frame(code, record->words[1]) : NO_ID;
+    thread->creator = lookup(map->by_number, record->words[0], NO_ID);
+    thread->start_routine = routine == TRACER_FRAME ? NO_ID : routine;
+    thread->name = trace_string(map->trace, intern_name(map, record->text, record->text_length));
+    store(map->by_tid, (uint32_t)thread->tid, thread->id);
+    event_buffer_add(map->events, EVENT_THREAD_START, thread->id)->stack =
+        take(map->creation_stacks, lane->owner.number, NO_STACK);
+
+    uint32_t early_name = take(map->early_names, (uint32_t)thread->tid, NO_ID);
+    if (early_name != NO_ID)
+        add_name(map, thread->id, early_name);
+}
+
+void thread_map_name(struct thread_map *map, const struct ring_record *record)
+{
+    uint32_t name = intern_name(map, record->text, record->text_length);
+    uint32_t thread = lookup(map->by_tid, record->words[0], NO_ID);
+    /* A creator can name a thread before that has run. */
+    if (thread == NO_ID)
+        store(map->early_names, record->words[0], name);
+    else
+        add_name(map, thread, name);
+}
+
+void thread_map_end(struct thread_map *map, const struct lane_reader *lane)
+{
+    take(map->by_tid, (uint32_t)lane->owner.tid, NO_ID);
+    event_buffer_add(map->events, EVENT_THREAD_EXIT, lane->thread);
+}

@@ -1,0 +1,38 @@
+/* Maps one ring's threads to the trace's, and decides which of them lost which events. */
+#pragma once
+
+#include "reader/sources/ring/code_map.h"
+#include "reader/sources/ring/event_buffer.h"
+#include "reader/sources/ring/lanes.h"
+
+struct thread_map {
+    struct trace *trace;
+    struct event_buffer *events;
+    uint32_t main_thread;
+    uint32_t forgotten_threads; /* stands for those whose events were all lost; NO_ID until then */
+    GHashTable *by_number, *by_tid;
+    GHashTable *creation_stacks; /* by the number of a thread that has not started */
+    GHashTable *early_names;     /* by the tid of such a thread */
+    bool has_new_loss;           /* its user clears this */
+};
+
+void thread_map_init(struct thread_map *map, struct trace *trace, struct event_buffer *events);
+void thread_map_clear(struct thread_map *map);
+
+/* The trace's thread for the ring's `number`, which is added if it is new. */
+uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid);
+
+/* Moves the lane on to its event `next_event`, by which time it had this owner, and reports those
+ * in between as lost. */
+void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, struct lane_owner owner,
+                          uint64_t next_event);
+
+/* Reports the loss of events that had no lane. */
+void thread_map_report_laneless(struct thread_map *map, uint64_t count);
+
+/* Each takes in the record of its name. */
+void thread_map_note_creation(struct thread_map *map, uint64_t number, uint32_t stack);
+void thread_map_start(struct thread_map *map, struct code_map *code, const struct lane_reader *lane,
+                      const struct ring_record *record);
+void thread_map_name(struct thread_map *map, const struct ring_record *record);
+void thread_map_end(struct thread_map *map, const struct lane_reader *lane);
