@@ -33,8 +33,8 @@ def service(program, threads=0, **settings):
         yield Service(process)
 
 
-def control(pid, *arguments):
-    return tracereader("control", "-p", pid, *arguments).stdout
+def control(pid, *arguments, **options):
+    return tracereader("control", "-p", pid, *arguments, **options).stdout
 
 
 def mode_of(pid):

@@ -9,7 +9,20 @@ from support import BUILD, IN_CI, TOP, require, run
 
 STOPPED = 42
 SERVERS = {"nginx", "prometheus", "redis-server", "lttng-tools"}
-REAL_TOOLS = "awk comm cp dirname env grep mkdir realpath rm sed sort tr".split()
+REAL_TOOLS = [
+    "awk",
+    "comm",
+    "cp",
+    "dirname",
+    "env",
+    "grep",
+    "mkdir",
+    "realpath",
+    "rm",
+    "sed",
+    "sort",
+    "tr",
+]
 
 # What the libraries and tools bring that has a unit or an init script. None runs a server.
 WITHOUT_A_SERVER = {

@@ -8,7 +8,8 @@ Lines at the top of a case:
   // env: NAME=VALUE          the environment of the run
   // status: N                the exit status, or minus the signal; 0 by default
   // expect: KEY=N ...        keys of `stats --json`, counting marked blocks only. The trace must be
-                              complete, unless one word is `incomplete` or `maybe_incomplete`
+                              complete, unless one word is `incomplete`. With `may_lose_marked`
+                              or `may_lose_others`, it may lack those calls, counted as lost
   // stack: N FUNCTION...     N marked allocations have a stack that starts with these functions
 """
 
@@ -67,15 +68,24 @@ def build(program, case):
     return program(case.source, *common, *flags, name=name)
 
 
+def check_loss(trace, whole, allocations, loses_marked):
+    """Loss is the trace's only fault, and each marked call is there or counted as lost."""
+    assert not whole["complete"]
+    assert all(each["complete"] == (each["lost_events"] == 0) for each in whole["processes"])
+    seen = sum(event["event"] == "alloc" for event in support.dump(*support.MARKED, trace))
+    assert seen + (whole["lost_events"] if loses_marked else 0) == allocations
+
+
 def check_trace(case, trace):
     expectations = case.words("expect") + case.expectations
     whole = support.stats(trace)
     assert not whole["unmatched_frees"]
-    if "maybe_incomplete" in expectations and not whole["complete"]:
+    expected = {key: int(n) for key, n in (word.split("=") for word in expectations if "=" in word)}
+    if whole["lost_events"] and {"may_lose_marked", "may_lose_others"} & {*expectations}:
+        check_loss(trace, whole, expected["allocations"], "may_lose_marked" in expectations)
         return
     assert whole["complete"] == ("incomplete" not in expectations)
 
-    expected = {key: int(n) for key, n in (word.split("=") for word in expectations if "=" in word)}
     marked = support.stats(*support.MARKED, trace)
     assert {key: marked[key] for key in expected} == expected
 

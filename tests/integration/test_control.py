@@ -103,6 +103,6 @@ def test_thousands_of_switches_under_load_harm_nothing(program, trace_folder, mo
     assert totals["lost_events"] == 0
     assert totals["complete"] == ("paused" not in modes)
     assert totals["unmatched_frees"] == (None if "sampled" in modes else 0)
-    # The threads free all their blocks, which have these sizes. A pause leaves leaks unknown.
+    # The threads free all their blocks, which have these sizes. The last one came after any pause.
     leaks = leaks_of(trace_folder, "--min-size=2000", "--max-size=2999")
-    assert leaks == [2999] or ("paused" in modes and leaks == [])
+    assert leaks == [2999]

@@ -76,7 +76,7 @@ def test_the_settings_page_has_each_variable_that_the_library_reads():
 
 
 @pytest.mark.parametrize(
-    ("header", "call"), [("events", "libtrace_task_mint()"), ("cursor", "libtrace_cursor_on_span")]
+    ("header", "call"), [("events", "libtrace_instant(e)"), ("cursor", "libtrace_cursor_on_span")]
 )
 def test_each_header_has_a_page_without_markdown(header, call):
     page = formatted(f"man3/libtrace_{header}.3")

@@ -191,7 +191,11 @@ def test_random_damage_ends_in_a_result_or_an_error(sample):
             damaged[chance.randrange(chance.choice([400, 20_000]))] = chance.randrange(256)
         sample.write_bytes(damaged)
         result = tracereader("latency", "--json", sample, status=None)
-        assert result.returncode == 2 or json.loads(result.stdout)
+        if result.returncode == 0:
+            assert json.loads(result.stdout)
+        else:
+            assert (result.returncode, result.stdout) == (2, "")
+            assert result.stderr.startswith("tracereader: ")
 
 
 def test_only_ocaml_programs_are_asked_for_events(tmp_path):

@@ -256,7 +256,7 @@ def test_names_the_cause_and_not_the_deadline(run, receiver):
 
     receiver.answer = answer
     settings = traces_only(receiver) | {"OTEL_EXPORTER_OTLP_TIMEOUT": 2000}
-    notes = send(run, env=settings, status=None).stderr
+    notes = send(run, env=settings, status=2).stderr
     may_answer.set()
     assert "dropped 60: the receiver answered 503" in notes
 

@@ -1,5 +1,6 @@
 """Sampled mode: exact totals, estimates within their stated error, samples that outlast loss."""
 
+import contextlib
 import json
 import subprocess
 
@@ -20,13 +21,21 @@ def sites(*arguments):
     return {site["stack"][0]["function"]: site for site in json.loads(output)["sites"]}
 
 
-def eventually(check):
+class MissedEstimate(AssertionError):
     """An error is three standard deviations, which an honest estimate passes now and then."""
+
+
+def expect_within(estimate, error, truth):
+    assert abs(estimate - truth) <= 2 * error, "no chance explains six standard deviations"
+    if abs(estimate - truth) > error:
+        raise MissedEstimate(f"{estimate} is more than {error} from {truth}")
+
+
+def eventually(check):
+    """Tries again after a missed estimate, and after no other failure."""
     for _ in range(2):
-        try:
+        with contextlib.suppress(MissedEstimate):
             return check()
-        except AssertionError:
-            continue
     return check()
 
 
@@ -51,7 +60,8 @@ def test_estimates_of_each_size_are_within_their_error(program, trace):
         estimated = sites("--by", "leaks", trace(path, env=SAMPLED).folder)
         for function, truth in exact.items():
             site = estimated[function]
-            assert abs(site["bytes"] - truth["bytes"]) <= site["bytes_error"] < truth["bytes"]
+            assert site["bytes_error"] < truth["bytes"]
+            expect_within(site["bytes"], site["bytes_error"], truth["bytes"])
         assert estimated["keep_huge"]["blocks"] == 10
 
     eventually(check)
@@ -71,13 +81,13 @@ def assert_finds_the_leak(*source):
     assert totals["lost_events"] > 20 * totals["events"]
     assert totals["peak_bytes"] is None
     truth = LEAKED_BYTES + CACHED_BYTES
-    assert abs(totals["live_bytes"] - truth) <= totals["errors"]["live_bytes"] < truth / 10
+    assert totals["errors"]["live_bytes"] < truth / 10
+    expect_within(totals["live_bytes"], totals["errors"]["live_bytes"], truth)
 
     leaks = sites("--by", "leaks", *source)
     assert next(iter(leaks)) == "leak_a_little"
-    assert (
-        abs(leaks["leak_a_little"]["bytes"] - LEAKED_BYTES) <= leaks["leak_a_little"]["bytes_error"]
-    )
+    leak = leaks["leak_a_little"]
+    expect_within(leak["bytes"], leak["bytes_error"], LEAKED_BYTES)
     assert next(iter(sites("--by", "growth", *source))) == "leak_a_little"
 
 
@@ -97,7 +107,10 @@ def test_growth_tells_a_leak_from_turnover_after_a_wrap(program, trace, shape):
     def check():
         run = trace(program("sampling/cache_and_leak.c"), shape, env=WRAPPING)
         assert run.stats()["lost_events"] > 0
-        assert list(sites("--by", "growth", run.folder)) == ["leak_a_little"]
+        growing = sites("--by", "growth", run.folder)
+        assert next(iter(growing)) == "leak_a_little"
+        if len(growing) > 1:
+            raise MissedEstimate(f"the samples of a steady site rose by chance: {list(growing)}")
 
     eventually(check)
 
@@ -130,7 +143,8 @@ def test_the_interval_grows_as_the_table_fills(program, trace):
     def check():
         totals = trace(path, env=SAMPLED | {"LIBTRACE_SAMPLE": "256"}).stats()
         assert totals["sample_bytes"] > 256
-        assert abs(totals["live_bytes"] - truth) <= totals["errors"]["live_bytes"] < truth / 10
+        assert totals["errors"]["live_bytes"] < truth / 10
+        expect_within(totals["live_bytes"], totals["errors"]["live_bytes"], truth)
 
     eventually(check)
 

@@ -2,7 +2,7 @@
 // scenario: no_free_descriptor allocations=200001 live_blocks=1
 // scenario: no_standard_streams allocations=200001 live_blocks=1
 // scenario: no_file_size allocations=200000
-// scenario: little_address_space allocations=1 maybe_incomplete
+// scenario: little_address_space allocations=1 may_lose_others
 // scenario: locked_memory allocations=200001 live_blocks=1
 // scenario: other_root allocations=200000
 // scenario: other_user allocations=400000

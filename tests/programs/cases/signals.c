@@ -3,9 +3,9 @@
 // scenario: handler_allocates allocations=500 live_blocks=0
 // scenario: handler_maps allocations=500
 // scenario: handler_forks_and_returns allocations=100 live_blocks=100
-// scenario: handler_forks_and_stays allocations=100 maybe_incomplete
+// scenario: handler_forks_and_stays allocations=100 may_lose_marked
 // scenario: handler_forks_and_executes allocations=20
-// scenario: handler_forks_allocates_and_returns allocations=200 maybe_incomplete
+// scenario: handler_forks_allocates_and_returns allocations=200 may_lose_marked
 // scenario: handler_jumps allocations=100 live_blocks=0
 // scenario: handler_exits allocations=20
 // scenario: handler_executes allocations=20
