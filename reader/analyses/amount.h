@@ -6,17 +6,6 @@
 
 enum amount_order { BY_BYTES, BY_BLOCKS };
 
-/* What a block stands for. Analyses count blocks only through these two. */
-static inline struct amount amount_removed_by(const struct step *step)
-{
-    return step_released(step);
-}
-
-static inline struct amount amount_added_by(const struct step *step)
-{
-    return step_acquired(step);
-}
-
 static inline void amount_add(struct amount *sum, struct amount part)
 {
     sum->bytes += part.bytes;

@@ -1,9 +1,9 @@
 /* The totals of each process's arenas and pools, which are no part of malloc's. */
 #pragma once
 
-#include "reader/analyses/gauge.h"
 #include "reader/model/event.h"
 #include "reader/model/trace.h"
+#include "reader/stream/gauge.h"
 
 struct named_heap {
     uint32_t process, name;

@@ -16,7 +16,7 @@ struct site_table {
 void site_table_init(struct site_table *table, size_t record_size);
 void site_table_clear(struct site_table *table);
 
-/* Adds a record of zeros for a stack that has none. This may move the others. */
+/* Adds a record of zeros, to which the stack leads from now on. This may move the others. */
 void *site_table_add(struct site_table *table, uint32_t stack);
 
 static inline unsigned site_table_count(const struct site_table *table)
@@ -32,6 +32,13 @@ static inline void *site_table_at(const struct site_table *table, unsigned index
 static inline uint32_t site_table_stack_at(const struct site_table *table, unsigned index)
 {
     return g_array_index(table->stacks, uint32_t, index);
+}
+
+/* Lets a stack that has several records lead to this one. */
+static inline void *site_table_select(struct site_table *table, unsigned index)
+{
+    g_array_index(table->numbers, uint32_t, site_table_stack_at(table, index)) = index + 1;
+    return site_table_at(table, index);
 }
 
 /* NULL if the stack has no record. */

@@ -1,93 +1,138 @@
 #include "reader/analyses/site_totals.h"
 
-#include "reader/analyses/gauge.h"
+#include <string.h>
+
 #include "reader/analyses/site_table.h"
 
 /* Copying every site at each new peak would be quadratic. Instead peaks are numbered, and a site
  * saves what it holds just before its first change after one. */
 struct site_state {
-    struct amount held, allocated;
+    struct site_sums {
+        struct amount held, allocated;
+    } now;
     uint64_t saved_at; /* the number of the peak that `at_peak` is for */
     struct size_range sizes;
-    struct amount at_peak, left_over;
+    struct site_label label;
+    struct site_sums at_peak;
+    struct amount left_over;
+};
+
+struct labelled_stack {
+    uint32_t stack;
+    struct site_label label;
 };
 
 struct site_totals {
     const struct trace *trace;
-    struct site_table sites; /* struct site_state */
-    struct gauge whole;
+    struct site_table sites;  /* struct site_state */
+    GHashTable *by_label;     /* a site's index by struct labelled_stack; NULL without labels */
+    enum step_flag peak_flag; /* which peak it follows: that of all, or of one process */
     uint64_t peak_number;
 };
 
-static inline struct site_state *site_to_change(struct site_totals *totals, uint32_t stack)
+static guint hash_labelled(const void *key)
 {
-    struct site_state *site = site_table_get(&totals->sites, stack);
-    if (site->saved_at != totals->peak_number) {
-        site->saved_at = totals->peak_number;
-        site->at_peak = site->held;
-    }
+    const struct labelled_stack *site = key;
+    return site->stack * 0x9e3779b1U + site->label.thread * 0x85ebca6bU + site->label.span;
+}
+
+static gboolean same_labelled(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct labelled_stack)) == 0;
+}
+
+/* A stack leads to the site that it used last, which is nearly always the one. */
+static struct site_state *labelled_site(struct site_totals *totals, uint32_t stack, uint32_t thread,
+                                        const struct span *span)
+{
+    struct labelled_stack key = {stack, {thread, span ? span->name : NO_ID}};
+    struct site_state *site = site_table_find(&totals->sites, stack);
+    if (site && site->label.thread == thread && site->label.span == key.label.span)
+        return site;
+    void *index;
+    if (g_hash_table_lookup_extended(totals->by_label, &key, NULL, &index))
+        return site_table_select(&totals->sites, GPOINTER_TO_UINT(index));
+    g_hash_table_insert(totals->by_label, g_memdup2(&key, sizeof key),
+                        GUINT_TO_POINTER(site_table_count(&totals->sites)));
+    site = site_table_add(&totals->sites, stack);
+    site->label = key.label;
     return site;
 }
 
-static inline void count_removal(struct site_totals *totals, const struct step *step,
-                                 struct amount amount)
+static inline struct site_sums *sums_to_change(const struct site_totals *totals,
+                                               struct site_state *site)
 {
-    struct site_state *site = site_to_change(totals, step->released.stack);
-    amount_subtract(&site->held, amount);
-    gauge_remove(&totals->whole, amount.bytes);
-    if (step->flags & STEP_LEFT_OVER)
-        amount_add(&site->left_over, amount);
+    if (site->saved_at != totals->peak_number) {
+        site->saved_at = totals->peak_number;
+        site->at_peak = site->now;
+    }
+    return &site->now;
 }
 
-static inline void count_addition(struct site_totals *totals, const struct step *step,
-                                  struct amount amount, uint64_t size)
+static inline void count_removal(struct site_totals *totals, struct site_state *site,
+                                 const struct step *step)
 {
-    struct site_state *site = site_to_change(totals, step->event->stack);
-    amount_add(&site->held, amount);
-    totals->peak_number += gauge_add(&totals->whole, amount.bytes, step->event->time_ns);
+    amount_subtract(&sums_to_change(totals, site)->held, step->removed);
+    if (G_UNLIKELY(step_is_left_over(step)))
+        amount_add(&site->left_over, step->removed);
+}
+
+static inline void count_addition(struct site_totals *totals, struct site_state *site,
+                                  const struct step *step)
+{
+    struct site_sums *sums = sums_to_change(totals, site);
+    amount_add(&sums->held, step->added);
     if (step->flags & STEP_SHOWN)
-        amount_add(&site->allocated, amount);
-    uint32_t capped = (uint32_t)MIN(size, UINT32_MAX - 1);
+        amount_add(&sums->allocated, step->added);
+    uint32_t capped = (uint32_t)MIN(step->event->block.size, UINT32_MAX - 1);
     size_range_widen(&site->sizes, (struct size_range){capped, capped + 1});
+    totals->peak_number += (step->flags & totals->peak_flag) != 0;
 }
 
-static void open_window(struct site_totals *totals, uint64_t time_ns)
+static inline void count_steps(struct site_totals *totals, const struct step *steps, size_t count,
+                               enum step_flag adds, enum step_flag removes)
 {
-    gauge_forget_peak(&totals->whole, time_ns);
-    totals->peak_number++;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (step->flags & removes)
+            count_removal(totals, site_table_get(&totals->sites, step->released.stack), step);
+        if (step->flags & adds)
+            count_addition(totals, site_table_get(&totals->sites, step->event->stack), step);
+    }
+    totals->peak_number += (steps->flags & STEP_OPENS_WINDOW) != 0;
 }
 
 void site_totals_count_blocks(void *state, const struct step *steps, size_t count)
 {
+    count_steps(state, steps, count, STEP_ADDS_BLOCK, STEP_REMOVES_BLOCK);
+}
+
+static void count_labelled(void *state, const struct step *steps, size_t count)
+{
+    struct site_totals *totals = state;
     for (const struct step *step = steps; step < steps + count; step++) {
+        const struct block *block = &step->released;
+        const struct event *event = step->event;
         if (step->flags & STEP_REMOVES_BLOCK)
-            count_removal(state, step, amount_removed_by(step));
+            count_removal(totals,
+                          labelled_site(totals, block->stack, block->thread, step->released_span),
+                          step);
         if (step->flags & STEP_ADDS_BLOCK)
-            count_addition(state, step, amount_added_by(step), step->event->block.size);
-        if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW))
-            open_window(state, step->event->time_ns);
+            count_addition(totals, labelled_site(totals, event->stack, event->thread, step->span),
+                           step);
     }
+    totals->peak_number += (steps->flags & STEP_OPENS_WINDOW) != 0;
 }
 
 static void count_mappings(void *state, const struct step *steps, size_t count)
 {
-    for (const struct step *step = steps; step < steps + count; step++) {
-        uint64_t size = step->event->mapping.size;
-        if (step->flags & STEP_REMOVES_MAPPING) {
-            count_removal(state, step, (struct amount){.bytes = step->released.size, .blocks = 1});
-            site_to_change(state, step->released.stack)->held.blocks += step->remainders;
-        }
-        if (step->flags & STEP_ADDS_MAPPING)
-            count_addition(state, step, (struct amount){.bytes = size, .blocks = 1}, size);
-        if (step->flags & STEP_OPENS_WINDOW)
-            open_window(state, step->event->time_ns);
-    }
+    count_steps(state, steps, count, STEP_ADDS_MAPPING, STEP_REMOVES_MAPPING);
 }
 
 struct site_totals *site_totals_new_unconnected(const struct trace *trace)
 {
     struct site_totals *totals = g_new0(struct site_totals, 1);
     totals->trace = trace;
+    totals->peak_flag = STEP_PEAK_OF_PROCESS;
     site_table_init(&totals->sites, sizeof(struct site_state));
     return totals;
 }
@@ -95,38 +140,69 @@ struct site_totals *site_totals_new_unconnected(const struct trace *trace)
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory)
 {
     struct site_totals *totals = site_totals_new_unconnected(stream_trace(stream));
-    stream_add_consumer(stream, memory == SITES_OF_HEAP ? site_totals_count_blocks : count_mappings,
-                        totals);
+    totals->peak_flag = STEP_PEAK_OF_ALL;
+    if (memory == SITES_OF_HEAP_LABELLED) {
+        totals->by_label = g_hash_table_new_full(hash_labelled, same_labelled, g_free, NULL);
+        stream_follow_spans(stream, &(struct span_observer){.needs_released_span = true});
+    }
+    static step_consumer *const counters[] = {
+        [SITES_OF_HEAP] = site_totals_count_blocks,
+        [SITES_OF_HEAP_LABELLED] = count_labelled,
+        [SITES_OF_MAPPINGS] = count_mappings,
+    };
+    stream_add_consumer(stream, counters[memory], totals);
     return totals;
 }
 
 void site_totals_free(struct site_totals *totals)
 {
     site_table_clear(&totals->sites);
+    g_clear_pointer(&totals->by_label, g_hash_table_unref);
     g_free(totals);
 }
 
 static struct amount measure_site(const struct site_totals *totals, const struct site_state *site,
                                   enum site_measure measure)
 {
-    if (measure == SITE_ALLOCATED)
-        return site->allocated;
-    if (measure == SITE_AT_PEAK && site->saved_at == totals->peak_number)
-        return site->at_peak;
-    struct amount amount = site->held;
+    bool of_peak = measure == SITE_AT_PEAK || measure == SITE_ALLOCATED_BY_PEAK;
+    const struct site_sums *sums =
+        of_peak && site->saved_at == totals->peak_number ? &site->at_peak : &site->now;
+    if (measure == SITE_ALLOCATED || measure == SITE_ALLOCATED_BY_PEAK)
+        return sums->allocated;
+    struct amount amount = sums->held;
     if (measure == SITE_LIVE)
         amount_add(&amount, site->left_over);
     return amount;
+}
+
+struct site site_totals_at(const struct site_totals *totals, unsigned index,
+                           enum site_measure measure)
+{
+    return (struct site){
+        .stack = site_table_stack_at(&totals->sites, index),
+        .amount = measure_site(totals, site_table_at(&totals->sites, index), measure),
+    };
+}
+
+struct site_label site_totals_label_at(const struct site_totals *totals, unsigned index)
+{
+    g_assert(totals->by_label);
+    return ((const struct site_state *)site_table_at(&totals->sites, index))->label;
+}
+
+struct amount site_totals_sum(const struct site_totals *totals, enum site_measure measure)
+{
+    struct amount sum = {0};
+    for (unsigned i = 0; i < site_totals_count(totals); i++)
+        amount_add(&sum, site_totals_at(totals, i, measure).amount);
+    return sum;
 }
 
 GArray *site_totals_list(const struct site_totals *totals, enum site_measure measure)
 {
     GArray *list = g_array_new(false, false, sizeof(struct site));
     for (unsigned i = 0; i < site_table_count(&totals->sites); i++) {
-        struct site site = {
-            .stack = site_table_stack_at(&totals->sites, i),
-            .amount = measure_site(totals, site_table_at(&totals->sites, i), measure),
-        };
+        struct site site = site_totals_at(totals, i, measure);
         if (site.amount.blocks)
             g_array_append_val(list, site);
     }
@@ -136,6 +212,7 @@ GArray *site_totals_list(const struct site_totals *totals, enum site_measure mea
 struct amount site_totals_of(const struct site_totals *totals, uint32_t stack,
                              enum site_measure measure)
 {
+    g_assert(!totals->by_label);
     const struct site_state *site = site_table_find(&totals->sites, stack);
     return site ? measure_site(totals, site, measure) : (struct amount){0};
 }

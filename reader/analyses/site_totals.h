@@ -1,4 +1,4 @@
-/* Totals for each distinct stack, of the heap or of mapped memory. */
+/* The one table of totals by stack: of the heap or of mapped memory, with or without labels. */
 #pragma once
 
 #include "reader/analyses/amount.h"
@@ -9,21 +9,41 @@ enum site_measure {
     SITE_AT_PEAK,   /* when the whole first reached its peak; these add up to that */
     SITE_HELD,      /* now: what has ended holds nothing, nor does a finished stream */
     SITE_LIVE,      /* held now, or left over at the end */
+    SITE_ALLOCATED_BY_PEAK,
 };
 
-enum site_memory { SITES_OF_HEAP, SITES_OF_MAPPINGS };
+enum site_memory {
+    SITES_OF_HEAP,
+    SITES_OF_HEAP_LABELLED, /* a stack has a site for each struct site_label */
+    SITES_OF_MAPPINGS,
+};
+
+/* Who allocated. */
+struct site_label {
+    uint32_t thread;
+    uint32_t span; /* the name of the innermost one, or NO_ID */
+};
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory);
 void site_totals_free(struct site_totals *totals);
 
-/* For a part of a stream's heap: the caller passes on the steps, with the totals as the state. */
+/* For a part of the heap: the caller passes on the steps, with the totals as the state. The peak is
+ * that of their process. */
 struct site_totals *site_totals_new_unconnected(const struct trace *trace);
 step_consumer site_totals_count_blocks;
 
 /* A new array of struct site: those that have anything by this measure, in no order. */
 GArray *site_totals_list(const struct site_totals *totals, enum site_measure measure);
 
+/* The sites in the order of their first blocks. `index` is below site_totals_count(). */
+struct site site_totals_at(const struct site_totals *totals, unsigned index,
+                           enum site_measure measure);
+struct site_label site_totals_label_at(const struct site_totals *totals, unsigned index);
+
+struct amount site_totals_sum(const struct site_totals *totals, enum site_measure measure);
+
+/* Only without labels. */
 struct amount site_totals_of(const struct site_totals *totals, uint32_t stack,
                              enum site_measure measure);
 
@@ -35,7 +55,7 @@ struct size_range {
 /* A new array with a range for each stack of the trace: of the blocks that it allocated itself. */
 struct size_range *site_totals_sizes(const struct site_totals *totals);
 
-/* How many stacks have allocated so far. */
+/* How many sites have allocated so far. */
 unsigned site_totals_count(const struct site_totals *totals);
 
 static inline void size_range_widen(struct size_range *range, struct size_range other)

@@ -102,6 +102,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
     const struct filter *filter = stream_filter(all->stream);
     struct coverage coverage = stream_coverage(all->stream, process->id);
     unsigned gaps = gaps_of(stream_trace(all->stream), process, coverage);
+    struct memory_gauges memory = stream_process_memory(all->stream, process->id);
     bool history_known = !gaps;
     struct figures figures = {
         .gaps = gaps,
@@ -110,15 +111,15 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .uncounted_loss = coverage.uncounted_loss,
         .filter_in_doubt = filter_doubt(filter) != NULL,
         .threads = threads_seen,
-        .live_blocks = figure(history_known, tally->blocks + tally->left_blocks),
-        .live_bytes = figure(history_known, tally->memory.heap.level + tally->left_bytes),
+        .live_blocks = figure(history_known, tally->blocks + tally->left_over.blocks),
+        .live_bytes = figure(history_known, memory.heap.level + tally->left_over.bytes),
         .unmatched_frees = figure(history_known, tally->unmatched_frees),
         .inherited_frees = figure(history_known, tally->inherited_frees),
     };
     set_calls_from_events(&figures, tally, coverage, filter);
-    set_memory(&figures, &tally->memory, history_known,
+    set_memory(&figures, &memory, history_known,
                MAX(process->start_ns, stream_times(all->stream).from_ns));
-    raise_peak_rss(&figures, tally->memory.rss.peak);
+    raise_peak_rss(&figures, memory.rss.peak);
     if (gaps & GAP_SAMPLED) {
         figures.sample_interval = (uint64_t)process->sample_bytes
                                   << (MAX(tally->sample_level, 1) - 1);
@@ -227,8 +228,8 @@ static void add_up(struct stats *stats, const struct tally *tally)
             add_traced_process(all, part, traced++ == 0);
     }
     if (!stats->filter->settings.threads && stats->processes->len)
-        raise_peak_rss(all, tally->memory.rss.peak);
-    set_memory(all, &tally->memory, all->live_bytes.known, stats->times.from_ns);
+        raise_peak_rss(all, stream_memory(tally->stream)->rss.peak);
+    set_memory(all, stream_memory(tally->stream), all->live_bytes.known, stats->times.from_ns);
     if (all->gaps & GAP_SAMPLED)
         mark_estimates(all, all->live_bytes.known, all->live_bytes.known && !all->lost_events);
 }

@@ -1,22 +1,16 @@
-/* Counts what a stream delivers, for each process and thread and for all together. stats.h says
+/* Counts what a stream delivers, for each process and thread. stats.h says
  * which of these counts can be believed. */
 #pragma once
 
-#include "reader/analyses/gauge.h"
 #include "reader/analyses/named_heaps.h"
 #include "reader/stream/stream.h"
-
-struct memory_gauges {
-    struct gauge heap, mapped, rss;
-};
 
 struct process_tally {
     uint64_t events, allocations, frees, bytes_allocated;
     uint64_t unmatched_frees, inherited_frees;
-    uint64_t blocks;                  /* on the heap now */
-    uint64_t left_blocks, left_bytes; /* held at the end */
-    struct memory_gauges memory;
-    unsigned sample_level; /* the highest among its estimates */
+    uint64_t blocks;         /* on the heap now */
+    struct amount left_over; /* held at the end */
+    unsigned sample_level;   /* the highest among its estimates */
     uint64_t size_classes[SIZE_CLASS_COUNT];
 };
 
@@ -31,8 +25,6 @@ struct tally {
     GArray *processes; /* struct process_tally, by id */
     struct named_heaps heaps;
     GArray *threads; /* struct thread_tally, by id */
-    struct memory_gauges memory;
-    bool may_estimate;
 };
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */

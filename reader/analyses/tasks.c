@@ -208,7 +208,7 @@ static void take_lifecycle(struct tasks *tasks, const struct event *event)
             idle_process(tasks, event);
     } else if (event->kind == EVENT_THREAD_EXIT) {
         idle(scheduler, event->time_ns);
-    } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
+    } else if (event_is(event, ENDS_PROCESS)) {
         process->ended_ns = event->time_ns;
         idle_process(tasks, event);
     }
@@ -218,9 +218,10 @@ static void take_step(struct tasks *tasks, const struct step *step)
 {
     const struct event *event = step->event;
     struct scheduler *scheduler = scheduler_of(tasks, event->thread);
-    if (step->flags & STEP_ALLOCATION && scheduler->running) {
-        scheduler->running->allocations++;
-        scheduler->running->bytes_allocated += event->block.size;
+    if (step->flags & STEP_ALLOCATION && step->task) {
+        struct task *task = task_of(tasks, step, step->task);
+        task->allocations += step_allocations(step).blocks;
+        task->bytes_allocated += step_allocations(step).bytes;
     } else if (event->kind == EVENT_TASK_SWITCH) {
         switch_to(tasks, task_of(tasks, step, event->task.id), event);
     } else if (event_is_of_task(event) && event->task.id) {
@@ -228,9 +229,9 @@ static void take_step(struct tasks *tasks, const struct step *step)
     } else if (event->kind == EVENT_SLEEP || event->kind == EVENT_WAKE) {
         account(scheduler, event->time_ns);
         scheduler->sleep = event->kind == EVENT_SLEEP ? begin_sleep(tasks, event) : NULL;
-    } else if (event->kind == EVENT_LABEL && scheduler->running) {
-        replace_text(&scheduler->running->last_label, event);
-    } else if (!(step->flags & (STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING))) {
+    } else if (event->kind == EVENT_LABEL && step->task) {
+        replace_text(&task_of(tasks, step, step->task)->last_label, event);
+    } else if (step_is_direct(step)) {
         take_lifecycle(tasks, event);
     }
 }
@@ -319,6 +320,7 @@ struct tasks *tasks_new(struct stream *stream)
         .schedulers = g_array_new(false, true, sizeof(struct scheduler)),
         .processes = g_array_new(false, true, sizeof(struct process_tasks)),
     };
+    stream_follow_spans(stream, &(struct span_observer){0});
     stream_add_consumer(stream, take_steps, tasks);
     return tasks;
 }

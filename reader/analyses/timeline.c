@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "reader/analyses/amount.h"
-
 enum { FIRST_WIDTH_NS = 1000 };
 
 struct timeline {
@@ -11,7 +9,6 @@ struct timeline {
     bool waits_for_window;
     uint64_t width_ns;
     uint64_t next_point_ns;
-    GArray *rss; /* uint64_t, by process */
     unsigned count;
     struct timeline_point open; /* follows the others; its `last` are the levels now */
     struct timeline_point points[TIMELINE_CAPACITY];
@@ -63,36 +60,23 @@ static void reach(struct timeline *timeline, uint64_t time_ns)
     }
 }
 
-static inline void raise_level(struct timeline_point *point, enum memory_kind kind, uint64_t bytes)
+static inline void set_level(struct timeline_point *point, enum memory_kind kind, uint64_t bytes)
 {
-    point->last[kind] += bytes;
-    point->highest[kind] = MAX(point->highest[kind], point->last[kind]);
-}
-
-static void set_rss(struct timeline *timeline, uint32_t process, uint64_t bytes)
-{
-    if (process >= timeline->rss->len)
-        g_array_set_size(timeline->rss, process + 1);
-    uint64_t *rss = &g_array_index(timeline->rss, uint64_t, process);
-    timeline->open.last[MEMORY_RSS] -= *rss;
-    raise_level(&timeline->open, MEMORY_RSS, bytes);
-    *rss = bytes;
+    point->last[kind] = bytes;
+    point->highest[kind] = MAX(point->highest[kind], bytes);
 }
 
 static void follow_rare_step(struct timeline *timeline, const struct step *step)
 {
-    const struct event *event = step->event;
     if (step->flags & STEP_OPENS_WINDOW) {
         timeline->waits_for_window = false;
-        open_point(timeline, event->time_ns);
-    } else if (step->flags & STEP_REMOVES_MAPPING) {
-        timeline->open.last[MEMORY_MAPPED] -= step->released.size;
-    } else if (step->flags & STEP_ADDS_MAPPING) {
-        raise_level(&timeline->open, MEMORY_MAPPED, event->mapping.size);
-    } else if (event->kind == EVENT_RSS) {
-        set_rss(timeline, event->process, event->rss.bytes);
-    } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
-        set_rss(timeline, event->process, 0);
+        open_point(timeline, step->event->time_ns);
+    } else if (step->flags & STEP_CHANGES_MAPPED) {
+        set_level(&timeline->open, MEMORY_MAPPED, step->levels.all);
+    } else if (step->flags & STEP_SETS_RSS) {
+        set_level(&timeline->open, MEMORY_RSS, step->levels.all);
+    } else if (step->flags & STEP_FREE) {
+        timeline->open.frees += step_frees(step);
     }
 }
 
@@ -101,24 +85,19 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     struct timeline *timeline = state;
     struct timeline_point *open = &timeline->open;
     for (const struct step *step = steps; step < steps + count; step++) {
-        unsigned flags = step->flags;
         if (G_UNLIKELY(step->event->time_ns > timeline->next_point_ns))
             reach(timeline, step->event->time_ns);
-        if (flags & STEP_REMOVES_BLOCK) {
-            struct amount amount = amount_removed_by(step);
-            open->last[MEMORY_HEAP] -= amount.bytes;
-            open->frees += flags & STEP_FREE ? amount.blocks : 0;
-        } else {
-            open->frees += (flags & STEP_FREE) != 0;
-        }
-        if (flags & STEP_ADDS_BLOCK) {
-            struct amount amount = amount_added_by(step);
-            raise_level(open, MEMORY_HEAP, amount.bytes);
-            open->allocations += amount.blocks;
-            open->bytes_allocated += amount.bytes;
-        }
-        if (G_UNLIKELY(!(flags & (STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK))))
+        if (G_UNLIKELY(!(step->flags & STEP_CHANGES_HEAP))) {
             follow_rare_step(timeline, step);
+            continue;
+        }
+        set_level(open, MEMORY_HEAP, step->levels.all);
+        if (step->flags & STEP_FREE) /* a realloc may free a block that is unknown */
+            open->frees += MAX(step->removed.blocks, 1);
+        if (step->flags & STEP_ALLOCATION) {
+            open->allocations += step->added.blocks;
+            open->bytes_allocated += step->added.bytes;
+        }
     }
 }
 
@@ -128,14 +107,12 @@ struct timeline *timeline_new(struct stream *stream)
     timeline->stream = stream;
     timeline->waits_for_window = stream_filter(stream)->settings.from.base != MOMENT_UNSET;
     timeline->width_ns = FIRST_WIDTH_NS;
-    timeline->rss = g_array_new(false, true, sizeof(uint64_t));
     stream_add_consumer(stream, follow_steps, timeline);
     return timeline;
 }
 
 void timeline_free(struct timeline *timeline)
 {
-    g_array_unref(timeline->rss);
     g_free(timeline);
 }
 

@@ -40,7 +40,6 @@ static struct latency *measure(const struct latency_options *options, struct rea
     struct span_times *spans = span_times_new(reading->stream);
     struct collector_times *collector = collector_times_new(reading->stream);
     reading_run(reading);
-    span_times_finish(spans);
 
     struct latency *latency = latency_new(tally, calls, spans, collector);
     bool is_untimed = !latency->timed && !latency->spans->len;

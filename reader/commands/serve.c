@@ -72,7 +72,7 @@ static void serve(struct reading *reading, struct publisher *publisher)
 {
     struct dashboard *dashboard =
         dashboard_new(reading->stream, reading->input->symbols, *chosen_analysis_settings());
-    struct labelled_sites *sites = labelled_sites_new(reading->stream);
+    struct site_totals *sites = site_totals_new(reading->stream, SITES_OF_HEAP_LABELLED);
     while ((reading->input->live || !signals_interrupted()) && reading_advance(reading)) {
         dashboard->phase = has_caught_up(reading->input) ? DASHBOARD_LIVE : DASHBOARD_READING;
         publisher_attend(publisher, dashboard, sites);
@@ -89,7 +89,7 @@ static void serve(struct reading *reading, struct publisher *publisher)
         publisher_attend(publisher, dashboard, sites);
         g_usleep(IDLE_US);
     }
-    labelled_sites_free(sites);
+    site_totals_free(sites);
     dashboard_free(dashboard);
 }
 

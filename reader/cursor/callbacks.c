@@ -29,17 +29,15 @@ bool mute_if(bool reads_self, bool muted)
 
 static enum audience audience_of(const struct event *event)
 {
-    if (event->kind <= EVENT_REALLOC || event_is_of_named_heap(event))
+    if (event_is(event, HEAP_CALL | OF_NAMED_HEAP))
         return ALLOCATIONS;
-    if (event->kind >= EVENT_THREAD_START && event->kind <= EVENT_MODE)
+    if (event_is(event, OF_LIFECYCLE))
         return LIFECYCLE;
     if (event->kind == EVENT_COUNTER)
         return COUNTERS;
     if (event->kind == EVENT_LOST)
         return LOSSES;
-    bool of_span =
-        event->kind == EVENT_BEGIN || event->kind == EVENT_END || event->kind == EVENT_SPAN_CONTEXT;
-    return event_is_own(event) && !of_span ? EVENTS : NOBODY;
+    return event_is_own(event) && !event_is(event, OF_SPAN) ? EVENTS : NOBODY;
 }
 
 static enum audience listener_for(const struct callbacks *callbacks, const struct event *event)
@@ -229,10 +227,11 @@ void callbacks_init(struct callbacks *callbacks, const struct trace *trace, bool
 {
     *callbacks = (struct callbacks){
         .trace = trace,
-        .spans = spans_new_unattached(
-            trace, &(struct span_observer){.end = present_span, .state = callbacks}),
+        .spans = spans_new(trace),
         .reads_self = reads_self,
     };
+    spans_add_observer(callbacks->spans,
+                       &(struct span_observer){.end = present_span, .state = callbacks});
 }
 
 void callbacks_clear(struct callbacks *callbacks)
@@ -240,25 +239,10 @@ void callbacks_clear(struct callbacks *callbacks)
     spans_free(callbacks->spans);
 }
 
-static bool may_end_spans(const struct event *event)
-{
-    switch (event->kind) {
-    case EVENT_BEGIN:
-    case EVENT_END:
-    case EVENT_TASK_SWITCH:
-    case EVENT_LOST:
-    case EVENT_MODE:
-    case EVENT_EXEC:
-    case EVENT_PROCESS_EXIT:
-        return true;
-    default:
-        return false;
-    }
-}
-
 bool callbacks_may_want(const struct callbacks *callbacks, const struct event *event)
 {
-    return listener_for(callbacks, event) != NOBODY || (callbacks->span && may_end_spans(event));
+    return listener_for(callbacks, event) != NOBODY ||
+           (callbacks->span && event_is(event, MAY_END_SPANS));
 }
 
 void callbacks_take(struct callbacks *callbacks, const struct event *event)
@@ -270,9 +254,9 @@ void callbacks_take(struct callbacks *callbacks, const struct event *event)
         [EVENTS] = present_event,
         [LOSSES] = present_loss,
     };
-    if (event->kind == EVENT_RECALL)
+    if (event->kind == EVENT_LIVE_SAMPLE)
         return;
-    bool allocates = event->kind == EVENT_ALLOC || event->kind == EVENT_REALLOC;
+    bool allocates = event_is(event, ALLOCATES);
     struct step step = {.event = event, .flags = STEP_SHOWN | (allocates ? STEP_ALLOCATION : 0)};
     spans_take(callbacks->spans, &step, 1);
     enum audience audience = listener_for(callbacks, event);

@@ -1,8 +1,8 @@
 /* Presents events to a cursor's callbacks, in the structures of <libtrace/cursor.h>. */
 #pragma once
 
-#include "reader/analyses/spans.h"
 #include "reader/cursor/include/libtrace/cursor.h"
+#include "reader/stream/spans.h"
 
 struct callbacks {
     void (*allocation)(const struct libtrace_cursor_allocation *, void *);

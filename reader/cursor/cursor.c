@@ -5,6 +5,7 @@
 
 #include "reader/cursor/callbacks.h"
 #include "reader/sources/open.h"
+#include "reader/stream/stream.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -223,7 +224,7 @@ int64_t libtrace_cursor_poll(struct libtrace_cursor *cursor, size_t limit)
     while (callbacks->made < most && peek(cursor, now))
         take(cursor);
     if (callbacks->made < most && is_drained(cursor) && !cursor->ended) {
-        spans_finish_at(callbacks->spans, cursor->last_ns);
+        spans_finish(callbacks->spans, cursor->last_ns);
         cursor->ended = true;
     }
     cursor->busy = false;

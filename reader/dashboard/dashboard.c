@@ -37,9 +37,6 @@ void dashboard_free(struct dashboard *dashboard)
 
 void dashboard_finish(struct dashboard *dashboard)
 {
-    thread_activity_finish(dashboard->threads);
-    span_times_finish(dashboard->span_times);
-    latency_history_finish(dashboard->latency_history);
     dashboard->phase = DASHBOARD_FINISHED;
 }
 

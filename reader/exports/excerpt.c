@@ -38,7 +38,9 @@ static void write_steps(void *state, const struct step *steps, size_t count)
     struct event events[STREAM_BATCH];
     size_t kept = 0;
     for (const struct step *step = steps; step < steps + count; step++) {
-        if (step->flags & STEP_SHOWN || step->event->kind == EVENT_RECALL) {
+        bool is_live_sample =
+            step->cause == CAUSE_LIVE_SAMPLES && !(step->flags & STEP_REMOVES_BLOCK);
+        if (step->flags & STEP_SHOWN || is_live_sample) {
             events[kept++] = *step->event;
         } else if (is_hidden_replacement(excerpt, step)) {
             events[kept] = *step->event;

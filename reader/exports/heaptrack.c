@@ -25,9 +25,6 @@ struct heaptrack {
     bool has_command;
     uint64_t time_ms;
 
-    GArray *rss_of_process; /* uint64_t */
-    uint64_t rss;
-
     /* What heaptrack will take for a temporary block if it is freed next, and the one that is. */
     uint32_t last_pair, last_process;
     uint64_t last_address;
@@ -188,7 +185,7 @@ static void bring_back_left_overs(struct heaptrack *file)
 static void remove_block(struct heaptrack *file, const struct step *step)
 {
     const struct block *block = &step->released;
-    if (step->flags & STEP_LEFT_OVER)
+    if (step_is_left_over(step))
         *(uint64_t *)site_table_get(&file->left_over, block->stack) += block->size;
     else
         put_free(file, block->size, block->stack,
@@ -209,16 +206,6 @@ static void add_block(struct heaptrack *file, const struct step *step)
     file->last_process = event->process;
     file->last_address = event->block.address;
     put_line(file->out, '+', (uint64_t[]){file->last_pair}, 1);
-}
-
-static void set_rss(struct heaptrack *file, uint32_t process, uint64_t bytes)
-{
-    g_array_set_size(file->rss_of_process, file->job->trace->processes->len);
-    uint64_t *of_process = &g_array_index(file->rss_of_process, uint64_t, process);
-    file->rss += bytes - *of_process;
-    *of_process = bytes;
-    if (bytes)
-        put_line(file->out, 'R', (uint64_t[]){file->rss / PAGE_BYTES}, 1);
 }
 
 static void put_command(struct heaptrack *file, uint32_t process)
@@ -247,10 +234,8 @@ static void take_steps(void *state, const struct step *steps, size_t count)
             remove_block(file, step);
         if (step->flags & STEP_ADDS_BLOCK)
             add_block(file, step);
-        if (event->kind == EVENT_RSS && step->flags & STEP_SHOWN)
-            set_rss(file, event->process, event->rss.bytes);
-        else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT)
-            set_rss(file, event->process, 0);
+        if (step->flags & STEP_SETS_RSS && step->flags & STEP_SHOWN && step->levels.process)
+            put_line(file->out, 'R', (uint64_t[]){step->levels.all / PAGE_BYTES}, 1);
     }
 }
 
@@ -264,7 +249,6 @@ static void convert(struct export_job *job, struct output *out)
         .frame_numbers = g_array_new(false, true, sizeof(uint32_t)),
         .stack_numbers = g_array_new(false, true, sizeof(uint32_t)),
         .unwritten = g_array_new(false, false, sizeof(uint32_t)),
-        .rss_of_process = g_array_new(false, true, sizeof(uint64_t)),
     };
     site_table_init(&file.left_over, sizeof(uint64_t));
     site_table_init(&file.taken_out, sizeof(uint64_t));
@@ -277,7 +261,6 @@ static void convert(struct export_job *job, struct output *out)
 
     site_table_clear(&file.taken_out);
     site_table_clear(&file.left_over);
-    g_array_unref(file.rss_of_process);
     g_array_unref(file.unwritten);
     g_array_unref(file.stack_numbers);
     g_array_unref(file.frame_numbers);

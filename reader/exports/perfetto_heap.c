@@ -1,8 +1,7 @@
 #include "reader/exports/perfetto_heap.h"
 
-#include "reader/analyses/amount.h"
-#include "reader/analyses/gauge.h"
 #include "reader/analyses/site_table.h"
+#include "reader/analyses/site_totals.h"
 #include "reader/exports/perfetto_stacks.h"
 #include "reader/exports/tracks/memory_tracks.h"
 
@@ -22,17 +21,15 @@ struct turnover {
     struct amount allocated, freed;
 };
 
-/* As in site_totals.c, a site saves its state just before its first change after a peak. */
 struct dumped_site {
-    struct turnover now, at_peak;
-    uint64_t saved_at;
+    struct amount before; /* counts as allocated: held at --from, or allocated by earlier images */
+    struct turnover last; /* in the latest dump */
 };
 
 /* It passes from image to image, as the pid does. */
 struct process_heap {
-    struct site_table sites; /* struct dumped_site */
-    struct gauge whole;
-    uint64_t peak_number;
+    struct site_totals *totals; /* of this image */
+    struct site_table sites;    /* struct dumped_site */
     bool dumped;
 };
 
@@ -55,8 +52,10 @@ struct dump {
 static void free_heap(void *data)
 {
     struct process_heap *heap = data;
-    if (heap)
-        site_table_clear(&heap->sites);
+    if (!heap)
+        return;
+    site_totals_free(heap->totals);
+    site_table_clear(&heap->sites);
     g_free(heap);
 }
 
@@ -70,10 +69,34 @@ static struct process_heap *heap_of(struct heap_dumps *dumps, uint32_t id)
         heap = g_steal_pointer(table_slot(dumps->heaps, process->parent));
     if (!heap) {
         heap = g_new0(struct process_heap, 1);
+        heap->totals = site_totals_new_unconnected(dumps->canvas->trace);
         site_table_init(&heap->sites, sizeof(struct dumped_site));
     }
     heap->dumped = false;
     return *table_slot(dumps->heaps, id) = heap;
+}
+
+static struct amount larger_of_each(struct amount a, struct amount b)
+{
+    return (struct amount){MAX(a.bytes, b.bytes), MAX(a.blocks, b.blocks)};
+}
+
+/* Perfetto shows the difference as held, so that is kept exact. Where estimates have replaced the
+ * blocks, the sums give way by as little as lets neither fall. */
+static struct turnover next_turnover(const struct process_heap *heap, unsigned index, bool of_peak)
+{
+    struct dumped_site *site = site_table_at(&heap->sites, index);
+    uint32_t stack = site_table_stack_at(&heap->sites, index);
+    struct amount held = site_totals_of(heap->totals, stack, of_peak ? SITE_AT_PEAK : SITE_HELD);
+    struct amount allocated =
+        site_totals_of(heap->totals, stack, of_peak ? SITE_ALLOCATED_BY_PEAK : SITE_ALLOCATED);
+    amount_add(&allocated, site->before);
+    struct amount least = site->last.freed;
+    amount_add(&least, held);
+    allocated = larger_of_each(larger_of_each(allocated, least), site->last.allocated);
+    site->last = (struct turnover){allocated, allocated};
+    amount_subtract(&site->last.freed, held);
+    return site->last;
 }
 
 static void add_sample(struct protobuf *message, uint32_t stack, struct turnover turnover)
@@ -106,12 +129,9 @@ static void write_dump(struct heap_dumps *dumps, const struct process_heap *heap
         protobuf_number(message, DUMP_PID, (uint64_t)pid);
         protobuf_number(message, DUMP_TIMESTAMP, dump.time_ns + dumps->packets->wall_offset_ns);
         protobuf_string(message, DUMP_HEAP_NAME, name);
-        for (; i < end; i++) {
-            const struct dumped_site *site = site_table_at(&heap->sites, i);
-            bool was_saved = dump.is_of_peak && site->saved_at == heap->peak_number;
+        for (; i < end; i++)
             add_sample(message, site_table_stack_at(&heap->sites, i),
-                       was_saved ? site->at_peak : site->now);
-        }
+                       next_turnover(heap, i, dump.is_of_peak));
         protobuf_close(message, opened);
         packet_close(dumps->packets);
     }
@@ -123,10 +143,13 @@ static void dump_process(struct heap_dumps *dumps, uint32_t process, uint64_t ti
     if (!heap || heap->dumped || !dumps->in_window)
         return;
     heap->dumped = true;
+    for (unsigned i = 0; i < site_totals_count(heap->totals); i++)
+        site_table_get(&heap->sites, site_totals_at(heap->totals, i, SITE_HELD).stack);
     for (unsigned i = 0; i < site_table_count(&heap->sites); i++)
         intern_stack(dumps->stacks, site_table_stack_at(&heap->sites, i));
-    if (heap->whole.peak)
-        write_dump(dumps, heap, (struct dump){process, true, heap->whole.peak_time_ns, time_ns});
+    struct gauge whole = stream_process_memory(dumps->canvas->stream, process).heap;
+    if (whole.peak)
+        write_dump(dumps, heap, (struct dump){process, true, whole.peak_time_ns, time_ns});
     write_dump(dumps, heap, (struct dump){process, false, time_ns, time_ns});
 }
 
@@ -140,51 +163,25 @@ static void end_process(struct heap_dumps *dumps, const struct event *event)
     }
     for (unsigned i = 0; i < site_table_count(&heap->sites); i++) {
         struct dumped_site *site = site_table_at(&heap->sites, i);
-        site->now.freed = site->now.allocated;
+        site->before = site->last.allocated;
     }
-    heap->whole = (struct gauge){0};
-    heap->peak_number++;
+    site_totals_free(heap->totals);
+    heap->totals = site_totals_new_unconnected(dumps->canvas->trace);
 }
 
 /* What is held at --from counts as allocated then, and what was freed before is forgotten. */
-static void open_window(struct heap_dumps *dumps, uint64_t time_ns)
+static void open_window(struct heap_dumps *dumps, const struct step *step)
 {
     dumps->in_window = true;
     for (unsigned id = 0; id < dumps->heaps->len; id++) {
         struct process_heap *heap = g_ptr_array_index(dumps->heaps, id);
         if (!heap)
             continue;
-        for (unsigned i = 0; i < site_table_count(&heap->sites); i++) {
-            struct dumped_site *site = site_table_at(&heap->sites, i);
-            amount_subtract(&site->now.allocated, site->now.freed);
-            site->now.freed = (struct amount){0};
+        site_totals_count_blocks(heap->totals, step, 1);
+        for (unsigned i = 0; i < site_totals_count(heap->totals); i++) {
+            struct site held = site_totals_at(heap->totals, i, SITE_HELD);
+            ((struct dumped_site *)site_table_get(&heap->sites, held.stack))->before = held.amount;
         }
-        gauge_forget_peak(&heap->whole, time_ns);
-        heap->peak_number++;
-    }
-}
-
-static inline struct turnover *turnover_to_change(struct process_heap *heap, uint32_t stack)
-{
-    struct dumped_site *site = site_table_get(&heap->sites, stack);
-    if (site->saved_at != heap->peak_number) {
-        site->saved_at = heap->peak_number;
-        site->at_peak = site->now;
-    }
-    return &site->now;
-}
-
-static inline void count_blocks(struct process_heap *heap, const struct step *step)
-{
-    if (step->flags & STEP_REMOVES_BLOCK) {
-        struct amount amount = amount_removed_by(step);
-        amount_add(&turnover_to_change(heap, step->released.stack)->freed, amount);
-        gauge_remove(&heap->whole, amount.bytes);
-    }
-    if (step->flags & STEP_ADDS_BLOCK) {
-        struct amount amount = amount_added_by(step);
-        amount_add(&turnover_to_change(heap, step->event->stack)->allocated, amount);
-        heap->peak_number += gauge_add(&heap->whole, amount.bytes, step->event->time_ns);
     }
 }
 
@@ -193,13 +190,13 @@ static void take_steps(void *state, const struct step *steps, size_t count)
     struct heap_dumps *dumps = state;
     for (const struct step *step = steps; step < steps + count; step++) {
         const struct event *event = step->event;
-        if (step->flags & (STEP_LEFT_OVER | STEP_REMOVES_MAPPING))
+        if (step_is_left_over(step) || step->flags & STEP_CHANGES_MAPPED)
             continue;
-        if (step->flags & (STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK))
-            count_blocks(heap_of(dumps, event->process), step);
+        if (step->flags & STEP_CHANGES_HEAP)
+            site_totals_count_blocks(heap_of(dumps, event->process)->totals, step, 1);
         else if (step->flags & STEP_OPENS_WINDOW)
-            open_window(dumps, event->time_ns);
-        else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT)
+            open_window(dumps, step);
+        else if (event_is(event, ENDS_PROCESS))
             end_process(dumps, event);
         else if (event->kind == EVENT_PROCESS_START) /* so that a parent's image comes first */
             canvas_process(dumps->canvas, event->process);

@@ -154,41 +154,42 @@ static void put_label(struct pprof *pprof, const char *key, unsigned field, uint
     protobuf_close(&pprof->message, opened);
 }
 
-static void put_labels(struct pprof *pprof, const struct labelled_site *site)
+static void put_labels(struct pprof *pprof, struct site_label label)
 {
     const struct trace *trace = pprof->trace;
-    const struct thread *thread = trace_thread(trace, site->thread);
+    const struct thread *thread = trace_thread(trace, label.thread);
     const struct process *process = trace_process(trace, thread->process);
     put_label(pprof, "process", LABEL_STRING, string_of(pprof, process->command));
     put_label(pprof, "pid", LABEL_NUMBER, (uint64_t)process->pid);
     put_label(pprof, "thread", LABEL_STRING, string_of(pprof, trace_thread_name(trace, thread)));
     put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
-    if (site->span != NO_ID)
+    if (label.span != NO_ID)
         put_label(pprof, "span", LABEL_STRING,
-                  string_of(pprof, trace_name(trace, site->span)->text));
+                  string_of(pprof, trace_name(trace, label.span)->text));
 }
 
-static void put_sample(struct pprof *pprof, const struct labelled_site *site, struct amount in_use)
+static void put_sample(struct pprof *pprof, struct site allocated, struct amount in_use,
+                       struct site_label label)
 {
     struct protobuf *message = &pprof->message;
-    put_new_locations(pprof, site->stack);
+    put_new_locations(pprof, allocated.stack);
     size_t sample = protobuf_open(message, PROFILE_SAMPLE);
 
     size_t list = protobuf_open(message, SAMPLE_LOCATIONS);
-    for (uint32_t at = site->stack; at != NO_STACK; at = trace_stack(pprof->trace, at).caller)
+    for (uint32_t at = allocated.stack; at != NO_STACK; at = trace_stack(pprof->trace, at).caller)
         protobuf_packed_number(message, trace_stack(pprof->trace, at).frame + 1);
     protobuf_close(message, list);
 
     list = protobuf_open(message, SAMPLE_VALUES);
-    protobuf_packed_number(message, site->allocated.blocks);
-    protobuf_packed_number(message, site->allocated.bytes);
+    protobuf_packed_number(message, allocated.amount.blocks);
+    protobuf_packed_number(message, allocated.amount.bytes);
     if (pprof->knows_use) {
         protobuf_packed_number(message, in_use.blocks);
         protobuf_packed_number(message, in_use.bytes);
     }
     protobuf_close(message, list);
 
-    put_labels(pprof, site);
+    put_labels(pprof, label);
     protobuf_close(message, sample);
 }
 
@@ -199,7 +200,7 @@ static void flush(struct pprof *pprof, struct output *out)
     protobuf_flush(&pprof->message, out);
 }
 
-void print_pprof(struct output *out, const struct labelled_sites *sites, const struct stats *stats,
+void print_pprof(struct output *out, const struct site_totals *sites, const struct stats *stats,
                  struct symbols *symbols, bool at_present)
 {
     struct pprof pprof = {
@@ -216,14 +217,11 @@ void print_pprof(struct output *out, const struct labelled_sites *sites, const s
         put_mapping(&pprof, trace_module(pprof.trace, id));
     flush(&pprof, gzip);
 
-    const GPtrArray *all = labelled_sites_all(sites);
-    for (unsigned i = 0; i < all->len; i++) {
-        const struct labelled_site *site = g_ptr_array_index(all, i);
-        struct amount in_use = site->held;
-        if (!at_present)
-            amount_add(&in_use, site->left_over);
-        if (site->allocated.blocks || in_use.blocks)
-            put_sample(&pprof, site, in_use);
+    for (unsigned i = 0; i < site_totals_count(sites); i++) {
+        struct site allocated = site_totals_at(sites, i, SITE_ALLOCATED);
+        struct amount in_use = site_totals_at(sites, i, at_present ? SITE_HELD : SITE_LIVE).amount;
+        if (allocated.amount.blocks || in_use.blocks)
+            put_sample(&pprof, allocated, in_use, site_totals_label_at(sites, i));
         flush(&pprof, gzip);
     }
     compressor_close(gzip);
@@ -238,17 +236,17 @@ void print_pprof(struct output *out, const struct labelled_sites *sites, const s
 
 static bool write_pprof(struct export_job *job, GError **error)
 {
-    struct labelled_sites *sites = labelled_sites_new(job->stream);
+    struct site_totals *sites = site_totals_new(job->stream, SITES_OF_HEAP_LABELLED);
     export_read(job);
     struct stats *stats = stats_new(job->tally, true);
     bool knows_use = stats->all.live_bytes.known;
-    bool has_answer = knows_use || labelled_sites_all(sites)->len;
+    bool has_answer = knows_use || site_totals_count(sites);
     if (has_answer)
         print_pprof(job->out, sites, stats, job->symbols, false);
     if (has_answer && !knows_use)
         trace_note(job->trace, "calls are missing, so the profile has no inuse_ sample types");
     stats_free(stats);
-    labelled_sites_free(sites);
+    site_totals_free(sites);
     return has_answer || fail(error, "the trace has no blocks: trace in full or sampled mode");
 }
 

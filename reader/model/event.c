@@ -1,69 +1,61 @@
 #include "reader/model/event.h"
 
-#include <stddef.h>
+const struct event_traits event_traits[UINT8_MAX + 1] = {
+    [EVENT_ALLOC] = {HEAP_CALL | ALLOCATES, .name = "alloc"},
+    [EVENT_FREE] = {HEAP_CALL, .name = "free"},
+    [EVENT_REALLOC] = {HEAP_CALL | ALLOCATES, .name = "realloc"},
+    [EVENT_MAP] = {OF_MAPPING, .name = "map"},
+    [EVENT_UNMAP] = {OF_MAPPING, .name = "unmap"},
+    [EVENT_RSS] = {0, .name = "rss"},
+    [EVENT_THREAD_START] = {OF_LIFECYCLE | MARKS_THREAD, .name = "thread_start"},
+    [EVENT_THREAD_NAME] = {OF_LIFECYCLE, .name = "thread_name"},
+    [EVENT_THREAD_EXIT] = {OF_LIFECYCLE | MARKS_THREAD, .name = "thread_exit"},
+    [EVENT_PROCESS_START] = {OF_LIFECYCLE | MARKS_THREAD, .name = "process_start"},
+    [EVENT_FORK] = {OF_LIFECYCLE | MARKS_THREAD, .name = "fork"},
+    [EVENT_EXEC] = {OF_LIFECYCLE | MARKS_THREAD | ENDS_PROCESS | MAY_END_SPANS, .name = "exec"},
+    [EVENT_PROCESS_EXIT] = {OF_LIFECYCLE | MARKS_THREAD | ENDS_PROCESS | MAY_END_SPANS,
+                            .name = "process_exit"},
+    [EVENT_MODULE_LOAD] = {OF_LIFECYCLE, .name = "module_load"},
+    [EVENT_MODULE_UNLOAD] = {OF_LIFECYCLE, .name = "module_unload"},
+    [EVENT_MODE] = {OF_LIFECYCLE | MARKS_THREAD | MAY_END_SPANS, .name = "mode"},
+    [EVENT_LOST] = {MARKS_THREAD | MAY_END_SPANS, .name = "lost"},
+    [EVENT_INSTANT] = {USER_EVENT | HAS_NAME, .name = "instant"},
+    [EVENT_COUNTER] = {USER_EVENT | HAS_NAME, .name = "counter"},
+    [EVENT_BEGIN] = {USER_EVENT | HAS_NAME | OF_SPAN | MAY_END_SPANS, .name = "begin"},
+    [EVENT_END] = {USER_EVENT | HAS_NAME | OF_SPAN | MAY_END_SPANS, .name = "end"},
+    [EVENT_CUSTOM] = {USER_EVENT | HAS_NAME, .name = "custom"},
+    [EVENT_HEAP_ALLOC] = {USER_EVENT | HAS_NAME | OF_NAMED_HEAP, .name = "heap_alloc"},
+    [EVENT_HEAP_FREE] = {USER_EVENT | HAS_NAME | OF_NAMED_HEAP, .name = "heap_free"},
+    [EVENT_HEAP_RESET] = {USER_EVENT | HAS_NAME | OF_NAMED_HEAP, .name = "heap_reset"},
+    [EVENT_TASK_CREATE] = {USER_EVENT | HAS_NAME | OF_TASK, .name = "task_create",
+                           .task_role = "parent", .text_role = "label"},
+    [EVENT_TASK_FORK] = {USER_EVENT | OF_TASK, .name = "task_fork", .task_role = "parent"},
+    [EVENT_TASK_SWITCH] = {USER_EVENT | OF_TASK | MAY_END_SPANS, .name = "task_switch",
+                           .task_role = "from"},
+    [EVENT_TASK_WAIT] = {USER_EVENT | OF_TASK, .name = "task_wait", .task_role = "by"},
+    [EVENT_TASK_READ] = {USER_EVENT | OF_TASK, .name = "task_read", .task_role = "by"},
+    [EVENT_TASK_SIGNAL] = {USER_EVENT | OF_TASK, .name = "task_signal", .task_role = "by"},
+    [EVENT_TASK_RESOLVE] = {USER_EVENT | OF_TASK, .name = "task_resolve"},
+    [EVENT_TASK_FAIL] = {USER_EVENT | OF_TASK, .name = "task_fail", .text_role = "message"},
+    [EVENT_TASK_SHOULD_RESOLVE] = {USER_EVENT | OF_TASK, .name = "task_should_resolve"},
+    [EVENT_SLEEP] = {USER_EVENT, .name = "sleep", .text_role = "reason"},
+    [EVENT_WAKE] = {USER_EVENT, .name = "wake"},
+    [EVENT_LABEL] = {USER_EVENT, .name = "label", .text_role = "text"},
+    [EVENT_SPAN_CONTEXT] = {USER_EVENT | OF_SPAN, .name = "span_context"},
+    [EVENT_LIVE_SAMPLE] = {0, .name = "live_sample"},
+};
 
 const char *event_kind_name(enum event_kind kind)
 {
-    static const char *const names[EVENT_KIND_COUNT] = {
-        [EVENT_ALLOC] = "alloc",
-        [EVENT_FREE] = "free",
-        [EVENT_REALLOC] = "realloc",
-        [EVENT_MAP] = "map",
-        [EVENT_UNMAP] = "unmap",
-        [EVENT_RSS] = "rss",
-        [EVENT_THREAD_START] = "thread_start",
-        [EVENT_THREAD_NAME] = "thread_name",
-        [EVENT_THREAD_EXIT] = "thread_exit",
-        [EVENT_PROCESS_START] = "process_start",
-        [EVENT_FORK] = "fork",
-        [EVENT_EXEC] = "exec",
-        [EVENT_PROCESS_EXIT] = "process_exit",
-        [EVENT_MODULE_LOAD] = "module_load",
-        [EVENT_MODULE_UNLOAD] = "module_unload",
-        [EVENT_MODE] = "mode",
-        [EVENT_LOST] = "lost",
-        [EVENT_RECALL] = "recall",
-        [EVENT_INSTANT] = "instant",
-        [EVENT_COUNTER] = "counter",
-        [EVENT_BEGIN] = "begin",
-        [EVENT_END] = "end",
-        [EVENT_CUSTOM] = "custom",
-        [EVENT_HEAP_ALLOC] = "heap_alloc",
-        [EVENT_HEAP_FREE] = "heap_free",
-        [EVENT_HEAP_RESET] = "heap_reset",
-        [EVENT_TASK_CREATE] = "task_create",
-        [EVENT_TASK_FORK] = "task_fork",
-        [EVENT_TASK_SWITCH] = "task_switch",
-        [EVENT_TASK_WAIT] = "task_wait",
-        [EVENT_TASK_READ] = "task_read",
-        [EVENT_TASK_SIGNAL] = "task_signal",
-        [EVENT_TASK_RESOLVE] = "task_resolve",
-        [EVENT_TASK_FAIL] = "task_fail",
-        [EVENT_TASK_SHOULD_RESOLVE] = "task_should_resolve",
-        [EVENT_SLEEP] = "sleep",
-        [EVENT_WAKE] = "wake",
-        [EVENT_LABEL] = "label",
-        [EVENT_SPAN_CONTEXT] = "span_context",
-    };
-    return kind < EVENT_KIND_COUNT ? names[kind] : "unknown";
+    return kind < EVENT_KIND_COUNT ? event_traits[kind].name : "unknown";
 }
 
 const char *task_event_role(const struct event *event)
 {
-    static const char *const roles[EVENT_KIND_COUNT] = {
-        [EVENT_TASK_CREATE] = "parent", [EVENT_TASK_FORK] = "parent", [EVENT_TASK_SWITCH] = "from",
-        [EVENT_TASK_WAIT] = "by",       [EVENT_TASK_READ] = "by",     [EVENT_TASK_SIGNAL] = "by",
-    };
-    return event->kind < EVENT_KIND_COUNT ? roles[event->kind] : NULL;
+    return event_traits[event->kind].task_role;
 }
 
 const char *event_text_role(const struct event *event)
 {
-    static const char *const roles[EVENT_KIND_COUNT] = {
-        [EVENT_TASK_CREATE] = "label",
-        [EVENT_TASK_FAIL] = "message",
-        [EVENT_SLEEP] = "reason",
-        [EVENT_LABEL] = "text",
-    };
-    return event->kind < EVENT_KIND_COUNT ? roles[event->kind] : NULL;
+    return event_traits[event->kind].text_role;
 }

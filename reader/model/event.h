@@ -6,7 +6,7 @@
 
 #include "ringbuf/format/vocabulary.h"
 
-/* A .trace stores these numbers: only ever append. */
+/* A .trace stores these numbers: only ever append, and give each its row in event.c. */
 enum event_kind {
     EVENT_ALLOC,         /* block, stack */
     EVENT_FREE,          /* block.address */
@@ -29,7 +29,7 @@ enum event_kind {
     /* A program's own. Any of them may have a payload, if only for the program's clock. */
     EVENT_INSTANT,      /* name_id */
     EVENT_COUNTER,      /* name_id, counter */
-    EVENT_BEGIN,        /* name_id, perhaps fields; see analyses/spans.h */
+    EVENT_BEGIN,        /* name_id, perhaps fields; see stream/spans.h */
     EVENT_END,          /* name_id, perhaps fields */
     EVENT_CUSTOM,       /* name_id, fields */
     EVENT_HEAP_ALLOC,   /* name_id, block.address, block.size, stack; no part of malloc's totals */
@@ -48,9 +48,10 @@ enum event_kind {
     EVENT_WAKE,         /* ends that */
     EVENT_LABEL,        /* a text */
     EVENT_SPAN_CONTEXT, /* payload_context(), for the innermost open span */
-    EVENT_RECALL,       /* block, stack: a live sample whose own event may be lost. Address 0 says
+    EVENT_LIVE_SAMPLE,  /* block, stack: a live sample whose own event may be lost. Address 0 says
                          * that the ones that follow are all there are. Never shown */
-    EVENT_KIND_COUNT
+    EVENT_KIND_COUNT,
+    EVENT_RECALL = EVENT_LIVE_SAMPLE,
 };
 
 enum event_flag {
@@ -123,17 +124,52 @@ static inline unsigned event_sample_level(const struct event *event)
     return event->flags >> EVENT_SAMPLE_SHIFT;
 }
 
+enum event_trait {
+    HEAP_CALL = 1 << 0, /* to malloc or one of its family */
+    ALLOCATES = 1 << 1, /* such a call that acquires a block */
+    OF_MAPPING = 1 << 2,
+    OF_LIFECYCLE = 1 << 3, /* of a thread, a process or a module; or a change of mode */
+    ENDS_PROCESS = 1 << 4,
+    MARKS_THREAD = 1 << 5, /* a turn in a thread's life, which its timeline shows */
+    USER_EVENT = 1 << 6,   /* the program emitted it */
+    HAS_NAME = 1 << 7,
+    OF_SPAN = 1 << 8,
+    MAY_END_SPANS = 1 << 9,
+    OF_NAMED_HEAP = 1 << 10,
+    OF_TASK = 1 << 11,
+};
+
+struct event_traits {
+    unsigned traits; /* enum event_trait */
+    const char *name, *task_role, *text_role;
+};
+
+/* By kind. One from a newer file has a row of zeros. */
+extern const struct event_traits event_traits[UINT8_MAX + 1];
+
+/* Whether it has any of these traits. */
+static inline bool event_is(const struct event *event, unsigned traits)
+{
+    return event_traits[event->kind].traits & traits;
+}
+
+/* HEAP_CALL without the table, for loops over every event. */
+static inline bool event_is_heap_call(const struct event *event)
+{
+    return event->kind <= EVENT_REALLOC;
+}
+
 /* The name that `dump` prints. */
 const char *event_kind_name(enum event_kind kind);
 
 static inline bool event_is_own(const struct event *event)
 {
-    return event->kind >= EVENT_INSTANT && event->kind <= EVENT_SPAN_CONTEXT;
+    return event_is(event, USER_EVENT);
 }
 
 static inline bool event_has_name(const struct event *event)
 {
-    return event->kind >= EVENT_INSTANT && event->kind <= EVENT_TASK_CREATE;
+    return event_is(event, HAS_NAME);
 }
 
 /* A hash table's key for the event's name within its process. */
@@ -144,12 +180,12 @@ static inline void *event_name_key(const struct event *event)
 
 static inline bool event_is_of_named_heap(const struct event *event)
 {
-    return event->kind >= EVENT_HEAP_ALLOC && event->kind <= EVENT_HEAP_RESET;
+    return event_is(event, OF_NAMED_HEAP);
 }
 
 static inline bool event_is_of_task(const struct event *event)
 {
-    return event->kind >= EVENT_TASK_CREATE && event->kind <= EVENT_TASK_SHOULD_RESOLVE;
+    return event_is(event, OF_TASK);
 }
 
 /* What `task.other` is to the event: "parent", "from" or "by". NULL if it has none. */

@@ -12,7 +12,7 @@ enum {
 /* What is published. */
 struct subject {
     struct dashboard *dashboard;
-    struct labelled_sites *sites;
+    struct site_totals *sites;
 };
 
 static void write_snapshot(const struct subject *subject, struct output *out)
@@ -132,7 +132,7 @@ static bool is_due(const struct publication *publication, const struct dashboard
 }
 
 void publisher_attend(struct publisher *publisher, struct dashboard *dashboard,
-                      struct labelled_sites *sites)
+                      struct site_totals *sites)
 {
     int64_t now_us = g_get_monotonic_time();
     for (size_t i = 0; i < PUBLICATION_COUNT; i++) {

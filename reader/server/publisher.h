@@ -2,7 +2,7 @@
  * waiting for, and rests after costly work, so that most of the time is left for reading. */
 #pragma once
 
-#include "reader/analyses/labelled_sites.h"
+#include "reader/analyses/site_totals.h"
 #include "reader/dashboard/dashboard.h"
 #include "reader/server/server.h"
 
@@ -15,4 +15,4 @@ void publisher_describe(const struct publisher *publisher, struct server_setting
 /* Call between batches, and every few milliseconds once the dashboard has finished. `sites` are
  * for pprof. */
 void publisher_attend(struct publisher *publisher, struct dashboard *dashboard,
-                      struct labelled_sites *sites);
+                      struct site_totals *sites);

@@ -62,8 +62,8 @@ static void take_heap_event(struct heap_selection *selection, const struct event
 
 static bool is_of_other_memory(const struct event *event)
 {
-    return event->kind <= EVENT_UNMAP || event->kind == EVENT_RECALL ||
-           event_is_of_named_heap(event);
+    return event_is(event, HEAP_CALL | OF_MAPPING | OF_NAMED_HEAP) ||
+           event->kind == EVENT_LIVE_SAMPLE;
 }
 
 const struct event *heap_selection_apply(struct heap_selection *selection,

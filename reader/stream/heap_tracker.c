@@ -22,9 +22,6 @@ void heap_tracker_init(struct heap_tracker *heap_tracker, struct trace *trace,
     heap_tracker->processes = g_ptr_array_new_with_free_func(free_process);
     heap_tracker->threads = g_array_new(false, true, sizeof(struct followed_thread));
     heap_tracker->consumers = g_array_new(false, false, sizeof(struct consumer));
-    heap_tracker->has_estimates = false;
-    heap_tracker->running_processes = 0;
-    heap_tracker->step_count = 0;
 }
 
 void heap_tracker_clear(struct heap_tracker *heap_tracker)
@@ -32,6 +29,7 @@ void heap_tracker_clear(struct heap_tracker *heap_tracker)
     g_ptr_array_unref(heap_tracker->processes);
     g_array_unref(heap_tracker->threads);
     g_array_unref(heap_tracker->consumers);
+    g_clear_pointer(&heap_tracker->spans, spans_free);
 }
 
 void heap_tracker_catch_up(struct heap_tracker *heap_tracker)
@@ -40,6 +38,7 @@ void heap_tracker_catch_up(struct heap_tracker *heap_tracker)
         const struct process *known =
             trace_process(heap_tracker->trace, heap_tracker->processes->len);
         struct followed_process *process = g_new0(struct followed_process, 1);
+        process->known = known;
         process->taken = filter_takes_process(heap_tracker->filter, known);
         g_ptr_array_add(heap_tracker->processes, process);
     }
@@ -48,8 +47,8 @@ void heap_tracker_catch_up(struct heap_tracker *heap_tracker)
 
 void heap_tracker_deliver(struct heap_tracker *heap_tracker)
 {
-    if (heap_tracker->has_estimates)
-        heap_tracker_give_sample_intervals(heap_tracker);
+    if (heap_tracker->spans)
+        spans_take(heap_tracker->spans, heap_tracker->steps, heap_tracker->step_count);
     for (unsigned i = 0; heap_tracker->step_count && i < heap_tracker->consumers->len; i++) {
         const struct consumer *consumer =
             &g_array_index(heap_tracker->consumers, struct consumer, i);
@@ -59,6 +58,27 @@ void heap_tracker_deliver(struct heap_tracker *heap_tracker)
 }
 
 /* Blocks. */
+
+void heap_tracker_move_heap(struct heap_tracker *heap_tracker, struct followed_process *process,
+                            struct step *step, const struct block *added)
+{
+    if (step->flags & STEP_REMOVES_BLOCK)
+        step->removed = block_amount(&step->released, process->known);
+    if (step->flags & STEP_ADDS_BLOCK)
+        step->added = block_amount(added, process->known);
+    move_level(&process->memory.heap, &heap_tracker->memory.heap,
+               step->added.bytes - step->removed.bytes, step);
+}
+
+void heap_tracker_drop_block(struct heap_tracker *heap_tracker, const struct event *event,
+                             enum step_cause cause, const struct block *block)
+{
+    if (!block->selected)
+        return;
+    struct step *step = add_step(heap_tracker, event, cause, STEP_REMOVES_BLOCK);
+    step->released = *block;
+    heap_tracker_move_heap(heap_tracker, process_of(heap_tracker, event->process), step, NULL);
+}
 
 static unsigned kind_of_unknown_free(const struct followed_process *process)
 {
@@ -79,10 +99,10 @@ ALWAYS_INLINE unsigned release_block(struct heap_tracker *heap_tracker,
     return is_wanted(heap_tracker, released->size, released->stack) ? STEP_FREE | STEP_MATCHED : 0;
 }
 
-/* Returns the flags of the allocation, were it shown. */
+/* Returns the flags of the allocation, were it shown. With STEP_ADDS_BLOCK, it sets `*added`. */
 ALWAYS_INLINE unsigned acquire_block(struct heap_tracker *heap_tracker,
                                      struct followed_process *process, const struct event *event,
-                                     bool thread_taken)
+                                     bool thread_taken, const struct block **added)
 {
     if (G_UNLIKELY(!event->block.address))
         return 0;
@@ -93,14 +113,15 @@ ALWAYS_INLINE unsigned acquire_block(struct heap_tracker *heap_tracker,
     if (G_UNLIKELY(is_estimate && !(event_sample_level(event) && has_been_sampled(process))))
         return wanted ? STEP_ALLOCATION : 0;
     struct block *slot = live_blocks_claim(&process->blocks, event->block.address);
-    /* The address is in use again, so its block was freed unseen. */
     if (G_UNLIKELY(slot->address))
-        add_removal(heap_tracker, event, STEP_REMOVES_BLOCK, slot);
+        heap_tracker_drop_block(heap_tracker, event, CAUSE_ADDRESS_REUSED, slot);
     fill_block(slot, event, wanted && thread_taken, is_estimate);
+    *added = slot;
     unsigned flags = STEP_ALLOCATION | (is_estimate ? STEP_ADDS_ESTIMATE : 0);
     return wanted ? flags | (thread_taken ? STEP_ADDS_BLOCK : 0) : 0;
 }
 
+/* A call that is hidden counts as no call, but still changes the heap. */
 static inline unsigned shown_or_hidden(const struct heap_tracker *heap_tracker, unsigned flags,
                                        bool thread_taken)
 {
@@ -111,27 +132,22 @@ static inline unsigned shown_or_hidden(const struct heap_tracker *heap_tracker, 
                : flags & STEP_REMOVES_BLOCK;
 }
 
-static inline void take_alloc(struct heap_tracker *heap_tracker, struct followed_process *process,
-                              const struct event *event, bool thread_taken)
-{
-    unsigned flags = acquire_block(heap_tracker, process, event, thread_taken);
-    add_step(heap_tracker, event, shown_or_hidden(heap_tracker, flags, thread_taken));
-}
-
 static inline void take_free(struct heap_tracker *heap_tracker, struct followed_process *process,
                              const struct event *event, bool thread_taken)
 {
-    struct step *step = add_step(heap_tracker, event, 0);
+    struct step *step = add_step(heap_tracker, event, CAUSE_CALL, 0);
     unsigned flags = release_block(heap_tracker, process, event->block.address, &step->released);
-    step->flags = shown_or_hidden(heap_tracker, flags, thread_taken);
-    heap_tracker->step_count -= !step->flags;
+    step->flags = (uint16_t)shown_or_hidden(heap_tracker, flags, thread_taken);
+    if (step->flags)
+        heap_tracker_move_heap(heap_tracker, process, step, NULL);
+    else /* it would tell the consumers nothing, so it is taken back */
+        heap_tracker->step_count--;
 }
 
 /* A realloc of which the filter takes one block is shown as that half alone. */
 static void show_half(struct heap_tracker *heap_tracker, struct step *step)
 {
-    struct event *half = &heap_tracker->rewritten[step - heap_tracker->steps];
-    *half = *step->event;
+    struct event *half = rewrite_event(heap_tracker, step);
     half->kind = step->flags & STEP_FREE ? EVENT_FREE : EVENT_ALLOC;
     if (half->kind == EVENT_FREE) {
         half->block.address = half->block.old_address;
@@ -139,21 +155,23 @@ static void show_half(struct heap_tracker *heap_tracker, struct step *step)
         half->stack = NO_STACK;
     }
     half->block.old_address = 0;
-    step->event = half;
 }
 
-static void take_realloc(struct heap_tracker *heap_tracker, struct followed_process *process,
-                         const struct event *event, bool thread_taken)
+static void take_allocation(struct heap_tracker *heap_tracker, struct followed_process *process,
+                            const struct event *event, bool thread_taken)
 {
+    bool resizes = event->kind == EVENT_REALLOC;
     struct block released = {0};
+    const struct block *added = NULL;
     unsigned flags = 0;
-    if (event->block.old_address)
+    if (resizes && event->block.old_address)
         flags = release_block(heap_tracker, process, event->block.old_address, &released);
-    flags |= acquire_block(heap_tracker, process, event, thread_taken);
+    flags |= acquire_block(heap_tracker, process, event, thread_taken, &added);
     flags = shown_or_hidden(heap_tracker, flags, thread_taken);
-    struct step *step = add_step(heap_tracker, event, flags);
+    struct step *step = add_step(heap_tracker, event, CAUSE_CALL, flags);
     step->released = released;
-    if (!(flags & STEP_FREE) != !(flags & STEP_ALLOCATION))
+    heap_tracker_move_heap(heap_tracker, process, step, added);
+    if (resizes && !(flags & STEP_FREE) != !(flags & STEP_ALLOCATION))
         show_half(heap_tracker, step);
 }
 
@@ -161,13 +179,15 @@ static void take_realloc(struct heap_tracker *heap_tracker, struct followed_proc
 
 /* Only selected mappings are kept. Returns whether any lay in the range. */
 static bool unmap_range(struct heap_tracker *heap_tracker, struct followed_process *process,
-                        const struct event *event, uint64_t start, uint64_t end, unsigned flags)
+                        const struct event *event, uint64_t start, uint64_t end,
+                        enum step_cause cause)
 {
     bool any = false;
     for (struct mapping_piece piece; mappings_take(&process->mappings, start, end, &piece);) {
-        struct step *step = add_step(heap_tracker, event, STEP_REMOVES_MAPPING | flags);
+        struct step *step = add_step(heap_tracker, event, cause, STEP_REMOVES_MAPPING);
         step->released = piece.range;
-        step->remainders = piece.remainders;
+        step->removed = (struct amount){piece.range.size, UINT64_C(1) - piece.remainders};
+        move_level(&process->memory.mapped, &heap_tracker->memory.mapped, -piece.range.size, step);
         any = true;
     }
     return any;
@@ -178,7 +198,8 @@ static void take_mapping(struct heap_tracker *heap_tracker, struct followed_proc
 {
     uint64_t start = event->mapping.address;
     uint64_t size = MIN(event->mapping.size, UINT64_MAX - start);
-    bool removed_selected = unmap_range(heap_tracker, process, event, start, start + size, 0);
+    bool removed_selected =
+        unmap_range(heap_tracker, process, event, start, start + size, CAUSE_CALL);
     bool wanted = event->kind == EVENT_MAP
                       ? is_wanted(heap_tracker, size, event->stack)
                       : removed_selected || !heap_tracker->filter->selects_blocks;
@@ -195,10 +216,12 @@ static void take_mapping(struct heap_tracker *heap_tracker, struct followed_proc
             .selected = true,
         };
         mappings_add(&process->mappings, &mapping);
-        flags |= STEP_ADDS_MAPPING;
+        struct step *step = add_step(heap_tracker, event, CAUSE_CALL, flags | STEP_ADDS_MAPPING);
+        step->added = (struct amount){size, 1};
+        move_level(&process->memory.mapped, &heap_tracker->memory.mapped, size, step);
+    } else if (flags) {
+        add_step(heap_tracker, event, CAUSE_CALL, flags);
     }
-    if (flags)
-        add_step(heap_tracker, event, flags);
 }
 
 /* Processes. */
@@ -217,7 +240,6 @@ static void set_mode(struct heap_tracker *heap_tracker, struct followed_process 
         mode = MODE_EVENTS;
     process->mode = mode < MODE_COUNT ? (enum trace_mode)mode : MODE_PAUSED;
     process->coverage.modes |= 1U << process->mode;
-    heap_tracker->has_estimates |= has_been_sampled(process);
     if (!mode_has_every_call(process->mode))
         miss_calls(heap_tracker, process);
 }
@@ -240,7 +262,7 @@ static bool begin_process(struct heap_tracker *heap_tracker, uint32_t id)
     struct followed_process *process = process_of(heap_tracker, id);
     if (!process->taken || process->coverage.ended)
         return false;
-    const struct process *known = trace_process(heap_tracker->trace, id);
+    const struct process *known = process->known;
     process->forked = known->origin == ORIGIN_FORK || known->joined;
     process->coverage.selected = heap_tracker->in_window;
     process->coverage.samples_are_whole = true;
@@ -252,16 +274,19 @@ static bool begin_process(struct heap_tracker *heap_tracker, uint32_t id)
 }
 
 static void release_everything(struct heap_tracker *heap_tracker, struct followed_process *process,
-                               const struct event *last)
+                               const struct event *last, enum step_cause cause)
 {
-    unsigned left_over = heap_tracker->in_window ? STEP_LEFT_OVER : 0;
+    if (!heap_tracker->in_window)
+        cause = CAUSE_END_BEFORE_WINDOW;
     const struct block *blocks = process->blocks.entries;
     for (size_t i = 0; i < process->blocks.entry_count; i++)
         if (blocks[i].address)
-            add_removal(heap_tracker, last, STEP_REMOVES_BLOCK | left_over, &blocks[i]);
-    unmap_range(heap_tracker, process, last, 0, UINT64_MAX, left_over);
+            heap_tracker_drop_block(heap_tracker, last, cause, &blocks[i]);
+    unmap_range(heap_tracker, process, last, 0, UINT64_MAX, cause);
+    g_assert(!process->memory.mapped.level); /* all that was added has been removed */
     live_blocks_clear(&process->blocks);
     mappings_clear(&process->mappings);
+    g_assert(heap_tracker->running_processes > 0); /* begin_process() counted it; it ends once */
     heap_tracker->running_processes--;
 }
 
@@ -273,7 +298,7 @@ static void change_mode(struct heap_tracker *heap_tracker, struct followed_proce
     set_mode(heap_tracker, process, event->mode.mode);
     if (had_every_call && !mode_has_every_call(process->mode)) {
         heap_tracker_keep_only_samples(heap_tracker, process, event);
-        unmap_range(heap_tracker, process, event, 0, UINT64_MAX, 0);
+        unmap_range(heap_tracker, process, event, 0, UINT64_MAX, CAUSE_MODE_CHANGE);
     }
 }
 
@@ -285,11 +310,18 @@ static void take_other(struct heap_tracker *heap_tracker, struct followed_proces
         change_mode(heap_tracker, process, event);
     } else if (event->kind == EVENT_LOST) {
         count_loss(heap_tracker, process, event);
-    } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
-        release_everything(heap_tracker, process, event);
+    } else if (event_is(event, ENDS_PROCESS)) {
+        release_everything(heap_tracker, process, event, CAUSE_PROCESS_END);
         process->coverage.ended = true;
     }
-    add_step(heap_tracker, event, heap_tracker->in_window && thread_taken ? STEP_SHOWN : 0);
+    bool shown = heap_tracker->in_window && thread_taken;
+    struct step *step = add_step(heap_tracker, event, CAUSE_CALL, shown ? STEP_SHOWN : 0);
+    if (event->kind == EVENT_RSS || event_is(event, ENDS_PROCESS)) {
+        struct gauge *rss = &process->memory.rss;
+        uint64_t bytes = event->kind == EVENT_RSS ? event->rss.bytes : 0;
+        step->flags |= STEP_SETS_RSS;
+        move_level(rss, &heap_tracker->memory.rss, bytes - rss->level, step);
+    }
 }
 
 static inline bool takes_thread(struct heap_tracker *heap_tracker, const struct event *event)
@@ -309,32 +341,40 @@ void heap_tracker_take_one(struct heap_tracker *heap_tracker, const struct event
     if (G_UNLIKELY(!is_running(process)) && !begin_process(heap_tracker, event->process))
         return;
     bool thread_taken = takes_thread(heap_tracker, event);
-    if (event->kind == EVENT_ALLOC)
-        take_alloc(heap_tracker, process, event, thread_taken);
+    if (event_is(event, ALLOCATES))
+        take_allocation(heap_tracker, process, event, thread_taken);
     else if (event->kind == EVENT_FREE)
         take_free(heap_tracker, process, event, thread_taken);
-    else if (event->kind == EVENT_REALLOC)
-        take_realloc(heap_tracker, process, event, thread_taken);
-    else if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
+    else if (event_is(event, OF_MAPPING))
         take_mapping(heap_tracker, process, event, thread_taken);
-    else if (event->kind == EVENT_RECALL)
-        heap_tracker_take_recall(heap_tracker, process, event, thread_taken);
+    else if (event->kind == EVENT_LIVE_SAMPLE)
+        heap_tracker_take_live_sample(heap_tracker, process, event, thread_taken);
     else
         take_other(heap_tracker, process, event, thread_taken);
 }
 
+static void forget_peaks(struct memory_gauges *memory, uint64_t time_ns)
+{
+    gauge_forget_peak(&memory->heap, time_ns);
+    gauge_forget_peak(&memory->mapped, time_ns);
+    gauge_forget_peak(&memory->rss, time_ns);
+}
+
 void heap_tracker_open_window(struct heap_tracker *heap_tracker, uint64_t time_ns)
 {
+    g_assert(!heap_tracker->in_window && !heap_tracker->step_count);
     heap_tracker->in_window = true;
+    forget_peaks(&heap_tracker->memory, time_ns);
     for (uint32_t id = 0; id < heap_tracker->processes->len; id++) {
         struct followed_process *process = process_of(heap_tracker, id);
+        forget_peaks(&process->memory, time_ns);
         if (is_running(process)) {
             process->coverage.selected = true;
             set_mode(heap_tracker, process, process->mode);
         }
     }
     struct event opening = {.time_ns = time_ns, .kind = EVENT_KIND_COUNT};
-    add_step(heap_tracker, &opening, STEP_OPENS_WINDOW);
+    add_step(heap_tracker, &opening, CAUSE_CALL, STEP_OPENS_WINDOW);
     heap_tracker_deliver(heap_tracker);
 }
 
@@ -344,7 +384,7 @@ void heap_tracker_finish(struct heap_tracker *heap_tracker, uint64_t time_ns)
         struct followed_process *process = process_of(heap_tracker, id);
         struct event end = {.time_ns = time_ns, .process = id, .kind = EVENT_PROCESS_EXIT};
         if (is_running(process))
-            release_everything(heap_tracker, process, &end);
+            release_everything(heap_tracker, process, &end, CAUSE_STREAM_END);
         heap_tracker_deliver(heap_tracker);
     }
 }
@@ -357,6 +397,6 @@ void heap_tracker_search_for_loss(struct heap_tracker *heap_tracker, const struc
         if (event->kind == EVENT_LOST && !thread->seen_past_window)
             count_loss(heap_tracker, process_of(heap_tracker, event->process), event);
         /* Only the ring keeps a thread's calls in order; other events may come from elsewhere. */
-        thread->seen_past_window |= event->kind <= EVENT_REALLOC;
+        thread->seen_past_window |= event_is_heap_call(event);
     }
 }

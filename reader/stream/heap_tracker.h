@@ -7,10 +7,12 @@
 #include "reader/stream/stream.h"
 
 struct followed_process {
-    bool taken; /* by the filter; if not, it has no tables */
-    bool forked;
+    const struct process *known;
+    bool taken;  /* by the filter; if not, it has no tables */
+    bool forked; /* so it holds blocks that it was not seen to allocate */
     enum trace_mode mode;
     struct coverage coverage;
+    struct memory_gauges memory;
     struct live_blocks blocks;
     struct mappings mappings;
 };
@@ -29,17 +31,19 @@ struct heap_tracker {
     struct trace *trace;
     struct filter *filter;
     bool in_window;
-    bool has_estimates;
+    struct memory_gauges memory; /* the sum of the processes' */
     unsigned running_processes;
     GPtrArray *processes; /* struct followed_process, by id */
     GArray *threads;      /* struct followed_thread, by id */
     GArray *consumers;    /* struct consumer */
+    struct spans *spans;  /* NULL unless they are followed */
 
     size_t step_count;
     struct step steps[STREAM_BATCH];
     struct event rewritten[STREAM_BATCH]; /* for the step with the same index, if it needs one */
 };
 
+/* `heap_tracker` starts as zeros. */
 void heap_tracker_init(struct heap_tracker *heap_tracker, struct trace *trace,
                        struct filter *filter, bool in_window);
 void heap_tracker_clear(struct heap_tracker *heap_tracker);
@@ -60,12 +64,21 @@ void heap_tracker_search_for_loss(struct heap_tracker *heap_tracker, const struc
 void heap_tracker_take_one(struct heap_tracker *heap_tracker, const struct event *event);
 void heap_tracker_deliver(struct heap_tracker *heap_tracker);
 
+/* Completes a step whose flags and `released` are final: its amounts, levels and peaks. `added` is
+ * the block of STEP_ADDS_BLOCK. Call it before making the next step, which may deliver this one. */
+void heap_tracker_move_heap(struct heap_tracker *heap_tracker, struct followed_process *process,
+                            struct step *step, const struct block *added);
+
+/* Makes the step for a block that goes without a call to free it, if the block is selected. */
+void heap_tracker_drop_block(struct heap_tracker *heap_tracker, const struct event *event,
+                             enum step_cause cause, const struct block *block);
+
 /* heap_tracker_samples.c */
 void heap_tracker_keep_only_samples(struct heap_tracker *heap_tracker,
-                                    struct followed_process *process, const struct event *cause);
-void heap_tracker_take_recall(struct heap_tracker *heap_tracker, struct followed_process *process,
-                              const struct event *event, bool thread_taken);
-void heap_tracker_give_sample_intervals(struct heap_tracker *heap_tracker);
+                                    struct followed_process *process, const struct event *change);
+void heap_tracker_take_live_sample(struct heap_tracker *heap_tracker,
+                                   struct followed_process *process, const struct event *event,
+                                   bool thread_taken);
 
 static inline struct followed_process *process_of(const struct heap_tracker *heap_tracker,
                                                   uint32_t id)
@@ -99,22 +112,38 @@ static inline bool has_been_sampled(const struct followed_process *process)
     return process->coverage.modes & 1U << MODE_SAMPLED;
 }
 
+/* A step that changes nothing yet. */
 static inline struct step *add_step(struct heap_tracker *heap_tracker, const struct event *event,
-                                    unsigned flags)
+                                    enum step_cause cause, unsigned flags)
 {
     if (G_UNLIKELY(heap_tracker->step_count == STREAM_BATCH))
         heap_tracker_deliver(heap_tracker);
     struct step *step = &heap_tracker->steps[heap_tracker->step_count++];
     step->event = event;
-    step->flags = flags;
+    step->flags = (uint16_t)flags;
+    step->cause = cause;
+    step->added = step->removed = (struct amount){0};
     return step;
 }
 
-static inline void add_removal(struct heap_tracker *heap_tracker, const struct event *event,
-                               unsigned flags, const struct block *block)
+/* Gives the step a copy of its event, which lasts as long as it does and may be changed. */
+static inline struct event *rewrite_event(struct heap_tracker *heap_tracker, struct step *step)
 {
-    if (block->selected)
-        add_step(heap_tracker, event, flags)->released = *block;
+    struct event *copy = &heap_tracker->rewritten[step - heap_tracker->steps];
+    *copy = *step->event;
+    step->event = copy;
+    return copy;
+}
+
+/* The one place where a level moves. `change` wraps around if it is a fall. */
+static inline void move_level(struct gauge *of_process, struct gauge *of_all, uint64_t change,
+                              struct step *step)
+{
+    if (gauge_add(of_process, change, step->event->time_ns))
+        step->flags |= STEP_PEAK_OF_PROCESS;
+    if (gauge_add(of_all, change, step->event->time_ns))
+        step->flags |= STEP_PEAK_OF_ALL;
+    step->levels = (struct step_levels){of_process->level, of_all->level};
 }
 
 static inline bool is_wanted(const struct heap_tracker *heap_tracker, uint64_t size, uint32_t stack)

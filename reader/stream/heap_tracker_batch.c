@@ -44,42 +44,72 @@ ALWAYS_INLINE void prefetch_ahead(const struct heap_tracker *heap_tracker,
     }
 }
 
-/* Does what heap_tracker_take_one() would for an ordinary allocation or free, or returns false. */
-ALWAYS_INLINE bool take_fast_record(struct live_blocks *table, const struct event *event,
-                                    struct step *step)
+/* Does what heap_tracker_take_one() would for an ordinary allocation or free, but for the levels,
+ * of which it moves only `*level`. For anything else it returns false, and has changed nothing. */
+ALWAYS_INLINE bool take_ordinary_call(struct followed_process *process, const struct event *event,
+                                      struct step *step, uint64_t *level)
 {
     step->event = event;
     if (event->kind == EVENT_FREE) {
+        if (G_UNLIKELY(!live_blocks_take(&process->blocks, event->block.address, &step->released)))
+            return false;
         step->flags = STEP_SHOWN | STEP_FREE | STEP_MATCHED | STEP_REMOVES_BLOCK;
-        return live_blocks_take(table, event->block.address, &step->released);
+        step->cause = CAUSE_CALL;
+        step->added = (struct amount){0};
+        step->removed = block_amount(&step->released, process->known);
+        *level -= step->removed.bytes;
+        return true;
     }
     if (G_UNLIKELY(event->kind != EVENT_ALLOC || !event->block.address))
         return false;
-    struct block *slot = live_blocks_claim(table, event->block.address);
-    if (G_UNLIKELY(slot->address))
+    struct block *entry = live_blocks_claim(&process->blocks, event->block.address);
+    if (G_UNLIKELY(entry->address))
         return false;
-    fill_block(slot, event, true, false);
+    fill_block(entry, event, true, false);
     step->flags = STEP_SHOWN | STEP_ALLOCATION | STEP_ADDS_BLOCK;
+    step->cause = CAUSE_CALL;
+    step->added = (struct amount){entry->size, 1};
+    step->removed = (struct amount){0};
+    *level += step->added.bytes;
     return true;
 }
 
-/* The fast path, for unfiltered events that follow one of the same thread. Returns the first that
- * it did not take. */
-static const struct event *take_plain_run(struct heap_tracker *heap_tracker,
-                                          const struct event *event, struct batch batch)
+/* How high a process's heap can go without a peak, of its own or of all. */
+static inline uint64_t level_without_peak(const struct gauge *heap, const struct gauge *all)
+{
+    return MIN(heap->peak, heap->level + (all->peak - all->level));
+}
+
+/* The fast path, for unfiltered events that follow one of the same thread. The gauges are brought
+ * up to date only at a peak and at the end. Returns the first event that it did not take. */
+static const struct event *take_fast_run(struct heap_tracker *heap_tracker,
+                                         const struct event *event, struct batch batch)
 {
     uint32_t thread = event[-1].thread;
     struct followed_process *process = process_of(heap_tracker, event[-1].process);
     if (!is_running(process) || !mode_has_every_call(process->mode))
         return event;
+    struct gauge *heap = &process->memory.heap;
+    struct gauge *all = &heap_tracker->memory.heap;
+    uint64_t level = heap->level;
+    uint64_t of_others = all->level - level;
+    uint64_t ceiling = level_without_peak(heap, all);
+
     struct step *step = heap_tracker->steps + heap_tracker->step_count;
     const struct event *end =
         event + MIN(batch.end - event, heap_tracker->steps + STREAM_BATCH - step);
     for (; event < end && event->thread == thread; event++, step++) {
         prefetch_ahead(heap_tracker, event, batch);
-        if (G_UNLIKELY(!take_fast_record(&process->blocks, event, step)))
+        if (G_UNLIKELY(!take_ordinary_call(process, event, step, &level)))
             break;
+        step->levels = (struct step_levels){level, level + of_others};
+        if (G_UNLIKELY(level > ceiling)) {
+            move_level(heap, all, level - heap->level, step);
+            ceiling = level_without_peak(heap, all);
+        }
     }
+    heap->level = level;
+    all->level = level + of_others;
     heap_tracker->step_count = (size_t)(step - heap_tracker->steps);
     return event;
 }
@@ -87,15 +117,16 @@ static const struct event *take_plain_run(struct heap_tracker *heap_tracker,
 void heap_tracker_take(struct heap_tracker *heap_tracker, const struct event *events, size_t count)
 {
     const struct filter *filter = heap_tracker->filter;
-    bool plain = heap_tracker->in_window && !filter->selects_blocks && !filter->settings.threads;
+    bool unfiltered =
+        heap_tracker->in_window && !filter->selects_blocks && !filter->settings.threads;
     struct batch batch = {events + count, large_table(heap_tracker, events) != NULL};
     for (size_t i = 0; batch.prefetches && i < MIN(count, BUCKET_LEAD); i++)
         prefetch_bucket(heap_tracker, &events[i]);
     for (const struct event *event = events; event < batch.end;) {
         prefetch_ahead(heap_tracker, event, batch);
         heap_tracker_take_one(heap_tracker, event++);
-        if (plain)
-            event = take_plain_run(heap_tracker, event, batch);
+        if (unfiltered)
+            event = take_fast_run(heap_tracker, event, batch);
     }
     heap_tracker_deliver(heap_tracker);
 }

@@ -8,7 +8,7 @@
 enum {
     FIRST_BUCKETS = 128,
     MOST_BUCKETS = 1 << 30,
-    BLOCKS_PER_BUCKET = BUCKET_LANES / 2,
+    BLOCKS_PER_BUCKET = BUCKET_SLOTS / 2,
     HUGE_PAGE_SIZE = 2 << 20,
     PREFETCH_DISTANCE = 16,
     STATUS_OUT_OF_MEMORY = 2,
@@ -69,9 +69,9 @@ void live_blocks_clear(struct live_blocks *table)
     *table = (struct live_blocks){0};
 }
 
-/* Every entry is in use when this is called. */
 void live_blocks_grow(struct live_blocks *table)
 {
+    g_assert(table->first_unused == table->entry_count); /* every entry is in use */
     make_room(table, (table->bucket_mask + 1) * 2);
     for (uint32_t entry = 0; entry < table->entry_count; entry++) {
         if (entry + PREFETCH_DISTANCE < table->entry_count)

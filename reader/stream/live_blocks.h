@@ -1,7 +1,7 @@
 /* The live blocks of one process, by address, which is never 0.
  *
  * Every allocation and free comes here. Blocks lie in one dense array, and a hash index a fraction
- * of its size points into it. A bucket's lanes are searched all at once, by one byte of the hash,
+ * of its size points into it. A bucket's slots are searched all at once, by one byte of the hash,
  * so a look-up seldom takes a branch that the processor did not expect. */
 #pragma once
 
@@ -13,16 +13,16 @@
  * drops the calls that it has not inlined yet. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-enum { BUCKET_LANES = 6 };
+enum { BUCKET_SLOTS = 6 };
 
-#define LANE_ONES UINT64_C(0x010101010101)
-#define ONE_OVERFLOW (UINT64_C(1) << 8 * BUCKET_LANES)
+#define SLOT_ONES UINT64_C(0x010101010101)
+#define ONE_OVERFLOW (UINT64_C(1) << 8 * BUCKET_SLOTS)
 
 struct block_bucket {
-    /* A byte for each lane, 0 if it is empty. Above those, the number of blocks that found this
+    /* A byte for each slot, 0 if it is empty. Above those, the number of blocks that found this
      * bucket full and went on to the next. */
     uint64_t tags;
-    uint32_t entries[BUCKET_LANES];
+    uint32_t entries[BUCKET_SLOTS];
 };
 
 struct live_blocks {
@@ -38,6 +38,7 @@ void live_blocks_init(struct live_blocks *table);
 /* Frees the table. After this, it may only be cleared again. */
 void live_blocks_clear(struct live_blocks *table);
 
+/* For live_blocks_claim(). It moves the entries. */
 void live_blocks_grow(struct live_blocks *table);
 
 struct block_key {
@@ -53,17 +54,17 @@ ALWAYS_INLINE struct block_key live_blocks_key(const struct live_blocks *table, 
     return (struct block_key){(hash >> 32) & table->bucket_mask, (hash >> 24 & 0xff) | 1};
 }
 
-/* The top bit of each lane that holds `tag`. */
-ALWAYS_INLINE uint64_t lanes_with(const struct block_bucket *bucket, uint64_t tag)
+/* The top bit of each slot that holds `tag`. */
+ALWAYS_INLINE uint64_t slots_with(const struct block_bucket *bucket, uint64_t tag)
 {
-    uint64_t difference = bucket->tags ^ tag * LANE_ONES;
-    uint64_t low_bits = 0x7f * LANE_ONES;
-    return ~(((difference & low_bits) + low_bits) | difference) & 0x80 * LANE_ONES;
+    uint64_t difference = bucket->tags ^ tag * SLOT_ONES;
+    uint64_t low_bits = 0x7f * SLOT_ONES;
+    return ~(((difference & low_bits) + low_bits) | difference) & 0x80 * SLOT_ONES;
 }
 
-ALWAYS_INLINE unsigned first_lane(uint64_t lanes)
+ALWAYS_INLINE unsigned first_slot(uint64_t slots)
 {
-    return (unsigned)__builtin_ctzll(lanes) / 8;
+    return (unsigned)__builtin_ctzll(slots) / 8;
 }
 
 /* A look-up reads the bucket and then the block, so they are fetched in two stages. */
@@ -77,14 +78,14 @@ ALWAYS_INLINE void live_blocks_prefetch_block(const struct live_blocks *table, u
 {
     struct block_key key = live_blocks_key(table, address);
     const struct block_bucket *bucket = &table->buckets[key.bucket];
-    uint64_t or_last_lane = ONE_OVERFLOW >> 1;
-    unsigned lane = first_lane(lanes_with(bucket, key.tag) | or_last_lane);
-    __builtin_prefetch(&table->entries[bucket->entries[lane]], 1);
+    uint64_t or_last_slot = ONE_OVERFLOW >> 1;
+    unsigned slot = first_slot(slots_with(bucket, key.tag) | or_last_slot);
+    __builtin_prefetch(&table->entries[bucket->entries[slot]], 1);
 }
 
 struct block_position {
     size_t bucket;
-    unsigned lane;
+    unsigned slot;
 };
 
 ALWAYS_INLINE struct block *live_blocks_find(const struct live_blocks *table, uint64_t address,
@@ -93,9 +94,9 @@ ALWAYS_INLINE struct block *live_blocks_find(const struct live_blocks *table, ui
     size_t at = key.bucket;
     do {
         const struct block_bucket *bucket = &table->buckets[at];
-        for (uint64_t lanes = lanes_with(bucket, key.tag); lanes; lanes &= lanes - 1) {
-            *position = (struct block_position){at, first_lane(lanes)};
-            struct block *block = &table->entries[bucket->entries[position->lane]];
+        for (uint64_t slots = slots_with(bucket, key.tag); slots; slots &= slots - 1) {
+            *position = (struct block_position){at, first_slot(slots)};
+            struct block *block = &table->entries[bucket->entries[position->slot]];
             if (G_LIKELY(block->address == address))
                 return block;
         }
@@ -109,14 +110,14 @@ ALWAYS_INLINE struct block *live_blocks_find(const struct live_blocks *table, ui
 ALWAYS_INLINE void live_blocks_index(struct live_blocks *table, struct block_key key,
                                      uint32_t entry)
 {
-    while (G_UNLIKELY(!lanes_with(&table->buckets[key.bucket], 0))) {
+    while (G_UNLIKELY(!slots_with(&table->buckets[key.bucket], 0))) {
         table->buckets[key.bucket].tags += ONE_OVERFLOW;
         key.bucket = (key.bucket + 1) & table->bucket_mask;
     }
     struct block_bucket *bucket = &table->buckets[key.bucket];
-    unsigned lane = first_lane(lanes_with(bucket, 0));
-    bucket->tags |= key.tag << 8 * lane;
-    bucket->entries[lane] = entry;
+    unsigned slot = first_slot(slots_with(bucket, 0));
+    bucket->tags |= key.tag << 8 * slot;
+    bucket->entries[slot] = entry;
 }
 
 /* The entry that the caller must fill with the block at `address`. Its address is 0, unless a
@@ -153,7 +154,7 @@ ALWAYS_INLINE bool live_blocks_take(struct live_blocks *table, uint64_t address,
     block->stack = table->first_unused;
     table->first_unused = (uint32_t)(block - table->entries);
 
-    table->buckets[position.bucket].tags &= ~(UINT64_C(0xff) << 8 * position.lane);
+    table->buckets[position.bucket].tags &= ~(UINT64_C(0xff) << 8 * position.slot);
     for (size_t at = key.bucket; G_UNLIKELY(at != position.bucket);
          at = (at + 1) & table->bucket_mask)
         table->buckets[at].tags -= ONE_OVERFLOW;

@@ -12,6 +12,7 @@
 
 #include "reader/model/estimate.h"
 #include "reader/model/event.h"
+#include "reader/model/process.h"
 
 /* A heap block or a range of mapped memory, and the call that made it. */
 struct block {
@@ -45,8 +46,7 @@ enum step_flag {
     STEP_ADDS_MAPPING = 1 << 8,    /* the event's, which is anonymous */
     STEP_REMOVES_MAPPING = 1 << 9, /* `released`, which may be a part of what was added */
 
-    /* What is removed was still held when its process, the window or the stream ended. */
-    STEP_LEFT_OVER = 1 << 10,
+    STEP_SETS_RSS = 1 << 10,
 
     /* --from is reached, so peaks start again. It is alone in its batch, and only its
      * event's time has a meaning. */
@@ -54,40 +54,108 @@ enum step_flag {
 
     /* The event's block stands for other blocks too. */
     STEP_ADDS_ESTIMATE = 1 << 12,
+
+    /* The step's `levels` are higher than any before them in the window. */
+    STEP_PEAK_OF_PROCESS = 1 << 13,
+    STEP_PEAK_OF_ALL = 1 << 14,
+
+    STEP_CHANGES_HEAP = STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK,
+    STEP_CHANGES_MAPPED = STEP_ADDS_MAPPING | STEP_REMOVES_MAPPING,
 };
 
+/* Why memory came or went. Only with CAUSE_CALL did the step's thread do it, at the step's time. */
+enum step_cause {
+    CAUSE_CALL,           /* the event itself; also for a step that changes nothing */
+    CAUSE_ADDRESS_REUSED, /* the block was freed unseen, at some time before */
+
+    /* The program did nothing: exact blocks give way to the estimates that stand for them. All the
+     * removals come first, so the heap dips, and passes no peak that it never had. */
+    CAUSE_MODE_CHANGE,  /* an added block was there before, and `released` describes it too */
+    CAUSE_LIVE_SAMPLES, /* see EVENT_LIVE_SAMPLE */
+
+    /* It was never freed. */
+    CAUSE_END_BEFORE_WINDOW, /* of its process */
+    CAUSE_PROCESS_END,
+    CAUSE_STREAM_END, /* or the window's; the event has only a time and a process */
+};
+
+/* Bytes of the kind of memory that a step changes (heap, mapped or resident), after the change. */
+struct step_levels {
+    uint64_t process, all;
+};
+
+struct span;
+
+/* Totals by stack need no address and no kind of event: `added` is blocks of event->block.size from
+ * event->stack, and `removed` is blocks of released.size from released.stack. */
 struct step {
     const struct event *event;
-    struct block released;
-    unsigned flags; /* enum step_flag */
-    union {
-        unsigned remainders; /* with STEP_REMOVES_MAPPING: the 0 to 2 ranges that are left of it */
-        uint32_t sample_bytes; /* with an estimate: its process's */
-    };
+    uint16_t flags; /* enum step_flag */
+    uint16_t cause; /* enum step_cause */
+
+    /* Zero without their flags. A sample counts as all that it stands for, so `blocks` may be more
+     * than 1. Of mappings, removed.blocks is how many fewer there are: -1 if one was cut in two. */
+    struct amount added, removed;
+    struct step_levels levels; /* only with a flag that adds, removes or sets */
+    struct block released;     /* only with a flag that names it */
+
+    /* NULL and 0 if there is none, or without stream_follow_spans(). */
+    const struct span *span;          /* the innermost that is open where the event happened */
+    const struct span *released_span; /* the one in which the removed block was allocated */
+    uint64_t task;                    /* running where the event happened */
 };
 
-static inline uint64_t step_sample_interval(const struct step *step, unsigned level)
+/* What is removed was still held when its process, the window or the stream ended. */
+static inline bool step_is_left_over(const struct step *step)
 {
-    return (uint64_t)step->sample_bytes << (level - 1);
+    return step->cause == CAUSE_PROCESS_END || step->cause == CAUSE_STREAM_END;
 }
 
-/* What the event's block, and the released one, count as. */
-static inline struct amount step_acquired(const struct step *step)
+/* The step changes how the heap is known, and not the heap. */
+static inline bool step_is_reestimate(const struct step *step)
 {
-    const struct event *event = step->event;
-    if (__builtin_expect(!(step->flags & STEP_ADDS_ESTIMATE), 1))
-        return (struct amount){event->block.size, 1};
-    return sample_stands_for(event->block.size,
-                             step_sample_interval(step, event_sample_level(event)), event->time_ns);
+    return step->cause == CAUSE_MODE_CHANGE || step->cause == CAUSE_LIVE_SAMPLES;
 }
 
-static inline struct amount step_released(const struct step *step)
+/* The program has freed `released`, so its life is over. */
+static inline bool step_ends_life(const struct step *step)
 {
-    const struct block *block = &step->released;
-    if (__builtin_expect(!block->is_estimate, 1))
+    return step->flags & STEP_REMOVES_BLOCK &&
+           (step->cause == CAUSE_CALL || step->cause == CAUSE_ADDRESS_REUSED);
+}
+
+/* The step is its event, and not a side effect of it or a mark of the stream's own. */
+static inline bool step_is_direct(const struct step *step)
+{
+    return step->cause == CAUSE_CALL && !(step->flags & STEP_OPENS_WINDOW);
+}
+
+/* When the added block was allocated. */
+static inline uint64_t step_birth_ns(const struct step *step)
+{
+    return step->cause == CAUSE_MODE_CHANGE ? step->released.time_ns : step->event->time_ns;
+}
+
+/* The calls that were seen, with STEP_ALLOCATION and STEP_FREE: here a sample is only itself. */
+static inline struct amount step_allocations(const struct step *step)
+{
+    bool is_exact = (step->flags & (STEP_ADDS_BLOCK | STEP_ADDS_ESTIMATE)) == STEP_ADDS_BLOCK;
+    return __builtin_expect(is_exact, 1) ? step->added
+                                         : (struct amount){step->event->block.size, 1};
+}
+
+static inline uint64_t step_frees(const struct step *step)
+{
+    return step->removed.blocks > 1 && !step->released.is_estimate ? step->removed.blocks : 1;
+}
+
+/* What a block of this process counts as: the same when it comes and when it goes. */
+static inline struct amount block_amount(const struct block *block, const struct process *process)
+{
+    if (!block->is_estimate)
         return (struct amount){block->size, 1};
-    return sample_stands_for(block->size, step_sample_interval(step, block->sample_level),
-                             block->time_ns);
+    uint64_t interval = (uint64_t)process->sample_bytes << (block->sample_level - 1);
+    return sample_stands_for(block->size, interval, block->time_ns);
 }
 
 /* Takes a batch, which is never empty and lasts only until it returns. */

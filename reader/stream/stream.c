@@ -46,6 +46,15 @@ void stream_add_consumer(struct stream *stream, step_consumer *consume, void *st
     g_array_append_val(stream->heap_tracker.consumers, consumer);
 }
 
+void stream_follow_spans(struct stream *stream, const struct span_observer *observer)
+{
+    struct heap_tracker *heap_tracker = &stream->heap_tracker;
+    g_assert(!stream->started); /* or it would miss the beginnings of open spans */
+    if (!heap_tracker->spans)
+        heap_tracker->spans = spans_new(heap_tracker->trace);
+    spans_add_observer(heap_tracker->spans, observer);
+}
+
 void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
                        stream_ticker *tick, void *state)
 {
@@ -145,6 +154,8 @@ void stream_finish(struct stream *stream)
      */
     if (stream->started && !heap_tracker->in_window)
         heap_tracker_open_window(heap_tracker, stream_times(stream).to_ns);
+    if (heap_tracker->spans)
+        spans_finish(heap_tracker->spans, stream_times(stream).to_ns);
 }
 
 struct trace *stream_trace(const struct stream *stream)
@@ -159,15 +170,21 @@ const struct filter *stream_filter(const struct stream *stream)
 
 struct coverage stream_coverage(const struct stream *stream, uint32_t process)
 {
-    const GPtrArray *processes = stream->heap_tracker.processes;
-    if (process >= processes->len)
+    if (process >= stream->heap_tracker.processes->len)
         return (struct coverage){0};
-    return ((const struct followed_process *)g_ptr_array_index(processes, process))->coverage;
+    return process_of(&stream->heap_tracker, process)->coverage;
 }
 
-bool stream_has_estimates(const struct stream *stream)
+const struct memory_gauges *stream_memory(const struct stream *stream)
 {
-    return stream->heap_tracker.has_estimates;
+    return &stream->heap_tracker.memory;
+}
+
+struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t process)
+{
+    if (process >= stream->heap_tracker.processes->len)
+        return (struct memory_gauges){0};
+    return process_of(&stream->heap_tracker, process)->memory;
 }
 
 bool stream_takes_thread(const struct stream *stream, uint32_t thread)

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "reader/stream/filter.h"
+#include "reader/stream/gauge.h"
+#include "reader/stream/spans.h"
 #include "reader/stream/step.h"
 
 /* The most events that are worth reading at once: more would only leave the cache. */
@@ -18,14 +20,14 @@ struct coverage {
     bool uncounted_loss; /* of OCaml's events, which has no bearing on the heap */
     unsigned modes;      /* a bit for each enum trace_mode that it has been in */
     bool misses_calls;   /* within the window, through loss or a mode that does not record them */
-    bool samples_are_whole; /* it has every live sample: none was lost, or they were recalled */
+    bool samples_are_whole; /* it has every live sample: none was lost, or the ring listed them */
     bool misses_history;    /* the same at any time, so its heap is not known */
 };
 
 /* Whether it has never been in a mode that leaves out allocator calls, other than a pause. */
 static inline bool coverage_keeps_every_call(struct coverage coverage)
 {
-    return !(coverage.modes & (1U << MODE_SAMPLED | 1U << MODE_COUNTERS));
+    return !(coverage.modes & MODES_THAT_SKIP_CALLS);
 }
 
 struct stream;
@@ -36,6 +38,10 @@ void stream_free(struct stream *stream);
 
 /* Consumers are called in the order in which they were added. */
 void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state);
+
+/* Gives the steps their spans and tasks. The observer, which is copied, sees each batch before the
+ * consumers do; its state must last until the stream has finished. */
+void stream_follow_spans(struct stream *stream, const struct span_observer *observer);
 
 /* Calls `tick` at each multiple of `interval_ns` after the start that lies within the window and
  * after `earliest_ns`, when consumers have had exactly the events up to that time. */
@@ -49,15 +55,19 @@ void stream_feed(struct stream *stream, const struct event *events, size_t count
 /* Lets time pass without events, up to a live source's `reached_ns`, if a process runs. */
 void stream_reach(struct stream *stream, uint64_t time_ns);
 
-/* Call once, after the last event: what the remaining processes hold is left over. */
+/* Call once, after the last event: what the remaining processes hold is left over, and the spans
+ * that are still open end. */
 void stream_finish(struct stream *stream);
 
 struct trace *stream_trace(const struct stream *stream);
 const struct filter *stream_filter(const struct stream *stream);
 struct coverage stream_coverage(const struct stream *stream, uint32_t process);
 
-/* Whether any step so far may hold an estimate. */
-bool stream_has_estimates(const struct stream *stream);
+/* The selected memory now, and its peaks within the window. What has ended holds nothing. A
+ * consumer finds these as they are after its whole batch; each step has the `levels` of its own
+ * moment. */
+const struct memory_gauges *stream_memory(const struct stream *stream);
+struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t process);
 
 /* Whether the filter takes a thread that the stream has seen. */
 bool stream_takes_thread(const struct stream *stream, uint32_t thread);

@@ -16,7 +16,7 @@ static void write_heap_call(struct json *json, const struct step *step)
         json_unsigned_or_null(json, "old_size", step->flags & STEP_MATCHED, step->released.size);
     }
     if (step->flags & STEP_ADDS_ESTIMATE)
-        json_unsigned(json, "estimated_bytes", step_acquired(step).bytes);
+        json_unsigned(json, "estimated_bytes", step->added.bytes);
     if (step->flags & STEP_UNMATCHED)
         json_bool(json, "unmatched", true);
     if (step->flags & STEP_INHERITED)

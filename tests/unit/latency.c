@@ -65,7 +65,6 @@ static struct latency *measure(struct scene *scene)
     struct span_times *spans = span_times_new(stream);
     struct collector_times *collector = collector_times_new(stream);
     scene_play(scene);
-    span_times_finish(spans);
     struct latency *latency = latency_new(tally, calls, spans, collector);
     collector_times_free(collector);
     span_times_free(spans);

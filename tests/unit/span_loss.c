@@ -2,7 +2,7 @@
  * time of its true beginning. */
 #include "tests/unit/unit.h"
 
-#include "reader/analyses/spans.h"
+#include "reader/stream/stream.h"
 #include "tests/unit/scene.h"
 
 enum { THREADS = 3, TASKS = 5, DEEPEST = 4, STEPS = 100000 };
@@ -113,10 +113,9 @@ static void no_span_is_paired_with_anothers_end(void **state)
             switch_task(&world, worker);
     }
 
-    struct spans *spans = spans_new(scene_stream(world.scene),
-                                    &(struct span_observer){.end = check_span, .state = &world});
+    stream_follow_spans(scene_stream(world.scene),
+                        &(struct span_observer){.end = check_span, .state = &world});
     scene_play(world.scene);
-    spans_free(spans);
     assert_true(world.cut > 0 && world.whole > world.cut);
 }
 

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "reader/analyses/spans.h"
 #include "reader/analyses/tasks.h"
+#include "reader/stream/stream.h"
 #include "tests/unit/scene.h"
 
 static struct event *add_named(struct scene *scene, enum event_kind kind, const char *name)
@@ -53,12 +53,10 @@ static void log_span(void *state, struct span *span)
 static void assert_spans(struct scene *scene, const char *expected)
 {
     struct log log = {scene->trace, g_string_new(NULL)};
-    struct spans *spans =
-        spans_new(scene_stream(scene), &(struct span_observer){.end = log_span, .state = &log});
+    stream_follow_spans(scene_stream(scene),
+                        &(struct span_observer){.end = log_span, .state = &log});
     scene_play(scene);
-    spans_finish(spans);
     assert_string_equal(log.text->str, expected);
-    spans_free(spans);
     g_string_free(log.text, true);
 }
 

@@ -31,7 +31,7 @@ static void live_blocks_agree_with_an_array(G_GNUC_UNUSED void **state)
 
 static void a_run_of_blocks_can_wrap_around_the_table(G_GNUC_UNUSED void **state)
 {
-    enum { BLOCKS = 3 * BUCKET_LANES };
+    enum { BLOCKS = 3 * BUCKET_SLOTS };
     struct live_blocks table;
     live_blocks_init(&table);
     uint64_t addresses[BLOCKS];

@@ -46,8 +46,7 @@ static void take_step(struct process_sites *sites, const struct step *step)
         if (!entry->totals)
             entry->totals = site_totals_new_unconnected(sites->trace);
         site_totals_count_blocks(entry->totals, step, 1);
-    } else if ((event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) &&
-               !(step->flags & STEP_LEFT_OVER)) {
+    } else if (event_is(event, ENDS_PROCESS) && step_is_direct(step)) {
         retire(sites, entry);
     }
 }

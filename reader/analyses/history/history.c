@@ -98,7 +98,6 @@ static inline void change_heap(struct history *history, struct activity *stack,
     update_cell(history, cell);
     amount_add(&cell->change, change);
     amount_add(&cell->since_peak, change);
-    history->heap_bytes += change.bytes;
 }
 
 static unsigned decade_of(uint64_t ns)
@@ -112,31 +111,33 @@ static unsigned decade_of(uint64_t ns)
 static void count_removal(struct history *history, const struct step *step, uint32_t slice)
 {
     const struct block *block = &step->released;
-    struct amount amount = amount_removed_by(step);
+    struct amount amount = step->removed;
     struct activity *activity = site_table_get(&history->stacks, block->stack);
     change_heap(history, activity, (struct amount){-amount.bytes, -amount.blocks});
-    if (step->flags & STEP_LEFT_OVER || block->time_ns < history->slicing.origin_ns)
+    if (step_is_left_over(step) || block->time_ns < history->slicing.origin_ns)
         return;
     uint32_t birth = (uint32_t)MIN(slice_at(history->slicing, block->time_ns), slice);
     amount_subtract(&activity_at(activity, birth)->alive, amount);
-    history->blocks[birth].lifetimes[decade_of(step->event->time_ns - block->time_ns)] +=
-        amount.blocks;
+    if (step_ends_life(step))
+        history->blocks[birth].lifetimes[decade_of(step->event->time_ns - block->time_ns)] +=
+            amount.blocks;
 }
 
 static void count_addition(struct history *history, const struct step *step, uint32_t slice)
 {
     const struct event *event = step->event;
-    struct amount amount = amount_added_by(step);
+    struct amount amount = step->added;
     struct activity *activity = site_table_get(&history->stacks, event->stack);
     change_heap(history, activity, amount);
     if (history->heap_bytes > history->peaks[history->present].bytes)
         set_peak(history, event->time_ns);
-    struct activity_cell *cell = activity_at(activity, slice);
-    if (event->time_ns >= history->slicing.origin_ns)
-        amount_add(&cell->alive, amount);
+    if (step_birth_ns(step) >= history->slicing.origin_ns) {
+        uint32_t birth = (uint32_t)MIN(slice_at(history->slicing, step_birth_ns(step)), slice);
+        amount_add(&activity_at(activity, birth)->alive, amount);
+    }
     if (!(step->flags & STEP_SHOWN))
         return;
-    amount_add(&cell->allocated, amount);
+    amount_add(&activity_at(activity, slice)->allocated, amount);
     history->blocks[slice].sizes[size_class_of(event->block.size)] += amount.blocks;
 
     if (event->thread >= history->threads->len)
@@ -151,6 +152,8 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     slicing_find_origin(&history->slicing, history->stream);
     for (const struct step *step = steps; step < steps + count; step++) {
         uint32_t slice = reach(history, step->event->time_ns);
+        if (step->flags & STEP_CHANGES_HEAP)
+            history->heap_bytes = step->levels.all;
         if (step->flags & STEP_REMOVES_BLOCK)
             count_removal(history, step, slice);
         if (step->flags & STEP_ADDS_BLOCK)

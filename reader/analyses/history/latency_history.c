@@ -28,7 +28,7 @@ static void take_call(struct latency_history *history, const struct step *step)
 static void take_steps(void *state, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++)
-        if (step->flags & STEP_SHOWN && step->event->kind <= EVENT_REALLOC &&
+        if (step->flags & STEP_SHOWN && event_is_heap_call(step->event) &&
             step->event->flags & EVENT_TIMED)
             take_call(state, step);
 }
@@ -63,8 +63,7 @@ struct latency_history *latency_history_new(struct stream *stream,
     history->spans = g_ptr_array_new_with_free_func((GDestroyNotify)duration_history_free);
     for (size_t slice = 0; slice < MOST_SLICES; slice++)
         history->slowest[slice] = g_array_new(false, false, sizeof(struct slow_call));
-    history->pairing =
-        spans_new(stream, &(struct span_observer){.end = take_span, .state = history});
+    stream_follow_spans(stream, &(struct span_observer){.end = take_span, .state = history});
     history->collector = collector;
     history->pauses = duration_history_new(stream);
     collector_times_observe(collector, add_stretch, history->pauses);
@@ -74,7 +73,6 @@ struct latency_history *latency_history_new(struct stream *stream,
 
 void latency_history_free(struct latency_history *history)
 {
-    spans_free(history->pairing);
     for (size_t call = 0; call < CALL_COUNT; call++)
         duration_history_free(history->calls[call]);
     g_ptr_array_unref(history->spans);
@@ -82,11 +80,6 @@ void latency_history_free(struct latency_history *history)
         g_array_unref(history->slowest[slice]);
     duration_history_free(history->pauses);
     g_free(history);
-}
-
-void latency_history_finish(struct latency_history *history)
-{
-    spans_finish(history->pairing);
 }
 
 void latency_history_catch_up(struct latency_history *history)

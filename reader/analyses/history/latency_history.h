@@ -15,7 +15,6 @@ struct latency_history {
     GPtrArray *spans;             /* struct duration_history, by name */
     GArray *slowest[MOST_SLICES]; /* struct slow_call, slowest first */
 
-    struct spans *pairing;
     struct collector_times *collector;
     struct duration_history *pauses; /* use latency_history_pauses() */
 };
@@ -25,9 +24,6 @@ struct latency_history {
 struct latency_history *latency_history_new(struct stream *stream,
                                             struct collector_times *collector);
 void latency_history_free(struct latency_history *history);
-
-/* Call after stream_finish(), so that the spans that are still open count as cut. */
-void latency_history_finish(struct latency_history *history);
 
 /* Call before reading `slowest`. */
 void latency_history_catch_up(struct latency_history *history);

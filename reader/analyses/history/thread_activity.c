@@ -66,32 +66,18 @@ static void follow_step(struct thread_activity *threads, const struct step *step
     struct thread_life *life = life_of(threads, event->thread);
     if (!life->begin_ns)
         life->begin_ns = event->time_ns;
-    switch (event->kind) {
-    case EVENT_THREAD_EXIT:
+    if (event->kind == EVENT_THREAD_EXIT)
         life->end_ns = event->time_ns;
-        G_GNUC_FALLTHROUGH;
-    case EVENT_THREAD_START:
-    case EVENT_PROCESS_START:
-    case EVENT_FORK:
-    case EVENT_EXEC:
-    case EVENT_PROCESS_EXIT:
-    case EVENT_MODE:
-    case EVENT_LOST:
+    if (event_is(event, MARKS_THREAD))
         keep_mark(threads, threads->lifecycle, step);
-        break;
-    case EVENT_INSTANT:
-    case EVENT_CUSTOM:
+    else if (event->kind == EVENT_INSTANT || event->kind == EVENT_CUSTOM)
         keep_mark(threads, threads->instants, step);
-        break;
-    default:
-        break;
-    }
 }
 
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++)
-        if (!(step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER)) && step->event->thread != NO_ID)
+        if (step_is_direct(step) && step->event->thread != NO_ID)
             follow_step(state, step);
 }
 
@@ -102,20 +88,13 @@ struct thread_activity *thread_activity_new(struct stream *stream)
     threads->spans = g_array_new(false, false, sizeof(struct thread_span));
     threads->lifecycle = g_array_new(false, false, sizeof(struct thread_mark));
     threads->instants = g_array_new(false, false, sizeof(struct thread_mark));
-    threads->pairing =
-        spans_new(stream, &(struct span_observer){.end = keep_span, .state = threads});
+    stream_follow_spans(stream, &(struct span_observer){.end = keep_span, .state = threads});
     stream_add_consumer(stream, follow_steps, threads);
     return threads;
 }
 
-void thread_activity_finish(struct thread_activity *threads)
-{
-    spans_finish(threads->pairing);
-}
-
 void thread_activity_free(struct thread_activity *threads)
 {
-    spans_free(threads->pairing);
     g_array_unref(threads->lives);
     g_array_unref(threads->spans);
     g_array_unref(threads->lifecycle);

@@ -2,7 +2,7 @@
  * longest spans, and the latest events of other kinds. */
 #pragma once
 
-#include "reader/analyses/spans.h"
+#include "reader/stream/stream.h"
 
 struct thread_life {
     uint64_t begin_ns; /* 0 for a thread that has had no event */
@@ -24,7 +24,6 @@ struct thread_mark {
 };
 
 struct thread_activity {
-    struct spans *pairing;
     GArray *lives;                /* struct thread_life, by thread */
     GArray *spans;                /* struct thread_span, in no order */
     GArray *lifecycle, *instants; /* struct thread_mark, oldest first */
@@ -35,6 +34,3 @@ struct thread_activity {
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct thread_activity *thread_activity_new(struct stream *stream);
 void thread_activity_free(struct thread_activity *threads);
-
-/* Call after stream_finish(): it ends the spans that are still open. */
-void thread_activity_finish(struct thread_activity *threads);

@@ -59,10 +59,10 @@ static struct thread_record *see_thread(struct call_times *times, const struct e
 static void take_step(struct call_times *times, const struct step *step)
 {
     const struct event *event = step->event;
-    if (step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER))
+    if (!step_is_direct(step))
         return;
     struct thread_record *thread = see_thread(times, event);
-    if (!(step->flags & STEP_SHOWN) || event->kind > EVENT_REALLOC)
+    if (!(step->flags & STEP_SHOWN) || !event_is_heap_call(event))
         return;
     if (!(event->flags & EVENT_TIMED)) {
         times->untimed++;

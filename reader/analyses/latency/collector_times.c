@@ -25,7 +25,6 @@ struct domain_record {
 
 struct collector_times {
     const struct trace *trace;
-    struct spans *spans;
     GPtrArray *by_thread; /* struct domain_record, or NULL */
     GByteArray *roles;    /* enum role, by name */
     struct histogram pauses;
@@ -150,8 +149,7 @@ static void take_counter(struct collector_figures *totals, enum role role, uint6
     totals->has_major |= role == ROLE_MAJOR;
 }
 
-static void take_step(void *state, const struct step *step, G_GNUC_UNUSED struct span *span,
-                      G_GNUC_UNUSED uint64_t task)
+static void take_step(void *state, const struct step *step)
 {
     struct collector_times *times = state;
     const struct event *event = step->event;
@@ -189,14 +187,14 @@ struct collector_times *collector_times_new(struct stream *stream)
     times->trace = stream_trace(stream);
     times->by_thread = g_ptr_array_new_with_free_func(free_record);
     times->roles = g_byte_array_new();
-    times->spans = spans_new(
-        stream, &(struct span_observer){.end = take_span, .step = take_step, .state = times});
+    stream_follow_spans(
+        stream, &(struct span_observer){
+                    .end = take_span, .step = take_step, .needs_only_spans = true, .state = times});
     return times;
 }
 
 void collector_times_free(struct collector_times *times)
 {
-    spans_free(times->spans);
     histogram_clear(&times->pauses);
     g_byte_array_unref(times->roles);
     g_ptr_array_unref(times->by_thread);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "reader/analyses/latency/histogram.h"
-#include "reader/analyses/spans.h"
+#include "reader/stream/stream.h"
 
 struct domain_time {
     const struct thread *thread;

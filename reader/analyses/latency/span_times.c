@@ -9,7 +9,6 @@ struct name_record {
 
 struct span_times {
     const struct trace *trace;
-    struct spans *spans;
     GPtrArray *by_name; /* struct name_record, or NULL */
 };
 
@@ -55,20 +54,14 @@ struct span_times *span_times_new(struct stream *stream)
     struct span_times *times = g_new(struct span_times, 1);
     times->trace = stream_trace(stream);
     times->by_name = g_ptr_array_new_with_free_func(free_record);
-    times->spans = spans_new(stream, &(struct span_observer){.end = take_span, .state = times});
+    stream_follow_spans(stream, &(struct span_observer){.end = take_span, .state = times});
     return times;
 }
 
 void span_times_free(struct span_times *times)
 {
-    spans_free(times->spans);
     g_ptr_array_unref(times->by_name);
     g_free(times);
-}
-
-void span_times_finish(struct span_times *times)
-{
-    spans_finish(times->spans);
 }
 
 static int compare_spans(const void *left, const void *right)

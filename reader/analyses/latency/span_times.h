@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reader/analyses/latency/histogram.h"
-#include "reader/analyses/spans.h"
+#include "reader/stream/stream.h"
 
 enum { SPAN_CUT_COUNT = SPAN_STILL_OPEN + 1 };
 
@@ -17,9 +17,6 @@ struct span_time {
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct span_times *span_times_new(struct stream *stream);
 void span_times_free(struct span_times *times);
-
-/* Call after stream_finish(), so that the spans that are still open count as cut. */
-void span_times_finish(struct span_times *times);
 
 /* A new array of struct span_time, most time first. */
 GArray *span_times_list(const struct span_times *times);

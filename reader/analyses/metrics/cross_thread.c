@@ -28,7 +28,9 @@ static void count_handover(struct handovers *self, const struct step *step)
         pair = g_memdup2(&key, sizeof key);
         g_hash_table_add(self->pairs, pair);
     }
-    struct amount amount = amount_removed_by(step);
+    /* `removed` is zero if only the freeing thread is selected. */
+    struct amount amount = block_amount(
+        &step->released, trace_process(stream_trace(self->stream), step->event->process));
     amount_add(&pair->amount, amount);
     amount_add(site_table_get(&self->sites, step->released.stack), amount);
     dated_sites_add_at(self->dates, step->released.stack, amount, step->event->time_ns);
@@ -40,7 +42,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     struct handovers *self = state;
     bool in_window = steps->event->time_ns >= stream_window_start(self->stream);
     for (const struct step *step = steps; in_window && step < steps + count; step++)
-        if (step->flags & (STEP_MATCHED | STEP_REMOVES_BLOCK) && !(step->flags & STEP_LEFT_OVER) &&
+        if (step->flags & (STEP_MATCHED | STEP_REMOVES_BLOCK) && step->cause == CAUSE_CALL &&
             step->released.thread != step->event->thread)
             count_handover(self, step);
 }

@@ -75,28 +75,22 @@ static void reach(struct growth *self, uint64_t time_ns)
         close_epoch(self);
 }
 
-/* The stream removes blocks before it adds the estimates that replace them, which is no dip. */
-static bool may_come_back_as_sample(const struct step *removal)
-{
-    return removal->event->kind == EVENT_MODE || removal->event->kind == EVENT_RECALL;
-}
-
 static inline void follow_step(struct growth *self, const struct step *step)
 {
     if (step->flags & STEP_ADDS_BLOCK) {
         struct level *site = site_table_get(&self->sites, step->event->stack);
-        amount_add(&site->held, amount_added_by(step));
-        amount_add(&self->whole.held, amount_added_by(step));
+        amount_add(&site->held, step->added);
+        amount_add(&self->whole.held, step->added);
         self->busy[self->closed] = true;
         site->calls_gained += (step->flags & STEP_ALLOCATION) != 0;
-        site->has_recalled_blocks |= step->event->kind == EVENT_RECALL;
+        site->has_recalled_blocks |= step_is_reestimate(step);
     }
     /* After the addition, so that a realloc makes no dip. */
     if (step->flags & STEP_REMOVES_BLOCK) {
         struct level *site = site_table_get(&self->sites, step->released.stack);
-        amount_subtract(&site->held, amount_removed_by(step));
-        amount_subtract(&self->whole.held, amount_removed_by(step));
-        if (!may_come_back_as_sample(step)) {
+        amount_subtract(&site->held, step->removed);
+        amount_subtract(&self->whole.held, step->removed);
+        if (!step_is_reestimate(step)) { /* which is no dip */
             site->floor = lower(site->floor, site->held);
             self->whole.floor = lower(self->whole.floor, self->whole.held);
         }

@@ -41,12 +41,11 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     uint64_t from_ns = stream_window_start(self->stream);
     for (const struct step *step = steps; step < steps + count; step++) {
         const struct block *block = &step->released;
-        if ((step->flags & (STEP_REMOVES_BLOCK | STEP_LEFT_OVER)) != STEP_REMOVES_BLOCK ||
-            block->time_ns < from_ns)
+        if (!step_ends_life(step) || block->time_ns < from_ns)
             continue;
         uint64_t *site = site_table_get(&self->sites, block->stack);
         uint64_t ns = step->event->time_ns - block->time_ns;
-        site[class_of(ns)] += amount_removed_by(step).blocks;
+        site[class_of(ns)] += step->removed.blocks;
         site[LONGEST] = MAX(site[LONGEST], ns);
     }
 }

@@ -9,8 +9,7 @@ static void date_mappings(void *dates, const struct step *steps, size_t count)
     enum { MAPS = STEP_ADDS_MAPPING | STEP_SHOWN };
     for (const struct step *step = steps; step < steps + count; step++)
         if ((step->flags & MAPS) == MAPS)
-            dated_sites_add_at(dates, step->event->stack,
-                               (struct amount){step->event->mapping.size, 1}, step->event->time_ns);
+            dated_sites_add_at(dates, step->event->stack, step->added, step->event->time_ns);
 }
 
 static void *start(struct analysis *analysis)
@@ -35,7 +34,7 @@ static void collect(void *totals, struct analysis *analysis, struct profile *pro
                     (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site.stack, SITE_AT_PEAK).bytes,
                                              site_totals_of(totals, site.stack, SITE_LIVE).bytes});
     }
-    profile->facts[0] = analysis->tally->memory.mapped.peak;
+    profile->facts[0] = stream_memory(analysis->stream)->mapped.peak;
     profile_set_headline(profile,
                          "Apart from its allocator, the program mapped %s; at most %s at once.",
                          format_amount(profile->metric, profile->main.total).text,

@@ -6,7 +6,7 @@ static void collect_peak(G_GNUC_UNUSED void *state, struct analysis *analysis,
 {
     bool now = analysis->settings.at_present;
     struct stream_times times = stream_times(analysis->stream);
-    uint64_t peak_ns = MAX(analysis->tally->memory.heap.peak_time_ns, times.from_ns);
+    uint64_t peak_ns = MAX(stream_memory(analysis->stream)->heap.peak_time_ns, times.from_ns);
     uint64_t time_ns = now ? times.to_ns : peak_ns;
     profile_take_sites(profile, site_totals_list(analysis->totals, now ? SITE_HELD : SITE_AT_PEAK));
     profile->facts[0] = time_ns;

@@ -92,10 +92,9 @@ static void add_survivor(void *blocks, const struct block *block)
 
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
-    enum { LEFT_OVER_BLOCK = STEP_REMOVES_BLOCK | STEP_LEFT_OVER };
     struct pinning *self = state;
     for (const struct step *step = steps; step < steps + count; step++) {
-        if ((step->flags & LEFT_OVER_BLOCK) != LEFT_OVER_BLOCK)
+        if (!(step->flags & STEP_REMOVES_BLOCK) || !step_is_left_over(step))
             continue;
         if (step->event->process != self->ending)
             share_out_pages(&self->ended, self->dates, self->left_over);

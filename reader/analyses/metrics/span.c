@@ -1,7 +1,5 @@
 /* What each kind of span allocates, and what of that it leaves behind. */
 #include "reader/analyses/analysis.h"
-#include "reader/analyses/site_table.h"
-#include "reader/analyses/spans.h"
 #include "reader/base/units.h"
 
 /* All the spans of one name. But for `own_bytes`, it includes the spans within them. */
@@ -11,58 +9,26 @@ struct kind {
     struct amount allocated;
 };
 
-/* One span, kept while it is open or a block from within it is live. A span within another of its
- * name shares the scope around it, so that recursion counts nothing twice. */
+/* A span's `data`. A span within another of its name shares the scope around it, so that recursion
+ * counts nothing twice. */
 struct scope {
     struct scope *outer;
-    grefcount holders;
-    uint64_t span_id;
     uint32_t name;
     uint64_t bytes, live_bytes;
 };
 
-struct site_in_spans {
-    struct amount allocated;
-    uint64_t live_bytes;
-};
-
 struct span_memory {
-    struct spans *spans;
+    const struct stream *stream;
     GArray *kinds;             /* struct kind, by name */
-    GPtrArray *blocks;         /* by process, a table of struct scope by address */
-    struct site_table sites;   /* struct site_in_spans */
+    struct site_totals *sites; /* of the blocks from within spans */
     struct dated_sites *dates; /* or NULL */
 };
-
-static void release_scope(void *data)
-{
-    /* Each holds the one around it. */
-    for (struct scope *scope = data; scope && g_ref_count_dec(&scope->holders);) {
-        struct scope *outer = scope->outer;
-        g_free(scope);
-        scope = outer;
-    }
-}
-
-static struct scope *hold_scope(struct scope *scope)
-{
-    if (scope)
-        g_ref_count_inc(&scope->holders);
-    return scope;
-}
 
 static struct kind *kind_named(struct span_memory *self, uint32_t name)
 {
     if (name >= self->kinds->len)
         g_array_set_size(self->kinds, name + 1);
     return &g_array_index(self->kinds, struct kind, name);
-}
-
-static GHashTable *blocks_of(struct span_memory *self, uint32_t process)
-{
-    while (self->blocks->len <= process)
-        g_ptr_array_add(self->blocks, g_hash_table_new_full(NULL, NULL, NULL, release_scope));
-    return g_ptr_array_index(self->blocks, process);
 }
 
 static bool is_within(const struct scope *scope, uint32_t name)
@@ -77,44 +43,34 @@ static void begin_span(void *state, struct span *span)
     struct kind *kind = kind_named(state, span->name);
     kind->name = span->name;
     kind->spans += span->shown;
-    struct scope *outer = hold_scope(span->parent ? span->parent->data : NULL);
-    span->data = outer;
+    struct scope *outer = span->data = span->parent ? span->parent->data : NULL;
     if (is_within(outer, span->name))
         return;
-    struct scope *scope = span->data = g_new(struct scope, 1);
-    *scope = (struct scope){.outer = outer, .span_id = span->id, .name = span->name};
-    g_ref_count_init(&scope->holders);
+    span->data = g_memdup2(&(struct scope){.outer = outer, .name = span->name}, sizeof *outer);
+    span->free_data = g_free;
 }
 
 static void end_span(void *state, struct span *span)
 {
     const struct scope *scope = span->data;
-    if (scope && scope->span_id == span->id && span->cut == SPAN_WHOLE)
+    bool owns_scope = span->free_data != NULL;
+    if (owns_scope && span->cut == SPAN_WHOLE)
         kind_named(state, span->name)->outlived_bytes += scope->live_bytes;
-    release_scope(span->data);
 }
 
 static void remove_block(struct span_memory *self, const struct step *step)
 {
-    GHashTable *blocks = blocks_of(self, step->event->process);
-    void *address = GSIZE_TO_POINTER(step->released.address);
-    struct scope *innermost = g_hash_table_lookup(blocks, address);
-    if (!innermost)
-        return;
-    uint64_t bytes = step->flags & STEP_LEFT_OVER ? 0 : amount_removed_by(step).bytes;
-    for (struct scope *scope = innermost; scope; scope = scope->outer) {
-        scope->live_bytes -= bytes;
-        kind_named(self, scope->name)->live_bytes -= bytes;
+    for (struct scope *scope = step->released_span->data; scope; scope = scope->outer) {
+        scope->live_bytes -= step->removed.bytes;
+        kind_named(self, scope->name)->live_bytes -= step->removed.bytes;
     }
-    ((struct site_in_spans *)site_table_get(&self->sites, step->released.stack))->live_bytes -=
-        bytes;
-    g_hash_table_remove(blocks, address);
 }
 
-static void add_block(struct span_memory *self, const struct step *step, const struct span *span)
+static void add_block(struct span_memory *self, const struct step *step)
 {
+    const struct span *span = step->span;
     const struct event *event = step->event;
-    struct amount amount = amount_added_by(step);
+    struct amount amount = step->added;
     for (struct scope *scope = span->data; scope; scope = scope->outer) {
         struct kind *kind = kind_named(self, scope->name);
         scope->bytes += amount.bytes;
@@ -124,48 +80,49 @@ static void add_block(struct span_memory *self, const struct step *step, const s
         kind->largest_bytes = MAX(kind->largest_bytes, scope->bytes);
     }
     kind_named(self, span->name)->own_bytes += amount.bytes;
-    struct site_in_spans *site = site_table_get(&self->sites, event->stack);
-    amount_add(&site->allocated, amount);
-    site->live_bytes += amount.bytes;
     dated_sites_add_at(self->dates, event->stack, amount, event->time_ns);
-    g_hash_table_insert(blocks_of(self, event->process), GSIZE_TO_POINTER(event->block.address),
-                        hold_scope(span->data));
 }
 
-static void take_step(void *state, const struct step *step, struct span *span,
-                      G_GNUC_UNUSED uint64_t task)
+/* The blocks are those allocated within a span and within the window. */
+static void take_step(void *state, const struct step *step)
 {
-    enum { ALLOCATES = STEP_ADDS_BLOCK | STEP_SHOWN };
     struct span_memory *self = state;
-    if (step->flags & STEP_REMOVES_BLOCK)
+    struct step counted = *step;
+    if (!step->released_span || step->released.time_ns < stream_window_start(self->stream) ||
+        step_is_left_over(step))
+        counted.flags &= (uint16_t)~STEP_REMOVES_BLOCK;
+    if (!step->span || !(step->flags & STEP_SHOWN))
+        counted.flags &= (uint16_t)~STEP_ADDS_BLOCK;
+    if (counted.flags & STEP_REMOVES_BLOCK)
         remove_block(self, step);
-    if ((step->flags & ALLOCATES) == ALLOCATES && span)
-        add_block(self, step, span);
+    if (counted.flags & STEP_ADDS_BLOCK)
+        add_block(self, step);
+    site_totals_count_blocks(self->sites, &counted, 1);
 }
 
 static void *start(struct analysis *analysis)
 {
-    struct span_memory *self = g_new0(struct span_memory, 1);
-    self->spans = spans_new(analysis->stream, &(struct span_observer){.begin = begin_span,
-                                                                      .end = end_span,
-                                                                      .step = take_step,
-                                                                      .state = self,
-                                                                      .needs_only_spans = true});
-    self->kinds = g_array_new(false, true, sizeof(struct kind));
-    self->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    self->dates = analysis_start_dates(analysis, &span_metric);
-    site_table_init(&self->sites, sizeof(struct site_in_spans));
+    struct span_memory *self = g_new(struct span_memory, 1);
+    *self = (struct span_memory){
+        .stream = analysis->stream,
+        .kinds = g_array_new(false, true, sizeof(struct kind)),
+        .sites = site_totals_new_unconnected(analysis->trace),
+        .dates = analysis_start_dates(analysis, &span_metric),
+    };
+    stream_follow_spans(analysis->stream, &(struct span_observer){.begin = begin_span,
+                                                                  .end = end_span,
+                                                                  .step = take_step,
+                                                                  .state = self,
+                                                                  .needs_only_spans = true,
+                                                                  .needs_released_span = true});
     return self;
 }
 
 static void stop(void *state)
 {
     struct span_memory *self = state;
-    spans_finish(self->spans);
-    spans_free(self->spans);
-    g_ptr_array_unref(self->blocks);
     g_array_unref(self->kinds);
-    site_table_clear(&self->sites);
+    site_totals_free(self->sites);
     g_free(self);
 }
 
@@ -195,28 +152,19 @@ static void add_rows(const struct span_memory *self, const struct trace *trace,
     }
 }
 
-static uint64_t bytes_outside(const struct analysis *analysis, uint64_t inside_bytes)
-{
-    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_ALLOCATED);
-    uint64_t bytes = 0;
-    for (unsigned i = 0; i < sites->len; i++)
-        bytes += g_array_index(sites, struct site, i).amount.bytes;
-    return bytes - MIN(inside_bytes, bytes);
-}
-
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     const struct span_memory *self = state;
-    uint64_t live_bytes = 0;
-    for (unsigned i = 0; i < site_table_count(&self->sites); i++) {
-        const struct site_in_spans *site = site_table_at(&self->sites, i);
-        profile_add(profile, site_table_stack_at(&self->sites, i), site->allocated,
-                    &site->live_bytes);
-        live_bytes += site->live_bytes;
+    for (unsigned i = 0; i < site_totals_count(self->sites); i++) {
+        struct site site = site_totals_at(self->sites, i, SITE_ALLOCATED);
+        struct amount live = site_totals_at(self->sites, i, SITE_LIVE).amount;
+        profile_add(profile, site.stack, site.amount, &live.bytes);
     }
+    uint64_t live_bytes = site_totals_sum(self->sites, SITE_LIVE).bytes;
     add_rows(self, analysis->trace, profile);
     profile->facts[0] = live_bytes;
-    profile->facts[1] = bytes_outside(analysis, profile->main.total.bytes);
+    profile->facts[1] =
+        site_totals_sum(analysis->totals, SITE_ALLOCATED).bytes - profile->main.total.bytes;
     if (!profile->cells->len)
         profile_set_headline(profile,
                              "This trace has no spans. A program marks them with "

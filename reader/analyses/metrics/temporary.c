@@ -20,7 +20,7 @@ static bool hides_allocation(const struct temporaries *self, const struct event 
 static void count_temporary(struct temporaries *self, const struct step *step)
 {
     const struct block *block = &step->released;
-    struct amount amount = amount_removed_by(step);
+    struct amount amount = step->removed;
     amount_add(site_table_get(&self->sites, block->stack), amount);
     if (self->dates)
         dated_sites_add(self->dates, block->stack, amount, block->time_ns, step->event->time_ns);
@@ -39,7 +39,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
             newest[block->thread] == block->address)
             count_temporary(self, step);
         /* A block from before the window does not count, as its allocation does not. */
-        if (event->kind == EVENT_ALLOC || event->kind == EVENT_REALLOC)
+        if (event_is(event, ALLOCATES))
             newest[event->thread] = step->flags & STEP_SHOWN ? event->block.address : 0;
         else if (event->kind == EVENT_FREE && G_UNLIKELY(hides_allocation(self, event)))
             newest[event->thread] = 0;
@@ -71,10 +71,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     for (unsigned i = 0; i < site_table_count(sites); i++)
         profile_add(profile, site_table_stack_at(sites, i),
                     *(struct amount *)site_table_at(sites, i), NULL);
-    g_autoptr(GArray) allocated = site_totals_list(analysis->totals, SITE_ALLOCATED);
-    uint64_t all = 0;
-    for (unsigned i = 0; i < allocated->len; i++)
-        all += g_array_index(allocated, struct site, i).amount.blocks;
+    uint64_t all = site_totals_sum(analysis->totals, SITE_ALLOCATED).blocks;
     uint64_t temporary = profile->main.total.blocks;
     profile->facts[0] = all;
     profile_set_headline(

@@ -72,7 +72,7 @@ static void add_heap_call(struct ctf_record *record, const struct step *step)
     if (step->flags & STEP_MATCHED)
         add_number(record, event->kind == EVENT_FREE ? "size" : "old_size", step->released.size);
     if (step->flags & STEP_ADDS_ESTIMATE)
-        add_number(record, "estimated_bytes", step_acquired(step).bytes);
+        add_number(record, "estimated_bytes", step->added.bytes);
     if (step->flags & (STEP_UNMATCHED | STEP_INHERITED))
         add_number(record, step->flags & STEP_UNMATCHED ? "unmatched" : "inherited", true);
 }
@@ -203,7 +203,7 @@ void ctf_record_fill(struct ctf_record *record, const struct trace *trace, const
     record->shape.count = 0;
     g_string_truncate(record->bytes, 0);
 
-    if (event->kind <= EVENT_REALLOC)
+    if (event_is_heap_call(event))
         add_heap_call(record, step);
     else if (event_is_own(event))
         add_user_event(record, trace, event);

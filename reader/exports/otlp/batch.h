@@ -1,9 +1,9 @@
 /* An export request in the making: spans or metrics, under the resource of their process. */
 #pragma once
 
-#include "reader/analyses/spans.h"
 #include "reader/analyses/stats.h"
 #include "reader/exports/otlp/settings.h"
+#include "reader/stream/stream.h"
 
 struct otlp_batch {
     enum otlp_signal signal;

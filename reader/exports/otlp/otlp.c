@@ -189,9 +189,8 @@ static void report_metrics(struct otlp *otlp, const struct export_job *job)
 static void read_source(struct otlp *otlp, struct export_job *job)
 {
     struct channel *traces = &otlp->channels[OTLP_TRACES];
-    struct spans *spans =
-        spans_new(job->stream,
-                  &(struct span_observer){.begin = begin_span, .end = end_span, .state = traces});
+    stream_follow_spans(job->stream, &(struct span_observer){
+                                         .begin = begin_span, .end = end_span, .state = traces});
     uint64_t metrics_due_ns = 0;
     int64_t spans_due_us = 0;
     while (export_advance(job)) {
@@ -204,8 +203,6 @@ static void read_source(struct otlp *otlp, struct export_job *job)
             warn_of_first_drop(&otlp->channels[OTLP_METRICS]);
         }
     }
-    spans_finish(spans);
-    spans_free(spans);
     report_metrics(otlp, job);
 }
 

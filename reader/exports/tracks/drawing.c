@@ -250,20 +250,19 @@ static void draw_event(const struct drawing *drawing, const struct step *step)
     }
 }
 
-static void take_step(void *state, const struct step *step, struct span *span G_GNUC_UNUSED,
-                      uint64_t task G_GNUC_UNUSED)
+static void take_step(void *state, const struct step *step)
 {
     struct drawing *drawing = state;
     const struct event *event = step->event;
     if (step->flags & STEP_OPENS_WINDOW)
         open_window(drawing, event->time_ns);
     memory_tracks_take(drawing->memory, step);
-    if (event->kind <= EVENT_UNMAP) {
+    if (event_is(event, HEAP_CALL | OF_MAPPING)) {
         if (step->flags & STEP_SHOWN)
             draw_call(drawing, step);
         return;
     }
-    if (step->flags & (STEP_OPENS_WINDOW | STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING))
+    if (!step_is_direct(step))
         return;
     task_tracks_take(drawing->tasks, step);
     if (event->kind == EVENT_COUNTER)
@@ -314,17 +313,15 @@ void draw_timeline(struct export_job *job, struct canvas *canvas)
     };
     struct span_observer observer = {
         .begin = begin_span, .end = end_span, .step = take_step, .state = &drawing};
-    struct spans *spans = spans_new(job->stream, &observer);
+    stream_follow_spans(job->stream, &observer);
     export_read(job);
 
     uint64_t end_ns = stream_times(job->stream).to_ns;
-    spans_finish(spans);
     task_tracks_finish(drawing.tasks, end_ns);
     memory_tracks_finish(drawing.memory, end_ns);
     draw_totals(canvas, job->tally);
     canvas_name_tracks(canvas);
 
-    spans_free(spans);
     g_hash_table_unref(drawing.counters);
     task_tracks_free(drawing.tasks);
     memory_tracks_free(drawing.memory);

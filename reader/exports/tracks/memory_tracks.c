@@ -1,7 +1,5 @@
 #include "reader/exports/tracks/memory_tracks.h"
 
-#include "reader/analyses/amount.h"
-
 enum { SHORTEST_STRETCH_NS = 100 * 1000, STRETCHES_PER_AGE = 1000 };
 
 enum level_kind { LEVEL_HEAP, LEVEL_MAPPED, LEVEL_RSS, LEVEL_COUNT };
@@ -193,41 +191,11 @@ static void leave_tracks(struct memory_tracks *tracks, struct process_memory *me
         memory->rates[kind].track = NULL;
 }
 
-static void take_block(struct memory_tracks *tracks, struct process_memory *memory,
-                       const struct step *step)
+static void set_level(struct memory_tracks *tracks, struct process_memory *memory,
+                      enum level_kind kind, const struct step *step)
 {
-    struct amount added =
-        step->flags & STEP_ADDS_BLOCK ? amount_added_by(step) : (struct amount){0};
-    if (step->flags & STEP_REMOVES_BLOCK)
-        memory->levels[LEVEL_HEAP].value -= amount_removed_by(step).bytes;
-    memory->levels[LEVEL_HEAP].value += added.bytes;
-    note_level(tracks, memory, LEVEL_HEAP, step->event->time_ns);
-    if (step->flags & STEP_ALLOCATION) {
-        memory->rates[RATE_CALLS].sum += added.blocks;
-        memory->rates[RATE_BYTES].sum += added.bytes;
-    }
-}
-
-static void take_mapping(struct memory_tracks *tracks, struct process_memory *memory,
-                         const struct step *step)
-{
-    if (step->flags & STEP_REMOVES_MAPPING)
-        memory->levels[LEVEL_MAPPED].value -= step->released.size;
-    if (step->flags & STEP_ADDS_MAPPING)
-        memory->levels[LEVEL_MAPPED].value += step->event->mapping.size;
-    note_level(tracks, memory, LEVEL_MAPPED, step->event->time_ns);
-}
-
-static void take_other(struct memory_tracks *tracks, struct process_memory *memory,
-                       const struct event *event)
-{
-    if (event->kind == EVENT_RSS) {
-        memory->levels[LEVEL_RSS].value = event->rss.bytes;
-        note_level(tracks, memory, LEVEL_RSS, event->time_ns);
-    } else if (event->kind == EVENT_EXEC || event->kind == EVENT_PROCESS_EXIT) {
-        memory->ended = true;
-        leave_tracks(tracks, memory, event->time_ns);
-    }
+    memory->levels[kind].value = step->levels.process;
+    note_level(tracks, memory, kind, step->event->time_ns);
 }
 
 static void check_caveat(struct memory_tracks *tracks, struct process_memory *memory,
@@ -264,20 +232,28 @@ static struct process_memory *memory_of(struct memory_tracks *tracks, uint32_t p
 void memory_tracks_take(struct memory_tracks *tracks, const struct step *step)
 {
     const struct event *event = step->event;
-    if (G_UNLIKELY(step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER))) {
+    if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW || step_is_left_over(step))) {
         if (step->flags & STEP_OPENS_WINDOW)
             open_window(tracks, event->time_ns);
         return;
     }
     struct process_memory *memory = memory_of(tracks, event->process);
-    if (event->kind == EVENT_LOST || event->kind == EVENT_MODE || event->kind == EVENT_RECALL)
+    if (event->kind == EVENT_LOST || event->kind == EVENT_MODE || event->kind == EVENT_LIVE_SAMPLE)
         check_caveat(tracks, memory, event);
-    if (step->flags & (STEP_ADDS_BLOCK | STEP_REMOVES_BLOCK))
-        take_block(tracks, memory, step);
-    else if (step->flags & (STEP_ADDS_MAPPING | STEP_REMOVES_MAPPING))
-        take_mapping(tracks, memory, step);
-    else
-        take_other(tracks, memory, event);
+    if (step->flags & STEP_CHANGES_HEAP) {
+        set_level(tracks, memory, LEVEL_HEAP, step);
+    } else if (step->flags & STEP_CHANGES_MAPPED) {
+        set_level(tracks, memory, LEVEL_MAPPED, step);
+    } else if (event_is(event, ENDS_PROCESS)) {
+        memory->ended = true;
+        leave_tracks(tracks, memory, event->time_ns);
+    } else if (step->flags & STEP_SETS_RSS) {
+        set_level(tracks, memory, LEVEL_RSS, step);
+    }
+    if (step->flags & STEP_ALLOCATION) {
+        memory->rates[RATE_CALLS].sum += step->added.blocks;
+        memory->rates[RATE_BYTES].sum += step->added.bytes;
+    }
 }
 
 void memory_tracks_finish(struct memory_tracks *tracks, uint64_t time_ns)

@@ -2,8 +2,8 @@
  * slices on the threads that ran it, and an arrow leads from each signal to its next turn. */
 #pragma once
 
-#include "reader/analyses/spans.h"
 #include "reader/exports/tracks/canvas.h"
+#include "reader/stream/stream.h"
 
 struct task_tracks;
 

@@ -102,7 +102,6 @@ void watch_look(struct watch *watch, bool is_behind)
 void watch_finish(struct watch *watch)
 {
     stream_finish(watch->analysis->stream);
-    span_times_finish(watch->spans);
     watch->finished = true;
     watch_look(watch, false);
 }

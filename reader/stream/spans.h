@@ -2,11 +2,17 @@
  *
  * Spans nest within a task, and follow it from thread to thread. Outside any task, they nest within
  * their thread. Wherever events may be missing, the spans that could be affected are ended as cut,
- * so that none is ever paired with another's end. Its memory grows with the open spans only. */
+ * so that none is ever paired with another's end. Its memory grows with the open spans, and on
+ * request with the live blocks from within spans.
+ *
+ * It needs no stream, so that the cursor library links no filter, and so no symbol lookup. */
 #pragma once
 
 #include "reader/model/payload.h"
-#include "reader/stream/stream.h"
+#include "reader/stream/step.h"
+
+/* A bit for each enum trace_mode, other than a pause, that leaves out allocator calls. */
+enum { MODES_THAT_SKIP_CALLS = 1U << MODE_SAMPLED | 1U << MODE_COUNTERS };
 
 /* Unless it is SPAN_WHOLE, the span's duration is not known. */
 enum span_cut {
@@ -31,7 +37,9 @@ struct span {
     struct payload *begin_payload; /* or NULL */
     bool has_context;
     struct span_context context;
-    void *data; /* for the observer; starts as NULL */
+    void *data;               /* for at most one of the observers; starts as NULL */
+    GDestroyNotify free_data; /* or NULL */
+    grefcount holders;        /* its being open, the spans within it, and their blocks */
 
     /* Allocations that pass the filters, those of the spans within it included. */
     uint64_t allocations, bytes_allocated;
@@ -44,32 +52,32 @@ struct span {
     bool counts_every_call;            /* false if sampled, only counted, or in an OCaml domain */
 };
 
-/* Any of these may be NULL. A span lasts until `end` returns. */
+/* Any of these may be NULL. A span lasts while it is open, and while a step refers to it or to one
+ * within it. Its payloads last only until `end` returns. */
 struct span_observer {
     /* Not called for a span with SPAN_NO_BEGINNING. */
     void (*begin)(void *state, struct span *span);
     /* Called once for every span, inner ones first. */
     void (*end)(void *state, struct span *span);
-    /* Called for every step, after the above. `span` is the innermost one that is then open where
-     * the event happened, or NULL, and `task` is the one that is running there, or 0. */
-    void (*step)(void *state, const struct step *step, struct span *span, uint64_t task);
+    /* Called for every step, after the above: for a consumer that needs both in their order. */
+    void (*step)(void *state, const struct step *step);
     void *state;
-    bool needs_only_spans; /* so `step` is not called until the trace has events of its own */
+    bool needs_only_spans;    /* so `step` is not called until the trace has user events */
+    bool needs_released_span; /* of steps, which costs a table of blocks */
 };
 
-struct spans;
+/* With a stream, use stream_follow_spans() instead of these. */
+struct spans *spans_new(const struct trace *trace);
+void spans_add_observer(struct spans *spans, const struct span_observer *observer);
 
-/* Adds itself to the consumers of the stream, which must outlast it. */
-struct spans *spans_new(struct stream *stream, const struct span_observer *observer);
+/* Gives the steps their spans and tasks, which last until the next call. */
+void spans_take(struct spans *spans, struct step *steps, size_t count);
+
+/* Ends the spans that are still open. */
+void spans_finish(struct spans *spans, uint64_t time_ns);
+
+/* It calls no observer, so they may be gone. */
 void spans_free(struct spans *spans);
-
-/* Call after stream_finish(): it ends the spans that are still open. */
-void spans_finish(struct spans *spans);
-
-/* The same without a stream, for a caller that makes the steps itself. `state` is the spans. */
-struct spans *spans_new_unattached(const struct trace *trace, const struct span_observer *observer);
-void spans_take(void *state, const struct step *steps, size_t count);
-void spans_finish_at(struct spans *spans, uint64_t time_ns);
 
 /* The time from beginning to end by the program's own clock. False if that was not read at both. */
 bool span_own_duration(const struct span *span, uint64_t *ns);

@@ -1,4 +1,15 @@
-#include "reader/analyses/spans_state.h"
+#include "reader/stream/spans.h"
+
+struct spans {
+    const struct trace *trace;
+    GArray *observers; /* struct span_observer */
+    bool follows_blocks;
+    bool shows_every_step; /* to an observer, even in a trace without user events */
+    GPtrArray *processes;  /* struct process_spans or NULL, by id */
+    GPtrArray *threads;    /* struct thread_spans or NULL, by id */
+    GPtrArray *retired;    /* struct span: held only until the present steps have been consumed */
+    uint64_t count;
+};
 
 /* A task or a thread: something within which spans nest. */
 struct nest {
@@ -16,6 +27,7 @@ struct thread_spans {
 struct process_spans {
     GHashTable *tasks;    /* struct nest by task, for those that are running or have open spans */
     GPtrArray *threads;   /* struct thread_spans */
+    GHashTable *blocks;   /* struct span by address: the one in which a live block was allocated */
     enum trace_mode mode; /* MODE_COUNT until an event has given one */
     unsigned modes;       /* a bit for each one that it has been in */
 };
@@ -25,6 +37,31 @@ struct ending {
     enum span_cut cut;
     uint64_t time_ns;
 };
+
+static struct span *hold(const struct span *span)
+{
+    struct span *held = (struct span *)span;
+    if (held)
+        g_ref_count_inc(&held->holders);
+    return held;
+}
+
+/* Each holds its parent. This is a loop, since a damaged trace can nest without end. */
+static void let_go(void *held)
+{
+    for (struct span *span = held; span && g_ref_count_dec(&span->holders);) {
+        struct span *parent = (struct span *)span->parent;
+        if (span->free_data)
+            span->free_data(span->data);
+        g_free(span);
+        span = parent;
+    }
+}
+
+static const struct span_observer *observer_at(const struct spans *spans, unsigned index)
+{
+    return &g_array_index(spans->observers, struct span_observer, index);
+}
 
 static void **slot_for(GPtrArray *table, uint32_t id)
 {
@@ -41,6 +78,7 @@ static struct process_spans *process_of(struct spans *spans, uint32_t id)
         process->mode = MODE_COUNT;
         process->modes = 1U << trace_process(spans->trace, id)->start_mode;
         process->tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+        process->blocks = g_hash_table_new_full(NULL, NULL, NULL, let_go);
         process->threads = g_ptr_array_new_with_free_func(g_free);
     }
     return *slot;
@@ -70,11 +108,12 @@ static struct span *push(struct spans *spans, struct nest *nest, const struct st
         .thread = event->thread,
         .end_thread = event->thread,
         .task = nest->task,
-        .parent = nest->innermost,
+        .parent = hold(nest->innermost),
         .depth = nest->innermost ? nest->innermost->depth + 1 : 0,
         .begin_ns = event->time_ns,
         .shown = step->flags & STEP_SHOWN,
     };
+    g_ref_count_init(&span->holders);
     nest->innermost = span;
     return span;
 }
@@ -82,21 +121,22 @@ static struct span *push(struct spans *spans, struct nest *nest, const struct st
 static void pop(struct spans *spans, struct nest *nest, struct ending ending)
 {
     struct span *span = nest->innermost;
-    struct coverage coverage = {.modes = process_of(spans, span->process)->modes};
     span->cut = ending.cut;
     span->end_ns = MAX(ending.time_ns, span->begin_ns);
     span->counts_every_call = !thread_is_domain(trace_thread(spans->trace, span->thread)) &&
-                              coverage_keeps_every_call(coverage);
-    if (spans->observer.end)
-        spans->observer.end(spans->observer.state, span);
+                              !(process_of(spans, span->process)->modes & MODES_THAT_SKIP_CALLS);
+    for (unsigned i = 0; i < spans->observers->len; i++)
+        if (observer_at(spans, i)->end)
+            observer_at(spans, i)->end(observer_at(spans, i)->state, span);
 
     nest->innermost = (struct span *)span->parent;
     if (nest->innermost) {
         nest->innermost->allocations += span->allocations;
         nest->innermost->bytes_allocated += span->bytes_allocated;
     }
-    g_free(span->begin_payload);
-    g_free(span);
+    g_clear_pointer(&span->begin_payload, g_free);
+    span->end_payload = NULL;
+    g_ptr_array_add(spans->retired, span);
 }
 
 static void empty(struct spans *spans, struct nest *nest, struct ending ending)
@@ -109,8 +149,9 @@ static void begin_span(struct spans *spans, struct nest *nest, const struct step
 {
     struct span *span = push(spans, nest, step);
     span->begin_payload = payload_copy(step->event->payload);
-    if (spans->observer.begin)
-        spans->observer.begin(spans->observer.state, span);
+    for (unsigned i = 0; i < spans->observers->len; i++)
+        if (observer_at(spans, i)->begin)
+            observer_at(spans, i)->begin(observer_at(spans, i)->state, span);
     /* It was overtaken by a pause, which may have dropped its end. */
     if (process_of(spans, span->process)->mode == MODE_PAUSED)
         pop(spans, nest, (struct ending){SPAN_CUT_BY_PAUSE, span->begin_ns});
@@ -272,41 +313,61 @@ static void take_event(struct spans *spans, struct thread_spans *thread, const s
         break;
     case EVENT_EXEC:
     case EVENT_PROCESS_EXIT:
-        if (!(step->flags & (STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING)))
-            empty_process(spans, process_of(spans, event->process),
-                          (struct ending){SPAN_NO_END, event->time_ns});
+        empty_process(spans, process_of(spans, event->process),
+                      (struct ending){SPAN_NO_END, event->time_ns});
         break;
     default:
         break;
     }
 }
 
-static void take_step(struct spans *spans, const struct step *step)
+static void follow_blocks(struct spans *spans, struct step *step)
 {
-    const struct event *event = step->event;
+    GHashTable *blocks = process_of(spans, step->event->process)->blocks;
+    void *span;
+    if (step->flags & STEP_REMOVES_BLOCK &&
+        g_hash_table_steal_extended(blocks, GSIZE_TO_POINTER(step->released.address), NULL,
+                                    &span)) {
+        step->released_span = span;
+        g_ptr_array_add(spans->retired, span);
+    }
+    if (step->flags & STEP_ADDS_BLOCK && step->span)
+        g_hash_table_insert(blocks, GSIZE_TO_POINTER(step->event->block.address), hold(step->span));
+}
+
+static void place_step(struct spans *spans, struct step *step)
+{
     const struct nest *nest = &(const struct nest){0};
-    /* These steps belong to no thread. */
-    if (!(step->flags & (STEP_OPENS_WINDOW | STEP_LEFT_OVER))) {
-        struct thread_spans *thread = thread_of(spans, event);
-        if (event->kind > EVENT_REALLOC)
+    if (step_is_direct(step)) {
+        struct thread_spans *thread = thread_of(spans, step->event);
+        if (!event_is_heap_call(step->event))
             take_event(spans, thread, step);
         nest = thread->current;
     }
     if (step->flags & STEP_ALLOCATION && nest->innermost) {
-        nest->innermost->allocations++;
-        nest->innermost->bytes_allocated += event->block.size;
+        nest->innermost->allocations += step_allocations(step).blocks;
+        nest->innermost->bytes_allocated += step_allocations(step).bytes;
     }
-    if (spans->observer.step)
-        spans->observer.step(spans->observer.state, step, nest->innermost, nest->task);
+    step->span = nest->innermost;
+    step->task = nest->task;
+    step->released_span = NULL;
+    if (spans->follows_blocks && step->flags & STEP_CHANGES_HEAP)
+        follow_blocks(spans, step);
 }
 
-void spans_take(void *state, const struct step *steps, size_t count)
+void spans_take(struct spans *spans, struct step *steps, size_t count)
 {
-    struct spans *spans = state;
-    bool needs_every_step = spans->observer.step && !spans->observer.needs_only_spans;
-    if (needs_every_step || spans->trace->has_user_events)
-        for (size_t i = 0; i < count; i++)
-            take_step(spans, &steps[i]);
+    bool has_spans = spans->trace->has_user_events;
+    g_ptr_array_set_size(spans->retired, 0);
+    for (struct step *step = steps; step < steps + count; step++) {
+        /* A change of mode bears on the spans that come later. */
+        if (has_spans || step->event->kind == EVENT_MODE)
+            place_step(spans, step);
+        for (unsigned i = 0; (has_spans || spans->shows_every_step) && i < spans->observers->len;
+             i++)
+            if (observer_at(spans, i)->step)
+                observer_at(spans, i)->step(observer_at(spans, i)->state, step);
+    }
 }
 
 static void free_process(void *data)
@@ -314,24 +375,33 @@ static void free_process(void *data)
     struct process_spans *process = data;
     if (!process)
         return;
+    g_hash_table_unref(process->blocks);
     g_hash_table_unref(process->tasks);
     g_ptr_array_unref(process->threads);
     g_free(process);
 }
 
-struct spans *spans_new_unattached(const struct trace *trace, const struct span_observer *observer)
+struct spans *spans_new(const struct trace *trace)
 {
     struct spans *spans = g_new(struct spans, 1);
     *spans = (struct spans){
         .trace = trace,
-        .observer = *observer,
+        .observers = g_array_new(false, false, sizeof(struct span_observer)),
+        .retired = g_ptr_array_new_with_free_func(let_go),
         .processes = g_ptr_array_new_with_free_func(free_process),
         .threads = g_ptr_array_new(),
     };
     return spans;
 }
 
-void spans_finish_at(struct spans *spans, uint64_t time_ns)
+void spans_add_observer(struct spans *spans, const struct span_observer *observer)
+{
+    g_array_append_vals(spans->observers, observer, 1);
+    spans->follows_blocks |= observer->needs_released_span;
+    spans->shows_every_step |= observer->step && !observer->needs_only_spans;
+}
+
+void spans_finish(struct spans *spans, uint64_t time_ns)
 {
     struct ending ending = {SPAN_STILL_OPEN, time_ns};
     for (uint32_t id = 0; id < spans->processes->len; id++)
@@ -340,8 +410,10 @@ void spans_finish_at(struct spans *spans, uint64_t time_ns)
 
 void spans_free(struct spans *spans)
 {
-    spans->observer = (struct span_observer){0};
-    spans_finish_at(spans, 0);
+    g_array_set_size(spans->observers, 0);
+    spans_finish(spans, 0);
+    g_array_unref(spans->observers);
+    g_ptr_array_unref(spans->retired);
     g_ptr_array_unref(spans->threads);
     g_ptr_array_unref(spans->processes);
     g_free(spans);

@@ -9,7 +9,13 @@ struct gauge {
     uint64_t peak_time_ns; /* when the peak was first reached; 0 if the level never rose */
 };
 
-/* True if this makes a new peak. */
+/* The memory of a process, or of all selected ones together. */
+struct memory_gauges {
+    struct gauge heap, mapped, rss;
+};
+
+/* True if this makes a new peak. The sum wraps, so `amount` may be a difference that is negative.
+ */
 static inline bool gauge_add(struct gauge *gauge, uint64_t amount, uint64_t time_ns)
 {
     gauge->level += amount;
