@@ -16,7 +16,7 @@ import service
 import stackless
 import startup
 import threads
-from harness import Bench, BenchError, progress
+from harness import Bench, BenchError, progress, tracer_in
 from programs import all_workloads
 
 
@@ -47,6 +47,12 @@ def parse_options() -> argparse.Namespace:
     default_build = Path(__file__).resolve().parents[2] / "build"
     parser.add_argument("--build", type=Path, default=default_build, help="the build folder")
     parser.add_argument("--rounds", type=int, default=5, help="take the best of this many (5)")
+    parser.add_argument(
+        "--beside",
+        type=Path,
+        metavar="FOLDER",
+        help="for overhead and reading, also measure this other build folder or installed prefix",
+    )
     for kind in ("benchmarks", "workloads", "variants"):
         parser.add_argument(f"--{kind}", metavar="A,B", help=f"only these {kind}")
     options = parser.parse_args()
@@ -68,6 +74,7 @@ def run_chosen(options: argparse.Namespace) -> None:
     workloads = {workload.name: workload for workload in all_workloads(build)}
     chosen = [workloads[name] for name in choose("workload", options.workloads, workloads)]
     bench = Bench(build, chosen, None, options.rounds)
+    bench.beside = tracer_in(options.beside.resolve()) if options.beside else None
     benchmarks = [BENCHMARKS[name] for name in choose("benchmark", options.benchmarks, BENCHMARKS)]
     variants = [name for benchmark in benchmarks for name in benchmark.variant_names(bench)]
     bench.variants = choose("variant", options.variants, variants)

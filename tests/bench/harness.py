@@ -24,11 +24,36 @@ class BenchError(Exception):
 
 
 @dataclass
+class Tracer:
+    """A build of libtrace. Only its own reader is sure to read what its library writes."""
+
+    library: str
+    reader: str
+
+    def stats(self, source: Path) -> dict[str, Any]:
+        with scratch_folder() as folder:
+            output = measure([self.reader, "stats", "--json", str(source)], folder).output
+        totals: dict[str, Any] = json.loads(output)
+        return totals
+
+
+def tracer_in(folder: Path) -> Tracer:
+    """`folder` is a build folder or an installed prefix."""
+    for reader in folder / "tracereader", folder / "bin/tracereader":
+        if reader.is_file():
+            with scratch_folder() as scratch:
+                library = measure([str(reader), "--libpath"], scratch).output
+            return Tracer(os.fsdecode(library).rstrip("\n"), str(reader))
+    raise BenchError(f"there is no tracereader in {folder}, nor in its bin/")
+
+
+@dataclass
 class Bench:
     build: Path
     workloads: list[Workload]
     variants: list[str] | None  # None for all
     rounds: int
+    beside: Tracer | None = None  # another build, to compare with
 
     @property
     def library(self) -> str:
@@ -37,6 +62,10 @@ class Bench:
     @property
     def reader(self) -> str:
         return str(self.build / "tracereader")
+
+    @property
+    def tracer(self) -> Tracer:
+        return Tracer(self.library, self.reader)
 
     @property
     def servers(self) -> Path:
@@ -50,10 +79,7 @@ class Bench:
         return self.variants is None or variant in self.variants
 
     def stats(self, source: Path) -> dict[str, Any]:
-        with scratch_folder() as folder:
-            output = measure([self.reader, "stats", "--json", str(source)], folder).output
-        totals: dict[str, Any] = json.loads(output)
-        return totals
+        return self.tracer.stats(source)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from harness import (
     Bench,
     BenchError,
     Measurement,
+    Tracer,
     measure,
     print_table,
     progress,
@@ -19,6 +20,7 @@ from programs import Workload
 
 RINGS, RECORDING = "rings", "run.trace"
 BASELINE, PEER = "untraced", "heaptrack"
+BESIDE = " beside"  # ends the names of the other build's variants
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Variant:
     name: str
     prefix: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
+    tracer: Tracer | None = None
     trace: str | None = None  # what it leaves for tracereader
     recording: str | None = None  # a pattern for the file that a user would keep
 
@@ -50,22 +53,29 @@ class Results:
 Table = dict[str, dict[str, Results]]  # by workload, then by variant
 
 
+def variants_of(tracer: Tracer, suffix: str = "") -> list[Variant]:
+    record = [tracer.reader, "record", "-o", RECORDING, "--"]
+    return [
+        Variant(f"preload{suffix}", [], {"LD_PRELOAD": tracer.library}, tracer, RINGS),
+        Variant(f"record{suffix}", record, {}, tracer, RECORDING, RECORDING),
+    ]
+
+
 def variants(bench: Bench) -> list[Variant]:
-    record = [bench.reader, "record", "-o", RECORDING, "--"]
     return [
         Variant(BASELINE),
-        Variant("preload", env={"LD_PRELOAD": bench.library}, trace=RINGS),
-        Variant("record", record, trace=RECORDING, recording=RECORDING),
+        *variants_of(bench.tracer),
+        *(variants_of(bench.beside, BESIDE) if bench.beside else []),
         Variant(PEER, ["heaptrack", "-o", "heaptrack"], recording="heaptrack.*"),
     ]
 
 
 def variant_names(bench: Bench) -> list[str]:
-    return [variant.name for variant in variants(bench)]
+    return [variant.name for variant in variants(bench) if not variant.name.endswith(BESIDE)]
 
 
-def inspect_trace(bench: Bench, trace: Path, results: Results) -> None:
-    totals = bench.stats(trace)
+def inspect_trace(tracer: Tracer, trace: Path, results: Results) -> None:
+    totals = tracer.stats(trace)
     if not totals["allocations"]:
         raise BenchError(f"no allocation was traced in {trace}")
     results.lost_events += totals["lost_events"]
@@ -73,7 +83,7 @@ def inspect_trace(bench: Bench, trace: Path, results: Results) -> None:
     results.events = totals["events"]
 
 
-def run_once(bench: Bench, workload: Workload, variant: Variant, row: dict[str, Results]) -> None:
+def run_once(workload: Workload, variant: Variant, row: dict[str, Results]) -> None:
     with scratch_folder() as folder:
         env = workload.env | variant.env | {"LIBTRACE_DIR": str(folder / RINGS)}
         run = measure(variant.prefix + workload.command, folder, env)
@@ -81,21 +91,21 @@ def run_once(bench: Bench, workload: Workload, variant: Variant, row: dict[str, 
         # heaptrack prints lines of its own around the program's.
         if row[BASELINE].runs[0].output not in run.output:
             raise BenchError(f"{workload.name} printed something else under {variant.name}")
-        if variant.trace:
-            inspect_trace(bench, folder / variant.trace, row[variant.name])
+        if variant.tracer and variant.trace:
+            inspect_trace(variant.tracer, folder / variant.trace, row[variant.name])
         if variant.recording:
             files = folder.glob(variant.recording)
             row[variant.name].recording_bytes = sum(file.stat().st_size for file in files)
 
 
-def share_of_peer(row: dict[str, Results], variant: str) -> float | None:
+def share_of_peer(row: dict[str, Results], variant: str, peer: str) -> float | None:
     """None where noise hides an added time."""
-    added, peer_added = (row[name].seconds - row[BASELINE].seconds for name in (variant, PEER))
+    added, peer_added = (row[name].seconds - row[BASELINE].seconds for name in (variant, peer))
     return added / peer_added if added > 0 and peer_added > 0 else None
 
 
-def column_of_shares(table: Table, variant: str) -> list[str]:
-    shares = [share_of_peer(row, variant) for row in table.values()]
+def column_of_shares(table: Table, variant: str, peer: str = PEER) -> list[str]:
+    shares = [share_of_peer(row, variant, peer) for row in table.values()]
     known = [share for share in shares if share]
     mean = geometric_mean(known) if len(known) == len(shares) else None
     return [f"{share:.3f}" if share else "noise" for share in [*shares, mean]]
@@ -108,10 +118,16 @@ def print_times(bench: Bench, table: Table, chosen: list[Variant]) -> None:
         columns.append([variant.name, *times, ""])
     if bench.wants(PEER):
         columns += [
-            [f"{v.name}/{PEER}", *column_of_shares(table, v.name)] for v in chosen if v.trace
+            [f"{v.name}/{PEER}", *column_of_shares(table, v.name)]
+            for v in chosen
+            if v.trace and not v.name.endswith(BESIDE)
         ]
+    for other in (v.name for v in chosen if v.name.endswith(BESIDE)):
+        ours = other.removesuffix(BESIDE)
+        columns.append([f"{ours}/beside", *column_of_shares(table, ours, other)])
     rows = list(zip(*columns, strict=True))
     title = f"Wall seconds, best of {bench.rounds}, and added time over {PEER}'s"
+    title += " and the other build's" if bench.beside else ""
     print_table(title, rows if any(rows[-1][1:]) else rows[:-1])
 
 
@@ -125,8 +141,9 @@ def added_rss(row: dict[str, Results]) -> str:
 def print_costs(table: Table) -> None:
     rows = [["workload", "events lost", "incomplete runs", "shim's RSS, MiB"]]
     for name, row in table.items():
-        lost = sum(results.lost_events for results in row.values())
-        incomplete = sum(results.incomplete for results in row.values())
+        ours = [results for variant, results in row.items() if not variant.endswith(BESIDE)]
+        lost = sum(results.lost_events for results in ours)
+        incomplete = sum(results.incomplete for results in ours)
         rows.append([name, str(lost), str(incomplete), added_rss(row)])
     print_table("Other costs, over all rounds", rows)
 
@@ -148,7 +165,9 @@ def print_sizes(table: Table) -> None:
 
 
 def run(bench: Bench) -> None:
-    chosen = [v for v in variants(bench) if v.name == BASELINE or bench.wants(v.name)]
+    chosen = [
+        v for v in variants(bench) if v.name == BASELINE or bench.wants(v.name.removesuffix(BESIDE))
+    ]
     require(*(w.command[0] for w in bench.workloads), *(v.prefix[0] for v in chosen if v.prefix))
     table: Table = {workload.name: defaultdict(Results) for workload in bench.workloads}
     # Interleaved, so that a slow spell of the machine falls on all variants alike.
@@ -156,7 +175,7 @@ def run(bench: Bench) -> None:
         for workload in bench.workloads:
             for variant in chosen:
                 progress(f"round {number} of {bench.rounds}: {workload.name}, {variant.name}")
-                run_once(bench, workload, variant, table[workload.name])
+                run_once(workload, variant, table[workload.name])
     print_times(bench, table, chosen)
     if any(variant.trace for variant in chosen):
         print_costs(table)

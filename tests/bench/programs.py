@@ -21,6 +21,7 @@ def all_workloads(build: Path) -> list[Workload]:
         Workload("churn2", [churn, "2", "4000000", "24"]),
         Workload("sqlite", ["sqlite3", ":memory:", f".read '{INPUTS}/sqlite.sql'"]),
         Workload("python", [sys.executable, f"{INPUTS}/python.py"], {"PYTHONMALLOC": "malloc"}),
+        Workload("perl", ["perl", f"{INPUTS}/hashes.pl"]),
         Workload("jq", ["jq", "-n", "-f", f"{INPUTS}/filter.jq"]),
         Workload("clang", ["clang++", "-O1", "-c", f"{INPUTS}/compile.cpp", "-o", "compile.o"]),
     ]

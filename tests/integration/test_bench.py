@@ -27,6 +27,23 @@ def test_one_round_fills_the_tables():
     assert bytes_per_event == pytest.approx(kibibytes * 1024 / (millions * 1e6), rel=0.05)
 
 
+def test_another_build_is_measured_in_the_same_run():
+    require("time")
+    script = """if True:
+        import pathlib, sys, harness, overhead, programs, reading
+        build = pathlib.Path(sys.argv[1])
+        small = programs.Workload("small", [f"{build}/tests/bench/churn", "1", "1000", "4"])
+        bench = harness.Bench(build, [small], ["preload", "record"], 1, harness.tracer_in(build))
+        overhead.run(bench)
+        reading.LIVE_BLOCKS, reading.EVENTS = 1000, 10000
+        reading.run(bench)
+    """
+    output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
+    for column in "record beside", "preload/beside", "record/beside", "seconds/beside":
+        assert f" {column} |" in output
+    assert "no tracereader in" in run(*BENCH, "--beside", TOP / "docs", status=2).stderr
+
+
 def test_an_unknown_workload_is_refused():
     assert "choose from churn1" in run(*BENCH, "--workloads=none", status=2).stderr
 
