@@ -1,11 +1,12 @@
 #include "preload/calls/heap_call.h"
 
+#include "preload/loader/unhooked.h"
+
 /* A free's stack is worth a walk only if the call was slow: some microseconds on any clock. */
 enum { SLOW_FREE_TICKS = 2000 };
 
 bool heap_call_is_programs_slowly(uintptr_t caller)
 {
-    next_ensure_resolved();
     if (this_thread.muted)
         return false;
     if (!process_ensure_started())
@@ -95,6 +96,13 @@ void record_allocation(const struct heap_call *call, void *block, size_t size, u
     lane_leave(lane);
 }
 
+void note_loaders_allocation(void *block, size_t size)
+{
+    modules_loader_allocated(block, size);
+    if (process->state == PROCESS_TRACED)
+        unhooked_note_in(process->ring.header);
+}
+
 static void note_loaders_free(void *block)
 {
     modules_loader_frees(block);
@@ -145,6 +153,8 @@ static bool announces_release(const struct heap_call *call)
 
 void resize_begin(struct heap_call *call, void *old_block)
 {
+    if (heap_call_is_early(call))
+        return;
     call->recorded = heap_call_is_programs(call);
     if (call->recorded && old_block) {
         call->sample = block_may_be_watched(old_block) ? stop_watching(call, old_block) : 0;
@@ -158,7 +168,7 @@ void resize_begin(struct heap_call *call, void *old_block)
                                                      .words = {(uintptr_t)old_block},
                                                  });
     }
-    this_thread.allocator_depth++;
+    enter_allocator(call);
     start_timing(call);
 }
 
@@ -190,9 +200,12 @@ void *resize_end(struct heap_call *call, void *old_block, void *block, size_t si
     if (!old_block)
         return acquire_end(call, block, size);
 
-    uint64_t duration = stop_timing(call);
-    this_thread.allocator_depth--;
     bool failed = !block && size;
+    if (call->is_early)
+        return failed ? NULL : early_calls_add(call->call, old_block, block, size);
+
+    uint64_t duration = stop_timing(call);
+    leave_allocator(call);
     if (failed && call->sample)
         sample_put_back(call->sample, old_block);
     bool released =

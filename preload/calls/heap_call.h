@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "preload/lifecycle/early_calls.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/sampling/fast_path.h"
@@ -22,6 +23,9 @@
 bool heap_call_is_programs_slowly(uintptr_t caller);
 void record_allocation(const struct heap_call *call, void *block, size_t size, uint64_t duration);
 void record_free(const struct heap_call *call, void *block);
+
+/* The loader has called calloc, perhaps because it is loading a module. */
+void note_loaders_allocation(void *block, size_t size);
 
 /* False for the allocator's calls to itself, and where nothing is traced. */
 ALWAYS_INLINE bool heap_call_is_programs(const struct heap_call *call)
@@ -40,6 +44,23 @@ ALWAYS_INLINE void heap_call_returns(void)
         fast_path_resume();
 }
 
+/* The first step of every call. If it is true, the thread's state must not be touched. */
+ALWAYS_INLINE bool heap_call_is_early(struct heap_call *call)
+{
+    return call->is_early = !next_ensure_resolved();
+}
+
+ALWAYS_INLINE void enter_allocator(struct heap_call *call)
+{
+    call->outer_depth = this_thread.allocator_depth++;
+}
+
+/* It does not count down: a signal handler that jumps resets the depth, and may yet return here. */
+ALWAYS_INLINE void leave_allocator(const struct heap_call *call)
+{
+    this_thread.allocator_depth = call->outer_depth;
+}
+
 ALWAYS_INLINE void start_timing(struct heap_call *call)
 {
     if (__builtin_expect(settings.latency, 0))
@@ -55,15 +76,19 @@ ALWAYS_INLINE uint64_t stop_timing(const struct heap_call *call)
 
 ALWAYS_INLINE void acquire_begin(struct heap_call *call)
 {
+    if (heap_call_is_early(call))
+        return;
     call->recorded = heap_call_is_programs(call);
-    this_thread.allocator_depth++;
+    enter_allocator(call);
     start_timing(call);
 }
 
 ALWAYS_INLINE void *acquire_end(struct heap_call *call, void *block, size_t size)
 {
+    if (__builtin_expect(call->is_early, 0))
+        return early_calls_add(call->call, NULL, block, size);
     uint64_t duration = stop_timing(call);
-    this_thread.allocator_depth--;
+    leave_allocator(call);
     if (__builtin_expect(call->recorded && block, 1))
         record_allocation(call, block, size, duration);
     heap_call_returns();
@@ -74,6 +99,8 @@ ALWAYS_INLINE void *acquire_end(struct heap_call *call, void *block, size_t size
  */
 ALWAYS_INLINE void unguarded_begin(struct heap_call *call)
 {
+    if (heap_call_is_early(call))
+        return;
     call->recorded = heap_call_is_programs(call);
     this_thread.last_recorded = NULL;
     start_timing(call);
@@ -81,6 +108,8 @@ ALWAYS_INLINE void unguarded_begin(struct heap_call *call)
 
 ALWAYS_INLINE void *unguarded_end(struct heap_call *call, void *block, size_t size)
 {
+    if (__builtin_expect(call->is_early, 0))
+        return early_calls_add(call->call, NULL, block, size);
     uint64_t duration = stop_timing(call);
     if (call->recorded && block && block != this_thread.last_recorded)
         record_allocation(call, block, size, duration);
@@ -95,6 +124,8 @@ void *resize_end(struct heap_call *call, void *old_block, void *block, size_t si
 /* `block` may be NULL. */
 ALWAYS_INLINE void release_begin(struct heap_call *call, void *block)
 {
+    if (heap_call_is_early(call))
+        return;
     /* A timed free is a resize to nothing: its record has to wait for its duration. */
     if (__builtin_expect(settings.latency, 0)) {
         resize_begin(call, block);
@@ -103,15 +134,15 @@ ALWAYS_INLINE void release_begin(struct heap_call *call, void *block)
     if (heap_call_is_programs(call) && block)
         record_free(call, block);
     call->recorded = false;
-    this_thread.allocator_depth++;
+    enter_allocator(call);
 }
 
 ALWAYS_INLINE void release_end(struct heap_call *call, void *block)
 {
-    if (__builtin_expect(call->recorded, 0)) {
+    if (__builtin_expect(call->recorded | call->is_early, 0)) {
         resize_end(call, block, NULL, 0);
         return;
     }
-    this_thread.allocator_depth--;
+    leave_allocator(call);
     heap_call_returns();
 }

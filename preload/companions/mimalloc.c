@@ -68,6 +68,33 @@ RELEASE(mi_cfree)
 RELEASE(cfree)
 RELEASE(vfree)
 
+/* Since mimalloc 3. A "theap" is a thread's part of a heap, and a "u" also tells a block's size. */
+ACQUIRE(mi_theap_malloc, b)
+ACQUIRE(mi_theap_malloc_small, b)
+ACQUIRE(mi_theap_malloc_aligned, b)
+ACQUIRE(mi_theap_zalloc, b)
+ACQUIRE(mi_theap_zalloc_small, b)
+ACQUIRE(mi_theap_zalloc_aligned, b)
+ACQUIRE(mi_theap_calloc, product(b, c))
+ACQUIRE_OR_THROW(mi_theap_alloc_new, b)
+ACQUIRE_OR_THROW(mi_theap_alloc_new_nothrow, b)
+ACQUIRE_OR_THROW(mi_theap_alloc_new_n, product(b, c))
+RESIZE(mi_theap_realloc, b, c)
+RESIZE(mi_theap_rezalloc, b, c)
+ACQUIRE(mi_umalloc, a)
+ACQUIRE(mi_umalloc_small, a)
+ACQUIRE(mi_umalloc_aligned, a)
+ACQUIRE(mi_uzalloc_small, a)
+ACQUIRE(mi_uzalloc_aligned, a)
+ACQUIRE(mi_ucalloc, product(a, b))
+RESIZE(mi_urealloc, a, b)
+RELEASE(mi_ufree)
+RELEASE(mi_free_small)
+RELEASE(mi_free_small_nonnull)
+
+/* It stores NULL for a variable that is not set. */
+ACQUIRE_INTO(mi_dupenv_s, a &&*(char **)a ? strlen(*(char **)a) + 1 : 0)
+
 /* These take the place of a pointer to the block, and return an error number. */
 #define RESIZE_IN_PLACE_OF(name)                                                              \
     RESIZE_TO(name, a ? *(void **)a : NULL, !a || (int)(intptr_t)result ? NULL : *(void **)a, \

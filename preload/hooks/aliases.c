@@ -1,12 +1,13 @@
 /* The C library's other ways to the heap, which an allocator may replace as well. */
 #include "preload/calls/heap_call.h"
+#include "preload/hooks/versions.h"
 
 /* Wrappers around malloc call the internal names to get at the real one, and the hook in front of
  * the wrapper has then recorded the call. */
 ALWAYS_INLINE bool comes_from_wrapper(uintptr_t caller)
 {
-    next_ensure_resolved();
-    return this_thread.allocator_depth || range_contains(&code_ranges.allocator, caller);
+    return next_ensure_resolved() &&
+           (this_thread.allocator_depth || range_contains(&code_ranges.allocator, caller));
 }
 
 #define ACQUIRING_ALIAS(name, which, size, parameters, ...)      \
@@ -84,3 +85,14 @@ HOOK char *realpath(const char *path, char *buffer)
         return next.realpath(path, buffer);
     return recorded_string((void *)next.realpath, path, 0, CALLER());
 }
+
+/* The C library's refuses to allocate, but an allocator's own has no versions. */
+HOOK char *old_realpath(const char *path, char *buffer)
+{
+    next_ensure_resolved();
+    if (buffer || !allocator_defines(next.old_realpath))
+        return next.old_realpath(path, buffer);
+    return recorded_string((void *)next.old_realpath, path, 0, CALLER());
+}
+
+VERSIONS_OF_REALPATH

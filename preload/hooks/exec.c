@@ -48,6 +48,8 @@ static int traced_execvpe(const char *file, char *const *arguments, char *const 
 
 static int traced_execv(const char *path, char *const *arguments)
 {
+    if (!next_ensure_resolved())
+        return next.execv(path, arguments);
     if (filters_environment_size(environ))
         return traced_execve(path, arguments, environ);
     enum process_role role = begin_exec(path, environ);
@@ -56,6 +58,8 @@ static int traced_execv(const char *path, char *const *arguments)
 
 static int traced_execvp(const char *file, char *const *arguments)
 {
+    if (!next_ensure_resolved())
+        return next.execvp(file, arguments);
     if (filters_environment_size(environ))
         return traced_execvpe(file, arguments, environ);
     enum process_role role = begin_exec(file, environ);

@@ -1,4 +1,5 @@
 /* The ways out that tell the exit status. Later calls are still recorded. */
+#include "preload/hooks/versions.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
@@ -45,6 +46,16 @@ HOOK void quick_exit(int status)
     next.quick_exit(status);
     __builtin_unreachable();
 }
+
+/* This one also runs the destructors of thread-local objects. */
+HOOK void old_quick_exit(int status)
+{
+    process_note_exit(status & EXIT_STATUS_MASK);
+    next.old_quick_exit(status);
+    __builtin_unreachable();
+}
+
+VERSIONS_OF_QUICK_EXIT
 
 HOOK void _exit(int status)
 {

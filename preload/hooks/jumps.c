@@ -7,8 +7,8 @@
     HOOK void hook_##name(void *place, int value) __asm__(#name); \
     void hook_##name(void *place, int value)                      \
     {                                                             \
-        next_ensure_resolved();                                   \
-        thread_abandon_calls();                                   \
+        if (next_ensure_resolved())                               \
+            thread_abandon_calls();                               \
         next.jumps[JUMP_##name](place, value);                    \
     }
 

@@ -1,6 +1,8 @@
-/* The general ways into the kernel, by which a program names its threads and restricts itself. */
+/* The general ways into the kernel, by which a program names its threads, locks its memory and
+ * restricts itself. */
 #include <stdarg.h>
 
+#include "preload/calls/memory_lock.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/fork.h"
 #include "preload/lifecycle/sandbox.h"
@@ -63,6 +65,11 @@ HOOK int prctl(int option, ...)
     return result;
 }
 
+HOOK int mlockall(int flags)
+{
+    return lock_programs_memory(flags);
+}
+
 __attribute__((noinline)) static long watched_syscall(long number, long a, long b, long c, long d,
                                                       long e)
 {
@@ -93,28 +100,19 @@ static bool is_plain_fork(long number, long flags, long stack)
     return number == SYS_clone && !stack && !(flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES));
 }
 
-/* Another library's IFUNC resolver runs before the loader has relocated this one. */
-static bool is_relocated(void)
-{
-    static const void *const volatile own_address = (const void *)&own_address;
-    return own_address == &own_address;
-}
-
 /* Not variadic, so that it can end in a jump: some calls return on another stack. */
 HOOK long hook_syscall(long number, long a, long b, long c, long d, long e,
                        long f) __asm__("syscall");
 
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (!is_relocated()) {
-        long result = raw_syscall(number, a, b, c, d, e, f);
-        return syscall_failed(result) ? -1 : result;
-    }
     next_ensure_resolved();
     if (number == SYS_prctl || number == SYS_seccomp)
         return watched_syscall(number, a, b, c, d, e);
     if (is_plain_fork(number, a, b))
         return fork_by_syscall(number, a, b, c, d, e);
+    if (number == SYS_mlockall)
+        return lock_programs_memory((int)a);
     if (number == SYS_exit_group)
         process_note_exit((int)(a & EXIT_STATUS_MASK));
     return next.syscall(number, a, b, c, d, e, f);

@@ -1,17 +1,25 @@
 /* The program's own mappings. Those of its allocator are left out: the heap stands for them. */
+#include <fcntl.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "preload/calls/heap_call.h"
+#include "ringbuf/system/syscall.h"
+
+enum { ZERO_DEVICE = 1 << 8 | 5 }; /* the major and minor number of /dev/zero */
 
 static bool is_recorded(const struct walk_origin *origin)
 {
-    next_ensure_resolved();
+    if (!next_ensure_resolved()) {
+        early_calls_lose_one();
+        return false;
+    }
     /* libunwind maps memory while it holds a lock that a walk would wait for. */
     if (range_contains(&code_ranges.unwinder, origin->pc))
         return false;
-    if (range_contains(&code_ranges.allocator, origin->pc) ||
-        !heap_call_is_programs_slowly(origin->pc) || process->state != PROCESS_TRACED)
+    if (code_is_allocators(origin->pc) || !heap_call_is_programs_slowly(origin->pc) ||
+        process->state != PROCESS_TRACED)
         return false;
     struct lane *lane = lane_enter();
     if (!lane)
@@ -23,7 +31,8 @@ static bool is_recorded(const struct walk_origin *origin)
 
 static uint64_t page_size(void)
 {
-    return getauxval(AT_PAGESZ);
+    /* A call that comes too early to ask is not recorded. */
+    return next_ensure_resolved() ? getauxval(AT_PAGESZ) : 1;
 }
 
 static uint64_t whole_pages(size_t size)
@@ -40,13 +49,23 @@ static void record_map(const struct walk_origin *origin, enum trace_call call, c
         origin);
 }
 
+/* Mapping /dev/zero is the older way to ask for memory. */
+static bool is_anonymous(int flags, int fd)
+{
+    if (flags & MAP_ANONYMOUS)
+        return true;
+    struct stat status = {0};
+    return SYSCALL(newfstatat, fd, "", &status, AT_EMPTY_PATH) == 0 && S_ISCHR(status.st_mode) &&
+           status.st_rdev == ZERO_DEVICE;
+}
+
 ALWAYS_INLINE void *hook_mmap(struct walk_origin origin, void *hint, size_t size, int protection,
                               int flags, int fd, off_t offset)
 {
     bool recorded = is_recorded(&origin);
     void *address = next.mmap(hint, size, protection, flags, fd, offset);
     if (recorded && address != MAP_FAILED)
-        record_map(&origin, CALL_MMAP, address, whole_pages(size), flags & MAP_ANONYMOUS);
+        record_map(&origin, CALL_MMAP, address, whole_pages(size), is_anonymous(flags, fd));
     return address;
 }
 

@@ -2,11 +2,13 @@
 #include <sys/single_threaded.h>
 
 #include "preload/calls/children.h"
+#include "preload/hooks/versions.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/fork.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/sandbox/filters.h"
+#include "preload/system/files.h"
 
 static pid_t note_fork(pid_t pid, const struct walk_origin *origin)
 {
@@ -52,38 +54,57 @@ HOOK int daemon(int keep_directory, int keep_descriptors)
     return result;
 }
 
-static int spawn(__typeof__(posix_spawn) *function, const struct walk_origin *origin, pid_t *result,
-                 const char *program, const posix_spawn_file_actions_t *actions,
-                 const posix_spawnattr_t *attributes, char *const *arguments,
-                 char *const *environment)
+/* 0 if it cannot be read. */
+static pid_t pid_behind(int descriptor)
 {
-    pid_t unwanted;
-    pid_t *pid = result ? result : &unwanted;
-    int error = function(pid, program, actions, attributes, arguments,
-                         ENVIRONMENT_WITH_FILTERS(environment));
-    if (!error)
-        children_note_start(&(struct child){CALL_POSIX_SPAWN, *pid, program, environment}, origin);
-    return error;
+    char path[48], facts[256];
+    struct text name = text_in(path, sizeof path);
+    text_add(&name, "/proc/thread-self/fdinfo/");
+    text_add_number(&name, (uint64_t)descriptor, 10);
+    const char *line = read_small_file(path, facts, sizeof facts) ? strstr(facts, "\nPid:") : NULL;
+    return line ? (pid_t)text_to_number(text_after(line, "\nPid:")) : 0;
 }
 
-HOOK int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                     const posix_spawnattr_t *attributes, char *const arguments[],
-                     char *const environment[])
+enum spawn_result { GIVES_PID, GIVES_DESCRIPTOR };
+
+#define SPAWN_HOOK(hook, function, form)                                                        \
+    HOOK int hook(int *result, const char *program, const posix_spawn_file_actions_t *actions,  \
+                  const posix_spawnattr_t *attributes, char *const arguments[],                 \
+                  char *const environment[])                                                    \
+    {                                                                                           \
+        struct walk_origin origin = WALK_ORIGIN();                                              \
+        bool is_traced = process_ensure_started();                                              \
+        int unwanted = 0;                                                                       \
+        int *child = result || (form) == GIVES_DESCRIPTOR ? result : &unwanted;                 \
+        int error = next.function(child, program, actions, attributes, arguments,               \
+                                  ENVIRONMENT_WITH_FILTERS(environment));                       \
+        if (is_traced && !error)                                                                \
+            children_note_start(                                                                \
+                &(struct child){CALL_POSIX_SPAWN, pid_from(form, child), program, environment}, \
+                &origin);                                                                       \
+        return error;                                                                           \
+    }
+
+static pid_t pid_from(enum spawn_result form, const int *result)
 {
-    struct walk_origin origin = WALK_ORIGIN();
-    process_ensure_started();
-    return spawn(next.posix_spawn, &origin, pid, path, actions, attributes, arguments, environment);
+    if (form == GIVES_PID)
+        return *result;
+    return result ? pid_behind(*result) : 0;
 }
 
-HOOK int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                      const posix_spawnattr_t *attributes, char *const arguments[],
-                      char *const environment[])
-{
-    struct walk_origin origin = WALK_ORIGIN();
-    process_ensure_started();
-    return spawn(next.posix_spawnp, &origin, pid, file, actions, attributes, arguments,
-                 environment);
-}
+SPAWN_HOOK(posix_spawn, posix_spawn, GIVES_PID)
+SPAWN_HOOK(posix_spawnp, posix_spawnp, GIVES_PID)
+
+/* These give a file that cannot be executed to the shell. */
+SPAWN_HOOK(old_posix_spawn, old_posix_spawn, GIVES_PID)
+SPAWN_HOOK(old_posix_spawnp, old_posix_spawnp, GIVES_PID)
+VERSIONS_OF_SPAWN(posix_spawn)
+VERSIONS_OF_SPAWN(posix_spawnp)
+
+SPAWN_HOOK(only_pidfd_spawn, pidfd_spawn, GIVES_DESCRIPTOR)
+SPAWN_HOOK(only_pidfd_spawnp, pidfd_spawnp, GIVES_DESCRIPTOR)
+ONLY_IN_VERSION(pidfd_spawn, "2.39")
+ONLY_IN_VERSION(pidfd_spawnp, "2.39")
 
 /* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
 #define LEND_ENVIRONMENT()                                                                     \
@@ -101,6 +122,8 @@ static void exchange_environment(char **old, char **new)
 HOOK int system(const char *command)
 {
     struct walk_origin origin = WALK_ORIGIN();
+    if (!next_ensure_resolved())
+        return next.system(command);
     children_note_start(&(struct child){CALL_SYSTEM, 0, "/bin/sh", environ}, &origin);
     LEND_ENVIRONMENT();
     int status = next.system(command);
@@ -113,6 +136,8 @@ HOOK int system(const char *command)
 HOOK FILE *popen(const char *command, const char *mode)
 {
     struct walk_origin origin = WALK_ORIGIN();
+    if (!next_ensure_resolved())
+        return next.popen(command, mode);
     process_ensure_started();
     LEND_ENVIRONMENT();
     FILE *pipe = next.popen(command, mode);

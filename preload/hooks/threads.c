@@ -35,8 +35,9 @@ HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                         void *(*routine)(void *), void *argument)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    next_ensure_resolved();
-    struct lane *lane = thread_prepare(&origin, routine, argument, stack_size_of(attributes));
+    struct lane *lane = next_ensure_resolved()
+                            ? thread_prepare(&origin, routine, argument, stack_size_of(attributes))
+                            : NULL;
     if (!lane)
         return next.pthread_create(thread, attributes, routine, argument);
     int error = next.pthread_create(thread, attributes, start_posix_thread, lane);
@@ -60,8 +61,7 @@ HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 
 HOOK int pthread_setname_np(pthread_t thread, const char *name)
 {
-    next_ensure_resolved();
-    int32_t tid = tid_of(thread);
+    int32_t tid = next_ensure_resolved() ? tid_of(thread) : 0;
     int error = next.pthread_setname_np(thread, name);
     if (!error && tid)
         thread_note_name(tid, name);

@@ -2,7 +2,7 @@
 
 #include "preload/lifecycle/scratch_ring.h"
 #include "preload/lifecycle/thread.h"
-#include "preload/loader/code_ranges.h"
+#include "preload/loader/next.h"
 #include "ringbuf/write/tables.h"
 
 static bool shows_interrupted_shim(struct ring_stack stack)
@@ -40,6 +40,8 @@ void process_before_fork(void)
 
 void process_after_fork(bool is_child)
 {
+    if (!next_ensure_resolved())
+        return;
     scratch_ring_install_if_due();
     this_thread.forks_within_shim = false;
     if (is_child && process->state != PROCESS_ON_SCRATCH_RING)

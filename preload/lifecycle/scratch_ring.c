@@ -26,9 +26,9 @@ void scratch_ring_prepare(void)
 
 static void cover(const struct ring_area *area)
 {
-    for (unsigned window = 0; window < RING_MAX_WINDOWS && area->windows[window]; window++)
-        SYSCALL(mmap, area->windows[window],
-                ring_area_window_end(area, window) - ring_area_window_start(area, window),
+    for (unsigned segment = 0; segment < RING_MAX_SEGMENTS && area->segments[segment]; segment++)
+        SYSCALL(mmap, area->segments[segment],
+                ring_area_segment_end(area, segment) - ring_area_segment_start(area, segment),
                 PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS | MAP_FIXED, -1, 0);
 }
 

@@ -5,11 +5,13 @@
 
 #include "preload/folder/budget.h"
 #include "preload/folder/ring_file.h"
+#include "preload/lifecycle/early_calls.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/scratch_ring.h"
 #include "preload/lifecycle/thread_lane.h"
 #include "preload/loader/next.h"
 #include "preload/loader/plugins.h"
+#include "preload/loader/unhooked.h"
 #include "preload/sampling/fast_path.h"
 #include "preload/sandbox/filters.h"
 #include "preload/stacks/modules.h"
@@ -52,7 +54,7 @@ static bool open_ring(bool forked)
     header->modes_used = 1U << settings.mode;
     header->sample_bytes = settings.sample_bytes;
     header->obstacle = next.obstacle;
-    header->missed_calls = next.missed_calls;
+    unhooked_note_in(header);
     header->timed = settings.latency;
     header->empty_duration = measure_empty_duration(settings.clock);
     ring_writer_publish(&process->ring);
@@ -87,7 +89,6 @@ static char *const *trusted_environment(void)
 
 static void prepare_first_image(void)
 {
-    next_ensure_resolved();
     settings_read(trusted_environment());
     program_remember();
     trusts_madvise = ring_madvise_works();
@@ -124,8 +125,10 @@ static void start_image(void)
 
     struct lane *lane = lane_enter_in_traced_process();
     if (lane) {
-        if (!forked)
+        if (!forked) {
             modules_announce_initial();
+            early_calls_record(lane);
+        }
         lane_leave(lane);
     }
 }
@@ -158,6 +161,8 @@ static void start_if_first(void)
 
 bool process_ensure_started(void)
 {
+    if (!next_ensure_resolved())
+        return false;
     wipe_if_forked();
     if (process->state == PROCESS_NEW)
         start_if_first();
@@ -166,7 +171,8 @@ bool process_ensure_started(void)
 
 enum process_role process_role(void)
 {
-    next_ensure_resolved();
+    if (!next_ensure_resolved())
+        return ROLE_NOT_TRACED;
     /* The caller is about to leave, or has nothing to do with the interrupted call. */
     scratch_ring_install_if_due();
     if (process->state == PROCESS_ON_SCRATCH_RING)

@@ -4,7 +4,8 @@
 
 #include "preload/state/process.h"
 
-/* Starts tracing if this image has not tried yet. Returns whether it is traced. */
+/* Starts tracing if this image has not tried yet. Returns whether it is traced. Either way
+ * `next` can then be used. */
 bool process_ensure_started(void);
 
 enum process_role {

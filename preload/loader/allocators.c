@@ -35,8 +35,9 @@ const struct link_map *allocator_companion(const struct allocator_family *family
     return module;
 }
 
-static bool is_entry_point(const struct allocator_family *family, const char *name)
+static bool is_entry_point(const char *name, void *context)
 {
+    const struct allocator_family *family = context;
     if (family->call == CALL_JEMALLOC)
         return text_equals(name, "sdallocx") ||
                (*name && *name != 'n' && *name != 's' && text_equals(name + 1, "allocx"));
@@ -51,26 +52,7 @@ static bool is_entry_point(const struct allocator_family *family, const char *na
     return false;
 }
 
-static bool imports_entry_point(const struct allocator_family *family,
-                                const struct symbol_table *table,
-                                const struct relocations *relocations)
+bool module_calls_allocator(const struct link_map *module, const struct allocator_family *family)
 {
-    for (size_t i = 0; i < relocations->count; i++) {
-        const ElfW(Sym) *symbol = &table->symbols[ELF64_R_SYM(relocations->first[i].r_info)];
-        if (symbol->st_shndx == SHN_UNDEF &&
-            is_entry_point(family, table->strings + symbol->st_name))
-            return true;
-    }
-    return false;
-}
-
-bool allocator_is_called_directly(const struct allocator_family *family)
-{
-    for (const struct link_map *module = first_module(); module; module = module->l_next) {
-        struct symbol_table table = symbol_table_of(module);
-        if (imports_entry_point(family, &table, &table.call_relocations) ||
-            imports_entry_point(family, &table, &table.data_relocations))
-            return true;
-    }
-    return false;
+    return module_imports(module, is_entry_point, (void *)family);
 }

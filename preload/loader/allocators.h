@@ -21,5 +21,5 @@ const struct link_map *allocator_module_after(const struct link_map *module,
                                               const struct allocator_family *family);
 const struct link_map *allocator_companion(const struct allocator_family *family);
 
-/* Whether a loaded module imports one of the functions that the companion hooks. */
-bool allocator_is_called_directly(const struct allocator_family *family);
+/* Whether the module imports one of the functions that the companion hooks. */
+bool module_calls_allocator(const struct link_map *module, const struct allocator_family *family);

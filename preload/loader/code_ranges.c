@@ -1,9 +1,30 @@
 #include "preload/loader/code_ranges.h"
 
+#include "preload/system/text.h"
+
 struct code_ranges code_ranges;
+
+static bool is_malloc_defined_in(const char *name, void *module)
+{
+    return text_contains(name, "malloc") && module_defines(module, name);
+}
+
+/* The library from which an allocator takes some other malloc, as libtbbmalloc_proxy does. */
+static const struct link_map *backend_of(const struct link_map *allocator)
+{
+    for (struct link_map *module = own_module()->l_next; module; module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        if (!is_c_library(&table) && module_imports(allocator, is_malloc_defined_in, module))
+            return module;
+    }
+    return NULL;
+}
 
 void code_ranges_resolve(const struct link_map *allocator)
 {
+    const struct link_map *backend = allocator ? backend_of(allocator) : NULL;
+    if (backend)
+        code_ranges.backend = module_image_of(backend).range;
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++) {
         const struct link_map *served =
             allocator_module_after(own_module(), &allocator_families[i]);
@@ -18,7 +39,7 @@ void code_ranges_resolve(const struct link_map *allocator)
     if (allocator)
         code_ranges.allocator = module_image_of(allocator).range;
     code_ranges.shim = module_image_of(own_module()).range;
-    code_ranges.loader = module_image_of(module_at((const void *)_r_debug.r_brk)).range;
+    code_ranges.loader = module_segment_at((const void *)_r_debug.r_brk);
 }
 
 bool code_serves_heap_calls(uintptr_t code)
@@ -26,5 +47,5 @@ bool code_serves_heap_calls(uintptr_t code)
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
         if (range_contains(&code_ranges.companions[i], code))
             return true;
-    return range_contains(&code_ranges.allocator, code) || range_contains(&code_ranges.shim, code);
+    return code_is_allocators(code) || range_contains(&code_ranges.shim, code);
 }

@@ -5,8 +5,10 @@
 #include "preload/loader/image.h"
 
 struct code_ranges {
-    struct address_range shim, loader;
+    struct address_range shim;
+    struct address_range loader;    /* only its code: other modules may lie between its segments */
     struct address_range allocator; /* empty for the C library's allocator */
+    struct address_range backend;   /* the library that does its work, if it is only a proxy */
     struct address_range unwinder;  /* libunwind's, if it walks the stacks */
     struct address_range companions[ALLOCATOR_FAMILY_COUNT];
 };
@@ -20,6 +22,12 @@ void code_ranges_resolve(const struct link_map *allocator);
 static inline bool allocator_defines(const void *function)
 {
     return range_contains(&code_ranges.allocator, (uintptr_t)function);
+}
+
+static inline bool code_is_allocators(uintptr_t code)
+{
+    return range_contains(&code_ranges.allocator, code) ||
+           range_contains(&code_ranges.backend, code);
 }
 
 /* Whether the code is the allocator's, or that of a hook in front of it. */

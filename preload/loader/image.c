@@ -21,8 +21,10 @@ static struct program_headers headers_of(const struct link_map *module, const vo
     if (!module->l_prev && getauxval(AT_BASE) && !module->l_name[0])
         return (struct program_headers){(const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
 
-    const ElfW(Ehdr) *file = map_start;
-    if (!text_after(map_start, ELFMAG) ||
+    /* So may the loader's, which the kernel maps too: on aarch64 they are aligned to 64 KiB. */
+    bool is_loader = module->l_addr && module->l_addr == _r_debug.r_ldbase;
+    const ElfW(Ehdr) *file = is_loader ? (const void *)module->l_addr : map_start;
+    if (!text_after((const char *)file, ELFMAG) ||
         file->e_phoff + file->e_phnum * sizeof(ElfW(Phdr)) > SMALLEST_PAGE)
         return (struct program_headers){0};
     return (struct program_headers){(const void *)((const char *)file + file->e_phoff),
@@ -78,6 +80,22 @@ struct module_image module_image_of(const struct link_map *module)
     }
     image.range = (struct address_range){start, end - start};
     return image;
+}
+
+struct address_range module_segment_at(const void *address)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return (struct address_range){0};
+    struct program_headers headers = headers_of(found.dlfo_link_map, found.dlfo_map_start);
+    for (size_t i = 0; i < headers.count; i++) {
+        const ElfW(Phdr) *header = &headers.first[i];
+        struct address_range range = {found.dlfo_link_map->l_addr + header->p_vaddr,
+                                      header->p_memsz};
+        if (header->p_type == PT_LOAD && range_contains(&range, (uintptr_t)address))
+            return range;
+    }
+    return (struct address_range){0};
 }
 
 static int protection_of(const struct link_map *module, uintptr_t address, uintptr_t page_size)

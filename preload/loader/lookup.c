@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
+#include "preload/loader/relocation.h"
 #include "preload/system/text.h"
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -57,7 +58,8 @@ static bool defines(const struct symbol_table *table, uint32_t index, const char
 {
     const ElfW(Sym) *symbol = &table->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
-           !(table->versions && table->versions[index] & VERSION_HIDDEN) &&
+           (!table->versions ||
+            (bool)(table->versions[index] & VERSION_HIDDEN) == table->wants_old_versions) &&
            text_equals(table->strings + symbol->st_name, name);
 }
 
@@ -123,6 +125,44 @@ void *symbol_table_find(const struct symbol_table *table, const char *name)
     return address;
 }
 
+void *symbol_table_find_old(const struct symbol_table *table, const char *name)
+{
+    struct symbol_table old = *table;
+    old.wants_old_versions = true;
+    void *definition = symbol_table_find(&old, name);
+    return definition ? definition : symbol_table_find(table, name);
+}
+
+static bool names_import(const struct symbol_table *table, const struct relocations *relocations,
+                         import_test *test, void *context)
+{
+    for (size_t i = 0; i < relocations->count; i++) {
+        const ElfW(Sym) *symbol = &table->symbols[ELF64_R_SYM(relocations->first[i].r_info)];
+        if (symbol->st_shndx == SHN_UNDEF && symbol->st_name &&
+            test(table->strings + symbol->st_name, context))
+            return true;
+    }
+    return false;
+}
+
+bool module_imports(const struct link_map *module, import_test *test, void *context)
+{
+    struct symbol_table table = symbol_table_of(module);
+    return names_import(&table, &table.call_relocations, test, context) ||
+           names_import(&table, &table.data_relocations, test, context);
+}
+
+bool module_defines(const struct link_map *module, const char *name)
+{
+    struct symbol_table table = symbol_table_of(module);
+    return symbol_table_entry(&table, name);
+}
+
+bool is_c_library(const struct symbol_table *table)
+{
+    return text_after(table->soname, "libc.so");
+}
+
 struct link_map *module_at(const void *address)
 {
     struct dl_find_object found;
@@ -131,7 +171,7 @@ struct link_map *module_at(const void *address)
 
 struct link_map *own_module(void)
 {
-    return module_at((const void *)own_module);
+    return is_relocated() ? module_at((const void *)own_module) : own_module_before_relocation();
 }
 
 struct link_map *first_module(void)

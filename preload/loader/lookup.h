@@ -17,7 +17,8 @@ struct symbol_table {
     const ElfW(Sym) * symbols;
     const char *strings;
     const uint32_t *gnu_hash, *sysv_hash;
-    const uint16_t *versions;
+    const uint16_t *versions; /* NULL makes any version match */
+    bool wants_old_versions;  /* in place of the default ones */
     struct relocations data_relocations, call_relocations;
     const char *soname; /* may be empty */
 };
@@ -27,6 +28,18 @@ struct symbol_table symbol_table_of(const struct link_map *module);
 /* The default version of a symbol that the module defines, or NULL. */
 void *symbol_table_find(const struct symbol_table *table, const char *name);
 const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const char *name);
+
+/* What a program gets that asks for the version before the default one. The functions that are
+ * hooked have at most one such. */
+void *symbol_table_find_old(const struct symbol_table *table, const char *name);
+
+bool module_defines(const struct link_map *module, const char *name);
+
+/* Whether `test` holds for the name of something that the module needs from another. */
+typedef bool import_test(const char *name, void *context);
+bool module_imports(const struct link_map *module, import_test *test, void *context);
+
+bool is_c_library(const struct symbol_table *table);
 
 /* The module that holds `address`, or NULL. */
 struct link_map *module_at(const void *address);

@@ -1,20 +1,30 @@
 #include "preload/loader/next.h"
 
 #include "preload/loader/lookup.h"
+#include "preload/loader/relocation.h"
+#include "preload/loader/unhooked.h"
 #include "preload/system/text.h"
 #include "ringbuf/system/clock.h"
 
 struct next_definitions next;
 
-#define NAME_AND_SLOT(name) {#name, (void **)&next.name},
-#define JUMP_AND_SLOT(name) {#name, (void **)&next.jumps[JUMP_##name]},
-static const struct {
-    const char *name;
-    void **slot;
-} functions[] = {FOR_EACH_NEXT_FUNCTION(NAME_AND_SLOT) FOR_EACH_JUMP(JUMP_AND_SLOT)};
+#define FUNCTION(name) {#name, offsetof(struct next_definitions, name), false},
+#define OLD_FUNCTION(name) {#name, offsetof(struct next_definitions, old_##name), true},
+#define JUMP(name) {#name, offsetof(struct next_definitions, jumps[JUMP_##name]), false},
 
-static const char *const sanitizer_marks[] = {"__asan_init", "__hwasan_init", "__lsan_init",
-                                              "__msan_init", "__tsan_init"};
+/* Without pointers, since it is read before relocation. */
+static const struct {
+    char name[21];
+    uint16_t slot;
+    bool is_old;
+} functions[] = {FOR_EACH_NEXT_FUNCTION(FUNCTION) FOR_EACH_OLD_FUNCTION(OLD_FUNCTION)
+                     FOR_EACH_JUMP(JUMP)};
+
+/* The module that serves malloc, unless that is the C library. */
+static const struct link_map *allocator;
+
+static const char sanitizer_marks[][16] = {"__asan_init", "__hwasan_init", "__lsan_init",
+                                           "__msan_init", "__tsan_init"};
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -28,33 +38,27 @@ static bool is_sanitizer(const struct symbol_table *table)
 
 static void take_functions(const struct symbol_table *table)
 {
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (!*functions[i].slot)
-            *functions[i].slot = symbol_table_find(table, functions[i].name);
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        void **slot = (void **)((char *)&next + functions[i].slot);
+        if (!*slot)
+            *slot = functions[i].is_old ? symbol_table_find_old(table, functions[i].name)
+                                        : symbol_table_find(table, functions[i].name);
+    }
 }
 
-static bool is_c_library(const struct symbol_table *table)
-{
-    return text_after(table->soname, "libc.so");
-}
-
-/* Returns whether the module serves malloc in place of the C library. */
-static bool take_from_later_module(const struct link_map *module)
+static void take_from_later_module(const struct link_map *module)
 {
     struct symbol_table table = symbol_table_of(module);
     /* It defines malloc only under the old version that programs ask for. */
     if (text_after(table.soname, "libc_malloc_debug.so"))
         table.versions = NULL;
-    bool is_allocator = !next.malloc && symbol_table_find(&table, "malloc");
-    if (is_allocator && is_sanitizer(&table))
-        next.obstacle = RING_SANITIZER;
-    /* A library that fakes the time for the program must not fake it for the trace. */
-    if (is_c_library(&table))
-        ring_clock_gettime = symbol_table_find(&table, "clock_gettime");
-
-    next.last_initial_module = module;
+    if (is_c_library(&table)) {
+        next.clock_gettime = symbol_table_find(&table, "clock_gettime");
+    } else if (!next.malloc && symbol_table_find(&table, "malloc")) {
+        allocator = module;
+        next.obstacle = is_sanitizer(&table) ? RING_SANITIZER : RING_NO_OBSTACLE;
+    }
     take_functions(&table);
-    return is_allocator && !is_c_library(&table);
 }
 
 static void inspect_earlier_module(const struct link_map *module)
@@ -79,29 +83,37 @@ static void *programs_definition(const char *name, void *otherwise)
     return otherwise;
 }
 
-/* The first hook runs before there can be a second thread, since creating one allocates. */
-void next_resolve(void)
+/* All that a hook needs in order to forward. It keeps to the rules of relocation.h. */
+static void find_definitions(void)
 {
-    struct link_map *own = own_module();
-    const struct link_map *allocator = NULL;
+    const struct link_map *own = own_module();
     next.last_initial_module = own;
-    for (const struct link_map *module = own->l_next; module; module = module->l_next)
-        if (take_from_later_module(module))
-            allocator = module;
+    for (const struct link_map *module = own->l_next; module; module = module->l_next) {
+        take_from_later_module(module);
+        next.last_initial_module = module;
+    }
     for (const struct link_map *module = first_module(); module != own; module = module->l_next)
         inspect_earlier_module(module);
     next.program_malloc = programs_definition("malloc", next.malloc);
     next.program_aligned_alloc = programs_definition("aligned_alloc", next.aligned_alloc);
     next.program_realloc = programs_definition("realloc", next.realloc);
     next.program_free = programs_definition("free", next.free);
-
-    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++) {
-        const struct allocator_family *family = &allocator_families[i];
-        if (allocator_module_after(own, family) && !allocator_companion(family) &&
-            allocator_is_called_directly(family))
-            next.missed_calls = family->call;
-    }
     operators_resolve(allocator, !next.obstacle);
+}
+
+/* The first hook runs before there can be a second thread, since creating one allocates. */
+bool next_resolve(void)
+{
+    if (!next.last_initial_module)
+        find_definitions();
+    if (!loader_has_finished())
+        return false;
+    /* A library that fakes the time for the program must not fake it for the trace. */
+    if (next.clock_gettime)
+        ring_clock_gettime = next.clock_gettime;
     code_ranges_resolve(allocator);
+    unhooked_inspect_initial_modules();
+    /* A thread that sees this must see all of the above. */
     atomic_store_explicit(&next.resolved, true, memory_order_release);
+    return true;
 }

@@ -25,6 +25,9 @@
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
+/* Since glibc 2.39. */
+__typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
+
 /* The C library exports these, but no header has them. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void *__libc_malloc(size_t size);
@@ -48,11 +51,15 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     X(__libc_pvalloc) X(__libc_free) X(strdup) X(strndup) X(realpath) \
     X(mmap) X(munmap) X(mremap) X(brk) X(sbrk) \
     X(pthread_create) X(thrd_create) X(pthread_setname_np) X(pthread_key_create) \
-    X(prctl) X(syscall) \
+    X(prctl) X(syscall) X(mlockall) \
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+    X(pidfd_spawn) X(pidfd_spawnp) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
     X(__libc_start_main) X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)
+
+/* Those that behave otherwise for old programs. See hooks/versions.h. */
+#define FOR_EACH_OLD_FUNCTION(X) X(posix_spawn) X(posix_spawnp) X(quick_exit) X(realpath)
 
 #define FOR_EACH_JUMP(X) X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)
 /* clang-format on */
@@ -62,9 +69,12 @@ enum jump_index { FOR_EACH_JUMP(JUMP_INDEX) JUMP_COUNT };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define NEXT_FUNCTION_MEMBER(name) __typeof__(name) *name;
+#define OLD_FUNCTION_MEMBER(name) __typeof__(name) *old_##name;
 
 struct next_definitions {
     FOR_EACH_NEXT_FUNCTION(NEXT_FUNCTION_MEMBER)
+    FOR_EACH_OLD_FUNCTION(OLD_FUNCTION_MEMBER)
+    __typeof__(clock_gettime) *clock_gettime; /* always the C library's */
     void (*jumps[JUMP_COUNT])(void *place, int value);
     /* What a hook calls in place of another function: the next definition, unless the program has
      * put its own in front of the hooks. */
@@ -74,7 +84,6 @@ struct next_definitions {
     __typeof__(free) *program_free;
 
     const struct link_map *last_initial_module;
-    enum trace_call missed_calls; /* a family that the program uses without its companion */
     enum ring_obstacle obstacle;
     atomic_bool resolved;
 };
@@ -82,11 +91,12 @@ struct next_definitions {
 extern __attribute__((visibility("hidden"))) struct next_definitions next;
 
 /* Fills `next`, `operators` and `code_ranges`. */
-void next_resolve(void);
+bool next_resolve(void);
 
-/* Every hook calls this, or something that does, before it uses `next`. */
-static inline void next_ensure_resolved(void)
+/* Every hook calls this, or something that does, before it uses `next`. False if the loader is
+ * still relocating: then the hook may forward the call, but must keep to relocation.h. */
+static inline bool next_ensure_resolved(void)
 {
-    if (__builtin_expect(!atomic_load_explicit(&next.resolved, memory_order_acquire), 0))
-        next_resolve();
+    return __builtin_expect(atomic_load_explicit(&next.resolved, memory_order_acquire), 1) ||
+           next_resolve();
 }

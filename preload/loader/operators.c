@@ -5,7 +5,7 @@
 struct operators operators;
 
 #define OPERATOR_NAME(name) #name,
-const char *const operator_names[OPERATOR_COUNT] = {FOR_EACH_OPERATOR(OPERATOR_NAME)};
+const char operator_names[OPERATOR_COUNT][OPERATOR_NAME_SIZE] = {FOR_EACH_OPERATOR(OPERATOR_NAME)};
 
 static bool is_cxx_runtime(const struct symbol_table *table)
 {
@@ -27,49 +27,36 @@ bool module_replaces_operators(const struct link_map *module)
     return !is_cxx_runtime(&table) && defines_an_operator(&table);
 }
 
-static void take_operators(const struct symbol_table *table, enum operator_route route)
+/* Returns whether the module has a form that no earlier one has. */
+static bool take_operators(const struct symbol_table *table, enum operator_route route)
 {
+    bool took_any = false;
     for (size_t i = 0; i < OPERATOR_COUNT; i++) {
-        if (!operators.next[i]) {
-            operators.next[i] = symbol_table_find(table, operator_names[i]);
-            operators.routes[i] = operators.next[i] ? route : ROUTE_UNRESOLVED;
+        if (!operators.next[i] &&
+            (operators.next[i] = symbol_table_find(table, operator_names[i]))) {
+            operators.routes[i] = route;
+            took_any = true;
         }
     }
-}
-
-static bool is_in_cxx_runtime(const void *address)
-{
-    const struct link_map *module = module_at(address);
-    if (!module)
-        return false;
-    struct symbol_table table = symbol_table_of(module);
-    return is_cxx_runtime(&table);
-}
-
-/* The runtime's forms call each other, so one replaced form can change them all. */
-static bool any_is_replaced(void)
-{
-    for (const struct link_map *module = first_module(); module != own_module();
-         module = module->l_next) {
-        struct symbol_table table = symbol_table_of(module);
-        if (defines_an_operator(&table))
-            return true;
-    }
-    for (size_t i = 0; i < OPERATOR_COUNT; i++)
-        if (operators.next[i] && !is_in_cxx_runtime(operators.next[i]))
-            return true;
-    return false;
+    return took_any;
 }
 
 void operators_resolve(const struct link_map *allocator, bool sees_malloc)
 {
-    for (const struct link_map *module = own_module()->l_next; module; module = module->l_next) {
+    const struct link_map *own = own_module();
+    /* The runtime's forms call each other, so one replaced form can change them all. */
+    bool any_is_replaced = false;
+    for (const struct link_map *module = first_module(); module != own; module = module->l_next) {
         struct symbol_table table = symbol_table_of(module);
-        take_operators(&table, module == allocator ? ROUTE_ALLOCATOR : ROUTE_PROGRAM);
+        any_is_replaced |= defines_an_operator(&table);
     }
-    bool only_call_malloc = sees_malloc && !any_is_replaced();
+    for (const struct link_map *module = own->l_next; module; module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        if (take_operators(&table, module == allocator ? ROUTE_ALLOCATOR : ROUTE_PROGRAM))
+            any_is_replaced |= !is_cxx_runtime(&table);
+    }
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
-        if (!operators.next[i] || only_call_malloc)
+        if (!operators.next[i] || (sees_malloc && !any_is_replaced))
             operators.routes[i] = ROUTE_MALLOC;
 }
 

@@ -17,7 +17,10 @@
 #define OPERATOR_INDEX(name) OPERATOR##name,
 enum operator_index { FOR_EACH_OPERATOR(OPERATOR_INDEX) OPERATOR_COUNT };
 
-extern const char *const operator_names[OPERATOR_COUNT];
+/* Without pointers, since it is read before relocation. */
+enum { OPERATOR_NAME_SIZE = 40 };
+extern __attribute__((visibility("hidden")))
+const char operator_names[OPERATOR_COUNT][OPERATOR_NAME_SIZE];
 
 /* Who serves a form of new or delete. */
 enum operator_route {

@@ -3,6 +3,8 @@
 #include "preload/loader/exports.h"
 #include "preload/loader/lookup.h"
 #include "preload/loader/next.h"
+#include "preload/loader/relocation.h"
+#include "preload/loader/unhooked.h"
 
 static _Atomic(const struct link_map *) last_inspected;
 static atomic_bool stepped_aside;
@@ -27,16 +29,19 @@ void plugins_start_process(bool follows_loader)
  * it binds any. While it adds modules it holds its lock, so none can go away. */
 void plugins_loader_allocated(void)
 {
-    if (stepped_aside || _r_debug.r_state != RT_ADD)
+    const struct r_debug_extended *lists = debug_list_in(first_module()->l_ld);
+    if (!lists)
+        return;
+    unhooked_inspect_namespaces(lists);
+    if (lists->base.r_state != RT_ADD)
         return;
     const struct link_map *module = last_inspected;
     for (module = (module ? module : next.last_initial_module)->l_next; module;
          module = module->l_next) {
         last_inspected = module;
-        if (module_replaces_operators(module)) {
+        unhooked_inspect_new_module(module);
+        if (!stepped_aside && module_replaces_operators(module))
             step_aside();
-            return;
-        }
     }
 }
 

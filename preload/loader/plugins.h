@@ -1,4 +1,7 @@
-/* In a program without C++, the hooks are the only operator new and delete that a plugin finds
+/* Looks at each module that is loaded after the start, before it is bound: for unhooked.h, and for
+ * its operators.
+ *
+ * In a program without C++, the hooks are the only operator new and delete that a plugin finds
  * before its own. So they step aside once a plugin that has its own is about to be bound. Its
  * blocks are then seen where it gets them, from malloc or mmap. */
 #pragma once

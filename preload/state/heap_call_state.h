@@ -9,6 +9,8 @@ struct heap_call {
     uintptr_t caller;
     struct walk_origin origin;
     bool recorded;
+    bool is_early;       /* see lifecycle/early_calls.h */
+    uint8_t outer_depth; /* the thread's `allocator_depth` before it */
     uint64_t start_ticks;
 
     /* For a call that may release a block. */

@@ -1,7 +1,5 @@
 #include "preload/system/memory.h"
 
-#include <stdint.h>
-
 #include "ringbuf/system/syscall.h"
 
 enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 128 << 10, LARGEST_CHUNK_SIZE = 16 << 20 };
@@ -14,9 +12,26 @@ struct chunk {
 
 static _Atomic(struct chunk *) current_chunk, newest_chunk;
 
+static atomic_bool new_mappings_are_locked;
+
+/* Locked, it would be filled at once and use up the program's allowance. So it starts as one page,
+ * which is unlocked before it grows. Sandboxes forbid munlock to programs that lock nothing. */
+static long map_unlocked(size_t size)
+{
+    size_t first_size = new_mappings_are_locked ? 1 : size;
+    long mapped = SYSCALL(mmap, 0, first_size, PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS, -1, 0);
+    if (syscall_failed(mapped) || first_size == size)
+        return mapped;
+    SYSCALL(munlock, mapped, first_size);
+    long grown = SYSCALL(mremap, mapped, first_size, size, MREMAP_MAYMOVE);
+    if (syscall_failed(grown))
+        SYSCALL(munmap, mapped, first_size);
+    return grown;
+}
+
 static struct chunk *map_chunk(size_t size)
 {
-    long mapped = SYSCALL(mmap, 0, size, PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS, -1, 0);
+    long mapped = map_unlocked(size);
     if (syscall_failed(mapped))
         return NULL;
     struct chunk *chunk = (struct chunk *)mapped;
@@ -28,12 +43,9 @@ static struct chunk *map_chunk(size_t size)
 
     /* Only now that it is listed: a signal handler may fork here, and the child need it. */
     SYSCALL(madvise, mapped, size, MADV_DONTFORK);
-    if (size > FIRST_CHUNK_SIZE) {
-        /* Most of it is never touched, and a huge page would make it all resident. */
+    /* Most of it is never touched, and a huge page would make it all resident. */
+    if (size > FIRST_CHUNK_SIZE)
         SYSCALL(madvise, mapped, size, MADV_NOHUGEPAGE);
-        /* After mlockall it would use up the program's allowance. */
-        SYSCALL(munlock, mapped, size);
-    }
     return chunk;
 }
 
@@ -77,8 +89,28 @@ void private_memory_pass_to_children(void)
         SYSCALL(madvise, chunk, chunk->size, MADV_DOFORK);
 }
 
+bool private_memory_contains(uintptr_t address)
+{
+    const struct chunk *chunk = newest_chunk;
+    while (chunk && address - (uintptr_t)chunk >= chunk->size)
+        chunk = chunk->older;
+    return chunk;
+}
+
+void private_memory_unlock(void)
+{
+    for (const struct chunk *chunk = newest_chunk; chunk; chunk = chunk->older)
+        SYSCALL(munlock, chunk, chunk->size);
+}
+
+void private_memory_expect_locking(void)
+{
+    new_mappings_are_locked = true;
+}
+
 void private_memory_forget(void)
 {
+    new_mappings_are_locked = false;
     current_chunk = NULL;
     newest_chunk = NULL;
 }

@@ -1,7 +1,9 @@
 /* The shim's own memory, which never comes from the program's heap. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/mman.h>
 
 enum { PRIVATE_MEMORY_FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
@@ -15,6 +17,12 @@ void private_memory_reserve(size_t size);
 
 /* Forked children get a copy after all, of what has been taken so far. */
 void private_memory_pass_to_children(void);
+
+bool private_memory_contains(uintptr_t address);
+
+/* After mlockall: for what has been taken so far, and for what will be under MCL_FUTURE. */
+void private_memory_unlock(void);
+void private_memory_expect_locking(void);
 
 /* For a forked child, before it takes any. */
 void private_memory_forget(void);

@@ -52,6 +52,16 @@ enum ring_end { RING_NOT_ENDED, RING_EXITED, RING_EXECUTED };
 /* What keeps the program's allocator calls from the ring. */
 enum ring_obstacle { RING_NO_OBSTACLE, RING_OWN_ALLOCATOR, RING_SANITIZER };
 
+/* How some of a module's calls get past the hooks, while the rest of the program is traced. */
+enum ring_bypass {
+    RING_NO_BYPASS,
+    RING_BYPASS_DEEPBIND,
+    RING_BYPASS_NAMESPACE,  /* dlmopen */
+    RING_BYPASS_TO_BACKEND, /* the module is the library behind malloc, and is called directly */
+};
+
+enum { RING_BYPASS_NAME_SIZE = 60 };
+
 /* Why a ring is smaller than was asked for. */
 enum ring_limit {
     RING_NOT_LIMITED,
@@ -123,6 +133,9 @@ struct ring_header {
     /* The program has forbidden itself the TSC. Its stamps are estimated since, in sequence. */
     _Atomic uint32_t tsc_lost;
     struct ring_anchor last_tsc_anchor;
+
+    _Atomic uint32_t bypass; /* enum ring_bypass; stored after the name */
+    char bypassing_module[RING_BYPASS_NAME_SIZE];
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

@@ -6,25 +6,28 @@
 
 #include "ringbuf/system/syscall.h"
 
-enum { ADDRESS_LIMIT_SHARE = 16 };
+/* A mapped piece cannot be given back when the program runs short, since a thread may still point
+ * into it. So the share is one that no program can have counted on. */
+enum { ADDRESS_LIMIT_SHARE = 256, SMALLEST_ALLOWANCE = 512 << 10 };
 
 uint64_t ring_area_address_allowance(void)
 {
-    return resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE;
+    uint64_t share = resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE;
+    return share > SMALLEST_ALLOWANCE ? share : SMALLEST_ALLOWANCE;
 }
 
-/* From this window on the kernel reads ahead, which gets pages at a quarter of the cost. */
-enum { READ_AHEAD_WINDOW_SIZE = 128 << 10 };
+/* From this segment on the kernel reads ahead, which gets pages at a quarter of the cost. */
+enum { READ_AHEAD_SEGMENT_SIZE = 128 << 10 };
 
-uint64_t ring_area_window_end(const struct ring_area *area, unsigned window)
+uint64_t ring_area_segment_end(const struct ring_area *area, unsigned segment)
 {
-    uint64_t end = ring_area_window_start(area, window + 1);
+    uint64_t end = ring_area_segment_start(area, segment + 1);
     return end < area->size ? end : area->size;
 }
 
-static size_t window_size(const struct ring_area *area, unsigned window)
+static size_t segment_size(const struct ring_area *area, unsigned segment)
 {
-    return ring_area_window_end(area, window) - ring_area_window_start(area, window);
+    return ring_area_segment_end(area, segment) - ring_area_segment_start(area, segment);
 }
 
 int ring_area_map_file(struct ring_area *area, uint64_t start, uint64_t end, int fd,
@@ -34,7 +37,7 @@ int ring_area_map_file(struct ring_area *area, uint64_t start, uint64_t end, int
         SYSCALL(mmap, 0, end - start, PROT_READ | PROT_WRITE, MAP_SHARED, fd, file_offset);
     if (syscall_failed(mapped))
         return (int)mapped;
-    /* The mapping holds the ring's lock, so a child must not inherit it. Later windows get
+    /* The mapping holds the ring's lock, so a child must not inherit it. Later segments get
      * the same advice. */
     SYSCALL(madvise, mapped, end - start, MADV_DONTFORK);
     SYSCALL(madvise, mapped, end - start, MADV_DONTDUMP);
@@ -42,35 +45,39 @@ int ring_area_map_file(struct ring_area *area, uint64_t start, uint64_t end, int
     SYSCALL(madvise, mapped, end - start, MADV_RANDOM);
 
     for (uint64_t at = start; at < end;) {
-        unsigned window = ring_area_window(area, at);
-        atomic_store(&area->windows[window], (uint8_t *)mapped + (at - start));
-        at = ring_area_window_end(area, window);
+        unsigned segment = ring_area_segment(area, at);
+        atomic_store(&area->segments[segment], (uint8_t *)mapped + (at - start));
+        at = ring_area_segment_end(area, segment);
     }
     return 0;
 }
 
-static bool map_window(struct ring_area *area, unsigned window)
+static bool map_segment(struct ring_area *area, unsigned segment)
 {
-    if (atomic_load(&area->windows[window]))
+    if (atomic_load(&area->segments[segment]))
         return true;
     /* The program may have lowered its limit since the ring was planned. */
-    if (ring_area_window_end(area, window) > ring_area_address_allowance())
+    if (ring_area_segment_end(area, segment) > ring_area_address_allowance() * area->allowances)
         return false;
 
-    uint8_t *last_page = ring_area_at(area, ring_area_window_start(area, window) - area->page_size);
-    size_t size = window_size(area, window);
-    /* After mlockall the copy would be locked too, and use up the program's allowance. */
-    SYSCALL(munlock, last_page, area->page_size);
+    uint8_t *last_page =
+        ring_area_at(area, ring_area_segment_start(area, segment) - area->page_size);
+    size_t size = segment_size(area, segment);
+    /* The copy of a locked page would be locked too, and use up the program's allowance. Sandboxes
+     * kill for munlock, so it is called only if this advice is refused, as it is for such a page.
+     */
+    if (SYSCALL(madvise, last_page, area->page_size, MADV_COLD) == -EINVAL)
+        SYSCALL(munlock, last_page, area->page_size);
     long mapped = SYSCALL(mremap, last_page, 0, area->page_size + size, MREMAP_MAYMOVE);
     if (syscall_failed(mapped))
         return false;
     SYSCALL(munmap, mapped, area->page_size);
 
     uint8_t *ours = (uint8_t *)mapped + area->page_size;
-    if (size == READ_AHEAD_WINDOW_SIZE)
+    if (size == READ_AHEAD_SEGMENT_SIZE)
         SYSCALL(madvise, ours, size, MADV_NORMAL);
     uint8_t *theirs = NULL;
-    if (!atomic_compare_exchange_strong(&area->windows[window], &theirs, ours))
+    if (!atomic_compare_exchange_strong(&area->segments[segment], &theirs, ours))
         SYSCALL(munmap, ours, size);
     return true;
 }
@@ -78,8 +85,8 @@ static bool map_window(struct ring_area *area, unsigned window)
 static bool advise(struct ring_area *area, uint64_t start, uint64_t end, int advice)
 {
     while (start < end) {
-        uint64_t window_end = ring_area_window_end(area, ring_area_window(area, start));
-        uint64_t stop = end < window_end ? end : window_end;
+        uint64_t segment_end = ring_area_segment_end(area, ring_area_segment(area, start));
+        uint64_t stop = end < segment_end ? end : segment_end;
         long result = SYSCALL(madvise, ring_area_at(area, start), stop - start, advice);
         if (result == 0)
             start = stop;
@@ -93,9 +100,9 @@ bool ring_area_prepare(struct ring_area *area, uint64_t start, uint64_t end)
 {
     if (area->allocated)
         return true;
-    for (unsigned window = ring_area_window(area, start); window <= ring_area_window(area, end - 1);
-         window++)
-        if (!map_window(area, window))
+    for (unsigned segment = ring_area_segment(area, start);
+         segment <= ring_area_segment(area, end - 1); segment++)
+        if (!map_segment(area, segment))
             return false;
     /* This fails with an error where a store would raise SIGBUS. */
     return advise(area, start, end, MADV_POPULATE_WRITE);
@@ -106,11 +113,25 @@ bool ring_area_drop(struct ring_area *area, uint64_t start, uint64_t end)
     return advise(area, start, end, MADV_DONTNEED);
 }
 
+bool ring_area_contains(const struct ring_area *area, uintptr_t address)
+{
+    for (unsigned segment = 0; segment < RING_MAX_SEGMENTS && area->segments[segment]; segment++)
+        if (address - (uintptr_t)area->segments[segment] < segment_size(area, segment))
+            return true;
+    return false;
+}
+
+void ring_area_unlock(const struct ring_area *area)
+{
+    for (unsigned segment = 0; segment < RING_MAX_SEGMENTS && area->segments[segment]; segment++)
+        SYSCALL(munlock, area->segments[segment], segment_size(area, segment));
+}
+
 void ring_area_unmap(struct ring_area *area)
 {
-    for (unsigned window = 0; window < RING_MAX_WINDOWS; window++) {
-        uint8_t *address = atomic_exchange(&area->windows[window], NULL);
+    for (unsigned segment = 0; segment < RING_MAX_SEGMENTS; segment++) {
+        uint8_t *address = atomic_exchange(&area->segments[segment], NULL);
         if (address)
-            SYSCALL(munmap, address, window_size(area, window));
+            SYSCALL(munmap, address, segment_size(area, segment));
     }
 }

@@ -40,10 +40,10 @@ ring_ref ring_table_add(struct ring_writer *ring, size_t size, size_t alignment)
     size = round_up(size, RING_TABLE_UNIT);
     do {
         start = round_up(used, alignment);
-        /* Neighbouring windows are not neighbours in memory. */
-        unsigned last_window = ring_area_window(area, start + size - 1);
-        if (last_window != ring_area_window(area, start))
-            start = ring_area_window_start(area, last_window);
+        /* Neighbouring segments are not neighbours in memory. */
+        unsigned last_segment = ring_area_segment(area, start + size - 1);
+        if (last_segment != ring_area_segment(area, start))
+            start = ring_area_segment_start(area, last_segment);
         if (!prepare_up_to(ring, start + size))
             return 0;
     } while (

@@ -11,18 +11,19 @@
 #include "ringbuf/system/syscall.h"
 
 enum {
-    SMALLEST_WINDOW = 32 << 10,
+    SMALLEST_SEGMENT = 32 << 10,
     FIRST_BLOCKS_SIZE = 16 << 10,
     /* Without MADV_POPULATE_WRITE the whole file takes space at once, so it is kept small. */
     ALLOCATED_BLOCKS_SIZE = 32 << 20,
     ALLOCATED_TABLES_SIZE = 8 << 20,
     DISK_RESERVE_SHARE = 16,
     LARGEST_DISK_RESERVE = 256 << 20,
+    TABLE_ALLOWANCES = 4,
     BOGUS_ADVICE = 0x7a7a,
 };
 
 struct file_plan {
-    uint64_t window; /* the size of each area's first window */
+    uint64_t segment; /* the size of each area's first segment */
     uint64_t blocks, tables;
     enum ring_limit limit;
 };
@@ -58,27 +59,37 @@ bool ring_disk_has_room(const struct ring_writer *ring, uint64_t bytes)
     return spare_disk_space(ring->path) >= bytes;
 }
 
-/* Sizes both areas in whole first windows, within `room` bytes in all. */
+/* Sizes both areas in whole first segments, within `room` bytes in all. */
 static int fit_plan(struct file_plan *plan, uint64_t room, enum ring_limit limit)
 {
-    uint64_t window = plan->window;
-    if (room < 3 * window)
+    uint64_t segment = plan->segment;
+    if (room < 3 * segment)
         return -ENOSPC;
-    plan->tables = smaller(plan->tables, room / 4) / window * window;
-    if (plan->tables < 2 * window)
-        plan->tables = 2 * window;
+    plan->tables = smaller(plan->tables, room / 4) / segment * segment;
+    if (plan->tables < 2 * segment)
+        plan->tables = 2 * segment;
     if (plan->blocks > room - plan->tables)
         plan->limit = limit;
-    plan->blocks = smaller(plan->blocks, room - plan->tables) / window * window;
-    if (plan->blocks < window)
-        plan->blocks = window;
+    plan->blocks = smaller(plan->blocks, room - plan->tables) / segment * segment;
+    if (plan->blocks < segment)
+        plan->blocks = segment;
     return 0;
+}
+
+/* Sparse tables are mapped only as the program's call sites fill them, so they may have more. */
+static void fit_address_space(struct file_plan *plan, bool sparse)
+{
+    uint64_t allowance = ring_area_address_allowance() / plan->segment * plan->segment;
+    if (plan->blocks > allowance)
+        plan->limit = RING_LIMITED_BY_ADDRESS_SPACE;
+    plan->blocks = smaller(plan->blocks, allowance);
+    plan->tables = smaller(plan->tables, allowance * (sparse ? TABLE_ALLOWANCES : 1));
 }
 
 static int plan_file(struct file_plan *plan, const struct ring_options *options, bool sparse)
 {
     *plan = (struct file_plan){
-        .window = options->page_size > SMALLEST_WINDOW ? options->page_size : SMALLEST_WINDOW,
+        .segment = options->page_size > SMALLEST_SEGMENT ? options->page_size : SMALLEST_SEGMENT,
         .blocks = smaller(options->size, sparse ? (uint64_t)RING_MAX_BLOCKS * RING_BLOCK_SIZE
                                                 : ALLOCATED_BLOCKS_SIZE),
         .tables = sparse ? RING_MAX_TABLE_SIZE : ALLOCATED_TABLES_SIZE,
@@ -88,28 +99,27 @@ static int plan_file(struct file_plan *plan, const struct ring_options *options,
     /* Passing the file size limit would raise SIGXFSZ. */
     if (fit_plan(plan, resource_limit(RLIMIT_FSIZE), RING_LIMITED_BY_FILE_SIZE) != 0)
         return -EFBIG;
-    if (fit_plan(plan, ring_area_address_allowance(), RING_LIMITED_BY_ADDRESS_SPACE) != 0)
-        return -ENOMEM;
+    fit_address_space(plan, sparse);
     return fit_plan(plan, spare_disk_space(options->path), RING_LIMITED_BY_DISK);
 }
 
 static int map_areas(struct ring_writer *ring, int fd, const struct file_plan *plan, bool sparse)
 {
-    uint64_t window = plan->window;
-    int error = ring_area_map_file(&ring->tables, 0, window, fd, 0);
+    uint64_t segment = plan->segment;
+    int error = ring_area_map_file(&ring->tables, 0, segment, fd, 0);
     if (!error)
-        error = ring_area_map_file(&ring->blocks, 0, sparse ? window : plan->blocks, fd, window);
+        error = ring_area_map_file(&ring->blocks, 0, sparse ? segment : plan->blocks, fd, segment);
     if (!error)
-        error = ring_area_map_file(&ring->tables, window, sparse ? 2 * window : plan->tables, fd,
-                                   window + plan->blocks);
+        error = ring_area_map_file(&ring->tables, segment, sparse ? 2 * segment : plan->tables, fd,
+                                   segment + plan->blocks);
     return error;
 }
 
-static void init_area(struct ring_area *area, uint64_t size, uint64_t window, uint32_t page_size,
+static void init_area(struct ring_area *area, uint64_t size, uint64_t segment, uint32_t page_size,
                       bool sparse)
 {
     area->size = size;
-    area->shift = (uint32_t)__builtin_ctzll(window);
+    area->shift = (uint32_t)__builtin_ctzll(segment);
     area->page_size = page_size;
     area->allocated = !sparse;
 }
@@ -119,7 +129,7 @@ static void fill_header(struct ring_writer *ring, const struct ring_options *opt
 {
     struct ring_header *header = ring_area_at(&ring->tables, 0);
     header->version = RING_VERSION;
-    header->first_tables_size = (uint32_t)plan->window;
+    header->first_tables_size = (uint32_t)plan->segment;
     header->block_capacity = (uint32_t)(plan->blocks / RING_BLOCK_SIZE);
     header->table_capacity = (uint32_t)plan->tables;
     header->clock = options->clock;
@@ -127,14 +137,14 @@ static void fill_header(struct ring_writer *ring, const struct ring_options *opt
                                  first_blocks_size == plan->blocks);
     header->limit = plan->limit;
     header->tables_used = RING_HEADER_SIZE;
-    header->resident_bytes = (int64_t)(plan->window + first_blocks_size);
+    header->resident_bytes = (int64_t)(plan->segment + first_blocks_size);
     header->recorder_heartbeat = options->has_recorder;
     header->exit_status = -1;
 
     ring->header = header;
     ring->clock = options->clock;
     ring->path = options->path;
-    ring->tables_prepared = (uint32_t)plan->window;
+    ring->tables_prepared = (uint32_t)plan->segment;
 }
 
 static int set_up_file(struct ring_writer *ring, int fd, const struct ring_options *options)
@@ -144,8 +154,10 @@ static int set_up_file(struct ring_writer *ring, int fd, const struct ring_optio
     long error = plan_file(&plan, options, sparse);
     if (error)
         return (int)error;
-    init_area(&ring->tables, plan.tables, plan.window, options->page_size, sparse);
-    init_area(&ring->blocks, plan.blocks, plan.window, options->page_size, sparse);
+    init_area(&ring->tables, plan.tables, plan.segment, options->page_size, sparse);
+    init_area(&ring->blocks, plan.blocks, plan.segment, options->page_size, sparse);
+    ring->tables.allowances = TABLE_ALLOWANCES;
+    ring->blocks.allowances = 1;
 
     uint64_t file_size = plan.tables + plan.blocks;
     error = SYSCALL(flock, fd, LOCK_EX | LOCK_NB);
@@ -159,7 +171,7 @@ static int set_up_file(struct ring_writer *ring, int fd, const struct ring_optio
 
     uint64_t first_blocks_size =
         options->page_size > FIRST_BLOCKS_SIZE ? options->page_size : FIRST_BLOCKS_SIZE;
-    if (!ring_area_prepare(&ring->tables, 0, plan.window) ||
+    if (!ring_area_prepare(&ring->tables, 0, plan.segment) ||
         !ring_area_prepare(&ring->blocks, 0, first_blocks_size))
         return -ENOSPC;
     fill_header(ring, options, &plan, first_blocks_size);

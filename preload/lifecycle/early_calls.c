@@ -1,0 +1,61 @@
+#include "preload/lifecycle/early_calls.h"
+
+#include "preload/lifecycle/record.h"
+
+enum { MOST_KEPT = 256 };
+
+/* There is only one thread yet. */
+static struct early_call {
+    enum trace_call call;
+    const void *old_block, *block;
+    size_t size;
+} calls[MOST_KEPT];
+static size_t count;
+
+void early_calls_lose_one(void)
+{
+    process->calls_while_starting++;
+}
+
+void *early_calls_add(enum trace_call call, const void *old_block, void *block, size_t size)
+{
+    /* A hook that another hook has led to has added the same call. */
+    const struct early_call *last = count ? &calls[count - 1] : NULL;
+    if ((!old_block && !block) || (last && last->block == block && last->old_block == old_block &&
+                                   (last->size == size || !old_block)))
+        return block;
+    if (count < MOST_KEPT)
+        calls[count++] = (struct early_call){call, old_block, block, size};
+    else
+        early_calls_lose_one();
+    return block;
+}
+
+static struct ring_heap_record record_of(const struct early_call *call)
+{
+    enum ring_record_kind acquisition = call->old_block ? RING_REALLOC : RING_ALLOC;
+    return (struct ring_heap_record){
+        .kind = call->block ? acquisition : RING_FREE,
+        .call = call->call,
+        .address = (uintptr_t)(call->block ? call->block : call->old_block),
+        .old_address = (uintptr_t)call->old_block,
+        .size = call->size,
+        .duration = RING_NOT_TIMED,
+    };
+}
+
+void early_calls_record(struct lane *lane)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct ring_heap_record record = record_of(&calls[i]);
+        if (!mode_has_every_call(current_mode(lane))) {
+            count_laneless_heap_call(record.kind, record.size);
+            continue;
+        }
+        if (record.kind == RING_REALLOC)
+            ring_lane_write(&lane->writer,
+                            &(struct ring_general_record){.kind = RING_MAY_RELEASE,
+                                                          .words = {record.old_address}});
+        ring_lane_write_heap(&lane->writer, &record);
+    }
+}

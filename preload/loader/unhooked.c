@@ -1,0 +1,152 @@
+#include "preload/loader/unhooked.h"
+
+#include "preload/loader/code_ranges.h"
+#include "preload/system/text.h"
+
+/* The loader's link_map is larger than this, though its public part is small. */
+enum { LINK_MAP_WORDS = 128 };
+
+/* The first module that was found, and how its calls get past. */
+static _Atomic enum ring_bypass bypass;
+static char bypassing_module[RING_BYPASS_NAME_SIZE];
+static _Atomic enum trace_call missed_family;
+
+static void note_bypass(enum ring_bypass how, const struct link_map *module)
+{
+    if (bypass)
+        return;
+    const char *name = module->l_name;
+    for (const char *at = name; *at; at++)
+        if (*at == '/')
+            name = at + 1;
+    struct text copy = text_in(bypassing_module, sizeof bypassing_module);
+    text_add(&copy, name);
+    bypass = how;
+}
+
+void unhooked_note_in(struct ring_header *header)
+{
+    if (missed_family && !header->missed_calls)
+        header->missed_calls = missed_family;
+    if (bypass && !header->bypass) {
+        struct text copy = text_in(header->bypassing_module, sizeof header->bypassing_module);
+        text_add(&copy, bypassing_module);
+        header->bypass = bypass;
+    }
+}
+
+static bool any_module_calls(const struct allocator_family *family)
+{
+    for (const struct link_map *module = first_module(); module; module = module->l_next)
+        if (module_calls_allocator(module, family))
+            return true;
+    return false;
+}
+
+/* A companion hooks only an allocator that was there at the start. */
+static bool family_is_hooked(size_t index)
+{
+    return code_ranges.companions[index].size;
+}
+
+static bool is_backends_entry_point(const char *name, void *backend)
+{
+    return (text_contains(name, "alloc") || text_contains(name, "free")) &&
+           module_defines(backend, name);
+}
+
+/* Its mappings are left out as the allocator's, so nothing would show of these blocks. */
+static void inspect_calls_to_backend(const struct link_map *module)
+{
+    struct link_map *backend =
+        code_ranges.backend.size ? module_at((const void *)code_ranges.backend.start) : NULL;
+    if (!backend || allocator_defines(module->l_ld))
+        return;
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+        if (module_defines(backend, allocator_families[i].mark))
+            return;
+    if (module_imports(module, is_backends_entry_point, backend))
+        note_bypass(RING_BYPASS_TO_BACKEND, backend);
+}
+
+void unhooked_inspect_initial_modules(void)
+{
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++) {
+        const struct allocator_family *family = &allocator_families[i];
+        if (!family_is_hooked(i) && allocator_module_after(own_module(), family) &&
+            any_module_calls(family))
+            missed_family = family->call;
+    }
+    for (const struct link_map *module = first_module(); module; module = module->l_next)
+        inspect_calls_to_backend(module);
+}
+
+/* Where the loader looks for a module's symbols. This is its struct r_scope_elem. */
+struct scope {
+    const struct link_map **modules;
+    unsigned count;
+};
+
+/* A link_map has its scopes, in the order of the search, in a private part whose layout changes.
+ * The shim's own shows where: its first is the global scope, which lies within the executable's. */
+static bool searches_own_scope_first(const struct link_map *module)
+{
+    const uintptr_t *own_words = (const uintptr_t *)own_module();
+    uintptr_t executable = (uintptr_t)first_module();
+    for (size_t i = 0; i < LINK_MAP_WORDS; i++) {
+        uintptr_t offset = own_words[i] - executable;
+        if (offset < sizeof *module || offset >= LINK_MAP_WORDS * sizeof *own_words)
+            continue;
+        uintptr_t first_scope = ((const uintptr_t *)module)[i];
+        /* DT_SYMBOLIC puts the module alone in front, by the scope that follows the usual one. */
+        uintptr_t symbolic_scope = (uintptr_t)module + offset + sizeof(struct scope);
+        return first_scope != own_words[i] && first_scope != symbolic_scope;
+    }
+    return false;
+}
+
+/* The C library's other functions, and the C++ runtime's, lead back to the hooks. */
+static bool is_memory_function(const char *name, void *unused)
+{
+    static const char names[][16] = {"malloc",         "calloc",        "realloc",  "free",
+                                     "posix_memalign", "aligned_alloc", "memalign", "valloc",
+                                     "pvalloc",        "mmap",          "mmap64",   "munmap",
+                                     "mremap",         "brk",           "sbrk"};
+    (void)unused;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (text_equals(name, names[i]))
+            return true;
+    return false;
+}
+
+void unhooked_inspect_new_module(const struct link_map *module)
+{
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT && !missed_family; i++) {
+        const struct allocator_family *family = &allocator_families[i];
+        if (family_is_hooked(i))
+            continue;
+        /* A library is mapped before the allocator that it needs. */
+        if (module_defines(module, family->mark) ? any_module_calls(family)
+                                                 : allocator_module_after(own_module(), family) &&
+                                                       module_calls_allocator(module, family))
+            missed_family = family->call;
+    }
+    inspect_calls_to_backend(module);
+    if (!bypass && searches_own_scope_first(module) &&
+        module_imports(module, is_memory_function, NULL))
+        note_bypass(RING_BYPASS_DEEPBIND, module);
+}
+
+/* A namespace has its own copy of the C library, all of whose allocations are unseen. */
+void unhooked_inspect_namespaces(const struct r_debug_extended *first)
+{
+    if (bypass || first->base.r_version < 2)
+        return;
+    for (const struct r_debug_extended *list = first->r_next; list; list = list->r_next) {
+        if (list->base.r_state != RT_ADD)
+            continue;
+        for (const struct link_map *module = list->base.r_map; module; module = module->l_next)
+            if (module_defines(module, "malloc"))
+                note_bypass(RING_BYPASS_NAMESPACE, list->base.r_map);
+    }
+}

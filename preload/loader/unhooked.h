@@ -1,0 +1,20 @@
+/* Finds code whose calls to an allocator go past the hooks, so that no reader takes the trace for
+ * complete. It goes by what a module imports, before the module can run. A forked child keeps what
+ * was found. */
+#pragma once
+
+#include <link.h>
+
+#include "ringbuf/format/layout.h"
+
+/* Needs `code_ranges`. */
+void unhooked_inspect_initial_modules(void);
+
+/* For a module that the loader has mapped, and is about to bind. Its lock must be held. */
+void unhooked_inspect_new_module(const struct link_map *module);
+
+/* Looks at the namespaces of dlmopen, whenever the loader may be adding to one. */
+void unhooked_inspect_namespaces(const struct r_debug_extended *first);
+
+/* Stores what has been found so far. */
+void unhooked_note_in(struct ring_header *header);

@@ -1,0 +1,73 @@
+"""The shim under limits and sandboxes, and with other loaders, libraries and allocators."""
+
+import resource
+
+import pytest
+import support
+from ring_support import MIB, of_kind
+from support import LIBTRACE, MARKED, assert_whole
+
+SHARED = ("-shared", "-fPIC")
+
+
+def plugin(program, function="malloc", *flags):
+    support.require_linkable(*flags)
+    flags = ("-DPLUGIN", f"-DALLOCATE={function}", *SHARED, *flags)
+    return program("shim/bypassing.c", *flags, name="libworking.so")
+
+
+def test_filter_that_was_there_first_denies_the_usual_groups(program, trace):
+    command = [program("shim/deny_lists.c"), LIBTRACE, program("shim/busy.c"), 100000, 0]
+    traced = trace(*command, env={"LD_PRELOAD": None})
+    assert_whole(traced.stats())
+    assert traced.stats(*MARKED)["allocations"] == 100021
+
+
+@pytest.mark.parametrize("limit_mib", [256, 1024])
+def test_program_gets_nearly_all_of_its_address_space(program, trace, limit_mib):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (limit_mib * MIB,) * 2)
+
+    traced = trace(program("shim/busy.c"), 600000, limit_mib * 0.99 - 5, preexec_fn=limit)
+    assert traced.stats()["allocations"] > 600000
+
+
+def test_mappings_of_dev_zero_are_anonymous(program, trace):
+    assert trace(program("shim/mappings.c")).stats()["peak_mapped_bytes"] == 7 * MIB
+
+
+def test_memory_behind_a_proxy_allocator_counts_once(program, trace):
+    support.require_linkable("-l:libtbbmalloc_proxy.so.2")
+    preload = {"LD_PRELOAD": f"{LIBTRACE}:libtbbmalloc_proxy.so.2"}
+    figures = trace(program("shim/large_blocks.cpp"), env=preload).stats()
+    assert_whole(figures)
+    assert (figures["peak_bytes"] // MIB, figures["peak_mapped_bytes"]) == (64, 0)
+
+
+def test_children_of_pidfd_spawn_are_known(program, trace, tmp_path):
+    versions = tmp_path / "versions.map"
+    versions.write_text("GLIBC_2.39 { global: pidfd_*; };")
+    flags = ("-DLIBRARY", *SHARED, f"-Wl,--version-script={versions}")
+    library = program("shim/pidfd_spawn.c", *flags, name="libpidfd.so")
+    traced = trace(program("shim/pidfd_spawn.c", library))
+    report = support.tracereader("stats", traced.folder)
+    first, second = traced.result.stdout.split()
+    for pid in first, second:
+        assert f"(pid {pid}) was not traced" in report.stdout + report.stderr
+
+
+def test_unloads_are_seen_where_the_loader_has_gaps(program, trace):
+    traced = trace(program("shim/loader_with_gaps.c", "-rdynamic"), plugin(program))
+    (unload,) = of_kind(traced.dump(), "module_unload")
+    assert "libworking.so" in str(unload)
+
+
+@pytest.mark.parametrize("source", ["early_resolver", "old_versions"])
+def test_start_and_versions_on_each_machine(machine, source):
+    source = f"cases/{source}.c"
+    flags = ["-w", "-Wl,-z,now"]
+    if "resolver" in source:
+        flags += [machine.program(source, "-DPLUGIN", *SHARED, *flags, name="libresolving.so")]
+    traced = machine.trace(machine.program(source, *flags))
+    assert traced.stats(*MARKED)["allocations"] == (14 if "resolver" in source else 1)
+    assert ("the old one does" in traced.result.stdout) == ("versions" in source)
