@@ -12,9 +12,14 @@ from support import LIBTRACE, TOP, run
 NOBODY = 65534
 
 
-def exports(library):
+def definitions(library):
+    """The address of each NAME@VERSION, or of each NAME that has no version."""
     lines = run("nm", "-D", "--defined-only", library).stdout.splitlines()
-    return {line.split()[-1].split("@")[0] for line in lines}
+    return {symbol: address for address, kind, symbol in map(str.split, lines) if kind != "A"}
+
+
+def exports(library):
+    return {symbol.split("@")[0] for symbol in definitions(library)}
 
 
 def system_library(name):
@@ -24,9 +29,20 @@ def system_library(name):
 def test_exports_only_hooks_and_its_own_names():
     hookable = exports(system_library("libc.so.6")) | exports(system_library("libstdc++.so.6"))
     hookable |= {"free_sized", "free_aligned_sized", "__asan_default_options"}
+    hookable |= {"pidfd_spawn", "pidfd_spawnp"}
     assert {
         name for name in exports(LIBTRACE) - hookable if not name.startswith("libtrace_")
     } == set()
+
+
+def test_hooks_have_every_version_that_behaves_otherwise():
+    ours, theirs = definitions(LIBTRACE), definitions(system_library("libc.so.6"))
+    differing = set()
+    for name in exports(LIBTRACE):
+        versions = {symbol for symbol in theirs if symbol.startswith(f"{name}@")}
+        if len({theirs[symbol] for symbol in versions}) > 1:
+            differing |= versions
+    assert differing and differing <= set(ours)
 
 
 @pytest.mark.parametrize("suffix", ["", "-jemalloc", "-mimalloc", "-tcmalloc"])
