@@ -13,6 +13,7 @@ enum { FORMAT_COLUMN = 14 };
 struct export_request {
     const struct export_format *named_format;
     const char *output_path;
+    bool with_arguments;
 };
 
 static struct export_request given;
@@ -41,6 +42,8 @@ static const struct option_group export_group = {
          option_format, NULL, NULL},
         {"output", 'o', "OUT", "The file or folder to write ('-' is stdout)", option_text,
          &given.output_path, NULL},
+        {"with-arguments", 0, NULL, "Include the programs' arguments, which may hold passwords",
+         option_flag, &given.with_arguments, NULL},
         {0},
     },
 };
@@ -166,8 +169,10 @@ static bool export_as(const struct export_request *options, const struct export_
         return false;
     bool is_announced = options->output_path && !export_output_is_stdout(&exporter.output);
 
-    bool written = open_reading(&exporter, arguments, error) && write_export(&exporter, error);
-    if (!written) {
+    bool opened = open_reading(&exporter, arguments, error);
+    if (opened && !options->with_arguments)
+        reading_omit_arguments(&exporter.reading);
+    if (!opened || !write_export(&exporter, error)) {
         export_output_abandon(&exporter.output);
         return false;
     }

@@ -76,6 +76,14 @@ bool reading_was_interrupted(const struct reading *reading)
     return signals_interrupted() && !reading->input->live;
 }
 
+void reading_omit_arguments(struct reading *reading)
+{
+    struct trace *trace = reading->input->trace;
+    reading->omits_arguments = true;
+    while (reading->processes_without_arguments < trace->processes->len)
+        trace_forget_arguments(trace, trace_process(trace, reading->processes_without_arguments++));
+}
+
 bool reading_advance(struct reading *reading)
 {
     struct input *input = reading->input;
@@ -85,6 +93,8 @@ bool reading_advance(struct reading *reading)
 
     struct event events[STREAM_BATCH];
     size_t count = source->operations->read(source, events, STREAM_BATCH);
+    if (reading->omits_arguments)
+        reading_omit_arguments(reading);
     stream_feed(reading->stream, events, count);
     if (count < STREAM_BATCH && !source->ended) {
         if (input->live)

@@ -13,6 +13,8 @@ struct reading {
     struct filter *filter;
     struct stream *stream;
     bool runs_program;
+    bool omits_arguments;
+    unsigned processes_without_arguments; /* the trace's first so many */
 };
 
 /* The command must offer input_options and filter_options. `follow` is as for input_open(). */
@@ -21,6 +23,9 @@ bool reading_open(struct reading *reading, const struct arguments *arguments, bo
 
 /* The same for one path, whatever other source the command line names. */
 bool reading_open_path(struct reading *reading, const char *path, GError **error);
+
+/* From now on, no consumer or view sees a process's arguments, which may hold passwords. */
+void reading_omit_arguments(struct reading *reading);
 
 /* Passes one batch to the stream, for a command that has a loop of its own. False when there is no
  * more, or the results can no longer be written; the caller then calls stream_finish(). */

@@ -9,6 +9,7 @@
 
 struct save_options {
     const char *output_path;
+    bool with_arguments;
 };
 
 static struct save_options given;
@@ -18,6 +19,8 @@ static const struct option_group save_group = {
     (const struct option_spec[]){
         {"output", 'o', "FILE", "The file to write ('-' is stdout)", option_text,
          &given.output_path, NULL},
+        {"with-arguments", 0, NULL, "Keep the programs' arguments in a filtered file too",
+         option_flag, &given.with_arguments, NULL},
         {0},
     },
 };
@@ -47,13 +50,17 @@ static bool copy_selection(struct reading *reading, struct trace_writer *writer,
     return excerpt_finish(excerpt, error);
 }
 
+static bool is_excerpt(const struct filter *filter)
+{
+    return filter->selects_blocks || filter->selects_times || filter->settings.processes;
+}
+
 static bool write_trace(struct reading *reading, const struct output_file *file,
                         struct output_result *result, GError **error)
 {
-    const struct filter *filter = reading->filter;
     struct trace_writer *writer = trace_writer_open(file->fd, reading->input->trace);
     bool copied = true;
-    if (filter->selects_blocks || filter->selects_times || filter->settings.processes)
+    if (is_excerpt(reading->filter))
         copied = copy_selection(reading, writer, error);
     else
         copy_all(reading, writer);
@@ -69,8 +76,8 @@ static bool write_trace(struct reading *reading, const struct output_file *file,
                       fail(error, "cannot write %s: %s", file->name, g_strerror(result->error)));
 }
 
-static bool save(const struct arguments *arguments, const struct output_file *file,
-                 struct output_result *result, GError **error)
+static bool save(const struct save_options *options, const struct arguments *arguments,
+                 const struct output_file *file, struct output_result *result, GError **error)
 {
     if (file->is_stdout)
         reserve_standard_output();
@@ -79,6 +86,8 @@ static bool save(const struct arguments *arguments, const struct output_file *fi
     struct reading reading;
     if (!reading_open(&reading, arguments, false, error))
         return false;
+    if (is_excerpt(reading.filter) && !options->with_arguments)
+        reading_omit_arguments(&reading);
     bool written = write_trace(&reading, file, result, error);
     reading_close(&reading);
     return written;
@@ -97,7 +106,7 @@ static int run_save(const struct arguments *arguments, GError **error)
         return STATUS_TROUBLE;
 
     struct output_result result;
-    if (!save(arguments, &file, &result, error)) {
+    if (!save(&given, arguments, &file, &result, error)) {
         output_file_abandon(&file);
         return STATUS_TROUBLE;
     }

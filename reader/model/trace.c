@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "reader/base/text.h"
+
 /* Smaller moves of the wall clock are the noise of reading two clocks. */
 enum { WALL_TOLERANCE_NS = 100000 };
 
@@ -222,6 +224,19 @@ const char *process_end_name(enum process_end end)
         [END_SIGNAL] = "signal",   [END_UNKNOWN] = "unknown",
     };
     return end < END_COUNT ? names[end] : "unknown";
+}
+
+void trace_forget_arguments(struct trace *trace, struct process *process)
+{
+    const char *name = process->argv[0];
+    /* A program that sets its title writes all of it, arguments included, over the first word. */
+    if (name && strchr(name, ' ')) {
+        name = process->executable;
+        process->command = trace_keep_string(trace, path_last_component(name));
+    }
+    char **alone = g_strdupv((char *[]){(char *)name, NULL});
+    g_strfreev(process->argv);
+    process->argv = alone;
 }
 
 const struct process *trace_last_image(const struct trace *trace, const struct process *process)

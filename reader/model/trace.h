@@ -64,6 +64,9 @@ const char *trace_thread_name(const struct trace *trace, const struct thread *th
 /* The image that the process had when it ended, after any execs. */
 const struct process *trace_last_image(const struct trace *trace, const struct process *process);
 
+/* Leaves only the program's name of the command line, for what is passed on to others. */
+void trace_forget_arguments(struct trace *trace, struct process *process);
+
 const char *process_end_name(enum process_end end);
 
 static inline struct process *trace_process(const struct trace *trace, uint32_t id)

@@ -74,7 +74,7 @@ def odd_names(program, tmp_path):
 
 
 def test_odd_names_stay_text(odd_names):
-    picture = draw("--", odd_names, "</svg>")
+    picture = draw("--with-arguments", "--", odd_names, "</svg>")
     root = ET.fromstring(picture)
     assert len(list(root.iter(f"{SVG}script"))) == 1
     assert any(

@@ -1,0 +1,65 @@
+"""A program's arguments may hold passwords, so they leave a trace only when that is asked for."""
+
+import gzip
+import json
+import re
+
+import pytest
+from dashboard_support import snapshot_of
+from support import LIBTRACE, run, tracereader
+
+SECRET = "hunter2"
+FORMATS = "perfetto fuchsia chrome ctf flamegraph html pprof folded heaptrack prometheus otlp".split()
+
+
+@pytest.fixture(scope="module")
+def source(program, tmp_path_factory):
+    """A tree in which one process has the secret as an argument, and another in its title."""
+    folder = tmp_path_factory.mktemp("rings")
+    script = f'(exec -a "worker: --password={SECRET}" "$0"); :'
+    env = {"LD_PRELOAD": LIBTRACE, "LIBTRACE_DIR": folder}
+    run("bash", "--norc", "-c", script, program("exported.c"), f"-p{SECRET}", env=env)
+    return folder
+
+
+def exported(source, path, format, *options):
+    """All that the export holds, unpacked."""
+    result = tracereader("export", "--format", format, "-o", path, *options, source, status=None)
+    if "built without" in result.stderr:
+        pytest.skip(result.stderr)
+    assert result.returncode == 0, result.stderr
+    if format == "html":
+        return json.dumps(snapshot_of(path.read_text())).encode()
+    files = path.iterdir() if path.is_dir() else [path]
+    content = b"".join(file.read_bytes() for file in files)
+    return gzip.decompress(content) if format == "pprof" else content
+
+
+def test_every_format_is_tried_here():
+    listed = tracereader("export", "--help").stdout.split("Formats")[1].split("\n\n")[0]
+    assert set(re.findall(r"^  (\w+)", listed, re.M)) == set(FORMATS)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_has_arguments_only_on_request(source, tmp_path, format):
+    assert SECRET.encode() not in exported(source, tmp_path / "plain", format)
+    whole = exported(source, tmp_path / "whole", format, "--with-arguments")
+    assert (SECRET.encode() in whole) == (format != "folded")
+
+
+def test_a_program_that_is_run_has_its_arguments_left_out_too(program):
+    export = ["export", "--format", "chrome", "-o", "-"]
+    drawn = tracereader(*export, "--", "sh", "-c", f'"$0"; : {SECRET}', program("exported.c"))
+    assert "exported" in drawn.stdout
+    assert SECRET not in drawn.stdout
+
+
+@pytest.mark.parametrize(
+    "options, keeps",
+    [([], True), (["--min-size", 1], False), (["--min-size", 1, "--with-arguments"], True)],
+)
+def test_an_excerpt_leaves_them_out_and_a_whole_copy_loses_nothing(
+    source, tmp_path, options, keeps
+):
+    tracereader("save", "-o", tmp_path / "saved.trace", *options, source)
+    assert (SECRET in tracereader("stats", "--json", tmp_path / "saved.trace").stdout) == keeps
