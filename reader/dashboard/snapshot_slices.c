@@ -33,6 +33,8 @@ static void write_slice(struct snapshot *snapshot, const struct timeline_point *
     json_close(json, '}');
 }
 
+/* The timeline's points are finer than the slices and share their edges, so each slice is a run of
+ * whole points. */
 void snapshot_slices(struct snapshot *snapshot)
 {
     const struct history *history = snapshot->dashboard->history;

@@ -55,15 +55,15 @@ static void write_mark(void *state, struct track *track, enum mark_kind kind,
                        const struct mark *mark)
 {
     static const char *const on_thread[] = {"B", "E", "i"};
-    static const char *const on_lane[] = {"b", "e", "n"};
+    static const char *const on_spare_track[] = {"b", "e", "n"};
     struct chrome *chrome = state;
     struct json *json = &chrome->json;
-    bool is_lane = track->kind == TRACK_LANE;
-    open_event(chrome, track, (is_lane ? on_lane : on_thread)[kind], mark->name);
+    bool is_spare = track->kind == TRACK_SPARE;
+    open_event(chrome, track, (is_spare ? on_spare_track : on_thread)[kind], mark->name);
     write_time(chrome, mark->time_ns);
-    /* Only slices of one category nest on a lane. */
-    json_string(json, "cat", is_lane ? track->name : mark->category);
-    if (is_lane) {
+    /* Only slices of one category nest on a spare track. */
+    json_string(json, "cat", is_spare ? track->name : mark->category);
+    if (is_spare) {
         json_open(json, "id2", '{');
         json_address(json, "local", track->turn);
         json_close(json, '}');

@@ -184,8 +184,8 @@ static void write_mark(void *state, struct track *track, enum mark_kind kind,
                        const struct mark *mark)
 {
     static const enum fxt_event on_thread[] = {FXT_BEGIN, FXT_END, FXT_INSTANT};
-    enum fxt_event on_lane = kind == MARK_BEGIN ? FXT_ASYNC_BEGIN : FXT_ASYNC_END;
-    write_event(state, track, track->kind == TRACK_LANE ? on_lane : on_thread[kind], mark,
+    enum fxt_event on_spare_track = kind == MARK_BEGIN ? FXT_ASYNC_BEGIN : FXT_ASYNC_END;
+    write_event(state, track, track->kind == TRACK_SPARE ? on_spare_track : on_thread[kind], mark,
                 track->turn);
 
     struct mark flow = {.time_ns = mark->time_ns, .category = "flow", .name = "flow"};

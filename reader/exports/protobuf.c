@@ -42,7 +42,7 @@ void protobuf_packed_number(struct protobuf *message, uint64_t number)
     message->size += size;
 }
 
-void protobuf_packed_fixed64(struct protobuf *message, uint64_t number)
+static void append_fixed64(struct protobuf *message, uint64_t number)
 {
     uint64_t little_endian = GUINT64_TO_LE(number);
     append(message, &little_endian, sizeof little_endian);
@@ -69,7 +69,7 @@ void protobuf_fixed32(struct protobuf *message, unsigned field, uint32_t number)
 void protobuf_fixed64(struct protobuf *message, unsigned field, uint64_t number)
 {
     append_tag(message, field, WIRE_FIXED64);
-    protobuf_packed_fixed64(message, number);
+    append_fixed64(message, number);
 }
 
 void protobuf_double(struct protobuf *message, unsigned field, double number)
@@ -88,8 +88,7 @@ void protobuf_bytes(struct protobuf *message, unsigned field, const void *bytes,
 
 void protobuf_string(struct protobuf *message, unsigned field, const char *raw)
 {
-    g_autofree char *mended = g_utf8_validate(raw, -1, NULL) ? NULL : g_utf8_make_valid(raw, -1);
-    const char *text = mended ? mended : raw;
+    g_autofree char *text = g_utf8_make_valid(raw, -1);
     protobuf_bytes(message, field, text, strlen(text));
 }
 
@@ -103,6 +102,7 @@ size_t protobuf_open(struct protobuf *message, unsigned field)
 
 void protobuf_close(struct protobuf *message, size_t opened)
 {
+    g_assert(opened > 0 && opened <= message->size); /* nothing was flushed while it was open */
     uint8_t length[VARINT_MOST_BYTES];
     size_t size = message->size - opened;
     size_t extra = encode_varint(length, size) - 1;

@@ -31,9 +31,8 @@ void protobuf_string(struct protobuf *message, unsigned field, const char *raw);
 size_t protobuf_open(struct protobuf *message, unsigned field);
 void protobuf_close(struct protobuf *message, size_t opened);
 
-/* The elements of a packed list. */
+/* An element of a packed list. */
 void protobuf_packed_number(struct protobuf *message, uint64_t number);
-void protobuf_packed_fixed64(struct protobuf *message, uint64_t number);
 
 /* Writes out the message, in which nothing may be open, and empties it. */
 void protobuf_flush(struct protobuf *message, struct output *out);

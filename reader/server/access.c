@@ -4,8 +4,11 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "reader/model/payload.h"
+
 enum { RANDOM_BYTES = 16, SHORTEST_TOKEN = 16, LONGEST_TOKEN = 128 };
 
+/* GLib's random numbers can be predicted. */
 static char *random_token(GError **error)
 {
     unsigned char bytes[RANDOM_BYTES];
@@ -13,10 +16,7 @@ static char *random_token(GError **error)
         fail(error, "cannot make a token: %s", g_strerror(errno));
         return NULL;
     }
-    GString *token = g_string_new(NULL);
-    for (size_t i = 0; i < sizeof bytes; i++)
-        g_string_append_printf(token, "%02x", bytes[i]);
-    return g_string_free(token, false);
+    return bytes_as_hex(bytes, sizeof bytes);
 }
 
 char *access_token_new(const char *path, GError **error)

@@ -1,11 +1,12 @@
 #include "reader/server/mailbox.h"
 
 struct mailbox {
-    GMutex lock;
+    GMutex lock; /* for all the rest */
     GCond changed;
     GBytes *contents;
     uint64_t version;
-    bool awaited, closed;
+    bool awaited; /* until the next put, even if the taker has given up: it will ask again */
+    bool closed;
 };
 
 struct mailbox *mailbox_new(void)

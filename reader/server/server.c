@@ -79,15 +79,13 @@ static bool has_token(const struct mg_connection *connection)
 
 static int send_page(struct mg_connection *connection)
 {
-    g_autoptr(GError) error = NULL;
-    if (!page_is_available(&error))
-        return refuse(connection, HTTP_UNAVAILABLE, error->message);
     struct output *out = output_new_in_memory();
     page_write(out, NULL);
     g_autoptr(GBytes) page = output_free_to_bytes(out);
     return respond(connection, HTTP_OK, "text/html; charset=utf-8", page);
 }
 
+/* What the mailbox holds is from an earlier request, so it waits for the next version. */
 static int send_resource(struct mg_connection *connection, const struct resource *resource)
 {
     uint64_t version = mailbox_version(resource->mailbox);

@@ -21,7 +21,7 @@ struct server_settings {
     struct mailbox *snapshots, *statuses; /* both are sent to each open page */
 };
 
-/* What `settings` points to must outlast it. NULL on failure. */
+/* What `settings` points to must outlast it, and page_is_available() must hold. NULL on failure. */
 struct server *server_start(const struct server_settings *settings, GError **error);
 
 /* Closes the mailboxes, and waits for its threads. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "reader/analyses/history/slicing.h"
+
 void activity_clear(struct activity *activity)
 {
     g_free(activity->cells);
@@ -23,6 +25,7 @@ static uint32_t first_cell_from(const struct activity *activity, uint32_t slice)
 
 struct activity_cell *activity_find_or_insert(struct activity *activity, uint32_t slice)
 {
+    g_assert(slice < MOST_SLICES);
     uint32_t index = first_cell_from(activity, slice);
     if (index < activity->count && activity->cells[index].slice == slice)
         return &activity->cells[index];

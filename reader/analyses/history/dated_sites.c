@@ -15,6 +15,9 @@ struct dated_sites {
     unsigned merged_length;
 };
 
+G_STATIC_ASSERT(MOST_SLICES <= UINT16_MAX + 1);
+
+/* Amounts with the same place are summed. */
 static uint64_t place_of(const struct dated_amount *dated)
 {
     return (uint64_t)dated->key << 32 | (uint32_t)dated->first << 16 | dated->last;

@@ -5,6 +5,9 @@
 
 enum { MOST_COUNTS = 32768, FEWEST_BITS = 3, DURATION_BITS = 56 };
 
+G_STATIC_ASSERT(MOST_SLICES <= 1 << (64 - DURATION_BITS));
+
+/* A slice and a rounded duration in one word, so that the table needs no memory for its keys. */
 static void *key_of(uint64_t slice, uint64_t duration_ns, unsigned bits)
 {
     uint64_t longest_ns = (UINT64_C(1) << DURATION_BITS) - 1;
@@ -46,6 +49,7 @@ static void count_again(struct duration_history *history, unsigned doublings)
     }
 }
 
+/* Each bit less about halves the different durations. */
 static void coarsen_to(struct duration_history *history, unsigned most_counts)
 {
     while (g_hash_table_size(history->counts) > most_counts && history->bits > FEWEST_BITS) {

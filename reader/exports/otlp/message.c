@@ -35,6 +35,7 @@ size_t otlp_message_size(const struct otlp_message *message)
 
 GBytes *otlp_message_take(struct otlp_message *message)
 {
+    g_assert(message->depth == 0);
     if (!is_json(message)) {
         GBytes *bytes = g_bytes_new(message->protobuf.bytes, message->protobuf.size);
         message->protobuf.size = 0;
@@ -49,6 +50,7 @@ GBytes *otlp_message_take(struct otlp_message *message)
 
 void otlp_open(struct otlp_message *message, unsigned field, const char *key)
 {
+    g_assert(message->depth < OTLP_MOST_DEPTH); /* the schema bounds it, and no input adds to it */
     if (is_json(message))
         json_open(&message->json, key, '{');
     else

@@ -6,7 +6,7 @@
 #include "reader/views/processes.h"
 
 enum {
-    FIRST_STAND_IN = 1 << 22, /* above any pid that Linux gives */
+    FIRST_MADE_UP_ID = 1 << 22, /* above any pid that Linux gives */
     PROCESS_NAME_COLUMNS = 60,
     STACK_PLACES = 8,
 };
@@ -34,7 +34,7 @@ static void free_track(void *data)
 {
     struct track *track = data;
     g_clear_pointer(&track->open, g_array_unref);
-    g_clear_pointer(&track->spare_lanes, g_ptr_array_unref);
+    g_clear_pointer(&track->spare_tracks, g_ptr_array_unref);
     g_free(track->name);
     g_free(track);
 }
@@ -43,14 +43,14 @@ static void free_track(void *data)
 static int32_t unique_id(struct canvas *canvas, int32_t id)
 {
     bool is_new = g_hash_table_add(canvas->taken_ids, GINT_TO_POINTER(id));
-    return is_new ? id : FIRST_STAND_IN + canvas->stand_ins++;
+    return is_new ? id : FIRST_MADE_UP_ID + canvas->made_up_ids++;
 }
 
 static struct track *add_process(struct canvas *canvas, const struct process *process)
 {
     struct track *track = add_track(canvas, TRACK_PROCESS, NULL);
     track->pid = track->tid = unique_id(canvas, process->pid);
-    track->spare_lanes = g_ptr_array_new();
+    track->spare_tracks = g_ptr_array_new();
     track->main = add_track(canvas, TRACK_THREAD, track);
     track->main->subject = NO_ID;
     return track;
@@ -96,18 +96,19 @@ struct track *canvas_add_counter(struct canvas *canvas, struct track *process, c
     return track;
 }
 
-struct track *canvas_take_lane(struct canvas *canvas, struct track *process)
+struct track *canvas_take_spare_track(struct canvas *canvas, struct track *process)
 {
-    if (process->spare_lanes->len)
-        return g_ptr_array_steal_index(process->spare_lanes, process->spare_lanes->len - 1);
-    struct track *lane = add_track(canvas, TRACK_LANE, process);
-    lane->name = g_strdup("tasks");
-    return lane;
+    if (process->spare_tracks->len)
+        return g_ptr_array_steal_index(process->spare_tracks, process->spare_tracks->len - 1);
+    struct track *track = add_track(canvas, TRACK_SPARE, process);
+    track->name = g_strdup("tasks");
+    return track;
 }
 
-void canvas_return_lane(struct track *lane)
+void canvas_return_spare_track(struct track *track)
 {
-    g_ptr_array_add(lane->process->spare_lanes, lane);
+    g_assert(track->kind == TRACK_SPARE);
+    g_ptr_array_add(track->process->spare_tracks, track);
 }
 
 static void declare_one(const struct canvas *canvas, struct track *track)
@@ -270,6 +271,7 @@ void draw_begin(struct canvas *canvas, struct track *track, struct mark mark)
 
 void draw_end(struct canvas *canvas, struct track *track, uint64_t time_ns)
 {
+    g_assert(track_depth(track) > 0); /* an end without a beginning is never drawn */
     unsigned innermost = track->open->len - 1;
     track->last_ns = MAX(time_ns, track->last_ns);
     write_mark(canvas, track, MARK_END, mark_of_slice(track, innermost));

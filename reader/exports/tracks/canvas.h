@@ -10,7 +10,7 @@
 enum track_kind {
     TRACK_PROCESS, /* only holds the others; it lasts across exec */
     TRACK_THREAD,
-    TRACK_LANE, /* for slices that belong to no thread */
+    TRACK_SPARE, /* lent out for slices that belong to no thread */
     TRACK_COUNTER,
 };
 
@@ -20,18 +20,18 @@ struct track {
     uint64_t id; /* from 1 */
     enum track_kind kind;
     struct track *process; /* a process's is itself */
-    int32_t pid, tid;      /* a lane's or a counter's tid is its pid */
+    int32_t pid, tid;      /* a spare track's or a counter's tid is its pid */
     char *name;            /* a process's or a thread's is NULL until the end */
     enum counter_unit unit;
     uint64_t turn;   /* differs for each outermost slice */
     unsigned handle; /* for the writer; starts as 0 */
 
     bool declared;
-    uint32_t subject;       /* the latest process or thread of the trace that it stands for */
-    uint64_t last_ns;       /* of a slice's beginning or end */
-    GArray *open;           /* the slices, outermost first; or NULL */
-    struct track *main;     /* of a process: its first thread */
-    GPtrArray *spare_lanes; /* of a process */
+    uint32_t subject;        /* the latest process or thread of the trace that it stands for */
+    uint64_t last_ns;        /* of a slice's beginning or end */
+    GArray *open;            /* the slices, outermost first; or NULL */
+    struct track *main;      /* of a process: its first thread */
+    GPtrArray *spare_tracks; /* of a process */
 };
 
 /* An instant, or one end of a slice. Its strings are a traced program's raw bytes. */
@@ -77,7 +77,7 @@ struct canvas {
     GPtrArray *processes, *threads; /* struct track or NULL, by the trace's ids */
     GHashTable *taken_ids;
     uint64_t serial;
-    int32_t stand_ins;
+    int32_t made_up_ids;
     GArray *details;
     GPtrArray *detail_texts;
 };
@@ -98,9 +98,9 @@ struct track *canvas_thread(struct canvas *canvas, uint32_t thread);
 struct track *canvas_add_counter(struct canvas *canvas, struct track *process, const char *name,
                                  enum counter_unit unit);
 
-/* Lanes are used again, since no viewer copes with a track for each of a million tasks. */
-struct track *canvas_take_lane(struct canvas *canvas, struct track *process);
-void canvas_return_lane(struct track *lane);
+/* Spare tracks are used again, since no viewer copes with a track for each of a million tasks. */
+struct track *canvas_take_spare_track(struct canvas *canvas, struct track *process);
+void canvas_return_spare_track(struct track *track);
 
 uint64_t canvas_new_flow(struct canvas *canvas);
 

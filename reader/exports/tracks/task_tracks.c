@@ -7,8 +7,8 @@ struct drawn_task {
     uint64_t id;
     uint32_t process;
     char *name;
-    struct track *lane; /* or NULL */
-    bool has_life;      /* the lane's outermost slice is its life */
+    struct track *track; /* or NULL */
+    bool has_life;       /* that track's outermost slice is its life */
     bool pending;
     struct scheduler *scheduler; /* where it is running, or NULL */
     uint64_t signals[MOST_ARROWS];
@@ -18,7 +18,7 @@ struct drawn_task {
 struct scheduler {
     struct track *thread;
     struct drawn_task *running; /* or NULL */
-    struct track *sleep;        /* a lane, or NULL while it is awake */
+    struct track *sleep;        /* a spare track, or NULL while it is awake */
 };
 
 struct process_tasks {
@@ -86,24 +86,24 @@ static struct scheduler *scheduler_of(struct task_tracks *tracks, uint32_t proce
     return scheduler;
 }
 
-static struct track *lane_of(const struct task_tracks *tracks, struct drawn_task *task)
+static struct track *track_of_task(const struct task_tracks *tracks, struct drawn_task *task)
 {
-    if (!task->lane)
-        task->lane =
-            canvas_take_lane(tracks->canvas, canvas_process(tracks->canvas, task->process));
-    return task->lane;
+    if (!task->track)
+        task->track =
+            canvas_take_spare_track(tracks->canvas, canvas_process(tracks->canvas, task->process));
+    return task->track;
 }
 
 /* Lets go of what the task no longer needs, which may be the task itself. */
 static void tidy(struct task_tracks *tracks, struct drawn_task *task, uint64_t time_ns)
 {
-    if (task->has_life && !task->pending && track_depth(task->lane) == 1) {
-        draw_end(tracks->canvas, task->lane, time_ns);
+    if (task->has_life && !task->pending && track_depth(task->track) == 1) {
+        draw_end(tracks->canvas, task->track, time_ns);
         task->has_life = false;
     }
-    if (task->lane && !track_depth(task->lane))
-        canvas_return_lane(g_steal_pointer(&task->lane));
-    if (!task->lane && !task->pending && !task->scheduler)
+    if (task->track && !track_depth(task->track))
+        canvas_return_spare_track(g_steal_pointer(&task->track));
+    if (!task->track && !task->pending && !task->scheduler)
         g_hash_table_remove(process_of(tracks, task->process)->tasks, &task->id);
 }
 
@@ -128,7 +128,7 @@ static void wake(const struct task_tracks *tracks, struct scheduler *scheduler, 
         return;
     detail_text(tracks->canvas, "cut", cut);
     draw_end(tracks->canvas, scheduler->sleep, time_ns);
-    canvas_return_lane(g_steal_pointer(&scheduler->sleep));
+    canvas_return_spare_track(g_steal_pointer(&scheduler->sleep));
 }
 
 static void idle(struct task_tracks *tracks, struct scheduler *scheduler, uint64_t time_ns,
@@ -152,7 +152,7 @@ static void begin_sleep(const struct task_tracks *tracks, struct scheduler *sche
 {
     struct canvas *canvas = tracks->canvas;
     wake(tracks, scheduler, step->event->time_ns, NULL);
-    scheduler->sleep = canvas_take_lane(canvas, scheduler->thread->process);
+    scheduler->sleep = canvas_take_spare_track(canvas, scheduler->thread->process);
     detail_text(canvas, "reason", payload_text(step->event->payload));
     detail_number(canvas, "tid", (uint64_t)trace_thread(canvas->trace, step->event->thread)->tid);
     draw_begin(canvas, scheduler->sleep, mark_of_step(canvas, step, "scheduler", "sleep"));
@@ -207,12 +207,12 @@ static void create_task(struct task_tracks *tracks, const struct step *step)
     g_free(task->name);
     task->name = g_strdup(label && *label ? label : kind);
     task->pending = true;
-    if (task->lane)
+    if (task->track)
         return;
     task->has_life = true;
     add_task_details(canvas, event);
     detail_text(canvas, "kind", kind);
-    draw_begin(canvas, lane_of(tracks, task), mark_of_step(canvas, step, "task", task->name));
+    draw_begin(canvas, track_of_task(tracks, task), mark_of_step(canvas, step, "task", task->name));
 }
 
 static void mark_task_event(struct task_tracks *tracks, const struct step *step)
@@ -244,8 +244,8 @@ static void end_process(struct task_tracks *tracks, uint32_t id, uint64_t time_n
     for (struct drawn_task *task; g_hash_table_iter_next(&tasks, NULL, (void **)&task);) {
         if (task->has_life) {
             detail_text(tracks->canvas, "cut", span_cut_name(cut));
-            draw_end(tracks->canvas, task->lane, time_ns);
-            canvas_return_lane(task->lane);
+            draw_end(tracks->canvas, task->track, time_ns);
+            canvas_return_spare_track(task->track);
         }
     }
     g_clear_pointer(table_slot(tracks->processes, id), free_process);
@@ -293,7 +293,7 @@ struct track *task_tracks_place_span(struct task_tracks *tracks, const struct sp
                                      uint64_t time_ns)
 {
     if (span->task)
-        return lane_of(tracks, task_of(tracks, span->process, span->task));
+        return track_of_task(tracks, task_of(tracks, span->process, span->task));
     /* A thread's own span meets a turn only where both are being cut. */
     struct scheduler *scheduler = scheduler_of(tracks, span->process, span->thread);
     end_turn(tracks, scheduler, time_ns, span_cut_name(span->cut));
