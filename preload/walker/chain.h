@@ -2,9 +2,9 @@
 #pragma once
 
 #include "preload/walker/check.h"
+#include "preload/walker/host.h"
 #include "preload/walker/ids.h"
 #include "preload/walker/sites.h"
-#include "preload/walker/walker.h"
 
 /* What it takes to be sure of all the callers of a frame. */
 struct callers {

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "preload/walker/walker.h"
+#include "preload/walker/host.h"
 
 /* The walker's frames and its host's come before the origin. */
 enum { MAX_OWN_FRAMES = 24 };

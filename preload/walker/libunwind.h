@@ -1,8 +1,8 @@
 /* Walks with libunwind, which is loaded only on request. */
 #pragma once
 
+#include "preload/walker/host.h"
 #include "preload/walker/sites.h"
-#include "preload/walker/walker.h"
 
 /* Returns NULL, or why the library cannot be used. */
 const char *libunwind_load(void);

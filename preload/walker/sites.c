@@ -1,6 +1,6 @@
 #include "preload/walker/sites.h"
 
-#include "preload/walker/walker.h"
+#include "preload/walker/host.h"
 
 /* Outgrown tables are never freed, so there are few of them while they are small. */
 enum { FIRST_SLOT_COUNT = 256, QUADRUPLE_BELOW = 256 << 10 };

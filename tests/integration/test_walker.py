@@ -37,7 +37,11 @@ def walker_for(architecture, compile_with, folder):
     """The build tree's libraries, or for another architecture an object made from the sources."""
     if architecture == NATIVE:
         return [BUILD / "libwalker.a", BUILD / "libringbuf.a"]
-    sources = [*WALKER.glob("*.c"), *WALKER.glob("dwarf/*.c"), WALKER / f"ports/{architecture}.c"]
+    sources = [
+        *WALKER.glob("*.c"),
+        *WALKER.glob("dwarf/*.c"),
+        WALKER / f"ports/{architecture}_signals.c",
+    ]
     compile_with("-r", "-fno-builtin", *sources, TOP / "ringbuf/system/syscall.c", "-o", "walker.o")
     return [folder / "walker.o"]
 

@@ -2,7 +2,9 @@
  * executed knows only its pid and its parent's, since the shim leaves the environment alone. */
 #pragma once
 
-#include "reader/sources/ring/catalog.h"
+#include <glib.h>
+
+#include "reader/model/ring_entry.h"
 
 struct lineage;
 
