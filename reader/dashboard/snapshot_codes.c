@@ -40,8 +40,8 @@ static void write_code(struct snapshot *snapshot, const struct code *code)
     struct json *json = &snapshot->json;
     const struct code *function = code->at[GRAIN_FUNCTION];
     json_open(json, NULL, '{');
-    write_name(json, "name", function->short_name);
-    if (!g_str_equal(function->name, function->short_name))
+    write_name(json, "name", code->label);
+    if (!g_str_equal(function->name, code->label))
         write_name(json, "fullName", function->name);
     write_name(json, "module", code->at[GRAIN_MODULE]->name);
     if (code_is_line(code) && code->place.location.file) {

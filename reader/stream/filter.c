@@ -149,7 +149,8 @@ static enum verdict judge_place(struct filter *filter, const struct place *place
     g_autofree char *name = place_function_name(place);
     enum verdict verdict = REFUSED;
     for (char **wanted = filter->settings.functions; *wanted; wanted++) {
-        if (function_matches(name, *wanted)) {
+        if (function_matches(name, *wanted) ||
+            place_function_holds(place, filter->symbols, *wanted)) {
             g_hash_table_add(filter->matched, *wanted);
             verdict = TAKEN;
         } else if (lacks_name && !strstr(*wanted, "+0x")) {

@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <string.h>
 
+#include "reader/symbols/demangle.h"
+#include "reader/symbols/short_name.h"
+
 static bool is_word_character(char character)
 {
     return g_ascii_isalnum(character) || character == '_';
@@ -25,8 +28,27 @@ static bool has_words(const char *function, const char *words)
     return false;
 }
 
-bool function_matches(const char *function, const char *pattern)
+static bool text_matches(const char *function, const char *pattern)
 {
     return has_words(function, pattern) ||
            (strpbrk(pattern, "*?") && g_pattern_match_simple(pattern, function));
+}
+
+static bool shortened_matches(const char *function, const char *pattern)
+{
+    if (!strpbrk(function, "<("))
+        return false;
+    g_autofree char *short_name = function_short_name(function);
+    g_autofree char *label = function_label(function);
+    return has_words(short_name, pattern) || has_words(label, pattern);
+}
+
+bool function_matches(const char *function, const char *pattern)
+{
+    g_autofree char *readable = readable_name(pattern);
+    g_auto(GStrv) alternatives = g_strsplit(function, NAME_ALTERNATIVE, -1);
+    for (char **name = alternatives; *name; name++)
+        if (text_matches(*name, pattern) || g_str_equal(*name, readable))
+            return true;
+    return g_str_equal(function, pattern) || shortened_matches(function, pattern);
 }

@@ -1,13 +1,9 @@
 #include "reader/symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <sys/stat.h>
 
-#include "reader/symbols/demangle.h"
 #include "reader/symbols/ranges.h"
-
-enum { DEEPEST_NESTING = 256 };
 
 /* Entries (DIEs) by the code that they describe. libdw's own look-ups either scan, or need
  * .debug_aranges, which clang leaves out. */
@@ -16,11 +12,14 @@ struct entry_index {
     GArray *ranges;  /* of indexes into `entries` */
     /* The linker moves code that it discards to address 0. This is where the longest piece ends. */
     uint64_t discarded_end;
+    bool is_split; /* the entries are from a .dwo or .dwp */
 };
 
 struct debug_info {
     Dwarf *dwarf, *shared;
-    char *home; /* the file's folder */
+    const char *path;
+    struct entry_names *names;
+    GHashTable *c_functions; /* a set of names, or NULL until needed */
     struct entry_index *units;
     GHashTable *functions; /* a unit's number -> struct entry_index, built at first use */
 };
@@ -75,7 +74,8 @@ struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *shared
     *info = (struct debug_info){
         .dwarf = dwarf,
         .shared = shared ? open_dwarf(shared) : NULL,
-        .home = g_path_get_dirname(file->path),
+        .path = file->path,
+        .names = entry_names_new(),
         .units = index_new(),
         .functions = g_hash_table_new_full(NULL, NULL, NULL, index_free),
     };
@@ -100,14 +100,9 @@ void debug_info_free(struct debug_info *info)
     index_free(info->units);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
-    g_free(info->home);
+    entry_names_free(info->names);
+    g_clear_pointer(&info->c_functions, g_hash_table_unref);
     g_free(info);
-}
-
-static const char *text_of(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
 static bool read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word *number)
@@ -124,16 +119,20 @@ static bool is_special_file(const char *home, const char *folder, const char *na
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-/* With -gsplit-dwarf, a unit's functions are in a .dwo file. libdw opens that itself, beside the
- * binary or where it was compiled, and would wait for ever on a FIFO. */
+/* With -gsplit-dwarf, a unit's functions are in a .dwo file, or in the binary's .dwp (read since
+ * libdw 0.191). libdw opens those itself, and would wait for ever on a FIFO. */
 static bool open_split_unit(const struct debug_info *info, Dwarf_Die *unit, Dwarf_Die *split)
 {
-    const char *name = text_of(unit, DW_AT_dwo_name);
+    const char *name = entry_text(unit, DW_AT_dwo_name);
     if (!name)
-        name = text_of(unit, DW_AT_GNU_dwo_name);
-    const char *folder = text_of(unit, DW_AT_comp_dir);
-    if (!name || is_special_file(info->home, ".", name) ||
-        (folder && is_special_file(info->home, folder, name)))
+        name = entry_text(unit, DW_AT_GNU_dwo_name);
+    const char *folder = entry_text(unit, DW_AT_comp_dir);
+    if (!name)
+        return false;
+    g_autofree char *home = g_path_get_dirname(info->path);
+    g_autofree char *package = g_strconcat(info->path, ".dwp", NULL);
+    if (is_special_file("/", ".", package) || is_special_file(home, ".", name) ||
+        (folder && is_special_file(home, folder, name)))
         return false;
     return dwarf_cu_info(unit->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 && split->addr;
 }
@@ -141,24 +140,13 @@ static bool open_split_unit(const struct debug_info *info, Dwarf_Die *unit, Dwar
 static void index_functions(struct entry_index *index, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die child;
-    if (depth > DEEPEST_NESTING || dwarf_child(parent, &child) != 0)
+    if (depth > DEEPEST_ENTRY || dwarf_child(parent, &child) != 0)
         return;
     do {
-        switch (dwarf_tag(&child)) {
-        case DW_TAG_subprogram:
+        if (dwarf_tag(&child) == DW_TAG_subprogram)
             index_add(index, &child);
-            G_GNUC_FALLTHROUGH;
-        case DW_TAG_class_type:
-        case DW_TAG_lexical_block:
-        case DW_TAG_module:
-        case DW_TAG_namespace:
-        case DW_TAG_structure_type:
-        case DW_TAG_union_type:
+        if (entry_is_scope(&child))
             index_functions(index, &child, depth + 1);
-            break;
-        default:
-            break;
-        }
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
@@ -171,7 +159,8 @@ static const struct entry_index *functions_of(struct debug_info *info, const str
     Dwarf_Die *unit = index_entry(info->units, range);
     Dwarf_Die split;
     index = index_new();
-    index_functions(index, open_split_unit(info, unit, &split) ? &split : unit, 0);
+    index->is_split = open_split_unit(info, unit, &split);
+    index_functions(index, index->is_split ? &split : unit, 0);
     ranges_sort(index->ranges);
     g_hash_table_insert(info->functions, key, index);
     return index;
@@ -181,7 +170,7 @@ static const struct entry_index *functions_of(struct debug_info *info, const str
 static bool find_inlined(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *found)
 {
     Dwarf_Die child;
-    if (depth > DEEPEST_NESTING || dwarf_child(scope, &child) != 0)
+    if (depth > DEEPEST_ENTRY || dwarf_child(scope, &child) != 0)
         return false;
     do {
         int tag = dwarf_tag(&child);
@@ -194,15 +183,6 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Di
             return true;
     } while (dwarf_siblingof(&child, &child) == 0);
     return false;
-}
-
-/* A mangled name has the scope and the arguments. In C, a linkage name is an internal alias. */
-static const char *function_name(Dwarf_Die *function)
-{
-    const char *linkage = text_of(function, DW_AT_linkage_name);
-    if (!linkage)
-        linkage = text_of(function, DW_AT_MIPS_linkage_name);
-    return linkage && is_mangled(linkage) ? linkage : text_of(function, DW_AT_name);
 }
 
 static void set_call_site(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *inlined)
@@ -225,31 +205,121 @@ static void set_line(struct source_place *place, Dwarf_Die *unit, uint64_t addre
     }
 }
 
-uint64_t debug_info_find(struct debug_info *info, uint64_t address, GArray *places)
+/* The file of the first row at `start`. Later rows there may already be of inlined code. */
+static const char *file_of_function(Dwarf_Die *unit, uint64_t start)
 {
+    Dwarf_Lines *rows;
+    size_t first = 0, end = 0;
+    if (dwarf_getsrclines(unit, &rows, &end) != 0)
+        return NULL;
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        Dwarf_Addr address = 0;
+        bool ends_sequence = false;
+        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &address);
+        dwarf_lineendsequence(dwarf_onesrcline(rows, middle), &ends_sequence);
+        if (address < start || (address == start && ends_sequence))
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return dwarf_linesrc(dwarf_onesrcline(rows, first), NULL, NULL);
+}
+
+/* Without a unit's entries, as when its .dwo is missing, only the lines are left. One from another
+ * file than the function's own is in something inlined, and must not pass for the function's. */
+static void tell_inlined_by_file(Dwarf_Die *unit, uint64_t start, GArray *places)
+{
+    struct source_place *inner = &g_array_index(places, struct source_place, 0);
+    struct source_place outer = {.folder = inner->folder, .file = file_of_function(unit, start)};
+    if (!inner->file || !outer.file || g_str_equal(inner->file, outer.file))
+        return;
+    inner->function = "[inlined code]";
+    g_array_append_val(places, outer);
+}
+
+uint64_t debug_info_function_start(struct debug_info *info, uint64_t address)
+{
+    const struct range *unit = ranges_find(info->units->ranges, address);
+    const struct range *function =
+        unit ? ranges_find(functions_of(info, unit)->ranges, address) : NULL;
+    return function ? function->start : 0;
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, GArray *places)
+{
+    g_assert(places->len == 0);
     const struct range *unit_range = ranges_find(info->units->ranges, address);
     if (!unit_range)
-        return 0;
+        return;
     Dwarf_Die *unit = index_entry(info->units, unit_range);
     const struct entry_index *functions = functions_of(info, unit_range);
     const struct range *function = ranges_find(functions->ranges, address);
 
-    const struct source_place blank = {.folder = text_of(unit, DW_AT_comp_dir)};
+    const struct source_place blank = {.folder = entry_text(unit, DW_AT_comp_dir)};
     struct source_place place = blank;
-    guint innermost = places->len;
     if (function) {
         Dwarf_Die scope = *index_entry(functions, function);
-        place.function = function_name(&scope);
         for (int depth = 0; find_inlined(&scope, address, depth, &scope); depth++) {
             set_call_site(&place, unit, &scope);
-            g_array_insert_val(places, innermost, place);
+            g_array_prepend_val(places, place);
             place = blank;
-            place.function = function_name(&scope);
+            place.function = entry_names_find(info->names, &scope);
         }
     }
     /* libdw sorts a unit's lines by address, which mixes those of discarded code in. */
     if (address > functions->discarded_end)
         set_line(&place, unit, address);
-    g_array_insert_val(places, innermost, place);
-    return function ? function->start : 0;
+    g_array_prepend_val(places, place);
+    if (!function && start)
+        tell_inlined_by_file(unit, start, places);
+}
+
+void debug_info_list_functions(struct debug_info *info, uint64_t address, GArray *functions)
+{
+    /* An inline function that every unit has may be described at the one address in all of them. */
+    enum { MOST_UNITS = 16 };
+    const GArray *units = info->units->ranges;
+    const struct range *unit = ranges_find(units, address);
+    for (int i = 0; unit && i < MOST_UNITS; i++, unit = ranges_find_next(units, address, unit)) {
+        const struct entry_index *index = functions_of(info, unit);
+        const struct range *range = ranges_find(index->ranges, address);
+        for (const struct range *innermost = range; range && range->start == innermost->start;
+             range = ranges_find_next(index->ranges, address, range)) {
+            Dwarf_Die *entry = index_entry(index, range);
+            struct described_function function = {
+                .name = entry_names_find(info->names, entry),
+                .language = entry_language(entry),
+                .is_artificial = dwarf_hasattr_integrate(entry, DW_AT_artificial),
+                .is_split = index->is_split,
+            };
+            if (function.name && *function.name)
+                g_array_append_val(functions, function);
+        }
+    }
+}
+
+static GHashTable *list_c_functions(Dwarf *dwarf)
+{
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    Dwarf_Die top, child;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;) {
+        if (entry_language(&top) != ENTRY_IN_C || dwarf_child(&top, &child) != 0)
+            continue;
+        do {
+            bool is_definition =
+                dwarf_tag(&child) == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_declaration);
+            const char *name = is_definition ? entry_text(&child, DW_AT_name) : NULL;
+            if (name)
+                g_hash_table_add(names, (void *)name);
+        } while (dwarf_siblingof(&child, &child) == 0);
+    }
+    return names;
+}
+
+bool debug_info_defines_in_c(struct debug_info *info, const char *name)
+{
+    if (!info->c_functions)
+        info->c_functions = list_c_functions(info->dwarf);
+    return g_hash_table_contains(info->c_functions, name);
 }

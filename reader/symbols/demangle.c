@@ -39,14 +39,27 @@ static void drop_copy_suffix(char *name)
     }
 }
 
+/* gfortran writes "__grid_MOD_build", in which only its own marker has capitals. NULL for others.
+ */
+static char *fortran_procedure(const char *name)
+{
+    static const char marker[] = "_MOD_";
+    const char *end = strstr(name, marker);
+    if (!end || !g_str_has_prefix(name, "__") || !g_ascii_islower(name[2]))
+        return NULL;
+    return g_strdup_printf("%.*s::%s", (int)(end - name - 2), name + 2, end + strlen(marker));
+}
+
 char *readable_name(const char *name)
 {
     if (g_str_has_prefix(name, GLIBC_ALIAS_PREFIX))
         name += strlen(GLIBC_ALIAS_PREFIX);
     g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
     drop_copy_suffix(bare);
-    if (!is_mangled(bare))
-        return g_steal_pointer(&bare);
+    if (!is_mangled(bare)) {
+        char *procedure = fortran_procedure(bare);
+        return procedure ? procedure : g_steal_pointer(&bare);
+    }
 
     int options = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI;
     if (bare[1] == 'Z' && strlen(bare) <= LONGEST_DEMANGLED)

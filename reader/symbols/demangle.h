@@ -3,8 +3,10 @@
 
 #include <stdbool.h>
 
+/* In the scheme of C++ or Rust. */
 bool is_mangled(const char *name);
 
-/* Demangles C++ and Rust, and drops symbol versions (@GLIBC_2.2.5) and the suffixes of a compiler's
- * copies of a function (.cold, .isra.0). The caller frees the result. */
+/* Demangles C++, Rust and the module procedures of gfortran, and drops symbol versions
+ * (@GLIBC_2.2.5) and the suffixes of a compiler's copies of a function (.cold, .isra.0). The caller
+ * frees the result. */
 char *readable_name(const char *name);

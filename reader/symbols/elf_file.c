@@ -158,11 +158,13 @@ static bool is_unneeded(const char *name)
     return g_str_equal(name, ".gnu_debugaltlink");
 }
 
-/* libelf knows zstd only from version 0.189 on, and only if it was built with it. */
+/* libelf knows zstd only from version 0.189 on, and only if it was built with it. It goes first,
+ * because libdw reads a section's raw data from 0.192 on, which only libelf can replace. */
 static void expand_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
     GElf_Chdr packing;
-    if (!gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD)
+    if (!gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD ||
+        elf_compress(section, 0, 0) == 1)
         return;
     Elf_Data *data = elf_getdata(section, NULL);
     size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);

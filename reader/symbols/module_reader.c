@@ -2,6 +2,7 @@
 
 #include "reader/symbols/debug_info.h"
 #include "reader/symbols/demangle.h"
+#include "reader/symbols/function_names.h"
 #include "reader/symbols/source_path.h"
 #include "reader/symbols/symbol_table.h"
 #include "reader/symbols/unwind_table.h"
@@ -14,7 +15,8 @@ struct module_reader {
     struct symbol_table *table;
     struct debug_info *info; /* or NULL */
     GStringChunk *strings;
-    GHashTable *names; /* the address of a name in the files -> its readable form */
+    GHashTable *names;     /* the address of a name in the files -> its readable form */
+    GHashTable *functions; /* a function's start -> its readable name */
 };
 
 struct module_reader *module_reader_new(struct search *search, const struct module *module,
@@ -26,6 +28,7 @@ struct module_reader *module_reader_new(struct search *search, const struct modu
         .files = {found.binary, found.debug, found.embedded, found.shared},
         .strings = strings,
         .names = g_hash_table_new(NULL, NULL),
+        .functions = g_hash_table_new(NULL, NULL),
     };
     if (found.binary)
         reader->unwind = unwind_table_read(found.binary);
@@ -41,6 +44,7 @@ struct module_reader *module_reader_new(struct search *search, const struct modu
 void module_reader_free(struct module_reader *reader)
 {
     g_hash_table_unref(reader->names);
+    g_hash_table_unref(reader->functions);
     debug_info_free(reader->info);
     symbol_table_free(reader->table);
     for (int i = 0; i < FILE_COUNT; i++)
@@ -95,19 +99,32 @@ struct symbol *symbol_new(uint32_t count)
     return symbol;
 }
 
+static const char *keep_function_name(struct module_reader *reader, uint64_t address,
+                                      uint64_t start, const GArray *symbols)
+{
+    char *kept = g_hash_table_lookup(reader->functions, GSIZE_TO_POINTER(start));
+    if (kept)
+        return kept;
+    g_autoptr(GPtrArray) names = function_names_at(reader->info, address, symbols);
+    g_autofree char *name = function_names_join(names);
+    kept = name ? g_string_chunk_insert_const(reader->strings, name) : NULL;
+    g_hash_table_insert(reader->functions, GSIZE_TO_POINTER(start), kept);
+    return kept;
+}
+
 struct symbol *module_reader_find(struct module_reader *reader, uint64_t address)
 {
-    g_autoptr(GArray) places = g_array_new(false, true, sizeof(struct source_place));
-    uint64_t start = reader->info ? debug_info_find(reader->info, address, places) : 0;
+    uint64_t start = reader->info ? debug_info_function_start(reader->info, address) : 0;
     if (!start)
         start = unwind_table_function(&reader->unwind, address);
+    g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct function_symbol));
+    symbol_table_find(reader->table, address, &start, symbols);
+
+    g_autoptr(GArray) places = g_array_new(false, true, sizeof(struct source_place));
+    if (reader->info)
+        debug_info_find(reader->info, address, start, places);
     if (!places->len)
         g_array_set_size(places, 1);
-
-    /* The symbol table knows the public alias, and the full name of a static C++ function. */
-    const char *name = symbol_table_find(reader->table, address, &start);
-    if (name)
-        g_array_index(places, struct source_place, places->len - 1).function = name;
 
     struct symbol *symbol = symbol_new(places->len);
     symbol->function_offset = start;
@@ -116,5 +133,8 @@ struct symbol *module_reader_find(struct module_reader *reader, uint64_t address
         symbol->locations[i] = (struct location){keep_name(reader, place->function),
                                                  keep_path(reader, place), place->line};
     }
+    if (start)
+        symbol->locations[places->len - 1].function =
+            keep_function_name(reader, address, start, symbols);
     return symbol;
 }

@@ -32,7 +32,8 @@ bool next_place(struct place_walk *walk, struct place *place)
         .frame = frame,
         .module = frame->module == NO_ID ? NULL : trace_module(walk->trace, frame->module),
         .location = symbol->locations[walk->location],
-        .function_offset = symbol->function_offset ? symbol->function_offset : frame->offset,
+        .function_offset =
+            symbol->function_offset ? symbol->function_offset : frame_call_offset(frame),
         .inlined = walk->location + 1 < symbol->count,
     };
     if (++walk->location == symbol->count)
@@ -45,6 +46,31 @@ bool place_is_marker(const struct place *place)
     return place->frame->kind != FRAME_RETURN && place->frame->kind != FRAME_EXACT;
 }
 
+static char *offset_name(const struct place *place, uint64_t offset)
+{
+    if (!place->module)
+        return g_strdup_printf("0x%" PRIx64, offset);
+    return g_strdup_printf("%s+0x%" PRIx64, path_last_component(place->module->path), offset);
+}
+
+char *place_call_name(const struct place *place)
+{
+    return offset_name(place, frame_call_offset(place->frame));
+}
+
+bool place_function_holds(const struct place *place, struct symbols *symbols, const char *text)
+{
+    const char *name = place->module ? path_last_component(place->module->path) : NULL;
+    guint64 offset;
+    if (!name || !g_str_has_prefix(text, name) || !g_str_has_prefix(text + strlen(name), "+0x") ||
+        !g_ascii_string_to_unsigned(text + strlen(name) + strlen("+0x"), 16, place->function_offset,
+                                    UINT64_MAX, &offset, NULL))
+        return false;
+    /* A frame knows where its function starts, but only the file knows where that ends. */
+    return offset <= frame_call_offset(place->frame) ||
+           symbols_function_start(symbols, place->module, offset) == place->function_offset;
+}
+
 char *place_function_name(const struct place *place)
 {
     if (place->frame->kind == FRAME_CUT)
@@ -55,8 +81,5 @@ char *place_function_name(const struct place *place)
         return g_strdup("[unknown frame]");
     if (place->location.function)
         return g_strdup(place->location.function);
-    if (!place->module)
-        return g_strdup_printf("0x%" PRIx64, place->function_offset);
-    return g_strdup_printf("%s+0x%" PRIx64, path_last_component(place->module->path),
-                           place->function_offset);
+    return offset_name(place, place->function_offset);
 }

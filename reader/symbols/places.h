@@ -8,7 +8,7 @@ struct place {
     const struct frame *frame;
     const struct module *module; /* or NULL */
     struct location location;
-    uint64_t function_offset; /* the start of the enclosing function, or else the frame's offset */
+    uint64_t function_offset; /* the start of the enclosing function, or else the call's offset */
     bool inlined;             /* into the next place */
 };
 
@@ -30,6 +30,12 @@ bool next_place(struct place_walk *walk, struct place *place);
 
 /* A marker stands where frames are missing. */
 bool place_is_marker(const struct place *place);
+
+/* "module+0xOFFSET" of the frame's own instruction, for addr2line. The caller frees the result. */
+char *place_call_name(const struct place *place);
+
+/* Whether `text` is "module+0xOFFSET" of any address in the function that encloses the place. */
+bool place_function_holds(const struct place *place, struct symbols *symbols, const char *text);
 
 /* The function's name; else "module+0xOFFSET" of its start, which is the same for every place
  * within it; or a marker's words in brackets. Raw text, which the caller frees. */

@@ -29,6 +29,16 @@ void ranges_sort(GArray *ranges)
     }
 }
 
+const struct range *ranges_find_next(const GArray *ranges, uint64_t address,
+                                     const struct range *found)
+{
+    const struct range *first = (const struct range *)ranges->data;
+    for (const struct range *after = found; after != first && after[-1].reach > address; after--)
+        if (after[-1].end > address)
+            return after - 1;
+    return NULL;
+}
+
 const struct range *ranges_find(const GArray *ranges, uint64_t address)
 {
     const struct range *all = (const struct range *)ranges->data;
@@ -41,8 +51,5 @@ const struct range *ranges_find(const GArray *ranges, uint64_t address)
         else
             end = middle;
     }
-    for (size_t i = end; i > 0 && all[i - 1].reach > address; i--)
-        if (all[i - 1].end > address)
-            return &all[i - 1];
-    return NULL;
+    return end ? ranges_find_next(ranges, address, all + end) : NULL;
 }

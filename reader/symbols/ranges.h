@@ -19,3 +19,7 @@ void ranges_sort(GArray *ranges);
 /* Of the ranges that hold `address`, the one that starts last, and of those the one added last.
  * NULL if there is none. */
 const struct range *ranges_find(const GArray *ranges, uint64_t address);
+
+/* The one that ranges_find() would give if `found` and all that it gave before were not there. */
+const struct range *ranges_find_next(const GArray *ranges, uint64_t address,
+                                     const struct range *found);

@@ -4,14 +4,42 @@
 #include <stdbool.h>
 #include <string.h>
 
+enum { LONGEST_ARGUMENTS = 36 };
+
 static const char anonymous[] = "(anonymous namespace)::";
+
+/* The length of the operator's name at `at`, whose brackets and spaces are its own; or 0. */
+static size_t operator_length(const char *at, const char *function)
+{
+    /* Longest first. Template arguments may follow at once, as in "operator+<char>". */
+    static const char *const signs[] = {
+        "->*", "<=>", "<<=", ">>=", "()", "[]", "->", "<<", ">>", "<=", ">=", "==", "!=",
+        "&&",  "||",  "++",  "--",  "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<",
+        ">",   "=",   "!",   "+",   "-",  "*",  "/",  "%",  "&",  "|",  "^",  "~",  ","};
+    static const char word[] = "operator";
+    size_t length = sizeof word - 1;
+    if (*at != 'o' || strncmp(at, word, length) != 0 || (at != function && !strchr(": ", at[-1])))
+        return 0;
+    if (at[length] == ' ' || at[length] == '"')
+        return length + strcspn(at + length, "(<");
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
+        if (g_str_has_prefix(at + length, signs[i])) {
+            length += strlen(signs[i]);
+            return length + g_str_has_prefix(at + length, " <"); /* "operator<< <char>" */
+        }
+    }
+    return 0;
+}
 
 /* The end of the group that the bracket at `open` starts, or of the text. */
 static const char *after_brackets(const char *open)
 {
     unsigned depth = 0;
     for (const char *at = open; *at; at++) {
-        if (strchr("(<[{", *at))
+        size_t skipped = operator_length(at, open);
+        if (skipped)
+            at += skipped - 1;
+        else if (strchr("(<[{", *at))
             depth++;
         else if (strchr(")>]}", *at) && at[-1] != '-' && !--depth)
             return at + 1;
@@ -19,56 +47,116 @@ static const char *after_brackets(const char *open)
     return open + strlen(open);
 }
 
-/* The length of the operator's name at `at`, whose brackets and spaces are its own; or 0. */
-static size_t operator_length(const char *at, const char *function)
-{
-    static const char word[] = "operator";
-    size_t length = sizeof word - 1;
-    if (*at != 'o' || strncmp(at, word, length) != 0 || (at != function && !strchr(": ", at[-1])))
-        return 0;
-    if (at[length] == ' ')
-        return length + strcspn(at + length, "(<");
-    if (g_str_has_prefix(at + length, "()"))
-        return length + 2;
-    size_t signs = strspn(at + length, "<>=!+-*/%&|^~[],");
-    return signs ? length + signs : 0;
-}
-
-const char *function_name_start(const char *function)
+/* Where the name itself starts, after the return type that a function template has. */
+static const char *after_return_type(const char *function)
 {
     const char *start = function;
     for (const char *at = function; *at && !operator_length(at, function);) {
+        if (g_str_has_prefix(at, "decltype (")) {
+            at = after_brackets(at + strlen("decltype "));
+            continue;
+        }
         if (*at == '(' && !g_str_has_prefix(at, anonymous))
             break;
         if (*at == ' ' && at[1] != '[')
             start = at + 1;
-        at = *at == '<' || *at == '(' || *at == '[' || *at == '{' ? after_brackets(at) : at + 1;
+        at = strchr("(<[{", *at) ? after_brackets(at) : at + 1;
     }
     return start;
 }
 
-char *function_short_name(const char *function)
+static bool is_default_argument(const char *at)
 {
-    const char *start = function_name_start(function);
+    static const char *const defaults[] = {", std::allocator<",      ", std::char_traits<",
+                                           ", std::default_delete<", ", std::equal_to<",
+                                           ", std::hash<",           ", std::less<"};
+    for (size_t i = 0; *at == ',' && i < G_N_ELEMENTS(defaults); i++)
+        if (g_str_has_prefix(at, defaults[i]))
+            return true;
+    return false;
+}
+
+/* Appends the template arguments from the bracket at `open` up to `end`. */
+static void append_arguments(GString *name, const char *open, const char *end)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (const char *at = open; at < end;) {
+        if (is_default_argument(at))
+            at = after_brackets(strchr(at, '<'));
+        else if (g_str_has_prefix(at, " >"))
+            at++;
+        else
+            g_string_append_c(list, *at++);
+    }
+    g_string_replace(list, anonymous, "", 0);
+    g_string_replace(list, "std::__cxx11::", "std::", 0);
+    g_string_replace(list, "std::__1::", "std::", 0);
+    g_string_replace(list, "std::basic_string<char>", "std::string", 0);
+    if (list->len <= LONGEST_ARGUMENTS) {
+        g_string_append(name, list->str);
+        return;
+    }
+    /* Whole words of the first argument, without its own arguments. */
+    size_t kept = 1 + strcspn(list->str + 1, "<({[,>");
+    g_string_append_len(name, list->str, kept <= LONGEST_ARGUMENTS ? (gssize)kept : 1);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_MD5, list->str, -1);
+    g_string_append_printf(name, "...#%.4s>", hash);
+}
+
+/* Rust names a method "<Type as Trait>::f" or "path::<impl Type>::f"; a lambda is in braces. */
+static bool is_scope_in_brackets(const char *at, const char *start)
+{
+    return *at == '{' || (*at == '<' && (at == start || g_str_has_prefix(at, "<impl ")));
+}
+
+static char *shorten_one(const char *function, bool with_arguments)
+{
+    const char *start = after_return_type(function);
     GString *name = g_string_new(NULL);
     for (const char *at = start; *at && *at != ' ';) {
-        size_t kept = operator_length(at, function);
-        /* Rust starts a trait's method with "<Type as Trait>"; a lambda is in braces. */
-        if (*at == '{' || (*at == '<' && at == start))
-            kept = (size_t)(after_brackets(at) - at);
+        size_t kept = is_scope_in_brackets(at, start) ? (size_t)(after_brackets(at) - at)
+                                                      : operator_length(at, function);
         if (kept) {
             g_string_append_len(name, at, (gssize)kept);
             at += kept;
         } else if (g_str_has_prefix(at, anonymous)) {
             at += sizeof anonymous - 1;
+        } else if (g_str_has_prefix(at, "::<") && !is_scope_in_brackets(at + 2, start)) {
+            at += 2; /* Rust's "f::<T>" */
         } else if (strchr("(<[", *at)) {
-            at = after_brackets(at);
-            at += g_str_has_prefix(at, " const::") ? strlen(" const") : 0;
+            const char *end = after_brackets(at);
+            if (*at == '<' && with_arguments)
+                append_arguments(name, at, end);
+            at = end + (g_str_has_prefix(end, " const::") ? strlen(" const") : 0);
         } else {
             g_string_append_c(name, *at++);
         }
     }
+    /* Words that are no declaration, such as "[inlined code]", stay as they are. */
     if (!name->len)
         g_string_assign(name, function);
-    return g_string_free(name, false);
+    return g_strchomp(g_string_free(name, false));
+}
+
+static char *shorten(const char *function, bool with_arguments)
+{
+    g_auto(GStrv) alternatives = g_strsplit(function, NAME_ALTERNATIVE, -1);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (char **alternative = alternatives; *alternative; alternative++) {
+        g_autofree char *name = shorten_one(*alternative, with_arguments);
+        if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+            g_ptr_array_add(names, g_steal_pointer(&name));
+    }
+    g_ptr_array_add(names, NULL);
+    return g_strjoinv(NAME_ALTERNATIVE, (char **)names->pdata);
+}
+
+char *function_short_name(const char *function)
+{
+    return shorten(function, false);
+}
+
+char *function_label(const char *function)
+{
+    return shorten(function, true);
 }

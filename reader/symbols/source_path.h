@@ -1,3 +1,4 @@
+/* Source files' paths, as people would type them. */
 #pragma once
 
 /* The path of a source file with each "folder/.." and inner "." taken out. If the file is here and

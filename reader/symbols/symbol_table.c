@@ -1,14 +1,10 @@
 #include "reader/symbols/symbol_table.h"
 
+#include "reader/base/order.h"
 #include "reader/symbols/ranges.h"
 
-struct function {
-    const char *name;
-    bool local, sized;
-};
-
 struct symbol_table {
-    GArray *functions; /* struct function */
+    GArray *functions; /* struct function_symbol */
     GArray *ranges;    /* of indexes into `functions` */
 };
 
@@ -24,9 +20,10 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
-        struct function function = {
+        struct function_symbol function = {
             .name = elf_strptr(file->elf, header.sh_link, symbol.st_name),
             .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+            .weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
             .sized = symbol.st_size != 0,
         };
         if (!function.name || !*function.name)
@@ -40,7 +37,7 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t count)
 {
     struct symbol_table *table = g_new(struct symbol_table, 1);
-    table->functions = g_array_new(false, false, sizeof(struct function));
+    table->functions = g_array_new(false, false, sizeof(struct function_symbol));
     table->ranges = ranges_new();
     for (size_t i = 0; i < count; i++) {
         if (files[i]) {
@@ -60,48 +57,37 @@ void symbol_table_free(struct symbol_table *table)
 }
 
 /* Of strdup, __strdup and __GI___strdup, people know the first; of fopen and fopen64, too. */
-static bool is_more_public(const struct function *a, const struct function *b)
+static int most_public_first(const void *left, const void *right)
 {
+    const struct function_symbol *a = left;
+    const struct function_symbol *b = right;
     if (a->local != b->local)
-        return b->local;
-    size_t a_underscores = strspn(a->name, "_");
-    size_t b_underscores = strspn(b->name, "_");
-    if (a_underscores != b_underscores)
-        return a_underscores < b_underscores;
-    size_t a_length = strcspn(a->name, "@");
-    size_t b_length = strcspn(b->name, "@");
-    return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
+        return a->local - b->local;
+    int order = larger_first(strspn(b->name, "_"), strspn(a->name, "_"));
+    if (!order)
+        order = larger_first(strcspn(b->name, "@"), strcspn(a->name, "@"));
+    return order ? order : strcmp(a->name, b->name);
 }
 
-static const struct function *function_of(const struct symbol_table *table,
-                                          const struct range *range)
+static const struct function_symbol *function_of(const struct symbol_table *table,
+                                                 const struct range *range)
 {
-    return &g_array_index(table->functions, struct function, range->value);
+    return &g_array_index(table->functions, struct function_symbol, range->value);
 }
 
-static const char *best_alias(const struct symbol_table *table, const struct range *last,
-                              uint64_t address)
-{
-    const struct range *first = (const struct range *)table->ranges->data;
-    const struct function *best = function_of(table, last);
-    for (const struct range *alias = last; alias > first && alias[-1].start == last->start;) {
-        alias--;
-        if (alias->end > address && is_more_public(function_of(table, alias), best))
-            best = function_of(table, alias);
-    }
-    return best->name;
-}
-
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start)
+void symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                       GArray *symbols)
 {
     const struct range *range = ranges_find(table->ranges, address);
-    if (range) {
-        *start = range->start;
-        return best_alias(table, range, address);
+    if (!range) {
+        /* Assembly often leaves out a symbol's size. Its unwind data then says how far it goes. */
+        address = *start;
+        range = address ? ranges_find(table->ranges, address) : NULL;
+        if (!range || range->start != address || function_of(table, range)->sized)
+            return;
     }
-    /* Assembly often leaves out a symbol's size. Its unwind data then says how far it goes. */
-    range = *start ? ranges_find(table->ranges, *start) : NULL;
-    if (range && range->start == *start && !function_of(table, range)->sized)
-        return best_alias(table, range, *start);
-    return NULL;
+    *start = range->start;
+    for (; range && range->start == *start; range = ranges_find_next(table->ranges, address, range))
+        g_array_append_vals(symbols, function_of(table, range), 1);
+    g_array_sort(symbols, most_public_first);
 }

@@ -3,12 +3,19 @@
 
 #include "reader/symbols/elf_file.h"
 
+struct function_symbol {
+    const char *name; /* as the file has it */
+    bool local, weak, sized;
+};
+
 struct symbol_table;
 
 /* `files` are those of one module, and must outlive the table. An entry may be NULL. */
 struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t count);
 void symbol_table_free(struct symbol_table *table);
 
-/* The most public name of the function that holds `address`, as the file has it, or NULL.
- * `*start` is the function's start if that is known, else 0; it is set along with a name. */
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start);
+/* Fills the empty `symbols` with each struct function_symbol of the function that holds `address`,
+ * the most public first. `*start` is the function's start if that is known, else 0; it is set along
+ * with the symbols. */
+void symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                       GArray *symbols);

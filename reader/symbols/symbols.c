@@ -104,7 +104,7 @@ static bool plan_lookup(struct symbols *symbols, uint32_t id, struct lookup *loo
     *lookup = (struct lookup){
         .frame = id,
         .module = trace_module(symbols->trace, frame->module),
-        .address = frame->offset - (frame->kind == FRAME_RETURN),
+        .address = frame_call_offset(frame),
     };
     return true;
 }
@@ -133,6 +133,13 @@ const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame)
         remember_for_hint(symbols, entry);
     *flags |= HANDED_OUT;
     return entry->symbol;
+}
+
+uint64_t symbols_function_start(struct symbols *symbols, const struct module *module,
+                                uint64_t offset)
+{
+    g_autofree struct symbol *symbol = resolver_find(symbols->resolver, module, offset);
+    return symbol->function_offset;
 }
 
 static GArray *plan_batch(struct symbols *symbols, uint32_t first)

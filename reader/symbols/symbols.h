@@ -5,6 +5,13 @@
 
 struct symbols;
 
+/* An address within the frame's instruction. A return address is that of the next one, which may
+ * belong to another line or function. */
+static inline uint64_t frame_call_offset(const struct frame *frame)
+{
+    return frame->offset - (frame->kind == FRAME_RETURN);
+}
+
 /* `debug_folders` ends with NULL, or is NULL. With any, frames that a .trace carries without names
  * or lines are looked up again. `trace` must outlive the result. */
 struct symbols *symbols_new(struct trace *trace, const char *const *debug_folders);
@@ -13,6 +20,10 @@ void symbols_free(struct symbols *symbols);
 /* Never NULL: a frame that cannot be named has one empty location. The result is also stored in
  * the frame, and lives as long as the trace. */
 const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame);
+
+/* Where the function that holds `offset` starts, or 0 if the module's files do not say. */
+uint64_t symbols_function_start(struct symbols *symbols, const struct module *module,
+                                uint64_t offset);
 
 /* Starts looking up, on another thread, the frames that are new since the last call, and stores
  * the answers that are ready in their frames. Returns at once. */

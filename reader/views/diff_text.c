@@ -97,7 +97,7 @@ static char *describe_origin(const struct change *node)
     const struct code *before = node->code->codes[BEFORE];
     const struct code *after = node->code->codes[AFTER];
     if (node->is_guess && before && after)
-        return g_strdup_printf("(taken to be %s)", before->short_name);
+        return g_strdup_printf("(taken to be %s)", before->label);
     if (before && after && code_is_line(before) && code_is_line(after) &&
         before->place.location.line != after->place.location.line)
         return g_strdup_printf("(was line %u)", before->place.location.line);

@@ -149,7 +149,7 @@ static void print_box(const struct picture *picture, const struct flame_box *box
     double x = MARGIN + (double)box->start * scale;
     double width = (double)box->width * scale;
     unsigned y = TOP + box->level * ROW;
-    const char *name = box->code ? box->code->short_name : "all";
+    const char *name = box->code ? box->code->label : "all";
     struct short_text figure = figure_of(picture, box);
 
     output_printf(out, "<g data-box=\"%" PRIu64 " %" PRIu64 " %u\" data-figure=\"%s\" data-name=\"",

@@ -14,6 +14,8 @@ void json_code(struct json *json, const struct code *code)
     if (code && code_is_line(code)) {
         json_string(json, "file", code->place.location.file);
         json_unsigned(json, "line", code->place.location.line);
+    } else if (code && code_is_within_function(code)) {
+        json_address(json, "offset", code->place.frame->offset);
     }
 }
 

@@ -43,11 +43,13 @@ static struct part position_part(const struct code *line)
 }
 
 /* A name loses its outer scopes before it is cut, unless all that would be left is a word like
- * "run". The caller frees the result. */
+ * "run". A scope with template arguments stays, as they tell instances apart. The caller frees the
+ * result. */
 static char *fit_name(const char *safe, size_t columns)
 {
     for (const char *scope; text_width(safe) > columns && (scope = strstr(safe, "::")) &&
-                            strlen(scope) > SHORTEST_TELLING_NAME;)
+                            strlen(scope) > SHORTEST_TELLING_NAME &&
+                            scope < safe + strcspn(safe, "<{ ");)
         safe = scope + strlen("::");
     return text_cut_middle(safe, columns);
 }
@@ -102,7 +104,7 @@ size_t print_code_after(struct output *out, const struct code *code, const struc
     if (!code)
         return print_no_stack(out);
     const struct code *module = code->at[GRAIN_MODULE];
-    struct part parts[2] = {{"", text_safe(code->short_name), style}};
+    struct part parts[2] = {{"", text_safe(code->label), style}};
     size_t count = 1;
     if (code_is_line(code))
         parts[count++] = position_part(code);
@@ -121,12 +123,12 @@ static void print_call_site(struct output *out, const struct call_site *site, si
     }
     struct part parts[CALL_SITE_DEPTH + 1];
     size_t count = 0;
-    parts[count++] = (struct part){"", text_safe(site->codes[0]->short_name), STYLE_CODE};
+    parts[count++] = (struct part){"", text_safe(site->codes[0]->label), STYLE_CODE};
     if (code_is_line(site->codes[0]))
         parts[count++] = position_part(site->codes[0]);
     for (unsigned i = 1; i < site->depth; i++)
         parts[count++] = (struct part){site->after_gap[i] ? " << " : " < ",
-                                       text_safe(site->codes[i]->short_name), STYLE_PLAIN};
+                                       text_safe(site->codes[i]->label), STYLE_PLAIN};
     print_parts(out, parts, count, columns);
 }
 

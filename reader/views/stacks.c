@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "reader/base/text.h"
-
 enum { STACK_INDENT = 8, SHORTEST_USEFUL_NAME = 20 };
 
 struct stack_printer {
@@ -52,11 +50,8 @@ static const char *rendered_frame(struct stack_printer *printer, GPtrArray *cach
 
 static void print_module_offset(struct output *out, const struct place *place)
 {
-    if (place->module) {
-        output_safe(out, path_last_component(place->module->path));
-        output_char(out, '+');
-    }
-    output_hex(out, place->frame->offset);
+    g_autofree char *name = place_call_name(place);
+    output_safe(out, name);
 }
 
 static void render_as_text(struct output *out, const struct place *place)

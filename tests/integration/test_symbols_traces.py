@@ -36,7 +36,10 @@ def test_rings_are_not_named_from_a_rebuilt_binary(program, subject, trace, trac
     assert int(frame["offset"], 16) in calls
 
     result = tracereader("stats", folder)
-    assert f"inlined+{frame['offset']}" in tracereader("dump", "--stacks", folder).stdout
+    assert (
+        f"inlined+{int(frame['offset'], 16) - 1:#x}"
+        in tracereader("dump", "--stacks", folder).stdout
+    )
     assert result.stderr.count("has changed since the run") == 1
 
 

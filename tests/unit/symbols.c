@@ -4,6 +4,7 @@
 #include "reader/symbols/demangle.h"
 #include "reader/symbols/module_reader.h"
 #include "reader/symbols/ranges.h"
+#include "reader/symbols/short_name.h"
 #include "reader/symbols/symbols.h"
 #include "tests/unit/unit.h"
 
@@ -26,6 +27,39 @@ static void names_are_those_of_the_source(void **state)
     assert_readable("_RNvNtCs1234_4shop4cart3add", "shop::cart::add");
     assert_readable("_Znot_mangled", "_Znot_mangled");
     assert_readable("i", "i");
+    assert_readable("__grid_MOD_build_mesh.constprop.0", "grid::build_mesh");
+    assert_readable("__CHECK_MOD_COUNT", "__CHECK_MOD_COUNT");
+}
+
+static void shortened_names_are_whole(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"void Store<Mesh>::add<long>(long&&) const", "Store::add", "Store<Mesh>::add<long>"},
+        {"X std::operator+<char, std::char_traits<char> >(X&&)", "std::operator+",
+         "std::operator+<char>"},
+        {"Log& operator<< <int>(Log&, int)", "operator<<", "operator<< <int>"},
+        {"bool operator< <int>(A<int>, A<int>)", "operator<", "operator< <int>"},
+        {"run<&A::operator<(A)>(int)", "run", "run<&A::operator<(A)>"},
+        {"decltype ({parm#1}.f()) call<A>(A)", "call", "call<A>"},
+        {"S<std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > >::f()",
+         "S::f", "S<std::string>::f"},
+        {"alloc::grow::<u8>", "alloc::grow", "alloc::grow<u8>"},
+        {"alloc::slice::<impl [T]>::to_vec", "alloc::slice::<impl [T]>::to_vec",
+         "alloc::slice::<impl [T]>::to_vec"},
+        {"S<int>::f() or void S<long>::f() or [others]", "S::f or [others]",
+         "S<int>::f or S<long>::f or [others]"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *name = function_short_name(cases[i][0]);
+        g_autofree char *label = function_label(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+        assert_string_equal(label, cases[i][2]);
+    }
+    g_autofree char *one = function_label("S<Table<a_long_name_of_a_key, a_long_value, 1> >::f()");
+    g_autofree char *two = function_label("S<Table<a_long_name_of_a_key, a_long_value, 2> >::f()");
+    assert_true(g_pattern_match_simple("S<Table...#*>::f", one));
+    assert_string_not_equal(one, two);
 }
 
 static void long_names_are_demangled(void **state)
@@ -151,6 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_those_of_the_source),
+        cmocka_unit_test(shortened_names_are_whole),
         cmocka_unit_test(long_names_are_demangled),
         cmocka_unit_test(overlapping_ranges_are_found_as_by_a_scan),
         cmocka_unit_test_setup_teardown(prefetching_alone_names_frames, set_up, tear_down),

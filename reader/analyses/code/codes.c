@@ -19,6 +19,7 @@ static void free_code(void *data)
     g_free(code->key);
     g_free(code->name);
     g_free(code->short_name);
+    g_free(code->label);
     g_free(code);
 }
 
@@ -80,6 +81,7 @@ static const struct code *module_of(struct codes *codes, const struct place *pla
     if (!module) {
         module = add_code(codes, name, name, place);
         module->short_name = g_strdup(name);
+        module->label = g_strdup(name);
         module->at[GRAIN_MODULE] = module;
     }
     return module;
@@ -95,6 +97,7 @@ static const struct code *function_of(struct codes *codes, const struct place *p
         function = add_code(codes, key, name, place);
         function->short_name =
             place->location.function ? function_short_name(name) : g_strdup(name);
+        function->label = place->location.function ? function_label(name) : g_strdup(name);
         function->at[GRAIN_LINE] = function->at[GRAIN_FUNCTION] = function;
         function->at[GRAIN_MODULE] = module;
     }
@@ -105,14 +108,19 @@ static const struct code *line_of(struct codes *codes, const struct place *place
 {
     const struct code *function = function_of(codes, place);
     const struct location *location = &place->location;
-    if (!location->file || !location->line)
+    bool has_line = location->file && location->line;
+    if (!has_line && (location->function || !place->module))
         return function;
-    g_autofree char *key = g_strdup_printf("%s/%s:%" PRIu32, function->key,
-                                           path_last_component(location->file), location->line);
+    g_autofree char *position =
+        has_line
+            ? g_strdup_printf("%s:%" PRIu32, path_last_component(location->file), location->line)
+            : place_call_name(place);
+    g_autofree char *key = g_strconcat(function->key, "/", position, NULL);
     struct code *line = g_hash_table_lookup(codes->by_key, key);
     if (!line) {
         line = add_code(codes, key, function->name, place);
         line->short_name = g_strdup(function->short_name);
+        line->label = g_strdup(has_line ? function->label : position);
         line->at[GRAIN_LINE] = line;
         line->at[GRAIN_FUNCTION] = function;
         line->at[GRAIN_MODULE] = function->at[GRAIN_MODULE];

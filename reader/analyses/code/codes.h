@@ -10,11 +10,13 @@ enum grain { GRAIN_LINE, GRAIN_FUNCTION, GRAIN_MODULE, GRAIN_COUNT };
 struct code {
     uint32_t id; /* counts from 0 in the order of first use */
     /* What it is part of at each grain; itself at its own. Where there is no line, the function
-     * stands in for it. A module has nothing finer. */
+     * stands in for it, or the call if the function has no name either. A module has nothing finer.
+     */
     const struct code *at[GRAIN_COUNT];
-    char *key;          /* has no folder, build id or address, unless it has no name: for diffs */
-    char *name;         /* as from place_function_name(); for a module, its file's name */
-    char *short_name;   /* without parameters and template arguments */
+    char *key;        /* has no folder, build id or address, unless it has no name: for diffs */
+    char *name;       /* as from place_function_name(); for a module, its file's name */
+    char *short_name; /* without parameters and template arguments */
+    char *label;      /* what views show: see function_label(), and place_call_name() for a call */
     struct place place; /* the first one seen; its file and line hold only at GRAIN_LINE */
 };
 
@@ -29,10 +31,15 @@ const struct code *codes_at(const struct codes *codes, uint32_t id);
 /* A frame's lines, innermost first: more than one if functions were inlined. Ends with NULL. */
 const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame);
 
-/* Whether it is a line, and not a function or module. */
-static inline bool code_is_line(const struct code *code)
+/* Whether it is a line or a call, and not a function or module. */
+static inline bool code_is_within_function(const struct code *code)
 {
     return code->at[GRAIN_LINE] == code && code->at[GRAIN_FUNCTION] != code;
+}
+
+static inline bool code_is_line(const struct code *code)
+{
+    return code_is_within_function(code) && code->place.location.file && code->place.location.line;
 }
 
 struct code_walk {

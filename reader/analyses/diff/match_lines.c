@@ -20,7 +20,8 @@ static uint32_t function_id(const struct round *round, const struct code *line)
 
 static bool is_open(const struct round *round, const struct code *code)
 {
-    return code && code_is_line(code) && !counterpart_of(round->counterparts, round->side, code);
+    return code && code_is_within_function(code) &&
+           !counterpart_of(round->counterparts, round->side, code);
 }
 
 static void add_trait(const struct round *round, const struct code *line, char kind, uint64_t value,
@@ -44,13 +45,21 @@ static void add_calls(const struct round *round)
     }
 }
 
+/* In code without lines, a call's offset in its function stands in. */
+static uint32_t number_of(const struct code *line)
+{
+    const struct place *place = &line->place;
+    return code_is_line(line) ? place->location.line
+                              : (uint32_t)(place->frame->offset - place->function_offset);
+}
+
 static int compare_lines(const void *left, const void *right, void *round)
 {
     const struct code *a = *(const struct code *const *)left;
     const struct code *b = *(const struct code *const *)right;
     if (function_id(round, a) != function_id(round, b))
         return larger_first(function_id(round, b), function_id(round, a));
-    return larger_first(b->place.location.line, a->place.location.line);
+    return larger_first(number_of(b), number_of(a));
 }
 
 /* A new array of the unmatched lines, in order within each function. */
@@ -68,13 +77,13 @@ static GPtrArray *open_lines(const struct round *round)
 /* `lines` are those of one function. */
 static void add_positions(const struct round *round, const struct code *const *lines, size_t count)
 {
-    uint32_t first = lines[0]->place.location.line;
-    uint32_t last = lines[count - 1]->place.location.line;
+    uint32_t first = number_of(lines[0]);
+    uint32_t last = number_of(lines[count - 1]);
     for (size_t i = 0; i < count; i++) {
         const struct place *place = &lines[i]->place;
-        uint32_t number = place->location.line;
-        uint64_t position =
-            trait_with(g_str_hash(path_last_component(place->location.file)), number);
+        uint32_t number = number_of(lines[i]);
+        const char *file = place->location.file ? place->location.file : "";
+        uint64_t position = trait_with(g_str_hash(path_last_component(file)), number);
         add_trait(round, lines[i], '=', position, BY_POSITION);
         add_trait(round, lines[i], 'f', number - first, BY_POSITION);
         add_trait(round, lines[i], 'l', last - number, BY_POSITION);
