@@ -6,18 +6,22 @@ A tool or library that is missing is never listed: ./bootstrap installs those.
 import os
 import platform
 import re
+from pathlib import Path
 
 from support import IN_CI, INTEROP_TOOLS
 
 IS_ROOT = os.geteuid() == 0
+CAP_SYS_ADMIN = 21
+CAPABILITIES = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
+IS_ADMINISTRATOR = bool(CAPABILITIES >> CAP_SYS_ADMIN & 1)
 IS_X86_64 = platform.machine() == "x86_64"
 
 # A pattern for the reason that the test gives, and whether it is acceptable on this machine.
 ALLOWED = {
-    # CI need not run as root.
+    # CI need not run as root, and root in a container may not mount or make namespaces.
     "^only root ": not IS_ROOT,
-    "the system does not allow it": not IS_ROOT,
-    "namespaces are not permitted|cannot mount a tmpfs": not IS_ROOT,
+    "the system does not allow it": not IS_ADMINISTRATOR,
+    "namespace|cannot mount": not IS_ADMINISTRATOR,
     "this user may not have that many threads": not IS_ROOT,
     # These compare an x86-64 machine with an emulated one, or need its clock.
     "aarch64 is the native machine|aarch64 has no TSC": not IS_X86_64,
