@@ -12,6 +12,7 @@ struct compressor {
     z_stream gzip;
 };
 
+/* zlib has more to give for as long as it fills the piece. */
 static void put_gzip(struct compressor *compressor, const char *bytes, size_t size, bool last)
 {
     z_stream *gzip = &compressor->gzip;
@@ -24,7 +25,8 @@ static void put_gzip(struct compressor *compressor, const char *bytes, size_t si
         deflate(gzip, last ? Z_FINISH : Z_NO_FLUSH);
         output_bytes(compressor->destination, piece, sizeof piece - gzip->avail_out);
     } while (gzip->avail_out == 0);
-    gzip->next_out = NULL;
+    g_assert(gzip->avail_in == 0);
+    gzip->next_out = NULL; /* the piece is gone */
 }
 
 static void put_zstd(struct compressor *compressor, const char *bytes, size_t size, bool last)

@@ -37,6 +37,7 @@ void print_note(const char *format, ...)
 
 const GPtrArray *notes_hold(void)
 {
+    g_assert(!held_notes);
     held_notes = g_ptr_array_new_with_free_func(g_free);
     return held_notes;
 }
@@ -48,6 +49,7 @@ void notes_release(void)
         print_note("%s", (const char *)g_ptr_array_index(notes, i));
 }
 
+/* A job in the background would draw over the shell's prompt. */
 static bool can_draw(void)
 {
     return isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp() &&

@@ -1,3 +1,4 @@
+/* What sorting functions share. */
 #pragma once
 
 #include <stdint.h>

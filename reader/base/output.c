@@ -41,6 +41,7 @@ struct output *output_new_in_memory(void)
 
 char *output_take_text(struct output *out)
 {
+    g_assert(out->text);
     output_flush(out);
     char *text = g_strdup(out->text->str);
     g_string_truncate(out->text, 0);
@@ -49,6 +50,7 @@ char *output_take_text(struct output *out)
 
 GBytes *output_free_to_bytes(struct output *out)
 {
+    g_assert(out->text);
     output_flush(out);
     GBytes *bytes = g_string_free_to_bytes(out->text);
     g_free(out);
@@ -71,6 +73,7 @@ struct output *standard_output(void)
     return out;
 }
 
+/* The first error stays, and what follows it is dropped, so that writers need not check. */
 static void write_through(struct output *out, const char *bytes, size_t length)
 {
     if (out->text)
@@ -97,6 +100,7 @@ void output_bytes_flushing(struct output *out, const char *bytes, size_t length)
     out->used = length;
 }
 
+/* Not printf, which would take most of the time of a dump. Nor is output_hex(). */
 void output_zero_padded(struct output *out, uint64_t number, unsigned digits)
 {
     char text[MOST_DIGITS];

@@ -61,6 +61,7 @@ size_t text_width(const char *safe)
 /* Keeps up to `head` columns at the start and `tail` at the end of text that is wider than both. */
 static char *cut(const char *safe, size_t head, size_t tail)
 {
+    g_assert(text_width(safe) > head + tail); /* so neither loop leaves the text */
     const char *head_end = safe;
     for (; character_width(head_end) <= head; head_end = g_utf8_next_char(head_end))
         head -= character_width(head_end);

@@ -2,7 +2,6 @@
 
 #include <glib.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #define MINUTE_NS (60 * SECOND_NS)
@@ -25,6 +24,7 @@ static struct short_text scaled(uint64_t amount, unsigned step, const char *cons
     if (amount < step)
         return short_text("%" PRIu64 " %s", amount, units[0]);
     double value = (double)amount;
+    /* The halves keep rounding from giving "1024 KiB" or a fourth digit. */
     for (; value >= step - 0.5 && units[1]; units++)
         value /= step;
     int decimals = (value < 9.995) + (value < 99.95);
@@ -132,6 +132,7 @@ bool duration_from_text(const char *text, uint64_t *ns)
         size_t letters = 0;
         while (g_ascii_isalpha(text[letters]))
             letters++;
+        /* Only a number that stands alone may leave out its unit. */
         uint64_t unit = first && !*text ? SECOND_NS : time_unit(text, letters);
         if (!unit)
             return false;
@@ -147,9 +148,7 @@ bool duration_from_text(const char *text, uint64_t *ns)
 struct short_text format_percentage(uint64_t part, uint64_t whole)
 {
     double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-    struct short_text text = {"<0.01%"};
-    if (percent >= 0.01 || !part)
-        snprintf(text.text, sizeof text.text, "%.*f%%", (percent < 9.995) + (percent < 99.95),
-                 percent);
-    return text;
+    if (part && percent < 0.01)
+        return short_text("<0.01%%");
+    return short_text("%.*f%%", (percent < 9.995) + (percent < 99.95), percent);
 }

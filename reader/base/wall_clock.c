@@ -5,6 +5,7 @@
 
 #include "reader/base/units.h"
 
+/* A dump prints many times within one second, so its text is kept. */
 static void set_second(struct wall_clock *clock, time_t second)
 {
     struct tm local = {0};

@@ -13,7 +13,9 @@ static struct check_options given = {.layout = {.top = 5, .depth = 8, .merging =
 
 static bool option_limit(const struct option_spec *option, const char *text, GError **error)
 {
+    /* The target's place in the array tells which limit it is. */
     ptrdiff_t limit = (uint64_t *)option->target - given.limits.most;
+    g_assert(limit >= 0 && limit < (ptrdiff_t)G_N_ELEMENTS(given.limits.most));
     given.limits.given[limit] = true;
     return (limit == LIMIT_ALLOCATIONS ? option_count : option_size)(option, text, error);
 }

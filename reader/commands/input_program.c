@@ -3,20 +3,24 @@
 #include "reader/recorder/program_source.h"
 #include "ringbuf/format/vocabulary.h"
 
-static struct program_options options;
-static char **settings;
-static const char *last_given, *last_given_but_mode;
+struct tracing_request {
+    struct program_options program;
+    char **settings;                              /* as in an environment */
+    const char *last_given, *last_given_but_mode; /* options' names, for messages */
+};
+
+static struct tracing_request given;
 
 static void note_given(const struct option_spec *option)
 {
-    last_given = option->name;
+    given.last_given = option->name;
     if (option->choices != mode_names)
-        last_given_but_mode = option->name;
+        given.last_given_but_mode = option->name;
 }
 
 void set_for_program(const char *variable, const char *value)
 {
-    settings = g_environ_setenv(settings, variable, value, true);
+    given.settings = g_environ_setenv(given.settings, variable, value, true);
 }
 
 /* The target of such an option is the name of its variable. */
@@ -96,22 +100,22 @@ const struct option_group tracing_options = {
         {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY",
          switch_values},
         {"allocator", 0, "NAME", "Run it on jemalloc, mimalloc, tcmalloc or the library at a path",
-         own_setting, &options.allocator, NULL},
+         own_setting, &given.program.allocator, NULL},
         {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
-         &options.trace_folder, NULL},
-        {"keep", 0, NULL, "Leave the rings there afterwards", own_switch, &options.keeps_rings,
-         switch_values},
+         &given.program.trace_folder, NULL},
+        {"keep", 0, NULL, "Leave the rings there afterwards", own_switch,
+         &given.program.keeps_rings, switch_values},
         {"ocaml", 0, NULL, "Turn on the runtime events of any OCaml programs that it starts",
-         own_setting, &options.runs_ocaml, NULL},
+         own_setting, &given.program.runs_ocaml, NULL},
         {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", own_setting,
-         &options.leaves_ocaml_alone, NULL},
+         &given.program.leaves_ocaml_alone, NULL},
         {0},
     },
 };
 
 void reserve_standard_output(void)
 {
-    options.output_to_stderr = true;
+    given.program.output_to_stderr = true;
 }
 
 static bool refuse(const char *option, GError **error)
@@ -121,25 +125,25 @@ static bool refuse(const char *option, GError **error)
 
 bool check_no_tracing_options(GError **error)
 {
-    return refuse(last_given, error);
+    return refuse(given.last_given, error);
 }
 
 bool read_capture_mode(enum trace_mode *mode, GError **error)
 {
-    const char *name = g_environ_getenv(settings, "LIBTRACE_MODE");
+    const char *name = g_environ_getenv(given.settings, "LIBTRACE_MODE");
     *mode = name ? (enum trace_mode)trace_mode_from_text(name) : MODE_FULL;
     if (!mode_has_every_call(*mode))
         return fail(error,
                     "a running process is recorded in full or events mode; for %s, use "
                     "'tracereader control' and 'tracereader save -p'",
                     name);
-    return refuse(last_given_but_mode, error);
+    return refuse(given.last_given_but_mode, error);
 }
 
 struct source *open_program(struct trace *trace, char *const *argv, enum numbering ocaml_numbering,
                             GError **error)
 {
-    options.ocaml_numbering = ocaml_numbering;
-    options.settings = settings;
-    return program_source_open(trace, argv, &options, error);
+    given.program.ocaml_numbering = ocaml_numbering;
+    given.program.settings = given.settings;
+    return program_source_open(trace, argv, &given.program, error);
 }

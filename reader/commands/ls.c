@@ -4,12 +4,16 @@
 #include "reader/commands/ls_vitals.h"
 #include "reader/views/ring_list.h"
 
-static bool as_json;
+struct ls_options {
+    bool as_json;
+};
 
-static const struct option_group ls_options = {
+static struct ls_options given;
+
+static const struct option_group ls_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON, with every process", option_flag, &as_json, NULL},
+        {"json", 0, NULL, "Print JSON, with every process", option_flag, &given.as_json, NULL},
         {0},
     },
 };
@@ -22,7 +26,7 @@ static int run_ls(const struct arguments *arguments, GError **error)
     const GPtrArray *entries = catalog_entries(folders.catalog);
     g_autoptr(GHashTable) vitals = measure_vitals(entries);
     int64_t now_wall_ns = g_get_real_time() * 1000;
-    if (as_json)
+    if (given.as_json)
         print_ring_list_json(standard_output(), entries, vitals, now_wall_ns);
     else if (entries->len)
         print_ring_list(standard_output(), entries, vitals, now_wall_ns);
@@ -40,7 +44,7 @@ const struct command ls_command = {
                    "oldest first. Its other processes follow it while they run.\n"
                    "A running process also has its allocations per second and its heap, where its "
                    "mode can know them; '~' marks an estimate.",
-    .groups = {&ls_options},
+    .groups = {&ls_group},
     .examples =
         {
             {"tracereader ls", "See what can be read, and the pids for -p."},

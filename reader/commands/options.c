@@ -29,6 +29,12 @@ const struct option_spec *first_option_given(const struct option_group *group)
 
 static void add_option(struct parser *parser, const struct option_spec *spec)
 {
+    /* Of two options with one name or letter, the second could never be given. */
+    for (unsigned i = 0; i < parser->specs->len; i++) {
+        const struct option_spec *other = g_ptr_array_index(parser->specs, i);
+        g_assert(!g_str_equal(other->name, spec->name));
+        g_assert(!spec->letter || other->letter != spec->letter);
+    }
     struct option option = {
         .name = spec->name,
         .has_arg = spec->value_name ? required_argument
@@ -97,6 +103,7 @@ static bool take_words(const struct parser *parser, char **words, bool operand_s
 {
     int count = (int)g_strv_length(words);
     char **next_operand = arguments->operands;
+    /* Zero makes getopt_long() start afresh: the general options were parsed before. */
     for (optind = 0;;) {
         char **word = &words[MAX(optind, 1)];
         int code = getopt_long(count, words, parser->letters->str,

@@ -21,6 +21,7 @@ struct program_output {
     uint64_t dropped;
 };
 
+/* What the user has redirected stays as it is. */
 static void divert(struct program_output *output, int standard_fd, int replacement)
 {
     int saved = isatty(standard_fd) ? fcntl(standard_fd, F_DUPFD_CLOEXEC, 0) : -1;
@@ -111,6 +112,7 @@ bool program_output_collect(struct program_output *output)
     unsigned reads = 0;
     for (char bytes[LONGEST_LINE]; output->fd >= 0 && reads < MOST_READS; reads++) {
         ssize_t count = read(output->fd, bytes, sizeof bytes);
+        /* This is how a terminal says that its last writer has gone. */
         if (count < 0 && errno == EIO) {
             close(output->fd);
             output->fd = -1;

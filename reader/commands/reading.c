@@ -96,6 +96,7 @@ bool reading_advance(struct reading *reading)
     if (reading->omits_arguments)
         reading_omit_arguments(reading);
     stream_feed(reading->stream, events, count);
+    /* A short batch means that the source has no more for now, so show what there is. */
     if (count < STREAM_BATCH && !source->ended) {
         if (input->live)
             stream_reach(reading->stream, source->reached_ns);

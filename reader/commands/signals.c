@@ -6,6 +6,7 @@
 
 static volatile sig_atomic_t interrupted;
 
+/* What nohup or a shell's background job ignores must stay ignored. */
 static void catch_unless_ignored(int number, void (*handler)(int))
 {
     struct sigaction action;
@@ -35,6 +36,7 @@ void signals_end_if_pipe_broke(int write_error)
 
 static void (*last_words)(void);
 
+/* Ends by the signal itself, so that the parent sees the true cause. */
 static void die(int number)
 {
     if (last_words)

@@ -78,6 +78,7 @@ struct libtrace_cursor *libtrace_cursor_open_pid(int pid)
     return new_cursor(trace, source_open_process(trace, pid, &following, &error), false, &error);
 }
 
+/* Reading it as another's would trace the reading, and so never catch up. */
 static bool is_own_ring(const char *path)
 {
     g_autofree char *own_path = find_ring_of_process(getpid(), NULL);
@@ -194,6 +195,7 @@ static const struct event *peek(struct libtrace_cursor *cursor, uint64_t until_n
 
 static void take(struct libtrace_cursor *cursor)
 {
+    g_assert(cursor->taken < cursor->count); /* peek() found it */
     const struct event *event = &cursor->events[cursor->taken++];
     cursor->last_ns = event->time_ns;
     callbacks_take(&cursor->callbacks, event);
@@ -217,6 +219,7 @@ int64_t libtrace_cursor_poll(struct libtrace_cursor *cursor, size_t limit)
         return -1;
     struct callbacks *callbacks = &cursor->callbacks;
     bool was_muted = mute_if(callbacks->reads_self, true);
+    /* A fixed end, or a busy writer could keep this call from ever returning. */
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
     uint64_t most = limit ? limit : UINT64_MAX;
     cursor->busy = true;
