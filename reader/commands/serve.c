@@ -15,6 +15,7 @@ struct serve_options {
     const char *address;
     const char *token_path;
     char **host_names;
+    bool with_arguments;
 };
 
 static struct serve_options given = {.address = "127.0.0.1"};
@@ -43,6 +44,8 @@ static const struct option_group serve_group = {
          &given.host_names, NULL},
         {"token-file", 0, "FILE", "Take the token from this file, and not at random", option_text,
          &given.token_path, NULL},
+        {"with-arguments", 0, NULL, "Show the programs' arguments, which may hold passwords",
+         option_flag, &given.with_arguments, NULL},
         {0},
     },
 };
@@ -111,6 +114,8 @@ static bool listen_and_serve(const struct serve_options *options, const struct a
     struct reading reading;
     bool opened = reading_open(&reading, arguments, true, error);
     if (opened) {
+        if (!options->with_arguments)
+            reading_omit_arguments(&reading);
         announce(options, server, token);
         serve(&reading, publisher);
         reading_close(&reading);

@@ -182,7 +182,7 @@ def test_no_thread_is_missing_from_a_range_or_from_the_longest_spans(
     for selection in "", f"&from={late}&to=1000":
         page.open(f"{html.as_uri()}#tab=threads{selection}")
         assert page.texts("#tab-threads tr")[1].startswith("request\tstuck\t")
-        assert re.search("stuck|other threads", page.text(".threads"))
+        assert re.search(r"stuck \d|other threads", page.text(".threads"))
         assert ("Not drawn" in page.text("#tab-threads")) == (not selection)
 
 

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from dashboard_support import snapshot_of
+from dashboard_support import serving, snapshot_of
 from support import LIBTRACE, run, tracereader
 
 SECRET = "hunter2"
@@ -63,3 +63,12 @@ def test_an_excerpt_leaves_them_out_and_a_whole_copy_loses_nothing(
 ):
     tracereader("save", "-o", tmp_path / "saved.trace", *options, source)
     assert (SECRET in tracereader("stats", "--json", tmp_path / "saved.trace").stdout) == keeps
+
+
+@pytest.mark.parametrize("options", [[], ["--with-arguments"]])
+def test_what_the_server_offers_has_them_only_on_request(source, tmp_path, options):
+    tracereader("save", "-o", tmp_path / "saved.trace", source)
+    with serving(*options, tmp_path / "saved.trace") as server:
+        profile = gzip.decompress(server.get(f"/debug/pprof/heap?token={server.token}").body)
+        for body in server.get("/metrics").body, profile:
+            assert (SECRET.encode() in body) == bool(options)

@@ -153,7 +153,7 @@ def check_heap_dumps(timeline, figures, pid):
 def test_perfetto_reads_everything(name, subject, trace, tmp_path):
     traced = trace(subject, EXTRA_THREADS, env={"LIBTRACE_LATENCY": 1})
     figures, pid = traced.stats(), traced.result.pid
-    timeline = Timeline(export(tmp_path / name, "--slow", "1ms", traced.folder))
+    timeline = Timeline(export(tmp_path / name, "--with-arguments", "--slow", "1ms", traced.folder))
     check_totals(timeline, figures)
     check_threads(timeline, traced.dump())
     check_own_events(timeline, pid)

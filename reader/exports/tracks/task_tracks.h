@@ -1,5 +1,5 @@
-/* Tasks on a timeline. A task's life is a slice on a lane, with its spans inside. Its turns are
- * slices on the threads that ran it, and an arrow leads from each signal to its next turn. */
+/* Tasks on a timeline. A task's life is a slice on a spare track, with its spans inside. Its turns
+ * are slices on the threads that ran it, and an arrow leads from each signal to its next turn. */
 #pragma once
 
 #include "reader/exports/tracks/canvas.h"
