@@ -1,0 +1,130 @@
+#include "reader/inspect/registers.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+/* Returns the size that was moved, or 0. */
+static size_t move_set(enum __ptrace_request request, pid_t tid, long set, void *bytes, size_t size)
+{
+    struct iovec buffer = {bytes, size};
+    return ptrace(request, tid, set, &buffer) == 0 ? buffer.iov_len : 0;
+}
+
+#if defined(__x86_64__)
+
+enum {
+    VECTOR_SET = NT_X86_XSTATE,
+    /* The kernel's ERESTARTNOHAND: repeat the call, unless a signal's handler runs first. */
+    REPEAT_UNLESS_HANDLED = 514,
+    EPOLL_PWAIT2 = 441,
+    IO_URING_ENTER = 426,
+};
+
+static bool find_pointers(pid_t tid, struct registers *registers)
+{
+    (void)tid;
+    registers->instruction_pointer = registers->general.rip;
+    registers->stack_pointer = registers->general.rsp;
+    registers->thread_pointer = registers->general.fs_base;
+    return true;
+}
+
+/* Those that signal(7) lists under stop signals, with their kin. When one of them fails with EINTR
+ * it has done nothing, which is not true of every call. */
+static bool is_broken_by_stops(long long call)
+{
+    switch (call) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+    case EPOLL_PWAIT2:
+    case SYS_io_getevents:
+    case IO_URING_ENTER:
+    case SYS_rt_sigtimedwait:
+    case SYS_semop:
+    case SYS_semtimedop:
+    /* The rest only on a socket that has a timeout. */
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_read:
+    case SYS_readv:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+        return true;
+    default:
+        return false;
+    }
+}
+
+void registers_repeat_broken_call(pid_t tid, struct registers *registers)
+{
+    struct user_regs_struct *general = &registers->general;
+    if ((long long)general->rax != -EINTR || !is_broken_by_stops((long long)general->orig_rax))
+        return;
+    general->rax = (unsigned long long)-REPEAT_UNLESS_HANDLED;
+    registers_set(tid, general);
+}
+
+#else
+
+enum { VECTOR_SET = NT_PRFPREG };
+
+#if defined(__aarch64__)
+static bool find_pointers(pid_t tid, struct registers *registers)
+{
+    registers->instruction_pointer = registers->general.pc;
+    registers->stack_pointer = registers->general.sp;
+    return move_set(PTRACE_GETREGSET, tid, NT_ARM_TLS, &registers->thread_pointer,
+                    sizeof registers->thread_pointer);
+}
+#else
+static bool find_pointers(pid_t tid, struct registers *registers)
+{
+    (void)tid, (void)registers;
+    errno = ENOSYS;
+    return false;
+}
+#endif
+
+/* On aarch64 the result has replaced the call's first argument, and no tracer is shown the copy. */
+void registers_repeat_broken_call(pid_t tid, struct registers *registers)
+{
+    (void)tid, (void)registers;
+}
+
+#endif
+
+bool registers_get(pid_t tid, struct registers *registers)
+{
+    return move_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &registers->general,
+                    sizeof registers->general) &&
+           find_pointers(tid, registers);
+}
+
+bool registers_set(pid_t tid, const struct user_regs_struct *general)
+{
+    return move_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, (void *)general, sizeof *general);
+}
+
+size_t registers_get_vectors(pid_t tid, void *bytes)
+{
+    size_t size = move_set(PTRACE_GETREGSET, tid, VECTOR_SET, bytes, VECTOR_REGISTERS_MAX_SIZE);
+    /* A processor without XSAVE has only the older set. */
+    return size ? size
+                : move_set(PTRACE_GETREGSET, tid, NT_PRFPREG, bytes, VECTOR_REGISTERS_MAX_SIZE);
+}
+
+bool registers_set_vectors(pid_t tid, const void *bytes, size_t size)
+{
+    return move_set(PTRACE_SETREGSET, tid, VECTOR_SET, (void *)bytes, size) ||
+           (errno == ENODEV && move_set(PTRACE_SETREGSET, tid, NT_PRFPREG, (void *)bytes, size));
+}

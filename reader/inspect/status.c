@@ -1,0 +1,54 @@
+#include "reader/inspect/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *proc_status_field(pid_t id, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", id);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return NULL;
+    g_autofree char *lines = g_strconcat("\n", text, NULL);
+    g_autofree char *label = g_strdup_printf("\n%s:\t", name);
+    const char *value = strstr(lines, label);
+    if (!value)
+        return NULL;
+    value += strlen(label);
+    return g_strndup(value, strcspn(value, "\n"));
+}
+
+long proc_status_number(pid_t id, const char *name)
+{
+    g_autofree char *value = proc_status_field(id, name);
+    return value ? strtol(value, NULL, 10) : -1;
+}
+
+bool proc_thread_has_ended(pid_t tid)
+{
+    g_autofree char *state = proc_status_field(tid, "State");
+    return !state || *state == 'Z' || *state == 'X';
+}
+
+GArray *proc_thread_ids(pid_t pid)
+{
+    GArray *ids = g_array_new(false, false, sizeof(pid_t));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        pid_t tid = (pid_t)strtol(name, NULL, 10);
+        g_array_append_val(ids, tid);
+    }
+    return ids;
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+    if (!proc_thread_has_ended(pid))
+        return pid;
+    g_autoptr(GArray) ids = proc_thread_ids(pid);
+    for (guint i = 0; i < ids->len; i++)
+        if (!proc_thread_has_ended(g_array_index(ids, pid_t, i)))
+            return g_array_index(ids, pid_t, i);
+    return pid;
+}

@@ -1,0 +1,22 @@
+/* What /proc says of another process and its threads. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* What follows "NAME:" in a thread's or process's status, or NULL. The caller frees it. */
+char *proc_status_field(pid_t id, const char *name);
+
+/* The first number of that, or -1. */
+long proc_status_number(pid_t id, const char *name);
+
+/* Also true of one that has ended and was not yet waited for. */
+bool proc_thread_has_ended(pid_t tid);
+
+/* The ids, as pid_t, of a process's threads, its first thread first. Empty if it is gone. */
+GArray *proc_thread_ids(pid_t pid);
+
+/* A thread through which the process's memory can be reached: once its first thread has ended, the
+ * process's own id no longer serves. */
+pid_t proc_live_thread(pid_t pid);
