@@ -15,12 +15,15 @@
 #include "preload/state/heap_call_state.h"
 #include "preload/state/settings.h"
 
-/* For a hook's long way, which is a function of its own so that the short way needs no frame. */
+/* For a hook's long way, which is a function of its own so that the fast path needs no frame. */
 #define LONG_WAY __attribute__((noinline)) static
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
+/* As heap_call_is_programs(), in any state of the thread. It starts the process if need be. */
 bool heap_call_is_programs_slowly(uintptr_t caller);
+
+/* `block` is not NULL. Both take or retire its sample, and count it even where there is no lane. */
 void record_allocation(const struct heap_call *call, void *block, size_t size, uint64_t duration);
 void record_free(const struct heap_call *call, void *block);
 
@@ -52,6 +55,7 @@ ALWAYS_INLINE bool heap_call_is_early(struct heap_call *call)
 
 ALWAYS_INLINE void enter_allocator(struct heap_call *call)
 {
+    INVARIANT(this_thread.allocator_depth < UINT8_MAX);
     call->outer_depth = this_thread.allocator_depth++;
 }
 

@@ -67,7 +67,7 @@ ALWAYS_INLINE void hook_delete(struct heap_call call, enum operator_index index,
     release_end(&call, block);
 }
 
-/* The forms without an alignment, where they only stand for malloc, may take the short ways. */
+/* The forms without an alignment, where they only stand for malloc, may take the fast paths. */
 ALWAYS_INLINE enum fast_path_way way_of_new(const struct new_form *form, size_t size)
 {
     return !form->aligned && size && operators.routes[form->index] == ROUTE_MALLOC

@@ -19,7 +19,7 @@ static bool shows_interrupted_shim(struct ring_stack stack)
     return false;
 }
 
-/* The short way through a hook enters no lane, so only the stack tells. */
+/* The fast path through a hook enters no lane, so only the stack tells. */
 __attribute__((noinline)) static bool has_interrupted_shim(void)
 {
     struct walk_origin origin = WALK_ORIGIN();

@@ -99,6 +99,7 @@ static void prepare_first_image(void)
 
 static void start_image(void)
 {
+    INVARIANT(process->state == PROCESS_STARTING && next.resolved);
     bool forked = process_generation != 0;
     process_generation++;
     if (!forked)
@@ -120,6 +121,7 @@ static void start_image(void)
     rss_start_process();
     process->token = process_is_wiped_by_fork ? process_generation : 0;
     fast_path_start_process();
+    /* Other threads and signal handlers go by this, so all that they use is ready before it. */
     process->state = PROCESS_TRACED;
     process->ring.header->laneless_events += process->calls_while_starting;
 

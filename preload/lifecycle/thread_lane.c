@@ -9,9 +9,6 @@
 #include "preload/system/signals.h"
 #include "ringbuf/system/syscall.h"
 
-/* The thread's own, and one for a signal handler that interrupts it there. */
-enum { MAX_LANES_ENTERED = 2 };
-
 static _Atomic uint32_t threads_numbered;
 static pthread_key_t exit_key;
 static atomic_bool has_exit_key;
@@ -48,8 +45,11 @@ static void announce_start(struct lane *lane)
 /* Leaves the thread inside its new lane. */
 static void move_in(struct lane *lane)
 {
+    INVARIANT(process->state == PROCESS_TRACED && !thread_has_lane() && lane->tid == 0);
     this_thread.lanes_entered = 1;
     this_thread.lane = lane;
+    /* Signals cannot always be held. Until the token is set, a handler finds the thread within a
+     * lane that is not yet its own, and so counts its calls as lost. */
     atomic_signal_fence(memory_order_seq_cst);
     lane->tid = own_tid();
     adopt(lane, &lane->origin, lane->tid);
@@ -88,6 +88,7 @@ struct lane *lane_enter_as_new_thread(struct lane *prepared)
 /* The old lane may hold half a record, so nobody uses it again. */
 void thread_move_to_other_lane(void)
 {
+    INVARIANT(this_thread.lanes_entered && thread_has_lane());
     struct lane *old = this_thread.lane;
     struct lane *lane = lane_take();
     if (!lane)
@@ -102,8 +103,10 @@ void thread_move_to_other_lane(void)
 
 static struct lane *enter_from_signal_handler(void)
 {
+    INVARIANT(this_thread.lane);
     struct lane *own = this_thread.lane;
     this_thread.lanes_entered = MAX_LANES_ENTERED;
+    /* A second handler must see this before the lane for signals is touched. */
     atomic_signal_fence(memory_order_seq_cst);
     if (!own->for_signals && !(own->for_signals = lane_create())) {
         this_thread.lanes_entered--;

@@ -1,4 +1,4 @@
-/* The definitions that the hooks stand in front of. */
+/* The definitions that the hooks forward to. */
 #pragma once
 
 #include <dlfcn.h>

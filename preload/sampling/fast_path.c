@@ -11,7 +11,7 @@
 
 __thread struct fast_path_state fast_path;
 
-/* The short way sets no guard, so it is only for allocators that do not make one of the common
+/* The fast path sets no guard, so it is only for allocators that do not make one of the common
  * functions out of another. */
 static bool allocator_keeps_to_itself(void)
 {

@@ -1,5 +1,5 @@
-/* The short ways through a hook: for a call that is only counted, is not wanted at all, or is a
- * plain one to record. The first two are what `sampled`, `counters` and `paused` cost, so each
+/* The fast paths through a hook: for a call that is only counted, is not wanted at all, or needs
+ * nothing but its record. The first two are what `sampled`, `counters` and `paused` cost, so each
  * instruction here matters.
  *
  * A thread may take one while the ring's mode word equals one of its own. Any call that goes the
@@ -96,6 +96,7 @@ static inline void *fast_path_count_allocation(void *block, uint64_t size)
     if (__builtin_expect(block != NULL, 1)) {
         struct ring_totals *totals = fast_path.totals;
         /* This is size_class_of(), for a size that is neither 0 nor huge. */
+        INVARIANT(totals && highest_bit(2 * size - 1) == size_class_of(size));
         ring_count(&totals->size_classes[highest_bit(2 * size - 1)], 1);
         ring_count(&totals->bytes_allocated, size);
     }

@@ -118,6 +118,8 @@ static bool attach(ring_ref slot, const void *block)
 static void fill_slot(struct ring_sample *sample, const struct lane *lane,
                       const struct sampled_block *block)
 {
+    INVARIANT(block->level >= 1 && block->level <= MAX_SAMPLE_LEVEL &&
+              block->stack.depth <= RING_MAX_DEPTH);
     /* A reader that copies any of what follows must then see that the version has moved on. */
     atomic_thread_fence(memory_order_release);
     sample->address = (uintptr_t)block->address;

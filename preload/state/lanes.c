@@ -34,6 +34,8 @@ static uint64_t with_top(uint64_t stack, const struct lane *lane)
 
 static void push(struct lane *lane)
 {
+    /* The pool keeps its count of changes in the bits that an address does not need. */
+    INVARIANT(top_of(with_top(0, lane)) == lane);
     uint64_t stack = pool;
     do
         lane->next_in_pool = top_of(stack);

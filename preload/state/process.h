@@ -21,7 +21,7 @@ struct process {
     int32_t pid;
     _Atomic uint32_t calls_while_starting;
     const _Atomic uint32_t
-        *fast_path_mode_word; /* the header's, if threads may take the short way */
+        *fast_path_mode_word; /* the header's, if threads may take the fast path */
     struct libtrace_gate_ gate;
     struct ring_writer ring;
     _Atomic uint16_t watch_counts[1 << 16]; /* live samples, by some bits of their addresses */

@@ -6,6 +6,9 @@
 #include "preload/state/lanes.h"
 #include "preload/state/process.h"
 
+/* The thread's own, and one for a signal handler that interrupts it there. */
+enum { MAX_LANES_ENTERED = 2 };
+
 struct thread_state {
     /* One more than the process's generation, so that zeroed state never matches its token. */
     uint64_t token;
@@ -34,6 +37,7 @@ static inline bool thread_has_lane(void)
 /* Only for a thread that is ready, and in no lane. */
 static inline struct lane *lane_enter_unused(void)
 {
+    INVARIANT(this_thread.lane && !this_thread.lanes_entered);
     this_thread.lanes_entered = 1;
     /* A signal handler must see that the lane is in use before it is. */
     atomic_signal_fence(memory_order_seq_cst);
@@ -42,6 +46,8 @@ static inline struct lane *lane_enter_unused(void)
 
 static inline void lane_leave_without_chores(void)
 {
+    INVARIANT(this_thread.lanes_entered <= MAX_LANES_ENTERED);
+    /* A signal handler must not find the lane free before the last store to it. */
     atomic_signal_fence(memory_order_seq_cst);
     /* From 2 to 1 and from 1 to 0; and it stays 0 if a signal handler has abandoned this call. */
     this_thread.lanes_entered >>= 1;

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "ringbuf/system/invariant.h"
+
 enum { RING_MAX_SEGMENTS = 26 };
 
 struct ring_area {
@@ -37,6 +39,7 @@ uint64_t ring_area_segment_end(const struct ring_area *area, unsigned segment);
 static inline void *ring_area_at(struct ring_area *area, uint64_t offset)
 {
     unsigned segment = ring_area_segment(area, offset);
+    INVARIANT(offset < area->size && area->segments[segment]);
     return atomic_load_explicit(&area->segments[segment], memory_order_acquire) +
            (offset - ring_area_segment_start(area, segment));
 }

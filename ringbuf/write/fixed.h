@@ -9,6 +9,7 @@ __attribute__((always_inline)) static inline bool
 ring_lane_write_fixed(struct ring_lane *lane, enum ring_record_kind kind, enum trace_call call,
                       uint64_t address, uint64_t size, ring_ref stored_stack)
 {
+    INVARIANT((kind == RING_ALLOC || kind == RING_FREE) && (unsigned)call <= RING_TAG_CALL_MASK);
     int64_t distance = (int64_t)(address - lane->address);
     if (__builtin_expect(distance != (int32_t)distance || size > UINT16_MAX, 0))
         return false;

@@ -3,6 +3,7 @@
 
 #include "ringbuf/format/records.h"
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/invariant.h"
 #include "ringbuf/write/writer.h"
 
 struct ring_lane {
@@ -67,7 +68,7 @@ static inline void ring_lane_skip_stack(struct ring_lane *lane)
 uint8_t *ring_lane_begin(struct ring_lane *lane, const struct ring_general_record *record,
                          size_t size);
 
-/* The rest is the fast path of heap records, which is inlined into the hooks. */
+/* The rest writes heap records, and is inlined into the hooks. */
 
 enum {
     RING_MAX_ANCHOR_SIZE = 4 + 4 * RING_MAX_NUMBER_SIZE,
@@ -75,7 +76,11 @@ enum {
     RING_MAX_BARE_SIZE = 4 + (RING_MAX_WORDS + 2) * RING_MAX_NUMBER_SIZE + RING_MAX_ANCHOR_SIZE,
 };
 
+/* Claims a block, starts it with the lane's owner, and returns where the next record goes; or NULL.
+ * The block is held until that record is published. */
 uint8_t *ring_lane_open_new_block(struct ring_lane *lane);
+
+/* Writes the body of an anchor for the lane's stamp, and sets when the next one is due. */
 uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at);
 
 /* Only one thread adds to a row, so this need only be safe from that thread's signal handlers. */
@@ -135,6 +140,7 @@ static inline bool ring_lane_hold_block(struct ring_lane *lane, uint64_t control
 #else
     (void)concurrent;
 #endif
+    /* Acquire, so that no byte of the record is stored before the block is held. */
     return atomic_compare_exchange_strong_explicit(&lane->block->control, &control,
                                                    control | RING_BLOCK_WRITING,
                                                    memory_order_acquire, memory_order_relaxed);
@@ -164,8 +170,12 @@ static inline uint8_t *ring_lane_open(struct ring_lane *lane, const struct ring_
     return __builtin_expect(at != NULL, 1) ? at : ring_lane_open_new_block(lane);
 }
 
+/* Lets readers see the block up to `end`, and gives up the right to store into it. */
 static inline void ring_lane_publish(struct ring_lane *lane, const uint8_t *end)
 {
+    /* A record has stayed within the room that ring_lane_reopen() found for it. */
+    INVARIANT(end >= lane->block->records + ring_control_length(lane->control) &&
+              end <= lane->block->records + sizeof lane->block->records);
     lane->control = ring_control(ring_control_sequence(lane->control),
                                  (uint32_t)(end - lane->block->records), RING_BLOCK_OPEN);
     /* A reader or claimer that sees this length must see the bytes within it. */
@@ -220,6 +230,7 @@ static inline uint8_t *ring_lane_put_stack(struct ring_lane *lane, uint8_t *at,
     const uint32_t *ids = stack->ids;
     uint32_t depth = stack->depth;
     uint32_t kept = ring_lane_frames_kept(lane, stack);
+    INVARIANT(kept <= lane->stack_depth && kept <= depth);
     uint32_t dropped = lane->stack_depth - kept;
     uint32_t added = depth - kept;
     lane->stack_depth = lane->frames_in_step = depth;
@@ -239,6 +250,8 @@ static inline uint8_t *ring_lane_put_stack(struct ring_lane *lane, uint8_t *at,
 __attribute__((always_inline)) static inline void
 ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *record)
 {
+    /* The call shares the tag's byte, and a reader takes the address 0 for damage. */
+    INVARIANT((unsigned)record->call <= RING_TAG_CALL_MASK && record->address != 0);
     bool timed = record->duration != RING_NOT_TIMED;
     uint8_t *at = ring_lane_open(lane, &record->stack, 0);
     if (__builtin_expect(at != NULL, 1)) {

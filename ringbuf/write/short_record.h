@@ -23,6 +23,7 @@ __attribute__((always_inline)) static inline uint8_t *
 ring_lane_put_short_record(struct ring_lane *lane, uint8_t *at, uint64_t elapsed,
                            struct ring_short_record brief)
 {
+    INVARIANT(brief.kind <= OWN_COUNTER_ADD && brief.name != 0);
     uint8_t *tag = at;
     *tag = (uint8_t)(RING_FIRST_REPEAT + brief.kind);
     at = ring_put_small_number(at + 1, elapsed);

@@ -34,6 +34,7 @@ bool ring_table_prepare(struct ring_writer *ring, uint64_t bytes)
 
 ring_ref ring_table_add(struct ring_writer *ring, size_t size, size_t alignment)
 {
+    INVARIANT(alignment >= RING_TABLE_UNIT && (alignment & (alignment - 1)) == 0);
     const struct ring_area *area = &ring->tables;
     uint32_t used = atomic_load(&ring->header->tables_used);
     uint64_t start;

@@ -13,6 +13,7 @@ Lines at the top of a case:
   // stack: N FUNCTION...     N marked allocations have a stack that starts with these functions
 """
 
+import fcntl
 import re
 import subprocess
 from dataclasses import dataclass
@@ -50,6 +51,16 @@ def all_cases():
                 yield pytest.param(
                     case, id="-".join(filter(None, [source.stem, variant, scenario]))
                 )
+
+
+@pytest.fixture(scope="session")
+def checked_shim():
+    """The environment for a run on the shim with its assertions. `record` uses the one without."""
+    library = "tests/libtrace-checked.so"
+    with open(support.BUILD / ".checked.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        support.run("make", library, cwd=support.BUILD, env={"MAKEFLAGS": None}, timeout=600)
+    return {"LD_PRELOAD": support.BUILD / library}
 
 
 def build(program, case):
@@ -96,7 +107,7 @@ def check_trace(case, trace):
 
 
 @pytest.mark.parametrize("case", all_cases())
-def test_case(case, program, trace, tmp_path):
+def test_case(case, program, trace, checked_shim, tmp_path):
     command = [build(program, case), *case.arguments]
     environment = dict(pair.split("=", 1) for pair in case.words("env"))
     options = {"env": environment, "stderr": subprocess.STDOUT, "timeout": 60}
@@ -106,7 +117,7 @@ def test_case(case, program, trace, tmp_path):
     status = int((case.words("status") or [0])[0])
     assert untraced.returncode == status, untraced.stdout
 
-    preloaded = trace(*command, status=status, **options)
+    preloaded = trace(*command, status=status, **options | {"env": checked_shim | environment})
     assert preloaded.result.stdout == untraced.stdout
     check_trace(case, preloaded.folder)
 
@@ -118,9 +129,10 @@ def test_case(case, program, trace, tmp_path):
 
 @pytest.mark.parametrize("mode", ["sampled", "paused"])
 @pytest.mark.parametrize("case", [p for p in all_cases() if p.id.startswith(("signals", "plugin"))])
-def test_case_on_the_short_way(case, mode, program, trace):
+def test_case_on_the_fast_paths(case, mode, program, trace, checked_shim):
     """These modes have paths of their own through the hooks."""
-    traced = trace(build(program, case), *case.arguments, env={"LIBTRACE_MODE": mode}, timeout=60)
+    environment = checked_shim | {"LIBTRACE_MODE": mode}
+    traced = trace(build(program, case), *case.arguments, env=environment, timeout=60)
     assert not traced.stats()["unmatched_frees"]
 
 

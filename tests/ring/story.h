@@ -4,18 +4,20 @@
 
 #include "ringbuf/write/lane.h"
 
-enum { STORY_FRAMES = 64, STORY_DEPTH = 40 };
+enum { STORY_FRAMES = 64, STORY_DEPTH = 40, STORY_STORED_STACKS = 8 };
 
 struct story_ring {
     struct ring_writer writer;
     char path[64];
     ring_ref frames[STORY_FRAMES]; /* the frame at index N has the address N + 1 */
+    ring_ref stored_stacks[STORY_STORED_STACKS];
 };
 
 struct story_event {
     uint64_t address, size;
     uint32_t depth;
     uint8_t frames[STORY_DEPTH]; /* indexes, outermost first */
+    int stored_stack;            /* the index of the one that has these frames, or -1 */
 };
 
 /* Creates and publishes the smallest ring that there is, in a new file. Aborts if it cannot. */
@@ -27,6 +29,7 @@ void story_ring_remove(struct story_ring *ring);
 /* Threads count from 1, and their events from 0. */
 struct story_event story_event(uint32_t thread, uint64_t number);
 
-/* Writes it as an allocation. Those before it must have gone to the same lane. */
+/* Writes it as an allocation, in the fixed form if it fits, as the shim does. Those before it must
+ * have gone to the same lane. */
 void story_write(const struct story_ring *ring, struct ring_lane *lane, uint32_t thread,
                  uint64_t number);

@@ -50,17 +50,26 @@ static void *write_events(void *data)
     return NULL;
 }
 
-static void check_event(struct follower *follower, const struct ring_record *record)
+static void check_frames(struct follower *follower, const struct ring_record *record,
+                         struct story_event event)
 {
-    struct story_event event =
-        story_event((uint32_t)(follower - followers) + 1, follower->next_event++);
-    CHECK(record->words[0] == event.address && record->words[1] == event.size);
     CHECK(record->frames_kept + record->frames_added == event.depth);
     const uint8_t *ids = record->frame_ids;
     for (uint32_t i = record->frames_kept; i < event.depth; i++)
         follower->stack[i] = (uint32_t)ring_get_number(&ids);
     for (uint32_t i = 0; i < event.depth; i++)
         CHECK(follower->stack[i] == ring.frames[event.frames[i]]);
+}
+
+static void check_event(struct follower *follower, const struct ring_record *record)
+{
+    struct story_event event =
+        story_event((uint32_t)(follower - followers) + 1, follower->next_event++);
+    CHECK(record->words[0] == event.address && record->words[1] == event.size);
+    if (event.stored_stack >= 0)
+        CHECK(record->has_stack && record->stored_stack == ring.stored_stacks[event.stored_stack]);
+    else
+        check_frames(follower, record, event);
     CHECK(follower->decoder.stamp >= follower->stamp);
     follower->stamp = follower->decoder.stamp;
     delivered++;
