@@ -2,15 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "preload/folder/ring_names.h"
 #include "preload/state/settings.h"
 #include "preload/system/files.h"
-#include "ringbuf/format/layout.h"
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/liveness.h"
 #include "ringbuf/system/syscall.h"
 
 enum {
@@ -43,6 +42,7 @@ struct sweep {
 
 /* Too large for the stack. */
 static struct ring_header header;
+static struct procfs procfs;
 
 static uint64_t mix(uint64_t number)
 {
@@ -142,8 +142,8 @@ static void remember_removal(struct sweep *sweep)
     if (header.end == RING_EXITED && !header.children_started)
         return;
     *slot_of(sweep, &identity->process) = hash_of(&identity->process);
-    uint64_t end_wall_ns = (uint64_t)identity->start_wall_ns + header.end_ns - identity->start_ns;
-    uint64_t latest = header.end ? end_wall_ns + LONGEST_LOAD_NS : UINT64_MAX;
+    uint64_t latest =
+        header.end ? (uint64_t)ring_end_wall_ns(&header) + LONGEST_LOAD_NS : UINT64_MAX;
     if (latest > sweep->latest_child_wall_ns)
         sweep->latest_child_wall_ns = latest;
 }
@@ -157,9 +157,10 @@ static bool remove_if_ended(struct sweep *sweep, const struct candidate *ring)
     long fd = open_ring(sweep, name, O_RDONLY);
     if (fd < 0)
         return fd == -ENOENT;
-    long error = SYSCALL(flock, fd, LOCK_SH | LOCK_NB);
-    if (!error)
-        error = SYSCALL(unlinkat, sweep->folder, name, 0);
+    int32_t writer_pid = 0;
+    long error = ring_is_live((int)fd, &header, &procfs, &writer_pid)
+                     ? -EBUSY
+                     : SYSCALL(unlinkat, sweep->folder, name, 0);
     SYSCALL(close, fd);
     if (!error)
         remember_removal(sweep);

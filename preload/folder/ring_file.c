@@ -10,6 +10,7 @@
 #include "preload/system/files.h"
 #include "preload/system/warning.h"
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/procfs.h"
 #include "ringbuf/system/syscall.h"
 
 enum { NAME_TRIES = 8 };
@@ -67,9 +68,11 @@ static int create_with_new_name(struct ring_writer *ring, const struct ring_opti
     text_add(&name, own_name);
 
     int error = name.overflowed ? -ENAMETOOLONG : ring_writer_create(ring, options);
-    if (!error)
-        ring->header->identity.id = now ^ pid << 42;
-    return error;
+    if (error)
+        return error;
+    ring->header->identity.id = now ^ pid << 42;
+    ring->header->mode_lease = inherited_mode_lease();
+    return 0;
 }
 
 bool ring_file_create(struct ring_writer *ring, bool trusts_madvise, bool may_warn)
@@ -104,7 +107,9 @@ static const char *handed_over_path(void)
 {
     static char buffer[PATH_MAX];
     char own_name[RING_NAME_SIZE];
-    ring_name_write(&(struct ring_name){(uint64_t)SYSCALL(getpid), 1}, own_name);
+    /* Containers that share the folder have the same pids. */
+    ring_name_write(&(struct ring_name){(uint64_t)SYSCALL(getpid), procfs_own_pid_namespace()},
+                    own_name);
     struct text name = text_in(buffer, sizeof buffer);
     text_add(&name, settings.folder);
     text_add(&name, "/");

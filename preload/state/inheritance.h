@@ -2,9 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Call in the parent, before the fork. */
 void inheritance_prepare(void);
 
 /* Whether a recorder was reading the parent then, and so is about to read the child. */
 bool inherits_recorder(void);
+
+/* For the child's header, if that recorder had raised the mode; else 0. */
+uint64_t inherited_mode_lease(void);

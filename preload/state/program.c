@@ -7,10 +7,9 @@
 #include <unistd.h>
 
 #include "preload/system/files.h"
+#include "ringbuf/system/procfs.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
-
-enum { FIELDS_FROM_NAME_TO_START_TIME = 20 };
 
 /* The loader's: where the kernel put argc, argv and the environment. */
 extern void
@@ -59,44 +58,26 @@ const char *program_executable(void)
     return executable;
 }
 
-static uint64_t start_jiffies_of(int32_t pid)
+static void describe_process(struct ring_header *header)
 {
-    static char buffer[512];
-    /* The main thread's own file is quick to read, however many threads there are. */
-    struct text path = text_in(buffer, sizeof buffer);
-    text_add(&path, "/proc/");
-    text_add_number(&path, (uint64_t)pid, 10);
-    text_add(&path, "/task/");
-    text_add_number(&path, (uint64_t)pid, 10);
-    text_add(&path, "/stat");
-
-    static char status[512];
-    read_small_file(path.bytes, status, sizeof status);
-    const char *field = strrchr(status, ')');
-    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
-        field = strchr(field + 1, ' ');
-    return field ? text_to_number(field) : 0;
-}
-
-static uint32_t pid_namespace(void)
-{
-    char link[32] = "";
-    SYSCALL(readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof link - 1);
-    const char *number = text_after(link, "pid:[");
-    return number ? (uint32_t)text_to_number(number) : 0;
-}
-
-static struct ring_process_key key_of(int32_t pid, uint32_t namespace)
-{
-    return (struct ring_process_key){pid, namespace, start_jiffies_of(pid)};
+    static struct procfs procfs;
+    struct procfs_process self;
+    struct procfs_process parent = {0};
+    procfs_init(&procfs);
+    if (procfs_read(&procfs, PROCFS_SELF, &self) && self.parent_pid)
+        procfs_read(&procfs, self.parent_pid, &parent);
+    header->identity.process = (struct ring_process_key){(int32_t)SYSCALL(getpid),
+                                                         procfs.pid_namespace, self.start_jiffies};
+    header->identity.parent = (struct ring_process_key){(int32_t)SYSCALL(getppid),
+                                                        procfs.pid_namespace, parent.start_jiffies};
+    header->stack_start = self.stack_start;
+    header->monotonic_offset_ns = procfs.offsets.monotonic_ns;
 }
 
 void program_describe(struct ring_writer *ring)
 {
     struct ring_header *header = ring->header;
-    uint32_t namespace = pid_namespace();
-    header->identity.process = key_of((int32_t)SYSCALL(getpid), namespace);
-    header->identity.parent = key_of((int32_t)SYSCALL(getppid), namespace);
+    describe_process(header);
     header->executable = ring_table_add_text(ring, executable, strlen(executable));
     header->arguments = ring_table_add_text(ring, arguments, arguments_length);
 }

@@ -8,12 +8,32 @@
 #include "reader/commands/folders.h"
 
 struct cleaning {
+    GHashTable *running_roots;
     uint64_t removed, bytes, running, failed;
 };
 
+static const struct ring_entry *root_of(const struct ring_entry *entry)
+{
+    while (entry->parent)
+        entry = entry->parent;
+    return entry;
+}
+
+/* A tree that still runs is read later as a whole, and would be incomplete without any member. */
+static GHashTable *find_running_roots(const GPtrArray *entries)
+{
+    GHashTable *roots = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < entries->len; i++) {
+        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+        if (entry->end == END_RUNNING)
+            g_hash_table_add(roots, (void *)root_of(entry));
+    }
+    return roots;
+}
+
 static void remove_if_ended(struct cleaning *cleaning, const struct ring_entry *entry)
 {
-    if (entry->end == END_RUNNING) {
+    if (g_hash_table_contains(cleaning->running_roots, root_of(entry))) {
         cleaning->running++;
     } else if (unlink(entry->path) == 0) {
         cleaning->removed++;
@@ -29,8 +49,9 @@ static int run_clean(const struct arguments *arguments, GError **error)
     struct folders folders;
     if (!folders_open(&folders, arguments, false, error))
         return STATUS_TROUBLE;
-    struct cleaning cleaning = {0};
     const GPtrArray *entries = catalog_entries(folders.catalog);
+    g_autoptr(GHashTable) running_roots = find_running_roots(entries);
+    struct cleaning cleaning = {.running_roots = running_roots};
     for (unsigned i = 0; i < entries->len; i++)
         remove_if_ended(&cleaning, g_ptr_array_index(entries, i));
     /* This fails, as it should, for one that still holds anything. */
@@ -49,11 +70,12 @@ static int run_clean(const struct arguments *arguments, GError **error)
 
 const struct command clean_command = {
     .name = "clean",
-    .summary = "Remove the rings of ended processes",
+    .summary = "Remove the rings of ended process trees",
     .usage = "[FOLDER...]",
-    .description = "Removes the ring files of processes that have ended from the trace folder, or "
-                   "from each FOLDER. Rings that a process writes or a recorder reads stay, and so "
-                   "does every other file.",
+    .description =
+        "Removes the ring files of process trees that have ended from the trace folder, or "
+        "from each FOLDER. A tree stays whole while one of its processes runs or a "
+        "recorder reads it, and every other file stays too.",
     .examples = {{"tracereader save -o run.trace && tracereader clean",
                   "Keep the newest trace, and free the space."}},
     .run = run_clean,

@@ -1,13 +1,9 @@
+#include "reader/recorder/control.h"
 #include "reader/base/messages.h"
 #include "reader/base/output.h"
 #include "reader/base/text.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
-#include "reader/sources/ring/find_process.h"
-#include "reader/sources/ring/ring_file.h"
-#include "ringbuf/format/mode.h"
-
-enum { KEEP_MODE = -1 };
 
 static int pid;
 static bool whole_tree;
@@ -33,47 +29,21 @@ static bool read_mode(const struct arguments *arguments, int *mode, GError **err
     return !words[0] || option_choice(&choice, words[0], error);
 }
 
-static void print_modes(const struct ring_entry *entry, enum trace_mode before,
-                        enum trace_mode after)
+static void print_change(const struct mode_change *change)
 {
+    if (change->error) {
+        print_note("%s", change->error->message);
+        return;
+    }
+    const struct ring_entry *entry = change->entry;
     const char *name = path_last_component(entry->argv[0] ? entry->argv[0] : entry->executable);
     g_autofree char *command = text_command_line((char *[]){(char *)name, NULL});
     struct output *out = standard_output();
     output_printf(out, "%s (pid %d): %s", command, entry->identity.process.pid,
-                  trace_mode_name(before));
-    if (after != before)
-        output_printf(out, " -> %s", trace_mode_name(after));
+                  trace_mode_name(change->before));
+    if (change->after != change->before)
+        output_printf(out, " -> %s", trace_mode_name(change->after));
     output_char(out, '\n');
-}
-
-static bool control(const struct ring_entry *entry, int mode)
-{
-    g_autoptr(GError) error = NULL;
-    struct ring_file *file = ring_file_open(entry->path, mode != KEEP_MODE, NULL, &error);
-    if (!file) {
-        print_note("%s", error->message);
-        return false;
-    }
-    struct ring_header *header = file->view.header;
-    enum trace_mode before = mode == KEEP_MODE ? ring_mode(header) : ring_set_mode(header, mode);
-    print_modes(entry, before, mode == KEEP_MODE ? before : (enum trace_mode)mode);
-    ring_file_close(file);
-    return true;
-}
-
-/* The folder is listed again, for children that were forked before the root had changed. */
-static bool control_descendants(struct catalog *catalog, const struct ring_entry *root, int mode)
-{
-    g_autofree char *folder = catalog_folder_of(root);
-    catalog_add_folder(catalog, folder, NULL);
-    const GPtrArray *entries = catalog_entries(catalog);
-    bool done = true;
-    for (guint i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        if (entry != root && entry->end == END_RUNNING && ring_entry_descends_from(entry, root))
-            done &= control(entry, mode);
-    }
-    return done;
 }
 
 static int run_control(const struct arguments *arguments, GError **error)
@@ -81,11 +51,7 @@ static int run_control(const struct arguments *arguments, GError **error)
     int mode = KEEP_MODE;
     if (!read_mode(arguments, &mode, error))
         return STATUS_TROUBLE;
-    struct catalog *catalog = catalog_new();
-    const struct ring_entry *root = catalog_add_process(catalog, pid, error);
-    bool done =
-        root && control(root, mode) && (!whole_tree || control_descendants(catalog, root, mode));
-    catalog_free(catalog);
+    bool done = control_modes(pid, whole_tree, mode, print_change, error);
     return done ? STATUS_DONE : STATUS_TROUBLE;
 }
 

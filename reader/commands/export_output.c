@@ -10,7 +10,7 @@ static bool has_file(const struct export_output *output)
 
 static bool open_file(struct export_output *output, GError **error)
 {
-    if (!output_file_open_replacement(&output->file, output->path, error))
+    if (!output_file_open_replacement(&output->file, output->path, OUTPUT_SHARED, error))
         return false;
     if (output->file.is_stdout) {
         output_file_abandon(&output->file);

@@ -41,10 +41,10 @@ struct recording {
 static bool open_output(struct output_file *file, char *const *program, GError **error)
 {
     if (output_path)
-        return output_file_open(file, output_path, error);
+        return output_file_open(file, output_path, OUTPUT_PRIVATE, error);
     const char *name = program ? path_last_component(program[0]) : "";
     g_autofree char *stem = g_strndup(*name ? name : "recording", LONGEST_STEM);
-    return output_file_open_new(file, stem, "trace", error);
+    return output_file_open_new(file, stem, "trace", OUTPUT_PRIVATE, error);
 }
 
 /* Names are looked up while the program runs, so that little is left for the end. */

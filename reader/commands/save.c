@@ -102,7 +102,7 @@ static int run_save(const struct arguments *arguments, GError **error)
     const struct filter_settings *filters = chosen_filters(error);
     struct output_file file;
     if (!filters || !excerpt_supports(filters, error) ||
-        !output_file_open_replacement(&file, given.output_path, error))
+        !output_file_open_replacement(&file, given.output_path, OUTPUT_PRIVATE, error))
         return STATUS_TROUBLE;
 
     struct output_result result;

@@ -1,6 +1,8 @@
 /* A ring file as its header describes it, and its place in a process tree. */
 #pragma once
 
+#include <stddef.h>
+
 #include "reader/model/process.h"
 #include "ringbuf/format/layout.h"
 

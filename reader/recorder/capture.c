@@ -1,13 +1,10 @@
 #include "reader/recorder/capture.h"
 
-#include <signal.h>
-#include <unistd.h>
-
 #include "reader/base/error.h"
 #include "reader/sources/ring/find_process.h"
 #include "reader/sources/ring/join.h"
 #include "reader/sources/ring/ring_source.h"
-#include "ringbuf/format/mode.h"
+#include "ringbuf/system/clock.h"
 #include "ringbuf/system/heartbeat.h"
 
 /* A child has its ring within a millisecond of the fork, unless the machine is very busy. */
@@ -19,8 +16,7 @@ struct hold {
     const struct ring_entry *entry;
     struct ring_file *file;             /* NULL once it has ended */
     struct ring_header *_Atomic header; /* NULL when there is nothing more to do there */
-    enum trace_mode before;
-    uint32_t raised_word; /* 0 if the mode is not ours to put back */
+    uint64_t lease;                     /* see heartbeat.h; 0 if the mode is not ours to put back */
     uint32_t children_before;
 };
 
@@ -49,8 +45,11 @@ static bool check_for_recorder(const struct ring_entry *entry, bool claim, GErro
         return false;
     _Atomic uint64_t *shared = &file->view.header->recorder_heartbeat;
     uint64_t heartbeat = *shared;
-    bool is_free = !ring_heartbeat_is_recent(heartbeat) &&
-                   (!claim || atomic_compare_exchange_strong(shared, &heartbeat, now_ns()));
+    uint64_t now = ring_file_writer_now(file);
+    /* What a killed recorder left raised is not the mode to go back to. */
+    ring_end_lease_if_lapsed(file->view.header, now);
+    bool is_free = !ring_heartbeat_is_recent(heartbeat, now) &&
+                   (!claim || atomic_compare_exchange_strong(shared, &heartbeat, now));
     ring_file_close(file);
     return is_free || fail(error,
                            "process %d is already being recorded; 'tracereader save -p' can take "
@@ -82,12 +81,6 @@ static bool includes(const struct ring_supervisor *supervisor, const struct ring
     return entry->end == END_RUNNING || !is_older(capture, entry);
 }
 
-static bool goes_on(struct ring_supervisor *supervisor)
-{
-    const struct capture *capture = (const struct capture *)supervisor;
-    return !capture->options.duration_ns || now_ns() < capture->end_ns;
-}
-
 /* The hold of the process that this one was forked from within the capture, or NULL. */
 static const struct hold *forker_of(const struct capture *capture, const struct ring_entry *entry)
 {
@@ -96,7 +89,7 @@ static const struct hold *forker_of(const struct capture *capture, const struct 
                : NULL;
 }
 
-/* Changes nothing in the ring. */
+/* Leaves the mode as it is. */
 static struct hold *add_hold(struct capture *capture, const struct ring_entry *entry)
 {
     struct hold *hold = g_new0(struct hold, 1);
@@ -104,11 +97,9 @@ static struct hold *add_hold(struct capture *capture, const struct ring_entry *e
     hold->file = ring_file_open(entry->path, true, NULL, NULL);
     const struct hold *forker = forker_of(capture, entry);
     const struct ring_header *checked = hold->file ? &hold->file->view.checked : NULL;
-    if (forker && forker->raised_word &&
-        (!checked || checked->start_mode == capture->options.mode)) {
-        hold->before = forker->before;
-        hold->raised_word = ring_first_mode_word(capture->options.mode);
-    }
+    if (forker && forker->lease && (!checked || checked->start_mode == capture->options.mode))
+        hold->lease = ring_lease(ring_first_mode_word(capture->options.mode),
+                                 ring_lease_mode_before(forker->lease));
     if (checked) {
         hold->header = hold->file->view.header;
         hold->children_before = is_older(capture, entry) ? checked->children_started : 0;
@@ -119,19 +110,40 @@ static struct hold *add_hold(struct capture *capture, const struct ring_entry *e
     return hold;
 }
 
+static void beat(const struct hold *hold)
+{
+    hold->header->recorder_heartbeat = ring_file_writer_now(hold->file);
+}
+
 static void raise_mode(const struct capture *capture, struct hold *hold)
 {
-    hold->before = ring_set_mode(hold->header, capture->options.mode);
-    uint32_t word = hold->header->mode_word;
-    hold->raised_word = ring_mode_in(word) == capture->options.mode ? word : 0;
+    /* Without a heartbeat, the lease would lapse at once. */
+    beat(hold);
+    hold->lease = ring_lease_mode(hold->header, capture->options.mode);
 }
 
 static void beat_for_all(void)
 {
-    uint64_t now = now_ns();
     for (const struct hold *hold = all_holds; hold; hold = hold->next)
         if (hold->header)
-            hold->header->recorder_heartbeat = now;
+            beat(hold);
+}
+
+/* Writers take a recorder that was stopped or starved for dead. Any other change stands. */
+static void renew_lapsed_leases(const struct capture *capture)
+{
+    for (struct hold *hold = all_holds; hold; hold = hold->next)
+        if (hold->header && hold->lease && !hold->header->mode_lease &&
+            hold->header->mode_word == ring_mode_word_for(ring_lease_word(hold->lease),
+                                                          ring_lease_mode_before(hold->lease)))
+            raise_mode(capture, hold);
+}
+
+static bool goes_on(struct ring_supervisor *supervisor)
+{
+    const struct capture *capture = (const struct capture *)supervisor;
+    renew_lapsed_leases(capture);
+    return !capture->options.duration_ns || now_ns() < capture->end_ns;
 }
 
 /* Old blocks are cleared away before the mode goes up, so that writers need not wait for them. */
@@ -153,11 +165,13 @@ static void admit(struct ring_supervisor *supervisor, struct ring_reader *reader
     struct capture *capture = (struct capture *)supervisor;
     const struct ring_entry *entry = reader->entry;
     struct hold *hold = add_hold(capture, entry);
-    if (!hold->header || hold->raised_word)
+    if (!hold->header || hold->lease)
         return;
     /* A child that was forked before its parent's mode went up is as good as older. */
     const struct hold *forker = forker_of(capture, entry);
-    if (is_older(capture, entry) || (forker && forker->before == reader->process->start_mode))
+    if (is_older(capture, entry) ||
+        (forker && forker->lease &&
+         ring_lease_mode_before(forker->lease) == reader->process->start_mode))
         join(capture, hold, reader);
     else if (!forker)
         raise_mode(capture, hold);
@@ -182,8 +196,10 @@ static void release(struct hold *hold)
     struct ring_header *header = atomic_exchange(&hold->header, NULL);
     if (!header)
         return;
-    if (header->mode_word == hold->raised_word)
-        ring_set_mode(header, hold->before);
+    /* The child of a release that wrote version 1 has not inherited its lease. */
+    if (hold->lease)
+        header->mode_lease = hold->lease;
+    ring_end_lease(header);
     header->recorder_heartbeat = 0;
 }
 
@@ -206,11 +222,11 @@ static bool release_stragglers(struct capture *capture)
             continue;
         struct hold *hold = add_hold(capture, entry);
         /* One that was forked after its parent's release never expected a recorder. */
-        if (hold->header && hold->header->recorder_heartbeat == 1) {
+        if (hold->header && hold->header->recorder_heartbeat == RING_RECORDER_EXPECTED) {
             any = true;
             release(hold);
         } else {
-            hold->raised_word = 0;
+            hold->lease = 0;
             drop_file(hold);
         }
     }
@@ -220,15 +236,15 @@ static bool release_stragglers(struct capture *capture)
 /* Whether a child that was started by now has no ring so far, but is still there. */
 static bool awaits_child(const struct capture *capture, GArray *children)
 {
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) listed = pid_table_new(NULL);
     const GPtrArray *entries = catalog_entries(capture->catalog);
     for (guint i = 0; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        g_hash_table_add(listed, GINT_TO_POINTER(entry->identity.process.pid));
+        g_hash_table_add(listed, pid_key(scoped_pid_of(&entry->identity.process)));
     }
     for (guint i = 0; i < children->len; i++) {
-        int32_t pid = g_array_index(children, int32_t, i);
-        if (pid > 0 && !g_hash_table_contains(listed, GINT_TO_POINTER(pid)) && kill(pid, 0) == 0)
+        struct scoped_pid child = g_array_index(children, struct scoped_pid, i);
+        if (child.pid > 0 && !g_hash_table_contains(listed, pid_key(child)) && pid_may_exist(child))
             return true;
     }
     return false;
@@ -236,7 +252,7 @@ static bool awaits_child(const struct capture *capture, GArray *children)
 
 static GArray *recent_children(void)
 {
-    GArray *pids = g_array_new(false, false, sizeof(int32_t));
+    GArray *pids = g_array_new(false, false, sizeof(struct scoped_pid));
     for (const struct hold *hold = all_holds; hold; hold = hold->next) {
         if (!hold->file)
             continue;
@@ -244,7 +260,8 @@ static GArray *recent_children(void)
         uint32_t started = header->children_started;
         for (uint32_t i = 1; i <= MIN(started - hold->children_before, RING_RECENT_CHILDREN); i++) {
             int32_t pid = header->recent_children[(started - i) % RING_RECENT_CHILDREN];
-            g_array_append_val(pids, pid);
+            struct scoped_pid child = pid_seen_by(&header->identity.process, pid);
+            g_array_append_val(pids, child);
         }
     }
     return pids;

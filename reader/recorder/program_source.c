@@ -1,6 +1,5 @@
 #include "reader/recorder/program_source.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -61,19 +60,9 @@ static void take_end_of_program(struct program_source *run)
     ring_source_child_ended(run->rings, run->pid, run->wait_status);
 }
 
-static const struct process *find_survivor(const struct trace *trace)
-{
-    for (uint32_t id = trace->processes->len; id-- > 0;) {
-        const struct process *process = trace_process(trace, id);
-        if (process->end == END_RUNNING && process->pid > 0 && kill(process->pid, 0) == 0)
-            return process;
-    }
-    return NULL;
-}
-
 static void look_for_descendants(struct program_source *run)
 {
-    const struct process *survivor = find_survivor(run->source.trace);
+    const struct process *survivor = ring_source_find_running(run->rings);
     if (run->killed_by_our_signal) {
         stop(&run->source);
     } else if (survivor) {

@@ -7,7 +7,7 @@
 struct ring_process_key {
     int32_t pid;
     uint32_t pid_namespace; /* its inode number; 0 without /proc */
-    uint64_t start_jiffies; /* 0 without /proc */
+    uint64_t start_jiffies; /* outside any time namespace; 0 without /proc */
 };
 
 struct ring_identity {

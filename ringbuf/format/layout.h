@@ -134,11 +134,24 @@ struct ring_header {
     _Atomic uint32_t tsc_lost;
     struct ring_anchor last_tsc_anchor;
 
+    /* The rest is 0 in version 1. */
+    int64_t monotonic_offset_ns; /* what the writer's time namespace adds to the ring's times */
+    uint64_t stack_start;        /* as in /proc/PID/stat, or 0; see liveness.h */
+    uint32_t lock_is_lost;       /* the file system does not keep the lock without a descriptor */
+    _Atomic uint64_t mode_lease; /* see heartbeat.h */
+
     _Atomic uint32_t bypass; /* enum ring_bypass; stored after the name */
     char bypassing_module[RING_BYPASS_NAME_SIZE];
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");
+
+/* For a header that has an `end`. */
+static inline int64_t ring_end_wall_ns(const struct ring_header *header)
+{
+    return (int64_t)((uint64_t)header->identity.start_wall_ns + header->end_ns -
+                     header->identity.start_ns);
+}
 
 /* The number of blocks that can be used so far, and whether that is all there will be. Ticket T is
  * for block T while the ring grows, and for block T modulo the count once that is final. */

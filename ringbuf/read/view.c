@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -141,14 +140,6 @@ struct ring_block *ring_view_block(const struct ring_view *view, uint64_t index)
 void ring_view_drop_blocks(const struct ring_view *view)
 {
     madvise(view->front.start, view->front.size, MADV_DONTNEED);
-}
-
-bool ring_is_live(int fd)
-{
-    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
-    return false;
 }
 
 const struct ring_lane_row *ring_view_next_lane(const struct ring_view *view, ring_ref *entry,

@@ -27,7 +27,8 @@ struct ring_view {
     struct ring_mapping front;   /* the header, the first tables and the blocks */
     struct ring_mapping further; /* the further tables */
     uint32_t readable_blocks;
-    bool cut; /* the file ends before something that was written to it */
+    int64_t clock_shift_ns; /* from the writer's CLOCK_MONOTONIC to the reader's; see below */
+    bool cut;               /* the file ends before something that was written to it */
 };
 
 /* `header` is the file's, judged valid. Of a ring that is not `live` only the used part is mapped.
@@ -35,6 +36,15 @@ struct ring_view {
 int ring_view_open(struct ring_view *view, int fd, const struct ring_header *header, bool live,
                    bool writable);
 void ring_view_close(struct ring_view *view);
+
+/* A time that the writer stored, as the reader's time namespace would have read it. The view's
+ * user sets the shift. */
+static inline uint64_t ring_view_time(const struct ring_view *view, uint64_t writer_ns)
+{
+    uint64_t ns = writer_ns + (uint64_t)view->clock_shift_ns;
+    /* The reader's clock may have been set to start later than that. */
+    return view->clock_shift_ns < 0 && ns > writer_ns ? 0 : ns;
+}
 
 /* `size` bytes of a table entry, or NULL if the file does not have them. */
 const void *ring_view_entry(const struct ring_view *view, uint64_t entry, size_t size);
@@ -53,9 +63,6 @@ static inline bool ring_has_wrapped(const struct ring_header *header)
 {
     return header->next_ticket > ring_extent_blocks(header->extent);
 }
-
-/* Whether a writer still has the ring mapped. `fd` is the reader's own. */
-bool ring_is_live(int fd);
 
 /* Adds up the header's and every lane's totals. */
 struct ring_sums {

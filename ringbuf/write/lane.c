@@ -1,5 +1,6 @@
 #include "ringbuf/write/lane.h"
 
+#include "ringbuf/system/heartbeat.h"
 #include "ringbuf/write/claim.h"
 #include "ringbuf/write/tables.h"
 
@@ -48,6 +49,8 @@ uint8_t *ring_lane_put_anchor(struct ring_lane *lane, uint8_t *at)
 {
     const struct ring_writer *ring = lane->ring;
     struct ring_anchor anchor = ring_clock_anchor_for(ring->header);
+    /* A lane that writes comes here every few milliseconds, with the time in hand. */
+    ring_end_lease_if_lapsed(ring->header, anchor.monotonic_ns);
 
     /* The clock's rate is known only as well as the process is old, so anchors start close. */
     uint64_t age = anchor.stamp - ring->header->anchors[0].stamp;

@@ -8,6 +8,8 @@
 #include <sys/statfs.h>
 
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/heartbeat.h"
+#include "ringbuf/system/liveness.h"
 #include "ringbuf/system/syscall.h"
 
 enum {
@@ -138,7 +140,7 @@ static void fill_header(struct ring_writer *ring, const struct ring_options *opt
     header->limit = plan->limit;
     header->tables_used = RING_HEADER_SIZE;
     header->resident_bytes = (int64_t)(plan->segment + first_blocks_size);
-    header->recorder_heartbeat = options->has_recorder;
+    header->recorder_heartbeat = options->has_recorder ? RING_RECORDER_EXPECTED : 0;
     header->exit_status = -1;
 
     ring->header = header;
@@ -178,6 +180,17 @@ static int set_up_file(struct ring_writer *ring, int fd, const struct ring_optio
     return 0;
 }
 
+/* Whether the mapping alone has failed to keep the file locked. */
+static bool lock_is_lost(const char *path)
+{
+    long fd = SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_locked = ring_is_locked((int)fd);
+    SYSCALL(close, fd);
+    return !is_locked;
+}
+
 int ring_writer_create(struct ring_writer *ring, const struct ring_options *options)
 {
     struct ring_anchor start = ring_clock_anchor(options->clock);
@@ -192,6 +205,7 @@ int ring_writer_create(struct ring_writer *ring, const struct ring_options *opti
         SYSCALL(unlinkat, AT_FDCWD, options->path, 0);
         return error;
     }
+    ring->header->lock_is_lost = lock_is_lost(options->path);
     ring->header->anchors[0] = start;
     ring->header->identity.start_ns = start.monotonic_ns;
     ring->header->identity.start_wall_ns = start.wall_ns;

@@ -2,8 +2,8 @@
 
 import json
 
-from recording_support import started, wait_until
-from support import LIBTRACE, TRACEREADER, run, tracereader
+from recording_support import LARGE, started, wait_until
+from support import LIBTRACE, TRACEREADER, run, stats, tracereader
 
 PRELOAD = {"LD_PRELOAD": LIBTRACE}
 
@@ -54,6 +54,18 @@ def test_clean_removes_only_rings_of_ended_processes(program, trace_folder):
         before = set(trace_folder.iterdir())
         assert "Removed 1 ring " in tracereader("clean").stdout
         assert before - set(trace_folder.iterdir()) == {ended}
+
+
+def test_clean_leaves_a_running_tree_whole(program, trace_folder):
+    recorded = program("recorded.c")
+    with started("sh", "-c", f"{recorded}; {recorded} daemon", env=PRELOAD) as root:
+        assert root.stdout.readline() == "ready\n"
+        root.wait()
+        assert "Removed 0 rings" in tracereader("clean").stdout
+        assert stats(f"--min-size={LARGE}")["allocations"] == 2
+    wait_until(lambda: not listed()[0]["running"])
+    tracereader("clean")
+    assert list(trace_folder.iterdir()) == []
 
 
 def test_clean_takes_over_from_a_killed_recorder(program, trace_folder, tmp_path):

@@ -269,3 +269,27 @@ def test_a_moved_installation_uses_its_own_library(recorded, tmp_path, output, n
     assert os.path.samefile(found, prefix / "lib/libtrace.so")
     assert run(reader, "record", "-qo", output, recorded, env=env).stderr == ""
     assert count_of_size(output, SMALL) == 1000
+
+
+def test_a_file_that_is_being_recorded_is_left_alone(program, tmp_path):
+    output, other = tmp_path / "out.trace", tmp_path / "other.trace"
+    tracereader("record", "-o", other, "true")
+    with started(TRACEREADER, "record", "-o", output, program("recorded.c"), "wait") as first:
+        assert first.stdout.readline() == "ready\n"
+        for command in (("record", "true"), ("save", other), ("export", "--format=pprof", other)):
+            second = tracereader(command[0], "-o", output, *command[1:], status=2)
+            assert "another command is writing it" in second.stderr
+        first.communicate("\n")
+    totals = stats(f"--min-size={SMALL}", f"--max-size={SMALL}", output)
+    assert (totals["complete"], totals["allocations"]) == (True, 1001000)
+
+
+def test_a_new_trace_is_for_its_owner_alone(tmp_path):
+    for command in (
+        ("record", "true"),
+        ("record", "-o", "named.trace", "true"),
+        ("save", "-o", "saved.trace", "true.trace"),
+        ("save", "-o", "excerpt.trace", "--min-size=8", "true.trace"),
+    ):
+        tracereader(*command, cwd=tmp_path, umask=0o022)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("*.trace")] == [0o600] * 4

@@ -77,6 +77,32 @@ def test_signals_put_the_mode_back(program, output, end):
     assert stats(output)["complete"] != fatal
 
 
+def test_a_killed_recorder_leaves_no_mode_raised(program, output):
+    with service(program, mode="counters") as running:
+        with window(running.pid, output, end=signal.SIGKILL, status=-signal.SIGKILL):
+            child = running.tell("fork")
+        wait_until(lambda: mode_of(running.pid) == mode_of(child) == "counters")
+        # Looking has changed nothing, so it is the program that stops recording.
+        running.tell("churn 1000")
+        events = dump("-p", running.pid, "--process", running.pid)
+        assert events[-1]["event"] != "free"
+        assert [event["mode"] for event in events if event["event"] == "mode"][-1] == "counters"
+        tracereader("record", "-p", child, "--duration=10ms", "-o", output)
+        assert mode_of(child) == "counters"
+
+
+def test_a_recorder_that_was_only_stopped_raises_the_mode_again(program, output):
+    with service(program, mode="sampled") as running:
+        with window(running.pid, output) as recorder:
+            recorder.send_signal(signal.SIGSTOP)
+            wait_until(lambda: mode_of(running.pid) == "sampled")
+            running.tell("churn 1000")
+            recorder.send_signal(signal.SIGCONT)
+            wait_until(lambda: mode_of(running.pid) == "full")
+        assert mode_of(running.pid) == "sampled"
+    assert stats(output)["sampled"]
+
+
 def test_a_failed_write_puts_the_mode_back(program):
     with service(program, threads=1, mode="sampled") as running:
         result = tracereader("record", "-p", running.pid, "-o", "/dev/full", status=2)

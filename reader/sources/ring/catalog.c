@@ -8,8 +8,8 @@
 #include "reader/base/error.h"
 #include "reader/sources/ring/lineage.h"
 #include "reader/sources/ring/ring_file.h"
-#include "ringbuf/format/mode.h"
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/heartbeat.h"
 
 /* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
 enum { PUBLISHING_SECONDS = 5 };
@@ -71,12 +71,6 @@ static char **read_arguments(const struct ring_file *file)
     return (char **)g_ptr_array_free(arguments, false);
 }
 
-enum process_end process_end_in_header(const struct ring_header *header)
-{
-    uint32_t end = header->end;
-    return end == RING_EXITED ? END_EXIT : end == RING_EXECUTED ? END_EXEC : END_UNKNOWN;
-}
-
 static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_file *file)
 {
     const struct ring_header *header = &file->view.checked;
@@ -89,16 +83,18 @@ static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_f
     entry = g_new(struct ring_entry, 1);
     *entry = (struct ring_entry){
         .path = g_strdup(file->path),
-        .identity = header->identity,
+        .identity = ring_file_identity(file),
         .executable = ring_file_text(file, header->executable),
         .argv = read_arguments(file),
-        .mode = ring_mode(header),
+        .mode = file->live ? ring_mode_in_effect(header, ring_file_writer_now(file))
+                           : ring_mode(header),
         .end = file->live ? END_RUNNING : process_end_in_header(header),
         .exit_status = header->exit_status,
         .had_parent_ring = header->identity.forked_from || header->relative_removed,
         .allocations = ring_view_sum_totals(&file->view).allocations,
         .bytes_on_disk = file->bytes_on_disk,
-        .last_seen_ns = header->end ? header->end_ns : ring_clock_ns(CLOCK_MONOTONIC),
+        .last_seen_ns = header->end ? ring_view_time(&file->view, header->end_ns)
+                                    : ring_clock_ns(CLOCK_MONOTONIC),
     };
     for (size_t i = 0; i < RING_RECENT_CHILDREN; i++)
         entry->recent_children[i] = header->recent_children[i];

@@ -32,9 +32,6 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog);
 /* Where the rings of its children appear, even if its own was deleted. The caller frees it. */
 char *catalog_folder_of(const struct ring_entry *entry);
 
-/* How a ring that is no longer live says that its process ended. */
-enum process_end process_end_in_header(const struct ring_header *header);
-
 /* The folder that a traced program would use in this environment; the caller frees it. NULL, with
  * the cause, for a default folder that is a symbolic link or another user's. It need not exist. */
 char *catalog_default_folder(GError **error);

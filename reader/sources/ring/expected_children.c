@@ -1,7 +1,5 @@
 #include "reader/sources/ring/expected_children.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/wait.h>
 
 #include "reader/sources/untraceable.h"
@@ -28,10 +26,10 @@ struct expected_children *expected_children_new(struct trace *trace)
     struct expected_children *children = g_new(struct expected_children, 1);
     children->trace = trace;
     children->expected = g_array_new(false, false, sizeof(struct expected_child));
-    children->unexpected = g_hash_table_new(NULL, NULL);
+    children->unexpected = pid_table_new(NULL);
     children->renumbered = g_array_new(false, false, sizeof(uint32_t));
-    children->latest_by_pid = g_hash_table_new(NULL, NULL);
-    children->endings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    children->latest_by_pid = pid_table_new(NULL);
+    children->endings = pid_table_new(g_free);
     return children;
 }
 
@@ -51,11 +49,11 @@ static struct expected_child *expected_at(const struct expected_children *childr
 }
 
 /* Removes the latest expectation of `pid`, by any parent if that is NO_ID. */
-static bool fulfil(struct expected_children *children, uint32_t parent, int32_t pid)
+static bool fulfil(struct expected_children *children, uint32_t parent, struct scoped_pid pid)
 {
     for (guint i = children->expected->len; i-- > 0;) {
         const struct expected_child *child = expected_at(children, i);
-        if ((child->pid == pid || (pid == ANY_PID && !child->program)) &&
+        if ((pids_are_equal(child->pid, pid) || (pid.pid == ANY_PID && !child->program)) &&
             (parent == NO_ID || child->parent == parent)) {
             g_array_remove_index(children->expected, i);
             return true;
@@ -67,37 +65,39 @@ static bool fulfil(struct expected_children *children, uint32_t parent, int32_t 
 void expected_children_expect(struct expected_children *children,
                               const struct expected_child *child)
 {
-    if (child->pid && g_hash_table_remove(children->unexpected, GINT_TO_POINTER(child->pid)))
+    if (child->pid.pid && g_hash_table_remove(children->unexpected, pid_key(child->pid)))
         return;
     struct expected_child kept = *child;
     kept.program = trace_keep_string(children->trace, child->program);
     g_array_append_val(children->expected, kept);
 }
 
-void expected_children_cancel(struct expected_children *children, uint32_t parent, int32_t pid)
+void expected_children_cancel(struct expected_children *children, uint32_t parent,
+                              struct scoped_pid pid)
 {
     fulfil(children, parent, pid);
 }
 
-static void note_arrival(struct expected_children *children, int32_t pid, uint32_t parent)
+static void note_arrival(struct expected_children *children, struct scoped_pid pid, uint32_t parent)
 {
     if (!fulfil(children, NO_ID, pid))
-        g_hash_table_insert(children->unexpected, GINT_TO_POINTER(pid), GUINT_TO_POINTER(parent));
+        g_hash_table_insert(children->unexpected, pid_key(pid), GUINT_TO_POINTER(parent));
 }
 
-void expected_children_note_image(struct expected_children *children, struct process *process)
+void expected_children_note_image(struct expected_children *children, struct process *process,
+                                  struct scoped_pid pid)
 {
-    g_hash_table_insert(children->latest_by_pid, GINT_TO_POINTER(process->pid), process);
+    g_hash_table_insert(children->latest_by_pid, pid_key(pid), process);
     /* A parent in another pid namespace has no pid in the child's. */
     if (process->origin == ORIGIN_FORK && process->ppid == 0 && process->parent != NO_ID)
         g_array_append_val(children->renumbered, process->parent);
     else if (process->origin != ORIGIN_EXEC)
-        note_arrival(children, process->pid, process->parent);
+        note_arrival(children, pid, process->parent);
     else if (process->parent != NO_ID)
-        fulfil(children, process->parent, process->pid);
+        fulfil(children, process->parent, pid);
 }
 
-void expected_children_note_pid(struct expected_children *children, int32_t pid)
+void expected_children_note_pid(struct expected_children *children, struct scoped_pid pid)
 {
     note_arrival(children, pid, NO_ID);
 }
@@ -115,24 +115,25 @@ static void apply_ending(struct process *process, const struct ending *ending)
         killed ? WTERMSIG(ending->wait_status) : WEXITSTATUS(ending->wait_status);
 }
 
-static void note_ending(struct expected_children *children, int32_t pid, struct ending ending)
+static void note_ending(struct expected_children *children, struct scoped_pid pid,
+                        struct ending ending)
 {
-    struct process *process = g_hash_table_lookup(children->latest_by_pid, GINT_TO_POINTER(pid));
+    struct process *process = g_hash_table_lookup(children->latest_by_pid, pid_key(pid));
     if (process && process->end != END_RUNNING)
         apply_ending(process, &ending);
-    g_hash_table_insert(children->endings, GINT_TO_POINTER(pid), g_memdup2(&ending, sizeof ending));
+    g_hash_table_insert(children->endings, pid_key(pid), g_memdup2(&ending, sizeof ending));
 }
 
 void expected_children_note_end(struct expected_children *children, struct process *process,
                                 const struct ring_entry *entry, bool drops_preload)
 {
-    const struct ending *ending =
-        g_hash_table_lookup(children->endings, GINT_TO_POINTER(process->pid));
+    struct scoped_pid pid = scoped_pid_of(&entry->identity.process);
+    const struct ending *ending = g_hash_table_lookup(children->endings, pid_key(pid));
     if (ending)
         apply_ending(process, ending);
     if (process->end == END_EXEC && !entry->has_successor) {
-        struct expected_child successor = {process->id, process->pid, process->exec_target,
-                                           drops_preload, process->end_ns};
+        struct expected_child successor = {process->id, pid, process->exec_target, drops_preload,
+                                           process->end_ns};
         g_array_append_val(children->expected, successor);
     }
 }
@@ -147,12 +148,13 @@ void expected_children_read_killed(struct expected_children *children, const str
     for (ring_ref entry = first;
          entry != *newest && most-- > 0 && (child = ring_view_entry(view, entry, sizeof *child));
          entry = child->next)
-        note_ending(children, child->pid,
-                    (struct ending){W_EXITCODE(0, child->signal & 0x7f), child->time_ns});
+        note_ending(children, pid_seen_by(&view->checked.identity.process, child->pid),
+                    (struct ending){W_EXITCODE(0, child->signal & 0x7f),
+                                    ring_view_time(view, child->time_ns)});
     *newest = first;
 }
 
-void expected_children_note_wait_status(struct expected_children *children, int32_t pid,
+void expected_children_note_wait_status(struct expected_children *children, struct scoped_pid pid,
                                         int wait_status)
 {
     note_ending(children, pid, (struct ending){wait_status, ring_clock_ns(CLOCK_MONOTONIC)});
@@ -162,7 +164,7 @@ static bool may_be_loading(const struct expected_child *child)
 {
     return !child->drops_preload &&
            ring_clock_ns(CLOCK_MONOTONIC) - child->time_ns < LONGEST_LOAD_NS &&
-           (child->pid <= 0 || kill(child->pid, 0) == 0 || errno != ESRCH);
+           pid_may_exist(child->pid);
 }
 
 /* A child whose pid its parent did not learn, or that sees another pid in its own namespace, is
@@ -173,10 +175,12 @@ static void match_by_parent(struct expected_children *children)
     void *parent;
     g_hash_table_iter_init(&unexpected, children->unexpected);
     while (children->expected->len && g_hash_table_iter_next(&unexpected, NULL, &parent))
-        if (GPOINTER_TO_UINT(parent) != NO_ID && fulfil(children, GPOINTER_TO_UINT(parent), 0))
+        if (GPOINTER_TO_UINT(parent) != NO_ID &&
+            fulfil(children, GPOINTER_TO_UINT(parent), (struct scoped_pid){0}))
             g_hash_table_iter_remove(&unexpected);
     for (guint i = children->renumbered->len; i-- > 0;)
-        if (fulfil(children, g_array_index(children->renumbered, uint32_t, i), ANY_PID))
+        if (fulfil(children, g_array_index(children->renumbered, uint32_t, i),
+                   (struct scoped_pid){.pid = ANY_PID}))
             g_array_remove_index_fast(children->renumbered, i);
 }
 
@@ -201,9 +205,9 @@ void expected_children_report_untraced(struct expected_children *children, bool 
     match_by_parent(children);
     for (guint i = 0; i < children->expected->len; i++) {
         const struct expected_child *child = expected_at(children, i);
-        struct untraced_program program = {child->pid, child->parent, child->program,
+        struct untraced_program program = {child->pid.pid, child->parent, child->program,
                                            known_reason(child)};
-        if (!program.reason && saw_every_ring && !(child->pid && may_be_loading(child)))
+        if (!program.reason && saw_every_ring && !(child->pid.pid && may_be_loading(child)))
             program.reason = "it could not write to the trace folder, or its ring has been removed";
         if (program.reason)
             g_array_append_val(children->trace->untraced, program);

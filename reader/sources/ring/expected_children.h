@@ -2,14 +2,15 @@
  * signal, and who was started but left no ring. */
 #pragma once
 
+#include "reader/model/ring_entry.h"
 #include "reader/model/trace.h"
-#include "reader/sources/ring/catalog.h"
+#include "reader/sources/ring/pids.h"
 #include "ringbuf/read/view.h"
 
 struct expected_child {
-    uint32_t parent;     /* a process */
-    int32_t pid;         /* 0 if unknown */
-    const char *program; /* NULL for a copy of the parent */
+    uint32_t parent;       /* a process */
+    struct scoped_pid pid; /* 0 if unknown */
+    const char *program;   /* NULL for a copy of the parent */
     bool drops_preload;
     uint64_t time_ns;
 };
@@ -21,11 +22,13 @@ void expected_children_free(struct expected_children *children);
 
 void expected_children_expect(struct expected_children *children,
                               const struct expected_child *child);
-void expected_children_cancel(struct expected_children *children, uint32_t parent, int32_t pid);
+void expected_children_cancel(struct expected_children *children, uint32_t parent,
+                              struct scoped_pid pid);
 
 /* A ring has turned up. One that is not read, as the reader's own, has only a pid. */
-void expected_children_note_image(struct expected_children *children, struct process *process);
-void expected_children_note_pid(struct expected_children *children, int32_t pid);
+void expected_children_note_image(struct expected_children *children, struct process *process,
+                                  struct scoped_pid pid);
+void expected_children_note_pid(struct expected_children *children, struct scoped_pid pid);
 
 /* The process has ended as its ring says; this corrects that where its parent knows better. */
 void expected_children_note_end(struct expected_children *children, struct process *process,
@@ -35,7 +38,7 @@ void expected_children_note_end(struct expected_children *children, struct proce
 void expected_children_read_killed(struct expected_children *children, const struct ring_view *view,
                                    ring_ref *newest);
 
-void expected_children_note_wait_status(struct expected_children *children, int32_t pid,
+void expected_children_note_wait_status(struct expected_children *children, struct scoped_pid pid,
                                         int wait_status);
 
 /* Whether a program was started so recently that its ring may still come. */

@@ -1,6 +1,6 @@
 #include "reader/sources/ring/lineage.h"
 
-#include <stdlib.h>
+#include "reader/sources/ring/pids.h"
 
 /* How long a started program may take to load before its ring exists. */
 #define LONGEST_LOAD_NS INT64_C(10000000000)
@@ -30,7 +30,7 @@ struct lineage *lineage_new(void)
     struct lineage *lineage = g_new(struct lineage, 1);
     lineage->by_image = g_hash_table_new(g_int64_hash, g_int64_equal);
     lineage->by_process = g_hash_table_new(hash_key, same_key);
-    lineage->by_child_pid = g_hash_table_new(NULL, NULL);
+    lineage->by_child_pid = pid_table_new(NULL);
     return lineage;
 }
 
@@ -53,7 +53,7 @@ static struct ring_entry *find_starter(struct lineage *lineage, const struct rin
 {
     const struct ring_process_key *process = &entry->identity.process;
     struct ring_entry *starter =
-        g_hash_table_lookup(lineage->by_child_pid, GINT_TO_POINTER(process->pid));
+        g_hash_table_lookup(lineage->by_child_pid, pid_key(scoped_pid_of(process)));
     bool plausible =
         starter && starter->identity.process.pid_namespace == process->pid_namespace &&
         entry->identity.start_ns - starter->last_seen_ns + LONGEST_LOAD_NS < 2 * LONGEST_LOAD_NS;
@@ -86,6 +86,7 @@ void lineage_link(struct lineage *lineage, struct ring_entry *entry)
     g_hash_table_replace(lineage->by_process, &entry->identity.process, entry);
     for (size_t i = 0; i < RING_RECENT_CHILDREN; i++)
         if (entry->recent_children[i])
-            g_hash_table_insert(lineage->by_child_pid, GINT_TO_POINTER(entry->recent_children[i]),
-                                entry);
+            g_hash_table_insert(
+                lineage->by_child_pid,
+                pid_key(pid_seen_by(&entry->identity.process, entry->recent_children[i])), entry);
 }

@@ -87,7 +87,7 @@ uint64_t live_samples_next_stamp(const struct live_samples *live)
 void live_samples_add_next(struct live_samples *live, struct translator *translator)
 {
     const struct live_sample *sample = sample_at(live, live->next++);
-    timebase_reach(&translator->events.timebase, sample->time_ns);
+    timebase_reach(&translator->events.timebase, ring_view_time(translator->view, sample->time_ns));
     add_sample(translator, sample);
 }
 

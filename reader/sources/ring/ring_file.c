@@ -8,6 +8,8 @@
 
 #include "reader/base/error.h"
 #include "reader/sources/shrink_guard.h"
+#include "ringbuf/system/clock.h"
+#include "ringbuf/system/liveness.h"
 
 enum { STAT_BLOCK_SIZE = 512 };
 
@@ -37,6 +39,23 @@ static bool explain(enum ring_verdict verdict, const char *path, const struct ri
     }
 }
 
+static bool has_writer(struct ring_file *file, int fd, const struct ring_header *header)
+{
+    struct procfs procfs;
+    return ring_is_live(fd, header, &procfs, &file->writer_pid);
+}
+
+static int64_t own_monotonic_offset(void)
+{
+    static gsize is_known;
+    static struct procfs procfs;
+    if (g_once_init_enter(&is_known)) {
+        procfs_init(&procfs);
+        g_once_init_leave(&is_known, true);
+    }
+    return procfs.offsets.monotonic_ns;
+}
+
 static bool map_file(struct ring_file *file, bool writable, bool *unfinished, GError **error)
 {
     struct stat status;
@@ -49,7 +68,7 @@ static bool map_file(struct ring_file *file, bool writable, bool *unfinished, GE
     enum ring_verdict verdict = RING_VALID;
     /* The lock is tried only once the writer has it, and the header that counts is read after. */
     for (int pass = 0; pass < 2 && verdict == RING_VALID; pass++) {
-        file->live = pass > 0 && ring_is_live(file->fd);
+        file->live = pass > 0 && has_writer(file, file->fd, &header);
         ssize_t size = pread(file->fd, &header, sizeof header, 0);
         if (size < 0)
             return fail(error, "cannot read %s: %s", file->path, g_strerror(errno));
@@ -61,6 +80,10 @@ static bool map_file(struct ring_file *file, bool writable, bool *unfinished, GE
         return false;
 
     int failure = ring_view_open(&file->view, file->fd, &header, file->live, writable);
+    /* A writer that could not tell its namespaces is taken to share the reader's. */
+    if (header.version > 1 && header.identity.process.pid_namespace)
+        file->view.clock_shift_ns =
+            (int64_t)((uint64_t)own_monotonic_offset() - (uint64_t)header.monotonic_offset_ns);
     file->guards[0] = shrink_guard_new(file->view.front.start, file->view.front.size);
     file->guards[1] = shrink_guard_new(file->view.further.start, file->view.further.size);
     return !failure || fail(error, "cannot map %s: %s", file->path, g_strerror(-failure));
@@ -113,10 +136,38 @@ bool ring_file_check_live(struct ring_file *file)
     if (!file->live)
         return false;
     int fd = file->fd >= 0 ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    file->live = fd >= 0 && ring_is_live(fd);
+    file->live = fd >= 0 && has_writer(file, fd, file->view.header);
     if (fd >= 0 && fd != file->fd)
         close(fd);
     return file->live;
+}
+
+int32_t ring_file_writer_pid(struct ring_file *file)
+{
+    if (file->writer_pid == 0) {
+        struct procfs procfs;
+        procfs_init(&procfs);
+        file->writer_pid = procfs_find(&procfs, &file->view.checked.identity.process);
+    }
+    return file->writer_pid;
+}
+
+struct ring_identity ring_file_identity(const struct ring_file *file)
+{
+    struct ring_identity identity = file->view.checked.identity;
+    identity.start_ns = ring_view_time(&file->view, identity.start_ns);
+    return identity;
+}
+
+uint64_t ring_file_writer_now(const struct ring_file *file)
+{
+    return ring_clock_ns(CLOCK_MONOTONIC) - (uint64_t)file->view.clock_shift_ns;
+}
+
+enum process_end process_end_in_header(const struct ring_header *header)
+{
+    uint32_t end = header->end;
+    return end == RING_EXITED ? END_EXIT : end == RING_EXECUTED ? END_EXEC : END_UNKNOWN;
 }
 
 char *ring_file_text(const struct ring_file *file, uint64_t entry)

@@ -3,12 +3,14 @@
 
 #include <glib.h>
 
+#include "reader/model/process.h"
 #include "ringbuf/read/view.h"
 
 struct ring_file {
     char *path;
     int fd; /* kept while the ring is live, unless descriptors are scarce; else -1 */
     bool live;
+    int32_t writer_pid; /* in /proc, once it has been looked for; see procfs_find() */
     uint64_t size, bytes_on_disk;
     struct ring_view view;
     struct shrink_guard *guards[2]; /* for the view's two mappings */
@@ -21,6 +23,18 @@ void ring_file_close(struct ring_file *file);
 
 /* Looks again whether a writer has it, and returns `live`. */
 bool ring_file_check_live(struct ring_file *file);
+
+/* The pid under which /proc shows its writer, or a negative number if it does not. */
+int32_t ring_file_writer_pid(struct ring_file *file);
+
+/* The header's identity, with its start on the reader's clock. */
+struct ring_identity ring_file_identity(const struct ring_file *file);
+
+/* CLOCK_MONOTONIC as its writer would read it now, which is what heartbeats hold. */
+uint64_t ring_file_writer_now(const struct ring_file *file);
+
+/* How a ring that is no longer live says that its process ended. */
+enum process_end process_end_in_header(const struct ring_header *header);
 
 /* A copy of a table's text, which the caller frees; empty if the file does not have it. */
 char *ring_file_text(const struct ring_file *file, uint64_t entry);

@@ -51,7 +51,6 @@ static struct process *add_process(struct trace *trace, const struct ring_entry 
     process->executable = trace_keep_string(trace, entry->executable);
     g_strfreev(process->argv);
     process->argv = g_strdupv(entry->argv);
-    process->start_ns = header->identity.start_ns;
     process->start_mode = header->start_mode;
     process->clock = header->clock;
     process->sample_bytes = header->sample_bytes;
@@ -75,11 +74,12 @@ struct ring_reader *ring_reader_open(struct trace *trace, const struct ring_entr
     process->clock_cost_ns = (uint32_t)timebase_duration_ns(&ring_reader_events(reader)->timebase,
                                                             header->empty_duration);
 
-    const struct ring_identity *identity = &header->identity;
-    trace_anchor_wall_time(trace, identity->start_ns,
-                           (int64_t)((uint64_t)identity->start_wall_ns - identity->start_ns));
+    struct ring_identity identity = ring_file_identity(file);
+    process->start_ns = identity.start_ns;
+    trace_anchor_wall_time(trace, identity.start_ns,
+                           (int64_t)((uint64_t)identity.start_wall_ns - identity.start_ns));
     add_event(reader, EVENT_PROCESS_START);
-    expected_children_note_image(children, process);
+    expected_children_note_image(children, process, scoped_pid_of(&identity.process));
     return reader;
 }
 
@@ -153,7 +153,8 @@ static void finish(struct ring_reader *reader)
     struct process *process = reader->process;
     process->end = reader->entry->has_successor ? END_EXEC : process_end_in_header(header);
     process->end_ns =
-        timebase_reach(&ring_reader_events(reader)->timebase, header->end ? header->end_ns : 0);
+        timebase_reach(&ring_reader_events(reader)->timebase,
+                       header->end ? ring_view_time(&reader->file->view, header->end_ns) : 0);
     if (process->end == END_EXIT)
         process->exit_status = header->exit_status;
     if (header->end == RING_EXECUTED) {

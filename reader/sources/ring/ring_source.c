@@ -12,6 +12,7 @@ enum {
     /* A round with fewer events than this has caught up, and the next can wait. */
     BUSY_ROUND_EVENTS = 20000,
     HEARTBEAT_INTERVAL_NS = 10000000,
+    LARGEST_CLOCK_ERROR_NS = 1000000000,
 };
 
 struct ring_source {
@@ -48,9 +49,31 @@ static void note_problem(struct ring_source *rings, const char *problem)
     trace_note(rings->source.trace, "%s", problem);
 }
 
+/* A process that enters another time namespace by setns() takes a leap that its header does not
+ * tell of. Following it must not mean waiting for that time to come. */
+static void bring_back_from_future(struct ring_reader *reader)
+{
+    struct event_buffer *buffer = ring_reader_events(reader);
+    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
+    if (buffer->timebase.last_ns < now + LARGEST_CLOCK_ERROR_NS)
+        return;
+    for (size_t i = buffer->taken; i < buffer->count; i++)
+        buffer->events[i].time_ns = MIN(buffer->events[i].time_ns, now);
+    buffer->timebase.last_ns = now;
+    reader->process->end_ns = MIN(reader->process->end_ns, now);
+}
+
+static bool fill(const struct ring_source *rings, struct ring_reader *reader)
+{
+    bool has_events = ring_reader_fill(reader);
+    if (rings->options.follow && ring_reader_events(reader)->timebase.last_ns > rings->round_ns)
+        bring_back_from_future(reader);
+    return has_events;
+}
+
 static void enqueue(struct ring_source *rings, struct ring_reader *reader)
 {
-    if (ring_reader_fill(reader))
+    if (fill(rings, reader))
         queue_push(&rings->by_time, event_buffer_next(ring_reader_events(reader))->time_ns, reader);
 }
 
@@ -97,7 +120,8 @@ static void close_reader(struct ring_source *rings, struct ring_reader *reader)
 /* Reading its own ring would give the reader no end of events. */
 static bool is_readers_own(const struct ring_entry *entry)
 {
-    return entry->identity.process.pid == getpid() && entry->end == END_RUNNING;
+    return entry->end == END_RUNNING &&
+           pids_are_equal(scoped_pid_of(&entry->identity.process), pid_seen_here(getpid()));
 }
 
 static void take_in_new_rings(struct ring_source *rings)
@@ -112,7 +136,7 @@ static void take_in_new_rings(struct ring_source *rings)
         if (rings->supervisor && !rings->supervisor->includes(rings->supervisor, entry))
             continue;
         if (is_readers_own(entry) && !rings->options.takes_own_ring) {
-            expected_children_note_pid(rings->children, getpid());
+            expected_children_note_pid(rings->children, scoped_pid_of(&entry->identity.process));
             continue;
         }
         g_queue_push_tail(&rings->unopened, entry);
@@ -163,7 +187,7 @@ static void finish_supervising(struct ring_source *rings)
     const GPtrArray *entries = catalog_entries(rings->catalog);
     for (guint i = rings->entries_seen; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        expected_children_note_pid(rings->children, entry->identity.process.pid);
+        expected_children_note_pid(rings->children, scoped_pid_of(&entry->identity.process));
     }
 }
 
@@ -207,7 +231,7 @@ static void beat(struct ring_source *rings)
     for (guint i = 0; i < rings->readers->len; i++) {
         const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
         if (reader->file->live)
-            reader->file->view.header->recorder_heartbeat = now;
+            reader->file->view.header->recorder_heartbeat = ring_file_writer_now(reader->file);
     }
 }
 
@@ -277,7 +301,7 @@ static size_t merge_readers(struct ring_source *rings, struct event *events, siz
         count +=
             take_events(rings, ring_reader_events(reader), until, events + count, capacity - count);
         note_progress(rings, reader);
-        if (ring_reader_fill(reader)) {
+        if (fill(rings, reader)) {
             queue_replace_first(
                 queue,
                 (struct queued){event_buffer_next(ring_reader_events(reader))->time_ns, reader});
@@ -374,7 +398,19 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
 void ring_source_child_ended(struct source *source, int pid, int wait_status)
 {
     struct ring_source *rings = ring_source_of(source);
-    expected_children_note_wait_status(rings->children, pid, wait_status);
+    expected_children_note_wait_status(rings->children, pid_seen_here(pid), wait_status);
     rings->child_ended = true;
     rings->sleep_us = 0;
+}
+
+const struct process *ring_source_find_running(struct source *source)
+{
+    const GPtrArray *readers = ring_source_of(source)->readers;
+    const struct process *newest = NULL;
+    for (guint i = 0; i < readers->len; i++) {
+        const struct ring_reader *reader = g_ptr_array_index(readers, i);
+        if (reader->file->live && (!newest || reader->process->id > newest->id))
+            newest = reader->process;
+    }
+    return newest;
 }

@@ -67,3 +67,6 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
 
 /* Tells the source how the caller's own child ended, which no ring can know. */
 void ring_source_child_ended(struct source *source, int pid, int wait_status);
+
+/* The newest process whose ring was live at the last look, or NULL. */
+const struct process *ring_source_find_running(struct source *source);

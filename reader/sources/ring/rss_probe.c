@@ -1,16 +1,9 @@
 #include "reader/sources/ring/rss_probe.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { RSS_INTERVAL_NS = 20000000 };
-
-static bool shares_pid_namespace(const struct ring_process_key *process)
-{
-    struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == process->pid_namespace;
-}
 
 static uint64_t resident_bytes_of(int pid)
 {
@@ -21,18 +14,18 @@ static uint64_t resident_bytes_of(int pid)
     return resident ? g_ascii_strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
-bool rss_probe_take(struct rss_probe *probe, const struct ring_file *file, uint64_t now_ns,
+bool rss_probe_take(struct rss_probe *probe, struct ring_file *file, uint64_t now_ns,
                     uint64_t *bytes)
 {
     if (now_ns - probe->taken_ns < RSS_INTERVAL_NS)
         return false;
     probe->taken_ns = now_ns;
-    const struct ring_process_key *writer = &file->view.checked.identity.process;
-    if (!shares_pid_namespace(writer))
+    int32_t pid = ring_file_writer_pid(file);
+    if (pid < 0)
         return false;
 
     const struct ring_header *header = file->view.header;
-    uint64_t all_bytes = resident_bytes_of(writer->pid);
+    uint64_t all_bytes = resident_bytes_of(pid);
     uint64_t ring_bytes = (uint64_t)header->resident_bytes;
     /* After an exec the pid is another program's. */
     if (header->end || all_bytes <= ring_bytes || all_bytes - ring_bytes == probe->last_bytes)

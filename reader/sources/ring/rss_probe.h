@@ -10,5 +10,5 @@ struct rss_probe {
 
 /* The RSS of the ring's writer, without the ring. False if no measurement is due, or none can be
  * made, or it has not changed. */
-bool rss_probe_take(struct rss_probe *probe, const struct ring_file *file, uint64_t now_ns,
+bool rss_probe_take(struct rss_probe *probe, struct ring_file *file, uint64_t now_ns,
                     uint64_t *bytes);

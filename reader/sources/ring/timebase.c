@@ -33,6 +33,12 @@ void timebase_init(struct timebase *timebase, const struct ring_header *header)
     }
 }
 
+void timebase_shift(struct timebase *timebase, int64_t shift_ns)
+{
+    timebase->first.monotonic_ns += (uint64_t)shift_ns;
+    timebase->latest.monotonic_ns += (uint64_t)shift_ns;
+}
+
 void timebase_anchor(struct timebase *timebase, const struct ring_anchor *anchor)
 {
     if (!timebase->counts_ticks ||

@@ -14,6 +14,10 @@ struct timebase {
 
 void timebase_init(struct timebase *timebase, const struct ring_header *header);
 
+/* Moves its estimates by `shift_ns`, for a writer in another time namespace. Anchors that are given
+ * later must have been moved likewise. */
+void timebase_shift(struct timebase *timebase, int64_t shift_ns);
+
 /* Anchors must come in the order of the events. */
 void timebase_anchor(struct timebase *timebase, const struct ring_anchor *anchor);
 

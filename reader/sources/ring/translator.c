@@ -17,6 +17,8 @@ void translator_init(struct translator *translator, struct trace *trace, uint32_
         .mode_word = ring_first_mode_word(file->view.checked.start_mode),
     };
     timebase_init(&translator->events.timebase, &file->view.checked);
+    timebase_shift(&translator->events.timebase, file->view.clock_shift_ns);
+    translator->events.timebase.last_ns = ring_file_identity(file).start_ns;
     code_map_init(&translator->code, trace, file);
     thread_map_init(&translator->threads, trace, &translator->events);
 }
@@ -31,6 +33,11 @@ void translator_clear(struct translator *translator)
     g_tree_unref(translator->file_mappings);
 }
 
+static const struct ring_process_key *writer_of(const struct translator *translator)
+{
+    return &translator->view->checked.identity.process;
+}
+
 static uint8_t known_call(uint64_t call)
 {
     return call < CALL_COUNT ? (uint8_t)call : CALL_NONE;
@@ -38,9 +45,10 @@ static uint8_t known_call(uint64_t call)
 
 void translator_take_anchor(struct translator *translator, uint64_t stamp, const uint64_t *words)
 {
-    struct ring_anchor anchor = {stamp + words[2], words[0], (int64_t)words[1]};
+    uint64_t time_ns = ring_view_time(translator->view, words[0]);
+    struct ring_anchor anchor = {stamp + words[2], time_ns, (int64_t)words[1]};
     timebase_anchor(&translator->events.timebase, &anchor);
-    trace_anchor_wall_time(translator->trace, words[0], (int64_t)(words[1] - words[0]));
+    trace_anchor_wall_time(translator->trace, time_ns, (int64_t)(words[1] - time_ns));
 }
 
 enum mapping_change { MAPS_MEMORY, MAPS_FILE, UNMAPS };
@@ -80,7 +88,7 @@ static void add_fork(struct translator *translator, const struct lane_reader *la
     expected_children_expect(translator->children,
                              &(struct expected_child){
                                  .parent = translator->events.process,
-                                 .pid = pid,
+                                 .pid = pid_seen_by(writer_of(translator), pid),
                                  .program = call == CALL_FORK ? NULL : program,
                                  .drops_preload = record->words[2] != 0,
                                  .time_ns = translator->events.timebase.last_ns,
@@ -140,7 +148,7 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
         break;
     case RING_SPAWN_FAILED:
         expected_children_cancel(translator->children, translator->events.process,
-                                 (int32_t)words[0]);
+                                 pid_seen_by(writer_of(translator), (int32_t)words[0]));
         break;
     case RING_MAP:
         add_mapping(translator, lane, words[3] ? MAPS_MEMORY : MAPS_FILE, words[0], words + 1,

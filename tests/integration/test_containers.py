@@ -1,0 +1,159 @@
+"""What a container changes: its root is an overlayfs, and it has its own pids and clocks."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+import pytest
+from recording_support import LARGE, SMALL, started, wait_until
+from ring_support import pick, preloaded
+from service_support import control, mode_of, service
+from support import LIBTRACE, TRACEREADER, require, run, stats, tracereader
+
+UNSHARE = ["unshare", *(["--map-root-user"] if os.geteuid() else [])]
+OWN_PIDS = [*UNSHARE, "--pid", "--fork", "--kill-child"]
+OWN_PROC = [*OWN_PIDS, "--mount-proc"]
+TRACED = ["env", f"LD_PRELOAD={LIBTRACE}"]
+CHURN = (f"--min-size={SMALL}", f"--max-size={SMALL}")
+MINUTE_NS = 60 * 10**9
+
+
+def own_clocks(seconds):
+    return [*UNSHARE, "--time", "--fork", f"--monotonic={seconds}", f"--boottime={seconds}"]
+
+
+def usable(prefix):
+    require("unshare")
+    result = run(*prefix, "true", status=None)
+    if result.returncode:
+        pytest.skip(f"namespaces are not permitted: {result.stderr.strip()}")
+    return prefix
+
+
+@pytest.fixture
+def overlay(tmp_path, monkeypatch):
+    """Makes LIBTRACE_DIR a folder on an overlayfs, and gives it. The layers are on a tmpfs, since
+    the tests may themselves be running on an overlayfs, which cannot be an upper layer."""
+    require("unshare", "mount")
+    point = tmp_path / "layers"
+    point.mkdir()
+    script = """mount -t tmpfs tmpfs "$1" && cd "$1" && mkdir lower upper work root &&
+        mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay root &&
+        echo mounted && read line"""
+    with started(*UNSHARE, "--mount", "sh", "-c", script, "-", point) as holder:
+        if holder.stdout.readline() != "mounted\n":
+            pytest.skip(f"cannot mount a tmpfs with an overlayfs: {holder.stderr.read().strip()}")
+        folder = Path(f"/proc/{holder.pid}/root{point}/root")
+        monkeypatch.setenv("LIBTRACE_DIR", str(folder))
+        yield folder
+
+
+@contextlib.contextmanager
+def waiting(program, *prefix):
+    with started(*prefix, *TRACED, program("recorded.c"), "wait") as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+
+
+def running(*prefix):
+    listing = json.loads(run(*prefix, TRACEREADER, "ls", "--json").stdout)
+    return [tree["running"] for tree in listing["traces"]]
+
+
+@pytest.mark.parametrize("prefix", [[], OWN_PIDS, OWN_PROC], ids=["host", "pids", "proc"])
+def test_a_recorder_follows_its_programs_on_overlayfs(program, overlay, prefix):
+    recorded = program("recorded.c")
+    script = f"{recorded} crash; sleep 0.2; exec {recorded} churn"
+    totals = stats(*CHURN, "--", *usable(prefix), "sh", "-c", script)
+    assert totals["lost_events"] == 0
+    mine = [each for each in totals["processes"] if each["command"] == "recorded"]
+    assert [pick(each, "end", "allocations") for each in mine] == [
+        ("signal", 1000),
+        ("exit", 301000),
+    ]
+
+
+@pytest.mark.parametrize(
+    "prefix", [[], OWN_PIDS, OWN_PROC, own_clocks(100000)], ids=["host", "pids", "proc", "clocks"]
+)
+def test_a_ring_on_overlayfs_is_kept_until_its_writer_is_killed(program, overlay, prefix):
+    with waiting(program, *usable(prefix)):
+        (ring,) = overlay.iterdir()
+        # Older than any sign of life that a writer out of sight is believed by.
+        os.utime(ring, (0, 0))
+        assert running() == [True]
+        assert "Removed 0 rings" in tracereader("clean").stdout
+        run("true", env=preloaded(budget=1))
+        assert ring.exists()
+    wait_until(lambda: not any(running()))
+    wait_until(lambda: run("true", env=preloaded(budget=1)) and not ring.exists())
+
+
+def test_a_writer_out_of_sight_is_not_taken_for_ended(program, overlay):
+    with waiting(program):
+        # The folder is reached through a /proc that the reader is about to lose.
+        listing = run(*usable(OWN_PROC), TRACEREADER, "ls", "--json", ".", cwd=overlay).stdout
+    assert [tree["running"] for tree in json.loads(listing)["traces"]] == [True]
+
+
+def test_a_process_on_overlayfs_is_found_by_its_pid(program, overlay, tmp_path):
+    output = tmp_path / "out.trace"
+    holder = overlay.parts[2]
+    enter = ["nsenter", "-t", holder, "--mount", *(["--user"] if os.geteuid() else [])]
+    inside = {"LIBTRACE_DIR": "/" + "/".join(overlay.parts[4:])}
+    command = [*enter, "--preserve-credentials", *TRACED, program("recorded.c"), "wait"]
+    with started(*command, env=inside) as process:
+        assert process.stdout.readline() == "ready\n"
+        assert control(process.pid, "sampled").endswith("full -> sampled\n")
+        tracereader("record", "-p", process.pid, "--duration=10ms", "-o", output)
+    assert stats(output)["processes"][0]["end"] == "running"
+
+
+def test_a_reader_does_not_take_another_with_its_pid_for_itself(program, trace_folder):
+    with waiting(program, *usable(OWN_PIDS)):
+        result = run(*OWN_PIDS, TRACEREADER, "stats", "--json", *CHURN, trace_folder)
+    (process,) = json.loads(result.stdout)["processes"]
+    assert pick(process, "pid", "allocations") == (1, 1000)
+
+
+def test_the_fate_of_a_pid_stays_in_its_namespace(program, trace_folder):
+    recorded = program("recorded.c")
+    for action in ("crash", "", "crash", ""):
+        run(*usable(OWN_PIDS), *TRACED, "sh", "-c", f"{recorded} {action}; true")
+    mine = [each for each in stats(trace_folder)["processes"] if each["command"] == "recorded"]
+    assert [pick(each, "pid", "end") for each in mine] == [(2, "signal"), (2, "exit")] * 2
+
+
+@pytest.mark.parametrize("clock", ["tsc", "monotonic"])
+@pytest.mark.parametrize("seconds", [100000, -5])
+def test_times_do_not_leap_with_a_time_namespace(program, clock, seconds):
+    command = [*usable(own_clocks(seconds)), program("recorded.c")]
+    env = {"LIBTRACE_CLOCK": clock} if clock != "tsc" else {}
+    totals = stats(f"--min-size={LARGE}", "--", *command, env=env)
+    assert pick(totals, "complete", "live_bytes") == (True, LARGE)
+    assert 0 < totals["peak_time_ns"] - totals["start_time_ns"] < MINUTE_NS
+
+
+def test_a_recorder_may_have_a_time_namespace_of_its_own(program, tmp_path):
+    output = tmp_path / "out.trace"
+    if os.geteuid():
+        pytest.skip("only root can look at a process from another namespace")
+    with service(program, threads=1, mode="counters", size="32K") as server:
+        command = ("record", "-p", server.pid, "--duration=100ms", "-o", output)
+        run(*usable(own_clocks(100000)), TRACEREADER, *command)
+        assert mode_of(server.pid) == "counters"
+    totals = stats(output)
+    assert pick(totals, "complete", "lost_events") == (True, 0)
+    assert totals["peak_time_ns"] - totals["start_time_ns"] < MINUTE_NS
+
+
+def test_entering_a_time_namespace_does_not_hold_the_recorder_up(program):
+    if os.geteuid():
+        pytest.skip("only root can enter a time namespace")
+    with started(*usable(own_clocks(100000)), "sh", "-c", "echo; read line") as holder:
+        holder.stdout.readline()
+        enter = ["nsenter", f"--time=/proc/{holder.pid}/ns/time_for_children"]
+        totals = stats(f"--min-size={LARGE}", "--", *enter, program("recorded.c"))
+    assert totals["live_bytes"] == LARGE
+    assert totals["peak_time_ns"] - totals["start_time_ns"] < MINUTE_NS
