@@ -22,7 +22,8 @@ static uint32_t largest_capacity(const struct chain *chain)
     return chain->depth_limit + 2 * slack(chain);
 }
 
-/* Forgets the frames. */
+/* Gives the chain new arrays, and so forgets its frames. The old ones cannot be freed, which is why
+ * capacities triple. */
 static bool allocate(struct chain *chain, uint32_t capacity)
 {
     if (capacity > largest_capacity(chain))
@@ -51,6 +52,7 @@ bool chain_init(struct chain *chain, uint32_t depth_limit)
     return allocate(chain, FIRST_CAPACITY);
 }
 
+/* As first_failing_check(), for slots in memory that may have been unmapped since. */
 static __attribute__((noinline)) const struct check *
 first_failing_check_off_stack(const struct check *check, struct stack_memory *memory)
 {
@@ -161,6 +163,7 @@ static inline void walk_fresh_frames(const struct chain *chain, struct unwinder 
 
     *walk = (struct walk){.end = CHAIN_BROKEN, .end_may_change = true};
     while (at.sp != 0) {
+        /* Entry 0 has the highest SP there is, so this ends. */
         while (known->sp < at.sp)
             known--;
         if (known->sp == at.sp && known->pc == at.pc &&
@@ -220,11 +223,13 @@ static inline void link_to_caller(struct check *checks, struct callers *callers,
             add_check(checks, callers, memory, frame->fp, caller->fp);
         add_check(checks, callers, memory, realigned_sp_slot(frame), caller->sp);
     } else {
+        /* Nobody has noted which words the general rule read. */
         checks[++callers->last_check] = check_that_fails();
     }
     callers->need_fp |= rule.kind != RULE_FROM_SP;
 }
 
+/* Puts the fresh frames on top of the kept ones, outermost first, each with its callers' checks. */
 static inline void remember_fresh_frames(struct chain *chain, const struct walk *walk,
                                          const struct stack_memory *memory)
 {

@@ -38,6 +38,8 @@ void recent_forget(struct recent *recent)
     recent->used_words = EMPTY_STACK_WORDS;
 }
 
+/* Copies the stack into the arena. A full arena starts over, since links may lead anywhere in it.
+ */
 static struct recent_link store(struct recent *recent, const struct chain *chain,
                                 const uint32_t *ids, uint32_t depth)
 {
@@ -63,6 +65,9 @@ static struct recent_link store(struct recent *recent, const struct chain *chain
     return link;
 }
 
+/* Follows the links as recent_find() would for the thread's present stack, which is `added`'s.
+ * Where they lead to another stack of the same origin, it puts in a fork at the slot that tells the
+ * two apart. Whatever else is in the way is dropped. */
 static void insert(struct recent *recent, const struct stack_memory *memory,
                    struct recent_link added)
 {

@@ -25,12 +25,18 @@ struct site_table {
     atomic_size_t used;
     atomic_bool growing;
     struct site_table *_Atomic successor;
+    /* The slots are also listed by the page of their address, so that forgetting a module takes
+     * time for its own sites only. A link is a slot's index plus one, or 0. */
+    _Atomic uint32_t *first_of_page;
+    uint32_t *next_of_page; /* one for each slot */
     _Alignas(64) struct site_slot slots[];
 };
 
 extern __attribute__((visibility("hidden"))) struct site_table *_Atomic sites_table;
 
 void sites_start_process(void);
+
+/* The sites in [start, end) are learnt anew when they are next met. */
 void sites_forget(uintptr_t start, uintptr_t end);
 
 /* Learns about a return address, and replaces whatever was known about it. */

@@ -128,6 +128,7 @@ static __attribute__((noinline)) struct walked_stack walk_with_libunwind(struct 
     return compare_with_previous(walker, ids, depth);
 }
 
+/* The result for a stack that is deeper than the limit. */
 static __attribute__((noinline)) struct walked_stack innermost_of_chain(struct walker *walker)
 {
     const struct chain *chain = &walker->chain;
@@ -142,6 +143,7 @@ static __attribute__((noinline)) struct walked_stack innermost_of_chain(struct w
     return compare_with_previous(walker, ids, count + 1);
 }
 
+/* The result is the chain's own list, whose entry 0 is there to take the marker. */
 static struct walked_stack whole_chain(struct walker *walker, uint32_t kept_frames)
 {
     struct chain *chain = &walker->chain;
@@ -175,6 +177,7 @@ walk(struct walker *walker, const struct walk_origin *origin, uint32_t current_g
 {
     stack_memory_begin_walk(&walker->memory, origin->sp);
     if (walker->generation != current_generation) {
+        /* The generation then stays behind for good, so other walks need no test for libunwind. */
         if (atomic_load(&libunwind_is_chosen))
             return walk_with_libunwind(walker, origin->pc);
         walker->generation = current_generation;

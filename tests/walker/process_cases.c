@@ -74,6 +74,32 @@ static void ids_are_stable(void)
     REQUIRE(counts[0] >= 1024 && counts[2] == counts[0]);
 }
 
+static KEEP uint32_t ids_learnt_at_many_places(void)
+{
+    uint32_t before = host_id_count();
+    probe_from_many_places();
+    return host_id_count() - before;
+}
+
+/* The calls there are evenly spaced, and span pages. */
+static void only_the_range_is_forgotten(void)
+{
+    uint32_t learnt[4];
+    for (volatile int i = 0; i < 4; i++) {
+        learnt[i] = ids_learnt_at_many_places();
+        struct walked_stack stack = probe_latest();
+        uintptr_t last = host_address_of(stack.ids[stack.depth - 1]);
+        uintptr_t spacing = last - host_address_of(stack.ids[stack.depth - 1] - 1);
+        if (i == 0)
+            walker_forget_code(last - 999 * spacing, last);
+        else if (i == 1)
+            walker_forget_code(last + (1 << 20), last + (1U << 31));
+        else
+            walker_forget_code(0, INTPTR_MAX);
+    }
+    REQUIRE(learnt[1] == 1000 && learnt[2] == 0 && learnt[3] == learnt[0]);
+}
+
 enum { THREAD_STACK_SIZE = 256 << 10, THREAD_COUNT = 8 };
 
 static void *thread_main(void *stack_size)
@@ -158,6 +184,7 @@ const struct test_case process_cases[] = {
     {"plugin_swap", plugin_swap},
     {"lazy_binding", lazy_binding},
     {"ids_are_stable", ids_are_stable},
+    {"only_the_range_is_forgotten", only_the_range_is_forgotten},
     {"threads", threads},
     {"forks", forks},
     {"out_of_memory", out_of_memory},
