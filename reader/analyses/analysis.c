@@ -14,6 +14,8 @@ struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
     analysis->timeline = timeline_new(stream);
     analysis->codes = codes_new(analysis->trace, symbols);
     analysis->folding = folding_new(analysis->codes, &analysis->settings.folding);
+    if (analysis->settings.suppressions)
+        analysis->suppressor = suppressor_new(analysis->settings.suppressions, stream, symbols);
     analysis->states = g_hash_table_new(NULL, NULL);
     analysis->dates = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dated_sites_free);
     return analysis;
@@ -29,6 +31,7 @@ void analysis_free(struct analysis *analysis)
     g_hash_table_foreach(analysis->states, stop_metric, NULL);
     g_hash_table_unref(analysis->states);
     g_hash_table_unref(analysis->dates);
+    g_clear_pointer(&analysis->suppressor, suppressor_free);
     folding_free(analysis->folding);
     codes_free(analysis->codes);
     timeline_free(analysis->timeline);

@@ -32,6 +32,7 @@ struct analysis {
     struct site_totals *totals; /* of the heap */
     struct timeline *timeline;
     struct codes *codes;
+    struct suppressor *suppressor; /* NULL without suppressions */
 
     struct folding *folding; /* use analysis_folding() */
     GHashTable *states;      /* by metric */

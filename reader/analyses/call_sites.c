@@ -1,5 +1,7 @@
 #include "reader/analyses/call_sites.h"
 
+#include <string.h>
+
 static bool starts_program_or_thread(const struct code *code)
 {
     static const char *const names[] = {"__libc_start_call_main", "__libc_start_main",
@@ -28,14 +30,53 @@ static bool skip_to_name(struct code_walk *walk, const struct code **code)
     return false;
 }
 
-/* Passes over the standard library's part in calling back, as for a closure or a thread. */
+/* As GCC, clang and rustc name them. */
+static bool is_lambda(const struct code *code)
+{
+    const char *name = code->short_name;
+    return strstr(name, "{lambda") || strstr(name, "::$_") || strstr(name, "{closure") ||
+           g_str_equal(name, "operator()");
+}
+
+/* Passes over what only carries a call back: the standard library's part, as for a closure or a
+ * thread, and lambdas. A lambda stays if no function follows it, as where it is a thread's body. */
 static bool skip_glue(struct folding *folding, struct code_walk *walk, const struct code **code)
 {
     const struct code *first = *code;
-    while (*code && folding_reason(folding, *code) == FOLDED_KNOWN &&
-           !starts_program_or_thread(*code))
-        *code = next_code(walk);
+    const struct code *lambda = NULL;
+    struct code_walk after_lambda = *walk;
+    for (; *code && !starts_program_or_thread(*code); *code = next_code(walk)) {
+        if (folding_reason(folding, *code) == FOLDED_KNOWN)
+            continue;
+        if (!is_lambda(*code))
+            return *code != first;
+        if (!lambda) {
+            lambda = *code;
+            after_lambda = *walk;
+        }
+    }
+    if (lambda) {
+        *code = lambda;
+        *walk = after_lambda;
+    }
     return *code != first;
+}
+
+/* Makes the line on which the user's code called a library the site's first caller. */
+static void add_users_line(struct call_site *site, struct folding *folding, struct code_walk *walk)
+{
+    enum { DEEPEST_LIBRARY = 64 };
+    struct code_walk ahead = *walk;
+    const struct code *code;
+    for (int skipped = 0; skipped < DEEPEST_LIBRARY && (code = next_code(&ahead)); skipped++) {
+        if (folding_is_users(folding, code)) {
+            site->is_in_library = true;
+            site->after_gap[site->depth] = skipped > 0;
+            site->codes[site->depth++] = code;
+            *walk = ahead;
+            return;
+        }
+    }
 }
 
 static struct call_site call_site_of(struct folding *folding, uint32_t stack)
@@ -44,8 +85,11 @@ static struct call_site call_site_of(struct folding *folding, uint32_t stack)
     struct call_site site = {.codes = {next_code(&walk)}};
     if (!site.codes[0])
         return site;
-    const struct code *code;
-    for (site.depth = 1; site.depth < CALL_SITE_DEPTH && (code = next_code(&walk)); site.depth++) {
+    site.depth = 1;
+    if (!folding_is_users(folding, site.codes[0]))
+        add_users_line(&site, folding, &walk);
+    for (const struct code *code; site.depth < CALL_SITE_DEPTH && (code = next_code(&walk));
+         site.depth++) {
         bool after_glue =
             !folding_reason(folding, site.codes[0]) && skip_glue(folding, &walk, &code);
         if (!code)

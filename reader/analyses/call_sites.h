@@ -10,7 +10,8 @@ struct call_site {
     struct amount amount;
     unsigned depth; /* 0 for blocks without a stack */
     const struct code *codes[CALL_SITE_DEPTH];
-    bool after_gap[CALL_SITE_DEPTH]; /* unnamed or standard code was passed over to reach it */
+    bool after_gap[CALL_SITE_DEPTH]; /* unnamed code, a library's or a lambda was passed over */
+    bool is_in_library;              /* and codes[1] is the line of the user's that led there */
 };
 
 /* A new array of struct call_site, largest first, from an array of struct site.

@@ -48,6 +48,8 @@ GPtrArray *site_groups_new(const struct metric *metric, const GArray *sites,
             g_hash_table_insert(by_number, GUINT_TO_POINTER(number), group);
             g_ptr_array_add(groups, group);
         }
+        if (group->via && !(via && g_str_equal(via->short_name, group->via->short_name)))
+            group->via = NULL;
         amount_add(&group->amount, site->amount);
         details_add(metric, group->details, site->details);
         g_array_append_vals(group->sites, site, 1);

@@ -14,7 +14,7 @@ enum merging {
 
 struct site_group {
     const struct code *code; /* the innermost after folding; NULL for blocks without a stack */
-    const struct code *via;  /* the wrapper that its largest site called, or NULL */
+    const struct code *via;  /* the wrapper that all of its sites called, or NULL */
     struct amount amount;
     uint64_t details[MOST_DETAILS];
     GArray *sites; /* struct site: for code_tree_new(), to show who called it */

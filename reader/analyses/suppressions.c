@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "reader/base/error.h"
+#include "reader/symbols/places.h"
 
 enum { LARGEST_FILE = 4 << 20 };
 
@@ -129,16 +130,116 @@ static bool text_matches(const char *text, const char *pattern)
     }
 }
 
-uint32_t suppressions_match(const struct suppressions *suppressions, struct place_walk frame)
+/* NO_ID if none matches any of the texts, which may be NULL. */
+static uint32_t first_rule(const struct suppressions *suppressions, const char *function,
+                           const char *file, const char *module)
 {
-    for (struct place place; next_place(&frame, &place);) {
-        for (uint32_t rule = 0; rule < suppressions->patterns->len; rule++) {
-            const char *pattern = suppressions->patterns->pdata[rule];
-            if (text_matches(place.location.function, pattern) ||
-                text_matches(place.location.file, pattern) ||
-                (place.module && text_matches(place.module->path, pattern)))
-                return rule;
-        }
+    for (uint32_t rule = 0; rule < suppressions_count(suppressions); rule++) {
+        const char *pattern = suppressions_pattern(suppressions, rule);
+        if (text_matches(function, pattern) || text_matches(file, pattern) ||
+            text_matches(module, pattern))
+            return rule;
     }
     return NO_ID;
+}
+
+struct suppressor {
+    const struct suppressions *suppressions;
+    const struct trace *trace;
+    struct symbols *symbols;
+    uint32_t rule_by_call[CALL_COUNT];
+    GArray *call_matches;  /* struct match, by stack */
+    GArray *frame_matches; /* struct match, by frame */
+};
+
+struct match {
+    bool decided;
+    uint32_t rule;
+};
+
+static struct match *match_at(GArray *matches, uint32_t id)
+{
+    if (id >= matches->len)
+        g_array_set_size(matches, id + 1);
+    return &g_array_index(matches, struct match, id);
+}
+
+/* As in the first frame of LeakSanitizer's stacks, which ours lack. */
+static const char *allocator_function(enum trace_call call)
+{
+    if (call == CALL_NEW)
+        return "operator new(unsigned long)";
+    if (call == CALL_NEW_ARRAY)
+        return "operator new[](unsigned long)";
+    return call == CALL_NONE ? NULL : trace_call_name(call);
+}
+
+static void match_calls(void *state, const struct step *steps, size_t count)
+{
+    struct suppressor *suppressor = state;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        const struct event *event = step->event;
+        if (!(step->flags & STEP_ADDS_BLOCK) || event->call == CALL_NONE ||
+            event->call >= CALL_COUNT)
+            continue;
+        struct match *match = match_at(suppressor->call_matches, event->stack);
+        /* Through a pointer, one stack can reach several allocators. A rule must then cover each.
+         */
+        if (!match->decided || match->rule != NO_ID)
+            *match = (struct match){true, suppressor->rule_by_call[event->call]};
+    }
+}
+
+struct suppressor *suppressor_new(const struct suppressions *suppressions, struct stream *stream,
+                                  struct symbols *symbols)
+{
+    struct suppressor *suppressor = g_new(struct suppressor, 1);
+    *suppressor = (struct suppressor){
+        .suppressions = suppressions,
+        .trace = stream_trace(stream),
+        .symbols = symbols,
+        .call_matches = g_array_new(false, true, sizeof(struct match)),
+        .frame_matches = g_array_new(false, true, sizeof(struct match)),
+    };
+    bool names_allocator = false;
+    for (enum trace_call call = 0; call < CALL_COUNT; call++) {
+        suppressor->rule_by_call[call] =
+            first_rule(suppressions, allocator_function(call), NULL, NULL);
+        names_allocator |= suppressor->rule_by_call[call] != NO_ID;
+    }
+    if (names_allocator)
+        stream_add_consumer(stream, match_calls, suppressor);
+    return suppressor;
+}
+
+void suppressor_free(struct suppressor *suppressor)
+{
+    g_array_unref(suppressor->call_matches);
+    g_array_unref(suppressor->frame_matches);
+    g_free(suppressor);
+}
+
+static uint32_t rule_for_frame(struct suppressor *suppressor, uint32_t frame)
+{
+    struct match *match = match_at(suppressor->frame_matches, frame);
+    if (match->decided)
+        return match->rule;
+    *match = (struct match){true, NO_ID};
+    struct place_walk walk = places_of_frame(suppressor->trace, suppressor->symbols, frame);
+    for (struct place place; match->rule == NO_ID && next_place(&walk, &place);)
+        match->rule = first_rule(suppressor->suppressions, place.location.function,
+                                 place.location.file, place.module ? place.module->path : NULL);
+    return match->rule;
+}
+
+uint32_t suppressor_rule(struct suppressor *suppressor, uint32_t stack)
+{
+    struct match by_call = *match_at(suppressor->call_matches, stack);
+    uint32_t rule = by_call.decided ? by_call.rule : NO_ID;
+    while (rule == NO_ID && stack != NO_STACK) {
+        struct stack_node node = trace_stack(suppressor->trace, stack);
+        rule = rule_for_frame(suppressor, node.frame);
+        stack = node.caller;
+    }
+    return rule;
 }

@@ -1,7 +1,7 @@
 /* LeakSanitizer's suppression files: lines of `leak:PATTERN`, and comments that start with `#`. */
 #pragma once
 
-#include "reader/symbols/places.h"
+#include "reader/stream/stream.h"
 
 struct suppressions *suppressions_new(void);
 
@@ -11,6 +11,13 @@ bool suppressions_load(struct suppressions *suppressions, const char *path, GErr
 unsigned suppressions_count(const struct suppressions *suppressions);
 const char *suppressions_pattern(const struct suppressions *suppressions, unsigned rule);
 
-/* The first rule that matches the function, source file or module of one of the frame's places; or
- * NO_ID. A pattern matches any part of the text; `*` is a wildcard, and `^` and `$` anchor it. */
-uint32_t suppressions_match(const struct suppressions *suppressions, struct place_walk frame);
+/* Applies the rules to one stream's stacks. Call before the first event; it must last until the
+ * stream has finished. */
+struct suppressor *suppressor_new(const struct suppressions *suppressions, struct stream *stream,
+                                  struct symbols *symbols);
+void suppressor_free(struct suppressor *suppressor);
+
+/* The first rule that matches the allocator's function that was called, or else a function, source
+ * file or module in the stack; or NO_ID. A pattern matches any part of the text; `*` is a wildcard,
+ * and `^` and `$` anchor it. */
+uint32_t suppressor_rule(struct suppressor *suppressor, uint32_t stack);

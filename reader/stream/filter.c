@@ -173,6 +173,15 @@ static enum verdict judge_frame(struct filter *filter, uint32_t frame)
     return *verdict;
 }
 
+/* The loader's entry, which runs the libraries' constructors, has no unwind data and no caller. */
+static bool is_entry_of_loader(const struct trace *trace, struct stack_node node)
+{
+    uint32_t module = trace_frame(trace, node.frame)->module;
+    return node.caller != NO_STACK && module != NO_ID &&
+           trace_frame(trace, trace_stack(trace, node.caller).frame)->kind == FRAME_NO_UNWIND &&
+           module_is_loader(trace_module(trace, module));
+}
+
 /* It goes on past a match, since a caller may be all that another of the functions matches. */
 static enum verdict judge_stack(struct filter *filter, uint32_t stack)
 {
@@ -186,7 +195,7 @@ static enum verdict judge_stack(struct filter *filter, uint32_t stack)
         struct stack_node node = trace_stack(filter->trace, stack);
         enum verdict on_frame = judge_frame(filter, node.frame);
         highest = MAX(highest, on_frame);
-        stack = node.caller;
+        stack = is_entry_of_loader(filter->trace, node) ? NO_STACK : node.caller;
     }
     return *verdict = MAX(highest, known[stack]);
 }

@@ -33,17 +33,6 @@ static bool is_notable(const struct profile *profile, const struct figures *all)
     return true;
 }
 
-/* Says why the leaks are less than the summary's "Still allocated". */
-static void print_leaks_set_apart(struct output *out, const struct profile *profile)
-{
-    if (profile->runtime.sites->len)
-        output_printf(out, "  Besides, the runtimes keep %s for themselves.\n",
-                      format_bytes(profile->runtime.total.bytes).text);
-    if (profile->suppressed.sites->len)
-        output_printf(out, "  Suppressions hide %s.\n",
-                      format_bytes(profile->suppressed.total.bytes).text);
-}
-
 static void print_section(struct output *out, struct analysis *analysis,
                           const struct profile *profile, uint64_t top)
 {

@@ -7,7 +7,7 @@
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
 
-enum { CODE_INDENT = 8 };
+enum { CODE_INDENT = 8, CALLER_INDENT = CODE_INDENT + 2 };
 
 struct page {
     struct output *out;
@@ -22,30 +22,69 @@ static uint64_t weight(const struct page *page, struct amount amount)
     return amount_weight(amount, page->metric->order);
 }
 
-/* Follows the largest caller at each level, and gives its share of the site where others part. */
-static void print_callers(const struct page *page, const struct site_group *group)
+/* `above` is the line that was printed before it. */
+static void print_caller(const struct page *page, const struct code_node *node,
+                         const struct code_node *above, struct amount of_site)
 {
     struct output *out = page->out;
+    unsigned others = 0;
+    for (const struct code_node *other = node->next_sibling; other; other = other->next_sibling)
+        others++;
+    uint64_t own = weight(page, node->total);
+    bool parts = own != weight(page, above->total);
+    output_style(out, STYLE_FAINT);
+    output_printf(out, "%*s    ", CODE_INDENT - 2,
+                  parts ? format_share(own, weight(page, of_site)).text : "");
+    output_style(out, STYLE_PLAIN);
+    size_t used = CALLER_INDENT;
+    used += print_code_after(out, node->code, above->code, STYLE_PLAIN, out->columns - used);
+    g_autofree char *remark =
+        others ? g_strdup_printf("(+%u other caller%s)", others, plural(others)) : g_strdup("");
+    end_line_with(out, used, remark);
+}
+
+static uint64_t length_of_chain(const struct code_node *node)
+{
+    uint64_t length = 0;
+    for (; node; node = node->first_child)
+        length++;
+    return length;
+}
+
+/* How many frames to pass over, from `node` on: those of libraries that lie before more of the
+ * user's code, but for the one which that calls. */
+static unsigned library_frames_at(const struct page *page, const struct code_node *node)
+{
+    enum { FEWEST_WORTH_A_LINE = 2 };
+    unsigned run = 0;
+    for (; node && !folding_is_users(page->folding, node->code); node = node->first_child)
+        run++;
+    return node && run > FEWEST_WORTH_A_LINE ? run - 1 : 0;
+}
+
+/* Follows the largest caller at each level, and gives its share of the site where others part.
+ * Where not all fit, libraries give way to the user's code. */
+static void print_callers(const struct page *page, const struct site_group *group)
+{
     struct tree_shape shape = shape_of_layout(page->layout, page->metric);
     shape.direction = BOTTOM_UP;
+    shape.depth = 0;
     g_autofree struct code_node *root = code_tree_new(group->sites, page->folding, shape, NULL);
-    const struct code_node *node = root->first_child;
-    for (node = node ? node->first_child : NULL; node; node = node->first_child) {
-        unsigned others = 0;
-        for (const struct code_node *other = node->next_sibling; other; other = other->next_sibling)
-            others++;
-        uint64_t own = weight(page, node->total);
-        bool parts = own != weight(page, node->parent->total);
-        output_style(out, STYLE_FAINT);
-        output_printf(out, "%*s    ", CODE_INDENT - 2,
-                      parts ? format_share(own, weight(page, group->amount)).text : "");
-        output_style(out, STYLE_PLAIN);
-        size_t used = CODE_INDENT + 2;
-        used +=
-            print_code_after(out, node->code, node->parent->code, STYLE_PLAIN, out->columns - used);
-        g_autofree char *remark =
-            others ? g_strdup_printf("(+%u other caller%s)", others, plural(others)) : g_strdup("");
-        end_line_with(out, used, remark);
+    const struct code_node *above = root->first_child;
+    uint64_t lines = page->layout->depth ? page->layout->depth - 1 : UINT64_MAX;
+    for (; lines && above && above->first_child; lines--) {
+        const struct code_node *node = above->first_child;
+        unsigned skipped = length_of_chain(node) > lines ? library_frames_at(page, node) : 0;
+        if (skipped) {
+            output_style(page->out, STYLE_FAINT);
+            output_printf(page->out, "%*s... %u library frames", CALLER_INDENT, "", skipped);
+            output_style(page->out, STYLE_PLAIN);
+            output_char(page->out, '\n');
+        }
+        for (; skipped; skipped--)
+            node = node->first_child;
+        print_caller(page, node, above, group->amount);
+        above = node;
     }
 }
 

@@ -64,13 +64,14 @@ static size_t width_of_parts(const struct part *parts, size_t count, size_t long
     return width;
 }
 
-/* Cuts the longest names first, since the last caller may be all that tells two sites apart. Frees
- * the texts, and returns the columns that they took. */
-static size_t print_parts(struct output *out, const struct part *parts, size_t count,
+/* Cuts the longest names first, since the last caller may be all that tells two sites apart. Only
+ * parts after the first `needed` may be left out. Frees the texts, and returns the columns that
+ * they took. */
+static size_t print_parts(struct output *out, const struct part *parts, size_t count, size_t needed,
                           size_t columns)
 {
     size_t shown = count;
-    while (shown > 1 && width_of_parts(parts, shown, SHORTEST_USEFUL_NAME) > columns)
+    while (shown > needed && width_of_parts(parts, shown, SHORTEST_USEFUL_NAME) > columns)
         shown--;
     size_t longest = columns;
     while (longest && width_of_parts(parts, shown, longest) > columns)
@@ -112,7 +113,7 @@ size_t print_code_after(struct output *out, const struct code *code, const struc
              code->place.location.function && code->place.module &&
              text_width(parts[0].text) + strlen(" in ") + strlen(module->name) <= columns)
         parts[count++] = (struct part){" in ", text_safe(module->name), STYLE_FAINT};
-    return print_parts(out, parts, count, columns);
+    return print_parts(out, parts, count, 1, columns);
 }
 
 static void print_call_site(struct output *out, const struct call_site *site, size_t columns)
@@ -121,15 +122,18 @@ static void print_call_site(struct output *out, const struct call_site *site, si
         print_no_stack(out);
         return;
     }
+    /* One position is given: the user's own, if there is one. */
+    unsigned positioned = site->is_in_library ? 1 : 0;
     struct part parts[CALL_SITE_DEPTH + 1];
     size_t count = 0;
-    parts[count++] = (struct part){"", text_safe(site->codes[0]->label), STYLE_CODE};
-    if (code_is_line(site->codes[0]))
-        parts[count++] = position_part(site->codes[0]);
-    for (unsigned i = 1; i < site->depth; i++)
-        parts[count++] = (struct part){site->after_gap[i] ? " << " : " < ",
-                                       text_safe(site->codes[i]->label), STYLE_PLAIN};
-    print_parts(out, parts, count, columns);
+    for (unsigned i = 0; i < site->depth; i++) {
+        const char *arrow = site->after_gap[i] ? " << " : " < ";
+        parts[count++] = (struct part){i ? arrow : "", text_safe(site->codes[i]->label),
+                                       i ? STYLE_PLAIN : STYLE_CODE};
+        if (i == positioned && code_is_line(site->codes[i]))
+            parts[count++] = position_part(site->codes[i]);
+    }
+    print_parts(out, parts, count, positioned + 1, columns);
 }
 
 void print_top_call_sites(struct output *out, const char *title, const GArray *sites,
@@ -154,6 +158,16 @@ void print_top_call_sites(struct output *out, const char *title, const GArray *s
         print_call_site(out, site, out->columns - AMOUNT_COLUMNS);
         output_char(out, '\n');
     }
+}
+
+void print_leaks_set_apart(struct output *out, const struct profile *profile)
+{
+    if (profile->runtime.sites->len)
+        output_printf(out, "  Besides, the runtimes keep %s for themselves.\n",
+                      format_bytes(profile->runtime.total.bytes).text);
+    if (profile->suppressed.sites->len)
+        output_printf(out, "  Suppressions hide %s.\n",
+                      format_bytes(profile->suppressed.total.bytes).text);
 }
 
 /* Overloads and instances of a template read the same, and are named once. So is libc. */

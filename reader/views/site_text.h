@@ -32,6 +32,9 @@ size_t print_code_after(struct output *out, const struct code *code, const struc
 void print_top_call_sites(struct output *out, const char *title, const GArray *sites,
                           enum amount_order order, struct folding *folding, uint64_t top);
 
+/* Says why the leaks are less than the summary's "Still allocated", if they are. */
+void print_leaks_set_apart(struct output *out, const struct profile *profile);
+
 /* Names the wrappers that have been folded, if any. */
 void print_folded_wrappers(struct output *out, struct folding *folding);
 

@@ -60,15 +60,32 @@ static void print_processes(const struct page *page)
         print_process(page, g_ptr_array_index(listed, i));
 }
 
+static void print_site_list(const struct page *page, const char *title, const GArray *sites,
+                            enum amount_order order)
+{
+    bool sampled = page->stats->all.gaps & GAP_SAMPLED;
+    g_autofree char *heading = g_strconcat(title, sampled ? ", estimated" : "", NULL);
+    print_top_call_sites(page->out, heading, sites, order, analysis_folding(page->analysis),
+                         MOST_SITES);
+}
+
 static void print_sites(const struct page *page, const char *title,
                         const struct site_totals *totals, enum site_measure measure,
                         enum amount_order order)
 {
     g_autoptr(GArray) sites = site_totals_list(totals, measure);
-    bool sampled = page->stats->all.gaps & GAP_SAMPLED;
-    g_autofree char *heading = g_strconcat(title, sampled ? ", estimated" : "", NULL);
-    print_top_call_sites(page->out, heading, sites, order, analysis_folding(page->analysis),
-                         MOST_SITES);
+    print_site_list(page, title, sites, order);
+}
+
+static void print_still_allocated(const struct page *page)
+{
+    struct profile *leaks = analysis_profile(page->analysis, &leaks_metric);
+    print_site_list(page, "Still allocated", leaks->main.sites, BY_BYTES);
+    if (leaks->main.sites->len)
+        print_leaks_set_apart(page->out, leaks);
+    else if (leaks->runtime.sites->len)
+        output_text(page->out, "\nAll that is still allocated is the runtimes' own.\n");
+    profile_free(leaks);
 }
 
 static void print_sizes(struct output *out, const struct figures *all)
@@ -122,7 +139,7 @@ static void print_known_memory(const struct page *page, const struct site_totals
     if (mostly_mapped)
         print_sites(page, "Mappings at their peak", mappings, SITE_AT_PEAK, BY_BYTES);
     print_sites(page, "Heap at its peak", heap, SITE_AT_PEAK, BY_BYTES);
-    print_sites(page, "Still allocated", heap, SITE_LIVE, BY_BYTES);
+    print_still_allocated(page);
     /* One of these has to give way, for the rest to fit on a screen. */
     if (!mostly_mapped || page->stats->processes->len == 1)
         print_sites(page, "Most allocations", heap, SITE_ALLOCATED, BY_BLOCKS);
@@ -143,7 +160,7 @@ void print_stats_text(struct output *out, const struct stats *stats, struct anal
     if (stats->all.peak_bytes.known) {
         print_known_memory(&page, mappings);
     } else if (stats->all.live_bytes.known) {
-        print_sites(&page, "Still allocated", analysis->totals, SITE_LIVE, BY_BYTES);
+        print_still_allocated(&page);
     } else {
         print_sites(&page, "Most bytes, of the calls that were kept", analysis->totals,
                     SITE_ALLOCATED, BY_BYTES);

@@ -44,6 +44,10 @@ def test_an_undecided_stack_leaves_lower_bounds(program, trace, tmp_path, flags,
     tracereader("save", "-o", tmp_path / "part.trace", *chosen, run.folder, status=2)
 
 
+def test_the_stack_of_a_librarys_constructor_is_whole(program, trace):
+    check(trace(program(SOURCE, "-Wl,--no-as-needed", "-lstdc++")), "--function", "tidy", status=0)
+
+
 def test_a_size_can_decide_what_the_stack_cannot(program, trace):
     check(trace(program(SOURCE), 300), "--function", "tidy", "--max-size", 100, status=0)
 

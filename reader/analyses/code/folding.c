@@ -6,9 +6,9 @@
 
 struct verdict {
     bool decided;
-    bool in_system_library;
+    bool in_system_library, is_users;
     enum fold_reason reason;
-    uint64_t uses;
+    uint64_t uses; /* how often it was taken off a stack */
 };
 
 struct folding {
@@ -35,6 +35,11 @@ void folding_free(struct folding *folding)
     g_free(folding);
 }
 
+struct codes *folding_codes(const struct folding *folding)
+{
+    return folding->codes;
+}
+
 static enum fold_reason reason_by_name(const struct folding *folding, const struct code *function)
 {
     if (folding->settings.disabled || place_is_marker(&function->place))
@@ -56,6 +61,7 @@ static struct verdict *verdict_on(struct folding *folding, const struct code *co
         *verdict = (struct verdict){
             .decided = true,
             .in_system_library = code_is_in_system_library(function),
+            .is_users = code_is_users(function),
             .reason = reason_by_name(folding, function),
         };
     return verdict;
@@ -64,6 +70,11 @@ static struct verdict *verdict_on(struct folding *folding, const struct code *co
 enum fold_reason folding_reason(struct folding *folding, const struct code *code)
 {
     return verdict_on(folding, code)->reason;
+}
+
+bool folding_is_users(struct folding *folding, const struct code *code)
+{
+    return verdict_on(folding, code)->is_users;
 }
 
 void folding_add_wrapper(struct folding *folding, const struct code *function)

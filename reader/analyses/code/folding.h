@@ -16,6 +16,8 @@ enum fold_reason { NOT_FOLDED, FOLDED_KNOWN, FOLDED_NAMED, FOLDED_FOUND };
 struct folding *folding_new(struct codes *codes, const struct fold_settings *settings);
 void folding_free(struct folding *folding);
 
+struct codes *folding_codes(const struct folding *folding);
+
 /* Finds the program's own wrappers. Cheap to repeat: it looks again only once there are many more
  * stacks, and a wrapper stays one. */
 void folding_learn(struct folding *folding, const struct site_totals *totals);
@@ -27,6 +29,9 @@ void folding_add_wrapper(struct folding *folding, const struct code *function);
 unsigned folding_version(const struct folding *folding);
 
 enum fold_reason folding_reason(struct folding *folding, const struct code *code);
+
+/* code_is_users(), remembered. */
+bool folding_is_users(struct folding *folding, const struct code *code);
 
 /* A walk that starts after the wrappers. A stack that has nothing else is left whole. If `via` is
  * not NULL, it gets the outermost line that was folded, or NULL. */

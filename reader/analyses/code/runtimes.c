@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "reader/stream/installed_code.h"
+
 /* A pattern is a whole name, or ends with `*`. */
 static bool is_listed(const char *name, const char *const *patterns)
 {
@@ -24,45 +26,79 @@ static const char *plain_name(const struct code *code)
     return name + strspn(name, "_");
 }
 
-static bool is_in_loader(const struct code *code)
+static bool is_in_openmp(const struct code *code)
 {
-    static const char *const loaders[] = {"ld-linux*", "ld-2.*", "ld64.so*", "ld.so*", NULL};
-    return is_listed(code->at[GRAIN_MODULE]->name, loaders);
+    static const char *const libraries[] = {"libgomp*", "libomp.so*", "libomp-*", "libiomp5*",
+                                            NULL};
+    static const char *const linked_statically[] = {"GOMP_*", "gomp_*", NULL};
+    return is_listed(code->at[GRAIN_MODULE]->name, libraries) ||
+           is_listed(code->name, linked_statically);
 }
 
 bool code_is_in_system_library(const struct code *code)
 {
     static const char *const libraries[] = {
-        "libc.so*",   "libc-2.*",      "libpthread.so*",
-        "libdl.so*",  "librt.so*",     "libresolv.so*",
-        "libnss_*",   "libgcc_s.so*",  "libstdc++.so*",
-        "libc++.so*", "libc++abi.so*", "libtrace.so*",
-        NULL,
+        "libc.so*",      "libc-2.*",     "libpthread.so*", "libdl.so*",     "librt.so*",
+        "libresolv.so*", "libnss_*",     "libgcc_s.so*",   "libstdc++.so*", "libc++.so*",
+        "libc++abi.so*", "libtrace.so*", "libgfortran*",   "libquadmath*",  NULL,
     };
-    return is_in_loader(code) || is_listed(code->at[GRAIN_MODULE]->name, libraries);
+    return module_is_loader(code->place.module) || is_in_openmp(code) ||
+           is_listed(code->at[GRAIN_MODULE]->name, libraries);
+}
+
+/* Any C++ program may have a namespace `core` or `alloc`, so the name alone is not enough. */
+static bool is_in_rust_library(const struct code *code)
+{
+    static const char *const crates[] = {
+        "alloc::*", "core::*",       "hashbrown::*",   "<std::*",          "<alloc::*",
+        "<core::*", "<hashbrown::*", "<T as alloc::*", "<str as alloc::*", NULL,
+    };
+    const char *file = code->place.location.file;
+    if (file && g_str_has_prefix(file, "/rustc/"))
+        return true;
+    if (!is_listed(code->short_name, crates))
+        return false;
+    if (file)
+        return g_str_has_suffix(file, ".rs") &&
+               (strstr(file, "library/") || strstr(file, "hashbrown"));
+    /* Only C++ symbols end with parameters. Rust has parentheses only within angle brackets. */
+    const char *parenthesis = strrchr(code->name, ')');
+    return !parenthesis || strchr(parenthesis, '>');
 }
 
 bool code_is_standard(const struct code *code)
 {
     static const char *const names[] = {
-        "std::*",           "__gnu_cxx::*", "alloc::*", "core::*",       "hashbrown::*",
-        "<std::*",          "<alloc::*",    "<core::*", "<hashbrown::*", "<T as alloc::*",
-        "<str as alloc::*", "__rust_*",     "__rdl_*",  "__rustc*",      NULL,
+        "std::*", "__gnu_cxx::*", "__rust_*", "__rdl_*", "__rustc*", "_gfortran*", NULL,
     };
     const char *file = code->place.location.file;
     return code_is_in_system_library(code) || is_listed(code->short_name, names) ||
-           (file && (g_str_has_prefix(file, "/rustc/") || strstr(file, "/include/c++/")));
+           is_in_rust_library(code) || (file && strstr(file, "/include/c++/"));
+}
+
+bool code_is_users(const struct code *code)
+{
+    const struct place *place = &code->place;
+    const char *file = place->location.file;
+    if (!place->location.function || code_is_standard(code) || g_str_equal(code->name, "_start"))
+        return false;
+    bool is_shared = strstr(code->at[GRAIN_MODULE]->name, ".so");
+    if (!file)
+        return !is_shared && !module_is_installed(place->module);
+    return !(is_shared && module_is_installed(place->module)) &&
+           !g_str_has_prefix(file, "/usr/include/") && !strstr(file, "cargo/registry/");
 }
 
 bool code_is_known_allocator(const struct code *code)
 {
     static const char *const names[] = {
-        "operator new*", "strdup",         "strndup",    "wcsdup",         "reallocarray",
-        "xmalloc",       "xcalloc",        "xrealloc",   "xreallocarray",  "xzalloc",
-        "xstrdup",       "xstrndup",       "xmemdup",    "zmalloc*",       "zcalloc*",
-        "zrealloc*",     "g_malloc*",      "g_realloc*", "g_try_malloc*",  "g_try_realloc*",
-        "g_strdup",      "g_strndup",      "g_memdup*",  "g_slice_alloc*", "CRYPTO_malloc",
-        "CRYPTO_zalloc", "CRYPTO_realloc", NULL,
+        "operator new*",    "strdup",      "strndup",     "wcsdup",         "reallocarray",
+        "xmalloc",          "xcalloc",     "xrealloc",    "xreallocarray",  "xzalloc",
+        "xstrdup",          "xstrndup",    "xmemdup",     "zmalloc*",       "zcalloc*",
+        "zrealloc*",        "g_malloc*",   "g_realloc*",  "g_try_malloc*",  "g_try_realloc*",
+        "g_strdup",         "g_strndup",   "g_memdup*",   "g_slice_alloc*", "g_strdup_printf",
+        "g_strdup_vprintf", "g_vasprintf", "g_strconcat", "CRYPTO_malloc",  "CRYPTO_zalloc",
+        "CRYPTO_realloc",   NULL,
     };
     return is_listed(plain_name(code), names);
 }
@@ -74,6 +110,7 @@ static bool keeps_its_blocks(const struct code *code)
         /* stdio's buffers */
         "IO_file_doallocate",
         "IO_wfile_doallocate",
+        "register_printf_*",
         /* locales, messages and time zones */
         "setlocale",
         "nl_*",
@@ -141,6 +178,13 @@ static bool keeps_its_blocks(const struct code *code)
         "dlsym",
         "dlvsym",
         "libc_dlopen_mode",
+        /* Fortran's units, formats and generator; its array functions allocate for the program */
+        "gfortran_st_*",
+        "gfortran_transfer_*",
+        "gfortran_random_*",
+        "gfortran_arandom_*",
+        "gfortrani_init_units",
+        "data_transfer_init",
         /* C++ and Rust */
         "std::ios_base::sync_with_stdio",
         "std::ios_base::Init::*",
@@ -154,7 +198,7 @@ static bool keeps_its_blocks(const struct code *code)
         "std::thread::current::*",
         NULL,
     };
-    return is_in_loader(code) || is_listed(plain_name(code), names);
+    return module_is_loader(code->place.module) || is_listed(plain_name(code), names);
 }
 
 /* These both fill a cache and allocate for the program, at different depths beneath them. */
@@ -164,6 +208,12 @@ static bool fills_cache_at(const struct code *code, unsigned depth)
                                        NULL};
     static const char *const far[] = {"newlocale", "gconv_open", NULL};
     return is_listed(plain_name(code), depth <= 1 ? near : far);
+}
+
+/* OpenMP keeps its teams, tasks and threads. Only `omp_alloc` and its like hand blocks out. */
+static bool openmp_hands_out(const struct code *entry)
+{
+    return strstr(entry->name, "alloc") && !strstr(entry->name, "task");
 }
 
 static bool is_unnamed_in_libc(const struct code *code)
@@ -191,10 +241,16 @@ bool stack_belongs_to_runtime(struct codes *codes, GHashTable *keepers, uint32_t
     const struct code *entry = NULL;
     unsigned depth = 0;
     const struct code *code;
-    for (; (code = next_code(&walk)) && code_is_standard(code); entry = code, depth++)
+    const struct code *openmp_entry = NULL;
+    for (; (code = next_code(&walk)) && code_is_standard(code); entry = code, depth++) {
+        if (is_in_openmp(code))
+            openmp_entry = code;
         if (keeps_its_blocks(code) || g_hash_table_contains(keepers, code->at[GRAIN_FUNCTION]) ||
             fills_cache_at(code, depth))
             return true;
+    }
+    if (openmp_entry)
+        return !openmp_hands_out(openmp_entry);
     /* libstdc++'s reserve for exceptions, where that library is linked statically. */
     if (code && g_str_has_prefix(code->name, "_GLOBAL__sub_I_eh_alloc"))
         return true;

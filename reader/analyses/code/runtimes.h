@@ -1,4 +1,4 @@
-/* What is known, by name, of C's, C++'s and Rust's runtimes and of common allocator wrappers. */
+/* What is known, by name, of the languages' runtimes and of common allocator wrappers. */
 #pragma once
 
 #include "reader/analyses/code/codes.h"
@@ -8,6 +8,10 @@ bool code_is_in_system_library(const struct code *code);
 
 /* The same, or a part of a language's standard library that was compiled into the program. */
 bool code_is_standard(const struct code *code);
+
+/* Named code that the user can be expected to have written: not a library's, be it standard,
+ * installed, included from /usr/include, or without sources. */
+bool code_is_users(const struct code *code);
 
 /* As `operator new`, `strdup` and `xmalloc`: it only hands its caller the memory asked for. */
 bool code_is_known_allocator(const struct code *code);

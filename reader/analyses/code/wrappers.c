@@ -1,13 +1,25 @@
-/* A wrapper is thin: it allocates from few places, and only through other thin functions. And its
- * callers choose the size: there are several, and they get different sizes. A constructor, whose
- * blocks are all alike, is not one. Whatever a wrapper calls to allocate is a wrapper too. */
+/* A wrapper's callers choose the size: there are several, and they get different sizes. So a
+ * constructor, whose blocks are all alike, is not one. But a helper that copies its argument looks
+ * the same, and to fold it would hide its leak. So there must also be evidence that it hands its
+ * blocks on: either its name says so, or their fate does.
+ *
+ * One that is judged by fate must be thin: it allocates from few places, and only through other
+ * thin functions. Whatever thin function a wrapper calls to allocate is a wrapper too. */
 #include "reader/analyses/code/wrappers.h"
 
 #include <string.h>
 
 #include "reader/analyses/code/runtimes.h"
 
-enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8, SEVERAL_CALLERS = 3, MANY_CALLERS = 5 };
+enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8 };
+enum { SEVERAL_CALLERS = 3, MANY_CALLERS = 5, CALLERS_ALL_OVER = 16 };
+
+/* What is known of the blocks that were allocated through a call. */
+struct flow {
+    struct size_range sizes;
+    bool outlives_call; /* some were held at the heap's peak, and freed later */
+    bool remains;       /* some are still allocated */
+};
 
 /* How a function took part in allocations. Lines have entries too, for `counted` alone. */
 struct usage {
@@ -16,14 +28,15 @@ struct usage {
     bool has_two_fixed_sizes;
     unsigned call_sites, callers;
     unsigned callers_unlike_whole; /* those that get only a part of its range of sizes */
-    bool picks_a_size;             /* one of its calls gets the same size, whoever the caller */
+    unsigned callers_outlived, callers_with_remains; /* as in struct flow */
+    bool picks_a_size; /* one of its calls gets the same size, whoever the caller */
     bool counted, thin, wrapper;
 };
 
-/* Numbers pairs of ids from 1, and keeps a range of sizes for each. */
+/* Numbers pairs of ids from 1, and keeps a flow for each. */
 struct pairs {
     struct call_tree ids;
-    GArray *sizes; /* struct size_range, by number */
+    GArray *flows; /* struct flow, by number */
 };
 
 struct graph {
@@ -35,27 +48,33 @@ struct graph {
 static void pairs_init(struct pairs *pairs)
 {
     call_tree_init(&pairs->ids);
-    pairs->sizes = g_array_new(false, true, sizeof(struct size_range));
+    pairs->flows = g_array_new(false, true, sizeof(struct flow));
 }
 
 static void pairs_clear(struct pairs *pairs)
 {
     call_tree_clear(&pairs->ids);
-    g_array_unref(pairs->sizes);
+    g_array_unref(pairs->flows);
 }
 
-static struct size_range *pair_sizes(const struct pairs *pairs, uint32_t number)
+static struct flow *pair_flow(const struct pairs *pairs, uint32_t number)
 {
-    return &g_array_index(pairs->sizes, struct size_range, number);
+    return &g_array_index(pairs->flows, struct flow, number);
 }
 
-static void pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee,
-                      struct size_range sizes)
+static void flow_join(struct flow *flow, struct flow other)
+{
+    size_range_widen(&flow->sizes, other.sizes);
+    flow->outlives_call |= other.outlives_call;
+    flow->remains |= other.remains;
+}
+
+static void pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee, struct flow flow)
 {
     uint32_t number = call_tree_child(&pairs->ids, caller, callee);
-    if (number >= pairs->sizes->len)
-        g_array_set_size(pairs->sizes, number + 1);
-    size_range_widen(pair_sizes(pairs, number), sizes);
+    if (number >= pairs->flows->len)
+        g_array_set_size(pairs->flows, number + 1);
+    flow_join(pair_flow(pairs, number), flow);
 }
 
 static struct usage *usage_of(const struct graph *graph, uint32_t code)
@@ -71,11 +90,12 @@ static bool is_fixed(struct size_range sizes)
 }
 
 static void add_call(struct graph *graph, const struct code *caller, const struct code *callee,
-                     struct size_range sizes)
+                     struct flow flow)
 {
+    struct size_range sizes = flow.sizes;
     uint32_t from = caller->at[GRAIN_FUNCTION]->id;
     uint32_t to = callee->at[GRAIN_FUNCTION]->id;
-    pairs_add(&graph->calls, from, to, sizes);
+    pairs_add(&graph->calls, from, to, flow);
     struct usage *usage = usage_of(graph, to);
     size_range_widen(&usage->sizes, sizes);
     if (is_fixed(sizes)) {
@@ -98,12 +118,18 @@ static void pair_frames(struct pairs *frames, const struct trace *trace,
                         const struct site_totals *totals)
 {
     g_autofree struct size_range *sizes = site_totals_sizes(totals);
+    g_autofree struct flow *flows = g_new0(struct flow, trace->stacks.count);
     for (uint32_t stack = trace->stacks.count - 1; stack != NO_STACK; stack--) {
+        if (sizes[stack].after_most) {
+            uint64_t live = site_totals_of(totals, stack, SITE_LIVE).blocks;
+            uint64_t at_peak = site_totals_of(totals, stack, SITE_AT_PEAK).blocks;
+            flow_join(&flows[stack], (struct flow){sizes[stack], at_peak > live, live > 0});
+        }
         struct stack_node node = trace_stack(trace, stack);
-        if (!sizes[stack].after_most || node.caller == NO_STACK)
+        if (!flows[stack].sizes.after_most || node.caller == NO_STACK)
             continue;
-        size_range_widen(&sizes[node.caller], sizes[stack]);
-        pairs_add(frames, trace_stack(trace, node.caller).frame, node.frame, sizes[stack]);
+        flow_join(&flows[node.caller], flows[stack]);
+        pairs_add(frames, trace_stack(trace, node.caller).frame, node.frame, flows[stack]);
     }
 }
 
@@ -136,13 +162,13 @@ static void add_calls(struct graph *graph, const struct site_totals *totals)
     g_autofree struct frame_usage *by_frame = g_new0(struct frame_usage, trace->frames->len);
     for (uint32_t number = 1; number < frames.ids.count; number++) {
         struct stack_node pair = frames.ids.nodes[number];
-        struct size_range sizes = *pair_sizes(&frames, number);
+        struct flow flow = *pair_flow(&frames, number);
         const struct code *caller = *codes_of_frame(graph->codes, pair.caller);
         const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
-        size_range_widen(&by_frame[pair.frame].sizes, sizes);
+        size_range_widen(&by_frame[pair.frame].sizes, flow.sizes);
         by_frame[pair.frame].callers++;
         for (; *line; line++)
-            add_call(graph, line[1] ? line[1] : caller, *line, sizes);
+            add_call(graph, line[1] ? line[1] : caller, *line, flow);
     }
     judge_frames(graph, by_frame, trace->frames->len);
     pairs_clear(&frames);
@@ -154,20 +180,25 @@ static void count_callers(const struct graph *graph)
     for (uint32_t number = 1; number < graph->calls.ids.count; number++) {
         struct stack_node call = graph->calls.ids.nodes[number];
         struct usage *callee = usage_of(graph, call.frame);
-        struct size_range sizes = *pair_sizes(&graph->calls, number);
+        struct flow flow = *pair_flow(&graph->calls, number);
+        struct size_range sizes = flow.sizes;
+        callee->callers_outlived += flow.outlives_call;
+        callee->callers_with_remains += flow.remains;
         callee->callers += call.caller != call.frame;
         callee->callers_unlike_whole +=
             sizes.least != callee->sizes.least || sizes.after_most != callee->sizes.after_most;
     }
 }
 
-static bool is_named_like_allocator(const struct code *function)
+/* As `pool_alloc` and `sqlite3DbMallocRaw`, but not `allocate_registers` or `alloc_and_hash`: only
+ * words for memory, and for ways to get it, may follow the verb. */
+static GRegex *allocator_names_new(void)
 {
-    const char *last_part = strrchr(function->short_name, ':');
-    g_autofree char *name = g_ascii_strdown(last_part ? last_part : function->short_name, -1);
-    const char *word = function->place.location.function ? strstr(name, "alloc") : NULL;
-    bool is_alloca = word && g_str_has_prefix(word, "alloca") && !g_str_has_prefix(word, "allocat");
-    return word && !is_alloca && !strstr(name, "dealloc");
+    return g_regex_new("((?<!de)alloc(ate)?|(str|mem)n?dup)"
+                       "(_|\\d|aligned|array|block|buf|buffer|bytes|checked|chunk|extended|fast|"
+                       "finish|impl|internal|large|mem|memory|n|or_?(die|abort|fail|null)|pages?|"
+                       "raw|safe|slab|slow|small|unguarded|usable|wrapper|zero|zeroed)*$",
+                       G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
 }
 
 static bool could_be_thin(const struct code *function, const struct usage *usage)
@@ -199,15 +230,29 @@ static void mark_thin_functions(const struct graph *graph)
     }
 }
 
-static bool is_wrapper(const struct code *function, const struct usage *usage)
+/* Scratch memory is gone before another caller's is allocated. And where blocks remain, the
+ * function may be the one that loses them, unless it serves the whole program, and most callers
+ * well. */
+static bool fate_shows_handing_on(const struct usage *usage)
+{
+    if (!usage->callers_with_remains)
+        return usage->callers_outlived >= 2;
+    return usage->callers >= CALLERS_ALL_OVER && usage->callers_outlived >= MANY_CALLERS &&
+           usage->callers_with_remains <= usage->callers / 2;
+}
+
+static bool is_wrapper(const struct code *function, const struct usage *usage,
+                       const GRegex *allocator_names)
 {
     if (usage->callers < 2 || is_fixed(usage->sizes))
         return false;
-    if (is_named_like_allocator(function))
+    if (function->place.location.function &&
+        g_regex_match(allocator_names, function->short_name, 0, NULL))
         return true;
     if (!usage->thin || usage->callers < SEVERAL_CALLERS || usage->callers_unlike_whole < 2)
         return false;
-    return usage->has_two_fixed_sizes || usage->callers >= MANY_CALLERS;
+    return (usage->has_two_fixed_sizes || usage->callers >= MANY_CALLERS) &&
+           fate_shows_handing_on(usage);
 }
 
 static void mark_inner_layers(const struct graph *graph)
@@ -228,8 +273,10 @@ GPtrArray *find_wrappers(struct codes *codes, const struct site_totals *totals)
     add_calls(&graph, totals);
     count_callers(&graph);
     mark_thin_functions(&graph);
+    g_autoptr(GRegex) allocator_names = allocator_names_new();
     for (uint32_t id = 0; id < graph.usages->len; id++)
-        usage_of(&graph, id)->wrapper = is_wrapper(codes_at(codes, id), usage_of(&graph, id));
+        usage_of(&graph, id)->wrapper =
+            is_wrapper(codes_at(codes, id), usage_of(&graph, id), allocator_names);
     mark_inner_layers(&graph);
 
     GPtrArray *wrappers = g_ptr_array_new();

@@ -1,4 +1,4 @@
-/* Finds a program's own allocator wrappers from how they are used, so they need no names. */
+/* Finds a program's own allocator wrappers from how they are used. In doubt, a function is none. */
 #pragma once
 
 #include "reader/analyses/code/codes.h"

@@ -5,11 +5,6 @@
 #include "reader/analyses/code/folding.h"
 #include "reader/analyses/site_table.h"
 
-struct function_node {
-    uint32_t parent;         /* a smaller index; the root, at 0, is its own */
-    const struct code *code; /* NULL in the root */
-};
-
 struct stack_position {
     uint32_t stack;
     uint32_t node;
@@ -19,12 +14,9 @@ struct stack_position {
 struct function_tree {
     struct folding *folding;
     unsigned folding_version;
-    GArray *nodes;               /* struct function_node */
+    struct call_tree nodes;      /* in place of a frame, each has its function's id */
     struct site_table positions; /* struct stack_position */
-
-    GHashTable *children;
     GPtrArray *path;
-    GArray *last_nodes; /* uint32_t: those of the stack before, outermost first */
 };
 
 struct function_tree *function_tree_new(struct folding *folding);
@@ -35,3 +27,14 @@ void function_tree_refresh(struct function_tree *tree);
 
 /* The stack's index in `positions`, where it is added if it is new. */
 unsigned function_tree_place(struct function_tree *tree, uint32_t stack);
+
+/* Of any node but the root. */
+static inline const struct code *function_tree_code(const struct function_tree *tree, uint32_t node)
+{
+    return codes_at(folding_codes(tree->folding), tree->nodes.nodes[node].frame);
+}
+
+static inline uint32_t function_tree_parent(const struct function_tree *tree, uint32_t node)
+{
+    return tree->nodes.nodes[node].caller;
+}

@@ -123,7 +123,6 @@ static void promote_heaviest_stacks(struct drafter *drafter)
 
 static void weigh(struct drafter *drafter)
 {
-    const GArray *nodes = drafter->tree->nodes;
     drafter->stacks = weights_new(site_table_count(&drafter->tree->positions));
     for (unsigned p = 0; p < drafter->profiles->len; p++)
         weigh_by_profile(drafter, drafter->profiles->pdata[p]);
@@ -133,13 +132,13 @@ static void weigh(struct drafter *drafter)
     for (size_t i = 0; i < drafter->stacks.count; i++)
         site_keys = MAX(site_keys, site_key(position_at(drafter, i)) + 1);
     drafter->sites = weights_new(site_keys);
-    drafter->nodes = weights_new(nodes->len);
+    drafter->nodes = weights_new(drafter->tree->nodes.count);
     for (size_t i = 0; i < drafter->stacks.count; i++) {
         drafter->nodes.values[position_at(drafter, i)->node] += drafter->stacks.values[i];
         drafter->sites.values[site_key(position_at(drafter, i))] += drafter->stacks.values[i];
     }
-    for (unsigned node = nodes->len - 1; node; node--)
-        drafter->nodes.values[g_array_index(nodes, struct function_node, node).parent] +=
+    for (unsigned node = drafter->tree->nodes.count - 1; node; node--)
+        drafter->nodes.values[function_tree_parent(drafter->tree, node)] +=
             drafter->nodes.values[node];
     promote_heaviest_stacks(drafter);
 }
@@ -185,18 +184,18 @@ static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches
     g_autofree uint32_t *rest_of = g_new0(uint32_t, drafter->nodes.count);
     add_entry(branches, (struct outline_entry){0});
     for (size_t id = 1; id < drafter->nodes.count; id++) {
-        struct function_node node = g_array_index(drafter->tree->nodes, struct function_node, id);
-        struct outline_entry entry = {.parent = branch_of[node.parent]};
+        uint32_t parent = function_tree_parent(drafter->tree, id);
+        struct outline_entry entry = {.parent = branch_of[parent]};
         if (entry_at(branches, entry.parent)->is_rest) {
             branch_of[id] = entry.parent;
         } else if (drafter->nodes.values[id] > lightest) {
-            entry.code = node.code;
+            entry.code = function_tree_code(drafter->tree, id);
             branch_of[id] = add_entry(branches, entry);
         } else {
             entry.is_rest = true;
-            if (!rest_of[node.parent])
-                rest_of[node.parent] = add_entry(branches, entry);
-            branch_of[id] = rest_of[node.parent];
+            if (!rest_of[parent])
+                rest_of[parent] = add_entry(branches, entry);
+            branch_of[id] = rest_of[parent];
         }
     }
     return branch_of;

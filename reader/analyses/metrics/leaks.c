@@ -3,33 +3,6 @@
 #include "reader/analyses/code/runtimes.h"
 #include "reader/base/units.h"
 
-/* Matches each frame once. */
-struct matcher {
-    const struct analysis *analysis;
-    struct frame_match {
-        bool decided;
-        uint32_t rule;
-    } * by_frame;
-};
-
-static uint32_t rule_for_stack(const struct matcher *matcher, uint32_t stack)
-{
-    const struct analysis *analysis = matcher->analysis;
-    while (stack != NO_STACK) {
-        struct stack_node node = trace_stack(analysis->trace, stack);
-        struct frame_match *match = &matcher->by_frame[node.frame];
-        if (!match->decided)
-            match->rule =
-                suppressions_match(analysis->settings.suppressions,
-                                   places_of_frame(analysis->trace, analysis->symbols, node.frame));
-        match->decided = true;
-        if (match->rule != NO_ID)
-            return match->rule;
-        stack = node.caller;
-    }
-    return NO_ID;
-}
-
 static unsigned count_processes(const struct analysis *analysis, bool ended)
 {
     unsigned count = 0;
@@ -85,7 +58,6 @@ void profile_add_leaks(struct profile *profile, struct analysis *analysis, const
     const struct suppressions *suppressions = analysis->settings.suppressions;
     unsigned rules = suppressions ? suppressions_count(suppressions) : 0;
     g_autofree struct amount *by_rule = g_new0(struct amount, rules + 1);
-    struct matcher matcher = {analysis, g_new0(struct frame_match, analysis->trace->frames->len)};
     g_autoptr(GHashTable) keepers = find_unnamed_keepers(analysis->codes, sites);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site site = g_array_index(sites, struct site, i);
@@ -93,12 +65,11 @@ void profile_add_leaks(struct profile *profile, struct analysis *analysis, const
             site_list_add(&profile->runtime, site);
             continue;
         }
-        uint32_t rule = rules ? rule_for_stack(&matcher, site.stack) : NO_ID;
+        uint32_t rule = rules ? suppressor_rule(analysis->suppressor, site.stack) : NO_ID;
         site_list_add(rule == NO_ID ? &profile->main : &profile->suppressed, site);
         if (rule != NO_ID)
             amount_add(&by_rule[rule], site.amount);
     }
-    g_free(matcher.by_frame);
 
     for (unsigned rule = 0; rule < rules; rule++)
         if (by_rule[rule].blocks)

@@ -1,3 +1,4 @@
+/* Decides which of the blocks that are still allocated count as leaks. */
 #pragma once
 
 #include "reader/analyses/analysis.h"

@@ -1,0 +1,78 @@
+/* What each stack held over time, in a fixed space for each. It can be told of every change, or of
+ * a level now and then.
+ *
+ * Time is cut into epochs, which are merged in pairs when they run out. Of each, a stack keeps its
+ * floor: the least that it held. Blocks that come and go leave the floor alone, a cache raises it
+ * for a while, and a leak raises it to the end. */
+#pragma once
+
+#include "reader/analyses/amount.h"
+#include "reader/analyses/site_table.h"
+
+enum { MOST_EPOCHS = 32 };
+
+struct epoch_level {
+    struct amount floor;
+    uint64_t first_bytes; /* held as it began. Unlike floors, these add up over stacks */
+};
+
+struct stack_levels {
+    struct amount held;
+    struct epoch_level open;
+    struct epoch_level *closed; /* by epoch; NULL while every floor is zero */
+
+    /* For a past of which only the surviving blocks are known. */
+    bool has_recalled_blocks;
+    int64_t calls_gained; /* its allocations that were seen, less their frees */
+};
+
+struct level_history {
+    struct site_table stacks; /* struct stack_levels */
+    struct stack_levels whole;
+    bool busy[MOST_EPOCHS]; /* something was allocated */
+    unsigned closed_count;
+    uint64_t start_ns, epoch_ns;
+    uint64_t next_epoch_ns; /* 0 until it has started */
+};
+
+void level_history_init(struct level_history *history);
+void level_history_clear(struct level_history *history);
+
+/* Call before each change, with times that never decrease. The first epoch begins at `start_ns`;
+ * what changes earlier counts in it. */
+void level_history_reach(struct level_history *history, uint64_t start_ns, uint64_t time_ns);
+
+/* Each returns the stack's record, which the next call may move. */
+static inline struct stack_levels *level_history_add(struct level_history *history, uint32_t stack,
+                                                     struct amount amount)
+{
+    struct stack_levels *levels = site_table_get(&history->stacks, stack);
+    amount_add(&levels->held, amount);
+    amount_add(&history->whole.held, amount);
+    history->busy[history->closed_count] = true;
+    return levels;
+}
+
+static inline void stack_levels_lower_floor(struct stack_levels *levels)
+{
+    if (levels->held.bytes < levels->open.floor.bytes)
+        levels->open.floor = levels->held;
+}
+
+/* What `comes_back` at once, in another form, leaves the floors alone. */
+static inline struct stack_levels *level_history_remove(struct level_history *history,
+                                                        uint32_t stack, struct amount amount,
+                                                        bool comes_back)
+{
+    struct stack_levels *levels = site_table_get(&history->stacks, stack);
+    amount_subtract(&levels->held, amount);
+    amount_subtract(&history->whole.held, amount);
+    if (!comes_back) {
+        stack_levels_lower_floor(levels);
+        stack_levels_lower_floor(&history->whole);
+    }
+    return levels;
+}
+
+/* For a source that knows levels, and not their changes. */
+void level_history_set(struct level_history *history, uint32_t stack, struct amount held);

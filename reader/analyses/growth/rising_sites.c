@@ -1,0 +1,217 @@
+/* A site is judged as a whole, as users see it. Blocks move between its stacks, as when a cache is
+ * filled from one place and renewed from another, so one stack's rise proves nothing. */
+#include "reader/analyses/growth/rising_sites.h"
+
+#include <stdlib.h>
+
+enum { FEWEST_RISES = 3 };
+
+/* A stack, as a member of its site. */
+struct member {
+    uint32_t stack;
+    const struct stack_levels *levels;
+    const struct code *code;  /* the line that `callers` has reached, or NULL after the last */
+    struct code_walk callers; /* those that are left */
+    bool may_gain;            /* if not, only its losses count */
+};
+
+struct judge {
+    unsigned first, last; /* the epochs that are judged, both included */
+    struct forgotten_past past;
+    GArray *rising; /* struct rising_stack */
+};
+
+static void choose_epochs(struct judge *judge, const struct level_history *history)
+{
+    const struct epoch_level *whole = history->whole.closed;
+    if (!whole)
+        return;
+    unsigned last = history->closed_count - 1;
+    while (last && !history->busy[last])
+        last--;
+    for (unsigned half = last / 2;
+         last > half && whole[last].floor.bytes < whole[last - 1].floor.bytes;)
+        last--;
+    judge->first = 1;
+    judge->last = last;
+}
+
+/* It rises again and again, lately too, and gives little back. */
+static bool keeps_rising(const struct judge *judge, const struct epoch_level *epochs)
+{
+    uint64_t gained = 0;
+    uint64_t lost = 0;
+    unsigned rises = 0;
+    for (unsigned epoch = judge->first + 1; epoch <= judge->last; epoch++) {
+        uint64_t before = epochs[epoch - 1].floor.bytes;
+        uint64_t after = epochs[epoch].floor.bytes;
+        rises += after > before;
+        gained += after - MIN(before, after);
+        lost += before - MIN(before, after);
+    }
+    uint64_t now = epochs[judge->last].floor.bytes;
+    uint64_t lately = epochs[judge->last - (judge->last - judge->first + 2) / 3].floor.bytes;
+    return rises >= FEWEST_RISES && lost <= gained / 4 && now > lately &&
+           now - lately >= gained / 20;
+}
+
+/* Its survivors are old as well as young, or it gained more than all that may have been freed. */
+static bool is_more_than_turnover(const struct judge *judge, const struct stack_levels *levels)
+{
+    uint64_t first = levels->closed[judge->first].floor.bytes;
+    uint64_t middle = levels->closed[(judge->first + judge->last + 1) / 2].floor.bytes;
+    if (middle >= first + (levels->closed[judge->last].floor.bytes - first) / 5)
+        return true;
+    return judge->past.frees >= 0 && levels->calls_gained >= 2 * judge->past.frees + FEWEST_RISES;
+}
+
+static bool grows(const struct judge *judge, const struct stack_levels *levels)
+{
+    bool has_only_survivors = judge->past.exists && levels->has_recalled_blocks;
+    return keeps_rising(judge, levels->closed) &&
+           (!has_only_survivors || is_more_than_turnover(judge, levels));
+}
+
+static bool site_grows(const struct judge *judge, const struct member *members, size_t count)
+{
+    struct epoch_level epochs[MOST_EPOCHS] = {0};
+    struct stack_levels sum = {.closed = epochs};
+    for (const struct member *member = members; member < members + count; member++) {
+        for (unsigned epoch = judge->first; epoch <= judge->last; epoch++)
+            amount_add(&epochs[epoch].floor, member->levels->closed[epoch].floor);
+        sum.has_recalled_blocks |= member->levels->has_recalled_blocks;
+        sum.calls_gained += member->levels->calls_gained;
+    }
+    return grows(judge, &sum);
+}
+
+/* A stack that may gain does so from its first floor. Any other loses from its highest start of an
+ * epoch: floors would miss what it handed to other stacks within one. Blocks that merely came and
+ * went are no loss. */
+static int64_t change_of(const struct judge *judge, const struct member *member)
+{
+    const struct epoch_level *epochs = member->levels->closed;
+    uint64_t last = epochs[judge->last].floor.bytes;
+    if (member->may_gain)
+        return (int64_t)(last - epochs[judge->first].floor.bytes);
+    uint64_t highest = last;
+    for (unsigned epoch = judge->first; epoch < judge->last; epoch++)
+        if (epochs[epoch].floor.bytes > last)
+            highest = MAX(highest, epochs[epoch].first_bytes);
+    return -(int64_t)(highest - last);
+}
+
+static uint64_t net_gain(const struct judge *judge, const struct member *members, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (uint64_t)change_of(judge, &members[i]);
+    return (int64_t)sum > 0 ? sum : 0;
+}
+
+static int compare_codes(const void *left, const void *right)
+{
+    const struct code *a = ((const struct member *)left)->code;
+    const struct code *b = ((const struct member *)right)->code;
+    return larger_first(a ? a->id + 1 : 0, b ? b->id + 1 : 0);
+}
+
+/* How many of the sorted members, at least one, are at the same line as the first. */
+static size_t run_length(const struct member *members, size_t count)
+{
+    size_t length = 1;
+    while (length < count && members[length].code == members->code)
+        length++;
+    return length;
+}
+
+static uint64_t part_of(uint64_t value, uint64_t part, uint64_t whole)
+{
+    return (uint64_t)((unsigned __int128)value * part / whole);
+}
+
+static void add_stack(const struct judge *judge, const struct member *member, uint64_t bytes)
+{
+    struct amount first = member->levels->closed[judge->first].floor;
+    struct amount last = member->levels->closed[judge->last].floor;
+    g_assert(last.bytes > first.bytes); /* only a net gain is given a share */
+    uint64_t blocks =
+        part_of(last.blocks - MIN(first.blocks, last.blocks), bytes, last.bytes - first.bytes);
+    struct rising_stack rising = {member->stack, {bytes, blocks}, last.bytes};
+    g_array_append_val(judge->rising, rising);
+}
+
+/* Shares a gain among the callers by their own net gains, so that a loss is set against the stacks
+ * that are most like it. Stacks that read the same to their end are each a caller. */
+static void share_gain(const struct judge *judge, struct member *members, size_t count,
+                       uint64_t bytes)
+{
+    if (count == 1) {
+        add_stack(judge, members, bytes);
+        return;
+    }
+    do {
+        for (size_t i = 0; i < count; i++)
+            members[i].code = next_code(&members[i].callers);
+    } while (members->code && run_length(members, count) == count);
+    qsort(members, count, sizeof *members, compare_codes);
+
+    uint64_t whole = 0;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = members[i].code ? run_length(members + i, count - i) : 1;
+        whole += net_gain(judge, members + i, length);
+    }
+    for (size_t i = 0, length; whole && i < count; i += length) {
+        length = members[i].code ? run_length(members + i, count - i) : 1;
+        uint64_t share = part_of(bytes, net_gain(judge, members + i, length), whole);
+        if (share)
+            share_gain(judge, members + i, length, share);
+    }
+}
+
+/* A site that does not grow as a whole may still hide a stack that does, beside a large cache. */
+static void judge_site(const struct judge *judge, struct member *members, size_t count)
+{
+    bool grows_as_whole = site_grows(judge, members, count);
+    uint64_t gross = 0;
+    for (struct member *member = members; member < members + count; member++) {
+        const struct epoch_level *epochs = member->levels->closed;
+        member->may_gain = epochs[judge->last].floor.bytes > epochs[judge->first].floor.bytes &&
+                           (grows_as_whole || grows(judge, member->levels));
+        gross += member->may_gain ? (uint64_t)change_of(judge, member) : 0;
+    }
+    uint64_t net = net_gain(judge, members, count);
+    if (net && (grows_as_whole || net >= gross / 2))
+        share_gain(judge, members, count, net);
+}
+
+bool find_rising_sites(const struct level_history *history, struct forgotten_past past,
+                       struct folding *folding, struct rising_sites *result)
+{
+    struct judge judge = {.past = past};
+    choose_epochs(&judge, history);
+    if (judge.last < judge.first + FEWEST_RISES)
+        return false;
+    judge.rising = g_array_new(false, false, sizeof(struct rising_stack));
+
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct member));
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++) {
+        struct member member = {.stack = site_table_stack_at(&history->stacks, i),
+                                .levels = site_table_at(&history->stacks, i)};
+        if (!member.levels->closed)
+            continue;
+        member.callers = folded_walk(folding, member.stack, NULL);
+        member.code = next_code(&member.callers);
+        g_array_append_val(all, member);
+    }
+    g_array_sort(all, compare_codes);
+    for (size_t i = 0, length; i < all->len; i += length) {
+        struct member *site = &g_array_index(all, struct member, i);
+        length = run_length(site, all->len - i);
+        judge_site(&judge, site, length);
+    }
+    *result =
+        (struct rising_sites){history->start_ns + judge.first * history->epoch_ns,
+                              history->start_ns + judge.last * history->epoch_ns, judge.rising};
+    return true;
+}

@@ -1,0 +1,14 @@
+// Leaks one block through each of the allocator's functions. Each size is a bit of its own.
+#include <cstdlib>
+
+static void *volatile block;
+
+int main()
+{
+    block = std::malloc(1 << 8);
+    block = std::calloc(1, 1 << 9);
+    block = std::realloc(std::malloc(1), 1 << 10);
+    block = operator new(1 << 11);
+    block = new char[1 << 12];
+    block = nullptr;
+}

@@ -1,0 +1,97 @@
+#include "tests/unit/unit.h"
+
+#include "reader/analyses/analysis.h"
+#include "reader/analyses/growth/rising_sites.h"
+#include "tests/unit/scene.h"
+
+enum { ROUNDS = 3000, SLOTS = 4000, CACHE = 1 << 24, LEAKS = 2 << 24, SIZE = 4096 };
+
+static void assert_only_growth(struct scene *scene, const char *functions, uint64_t most_bytes)
+{
+    scene_end_process(scene, END_EXIT);
+    struct analysis *analysis = analysis_new(scene_stream(scene), scene->symbols, NULL);
+    analysis_follow(analysis, &growth_metric);
+    scene_play(scene);
+    struct profile *profile = analysis_profile(analysis, &growth_metric);
+    assert_int_equal(profile->main.sites->len, functions != NULL);
+    if (functions) {
+        const struct site *site = &g_array_index(profile->main.sites, struct site, 0);
+        assert_int_equal(site->stack, scene_stack(scene, functions));
+        assert_in_range(site->amount.bytes, most_bytes * 2 / 3, most_bytes);
+    }
+    profile_free(profile);
+    analysis_free(analysis);
+}
+
+/* The cache is filled from one place in no time, and then renewed from another. */
+static void write_cache(struct scene *scene, const char *leaking_stack, uint64_t leak_size)
+{
+    for (uint64_t slot = 0; slot < SLOTS; slot++) {
+        scene_alloc(scene, CACHE + slot * SIZE, SIZE, "obtain;put;fill;main");
+        scene->now_ns -= SCENE_STEP_NS;
+    }
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        uint64_t address = CACHE + (uint64_t)(g_rand_int(random) % SLOTS) * SIZE;
+        scene_free(scene, address);
+        scene_alloc(scene, address, SIZE, "obtain;put;serve;main");
+        if (leaking_stack)
+            scene_alloc(scene, LEAKS + round * SIZE, leak_size, leaking_stack);
+    }
+}
+
+static void a_cache_that_moves_between_stacks_is_no_growth(void **state)
+{
+    write_cache(*state, NULL, 0);
+    assert_only_growth(*state, NULL, 0);
+}
+
+static void a_small_leak_shows_beside_it(void **state)
+{
+    write_cache(*state, "leak;main", 16);
+    assert_only_growth(*state, "leak;main", 16UL * ROUNDS);
+}
+
+static void a_leak_that_shares_its_site_gets_the_blame(void **state)
+{
+    write_cache(*state, "obtain;leak;main", 1000);
+    assert_only_growth(*state, "obtain;leak;main", 1000UL * ROUNDS);
+}
+
+/* No stack rises more than once. */
+static void a_site_grows_through_many_stacks(void **state)
+{
+    struct scene *scene = *state;
+    struct level_history history;
+    level_history_init(&history);
+    enum { STACKS = 20 };
+    for (unsigned i = 0; i < STACKS; i++) {
+        g_autofree char *functions = g_strdup_printf("remember;handler%u;main", i);
+        level_history_reach(&history, SCENE_START_NS, SCENE_START_NS + i * SCENE_STEP_NS);
+        level_history_set(&history, scene_stack(scene, functions), (struct amount){SIZE, 1});
+        level_history_set(&history, scene_stack(scene, "steady;main"),
+                          (struct amount){SIZE + i % 2, 1});
+    }
+    struct codes *codes = codes_new(scene->trace, scene->symbols);
+    struct folding *folding = folding_new(codes, &(struct fold_settings){0});
+    struct rising_sites rising;
+    assert_true(find_rising_sites(&history, (struct forgotten_past){0}, folding, &rising));
+    assert_in_range(rising.stacks->len, STACKS - 4, STACKS);
+    for (unsigned i = 0; i < rising.stacks->len; i++)
+        assert_int_equal(g_array_index(rising.stacks, struct rising_stack, i).gained.bytes, SIZE);
+    g_array_unref(rising.stacks);
+    folding_free(folding);
+    codes_free(codes);
+    level_history_clear(&history);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scene_test(a_cache_that_moves_between_stacks_is_no_growth),
+        scene_test(a_small_leak_shows_beside_it),
+        scene_test(a_leak_that_shares_its_site_gets_the_blame),
+        scene_test(a_site_grows_through_many_stacks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
