@@ -1,0 +1,110 @@
+"""Reports name the code that is at fault: not its callers, not a library, and not a runtime."""
+
+import json
+import re
+
+import pytest
+import support
+
+
+def text(run, *arguments, status=0):
+    return support.tracereader(*arguments, run.folder, status=status).stdout
+
+
+def report(run, metric, *options):
+    return json.loads(text(run, "report", "--json", "--top", 0, "--by", metric, *options))
+
+
+def leaders(run, metric="leaks"):
+    return [site["function"] for site in report(run, metric, "--merge", "function")["merged"]]
+
+
+def still_allocated(run):
+    """That section of `stats`."""
+    return re.search(r"\n\nStill allocated.*?\n\n", text(run, "stats"), re.DOTALL)[0]
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+def test_only_what_hands_its_block_on_is_folded(program, trace, optimisation):
+    run = trace(program("report/helpers.c", optimisation, "-fno-optimize-sibling-calls"))
+    answer = report(run, "leaks", "--merge", "function")
+    assert [f["function"] for f in answer["folded"] if f["reason"] == "found"] == ["pool_alloc"]
+    assert leaders(run)[:2] == ["validate", "allocate_and_count"]
+    assert {"checksum", "login", "search", "upload"} < set(leaders(run))
+    assert leaders(run, "temporary")[0] == "tidy"
+    assert "checksum" in text(run, "check", "--max-leaked", 0, status=1)
+
+
+def test_a_helper_without_a_name_is_shown_too(program, trace):
+    run = trace(program("report/helpers.c", "-O0", "-s"))
+    answer = report(run, "leaks", "--merge", "function")
+    assert "found" not in [function["reason"] for function in answer["folded"]]
+
+
+def test_via_labels_only_bytes_that_all_went_that_way(program, trace):
+    page = text(trace(program("report/helpers.c", "-O0")), "report", "--by", "leaks")
+    assert re.search(r"checksum helpers.c:\d+  via strdup\n", page)
+    assert re.search(r"in 2 blocks\n +one_line_two_ways helpers.c:\d+\n", page)
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-O0", "-g0"], ["-O2"]])
+def test_a_namespace_called_core_is_the_programs(program, trace, flags):
+    (leader,) = leaders(trace(program("report/callbacks.cpp", *flags)))
+    assert "load_level" in leader
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_lambdas_leave_room_for_their_callers(program, trace, compiler):
+    run = trace(program("report/callbacks.cpp", "-O0", compiler=compiler))
+    assert re.search("load_level .* << start_game", still_allocated(run))
+    assert re.search(r"start_game callbacks.cpp:\d+", text(run, "report", "--by", "leaks"))
+
+
+def test_stats_sets_the_runtimes_blocks_apart_as_report_does(program, trace):
+    run = trace(program("report/callbacks.cpp", "-O0"))
+    (remark,) = re.findall("Besides, the runtimes keep .*", text(run, "report"))
+    assert remark in still_allocated(run)
+    assert "libstdc++" not in still_allocated(run)
+
+
+def test_library_frames_leave_room_for_the_users_code(program, trace):
+    glib = support.run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
+    run = trace(program("report/glib_user.c", "-O0", *glib))
+    assert all(" leak_" in row for row in still_allocated(run).splitlines() if "%" in row)
+    sites = text(run, "report", "--by", "leaks", "--top", 0, "--frames", 4).split(" block")[2:]
+    assert len(sites) > 2
+    assert all(re.search(r"leak_\w+ glib_user.c:\d+", site) for site in sites if ".c:" in site)
+    assert "library frames" in "".join(sites)
+
+
+@pytest.mark.parametrize(
+    ("source", "compiler", "flags", "leaked_blocks"),
+    [
+        ("openmp.c", "gcc", ["-fopenmp"], 3),
+        ("units.f90", "gfortran", [], 1),
+        ("units.f90", "gfortran", ["-static-libgfortran"], 1),
+    ],
+)
+def test_a_runtimes_blocks_are_no_leaks(program, trace, source, compiler, flags, leaked_blocks):
+    subject = program(f"report/{source}", "-O0", *flags, compiler=compiler)
+    clean = report(trace(subject), "leaks")
+    assert clean["sites"] == []
+    assert clean["runtime"]["blocks"] > 0
+    assert report(trace(subject, "leak"), "leaks")["blocks"] == leaked_blocks
+
+
+@pytest.mark.parametrize("pattern", ["malloc", "calloc", "realloc", "operator new", "new[]"])
+def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path, pattern):
+    rules = tmp_path / "rules"
+    rules.write_text(f"leak:{pattern}\n")
+    sanitized = program("report/allocators.cpp", "-O0", "-fsanitize=leak")
+    verdict = support.run(sanitized, env={"LSAN_OPTIONS": f"suppressions={rules}"}, status=23)
+    leaked = int(re.search(r"(\d+) byte\(s\) leaked", verdict.stderr)[1])
+    answer = report(trace(program("report/allocators.cpp", "-O0")), "leaks", "--suppressions", rules)
+    assert answer["suppressed"]["bytes"] > 0
+    assert answer["bytes"] == leaked
+
+
+@pytest.mark.parametrize(("call", "function"), [("mmap", "map_more"), ("mremap", "extend")])
+def test_mappings_can_be_growth(program, trace, call, function):
+    assert leaders(trace(program("report/growing.c", "-O0"), call), "growth") == [function]
