@@ -116,7 +116,7 @@ static void print_stack_entry(const struct page *page, const struct site_group *
     bool is_telling = group->via && group->via->place.location.function &&
                       folding_reason(page->folding, group->via) == FOLDED_KNOWN;
     g_autofree char *via =
-        g_strconcat(is_telling ? "via " : "", is_telling ? group->via->label : "", NULL);
+        g_strconcat(is_telling ? "via " : "", is_telling ? group->via->short_name : "", NULL);
     end_line_with(out, CODE_INDENT + used, via);
     print_callers(page, group);
 }

@@ -19,9 +19,9 @@ def leaders(run, metric="leaks"):
     return [site["function"] for site in report(run, metric, "--merge", "function")["merged"]]
 
 
-def still_allocated(run):
+def still_allocated(run, *options):
     """That section of `stats`."""
-    return re.search(r"\n\nStill allocated.*?\n\n", text(run, "stats"), re.DOTALL)[0]
+    return re.search(r"\n\nStill allocated.*?\n\n", text(run, "stats", *options), re.DOTALL)[0]
 
 
 @pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
@@ -70,11 +70,14 @@ def test_stats_sets_the_runtimes_blocks_apart_as_report_does(program, trace):
 def test_library_frames_leave_room_for_the_users_code(program, trace):
     glib = support.run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
     run = trace(program("report/glib_user.c", "-O0", *glib))
-    assert all(" leak_" in row for row in still_allocated(run).splitlines() if "%" in row)
-    sites = text(run, "report", "--by", "leaks", "--top", 0, "--frames", 4).split(" block")[2:]
-    assert len(sites) > 2
-    assert all(re.search(r"leak_\w+ glib_user.c:\d+", site) for site in sites if ".c:" in site)
-    assert "library frames" in "".join(sites)
+    after_start_up = ("--function", "main")
+    rows = [row for row in still_allocated(run, *after_start_up).splitlines() if "%" in row]
+    assert len(rows) == 3
+    assert all(" leak_" in row for row in rows)
+    page = text(run, "report", "--by", "leaks", "--frames", 4, *after_start_up)
+    sites = page.split("%  ", 1)[1].split("\n\n")[:5]
+    assert all(re.search(r"leak_\w+ glib_user.c:\d+", site) for site in sites)
+    assert "library frames" in page
 
 
 @pytest.mark.parametrize(
@@ -100,7 +103,9 @@ def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path
     sanitized = program("report/allocators.cpp", "-O0", "-fsanitize=leak")
     verdict = support.run(sanitized, env={"LSAN_OPTIONS": f"suppressions={rules}"}, status=23)
     leaked = int(re.search(r"(\d+) byte\(s\) leaked", verdict.stderr)[1])
-    answer = report(trace(program("report/allocators.cpp", "-O0")), "leaks", "--suppressions", rules)
+    answer = report(
+        trace(program("report/allocators.cpp", "-O0")), "leaks", "--suppressions", rules
+    )
     assert answer["suppressed"]["bytes"] > 0
     assert answer["bytes"] == leaked
 
