@@ -1,29 +1,78 @@
 #include "preload/calls/fast_record.h"
 
-void write_fast_record_slowly(struct lane *lane, enum ring_record_kind kind, enum trace_call call,
-                              void *block, size_t size, const struct ring_stack *stack)
+#include "ringbuf/write/fixed.h"
+
+static struct ring_heap_record record_of(enum ring_record_kind kind, enum trace_call call,
+                                         void *block, size_t size)
 {
-    const struct ring_heap_record record = {
+    return (struct ring_heap_record){
         .kind = kind,
         .call = call,
         .address = (uintptr_t)block,
         .size = size,
         .duration = RING_NOT_TIMED,
-        .stack = *stack,
     };
+}
+
+__attribute__((cold, noinline)) static void
+count_without_lane(enum ring_record_kind kind, enum trace_call call, void *block, size_t size)
+{
+    struct ring_heap_record record = record_of(kind, call, block, size);
+    count_laneless_heap_call(&record, kind == RING_FREE ? take_entry(block) : (struct entry){0});
+}
+
+__attribute__((noinline)) static void write_in_long_form(struct lane *lane,
+                                                         enum ring_record_kind kind,
+                                                         enum trace_call call, void *block,
+                                                         size_t size, struct ring_stack stack)
+{
+    struct ring_heap_record record = record_of(kind, call, block, size);
+    record.stack = stack;
     ring_lane_write_heap(&lane->writer, &record);
+}
+
+/* The mode can be any, since it may have changed since the hook chose this way. */
+ALWAYS_INLINE void write_or_count(struct lane *lane, enum trace_mode mode,
+                                  enum ring_record_kind kind, enum trace_call call, void *block,
+                                  size_t size, struct ring_stack stack)
+{
+    if (!mode_has_every_call(mode))
+        ring_count_heap_call(&lane->writer.row->totals, kind, size);
+    else if (__builtin_expect((stack.ids && !stack.stored) ||
+                                  !ring_lane_write_fixed(&lane->writer, kind, call,
+                                                         (uintptr_t)block, size, stack.stored),
+                              0))
+        write_in_long_form(lane, kind, call, block, size, stack);
+}
+
+void *fast_record_allocation(enum trace_call call, void *block, size_t size,
+                             const struct walk_origin *origin)
+{
+    if (__builtin_expect(!block, 0))
+        return NULL;
+    struct lane *lane = lane_enter();
+    if (__builtin_expect(!lane, 0)) {
+        count_without_lane(RING_ALLOC, call, block, size);
+        return block;
+    }
+    enum trace_mode mode = current_mode(lane);
+    struct ring_stack stack = stack_for_mode(lane, origin, mode);
+    ledger_allocate(&lane->account, block, size, stack.stored);
+    write_or_count(lane, mode, RING_ALLOC, call, block, size, stack);
+    lane_leave(lane);
+    return block;
 }
 
 void fast_record_free(void *block, enum trace_call call)
 {
-    static const struct ring_stack no_stack;
     struct lane *lane = lane_enter();
     if (__builtin_expect(lane != NULL, 1)) {
-        if (!ring_lane_write_fixed(&lane->writer, RING_FREE, call, (uintptr_t)block, 0, 0))
-            write_fast_record_slowly(lane, RING_FREE, call, block, 0, &no_stack);
+        enum trace_mode mode = current_mode(lane);
+        ledger_free(&lane->account, ledger_take(block));
+        write_or_count(lane, mode, RING_FREE, call, block, 0, (struct ring_stack){0});
         lane_leave(lane);
     } else {
-        count_laneless_heap_call(RING_FREE, 0);
+        count_without_lane(RING_FREE, call, block, 0);
     }
     next.free(block);
 }

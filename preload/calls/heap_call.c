@@ -27,6 +27,29 @@ static enum ring_record_kind kind_for_samples(bool acquires, bool releases)
     return releases ? RING_FREE : 0;
 }
 
+static bool add_sample(struct lane *lane, const struct ring_heap_record *record, unsigned level)
+{
+    const struct sampled_block block = {
+        .address = (const void *)record->address,
+        .size = record->size,
+        .call = record->call,
+        .level = level,
+        .stack = record->stack,
+        .row = ledger_add_sample(record->stack.stored, level, record->size),
+    };
+    if (sample_add(lane, &block))
+        return true;
+    ledger_remove_sample(block.row, level, record->size);
+    return false;
+}
+
+static void retire_sample(ring_ref slot)
+{
+    const struct ring_sample *sample = sample_at(slot);
+    ledger_remove_sample(sample->row, sample->level, sample->size);
+    sample_retire(slot);
+}
+
 /* Returns the level at which the acquired block is now a sample, or 0. */
 static unsigned take_sample(struct lane *lane, enum trace_mode mode,
                             struct ring_heap_record *record, const struct walk_origin *origin)
@@ -36,36 +59,38 @@ static unsigned take_sample(struct lane *lane, enum trace_mode mode,
     unsigned level = reached ? fast_path_reach_sample(lane, record->size) : 0;
     if (mode == MODE_COUNTERS)
         level = 0;
-    if (origin && (level || mode == MODE_FULL))
+    if (origin && (level || mode_has_every_stack(mode)))
         record->stack = walk_stack(lane, origin);
-    const struct sampled_block block = {(const void *)record->address, record->size, record->call,
-                                        level, record->stack};
-    if (level && !sample_add(lane, &block))
-        level = 0;
-
-    if (record->stack.ids && mode != MODE_FULL && !(mode == MODE_SAMPLED && level)) {
-        record->stack = (struct ring_stack){0};
-        ring_lane_skip_stack(&lane->writer);
-    }
-    return level;
+    return level && add_sample(lane, record, level) ? level : 0;
 }
+
+/* A block that a call releases, as it was known before. */
+struct release {
+    struct entry entry;
+    bool was_sample;
+};
 
 /* Any call in any mode. Returns whether it wrote the release, if there was one. */
 static bool write_slowly(struct lane *lane, enum trace_mode mode, struct ring_heap_record record,
-                         const struct walk_origin *origin, bool releases_sample)
+                         const struct walk_origin *origin, struct release release)
 {
     unsigned level = take_sample(lane, mode, &record, origin);
-    if (!mode_has_every_call(mode)) {
-        if (mode != MODE_PAUSED)
-            ring_count_heap_call(&lane->writer.row->totals, record.kind, record.size);
-        if (record.kind == RING_REALLOC && !level)
-            record.address = record.old_address;
-        record.kind = kind_for_samples(level != 0, releases_sample);
-        record.uncounted = true;
-    }
-    if (level)
+    if (level && mode != MODE_HEAP)
         ring_lane_write(&lane->writer, &(struct ring_general_record){
                                            .kind = RING_SAMPLE, .words = {record.address, level}});
+    if (mode == MODE_EVENTS || (!level && !mode_sees_every_call(mode)))
+        record.stack = (struct ring_stack){0};
+    if (mode_sees_every_call(mode)) {
+        record_seen_call(lane, mode, &record, release.entry);
+        return mode != MODE_HEAP && record.kind != RING_ALLOC;
+    }
+
+    if (mode != MODE_PAUSED)
+        ring_count_heap_call(&lane->writer.row->totals, record.kind, record.size);
+    if (record.kind == RING_REALLOC && !level)
+        record.address = record.old_address;
+    record.kind = kind_for_samples(level != 0, release.was_sample);
+    record.uncounted = true;
     if (record.kind)
         ring_lane_write_heap(&lane->writer, &record);
     return record.kind == RING_FREE || record.kind == RING_REALLOC;
@@ -83,16 +108,10 @@ void record_allocation(const struct heap_call *call, void *block, size_t size, u
     this_thread.last_recorded = block;
     struct lane *lane = lane_enter();
     if (__builtin_expect(!lane, 0)) {
-        count_laneless_heap_call(RING_ALLOC, size);
+        count_laneless_heap_call(&record, (struct entry){0});
         return;
     }
-    enum trace_mode mode = current_mode(lane);
-    if (__builtin_expect(mode_has_every_call(mode) && fast_path_passes(size), 1)) {
-        record.stack = stack_for_mode(lane, &call->origin, mode);
-        ring_lane_write_heap(&lane->writer, &record);
-    } else {
-        write_slowly(lane, mode, record, &call->origin, false);
-    }
+    write_slowly(lane, current_mode(lane), record, &call->origin, (struct release){0});
     lane_leave(lane);
 }
 
@@ -131,24 +150,21 @@ void record_free(const struct heap_call *call, void *block)
         __builtin_expect(block_may_be_watched(block), 0) ? stop_watching(call, block) : 0;
     /* A reader that has seen the free must not find the sample. */
     if (sample)
-        sample_retire(sample);
+        retire_sample(sample);
 
     struct lane *lane = lane_enter();
+    struct release release = {take_entry(block), sample != 0};
     if (__builtin_expect(!lane, 0)) {
-        count_laneless_heap_call(RING_FREE, 0);
+        count_laneless_heap_call(&record, release.entry);
         return;
     }
-    enum trace_mode mode = current_mode(lane);
-    if (__builtin_expect(mode_has_every_call(mode), 1))
-        ring_lane_write_heap(&lane->writer, &record);
-    else
-        write_slowly(lane, mode, record, NULL, sample != 0);
+    write_slowly(lane, current_mode(lane), record, NULL, release);
     lane_leave(lane);
 }
 
 static bool announces_release(const struct heap_call *call)
 {
-    return mode_has_every_call(call->mode) || call->sample;
+    return mode_has_every_call(call->mode) || (call->sample && call->mode != MODE_HEAP);
 }
 
 void resize_begin(struct heap_call *call, void *old_block)
@@ -159,6 +175,7 @@ void resize_begin(struct heap_call *call, void *old_block)
     if (call->recorded && old_block) {
         call->sample = block_may_be_watched(old_block) ? stop_watching(call, old_block) : 0;
         call->lane = lane_enter();
+        call->entry = take_entry(old_block);
     }
     if (call->lane) {
         call->mode = current_mode(call->lane);
@@ -185,14 +202,14 @@ static bool record_outcome(const struct heap_call *call, void *old_block, void *
         .duration = duration,
     };
     if (call->sample)
-        sample_retire(call->sample);
+        retire_sample(call->sample);
     if (!call->lane) {
-        count_laneless_heap_call(record.kind, size);
+        count_laneless_heap_call(&record, call->entry);
         return false;
     }
     bool has_stack = block || (duration != RING_NOT_TIMED && duration > SLOW_FREE_TICKS);
     return write_slowly(call->lane, call->mode, record, has_stack ? &call->origin : NULL,
-                        call->sample != 0);
+                        (struct release){call->entry, call->sample != 0});
 }
 
 void *resize_end(struct heap_call *call, void *old_block, void *block, size_t size)
@@ -206,8 +223,10 @@ void *resize_end(struct heap_call *call, void *old_block, void *block, size_t si
 
     uint64_t duration = stop_timing(call);
     leave_allocator(call);
-    if (failed && call->sample)
-        sample_put_back(call->sample, old_block);
+    if (failed && call->sample && !sample_put_back(call->sample, old_block))
+        retire_sample(call->sample);
+    if (failed)
+        ledger_put_back(old_block, call->entry);
     bool released =
         call->recorded && !failed && record_outcome(call, old_block, block, size, duration);
     if (call->lane) {

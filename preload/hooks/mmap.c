@@ -23,10 +23,10 @@ static bool is_recorded(const struct walk_origin *origin)
         return false;
     struct lane *lane = lane_enter();
     if (!lane)
-        return mode_has_every_call(ring_mode(process->ring.header));
+        return mode_sees_every_call(ring_mode(process->ring.header));
     enum trace_mode mode = current_mode(lane);
     lane_leave(lane);
-    return mode_has_every_call(mode);
+    return mode_sees_every_call(mode);
 }
 
 static uint64_t page_size(void)

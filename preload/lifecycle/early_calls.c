@@ -48,14 +48,16 @@ void early_calls_record(struct lane *lane)
 {
     for (size_t i = 0; i < count; i++) {
         struct ring_heap_record record = record_of(&calls[i]);
-        if (!mode_has_every_call(current_mode(lane))) {
-            count_laneless_heap_call(record.kind, record.size);
+        struct entry released = take_entry(calls[i].old_block);
+        enum trace_mode mode = current_mode(lane);
+        if (!mode_sees_every_call(mode)) {
+            count_laneless_heap_call(&record, released);
             continue;
         }
-        if (record.kind == RING_REALLOC)
+        if (record.kind == RING_REALLOC && mode != MODE_HEAP)
             ring_lane_write(&lane->writer,
                             &(struct ring_general_record){.kind = RING_MAY_RELEASE,
                                                           .words = {record.old_address}});
-        ring_lane_write_heap(&lane->writer, &record);
+        record_seen_call(lane, mode, &record, released);
     }
 }

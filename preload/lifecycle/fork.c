@@ -27,7 +27,6 @@ __attribute__((noinline)) static bool has_interrupted_shim(void)
     if (!lane)
         return this_thread.lanes_entered;
     bool interrupted = shows_interrupted_shim(walk_stack(lane, &origin));
-    ring_lane_skip_stack(&lane->writer);
     lane_leave(lane);
     return interrupted;
 }

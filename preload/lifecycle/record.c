@@ -14,6 +14,7 @@ enum trace_mode announce_mode(struct lane *lane)
                         &(struct ring_general_record){.kind = RING_MODE, .words = {word}});
     }
     settings.mode = ring_mode_in(word);
+    ledger_follow_mode(lane, word);
     if (lane == this_thread.lane)
         fast_path_follow_mode(lane, word);
     return ring_mode_in(word);
@@ -27,7 +28,7 @@ void count_laneless_event(void)
         process->calls_while_starting++;
 }
 
-void count_laneless_heap_call(enum ring_record_kind kind, uint64_t size)
+void count_laneless_heap_call(const struct ring_heap_record *record, struct entry released)
 {
     if (process->state != PROCESS_TRACED) {
         count_laneless_event();
@@ -39,10 +40,27 @@ void count_laneless_heap_call(enum ring_record_kind kind, uint64_t size)
         return;
     if (mode_has_every_call(mode))
         count_laneless_event();
-    if (kind != RING_ALLOC)
+    if (record->kind != RING_ALLOC) {
         header->laneless_totals.frees++;
-    if (kind != RING_FREE) {
-        header->laneless_totals.size_classes[size_class_of(size)]++;
-        header->laneless_totals.bytes_allocated += size;
+        ledger_free_without_lane(released);
     }
+    if (record->kind != RING_FREE) {
+        header->laneless_totals.size_classes[size_class_of(record->size)]++;
+        header->laneless_totals.bytes_allocated += record->size;
+        ledger_allocate_without_lane((const void *)record->address, record->size);
+    }
+}
+
+void record_seen_call(struct lane *lane, enum trace_mode mode,
+                      const struct ring_heap_record *record, struct entry released)
+{
+    if (record->kind != RING_ALLOC)
+        ledger_free(&lane->account, released);
+    if (record->kind != RING_FREE)
+        ledger_allocate(&lane->account, (const void *)record->address, record->size,
+                        record->stack.stored);
+    if (mode == MODE_HEAP)
+        ring_count_heap_call(&lane->writer.row->totals, record->kind, record->size);
+    else
+        ring_lane_write_heap(&lane->writer, record);
 }

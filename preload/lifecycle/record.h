@@ -1,6 +1,8 @@
 /* What every hook needs in order to record: the mode, and the stack that goes with it. */
 #pragma once
 
+#include "preload/ledger/ledger.h"
+#include "preload/stacks/stored_stacks.h"
 #include "preload/state/thread.h"
 #include "ringbuf/format/mode.h"
 
@@ -16,19 +18,35 @@ static inline enum trace_mode current_mode(struct lane *lane)
     return ring_mode_in(word);
 }
 
+/* Its `stored` is 0 only if the ring's tables are full. */
 static inline struct ring_stack walk_stack(struct lane *lane, const struct walk_origin *origin)
 {
     struct walked_stack stack = walker_walk(lane->walker, origin);
-    return (struct ring_stack){stack.ids, stack.depth, stack.kept, stack.stack_id};
+    return (struct ring_stack){
+        .ids = stack.ids,
+        .depth = stack.depth,
+        .stored = stack.stack_id ? stack.stack_id : store_walked_stack(&lane->hashes, &stack),
+    };
 }
 
 /* The stack must be written to the lane before the next walk. */
 static inline struct ring_stack stack_for_mode(struct lane *lane, const struct walk_origin *origin,
                                                enum trace_mode mode)
 {
-    return mode == MODE_FULL ? walk_stack(lane, origin) : (struct ring_stack){0};
+    return mode_has_every_stack(mode) ? walk_stack(lane, origin) : (struct ring_stack){0};
 }
 
-/* For a call that could not enter a lane. */
+/* Takes a block that is about to be released out of the ledger's shadow. */
+static inline struct entry take_entry(const void *block)
+{
+    /* Until a forked child has started, the shadow is its parent's. */
+    return process->state == PROCESS_TRACED ? ledger_take(block) : (struct entry){0};
+}
+
+/* For a call that could not enter a lane. `released` is from take_entry(). */
 void count_laneless_event(void);
-void count_laneless_heap_call(enum ring_record_kind kind, uint64_t size);
+void count_laneless_heap_call(const struct ring_heap_record *record, struct entry released);
+
+/* For a mode that sees every call: enters one in the ledger, and writes or counts it. */
+void record_seen_call(struct lane *lane, enum trace_mode mode,
+                      const struct ring_heap_record *record, struct entry released);

@@ -5,6 +5,7 @@
 
 #include "preload/folder/budget.h"
 #include "preload/folder/ring_file.h"
+#include "preload/ledger/ledger.h"
 #include "preload/lifecycle/early_calls.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/scratch_ring.h"
@@ -16,6 +17,7 @@
 #include "preload/sandbox/filters.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/stored_stacks.h"
+#include "preload/state/dense_memory.h"
 #include "preload/state/program.h"
 #include "preload/state/settings.h"
 #include "preload/system/memory.h"
@@ -115,7 +117,9 @@ static void start_image(void)
 
     plugins_start_process(next.obstacle != RING_SANITIZER);
     walker_start_process(settings.depth);
+    dense_memory_start_process();
     stored_stacks_start_process();
+    ledger_start_process();
     modules_start_process();
     threads_start_process();
     rss_start_process();
@@ -124,6 +128,7 @@ static void start_image(void)
     /* Other threads and signal handlers go by this, so all that they use is ready before it. */
     process->state = PROCESS_TRACED;
     process->ring.header->laneless_events += process->calls_while_starting;
+    ledger_miss_calls(process->calls_while_starting);
 
     struct lane *lane = lane_enter_in_traced_process();
     if (lane) {

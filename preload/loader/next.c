@@ -117,3 +117,12 @@ bool next_resolve(void)
     atomic_store_explicit(&next.resolved, true, memory_order_release);
     return true;
 }
+
+bool malloc_is_from(const char *mark)
+{
+    const struct link_map *module = module_at((const void *)next.malloc);
+    if (!module)
+        return false;
+    struct symbol_table table = symbol_table_of(module);
+    return symbol_table_find(&table, mark) != NULL;
+}

@@ -100,3 +100,6 @@ static inline bool next_ensure_resolved(void)
     return __builtin_expect(atomic_load_explicit(&next.resolved, memory_order_acquire), 1) ||
            next_resolve();
 }
+
+/* Whether the module that has the next malloc also defines this name. */
+bool malloc_is_from(const char *mark);

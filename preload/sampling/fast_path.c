@@ -1,6 +1,5 @@
 #include "preload/sampling/fast_path.h"
 
-#include "preload/loader/lookup.h"
 #include "preload/loader/next.h"
 #include "preload/sampling/gaps.h"
 #include "preload/state/settings.h"
@@ -15,15 +14,8 @@ __thread struct fast_path_state fast_path;
  * functions out of another. */
 static bool allocator_keeps_to_itself(void)
 {
-    static const char *const marks[] = {"__libc_start_main", "mallocx", "mi_malloc", "tc_malloc"};
-    const struct link_map *module = module_at((const void *)next.malloc);
-    if (!module)
-        return false;
-    struct symbol_table table = symbol_table_of(module);
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (symbol_table_find(&table, marks[i]))
-            return true;
-    return false;
+    return malloc_is_from("__libc_start_main") || malloc_is_from("mallocx") ||
+           malloc_is_from("mi_malloc") || malloc_is_from("tc_malloc");
 }
 
 void fast_path_start_process(void)
@@ -44,7 +36,7 @@ void fast_path_follow_mode(struct lane *lane, uint32_t word)
     fast_path.when_resumed = (struct fast_path_words){
         .counting = mode == MODE_SAMPLED || mode == MODE_COUNTERS ? word : 0,
         .paused = mode == MODE_PAUSED ? word : 0,
-        .recording = mode_has_every_call(mode) ? word : 0,
+        .recording = mode_sees_every_call(mode) ? word : 0,
     };
 }
 

@@ -128,6 +128,7 @@ static void fill_slot(struct ring_sample *sample, const struct lane *lane,
     sample->time_ns = ring_clock_ns(CLOCK_MONOTONIC);
     sample->thread = lane->writer.row->thread;
     sample->tid = lane->writer.row->tid;
+    sample->row = block->row;
     sample->call = (uint8_t)block->call;
     sample->level = (uint8_t)block->level;
     sample->depth = (uint16_t)block->stack.depth;
@@ -182,10 +183,12 @@ void sample_retire(ring_ref slot)
     live_count--;
 }
 
-void sample_put_back(ring_ref slot, const void *block)
+bool sample_put_back(ring_ref slot, const void *block)
 {
-    if (!attach(slot, block)) {
-        sample_retire(slot);
-        miss_sample();
-    }
+    return attach(slot, block) || miss_sample();
+}
+
+const struct ring_sample *sample_at(ring_ref slot)
+{
+    return slot_at(slot);
 }

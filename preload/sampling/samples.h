@@ -32,6 +32,7 @@ struct sampled_block {
     enum trace_call call;
     unsigned level;
     struct ring_stack stack;
+    uint32_t row; /* in the ledger of samples */
 };
 
 /* False if there is no room, which the ring's header then counts. */
@@ -42,4 +43,8 @@ bool sample_add(const struct lane *lane, const struct sampled_block *block);
  * stays. */
 ring_ref sample_detach(const void *block);
 void sample_retire(ring_ref sample);
-void sample_put_back(ring_ref sample, const void *block);
+
+/* False if there is no room. The sample must then be retired after all. */
+bool sample_put_back(ring_ref sample, const void *block);
+
+const struct ring_sample *sample_at(ring_ref sample);

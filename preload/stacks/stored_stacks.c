@@ -1,80 +1,78 @@
 #include "preload/stacks/stored_stacks.h"
 
+#include "preload/state/dense_memory.h"
+#include "preload/state/id_index.h"
 #include "preload/state/process.h"
+#include "preload/state/settings.h"
 #include "preload/system/memory.h"
-#include "preload/walker/walker.h"
 #include "ringbuf/write/tables.h"
 
-enum {
-    INDEX_BITS = 15,
-    PROBES = 16,
-    /* Tables are never overwritten. Past this, new stacks are written with each event. */
-    MOST_BYTES = 2 << 20,
-};
-
-static _Atomic(_Atomic ring_ref *) index_by_hash;
-static _Atomic uint32_t bytes_stored;
+static struct id_index index_by_hash;
+static _Atomic uint32_t count;
 
 void stored_stacks_start_process(void)
 {
-    index_by_hash = NULL;
-    bytes_stored = 0;
+    index_by_hash.table = NULL;
+    count = 0;
 }
 
-static _Atomic ring_ref *ensure_index(void)
+uint32_t stored_stack_count(void)
 {
-    _Atomic ring_ref *none = NULL;
-    if (!index_by_hash)
-        atomic_compare_exchange_strong(
-            &index_by_hash, &none, private_memory(((1 << INDEX_BITS) + PROBES) * sizeof(ring_ref)));
-    return index_by_hash;
+    return count;
 }
 
-static size_t first_place(const uint32_t *ids, uint32_t depth)
+static const struct ring_stored_stack *stack_at(ring_ref entry)
 {
-    uint64_t hash = depth;
-    for (uint32_t i = 0; i < depth; i++)
-        hash = (hash << 7 | hash >> 57) + hash + ids[i];
-    return hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - INDEX_BITS);
+    return ring_table_at(&process->ring, entry);
 }
 
-static bool holds(ring_ref entry, const uint32_t *ids, uint32_t depth)
+static bool has_hash(uint32_t entry, uint64_t hash)
 {
-    const struct ring_stored_stack *stored = ring_table_at(&process->ring, entry);
-    uint32_t same = 0;
-    while (stored->depth == depth && same < depth && stored->frames[same] == ids[same])
-        same++;
-    return stored->depth == depth && same == depth;
+    return stack_at(entry)->hash == (uint32_t)hash;
 }
 
-static ring_ref store(const uint32_t *ids, uint32_t depth)
+/* The first `kept` frames are those of `base`. */
+static ring_ref add(uint64_t hash, const uint32_t *ids, uint32_t depth, ring_ref base,
+                    uint32_t kept)
 {
-    size_t size = sizeof(struct ring_stored_stack) + depth * sizeof *ids;
-    ring_ref entry =
-        bytes_stored < MOST_BYTES ? ring_table_add(&process->ring, size, RING_TABLE_UNIT) : 0;
+    /* Each step along a chain of bases then gives a reader at least one frame. */
+    while (kept && stack_at(base)->kept >= kept)
+        base = stack_at(base)->base;
+    size_t size = sizeof(struct ring_stored_stack) + (depth - kept) * sizeof *ids;
+    ring_ref entry = tables_have_spare_room() && id_index_make_room(&index_by_hash)
+                         ? ring_table_add(&process->ring, size, RING_TABLE_UNIT)
+                         : 0;
     if (!entry)
         return 0;
-    bytes_stored += size;
     struct ring_stored_stack *stored = ring_table_at(&process->ring, entry);
-    stored->depth = depth;
-    for (uint32_t i = 0; i < depth; i++)
-        stored->frames[i] = ids[i];
+    *stored = (struct ring_stored_stack){(uint16_t)depth, (uint16_t)kept, base, (uint32_t)hash};
+    for (uint32_t i = kept; i < depth; i++)
+        stored->frames[i - kept] = ids[i];
+    count++;
+    id_index_add(&index_by_hash, hash, entry);
     return entry;
 }
 
 uint32_t walker_host_stack_id(const uint32_t *ids, uint32_t depth)
 {
-    _Atomic ring_ref *index = ensure_index();
-    for (size_t i = first_place(ids, depth), end = i + PROBES; index && i < end; i++) {
-        ring_ref entry = index[i];
-        /* Of two threads that race here, one's entry is only not found again. */
-        if (!entry) {
-            entry = store(ids, depth);
-            index[i] = entry;
-            return entry;
-        }
-        if (holds(entry, ids, depth))
-            return entry;
+    uint64_t hash = ring_stack_hash(ids, depth);
+    ring_ref entry = id_index_find(&index_by_hash, hash, has_hash, hash);
+    return entry ? entry : add(hash, ids, depth, 0, 0);
+}
+
+ring_ref store_walked_stack(struct stack_hashes *hashes, const struct walked_stack *stack)
+{
+    if (__builtin_expect(!hashes->of_outermost, 0)) {
+        /* For no frames, and for a marker beyond the limit. */
+        size_t size = (settings.depth + 2) * sizeof *hashes->of_outermost;
+        if (dense_memory_has_failed() || !(hashes->of_outermost = private_memory(size)))
+            return 0;
     }
-    return 0;
+    uint32_t kept = hashes->last ? stack->kept : 0;
+    uint64_t hash = hashes->of_outermost[kept];
+    for (uint32_t i = kept; i < stack->depth; i++)
+        hashes->of_outermost[i + 1] = hash = ring_mix(hash, stack->ids[i]);
+
+    ring_ref entry = id_index_find(&index_by_hash, hash, has_hash, hash);
+    return hashes->last = entry ? entry : add(hash, stack->ids, stack->depth, hashes->last, kept);
 }

@@ -1,8 +1,8 @@
 /* One call to the allocator, while it lasts. See heap_call.h. */
 #pragma once
 
+#include "preload/state/account.h"
 #include "preload/walker/walker.h"
-#include "ringbuf/format/layout.h"
 
 struct heap_call {
     enum trace_call call;
@@ -17,6 +17,7 @@ struct heap_call {
     struct lane *lane; /* held across it */
     enum trace_mode mode;
     ring_ref sample;
+    struct entry entry;
 };
 
 #define HEAP_CALL(which) HEAP_CALL_FROM(which, CALLER())

@@ -1,6 +1,7 @@
 /* The pool of lanes: everything that a thread needs in order to record. Lock-free. */
 #pragma once
 
+#include "preload/state/account.h"
 #include "preload/walker/walker.h"
 #include "ringbuf/write/lane.h"
 
@@ -11,9 +12,17 @@ struct thread_origin {
     size_t stack_size;
 };
 
+/* What a lane remembers of its last walk, so that it hashes only the frames that differ. */
+struct stack_hashes {
+    uint64_t *of_outermost; /* by their number */
+    ring_ref last;
+};
+
 struct lane {
     struct ring_lane writer;
     struct walker *walker;
+    struct account account;
+    struct stack_hashes hashes;
     struct lane *for_signals; /* used by a handler that interrupts this lane's owner within it */
     struct thread_origin origin;
     uint64_t random_state; /* for the gaps between samples */

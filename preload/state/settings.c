@@ -16,6 +16,7 @@ enum {
     LARGEST_SAMPLE = 1 << 30,
     DEFAULT_SIZE = 1 << 30,
     DEFAULT_SIZE_WITHOUT_EVENTS = 16 << 20,
+    DEFAULT_SIZE_FOR_HEAP = 4 << 20,
     /* A recorder drains the ring, and a small one stays in the processor's cache. */
     DEFAULT_RECORDED_SIZE = 8 << 20,
 };
@@ -111,7 +112,7 @@ static const struct {
     bool (*read)(const char *value);
     const char *expected;
 } variables[] = {
-    {"LIBTRACE_MODE", read_mode, "full, events, sampled, counters or paused"},
+    {"LIBTRACE_MODE", read_mode, "full, heap, events, sampled, counters or paused"},
     {"LIBTRACE_SAMPLE", read_sample, "a size from 1 to 1G, such as 512K"},
     {"LIBTRACE_SIZE", read_size, "a size such as 64M or 1.5G"},
     {"LIBTRACE_BUDGET", read_budget, "a size such as 500M or 8G"},
@@ -142,6 +143,8 @@ static uint64_t default_size(void)
 {
     if (settings.has_recorder)
         return DEFAULT_RECORDED_SIZE;
+    if (settings.mode == MODE_HEAP)
+        return DEFAULT_SIZE_FOR_HEAP;
     bool writes_little = settings.mode == MODE_SAMPLED || settings.mode == MODE_COUNTERS;
     return writes_little ? DEFAULT_SIZE_WITHOUT_EVENTS : DEFAULT_SIZE;
 }

@@ -142,6 +142,10 @@ struct ring_header {
 
     _Atomic uint32_t bypass; /* enum ring_bypass; stored after the name */
     char bypassing_module[RING_BYPASS_NAME_SIZE];
+
+    /* See ledger.h. Every call reads this line. */
+    _Alignas(64) _Atomic uint32_t copy_mark;
+    _Atomic ring_ref ledger, ledger_of_samples; /* struct ring_ledger */
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");
@@ -208,11 +212,6 @@ struct ring_frame {
     uint32_t kind;   /* enum frame_kind */
 };
 
-struct ring_stored_stack {
-    uint32_t depth;
-    uint32_t frames[]; /* outermost first */
-};
-
 /* A slot for a sampled block. It is used again once that block is freed. */
 struct ring_sample {
     ring_ref next;
@@ -221,7 +220,10 @@ struct ring_sample {
     uint64_t stamp, time_ns;
     uint32_t thread;
     int32_t tid;
-    _Atomic ring_ref next_spare; /* for the writer alone */
+    union {                   /* for the writer alone */
+        _Atomic uint32_t row; /* in the ledger of samples */
+        _Atomic ring_ref next_spare;
+    };
     uint8_t call, level;
     uint16_t depth;
     uint32_t frames[]; /* outermost first */

@@ -4,7 +4,7 @@
 
 static const char *const mode_names[MODE_COUNT] = {
     [MODE_FULL] = "full",         [MODE_EVENTS] = "events", [MODE_SAMPLED] = "sampled",
-    [MODE_COUNTERS] = "counters", [MODE_PAUSED] = "paused",
+    [MODE_COUNTERS] = "counters", [MODE_PAUSED] = "paused", [MODE_HEAP] = "heap",
 };
 
 static const char *const clock_names[TRACE_CLOCK_COUNT] = {

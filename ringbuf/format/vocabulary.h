@@ -4,11 +4,31 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum trace_mode { MODE_FULL, MODE_EVENTS, MODE_SAMPLED, MODE_COUNTERS, MODE_PAUSED, MODE_COUNT };
+enum trace_mode {
+    MODE_FULL,
+    MODE_EVENTS,
+    MODE_SAMPLED,
+    MODE_COUNTERS,
+    MODE_PAUSED,
+    MODE_HEAP,
+    MODE_COUNT
+};
 
+/* As an event. */
 static inline bool mode_has_every_call(enum trace_mode mode)
 {
     return mode == MODE_FULL || mode == MODE_EVENTS;
+}
+
+/* So it keeps the ledger of all blocks. */
+static inline bool mode_sees_every_call(enum trace_mode mode)
+{
+    return mode_has_every_call(mode) || mode == MODE_HEAP;
+}
+
+static inline bool mode_has_every_stack(enum trace_mode mode)
+{
+    return mode == MODE_FULL || mode == MODE_HEAP;
 }
 
 enum trace_clock { TRACE_CLOCK_TSC, TRACE_CLOCK_MONOTONIC, TRACE_CLOCK_COARSE, TRACE_CLOCK_COUNT };

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ringbuf/format/stored_stack.h"
+
 static void remember(struct id_table *table, size_t id, uint32_t known)
 {
     if (id >= table->capacity) {
@@ -101,6 +103,41 @@ uint32_t code_map_stack(struct code_map *map, const uint32_t *ids, size_t depth)
     return stack;
 }
 
+/* Each fills `ids`, and returns the depth; or -1 for a damaged stack. */
+static int read_version_1_stack(const struct ring_view *view, uint64_t entry, uint32_t *ids)
+{
+    const struct ring_version_1_stack *stored = ring_view_entry(view, entry, sizeof *stored);
+    size_t depth = stored ? stored->depth : 0;
+    if (!stored || depth > RING_MAX_DEPTH ||
+        !ring_view_entry(view, entry, sizeof *stored + depth * sizeof *ids))
+        return -1;
+    memcpy(ids, stored->frames, depth * sizeof *ids);
+    return (int)depth;
+}
+
+static int read_stack(const struct ring_view *view, uint64_t entry, uint32_t *ids)
+{
+    const struct ring_stored_stack *stored = ring_view_entry(view, entry, sizeof *stored);
+    if (!stored)
+        return -1;
+    const struct ring_stored_stack whole = *stored;
+    if (whole.depth > RING_MAX_DEPTH + 1)
+        return -1;
+    for (size_t missing = whole.depth; missing;) {
+        stored = ring_view_entry(view, entry, sizeof *stored);
+        struct ring_stored_stack part = stored ? *stored : (struct ring_stored_stack){0};
+        /* Only the first part may add no frame, so a circle of parts is noticed. */
+        bool may_be_empty = missing == whole.depth && entry != whole.base;
+        if (!stored || part.depth < missing || part.kept >= missing + may_be_empty ||
+            !ring_view_entry(view, entry, sizeof part + (missing - part.kept) * sizeof *ids))
+            return -1;
+        memcpy(ids + part.kept, stored->frames, (missing - part.kept) * sizeof *ids);
+        missing = part.kept;
+        entry = part.base;
+    }
+    return (uint32_t)ring_stack_hash(ids, whole.depth) == whole.hash ? whole.depth : -1;
+}
+
 uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry)
 {
     uint32_t stack;
@@ -108,14 +145,13 @@ uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry)
         return stack;
 
     const struct ring_view *view = &map->file->view;
-    const struct ring_stored_stack *stored = ring_view_entry(view, entry, sizeof *stored);
-    size_t depth = stored ? stored->depth : 0;
-    if (!stored || depth > RING_MAX_DEPTH ||
-        !ring_view_entry(view, entry, sizeof *stored + depth * sizeof *stored->frames)) {
+    uint32_t ids[RING_MAX_DEPTH + 1];
+    int depth = (view->checked.version == 1 ? read_version_1_stack : read_stack)(view, entry, ids);
+    if (depth < 0) {
         map->damaged = true;
         return call_tree_child(&map->trace->stacks, NO_STACK, marker(map, FRAME_UNKNOWN));
     }
-    stack = code_map_stack(map, stored->frames, depth);
+    stack = code_map_stack(map, ids, (size_t)depth);
     remember(&map->stacks, entry, stack);
     return stack;
 }

@@ -1,0 +1,150 @@
+/* The writing side of one ledger: its shared rows, its level and its peak. Lock-free. */
+#pragma once
+
+#include "preload/state/account.h"
+#include "preload/state/id_index.h"
+#include "preload/state/process.h"
+#include "ringbuf/format/ledger.h"
+#include "ringbuf/write/lane.h"
+
+struct book {
+    struct ring_ledger *ledger;
+    struct id_index rows; /* the shared ones, by key */
+    ring_row_id first_row;
+    uint32_t mode_word; /* under which it was opened */
+    _Atomic uint64_t next_point_ns;
+
+    _Alignas(64) struct spare_rows spare;
+    _Atomic uint32_t row_count;
+    _Atomic uint64_t highest_bytes, highest_ns; /* since the history's last point */
+};
+
+/* Who else may be changing a row or a level. */
+enum sharing { WITH_SIGNAL_HANDLERS, WITH_THREADS };
+
+/* Adds an empty ledger to the ring's tables, and puts its place in `*place`. NULL without memory.
+ */
+struct book *book_create(ring_ref *place);
+
+/* An unused row from `spare`, given this key. 0 without room. */
+ring_row_id book_add_row(struct book *book, struct spare_rows *spare, uint64_t key, uint64_t size);
+
+struct entry book_entry_slowly(struct book *book, struct ring_row_key key, uint64_t size);
+void ledger_raise_peak(struct ring_ledger *ledger, uint64_t level, uint64_t now_ns);
+void row_save(struct ring_row *row, const struct ring_ledger *ledger);
+
+static inline struct ring_row *row_at(ring_row_id id)
+{
+    return ring_area_at(&process->ring.tables, (uint64_t)id * RING_ROW_UNIT);
+}
+
+static inline bool row_has_key(uint32_t id, uint64_t key)
+{
+    return atomic_load_explicit(&row_at(id)->key, memory_order_relaxed) == key;
+}
+
+static inline uint64_t row_size(const struct ring_row *row, struct entry entry)
+{
+    uint64_t key = atomic_load_explicit(&row->key, memory_order_relaxed);
+    return entry.is_range ? entry.size : ring_row_key_unpack(key).size;
+}
+
+static inline uint64_t row_key_hash(uint64_t key)
+{
+    return ring_mix(0, key) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+__attribute__((always_inline)) static inline ring_row_id book_find_row(const struct book *book,
+                                                                       uint64_t key)
+{
+    return id_index_find(&book->rows, row_key_hash(key), row_has_key, key);
+}
+
+/* The shared row for such a block, which is added if need be. */
+__attribute__((always_inline)) static inline struct entry
+book_entry(struct book *book, ring_ref stack, unsigned sample_level, uint64_t size)
+{
+    struct ring_row_key key = {stack, (uint8_t)sample_level, false, (uint32_t)size};
+    ring_row_id row = size <= UINT32_MAX ? book_find_row(book, ring_row_key_pack(key)) : 0;
+    return __builtin_expect(row != 0, 1) ? (struct entry){.row = row}
+                                         : book_entry_slowly(book, key, size);
+}
+
+static inline uint32_t ledger_mark(const struct ring_ledger *ledger, enum ring_moment moment)
+{
+    /* Acquire: a call that comes after one that has seen a mark must see it too. */
+    return moment == RING_AT_PEAK
+               ? ring_peak_mark(atomic_load_explicit(&ledger->peak_bytes, memory_order_acquire))
+               : atomic_load_explicit(&process->ring.header->copy_mark, memory_order_acquire);
+}
+
+static inline bool row_has_saved(const struct ring_row *row, const struct ring_ledger *ledger,
+                                 enum ring_moment moment)
+{
+    return atomic_load_explicit(&row->saved[moment], memory_order_relaxed) >> 32 ==
+           ledger_mark(ledger, moment);
+}
+
+static inline void count_shared(_Atomic uint64_t *counter, uint64_t amount, enum sharing sharing)
+{
+    if (sharing == WITH_THREADS)
+        *counter += amount;
+    else
+        ring_count(counter, amount);
+}
+
+static inline void row_prepare_change(struct ring_row *row, const struct ring_ledger *ledger)
+{
+    if (!row_has_saved(row, ledger, RING_AT_PEAK) || !row_has_saved(row, ledger, RING_AT_COPY))
+        row_save(row, ledger);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+__attribute__((always_inline)) static inline void
+row_count_allocation(struct ring_row *row, const struct ring_ledger *ledger, struct entry entry,
+                     enum sharing sharing)
+{
+    row_prepare_change(row, ledger);
+    if (__builtin_expect(entry.is_range, 0)) {
+        struct ring_range_row *range = (struct ring_range_row *)row;
+        if (range->only_size && range->only_size != entry.size)
+            range->only_size = 0;
+        range->bytes_allocated += entry.size;
+    }
+    count_shared(&row->allocations, 1, sharing);
+}
+
+__attribute__((always_inline)) static inline void row_count_free(struct ring_row *row,
+                                                                 const struct ring_ledger *ledger,
+                                                                 struct entry entry,
+                                                                 enum sharing sharing)
+{
+    row_prepare_change(row, ledger);
+    if (__builtin_expect(entry.is_range, 0))
+        ((struct ring_range_row *)row)->bytes_freed += entry.size;
+#if defined(__x86_64__)
+    if (sharing == WITH_SIGNAL_HANDLERS) {
+        __asm__("incl %0" : "+m"(*(uint32_t *)&row->frees));
+        return;
+    }
+#else
+    (void)sharing;
+#endif
+    row->frees++;
+}
+
+/* Declares a new peak, if `level` is one. */
+static inline void ledger_note_level(struct ring_ledger *ledger, int64_t level, uint64_t now_ns)
+{
+    if (level > (int64_t)atomic_load_explicit(&ledger->peak_bytes, memory_order_relaxed))
+        ledger_raise_peak(ledger, (uint64_t)level, now_ns);
+}
+
+/* Rows must hold at least the level whenever a peak is declared. So call this after a row has
+ * counted an allocation, and before it counts a free. */
+static inline void ledger_change_level(struct ring_ledger *ledger, int64_t change, uint64_t now_ns)
+{
+    int64_t before = atomic_fetch_add(&ledger->level, change);
+    /* The thread that raised the level may not have got round to declaring it. */
+    ledger_note_level(ledger, change > 0 ? before + change : before, now_ns);
+}

@@ -1,0 +1,232 @@
+#include "preload/ledger/history.h"
+
+#include "preload/ledger/weight.h"
+#include "preload/state/dense_memory.h"
+#include "preload/system/memory.h"
+#include "ringbuf/write/tables.h"
+
+enum {
+    SHORTEST_INTERVAL_NS = 10000000,
+    /* Adding up the rows takes at most this part of one thread's time. */
+    TIME_SHARE = 256,
+    /* A point that a signal handler has abandoned holds up the next for this long. */
+    LONGEST_POINT_NS = 2000000000,
+    ACTIVE_RESOLUTION_NS = 100000,
+    FEWEST_SUM_BITS = 6,
+    MOST_SUM_BITS = 15,
+    SUM_PROBES = 8,
+};
+
+struct stack_sum {
+    uint32_t stack_plus_one;
+    uint32_t blocks;
+    int64_t bytes;
+};
+
+struct sums {
+    struct stack_sum *slots;
+    uint32_t bits;
+    int64_t bytes, blocks;
+    uint64_t allocations, bytes_allocated;
+};
+
+/* Both books' points are added up here, by one thread at a time. All zero in between. */
+static struct stack_sum *sum_slots;
+static _Atomic uint64_t busy_until_ns;
+
+void history_start_process(void)
+{
+    sum_slots = NULL;
+    busy_until_ns = 0;
+}
+
+static size_t slot_count(const struct sums *sums)
+{
+    return ((size_t)1 << sums->bits) + SUM_PROBES;
+}
+
+/* Where there are too many stacks for the slots, small ones give way. */
+static void add_to_stack(struct sums *sums, ring_ref stack, int64_t bytes, int64_t blocks)
+{
+    sums->bytes += bytes;
+    sums->blocks += blocks;
+    struct stack_sum *sum = &sums->slots[stack * 0x9e3779b1U >> (32 - sums->bits)];
+    struct stack_sum *smallest = sum;
+    for (int i = 1; i < SUM_PROBES && sum->stack_plus_one && sum->stack_plus_one != stack + 1; i++)
+        if (__builtin_llabs((++sum)->bytes) < __builtin_llabs(smallest->bytes))
+            smallest = sum;
+    if (sum->stack_plus_one && sum->stack_plus_one != stack + 1) {
+        if (__builtin_llabs(smallest->bytes) >= __builtin_llabs(bytes))
+            return;
+        *(sum = smallest) = (struct stack_sum){0};
+    }
+    sum->stack_plus_one = stack + 1;
+    sum->bytes += bytes;
+    sum->blocks += (uint32_t)blocks;
+}
+
+static void add_row(struct sums *sums, const struct ring_row *row, struct ring_row_key key,
+                    uint32_t mark)
+{
+    uint64_t allocations = row->allocations;
+    uint64_t bytes_allocated = key.is_range ? ((const struct ring_range_row *)row)->bytes_allocated
+                                            : allocations * key.size;
+    struct ring_row_live live = ring_row_live_at(row, key.is_range, RING_AT_COPY, mark);
+    int64_t blocks = (int32_t)live.blocks;
+    int64_t bytes = key.is_range ? (int64_t)live.bytes : blocks * key.size;
+    if (key.sample_level && allocations) {
+        double weight = sample_weight(bytes_allocated / allocations, key.sample_level);
+        bytes = (int64_t)((double)bytes * weight);
+        blocks = (int64_t)((double)blocks * weight + 0.5);
+        bytes_allocated = (uint64_t)((double)bytes_allocated * weight);
+        allocations = (uint64_t)((double)allocations * weight);
+    }
+    sums->allocations += allocations;
+    sums->bytes_allocated += bytes_allocated;
+    if (blocks || bytes)
+        add_to_stack(sums, key.stack, bytes, blocks);
+}
+
+/* False if a reader has begun a copy meanwhile, so that the sums are of no one moment. */
+static bool add_up_rows(struct sums *sums, const struct ring_ledger *ledger)
+{
+    uint32_t mark = ++process->ring.header->copy_mark;
+    for (ring_ref place = ledger->chunks; place;) {
+        const struct ring_row_chunk *chunk = ring_table_at(&process->ring, place);
+        for (uint32_t i = 0; i < chunk->capacity; i++) {
+            const struct ring_row *row = ring_chunk_row(chunk, chunk->has_ranges, i);
+            add_row(sums, row, ring_row_key_unpack(row->key), mark);
+        }
+        place = chunk->next;
+    }
+    return process->ring.header->copy_mark == mark;
+}
+
+static struct ring_history_stack *smallest_stack(struct ring_history_point *point)
+{
+    struct ring_history_stack *smallest = point->stacks;
+    for (uint32_t i = 1; i < point->stack_count; i++)
+        if (point->stacks[i].bytes < smallest->bytes)
+            smallest = &point->stacks[i];
+    return smallest;
+}
+
+static void keep_largest(struct ring_history_point *point, const struct sums *sums)
+{
+    struct ring_history_stack *smallest = NULL;
+    point->stack_count = 0;
+    for (const struct stack_sum *sum = sums->slots; sum < sums->slots + slot_count(sums); sum++) {
+        if (sum->bytes <= (smallest ? (int64_t)smallest->bytes : 0) || (int32_t)sum->blocks <= 0)
+            continue;
+        *(smallest ? smallest : &point->stacks[point->stack_count++]) =
+            (struct ring_history_stack){sum->stack_plus_one - 1, sum->blocks, (uint64_t)sum->bytes};
+        if (point->stack_count == RING_HISTORY_STACKS)
+            smallest = smallest_stack(point);
+    }
+}
+
+static struct ring_history_point *point_at(const struct ring_ledger *ledger, size_t index)
+{
+    return ring_table_at(&process->ring, ledger->history[index]);
+}
+
+/* Gives up the point whose neighbours are closest together. The later one takes over its high. */
+static struct ring_history_point *thin_out(const struct ring_ledger *ledger)
+{
+    /* Static for the sake of small stacks. */
+    static struct ring_history_point *in_order[RING_HISTORY_POINTS];
+    for (size_t count = 0; count < RING_HISTORY_POINTS; count++) {
+        struct ring_history_point *point = point_at(ledger, count);
+        if (!point->time_ns)
+            return point;
+        size_t at = count;
+        for (; at > 0 && in_order[at - 1]->time_ns > point->time_ns; at--)
+            in_order[at] = in_order[at - 1];
+        in_order[at] = point;
+    }
+    size_t best = 1;
+    for (size_t i = 2; i + 1 < RING_HISTORY_POINTS; i++)
+        if (in_order[i + 1]->time_ns - in_order[i - 1]->time_ns <
+            in_order[best + 1]->time_ns - in_order[best - 1]->time_ns)
+            best = i;
+    struct ring_history_point *point = in_order[best];
+    struct ring_history_point *later = in_order[best + 1];
+    if (point->highest_bytes > later->highest_bytes) {
+        later->highest_ns = point->highest_ns;
+        later->highest_bytes = point->highest_bytes;
+    }
+    point->time_ns = 0;
+    /* A reader that copies any of the new contents must then see that the time has changed. */
+    atomic_thread_fence(memory_order_release);
+    return point;
+}
+
+static struct ring_history_point *unused_point(struct ring_ledger *ledger)
+{
+    size_t count = 0;
+    while (count < RING_HISTORY_POINTS && ledger->history[count])
+        count++;
+    if (count == RING_HISTORY_POINTS)
+        return thin_out(ledger);
+    if (tables_have_spare_room())
+        ledger->history[count] =
+            ring_table_add(&process->ring, sizeof(struct ring_history_point), RING_TABLE_UNIT);
+    return ledger->history[count] ? point_at(ledger, count) : NULL;
+}
+
+static void add_point(struct book *book, uint64_t time_ns)
+{
+    if (!sum_slots && !dense_memory_has_failed())
+        sum_slots = private_memory((((size_t)1 << MOST_SUM_BITS) + SUM_PROBES) * sizeof *sum_slots);
+    if (!sum_slots)
+        return;
+    struct sums sums = {.slots = sum_slots, .bits = FEWEST_SUM_BITS};
+    while (sums.bits < MOST_SUM_BITS && 1U << sums.bits < 2 * book->row_count)
+        sums.bits++;
+
+    struct ring_history_point *point =
+        add_up_rows(&sums, book->ledger) ? unused_point(book->ledger) : NULL;
+    if (point) {
+        point->bytes = (uint64_t)sums.bytes;
+        point->blocks = (uint64_t)sums.blocks;
+        point->allocations = sums.allocations;
+        point->bytes_allocated = sums.bytes_allocated;
+        point->highest_ns = book->highest_ns;
+        point->highest_bytes = atomic_exchange(&book->highest_bytes, 0);
+        keep_largest(point, &sums);
+        point->check = ring_history_check(point);
+        point->time_ns = time_ns;
+    }
+    memset(sums.slots, 0, slot_count(&sums) * sizeof *sums.slots);
+}
+
+static uint64_t longer(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+void history_advance(struct book *book, uint64_t now_ns)
+{
+    struct ring_ledger *ledger = book->ledger;
+    /* The heap has been as it is since the last call, which may be long ago. */
+    uint64_t since_ns = ledger->active_ns;
+    if (now_ns > since_ns + ACTIVE_RESOLUTION_NS)
+        ledger->active_ns = now_ns;
+    if (ledger->level > (int64_t)book->highest_bytes) {
+        book->highest_ns = since_ns;
+        book->highest_bytes = (uint64_t)ledger->level;
+    }
+    if (now_ns < longer(book->next_point_ns, ledger->opened_ns + SHORTEST_INTERVAL_NS))
+        return;
+
+    uint64_t busy_ns = busy_until_ns;
+    if (now_ns < busy_ns ||
+        !atomic_compare_exchange_strong(&busy_until_ns, &busy_ns, now_ns + LONGEST_POINT_NS))
+        return;
+    add_point(book, since_ns);
+    /* By the rows and not by the clock, which would count a wait for the processor too. */
+    uint64_t cost_ns = 8 * (uint64_t)book->row_count;
+    book->next_point_ns = now_ns + longer(longer(SHORTEST_INTERVAL_NS, TIME_SHARE * cost_ns),
+                                          (now_ns - ledger->opened_ns) / RING_HISTORY_POINTS);
+    busy_until_ns = 0;
+}

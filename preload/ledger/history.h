@@ -1,0 +1,9 @@
+/* A ledger's history: a fixed number of points, which lie further apart as the run goes on. */
+#pragma once
+
+#include "preload/ledger/book.h"
+
+void history_start_process(void);
+
+/* Call now and then, before a call is counted. Adds a point if one is due. */
+void history_advance(struct book *book, uint64_t now_ns);

@@ -1,0 +1,129 @@
+/* Keeps the ring's two ledgers: one of all blocks, while the mode lets every call be seen, and one
+ * of the samples. docs/ledger.md has the method. Lock-free.
+ *
+ * A block is entered after it is acquired, and taken out before it is released. */
+#pragma once
+
+#include "preload/ledger/own_rows.h"
+#include "preload/ledger/shadow.h"
+#include "preload/state/lanes.h"
+
+/* Once the ring has a header, and before the first call. */
+void ledger_start_process(void);
+
+/* The lane is about to act on this mode word. A mode that lets frees go unseen closes the
+ * ledger of all blocks, and a later one may open a new one. */
+void ledger_follow_mode(struct lane *lane, uint32_t word);
+
+/* So many calls came before it could take them. */
+void ledger_miss_calls(uint64_t count);
+
+/* For calls that have no lane. */
+void ledger_allocate_without_lane(const void *block, uint64_t size);
+void ledger_free_without_lane(struct entry entry);
+
+/* Returns the sample's row, for the second. */
+ring_row_id ledger_add_sample(ring_ref stack, unsigned level, uint64_t size);
+void ledger_remove_sample(ring_row_id row, unsigned level, uint64_t size);
+
+/* For realloc, which takes its block out first and only then learns whether that has gone. */
+void ledger_put_back(const void *block, struct entry entry);
+
+/* The rest is inlined into the hooks. */
+
+/* A block of this size always has the clock read, so that the history has large steps on time. */
+enum { LARGE_BLOCK_BITS = 10 };
+
+void account_read_clock(struct account *account);
+void account_report(struct account *account);
+bool ledger_enter_slowly(struct account *account, uintptr_t address, uint64_t size,
+                         struct entry entry);
+
+static inline bool process_has_threads(void)
+{
+    return atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed);
+}
+
+static inline void account_pass_time(struct account *account, uint64_t size)
+{
+    uint64_t weight = 1 + (size >> LARGE_BLOCK_BITS);
+    account->calls_until_clock -= (int64_t)weight;
+    if (__builtin_expect(account->calls_until_clock <= 0, 0))
+        account_read_clock(account);
+}
+
+static inline void account_change_level(struct account *account, int64_t change)
+{
+    account->unreported += change;
+    if (__builtin_expect((uint64_t)(account->unreported + account->allowance) >
+                             2 * (uint64_t)account->allowance,
+                         0))
+        account_report(account);
+}
+
+__attribute__((always_inline)) static inline void
+ledger_allocate(struct account *account, const void *block, uint64_t size, ring_ref stack)
+{
+    struct book *book = account->book;
+    if (__builtin_expect(!book, 0))
+        return;
+    account_pass_time(account, size);
+    struct entry entry = book_entry(book, stack, 0, size);
+    if (__builtin_expect(!entry.row || !shadow_try_put((uintptr_t)block, size, entry), 0) &&
+        !ledger_enter_slowly(account, (uintptr_t)block, size, entry))
+        return;
+
+    struct ring_ledger *ledger = book->ledger;
+    if (!process_has_threads()) {
+        row_count_allocation(row_at(entry.row), ledger, entry, WITH_SIGNAL_HANDLERS);
+        ring_count((_Atomic uint64_t *)&ledger->level, size);
+        atomic_signal_fence(memory_order_seq_cst);
+        ledger_note_level(ledger, atomic_load_explicit(&ledger->level, memory_order_relaxed),
+                          account->now_ns);
+        return;
+    }
+    struct ring_row *own = own_row_for(account, entry);
+    if (__builtin_expect(own != NULL, 1))
+        row_count_allocation(own, ledger, entry, WITH_SIGNAL_HANDLERS);
+    else
+        row_count_allocation(row_at(entry.row), ledger, entry, WITH_THREADS);
+    account_change_level(account, (int64_t)size);
+}
+
+/* The entry's row is 0 for a block that the shadow does not have. */
+static inline struct entry ledger_take(const void *block)
+{
+    return __builtin_expect(shadow_root != NULL, 1) ? shadow_take((uintptr_t)block)
+                                                    : (struct entry){0};
+}
+
+/* Counts the free of a block that was taken out. */
+__attribute__((always_inline)) static inline void ledger_free(struct account *account,
+                                                              struct entry entry)
+{
+    struct book *book = account->book;
+    if (__builtin_expect(!book, 0))
+        return;
+    struct ring_ledger *ledger = book->ledger;
+    if (__builtin_expect(entry.row < book->first_row, 0)) {
+        ledger->unknown_frees++;
+        return;
+    }
+    if (!process_has_threads()) {
+        struct ring_row *row = row_at(entry.row);
+        uint64_t size = row_size(row, entry);
+        account_pass_time(account, size);
+        ring_count((_Atomic uint64_t *)&ledger->level, -size);
+        row_count_free(row, ledger, entry, WITH_SIGNAL_HANDLERS);
+        return;
+    }
+    struct ring_row *own = own_row_for(account, entry);
+    struct ring_row *row = own ? own : row_at(entry.row);
+    uint64_t size = row_size(row, entry);
+    account_pass_time(account, size);
+    account_change_level(account, -(int64_t)size);
+    if (__builtin_expect(own != NULL, 1))
+        row_count_free(row, ledger, entry, WITH_SIGNAL_HANDLERS);
+    else
+        row_count_free(row, ledger, entry, WITH_THREADS);
+}
