@@ -22,7 +22,7 @@ AC_SUBST([WARNING_FLAGS])
 
 # The shim.
 AC_CHECK_FUNC([_dl_find_object], [],
-    [AC_MSG_ERROR([libtrace.so needs glibc 2.35 or newer, for _dl_find_object])])
+    [AC_MSG_ERROR([building needs glibc 2.35 or newer; a libtrace.so from such a system runs on 2.28])])
 # Where the stack walker has no port, libunwind takes its place.
 AS_CASE([$host],
     [*x32 | *ilp32], [walker_port=none],

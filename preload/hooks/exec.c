@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "preload/calls/children.h"
+#include "preload/hooks/versions.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
@@ -92,8 +93,9 @@ HOOK int fexecve(int fd, char *const arguments[], char *const environment[])
     return exec_failed(role, next.fexecve(fd, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
 }
 
-HOOK int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
-                  int flags)
+ONLY_IN_VERSION(execveat, "2.34")
+HOOK int only_execveat(int folder, const char *path, char *const arguments[],
+                       char *const environment[], int flags)
 {
     enum process_role role = begin_exec(path, environment);
     return exec_failed(

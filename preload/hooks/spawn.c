@@ -1,5 +1,4 @@
 /* Starting children. A forked child opens its own ring from an atfork handler or its first hook. */
-#include <sys/single_threaded.h>
 
 #include "preload/calls/children.h"
 #include "preload/hooks/versions.h"
@@ -7,6 +6,7 @@
 #include "preload/lifecycle/fork.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
+#include "preload/loader/older_glibc.h"
 #include "preload/sandbox/filters.h"
 #include "preload/system/files.h"
 
@@ -25,7 +25,8 @@ HOOK pid_t fork(void)
     return note_fork(next.fork(), &origin);
 }
 
-HOOK pid_t _Fork(void)
+ONLY_IN_VERSION(_Fork, "2.34")
+HOOK pid_t only__Fork(void)
 {
     struct walk_origin origin = WALK_ORIGIN();
     process_before_fork();
@@ -107,10 +108,11 @@ ONLY_IN_VERSION(pidfd_spawn, "2.39")
 ONLY_IN_VERSION(pidfd_spawnp, "2.39")
 
 /* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
-#define LEND_ENVIRONMENT()                                                                     \
-    char **const own_environment = environ;                                                    \
-    char **const lent_environment =                                                            \
-        __libc_single_threaded ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) : environ; \
+#define LEND_ENVIRONMENT()                                                                   \
+    char **const own_environment = environ;                                                  \
+    char **const lent_environment = is_single_threaded(next.pthread_create)                  \
+                                        ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) \
+                                        : environ;                                           \
     exchange_environment(own_environment, lent_environment)
 
 static void exchange_environment(char **old, char **new)

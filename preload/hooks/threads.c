@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "preload/lifecycle/thread.h"
+#include "preload/lifecycle/thread_lane.h"
 #include "preload/loader/next.h"
 
 /* Both end in a tail call, so that the thread's stack looks as it does untraced. */
@@ -23,11 +24,19 @@ static int start_c11_thread(void *data)
     return routine(argument);
 }
 
+/* False only before glibc 2.34, for a caller that found the hook by probing. */
+static bool has_thread_library(void)
+{
+    if (next_ensure_resolved() && !next.pthread_create && next_find_thread_library())
+        threads_take_key();
+    return next.pthread_create;
+}
+
 static size_t stack_size_of(const pthread_attr_t *attributes)
 {
     size_t size = 0;
     if (attributes)
-        pthread_attr_getstacksize(attributes, &size);
+        next.pthread_attr_getstacksize(attributes, &size);
     return size;
 }
 
@@ -35,6 +44,8 @@ HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                         void *(*routine)(void *), void *argument)
 {
     struct walk_origin origin = WALK_ORIGIN();
+    if (!has_thread_library())
+        return ENOSYS;
     struct lane *lane = next_ensure_resolved()
                             ? thread_prepare(&origin, routine, argument, stack_size_of(attributes))
                             : NULL;
@@ -49,7 +60,8 @@ HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    next_ensure_resolved();
+    if (!has_thread_library())
+        return thrd_error;
     struct lane *lane = thread_prepare(&origin, routine, argument, 0);
     if (!lane)
         return next.thrd_create(thread, routine, argument);
@@ -61,6 +73,8 @@ HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 
 HOOK int pthread_setname_np(pthread_t thread, const char *name)
 {
+    if (!has_thread_library())
+        return ENOSYS;
     int32_t tid = next_ensure_resolved() ? tid_of(thread) : 0;
     int error = next.pthread_setname_np(thread, name);
     if (!error && tid)
@@ -70,7 +84,8 @@ HOOK int pthread_setname_np(pthread_t thread, const char *name)
 
 HOOK int pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
 {
-    next_ensure_resolved();
+    if (!has_thread_library())
+        return ENOSYS;
     int error = next.pthread_key_create(key, destructor);
     return error == EAGAIN && threads_give_up_key() ? next.pthread_key_create(key, destructor)
                                                     : error;

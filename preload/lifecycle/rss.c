@@ -1,8 +1,9 @@
 #include "preload/lifecycle/rss.h"
 
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 
+#include "preload/loader/next.h"
+#include "preload/loader/older_glibc.h"
 #include "preload/state/process.h"
 #include "preload/system/files.h"
 #include "ringbuf/system/syscall.h"
@@ -104,7 +105,7 @@ void rss_sample_if_due(struct lane *lane)
     next_sample_ns =
         now + (ring_is_flight_recorder(&process->ring) ? FLIGHT_INTERVAL_NS : SAMPLE_INTERVAL_NS);
     /* Another thread would see the descriptor's number taken, or could close and reuse it. */
-    sample(lane, __libc_single_threaded);
+    sample(lane, is_single_threaded(next.pthread_create));
 }
 
 void rss_sample_at_end(struct lane *lane)

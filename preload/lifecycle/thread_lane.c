@@ -55,7 +55,7 @@ static void move_in(struct lane *lane)
     adopt(lane, &lane->origin, lane->tid);
     process->ring.header->threads_started++;
     if (has_exit_key)
-        pthread_setspecific(exit_key, (void *)1);
+        next.pthread_setspecific(exit_key, (void *)1);
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.token = process_generation + 1;
     announce_start(lane);
@@ -155,7 +155,7 @@ static void end_thread(void *value)
 {
     uintptr_t round = (uintptr_t)value;
     if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
-        pthread_setspecific(exit_key, (void *)(round + 1));
+        next.pthread_setspecific(exit_key, (void *)(round + 1));
         return;
     }
     this_thread.allocator_depth = 0;
@@ -170,11 +170,16 @@ void threads_start_process(void)
 {
     lanes_start_process();
     threads_numbered = 0;
-    if (!has_exit_key)
+    threads_take_key();
+}
+
+void threads_take_key(void)
+{
+    if (!has_exit_key && next.pthread_key_create)
         has_exit_key = next.pthread_key_create(&exit_key, end_thread) == 0;
 }
 
 bool threads_give_up_key(void)
 {
-    return atomic_exchange(&has_exit_key, false) && pthread_key_delete(exit_key) == 0;
+    return atomic_exchange(&has_exit_key, false) && next.pthread_key_delete(exit_key) == 0;
 }

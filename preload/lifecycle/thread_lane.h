@@ -31,3 +31,6 @@ static inline void lane_leave(struct lane *lane)
         lane_do_chores(lane);
     lane_leave_without_chores();
 }
+
+/* Takes that key, if the process has a thread library by now. */
+void threads_take_key(void);

@@ -1,10 +1,10 @@
 #include "preload/loader/image.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "preload/loader/find_object.h"
 #include "preload/system/text.h"
 #include "ringbuf/system/syscall.h"
 
@@ -62,7 +62,7 @@ struct module_image module_image_of(const struct link_map *module)
 {
     struct module_image image = {0};
     struct dl_find_object found;
-    if (_dl_find_object(module->l_ld, &found) != 0 || found.dlfo_link_map != module)
+    if (!find_object(module->l_ld, &found) || found.dlfo_link_map != module)
         return image;
 
     uintptr_t start = (uintptr_t)found.dlfo_map_start;
@@ -85,7 +85,7 @@ struct module_image module_image_of(const struct link_map *module)
 struct address_range module_segment_at(const void *address)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (!find_object(address, &found))
         return (struct address_range){0};
     struct program_headers headers = headers_of(found.dlfo_link_map, found.dlfo_map_start);
     for (size_t i = 0; i < headers.count; i++) {
@@ -101,7 +101,7 @@ struct address_range module_segment_at(const void *address)
 static int protection_of(const struct link_map *module, uintptr_t address, uintptr_t page_size)
 {
     struct dl_find_object found;
-    if (_dl_find_object(module->l_ld, &found) != 0)
+    if (!find_object(module->l_ld, &found))
         return PROT_NONE;
     struct program_headers headers = headers_of(module, found.dlfo_map_start);
     int protection = PROT_NONE;

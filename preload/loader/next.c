@@ -1,6 +1,7 @@
 #include "preload/loader/next.h"
 
 #include "preload/loader/lookup.h"
+#include "preload/loader/older_glibc.h"
 #include "preload/loader/relocation.h"
 #include "preload/loader/unhooked.h"
 #include "preload/system/text.h"
@@ -14,7 +15,7 @@ struct next_definitions next;
 
 /* Without pointers, since it is read before relocation. */
 static const struct {
-    char name[21];
+    char name[27];
     uint16_t slot;
     bool is_old;
 } functions[] = {FOR_EACH_NEXT_FUNCTION(FUNCTION) FOR_EACH_OLD_FUNCTION(OLD_FUNCTION)
@@ -111,6 +112,7 @@ bool next_resolve(void)
     /* A library that fakes the time for the program must not fake it for the trace. */
     if (next.clock_gettime)
         ring_clock_gettime = next.clock_gettime;
+    older_glibc_resolve();
     code_ranges_resolve(allocator);
     unhooked_inspect_initial_modules();
     /* A thread that sees this must see all of the above. */
@@ -125,4 +127,15 @@ bool malloc_is_from(const char *mark)
         return false;
     struct symbol_table table = symbol_table_of(module);
     return symbol_table_find(&table, mark) != NULL;
+}
+
+/* libpthread is never unloaded, so its functions can be kept. */
+bool next_find_thread_library(void)
+{
+    const struct link_map *library = module_loaded_later("libpthread.so.0");
+    if (library) {
+        struct symbol_table table = symbol_table_of(library);
+        take_functions(&table);
+    }
+    return library;
 }

@@ -50,6 +50,8 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     X(__libc_malloc) X(__libc_calloc) X(__libc_realloc) X(__libc_memalign) X(__libc_valloc) \
     X(__libc_pvalloc) X(__libc_free) X(strdup) X(strndup) X(realpath) \
     X(mmap) X(munmap) X(mremap) X(brk) X(sbrk) \
+    X(pthread_attr_getstacksize) X(pthread_getcpuclockid) X(pthread_key_delete) \
+    X(pthread_setspecific) X(dlopen) X(dlerror) \
     X(pthread_create) X(thrd_create) X(pthread_setname_np) X(pthread_key_create) \
     X(prctl) X(syscall) X(mlockall) \
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
@@ -92,6 +94,10 @@ extern __attribute__((visibility("hidden"))) struct next_definitions next;
 
 /* Fills `next`, `operators` and `code_ranges`. */
 bool next_resolve(void);
+
+/* Before glibc 2.34 the thread functions in `next` are NULL, unless the program needs libpthread
+ * from its start. This fills them in if it has been loaded since, and returns whether it has. */
+bool next_find_thread_library(void);
 
 /* Every hook calls this, or something that does, before it uses `next`. False if the loader is
  * still relocating: then the hook may forward the call, but must keep to relocation.h. */

@@ -47,10 +47,14 @@ static const ElfW(Dyn) * executables_dynamic_section(void)
     return (const ElfW(Dyn) *)(bias + dynamic);
 }
 
-struct link_map *own_module_before_relocation(void)
+struct link_map *own_module_from(struct link_map *module)
 {
-    struct link_map *module = debug_list_in(executables_dynamic_section())->base.r_map;
     while (module->l_ld != own_dynamic_section)
         module = module->l_next;
     return module;
+}
+
+struct link_map *own_module_before_relocation(void)
+{
+    return own_module_from(debug_list_in(executables_dynamic_section())->base.r_map);
 }

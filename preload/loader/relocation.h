@@ -16,5 +16,8 @@ bool loader_has_finished(void);
  * `_r_debug` it is never a stale copy. */
 struct r_debug_extended *debug_list_in(const ElfW(Dyn) * dynamic);
 
+/* This library's module, which must follow `module` in the loader's list. */
+struct link_map *own_module_from(struct link_map *module);
+
 /* This library's module. Only for the first thread, on its own stack. */
 struct link_map *own_module_before_relocation(void);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "preload/loader/find_object.h"
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
 #include "preload/loader/plugins.h"
@@ -185,6 +186,7 @@ void modules_loader_allocated(void *block, size_t size)
 
 void modules_loader_frees(void *block)
 {
+    find_object_loader_frees();
     plugins_loader_frees(block);
     for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++)
         if (candidates[i] == block)
@@ -203,6 +205,11 @@ ring_ref modules_forget(const void *block)
         }
     }
     return 0;
+}
+
+bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
+{
+    return find_object((const void *)address, found);
 }
 
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)

@@ -1,5 +1,6 @@
 #include "preload/state/thread.h"
 
+#include "preload/loader/next.h"
 #include "ringbuf/system/syscall.h"
 
 __thread struct thread_state this_thread;
@@ -8,7 +9,9 @@ int32_t tid_of(pthread_t thread)
 {
     /* The id of a thread's clock is made from its tid. */
     clockid_t clock;
-    return pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> 3) : 0;
+    if (!next.pthread_getcpuclockid || next.pthread_getcpuclockid(thread, &clock) != 0)
+        return 0;
+    return ~(clock >> 3);
 }
 
 int32_t own_tid(void)

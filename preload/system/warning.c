@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "preload/system/signals.h"
@@ -39,8 +38,10 @@ void warn_with_parts(const char *const *parts)
     write_without_signals(buffer, line.length + 1);
 }
 
+const char *(*describe_error)(int error);
+
 const char *error_text(long error)
 {
-    const char *description = strerrordesc_np((int)-error);
+    const char *description = describe_error((int)-error);
     return description ? description : "Unknown error";
 }

@@ -5,5 +5,8 @@
 
 void warn_with_parts(const char *const *parts);
 
+/* strerrordesc_np, or what loader/older_glibc.c has put in its place. */
+extern const char *(*describe_error)(int error);
+
 /* The description of a negative errno, in English. */
 const char *error_text(long error);

@@ -30,8 +30,13 @@ struct walk_origin {
                           *(uintptr_t *)__builtin_frame_address(0)})
 
 #define LIBUNWIND_NAME "libunwind.so.8"
+typedef int backtrace_function(void **addresses, int capacity);
 
 /* The walker's host defines these. All are lock-free and safe in signal handlers. */
+
+/* As _dl_find_object, but true if it found one. */
+struct dl_find_object;
+bool walker_host_find_object(uintptr_t address, struct dl_find_object *found);
 
 /* The id for a code address that the walker has not met before. `kind` is FRAME_RETURN or
  * FRAME_EXACT. Threads that race on one address may get different ids. */

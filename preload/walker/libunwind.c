@@ -1,6 +1,5 @@
 #include "preload/walker/libunwind.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 #include "preload/walker/host.h"
@@ -8,21 +7,14 @@
 /* The walker's frames and its host's come before the origin. */
 enum { MAX_OWN_FRAMES = 24 };
 
-static int (*unw_backtrace)(void **addresses, int capacity);
+static backtrace_function *unw_backtrace;
 
 /* libunwind's first use in a thread allocates, and it cannot be entered again from there. */
 static __thread volatile bool is_walking;
 
-const char *libunwind_load(void)
+void libunwind_use(backtrace_function *function)
 {
-    /* RTLD_LOCAL, because its _Unwind_* functions must not displace those of libgcc. */
-    void *library = dlopen(LIBUNWIND_NAME, RTLD_NOW | RTLD_LOCAL);
-    if (library)
-        unw_backtrace = (int (*)(void **, int))dlsym(library, "unw_backtrace");
-    if (unw_backtrace)
-        return NULL;
-    dlerror(); /* the program must not find our error */
-    return library ? "libunwind.so.8 has no unw_backtrace" : "libunwind.so.8 is not installed";
+    unw_backtrace = function;
 }
 
 static int address_capacity(uint32_t depth_limit)

@@ -4,8 +4,7 @@
 #include "preload/walker/host.h"
 #include "preload/walker/sites.h"
 
-/* Returns NULL, or why the library cannot be used. */
-const char *libunwind_load(void);
+void libunwind_use(backtrace_function *function);
 
 /* The size of the room that a walk needs. */
 size_t libunwind_scratch_size(uint32_t depth_limit);

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "preload/walker/host.h"
 #include "preload/walker/stack_memory.h"
 
 struct module {
@@ -45,7 +46,7 @@ static bool find_library_segments(struct module *module, const Elf64_Ehdr *heade
 static __attribute__((noinline)) bool find_module(uintptr_t pc, struct module *module)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)pc, &found) != 0 || !found.dlfo_eh_frame)
+    if (!walker_host_find_object(pc, &found) || !found.dlfo_eh_frame)
         return false;
     module->bias = found.dlfo_link_map->l_addr;
     module->search_table = (uintptr_t)found.dlfo_eh_frame;
@@ -73,7 +74,7 @@ static struct byte_range segment_around(const struct module *module, uintptr_t a
 bool loaded_code_contains(uintptr_t pc)
 {
     struct dl_find_object found;
-    return _dl_find_object((void *)pc, &found) == 0;
+    return walker_host_find_object(pc, &found);
 }
 
 bool loaded_code_find_row(uintptr_t pc, struct cfi *cfi)

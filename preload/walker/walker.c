@@ -46,14 +46,11 @@ void walker_start_process(uint32_t depth_limit)
     recent_start_process();
 }
 
-const char *walker_use_libunwind(void)
+void walker_use_libunwind(backtrace_function *unw_backtrace)
 {
-    const char *problem = libunwind_load();
-    if (!problem) {
-        atomic_store(&libunwind_is_chosen, true);
-        atomic_fetch_add(&generation, 1);
-    }
-    return problem;
+    libunwind_use(unw_backtrace);
+    atomic_store(&libunwind_is_chosen, true);
+    atomic_fetch_add(&generation, 1);
 }
 
 void walker_forget_code(uintptr_t start, uintptr_t end)

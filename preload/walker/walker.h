@@ -23,9 +23,8 @@ struct walker;
  * `struct walker` from before is then void. `depth_limit` is at most WALKER_MAX_DEPTH. */
 void walker_start_process(uint32_t depth_limit);
 
-/* Makes later walks use libunwind. Call it from a constructor, as it loads the library. Returns
- * NULL, or why that is not possible. */
-const char *walker_use_libunwind(void);
+/* Makes later walks use libunwind. */
+void walker_use_libunwind(backtrace_function *unw_backtrace);
 
 /* NULL without memory. A walker is never freed; it passes from thread to thread. */
 struct walker *walker_create(void);

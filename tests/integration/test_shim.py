@@ -46,8 +46,14 @@ def test_hooks_have_every_version_that_behaves_otherwise():
 
 
 @pytest.mark.parametrize("suffix", ["", "-jemalloc", "-mimalloc", "-tcmalloc"])
-def test_links_only_the_c_library(suffix):
-    dynamic = run("readelf", "-d", support.BUILD / f"libtrace{suffix}.so").stdout
+def test_links_only_what_glibc_2_28_has(suffix):
+    """preload/loader/next.h and older_glibc.h are the ways to use what is newer."""
+    library = support.BUILD / f"libtrace{suffix}.so"
+    needs = run("readelf", "-V", library).stdout.split("Version needs section")[1]
+    newest = max(int(name.split(".")[1]) for name in re.findall(r"Name: (\S+)", needs))
+    assert newest <= 28, run("nm", "-D", "--undefined-only", library).stdout
+
+    dynamic = run("readelf", "-d", library).stdout
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
     assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
     assert "NOW" in dynamic

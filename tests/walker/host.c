@@ -1,5 +1,6 @@
 #include "tests/walker/host.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -15,6 +16,11 @@ static _Atomic uint32_t stored_ids_used = 1;
 static _Alignas(ALIGNMENT) char memory[MEMORY_SIZE];
 static atomic_size_t memory_used;
 static bool memory_is_refused;
+
+bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
+{
+    return _dl_find_object((void *)address, found) == 0;
+}
 
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
 {

@@ -1,4 +1,5 @@
 /* stacks CASE [libunwind]: runs one case, and prints how many stacks it has judged. */
+#include <dlfcn.h>
 #include <string.h>
 
 #include "tests/walker/probe.h"
@@ -20,8 +21,11 @@ int main(int argc, char **argv)
     const struct test_case *test = argc > 1 ? find_case(argv[1]) : NULL;
     REQUIRE(test);
     probe_start(DEFAULT_DEPTH);
-    if (argc > 2)
-        REQUIRE(strcmp(argv[2], "libunwind") == 0 && walker_use_libunwind() == NULL);
+    if (argc > 2) {
+        void *library = dlopen(LIBUNWIND_NAME, RTLD_NOW);
+        REQUIRE(strcmp(argv[2], "libunwind") == 0 && library);
+        walker_use_libunwind(dlsym(library, "unw_backtrace"));
+    }
     test->run();
     printf("%lu\n", probe_count());
     return 0;

@@ -1,0 +1,16 @@
+/* What the shim uses of a C library that is newer than glibc 2.28, and what it does without.
+ * Nothing of this may be linked: the loader would refuse to start a program on an older one. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+/* Call it once, when the loader has finished. */
+void older_glibc_resolve(void);
+
+/* Whether it is certain that the process has one thread. */
+bool is_single_threaded(bool has_thread_library);
+
+/* Before glibc 2.34, threads and dlclose are in libraries of their own, which a plugin may be the
+ * first to need. The module with this soname, or NULL. It takes the loader's lock. */
+const struct link_map *module_loaded_later(const char *soname);

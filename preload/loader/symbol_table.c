@@ -1,0 +1,173 @@
+#include "preload/loader/symbol_table.h"
+
+#include <sys/auxv.h>
+
+#include "preload/system/text.h"
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+/* The loader relocates a dynamic section in place, unless it is read-only. */
+static const void *dynamic_address(const struct link_map *module, const ElfW(Dyn) * entry)
+{
+    uintptr_t address = entry->d_un.d_ptr;
+    return (const void *)(address < module->l_addr ? address + module->l_addr : address);
+}
+
+/* Every 64-bit processor's relocations have addends. */
+static void take_relocations(struct symbol_table *table, const struct link_map *module,
+                             const ElfW(Dyn) * entry)
+{
+    if (entry->d_tag == DT_RELA)
+        table->data_relocations.first = dynamic_address(module, entry);
+    else if (entry->d_tag == DT_RELASZ)
+        table->data_relocations.count = entry->d_un.d_val / sizeof(ElfW(Rela));
+    else if (entry->d_tag == DT_JMPREL)
+        table->call_relocations.first = dynamic_address(module, entry);
+    else if (entry->d_tag == DT_PLTRELSZ)
+        table->call_relocations.count = entry->d_un.d_val / sizeof(ElfW(Rela));
+}
+
+struct symbol_table symbol_table_of(const struct link_map *module)
+{
+    struct symbol_table table = {.bias = module->l_addr, .soname = ""};
+    const ElfW(Dyn) *soname = NULL;
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            table.symbols = dynamic_address(module, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            table.strings = dynamic_address(module, entry);
+        else if (entry->d_tag == DT_GNU_HASH)
+            table.gnu_hash = dynamic_address(module, entry);
+        else if (entry->d_tag == DT_HASH)
+            table.sysv_hash = dynamic_address(module, entry);
+        else if (entry->d_tag == DT_VERSYM)
+            table.versions = dynamic_address(module, entry);
+        else if (entry->d_tag == DT_SONAME)
+            soname = entry;
+        else
+            take_relocations(&table, module, entry);
+    }
+    if (soname && table.strings)
+        table.soname = table.strings + soname->d_un.d_val;
+    return table;
+}
+
+static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
+{
+    const ElfW(Sym) *symbol = &table->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
+           (!table->versions ||
+            (bool)(table->versions[index] & VERSION_HIDDEN) == table->wants_old_versions) &&
+           text_equals(table->strings + symbol->st_name, name);
+}
+
+static uint32_t find_by_gnu_hash(const struct symbol_table *table, const char *name)
+{
+    uint32_t bucket_count = table->gnu_hash[0];
+    uint32_t first_hashed = table->gnu_hash[1];
+    uint32_t filter_words = table->gnu_hash[2];
+    const uint32_t *buckets =
+        (const uint32_t *)((const ElfW(Addr) *)&table->gnu_hash[4] + filter_words);
+    const uint32_t *chain = buckets + bucket_count;
+
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : STN_UNDEF;
+    for (; index != STN_UNDEF && index >= first_hashed; index++) {
+        uint32_t stored = chain[index - first_hashed];
+        if ((stored | 1) == (hash | 1) && defines(table, index, name))
+            return index;
+        if (stored & 1)
+            break;
+    }
+    return STN_UNDEF;
+}
+
+static uint32_t find_by_sysv_hash(const struct symbol_table *table, const char *name)
+{
+    uint32_t bucket_count = table->sysv_hash[0];
+    const uint32_t *buckets = &table->sysv_hash[2];
+    const uint32_t *chain = buckets + bucket_count;
+
+    uint32_t hash = 0;
+    for (const char *at = name; *at; at++) {
+        hash = (hash << 4) + (unsigned char)*at;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : STN_UNDEF;
+    while (index != STN_UNDEF && !defines(table, index, name))
+        index = chain[index];
+    return index;
+}
+
+const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const char *name)
+{
+    if (!table->symbols || !table->strings || (!table->gnu_hash && !table->sysv_hash))
+        return NULL;
+    uint32_t index =
+        table->gnu_hash ? find_by_gnu_hash(table, name) : find_by_sysv_hash(table, name);
+    return index == STN_UNDEF ? NULL : &table->symbols[index];
+}
+
+void *symbol_table_find(const struct symbol_table *table, const char *name)
+{
+    const ElfW(Sym) *symbol = symbol_table_entry(table, name);
+    if (!symbol)
+        return NULL;
+    void *address = (void *)(table->bias + symbol->st_value);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    return address;
+}
+
+void *symbol_table_find_old(const struct symbol_table *table, const char *name)
+{
+    struct symbol_table old = *table;
+    old.wants_old_versions = true;
+    void *definition = symbol_table_find(&old, name);
+    return definition ? definition : symbol_table_find(table, name);
+}
+
+static bool names_import(const struct symbol_table *table, const struct relocations *relocations,
+                         import_test *test, void *context)
+{
+    for (size_t i = 0; relocations->first && i < relocations->count; i++) {
+        const ElfW(Sym) *symbol = &table->symbols[ELF64_R_SYM(relocations->first[i].r_info)];
+        if (symbol->st_shndx == SHN_UNDEF && symbol->st_name &&
+            test(table->strings + symbol->st_name, context))
+            return true;
+    }
+    return false;
+}
+
+bool module_imports(const struct link_map *module, import_test *test, void *context)
+{
+    struct symbol_table table = symbol_table_of(module);
+    return names_import(&table, &table.call_relocations, test, context) ||
+           names_import(&table, &table.data_relocations, test, context);
+}
+
+bool module_defines(const struct link_map *module, const char *name)
+{
+    struct symbol_table table = symbol_table_of(module);
+    return symbol_table_entry(&table, name);
+}
+
+bool is_c_library(const struct symbol_table *table)
+{
+    return text_after(table->soname, "libc.so");
+}
+
+void *c_library_symbol(const char *name)
+{
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        void *definition = symbol_table_find(&table, name);
+        if (definition || is_c_library(&table))
+            return definition;
+    }
+    return NULL;
+}
