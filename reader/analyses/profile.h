@@ -2,13 +2,7 @@
 #pragma once
 
 #include "reader/analyses/metrics/metric.h"
-
-enum certainty {
-    ANSWER_EXACT,
-    ANSWER_ESTIMATED, /* from samples */
-    ANSWER_AT_LEAST,  /* from the calls that were kept */
-    ANSWER_UNKNOWN,   /* there are no sites, facts or rows; their absence means nothing */
-};
+#include "reader/stream/trust.h"
 
 struct site_list {
     GArray *sites; /* struct site, largest first */
@@ -22,7 +16,7 @@ union cell {
 
 struct profile {
     const struct metric *metric;
-    enum certainty certainty;
+    enum certainty certainty; /* if unknown, the absence of sites, facts and rows means nothing */
     uint64_t sample_interval; /* of an estimate; else 0 */
     const char *caveat;       /* a sentence on what the trace could not support, or NULL */
     char *headline;           /* the answer in a sentence or two of raw text; NULL if unknown */

@@ -11,29 +11,9 @@ static struct figure figure(bool known, uint64_t value)
     return (struct figure){.known = known, .value = value};
 }
 
-static unsigned gaps_of(const struct trace *trace, const struct process *process,
-                        struct coverage coverage)
-{
-    unsigned gaps = 0;
-    if (coverage.lost_events)
-        gaps |= GAP_LOST;
-    if (process->damaged || (trace->damaged && !coverage.ended))
-        gaps |= GAP_DAMAGED;
-    if (process->untraced)
-        gaps |= GAP_UNTRACED;
-    if (coverage.modes & 1U << MODE_PAUSED)
-        gaps |= GAP_PAUSED;
-    if (coverage.modes & 1U << MODE_COUNTERS)
-        gaps |= GAP_COUNTERS;
-    if (coverage.modes & 1U << MODE_SAMPLED)
-        gaps |= GAP_SAMPLED | (process->totals.missed_samples ? GAP_MISSED_SAMPLES : 0);
-    return gaps;
-}
-
 static void set_calls_from_events(struct figures *figures, const struct process_tally *tally,
-                                  struct coverage coverage, const struct filter *filter)
+                                  bool known, struct coverage coverage, const struct filter *filter)
 {
-    bool known = !coverage.misses_calls && !(figures->gaps & (GAP_DAMAGED | GAP_UNTRACED));
     /* A free passes a filter on blocks only if its allocation was seen. */
     bool frees_known = known && !(filter->selects_blocks && coverage.misses_history);
     figures->allocations = figure(known, tally->allocations);
@@ -75,9 +55,10 @@ static void mark_bytes_as_estimate(struct figure *bytes, bool known, uint64_t in
     mark_as_estimate(bytes, known, estimate_largest_error(bytes->value, interval));
 }
 
-/* Live samples outlast the loss of their events, but the heap of earlier moments does not. */
-static void mark_estimates(struct figures *figures, bool live_known, bool peak_known)
+static void mark_estimates(struct figures *figures, struct trust trust)
 {
+    bool live_known = trust.survivors == ANSWER_ESTIMATED;
+    bool peak_known = trust.history == ANSWER_ESTIMATED;
     struct amount live = {figures->live_bytes.value, figures->live_blocks.value};
     uint64_t interval = figures->sample_interval;
     mark_as_estimate(&figures->live_blocks, live_known, estimate_error(live, interval).blocks);
@@ -101,9 +82,10 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         &g_array_index(all->processes, struct process_tally, process->id);
     const struct filter *filter = stream_filter(all->stream);
     struct coverage coverage = stream_coverage(all->stream, process->id);
-    unsigned gaps = gaps_of(stream_trace(all->stream), process, coverage);
+    struct trust trust = stream_process_trust(all->stream, process->id);
+    unsigned gaps = trust.gaps;
     struct memory_gauges memory = stream_process_memory(all->stream, process->id);
-    bool history_known = !gaps;
+    bool history_known = trust.history == ANSWER_EXACT;
     struct figures figures = {
         .gaps = gaps,
         .events = tally->events,
@@ -116,17 +98,14 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .unmatched_frees = figure(history_known, tally->unmatched_frees),
         .inherited_frees = figure(history_known, tally->inherited_frees),
     };
-    set_calls_from_events(&figures, tally, coverage, filter);
+    set_calls_from_events(&figures, tally, trust.calls == ANSWER_EXACT, coverage, filter);
     set_memory(&figures, &memory, history_known,
                MAX(process->start_ns, stream_times(all->stream).from_ns));
     raise_peak_rss(&figures, memory.rss.peak);
     if (gaps & GAP_SAMPLED) {
         figures.sample_interval = (uint64_t)process->sample_bytes
                                   << (MAX(tally->sample_level, 1) - 1);
-        bool recalled = coverage.samples_are_whole && !filter_ends_early(filter);
-        mark_estimates(&figures,
-                       gaps == GAP_SAMPLED || (gaps == (GAP_SAMPLED | GAP_LOST) && recalled),
-                       gaps == GAP_SAMPLED);
+        mark_estimates(&figures, trust);
     }
 
     if (!(totals_current || coverage.ended) || filter->selects_times)
@@ -172,7 +151,7 @@ static GArray *list_heaps(const struct tally *tally)
     for (unsigned i = 0; !thinned && i < tally->heaps.all->len; i++) {
         const struct named_heap *heap = g_ptr_array_index(tally->heaps.all, i);
         const struct process *process = trace_process(trace, heap->process);
-        unsigned gaps = gaps_of(trace, process, stream_coverage(tally->stream, process->id));
+        unsigned gaps = stream_process_trust(tally->stream, process->id).gaps;
         struct heap_stats entry = {
             .process = process,
             .name = trace_name(trace, heap->name)->text,
@@ -209,14 +188,13 @@ static void add_traced_process(struct figures *sum, const struct figures *part, 
 }
 
 /* The sums are of the processes that were traced, and are unknown if none was. */
-static void add_up(struct stats *stats, const struct tally *tally)
+static void add_up(struct stats *stats, const struct tally *tally, struct trust trust)
 {
     struct figures *all = &stats->all;
     unsigned traced = 0;
     for (unsigned i = 0; i < stats->processes->len; i++) {
         const struct figures *part =
             &g_array_index(stats->processes, struct process_stats, i).figures;
-        all->gaps |= part->gaps;
         all->events += part->events;
         all->lost_events += part->lost_events;
         all->uncounted_loss |= part->uncounted_loss;
@@ -231,15 +209,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         raise_peak_rss(all, stream_memory(tally->stream)->rss.peak);
     set_memory(all, stream_memory(tally->stream), all->live_bytes.known, stats->times.from_ns);
     if (all->gaps & GAP_SAMPLED)
-        mark_estimates(all, all->live_bytes.known, all->live_bytes.known && !all->lost_events);
-}
-
-static unsigned gaps_of_source(const struct stats *stats)
-{
-    const struct trace *trace = stats->trace;
-    bool misses_programs = trace->untraced->len && !stats->filter->settings.processes;
-    return (trace->damaged ? GAP_DAMAGED : 0) |
-           (misses_programs || !trace->processes->len ? GAP_UNTRACED : 0);
+        mark_estimates(all, trust);
 }
 
 /* Memory counts once, whether it shows as heap and mappings or as resident pages. */
@@ -284,7 +254,8 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
             g_array_append_val(stats->processes, entry);
     }
 
-    stats->all.gaps = gaps_of_source(stats);
+    struct trust trust = stream_trust(tally->stream);
+    stats->all.gaps = trust.gaps;
     /* Where only the filters leave nothing, nothing is the exact answer. */
     if (!stats->processes->len && !stats->all.gaps) {
         struct figure zero = figure(true, 0);
@@ -292,7 +263,7 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
         all->allocations = all->frees = all->bytes_allocated = zero;
         all->live_blocks = all->live_bytes = all->unmatched_frees = all->inherited_frees = zero;
     }
-    add_up(stats, tally);
+    add_up(stats, tally, trust);
     g_array_sort(stats->processes, compare_processes);
     g_array_sort(stats->threads, compare_threads);
     return stats;

@@ -10,18 +10,6 @@ struct figure {
     uint64_t error; /* of an estimate: see estimate_error() */
 };
 
-/* Why the events do not tell everything. */
-enum gap {
-    GAP_LOST = 1 << 0,
-    GAP_DAMAGED = 1 << 1,
-    GAP_PAUSED = 1 << 2,
-    GAP_UNTRACED = 1 << 3,
-    GAP_MISSED_SAMPLES = 1 << 6,
-    /* These two are as the user asked, and leave a trace complete. */
-    GAP_COUNTERS = 1 << 4,
-    GAP_SAMPLED = 1 << 5,
-};
-
 struct figures {
     unsigned gaps; /* enum gap */
     uint64_t events, lost_events, threads;

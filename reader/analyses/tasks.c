@@ -256,8 +256,8 @@ void tasks_finish(struct tasks *tasks)
     for (unsigned i = 0; i < tasks->all->len; i++) {
         struct task *task = g_ptr_array_index(tasks->all, i);
         uint64_t ended_ns = process_of(tasks, task->process)->ended_ns;
-        task->counts_every_call =
-            coverage_keeps_every_call(stream_coverage(tasks->stream, task->process));
+        task->counts_every_call = !(stream_process_trust(tasks->stream, task->process).gaps &
+                                    (GAP_SAMPLED | GAP_COUNTERS));
         if (task->state != TASK_PENDING)
             continue;
         end_task(tasks, task, ended_ns ? ended_ns : now_ns);

@@ -182,30 +182,33 @@ static void bring_back_left_overs(struct heaptrack *file)
                          site_table_stack_at(&file->taken_out, i));
 }
 
-static void remove_block(struct heaptrack *file, const struct step *step)
+static void remove_blocks(struct heaptrack *file, const struct step *step)
 {
     const struct block *block = &step->released;
-    if (step_is_left_over(step))
-        *(uint64_t *)site_table_get(&file->left_over, block->stack) += block->size;
-    else
-        put_free(file, block->size, block->stack,
-                 block->address == file->last_address &&
-                     step->event->process == file->last_process);
+    if (step_is_left_over(step)) {
+        *(uint64_t *)site_table_get(&file->left_over, block->stack) += step->removed.bytes;
+        return;
+    }
+    bool is_temporary = block->address && block->address == file->last_address &&
+                        step->event->process == file->last_process;
+    for (uint64_t i = step_frees(step); i > 0; i--)
+        put_free(file, block->size, block->stack, is_temporary);
 }
 
-static void add_block(struct heaptrack *file, const struct step *step)
+static void add_blocks(struct heaptrack *file, const struct step *step)
 {
     const struct event *event = step->event;
     if (site_table_count(&file->left_over))
         take_out_left_overs(file);
     if (!(step->flags & STEP_SHOWN)) {
-        put_without_call(file, event->block.size, event->stack);
+        put_without_call(file, step->added.bytes, event->stack);
         return;
     }
     file->last_pair = pair_of(file, event->block.size, event->stack)->number;
     file->last_process = event->process;
     file->last_address = event->block.address;
-    put_line(file->out, '+', (uint64_t[]){file->last_pair}, 1);
+    for (uint64_t i = step_allocations(step).blocks; i > 0; i--)
+        put_line(file->out, '+', (uint64_t[]){file->last_pair}, 1);
 }
 
 static void put_command(struct heaptrack *file, uint32_t process)
@@ -231,9 +234,9 @@ static void take_steps(void *state, const struct step *steps, size_t count)
             put_line(file->out, 'c', &time_ms, 1);
         }
         if (step->flags & STEP_REMOVES_BLOCK)
-            remove_block(file, step);
+            remove_blocks(file, step);
         if (step->flags & STEP_ADDS_BLOCK)
-            add_block(file, step);
+            add_blocks(file, step);
         if (step->flags & STEP_SETS_RSS && step->flags & STEP_SHOWN && step->levels.process)
             put_line(file->out, 'R', (uint64_t[]){step->levels.all / PAGE_BYTES}, 1);
     }

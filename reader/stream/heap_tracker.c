@@ -306,6 +306,8 @@ static void change_mode(struct heap_tracker *heap_tracker, struct followed_proce
 static void take_other(struct heap_tracker *heap_tracker, struct followed_process *process,
                        const struct event *event, bool thread_taken)
 {
+    if (event->kind == EVENT_MODE || event->kind == EVENT_LOST)
+        heap_tracker_deliver(heap_tracker); /* while the trust in the earlier steps holds */
     if (event->kind == EVENT_MODE) {
         change_mode(heap_tracker, process, event);
     } else if (event->kind == EVENT_LOST) {

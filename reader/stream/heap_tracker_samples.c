@@ -67,6 +67,8 @@ void heap_tracker_take_live_sample(struct heap_tracker *heap_tracker,
                                    struct followed_process *process, const struct event *event,
                                    bool thread_taken)
 {
+    if (!event->block.address)
+        heap_tracker_deliver(heap_tracker); /* while the trust in the earlier steps holds */
     process->coverage.modes |= 1U << MODE_SAMPLED;
     if (!event->block.address) {
         g_array_unref(remove_blocks(heap_tracker, process, event, CAUSE_LIVE_SAMPLES));

@@ -8,6 +8,8 @@ struct spans {
     GPtrArray *processes;  /* struct process_spans or NULL, by id */
     GPtrArray *threads;    /* struct thread_spans or NULL, by id */
     GPtrArray *retired;    /* struct span: held only until the present steps have been consumed */
+    /* As a process's `blocks`, during a change of mode: those that may come back as estimates. */
+    GHashTable *set_aside;
     uint64_t count;
 };
 
@@ -29,7 +31,7 @@ struct process_spans {
     GPtrArray *threads;   /* struct thread_spans */
     GHashTable *blocks;   /* struct span by address: the one in which a live block was allocated */
     enum trace_mode mode; /* MODE_COUNT until an event has given one */
-    unsigned modes;       /* a bit for each one that it has been in */
+    bool has_skipped_calls; /* it has been in a mode that leaves some out, other than a pause */
 };
 
 /* Why and when spans end. */
@@ -63,6 +65,11 @@ static const struct span_observer *observer_at(const struct spans *spans, unsign
     return &g_array_index(spans->observers, struct span_observer, index);
 }
 
+static bool skips_calls(enum trace_mode mode)
+{
+    return mode == MODE_SAMPLED || mode == MODE_COUNTERS;
+}
+
 static void **slot_for(GPtrArray *table, uint32_t id)
 {
     if (G_UNLIKELY(id >= table->len))
@@ -76,7 +83,7 @@ static struct process_spans *process_of(struct spans *spans, uint32_t id)
     if (G_UNLIKELY(!*slot)) {
         struct process_spans *process = *slot = g_new0(struct process_spans, 1);
         process->mode = MODE_COUNT;
-        process->modes = 1U << trace_process(spans->trace, id)->start_mode;
+        process->has_skipped_calls = skips_calls(trace_process(spans->trace, id)->start_mode);
         process->tasks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
         process->blocks = g_hash_table_new_full(NULL, NULL, NULL, let_go);
         process->threads = g_ptr_array_new_with_free_func(g_free);
@@ -124,7 +131,7 @@ static void pop(struct spans *spans, struct nest *nest, struct ending ending)
     span->cut = ending.cut;
     span->end_ns = MAX(ending.time_ns, span->begin_ns);
     span->counts_every_call = !thread_is_domain(trace_thread(spans->trace, span->thread)) &&
-                              !(process_of(spans, span->process)->modes & MODES_THAT_SKIP_CALLS);
+                              !process_of(spans, span->process)->has_skipped_calls;
     for (unsigned i = 0; i < spans->observers->len; i++)
         if (observer_at(spans, i)->end)
             observer_at(spans, i)->end(observer_at(spans, i)->state, span);
@@ -281,10 +288,11 @@ static void take_loss(struct spans *spans, struct thread_spans *thread, const st
 static void take_mode(struct spans *spans, const struct event *event)
 {
     struct process_spans *process = process_of(spans, event->process);
+    g_hash_table_remove_all(spans->set_aside); /* the change's own step is its last */
     /* A change to the same mode stands for changes that were not delivered. */
     bool cuts = event->mode.mode == MODE_PAUSED || event->mode.mode == process->mode;
     process->mode = (enum trace_mode)event->mode.mode;
-    process->modes |= 1U << MIN(event->mode.mode, MODE_PAUSED);
+    process->has_skipped_calls |= skips_calls(process->mode);
     if (cuts)
         empty_process(spans, process, (struct ending){SPAN_CUT_BY_PAUSE, event->time_ns});
 }
@@ -324,14 +332,20 @@ static void take_event(struct spans *spans, struct thread_spans *thread, const s
 static void follow_blocks(struct spans *spans, struct step *step)
 {
     GHashTable *blocks = process_of(spans, step->event->process)->blocks;
+    void *released = GSIZE_TO_POINTER(step->released.address);
     void *span;
     if (step->flags & STEP_REMOVES_BLOCK &&
-        g_hash_table_steal_extended(blocks, GSIZE_TO_POINTER(step->released.address), NULL,
-                                    &span)) {
+        g_hash_table_steal_extended(blocks, released, NULL, &span)) {
         step->released_span = span;
         g_ptr_array_add(spans->retired, span);
+        if (step->cause == CAUSE_MODE_CHANGE && step->released.sample_level)
+            g_hash_table_insert(spans->set_aside, released, hold(span));
     }
-    if (step->flags & STEP_ADDS_BLOCK && step->span)
+    if (!(step->flags & STEP_ADDS_BLOCK))
+        return;
+    if (step->cause == CAUSE_MODE_CHANGE)
+        step->span = g_hash_table_lookup(spans->set_aside, released);
+    if (step->span)
         g_hash_table_insert(blocks, GSIZE_TO_POINTER(step->event->block.address), hold(step->span));
 }
 
@@ -387,6 +401,7 @@ struct spans *spans_new(const struct trace *trace)
     *spans = (struct spans){
         .trace = trace,
         .observers = g_array_new(false, false, sizeof(struct span_observer)),
+        .set_aside = g_hash_table_new_full(NULL, NULL, NULL, let_go),
         .retired = g_ptr_array_new_with_free_func(let_go),
         .processes = g_ptr_array_new_with_free_func(free_process),
         .threads = g_ptr_array_new(),
@@ -414,6 +429,7 @@ void spans_free(struct spans *spans)
     spans_finish(spans, 0);
     g_array_unref(spans->observers);
     g_ptr_array_unref(spans->retired);
+    g_hash_table_unref(spans->set_aside);
     g_ptr_array_unref(spans->threads);
     g_ptr_array_unref(spans->processes);
     g_free(spans);

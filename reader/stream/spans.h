@@ -11,9 +11,6 @@
 #include "reader/model/payload.h"
 #include "reader/stream/step.h"
 
-/* A bit for each enum trace_mode, other than a pause, that leaves out allocator calls. */
-enum { MODES_THAT_SKIP_CALLS = 1U << MODE_SAMPLED | 1U << MODE_COUNTERS };
-
 /* Unless it is SPAN_WHOLE, the span's duration is not known. */
 enum span_cut {
     SPAN_WHOLE,

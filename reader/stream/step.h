@@ -100,7 +100,7 @@ struct step {
     struct block released;     /* only with a flag that names it */
 
     /* NULL and 0 if there is none, or without stream_follow_spans(). */
-    const struct span *span;          /* the innermost that is open where the event happened */
+    const struct span *span;          /* the innermost at the event, or at an added block's birth */
     const struct span *released_span; /* the one in which the removed block was allocated */
     uint64_t task;                    /* running where the event happened */
 };

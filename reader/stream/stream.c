@@ -175,6 +175,23 @@ struct coverage stream_coverage(const struct stream *stream, uint32_t process)
     return process_of(&stream->heap_tracker, process)->coverage;
 }
 
+struct trust stream_process_trust(const struct stream *stream, uint32_t process)
+{
+    return trust_in_process(stream_filter(stream), trace_process(stream_trace(stream), process),
+                            stream_coverage(stream, process));
+}
+
+struct trust stream_trust(const struct stream *stream)
+{
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct trust));
+    for (uint32_t id = 0; id < stream->heap_tracker.processes->len; id++) {
+        struct trust part = stream_process_trust(stream, id);
+        if (stream_coverage(stream, id).selected)
+            g_array_append_val(parts, part);
+    }
+    return trust_in_sum(stream_filter(stream), parts);
+}
+
 const struct memory_gauges *stream_memory(const struct stream *stream)
 {
     return &stream->heap_tracker.memory;

@@ -8,27 +8,10 @@
 #include "reader/stream/gauge.h"
 #include "reader/stream/spans.h"
 #include "reader/stream/step.h"
+#include "reader/stream/trust.h"
 
 /* The most events that are worth reading at once: more would only leave the cache. */
 enum { STREAM_BATCH = 512 };
-
-/* How much of a process the stream has seen, up to the end of the window. */
-struct coverage {
-    bool selected; /* by the filter, and alive at some time in the window */
-    bool ended;    /* its last event was delivered */
-    uint64_t lost_events;
-    bool uncounted_loss; /* of OCaml's events, which has no bearing on the heap */
-    unsigned modes;      /* a bit for each enum trace_mode that it has been in */
-    bool misses_calls;   /* within the window, through loss or a mode that does not record them */
-    bool samples_are_whole; /* it has every live sample: none was lost, or the ring listed them */
-    bool misses_history;    /* the same at any time, so its heap is not known */
-};
-
-/* Whether it has never been in a mode that leaves out allocator calls, other than a pause. */
-static inline bool coverage_keeps_every_call(struct coverage coverage)
-{
-    return !(coverage.modes & MODES_THAT_SKIP_CALLS);
-}
 
 struct stream;
 
@@ -62,6 +45,11 @@ void stream_finish(struct stream *stream);
 struct trace *stream_trace(const struct stream *stream);
 const struct filter *stream_filter(const struct stream *stream);
 struct coverage stream_coverage(const struct stream *stream, uint32_t process);
+
+/* In the figures of one process, and in sums over all the selected ones. A loss or a change of mode
+ * begins a batch, so this holds for all the steps that a consumer is given. */
+struct trust stream_process_trust(const struct stream *stream, uint32_t process);
+struct trust stream_trust(const struct stream *stream);
 
 /* The selected memory now, and its peaks within the window. What has ended holds nothing. A
  * consumer finds these as they are after its whole batch; each step has the `levels` of its own

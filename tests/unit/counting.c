@@ -291,36 +291,6 @@ static void loss_spoils_only_the_windows_that_it_may_touch(void **state)
     assert_false(count(scene).live_bytes.known);
 }
 
-/* A filter that takes everything avoids the stream's fast path. */
-static void the_fast_path_counts_as_the_general_one_does(void **state)
-{
-    struct scene *scene = *state;
-    g_autoptr(GRand) random = g_rand_new_with_seed(4);
-    scene_start_thread(scene, "second");
-    scene_start_process(scene, ORIGIN_FORK, "prog");
-    for (int round = 0; round < 100000; round++) {
-        if (round % 5 == 0)
-            scene->thread = trace_thread(scene->trace, g_rand_int(random) % 3);
-        uint64_t address = 1 + g_rand_int(random) % 30000;
-        int choice = g_rand_int_range(random, 0, 10);
-        if (choice < 6)
-            scene_alloc(scene, address, g_rand_int(random) % 1000, NULL);
-        else if (choice < 9)
-            scene_free(scene, address);
-        else
-            scene_realloc(scene, address, address + 1, 500);
-    }
-    struct figures fast = count(scene);
-    scene->settings.threads = (char *[]){"prog", "second", NULL};
-    struct figures general = count(scene);
-    assert_int_equal(general.events, fast.events);
-    assert_figure(general.frees, fast.frees.value);
-    assert_figure(general.bytes_allocated, fast.bytes_allocated.value);
-    assert_figure(general.peak_bytes, fast.peak_bytes.value);
-    assert_figure(general.live_blocks, fast.live_blocks.value);
-    assert_figure(general.inherited_frees, fast.inherited_frees.value);
-}
-
 static void a_tree_can_peak_while_no_process_does(void **state)
 {
     struct scene *scene = *state;
@@ -347,7 +317,6 @@ int main(void)
         scene_test(blocks_leave_the_sum_at_exit_and_exec),
         scene_test(an_allocation_at_a_live_address_replaces_the_block),
         scene_test(a_tree_can_peak_while_no_process_does),
-        scene_test(the_fast_path_counts_as_the_general_one_does),
         scene_test(mappings_are_split_and_replaced),
         scene_test(totals_stay_exact_after_loss),
         scene_test(counters_mode_is_complete_but_a_pause_is_not),

@@ -145,7 +145,7 @@ static struct thread_time time_of_thread(const struct call_times *times, uint32_
         .clock_ns = MIN(record->calls * process->clock_cost_ns, record->total_ns),
         /* A call that ends in the window may have begun before it. */
         .lifetime_ns = MAX(to_ns - from_ns, record->total_ns),
-        .has_every_call = !coverage.misses_calls && !process->damaged && !trace->damaged,
+        .has_every_call = stream_process_trust(times->stream, process->id).calls == ANSWER_EXACT,
     };
 }
 

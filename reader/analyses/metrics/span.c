@@ -58,15 +58,16 @@ static void end_span(void *state, struct span *span)
         kind_named(state, span->name)->outlived_bytes += scope->live_bytes;
 }
 
-static void remove_block(struct span_memory *self, const struct step *step)
+/* `change` wraps around if it is a fall. */
+static void change_live_bytes(struct span_memory *self, const struct span *span, uint64_t change)
 {
-    for (struct scope *scope = step->released_span->data; scope; scope = scope->outer) {
-        scope->live_bytes -= step->removed.bytes;
-        kind_named(self, scope->name)->live_bytes -= step->removed.bytes;
+    for (struct scope *scope = span->data; scope; scope = scope->outer) {
+        scope->live_bytes += change;
+        kind_named(self, scope->name)->live_bytes += change;
     }
 }
 
-static void add_block(struct span_memory *self, const struct step *step)
+static void count_allocation(struct span_memory *self, const struct step *step)
 {
     const struct span *span = step->span;
     const struct event *event = step->event;
@@ -74,9 +75,7 @@ static void add_block(struct span_memory *self, const struct step *step)
     for (struct scope *scope = span->data; scope; scope = scope->outer) {
         struct kind *kind = kind_named(self, scope->name);
         scope->bytes += amount.bytes;
-        scope->live_bytes += amount.bytes;
         amount_add(&kind->allocated, amount);
-        kind->live_bytes += amount.bytes;
         kind->largest_bytes = MAX(kind->largest_bytes, scope->bytes);
     }
     kind_named(self, span->name)->own_bytes += amount.bytes;
@@ -91,12 +90,14 @@ static void take_step(void *state, const struct step *step)
     if (!step->released_span || step->released.time_ns < stream_window_start(self->stream) ||
         step_is_left_over(step))
         counted.flags &= (uint16_t)~STEP_REMOVES_BLOCK;
-    if (!step->span || !(step->flags & STEP_SHOWN))
+    if (!step->span || step_birth_ns(step) < stream_window_start(self->stream))
         counted.flags &= (uint16_t)~STEP_ADDS_BLOCK;
     if (counted.flags & STEP_REMOVES_BLOCK)
-        remove_block(self, step);
+        change_live_bytes(self, step->released_span, -step->removed.bytes);
     if (counted.flags & STEP_ADDS_BLOCK)
-        add_block(self, step);
+        change_live_bytes(self, step->span, step->added.bytes);
+    if (counted.flags & STEP_ADDS_BLOCK && step->flags & STEP_SHOWN)
+        count_allocation(self, step);
     site_totals_count_blocks(self->sites, &counted, 1);
 }
 

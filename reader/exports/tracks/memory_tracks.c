@@ -40,16 +40,10 @@ struct memory_tracks {
 
 const char *heap_caveat(const struct stream *stream, uint32_t process)
 {
-    static const char exact[] = "";
-    static const char estimated[] = " (estimated)";
-    static const char incomplete[] = " (incomplete)";
-    struct coverage coverage = stream_coverage(stream, process);
-    if (trace_process(stream_trace(stream), process)->untraced)
-        return incomplete;
-    if (!coverage.misses_history)
-        return exact;
-    bool is_sampled = coverage.modes == 1U << MODE_SAMPLED && coverage.samples_are_whole;
-    return is_sampled ? estimated : incomplete;
+    enum certainty certainty = stream_process_trust(stream, process).survivors;
+    if (certainty == ANSWER_EXACT)
+        return "";
+    return certainty == ANSWER_ESTIMATED ? " (estimated)" : " (incomplete)";
 }
 
 /* The images of a process share their tracks. */
@@ -202,7 +196,7 @@ static void check_caveat(struct memory_tracks *tracks, struct process_memory *me
                          const struct event *event)
 {
     const char *caveat = heap_caveat(tracks->canvas->stream, event->process);
-    if (caveat == memory->caveat)
+    if (g_str_equal(caveat, memory->caveat))
         return;
     leave_tracks(tracks, memory, event->time_ns);
     memory->caveat = caveat;
