@@ -61,51 +61,23 @@ struct folding *analysis_folding(struct analysis *analysis)
     return analysis->folding;
 }
 
-static bool misses_calls(const struct analysis *analysis, const struct stats *stats)
+static enum certainty exact_or_unknown(enum certainty certainty)
 {
-    bool misses = stats->all.gaps & GAP_DAMAGED;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        uint32_t id = g_array_index(stats->processes, struct process_stats, i).process->id;
-        misses |= stream_coverage(analysis->stream, id).misses_calls;
-    }
-    return misses;
+    return certainty == ANSWER_EXACT ? ANSWER_EXACT : ANSWER_UNKNOWN;
 }
 
-/* The stream forgets what a pause may have freed, so the blocks that it still has are live. */
-static bool knows_some_survivors(const struct analysis *analysis, const struct stats *stats)
+static enum certainty certainty_for(struct trust trust, enum metric_needs needs, bool has_blocks)
 {
-    bool knows = site_totals_count(analysis->totals) != 0 &&
-                 !(stats->all.gaps & (GAP_DAMAGED | GAP_MISSED_SAMPLES));
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        uint32_t id = g_array_index(stats->processes, struct process_stats, i).process->id;
-        struct coverage coverage = stream_coverage(analysis->stream, id);
-        knows &= !coverage.lost_events ||
-                 (coverage.samples_are_whole && !filter_ends_early(stats->filter));
-    }
-    return knows;
-}
-
-static enum certainty certainty_of(const struct analysis *analysis, const struct stats *stats,
-                                   enum metric_needs needs)
-{
-    const struct figures *all = &stats->all;
-    bool sampled = all->gaps & GAP_SAMPLED;
-    if (needs != NEEDS_CALLS && needs != NEEDS_EVERY_CALL) {
-        bool known = needs == NEEDS_SURVIVORS ? all->live_bytes.known : all->peak_bytes.known;
-        if (!known && needs == NEEDS_SURVIVORS && knows_some_survivors(analysis, stats))
-            return sampled ? ANSWER_ESTIMATED : ANSWER_AT_LEAST;
-        if (!known || (sampled && needs == NEEDS_WHOLE_HEAP))
-            return ANSWER_UNKNOWN;
-        return sampled ? ANSWER_ESTIMATED : ANSWER_EXACT;
-    }
-    bool has_blocks = site_totals_count(analysis->totals) != 0;
-    if (!misses_calls(analysis, stats))
-        return has_blocks || !(all->gaps & GAP_UNTRACED) ? ANSWER_EXACT : ANSWER_UNKNOWN;
-    if (needs == NEEDS_EVERY_CALL || !has_blocks)
+    if (needs == NEEDS_HEAP || needs == NEEDS_WHOLE_HEAP)
+        return needs == NEEDS_HEAP ? trust.history : exact_or_unknown(trust.history);
+    if (needs == NEEDS_SURVIVORS && trust.survivors != ANSWER_AT_LEAST)
+        return trust.survivors;
+    /* "At least nothing" is no answer. */
+    if (!has_blocks && (trust.calls != ANSWER_EXACT || trust.gaps & GAP_UNTRACED))
         return ANSWER_UNKNOWN;
-    if (sampled)
-        return all->peak_bytes.known ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
-    return ANSWER_AT_LEAST;
+    if (needs == NEEDS_SURVIVORS)
+        return trust.gaps & GAP_SAMPLED ? ANSWER_ESTIMATED : ANSWER_AT_LEAST;
+    return needs == NEEDS_CALLS ? trust.calls : exact_or_unknown(trust.calls);
 }
 
 static const char *why_unknown(unsigned gaps)
@@ -161,7 +133,8 @@ struct profile *analysis_profile(struct analysis *analysis, const struct metric 
 {
     struct stats *stats = stats_new(analysis->tally, false);
     struct profile *profile = profile_new(metric);
-    profile->certainty = certainty_of(analysis, stats, metric->needs);
+    profile->certainty = certainty_for(stream_trust(analysis->stream), metric->needs,
+                                       site_totals_count(analysis->totals) != 0);
     if (profile->certainty == ANSWER_EXACT && stats->all.filter_in_doubt)
         profile->certainty = ANSWER_AT_LEAST;
     if (profile->certainty == ANSWER_ESTIMATED)
