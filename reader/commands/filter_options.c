@@ -13,6 +13,14 @@ static bool option_moment(const struct option_spec *option, const char *text, GE
                 text);
 }
 
+/* Always in hexadecimal, since the kernel's reports of a crash leave out the "0x". */
+static bool option_address(const struct option_spec *option, const char *text, GError **error)
+{
+    const char *digits = g_ascii_strncasecmp(text, "0x", 2) == 0 ? text + 2 : text;
+    return g_ascii_string_to_unsigned(digits, 16, 1, UINT64_MAX, option->target, NULL) ||
+           fail(error, "'%s' is not an address above zero, such as 0x55d0c0a012a0", text);
+}
+
 const struct option_group filter_options = {
     "Filters",
     (const struct option_spec[]){
@@ -30,6 +38,10 @@ const struct option_group filter_options = {
         {"function", 0, "NAME",
          "Only blocks allocated within this function; * and ? are wildcards; may be repeated",
          option_texts, &settings.functions, NULL},
+        {"address", 0, "ADDRESS", "Only the blocks that held this address, in hexadecimal",
+         option_address, &settings.address, NULL},
+        {"older-than", 0, "TIME", "Only blocks that lived at least this long", option_duration,
+         &settings.older_than_ns, NULL},
         {"heap", 0, "NAME", "The blocks of this arena or pool, in place of malloc's", option_text,
          &settings.heap, NULL},
         {0},

@@ -97,7 +97,9 @@ bool reading_advance(struct reading *reading)
         reading_omit_arguments(reading);
     stream_feed(reading->stream, events, count);
     /* A short batch means that the source has no more for now, so show what there is. */
-    if (count < STREAM_BATCH && !source->ended) {
+    if (source->ended) {
+        stream_drain(reading->stream);
+    } else if (count < STREAM_BATCH) {
         if (input->live)
             stream_reach(reading->stream, source->reached_ns);
         output_flush(standard_output());

@@ -45,6 +45,16 @@ const struct event_traits event_traits[UINT8_MAX + 1] = {
     [EVENT_LIVE_SAMPLE] = {0, .name = "live_sample"},
 };
 
+void event_keep_half(struct event *event, enum event_kind half)
+{
+    event->kind = half;
+    if (half == EVENT_FREE) {
+        event->block.address = event->block.old_address;
+        event->block.size = 0;
+    }
+    event->block.old_address = 0;
+}
+
 const char *event_kind_name(enum event_kind kind)
 {
     return kind < EVENT_KIND_COUNT ? event_traits[kind].name : "unknown";

@@ -9,7 +9,7 @@
 /* A .trace stores these numbers: only ever append, and give each its row in event.c. */
 enum event_kind {
     EVENT_ALLOC,         /* block, stack */
-    EVENT_FREE,          /* block.address */
+    EVENT_FREE,          /* block.address, perhaps stack */
     EVENT_REALLOC,       /* block, stack: frees old_address and allocates address, at once */
     EVENT_MAP,           /* mapping, stack: replaces whatever was mapped in its range */
     EVENT_UNMAP,         /* mapping, stack: any range, mapped or not */
@@ -158,6 +158,9 @@ static inline bool event_is_heap_call(const struct event *event)
 {
     return event->kind <= EVENT_REALLOC;
 }
+
+/* Turns a realloc into only its EVENT_ALLOC, or only its EVENT_FREE. */
+void event_keep_half(struct event *event, enum event_kind half);
 
 /* The name that `dump` prints. */
 const char *event_kind_name(enum event_kind kind);

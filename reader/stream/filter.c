@@ -29,7 +29,8 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
     *filter = (struct filter){
         .settings = *settings,
         .selects_blocks = settings->min_size || settings->max_size != UINT64_MAX ||
-                          settings->functions || settings->heap,
+                          settings->functions || settings->heap || settings->address ||
+                          settings->older_than_ns,
         .selects_times = settings->from.base != MOMENT_UNSET || settings->to.base != MOMENT_UNSET,
         .trace = trace,
         .symbols = symbols,

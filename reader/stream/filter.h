@@ -13,6 +13,8 @@ struct moment {
 struct filter_settings {
     uint64_t min_size, max_size; /* inclusive */
     struct moment from, to;      /* inclusive */
+    uint64_t address;            /* that a block must hold, or 0 */
+    uint64_t older_than_ns;      /* how long a block must live, or 0; see age_selection.h */
     char **processes;            /* pids or commands */
     char **threads;              /* tids or names */
     char **functions;            /* see function_matches() */
@@ -26,7 +28,7 @@ struct filter_settings {
 
 struct filter {
     struct filter_settings settings;
-    bool selects_blocks; /* by size, function or heap */
+    bool selects_blocks; /* by size, function, address, age or heap */
     bool selects_times;
     uint64_t end_ns; /* the caller sets this if a moment counts from the end */
 
@@ -56,6 +58,18 @@ uint64_t filter_time(const struct filter *filter, struct moment moment, uint64_t
 bool filter_takes_process(struct filter *filter, const struct process *process);
 bool filter_takes_thread(struct filter *filter, const struct thread *thread);
 bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack);
+
+/* A block of no bytes still holds its own address. */
+static inline bool filter_takes_range(const struct filter *filter, uint64_t start, uint64_t size)
+{
+    return !filter->settings.address || filter->settings.address - start < MAX(size, 1);
+}
+
+/* Whether totals by stack and size are too little for it. */
+static inline bool filter_needs_single_blocks(const struct filter *filter)
+{
+    return filter->settings.address || filter->settings.older_than_ns;
+}
 
 /* Whether it may leave out some of a selected process's calls. */
 bool filter_thins_calls(const struct filter *filter);

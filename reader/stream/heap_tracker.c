@@ -80,11 +80,16 @@ void heap_tracker_drop_block(struct heap_tracker *heap_tracker, const struct eve
     heap_tracker_move_heap(heap_tracker, process_of(heap_tracker, event->process), step, NULL);
 }
 
-static unsigned kind_of_unknown_free(const struct followed_process *process)
+/* A filter on blocks cannot judge it, but for --address, to whose story it belongs. */
+static unsigned flags_of_unknown_free(const struct filter *filter,
+                                      const struct followed_process *process, uint64_t address)
 {
-    if (process->coverage.misses_history)
+    if (filter->selects_blocks &&
+        (address != filter->settings.address || filter->settings.older_than_ns))
         return 0;
-    return process->forked ? STEP_INHERITED : STEP_UNMATCHED;
+    if (process->coverage.misses_history)
+        return STEP_FREE;
+    return STEP_FREE | (process->forked ? STEP_INHERITED : STEP_UNMATCHED);
 }
 
 /* Returns the flags of the free, were it shown. */
@@ -93,10 +98,11 @@ ALWAYS_INLINE unsigned release_block(struct heap_tracker *heap_tracker,
                                      struct block *released)
 {
     if (G_UNLIKELY(!live_blocks_take(&process->blocks, address, released)))
-        return heap_tracker->filter->selects_blocks ? 0 : STEP_FREE | kind_of_unknown_free(process);
+        return flags_of_unknown_free(heap_tracker->filter, process, address);
     if (G_LIKELY(released->selected))
         return STEP_FREE | STEP_MATCHED | STEP_REMOVES_BLOCK;
-    return is_wanted(heap_tracker, released->size, released->stack) ? STEP_FREE | STEP_MATCHED : 0;
+    bool wanted = is_wanted(heap_tracker, address, released->size, released->stack);
+    return wanted ? STEP_FREE | STEP_MATCHED : 0;
 }
 
 /* Returns the flags of the allocation, were it shown. With STEP_ADDS_BLOCK, it sets `*added`. */
@@ -106,7 +112,7 @@ ALWAYS_INLINE unsigned acquire_block(struct heap_tracker *heap_tracker,
 {
     if (G_UNLIKELY(!event->block.address))
         return 0;
-    bool wanted = is_wanted(heap_tracker, event->block.size, event->stack);
+    bool wanted = is_wanted(heap_tracker, event->block.address, event->block.size, event->stack);
     /* A call that began before a change of mode can end after it, and its free would not be seen.
      */
     bool is_estimate = !mode_has_every_call(process->mode);
@@ -144,19 +150,6 @@ static inline void take_free(struct heap_tracker *heap_tracker, struct followed_
         heap_tracker->step_count--;
 }
 
-/* A realloc of which the filter takes one block is shown as that half alone. */
-static void show_half(struct heap_tracker *heap_tracker, struct step *step)
-{
-    struct event *half = rewrite_event(heap_tracker, step);
-    half->kind = step->flags & STEP_FREE ? EVENT_FREE : EVENT_ALLOC;
-    if (half->kind == EVENT_FREE) {
-        half->block.address = half->block.old_address;
-        half->block.size = 0;
-        half->stack = NO_STACK;
-    }
-    half->block.old_address = 0;
-}
-
 static void take_allocation(struct heap_tracker *heap_tracker, struct followed_process *process,
                             const struct event *event, bool thread_taken)
 {
@@ -171,8 +164,10 @@ static void take_allocation(struct heap_tracker *heap_tracker, struct followed_p
     struct step *step = add_step(heap_tracker, event, CAUSE_CALL, flags);
     step->released = released;
     heap_tracker_move_heap(heap_tracker, process, step, added);
+    /* A realloc of which the filter takes one block is shown as that half alone. */
     if (resizes && !(flags & STEP_FREE) != !(flags & STEP_ALLOCATION))
-        show_half(heap_tracker, step);
+        event_keep_half(rewrite_event(heap_tracker, step),
+                        flags & STEP_FREE ? EVENT_FREE : EVENT_ALLOC);
 }
 
 /* Mappings. */
@@ -201,7 +196,7 @@ static void take_mapping(struct heap_tracker *heap_tracker, struct followed_proc
     bool removed_selected =
         unmap_range(heap_tracker, process, event, start, start + size, CAUSE_CALL);
     bool wanted = event->kind == EVENT_MAP
-                      ? is_wanted(heap_tracker, size, event->stack)
+                      ? is_wanted(heap_tracker, start, size, event->stack)
                       : removed_selected || !heap_tracker->filter->selects_blocks;
     unsigned flags = wanted && thread_taken && heap_tracker->in_window ? STEP_SHOWN : 0;
     if (event->kind == EVENT_MAP && event->flags & EVENT_ANONYMOUS && size &&

@@ -146,8 +146,10 @@ static inline void move_level(struct gauge *of_process, struct gauge *of_all, ui
     step->levels = (struct step_levels){of_process->level, of_all->level};
 }
 
-static inline bool is_wanted(const struct heap_tracker *heap_tracker, uint64_t size, uint32_t stack)
+static inline bool is_wanted(const struct heap_tracker *heap_tracker, uint64_t address,
+                             uint64_t size, uint32_t stack)
 {
-    return !heap_tracker->filter->selects_blocks ||
-           filter_takes_block(heap_tracker->filter, size, stack);
+    struct filter *filter = heap_tracker->filter;
+    return !filter->selects_blocks ||
+           (filter_takes_range(filter, address, size) && filter_takes_block(filter, size, stack));
 }

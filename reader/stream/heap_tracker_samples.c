@@ -75,7 +75,8 @@ void heap_tracker_take_live_sample(struct heap_tracker *heap_tracker,
         process->coverage.samples_are_whole = true;
         add_step(heap_tracker, event, CAUSE_LIVE_SAMPLES, 0);
     } else if (event_sample_level(event)) {
-        bool selected = thread_taken && is_wanted(heap_tracker, event->block.size, event->stack);
+        bool selected = thread_taken && is_wanted(heap_tracker, event->block.address,
+                                                  event->block.size, event->stack);
         struct block sample;
         fill_block(&sample, event, selected, true);
         add_estimate(heap_tracker, process, event, CAUSE_LIVE_SAMPLES, &sample);

@@ -1,6 +1,7 @@
 #include "reader/stream/stream.h"
 
 #include "reader/base/units.h"
+#include "reader/stream/age_selection.h"
 #include "reader/stream/heap_selection.h"
 #include "reader/stream/heap_tracker.h"
 
@@ -10,6 +11,7 @@ struct stream {
     struct heap_tracker heap_tracker;
     struct filter *own_filter;
     struct heap_selection *heap; /* or NULL */
+    struct age_selection *ages;  /* or NULL */
 
     bool started, past_window;
     uint64_t start_ns, from_ns, to_ns, reached_ns;
@@ -28,6 +30,7 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
     heap_tracker_init(&stream->heap_tracker, trace, filter,
                       filter->settings.from.base == MOMENT_UNSET);
     stream->heap = filter->settings.heap ? heap_selection_new(filter) : NULL;
+    stream->ages = filter->settings.older_than_ns ? age_selection_new(filter) : NULL;
     stream->next_tick_ns = NEVER;
     return stream;
 }
@@ -36,6 +39,7 @@ void stream_free(struct stream *stream)
 {
     heap_tracker_clear(&stream->heap_tracker);
     g_clear_pointer(&stream->heap, heap_selection_free);
+    g_clear_pointer(&stream->ages, age_selection_free);
     g_clear_pointer(&stream->own_filter, filter_free);
     g_free(stream);
 }
@@ -113,13 +117,8 @@ static size_t undisturbed_run(const struct stream *stream, const struct event *e
     return run;
 }
 
-void stream_feed(struct stream *stream, const struct event *events, size_t count)
+static void take_events(struct stream *stream, const struct event *events, size_t count)
 {
-    heap_tracker_catch_up(&stream->heap_tracker);
-    if (count && !stream->started)
-        start(stream, events);
-    if (stream->heap)
-        events = heap_selection_apply(stream->heap, events, &count);
     while (count) {
         advance(stream, events->time_ns);
         if (stream->past_window) {
@@ -134,8 +133,41 @@ void stream_feed(struct stream *stream, const struct event *events, size_t count
     }
 }
 
+static void take_events_of_age(struct stream *stream, uint64_t now_ns)
+{
+    const GArray *ready = age_selection_take(stream->ages, now_ns);
+    take_events(stream, (const struct event *)ready->data, ready->len);
+}
+
+void stream_feed(struct stream *stream, const struct event *events, size_t count)
+{
+    heap_tracker_catch_up(&stream->heap_tracker);
+    if (count && !stream->started)
+        start(stream, events);
+    if (stream->heap)
+        events = heap_selection_apply(stream->heap, events, &count);
+    if (stream->ages && count) {
+        age_selection_add(stream->ages, events, count);
+        take_events_of_age(stream, events[count - 1].time_ns);
+    } else {
+        take_events(stream, events, count);
+    }
+}
+
+void stream_drain(struct stream *stream)
+{
+    if (!stream->ages)
+        return;
+    age_selection_end(stream->ages);
+    take_events_of_age(stream, NEVER);
+}
+
 void stream_reach(struct stream *stream, uint64_t time_ns)
 {
+    if (stream->ages) {
+        take_events_of_age(stream, time_ns);
+        time_ns = MIN(time_ns, age_selection_waiting_since(stream->ages));
+    }
     if (stream->heap_tracker.running_processes)
         advance(stream, time_ns);
 }
@@ -144,6 +176,7 @@ void stream_finish(struct stream *stream)
 {
     struct heap_tracker *heap_tracker = &stream->heap_tracker;
     heap_tracker_catch_up(heap_tracker);
+    stream_drain(stream);
     heap_tracker_finish(heap_tracker, stream_times(stream).to_ns);
     filter_note_misses(heap_tracker->filter);
     if (stream->started && (!heap_tracker->in_window || stream->to_ns < stream->from_ns))

@@ -32,8 +32,10 @@ typedef void stream_ticker(void *state, uint64_t time_ns);
 void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
                        stream_ticker *tick, void *state);
 
-/* Consumers have had all of the events when this returns. */
+/* Consumers have had all of the events when this returns, but for those that --older-than holds
+ * back: stream_drain() delivers them, when no more will come. */
 void stream_feed(struct stream *stream, const struct event *events, size_t count);
+void stream_drain(struct stream *stream);
 
 /* Lets time pass without events, up to a live source's `reached_ns`, if a process runs. */
 void stream_reach(struct stream *stream, uint64_t time_ns);

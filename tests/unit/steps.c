@@ -208,6 +208,61 @@ static void all_consumers_find_one_peak_and_one_end(G_GNUC_UNUSED void **state)
     for_each_random_trace(compare_consumers_under_filters);
 }
 
+/* The filters on single blocks, against a choice made afterwards from all of them. */
+
+struct choice {
+    uint64_t address, older_than_ns;
+    struct amount sum;
+};
+
+static void sum_chosen_blocks(void *state, const struct step *steps, size_t count)
+{
+    struct choice *choice = state;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        const struct block *block = &step->released;
+        if (step->flags & STEP_REMOVES_BLOCK &&
+            step->event->time_ns - block->time_ns >= choice->older_than_ns &&
+            (!choice->address || choice->address - block->address < MAX(block->size, 1)))
+            amount_add(&choice->sum, step->removed);
+    }
+}
+
+static void compare_filter_with_choice(struct scene *scene, struct choice afterwards)
+{
+    struct choice filtered = {0};
+    scene->settings.address = scene->settings.older_than_ns = 0;
+    stream_add_consumer(scene_stream(scene), sum_chosen_blocks, &afterwards);
+    scene_play(scene);
+    scene->settings.address = afterwards.address;
+    scene->settings.older_than_ns = afterwards.older_than_ns;
+    stream_add_consumer(scene_stream(scene), sum_chosen_blocks, &filtered);
+    scene_play(scene);
+    assert_true(afterwards.sum.blocks > 0);
+    assert_int_equal(filtered.sum.blocks, afterwards.sum.blocks);
+    assert_int_equal(filtered.sum.bytes, afterwards.sum.bytes);
+}
+
+static void filters_by_age_and_address_take_the_right_blocks(void **state)
+{
+    struct scene *scene = *state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (unsigned round = 0; round < 3 * ROUNDS; round++) {
+        uint64_t address = 1 + below(random, below(random, 9) ? 50 : 5000);
+        unsigned choice = below(random, 10);
+        if (choice < 4)
+            scene_alloc(scene, address, below(random, 20), "a;main");
+        else if (choice < 5)
+            scene_realloc(scene, address, address + below(random, 2), below(random, 20));
+        else
+            scene_free(scene, address);
+    }
+    scene_end_process(scene, END_EXIT);
+    for (uint64_t steps = 1; steps < 2 * ROUNDS; steps *= 8)
+        compare_filter_with_choice(scene, (struct choice){.older_than_ns = steps * SCENE_STEP_NS});
+    compare_filter_with_choice(scene, (struct choice){.address = 30});
+    compare_filter_with_choice(scene, (struct choice){.address = 30, 40 * SCENE_STEP_NS});
+}
+
 /* A change of mode. */
 
 enum { KEPT = 100, KEPT_SIZE = 64 * SAMPLE_BYTES, FIRST_ADDRESS = 1 << 20 };
@@ -287,6 +342,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fast_path_makes_the_steps_of_the_general_one),
         cmocka_unit_test(all_consumers_find_one_peak_and_one_end),
+        scene_test(filters_by_age_and_address_take_the_right_blocks),
         scene_test(a_change_of_mode_frees_nothing),
         cmocka_unit_test(every_kind_of_event_has_its_traits),
     };
