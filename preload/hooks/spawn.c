@@ -36,6 +36,13 @@ HOOK pid_t only__Fork(void)
 HOOK int forkpty(int *terminal, char *name, const struct termios *modes, const struct winsize *size)
 {
     struct walk_origin origin = WALK_ORIGIN();
+    next_ensure_resolved();
+    /* Before glibc 2.34, which brought _Fork, this is libutil's and calls the hook for fork. */
+    if (!next._Fork) {
+        __typeof__(forkpty) *real =
+            next.forkpty ? next.forkpty : function_loaded_later("libutil.so.1", "forkpty");
+        return real ? real(terminal, name, modes, size) : -1;
+    }
     process_before_fork();
     return note_fork(next.forkpty(terminal, name, modes, size), &origin);
 }
@@ -110,9 +117,8 @@ ONLY_IN_VERSION(pidfd_spawnp, "2.39")
 /* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
 #define LEND_ENVIRONMENT()                                                                   \
     char **const own_environment = environ;                                                  \
-    char **const lent_environment = is_single_threaded(next.pthread_create)                  \
-                                        ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) \
-                                        : environ;                                           \
+    char **const lent_environment =                                                          \
+        is_single_threaded() ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) : environ; \
     exchange_environment(own_environment, lent_environment)
 
 static void exchange_environment(char **old, char **new)

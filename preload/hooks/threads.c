@@ -4,6 +4,7 @@
 #include "preload/lifecycle/thread.h"
 #include "preload/lifecycle/thread_lane.h"
 #include "preload/loader/next.h"
+#include "preload/loader/older_glibc.h"
 
 /* Both end in a tail call, so that the thread's stack looks as it does untraced. */
 static void *start_posix_thread(void *data)
@@ -46,6 +47,7 @@ HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     struct walk_origin origin = WALK_ORIGIN();
     if (!has_thread_library())
         return ENOSYS;
+    note_second_thread();
     struct lane *lane = next_ensure_resolved()
                             ? thread_prepare(&origin, routine, argument, stack_size_of(attributes))
                             : NULL;
@@ -62,6 +64,7 @@ HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
     struct walk_origin origin = WALK_ORIGIN();
     if (!has_thread_library())
         return thrd_error;
+    note_second_thread();
     struct lane *lane = thread_prepare(&origin, routine, argument, 0);
     if (!lane)
         return next.thrd_create(thread, routine, argument);

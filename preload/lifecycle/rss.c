@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include "preload/loader/next.h"
 #include "preload/loader/older_glibc.h"
 #include "preload/state/process.h"
 #include "preload/system/files.h"
@@ -105,7 +104,7 @@ void rss_sample_if_due(struct lane *lane)
     next_sample_ns =
         now + (ring_is_flight_recorder(&process->ring) ? FLIGHT_INTERVAL_NS : SAMPLE_INTERVAL_NS);
     /* Another thread would see the descriptor's number taken, or could close and reuse it. */
-    sample(lane, is_single_threaded(next.pthread_create));
+    sample(lane, is_single_threaded());
 }
 
 void rss_sample_at_end(struct lane *lane)

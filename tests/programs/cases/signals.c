@@ -20,7 +20,7 @@
 #include <sys/time.h>
 #include <ucontext.h>
 
-static struct dl_find_object c_library;
+static Dl_info c_library;
 static void (*action)(void);
 static volatile sig_atomic_t remaining, is_child, timer_is_set;
 static sigjmp_buf top;
@@ -32,7 +32,8 @@ static bool interrupted_c_library(const ucontext_t *context)
 #else
     void *pc = (void *)context->uc_mcontext.pc;
 #endif
-    return pc >= c_library.dlfo_map_start && pc < c_library.dlfo_map_end;
+    /* Its data, which has the standard streams, follows its code. */
+    return pc >= c_library.dli_fbase && pc < (void *)stdout;
 }
 
 static void set_timer(void)
@@ -54,7 +55,7 @@ static void prepare(void (*chosen)(void), int times)
 {
     action = chosen;
     remaining = times;
-    CHECK(!_dl_find_object((void *)getpid, &c_library));
+    CHECK(dladdr((void *)getpid, &c_library));
     struct sigaction handler = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
     CHECK(!sigaction(SIGALRM, &handler, NULL));
 }
