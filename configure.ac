@@ -111,6 +111,18 @@ AS_IF([test $have_curl = yes], [READER_CFLAGS="$READER_CFLAGS $CURL_CFLAGS"],
     [AC_MSG_ERROR([libcurl is missing: install libcurl4-openssl-dev or libcurl-devel])])
 AM_CONDITIONAL([HAVE_CURL], [test $have_curl = yes])
 
+# `query`, and the export of its tables.
+AC_ARG_WITH([sqlite],
+    [AS_HELP_STRING([--without-sqlite], [build without 'tracereader query'])])
+have_sqlite=no
+AS_IF([test "x$with_sqlite" != xno && test "x$enable_reader" != xno],
+    [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.38], [have_sqlite=yes], [have_sqlite=no])])
+AS_IF([test $have_sqlite = yes],
+    [READER_CFLAGS="$READER_CFLAGS $SQLITE_CFLAGS" READER_LIBS="$READER_LIBS $SQLITE_LIBS"],
+    [test "x$with_sqlite" = xyes],
+    [AC_MSG_ERROR([SQLite 3.38 or newer is missing: install libsqlite3-dev or sqlite-devel])])
+AM_CONDITIONAL([HAVE_SQLITE], [test $have_sqlite = yes])
+
 # The screen of `top`, which otherwise prints plain lines.
 AC_ARG_WITH([ncurses],
     [AS_HELP_STRING([--without-ncurses], [make tracereader top print only plain lines])])

@@ -56,29 +56,40 @@ static bool can_draw(void)
            g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-static void draw_bar(uint64_t done, uint64_t all)
-{
-    bar_on_screen = true;
-    if (!all) {
-        (void)fprintf(stderr, "\rReading: %s\033[K", format_bytes(done).text);
-        return;
-    }
-    double share = (double)MIN(done, all) / (double)all;
-    g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '=');
-    (void)fprintf(stderr, "\rReading [%-*s] %3.0f%% of %s\033[K", BAR_WIDTH, filled, share * 100,
-                  format_bytes(all).text);
-}
-
-void progress_show(uint64_t bytes_done, uint64_t bytes_in_all)
+static bool is_time_to_draw(void)
 {
     int64_t now_us = g_get_monotonic_time();
     if (!next_draw_us)
         next_draw_us = now_us + FIRST_DRAW_US;
     if (now_us < next_draw_us)
-        return;
+        return false;
     next_draw_us = now_us + REDRAW_US;
-    if (can_draw())
-        draw_bar(bytes_done, bytes_in_all);
+    return bar_on_screen = can_draw();
+}
+
+static void draw_bar(const char *activity, uint64_t done, uint64_t all)
+{
+    double share = (double)MIN(done, all) / (double)all;
+    g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '=');
+    (void)fprintf(stderr, "\r%s [%-*s] %3.0f%%\033[K", activity, BAR_WIDTH, filled, share * 100);
+}
+
+void progress_show(uint64_t bytes_done, uint64_t bytes_in_all)
+{
+    if (!is_time_to_draw())
+        return;
+    if (!bytes_in_all) {
+        (void)fprintf(stderr, "\rReading: %s\033[K", format_bytes(bytes_done).text);
+        return;
+    }
+    draw_bar("Reading", bytes_done, bytes_in_all);
+    (void)fprintf(stderr, " of %s", format_bytes(bytes_in_all).text);
+}
+
+void progress_show_work(const char *activity, uint64_t done, uint64_t all)
+{
+    if (is_time_to_draw())
+        draw_bar(activity, done, MAX(all, 1));
 }
 
 void progress_end(void)

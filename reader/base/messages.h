@@ -16,5 +16,8 @@ void notes_release(void);
  * noticeable time. `bytes_in_all` is 0 if unknown. */
 void progress_show(uint64_t bytes_done, uint64_t bytes_in_all);
 
+/* The same for other work than reading, such as "Querying", in any unit. */
+void progress_show_work(const char *activity, uint64_t done, uint64_t all);
+
 /* Removes the bar. The next progress_show() begins a new piece of work. */
 void progress_end(void);

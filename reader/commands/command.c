@@ -5,13 +5,26 @@
 extern const struct command clean_command, dump_command, ls_command, record_command, save_command,
     stats_command;
 extern const struct command check_command, control_command, diff_command, export_command,
-    latency_command, report_command, serve_command, tasks_command, top_command;
+    latency_command, query_command, report_command, serve_command, tasks_command, top_command;
 
 const struct command *const all_commands[] = {
-    &stats_command,   &report_command, &diff_command,  &check_command,
-    &latency_command, &tasks_command,  &top_command,   &serve_command,
-    &dump_command,    &record_command, &save_command,  &export_command,
-    &control_command, &ls_command,     &clean_command, NULL,
+    &stats_command,
+    &report_command,
+    &query_command,
+    &diff_command,
+    &check_command,
+    &latency_command,
+    &tasks_command,
+    &top_command,
+    &serve_command,
+    &dump_command,
+    &record_command,
+    &save_command,
+    &export_command,
+    &control_command,
+    &ls_command,
+    &clean_command,
+    NULL,
 };
 
 static bool is_program(const char *name)

@@ -1,6 +1,6 @@
 #include "reader/exports/export.h"
 
-extern const struct export_format flamegraph_format, html_format;
+extern const struct export_format flamegraph_format, html_format, mirage_format, sqlite_format;
 extern const struct export_format pprof_format, folded_format, heaptrack_format, otlp_format,
     prometheus_format;
 extern const struct export_format perfetto_format, fuchsia_format, chrome_format, ctf_format;
@@ -8,7 +8,8 @@ extern const struct export_format perfetto_format, fuchsia_format, chrome_format
 const struct export_format *const export_formats[] = {
     &flamegraph_format, &html_format, &perfetto_format,   &fuchsia_format,
     &chrome_format,     &ctf_format,  &pprof_format,      &folded_format,
-    &heaptrack_format,  &otlp_format, &prometheus_format, NULL,
+    &heaptrack_format,  &otlp_format, &prometheus_format, &sqlite_format,
+    &mirage_format,     NULL,
 };
 
 const struct export_format *export_format_of_path(const char *path)

@@ -95,3 +95,11 @@ GPtrArray *describe_gaps(const struct stats *stats)
             g_ptr_array_add(lines, g_strdup(sentences[i].sentence));
     return lines;
 }
+
+GPtrArray *describe_gaps_of(const struct tally *tally)
+{
+    struct stats *stats = stats_new(tally, true);
+    GPtrArray *lines = describe_gaps(stats);
+    stats_free(stats);
+    return lines;
+}

@@ -9,6 +9,7 @@ from typing import Protocol
 import events
 import overhead
 import overview_time
+import queries
 import quiet_modes
 import reading
 import scaling
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "threads": threads,
     "startup": startup,
     "reading": reading,
+    "query": queries,
     "overview": overview_time,
     "scaling": scaling,
     "quiet-modes": quiet_modes,

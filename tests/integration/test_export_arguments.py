@@ -10,6 +10,7 @@ from support import LIBTRACE, run, tracereader
 
 SECRET = "hunter2"
 FORMATS = "perfetto fuchsia chrome ctf flamegraph html pprof folded heaptrack prometheus otlp".split()
+FORMATS += ["sqlite", "mirage"]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_every_format_is_tried_here():
 def test_an_export_has_arguments_only_on_request(source, tmp_path, format):
     assert SECRET.encode() not in exported(source, tmp_path / "plain", format)
     whole = exported(source, tmp_path / "whole", format, "--with-arguments")
-    assert (SECRET.encode() in whole) == (format != "folded")
+    assert (SECRET.encode() in whole) == (format not in ("folded", "mirage"))
 
 
 def test_a_program_that_is_run_has_its_arguments_left_out_too(program):

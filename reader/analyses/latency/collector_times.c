@@ -108,7 +108,7 @@ static void end_doubt(struct collector_times *times, struct domain_record *recor
     g_clear_pointer(&record->doubtful, g_array_unref);
 }
 
-static bool is_pause(struct collector_times *times, const struct span *span)
+bool collector_times_is_pause(struct collector_times *times, const struct span *span)
 {
     if (role_of(times, span->name) != ROLE_PAUSE)
         return false;
@@ -123,7 +123,7 @@ static bool is_pause(struct collector_times *times, const struct span *span)
 static void take_span(void *state, struct span *span)
 {
     struct collector_times *times = state;
-    if (!span->shown || !is_pause(times, span))
+    if (!span->shown || !collector_times_is_pause(times, span))
         return;
     struct domain_record *record = record_of(times, span->thread);
     struct stretch_of_time pause = stretch_of_span(span);

@@ -45,5 +45,8 @@ void collector_times_observe(struct collector_times *times, pause_visitor *obser
 void collector_times_visit_doubtful(const struct collector_times *times, pause_visitor *visit,
                                     void *state);
 
+/* By its name and the spans around it, so it may be cut or in doubt. */
+bool collector_times_is_pause(struct collector_times *times, const struct span *span);
+
 /* The caller frees `domains`. */
 struct collector_figures collector_figures(const struct collector_times *times);
