@@ -282,8 +282,7 @@ static bool close_in(const struct output_folder *folder, struct output *out, GEr
     return !cause || fail(error, "cannot write %s: %s", folder->name, g_strerror(cause));
 }
 
-/* Returns whether there was any event. */
-static bool put_stream(struct export_job *job, struct output *out)
+static void put_stream(struct export_job *job, struct output *out)
 {
     struct mirage file = {
         .trace = job->trace,
@@ -300,14 +299,18 @@ static bool put_stream(struct export_job *job, struct output *out)
                                                              .needs_only_spans = true,
                                                              .state = &file});
     export_read(job);
-    bool has_events = file.packet->len != 0;
+    if (!file.packet->len) {
+        trace_note(job->trace,
+                   "this trace has no tasks, counters or collections, which are all that "
+                   "this format holds; --format ctf has every event");
+        put_event(&file, SWITCH, NO_TASK); /* the viewer refuses a file without events */
+    }
     close_packet(&file);
     g_hash_table_unref(file.counters);
     g_hash_table_unref(file.used_ids);
     g_hash_table_unref(file.ids);
     g_string_free(file.packet, true);
     collector_times_free(file.collector);
-    return has_events;
 }
 
 static bool write_mirage(struct export_job *job, GError **error)
@@ -319,10 +322,8 @@ static bool write_mirage(struct export_job *job, GError **error)
     out = close_in(job->folder, out, error) ? open_in(job->folder, STREAM_FILE, error) : NULL;
     if (!out)
         return false;
-    bool has_events = put_stream(job, out);
-    return close_in(job->folder, out, error) &&
-           (has_events || fail(error, "this trace has no tasks, counters or collections, which are "
-                                      "all that this format holds; --format ctf has every event"));
+    put_stream(job, out);
+    return close_in(job->folder, out, error);
 }
 
 static bool is_mirage_file(const char *name)

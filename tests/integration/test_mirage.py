@@ -71,9 +71,6 @@ def test_collections_are_the_pauses_of_latency(tmp_path):
     assert len(durations) > 0
 
 
-def test_a_trace_with_nothing_to_draw_is_refused(tmp_path):
-    result = tracereader(
-        "export", "--format", "mirage", "-o", tmp_path / "o", "--", "true", status=2
-    )
+def test_a_trace_with_nothing_to_draw_gets_a_note(tmp_path):
+    result = tracereader("export", "--format", "mirage", "-o", tmp_path / "out", "--", "true")
     assert "no tasks" in result.stderr
-    assert not (tmp_path / "o").exists()
