@@ -22,7 +22,7 @@ static void draw_profile(const struct export_job *job, const struct profile *pro
     g_autofree struct code_node *root =
         code_tree_new(profile->main.sites, analysis_folding(job->analysis), shape, &count);
     print_flame_graph(job->out, &(struct flame_captions){title, profile->headline, profile->caveat},
-                      profile->metric, root, count);
+                      profile->metric, root, count, false);
 }
 
 static void draw_changes(const struct export_job *job, const struct profile *profile,
@@ -31,11 +31,11 @@ static void draw_changes(const struct export_job *job, const struct profile *pro
     struct comparison comparison = {{job->baseline_profile, profile},
                                     counterparts_new(job->baseline, job->analysis)};
     size_t count;
-    g_autofree struct change *root = change_tree_new(&comparison, shape, &count);
+    g_autofree struct code_node *root = change_tree_new(&comparison, shape, &count);
     g_autofree char *summary = describe_comparison(&comparison);
     const char *caveat = profile->caveat ? profile->caveat : job->baseline_profile->caveat;
-    print_flame_graph_of_changes(job->out, &(struct flame_captions){title, summary, caveat},
-                                 profile->metric, root, count);
+    print_flame_graph(job->out, &(struct flame_captions){title, summary, caveat}, profile->metric,
+                      root, count, true);
     counterparts_free(comparison.counterparts);
 }
 

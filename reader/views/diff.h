@@ -20,7 +20,7 @@ char *describe_comparison(const struct comparison *comparison);
 
 /* The rows of a layout. The caller frees the result with diff_rows_clear(). */
 struct diff_rows {
-    struct change *tree;
+    struct code_node *tree;
     GArray *sites;  /* struct changed_site */
     unsigned grown; /* the first so many grew, and the rest shrank */
 };

@@ -9,22 +9,25 @@ static void write_growth(struct json *json, const struct amount amounts[SIDE_COU
     json_signed(json, "blocks", growth_of(amounts, BY_BLOCKS));
 }
 
-static void write_frame(struct json *json, const struct change *node)
+static void write_frame(struct json *json, const struct comparison *comparison,
+                        const struct code_node *node)
 {
-    const struct code *const *codes = node->code->codes;
+    const struct counterpart *counterpart = node_counterpart(comparison, node);
+    const struct code *const *codes = counterpart->codes;
     json_open(json, NULL, '{');
-    json_code(json, counterpart_code(node->code));
+    json_code(json, counterpart_code(counterpart));
     if (codes[BEFORE] && codes[AFTER] && !g_str_equal(codes[BEFORE]->key, codes[AFTER]->key)) {
         json_open(json, "was", '{');
         json_code(json, codes[BEFORE]);
         json_close(json, '}');
     }
-    if (node->is_guess)
+    if (node_function_is_guess(comparison, node))
         json_bool(json, "guessed", true);
     json_close(json, '}');
 }
 
-static void write_site(struct json *json, const struct changed_site *site, uint64_t depth)
+static void write_site(struct json *json, const struct comparison *comparison,
+                       const struct changed_site *site, uint64_t depth)
 {
     json_open(json, NULL, '{');
     write_growth(json, site->amounts);
@@ -37,7 +40,7 @@ static void write_site(struct json *json, const struct changed_site *site, uint6
     changed_site_path(site, path);
     json_open(json, "stack", '[');
     for (unsigned i = 0; i < rows_to_show(depth, path->len); i++)
-        write_frame(json, path->pdata[i]);
+        write_frame(json, comparison, path->pdata[i]);
     json_close(json, ']');
     json_close(json, '}');
 }
@@ -60,16 +63,16 @@ void print_diff_json(struct output *out, const struct comparison *comparison,
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     json_string(&json, "metric", comparison->profiles[AFTER]->metric->name);
-    write_growth(&json, rows.tree->total);
+    write_growth(&json, (struct amount[]){rows.tree->total_before, rows.tree->total});
     write_side(&json, comparison, BEFORE);
     write_side(&json, comparison, AFTER);
     json_unsigned(&json, "site_count", rows.sites->len);
 
     json_open(&json, "sites", '[');
     for (unsigned i = 0; i < rows_to_show(layout->top, diff_row_count(&rows, true)); i++)
-        write_site(&json, diff_row(&rows, true, i), layout->depth);
+        write_site(&json, comparison, diff_row(&rows, true, i), layout->depth);
     for (unsigned i = rows_to_show(layout->top, diff_row_count(&rows, false)); i-- > 0;)
-        write_site(&json, diff_row(&rows, false, i), layout->depth);
+        write_site(&json, comparison, diff_row(&rows, false, i), layout->depth);
     json_close(&json, ']');
     json_close(&json, '}');
     json_end_line(&json);

@@ -92,11 +92,12 @@ static void print_amounts(const struct page *page, const struct changed_site *si
 }
 
 /* Where the code was, if that reads differently. */
-static char *describe_origin(const struct change *node)
+static char *describe_origin(const struct page *page, const struct code_node *node)
 {
-    const struct code *before = node->code->codes[BEFORE];
-    const struct code *after = node->code->codes[AFTER];
-    if (node->is_guess && before && after)
+    const struct counterpart *counterpart = node_counterpart(page->comparison, node);
+    const struct code *before = counterpart->codes[BEFORE];
+    const struct code *after = counterpart->codes[AFTER];
+    if (before && after && node_function_is_guess(page->comparison, node))
         return g_strdup_printf("(taken to be %s)", before->label);
     if (before && after && code_is_line(before) && code_is_line(after) &&
         before->place.location.line != after->place.location.line)
@@ -111,17 +112,17 @@ static void print_path(const struct page *page, const struct changed_site *site)
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     changed_site_path(site, path);
     for (unsigned i = 0; i < rows_to_show(page->layout->depth, path->len); i++) {
-        const struct change *node = path->pdata[i];
-        int64_t growth = growth_of(node->total, order);
-        bool parts = i && page->layout->merging != MERGE_STACK &&
-                     growth != growth_of(node->parent->total, order);
+        const struct code_node *node = path->pdata[i];
+        int64_t growth = node_growth(node, order);
+        bool parts =
+            i && page->layout->merging != MERGE_STACK && growth != node_growth(node->parent, order);
         size_t used = CODE_INDENT + (i ? 2 : 0);
         output_style(out, STYLE_FAINT);
         output_printf(out, "%*s  ", (int)used - 2, parts ? format_growth(growth, order).text : "");
         output_style(out, STYLE_PLAIN);
-        used += print_code(out, counterpart_code(node->code), i ? STYLE_PLAIN : STYLE_CODE,
-                           out->columns - used);
-        g_autofree char *origin = describe_origin(node);
+        used += print_code(out, counterpart_code(node_counterpart(page->comparison, node)),
+                           i ? STYLE_PLAIN : STYLE_CODE, out->columns - used);
+        g_autofree char *origin = describe_origin(page, node);
         end_line_with(out, used, i ? "" : origin);
     }
     if (!path->len)

@@ -225,16 +225,9 @@ static void print_picture(const struct picture *picture, const struct flame_capt
 }
 
 void print_flame_graph(struct output *out, const struct flame_captions *captions,
-                       const struct metric *metric, const struct code_node *root, size_t count)
+                       const struct metric *metric, const struct code_node *root, size_t count,
+                       bool is_diff)
 {
     g_autoptr(GArray) boxes = flame_layout(root, count, metric->order, FINEST);
-    print_picture(&(struct picture){out, metric, boxes, false}, captions);
-}
-
-void print_flame_graph_of_changes(struct output *out, const struct flame_captions *captions,
-                                  const struct metric *metric, const struct change *root,
-                                  size_t count)
-{
-    g_autoptr(GArray) boxes = flame_layout_of_changes(root, count, metric->order, FINEST);
-    print_picture(&(struct picture){out, metric, boxes, true}, captions);
+    print_picture(&(struct picture){out, metric, boxes, is_diff}, captions);
 }

@@ -12,9 +12,7 @@ struct flame_captions {
     const char *caveat; /* or NULL */
 };
 
-/* Each takes a tree as its builder returns it. */
+/* Takes a tree as code_tree_new() returns it, or with `is_diff` as change_tree_new() does. */
 void print_flame_graph(struct output *out, const struct flame_captions *captions,
-                       const struct metric *metric, const struct code_node *root, size_t count);
-void print_flame_graph_of_changes(struct output *out, const struct flame_captions *captions,
-                                  const struct metric *metric, const struct change *root,
-                                  size_t count);
+                       const struct metric *metric, const struct code_node *root, size_t count,
+                       bool is_diff);

@@ -41,29 +41,16 @@ GArray *flame_layout(const struct code_node *root, size_t count, enum amount_ord
                      unsigned finest)
 {
     g_autofree struct flame_box *boxes = g_new0(struct flame_box, count);
-    for (size_t i = 0; i < count; i++)
-        boxes[i] = (struct flame_box){
-            .code = root[i].code,
-            .parent = i ? (uint32_t)(root[i].parent - root) : 0,
-            .amounts[AFTER] = root[i].total,
-            .width = amount_weight(root[i].total, order),
-        };
-    return arrange(boxes, count, finest);
-}
-
-GArray *flame_layout_of_changes(const struct change *root, size_t count, enum amount_order order,
-                                unsigned finest)
-{
-    g_autofree struct flame_box *boxes = g_new0(struct flame_box, count);
     for (size_t i = count; i-- > 0;) {
-        const struct change *node = &root[i];
+        const struct code_node *node = &root[i];
         struct flame_box *box = &boxes[i];
-        memcpy(box->amounts, node->total, sizeof box->amounts);
+        box->code = node->code;
+        box->amounts[BEFORE] = node->total_before;
+        box->amounts[AFTER] = node->total;
         box->width +=
-            MAX(amount_weight(node->self[BEFORE], order), amount_weight(node->self[AFTER], order));
+            MAX(amount_weight(node->self_before, order), amount_weight(node->self, order));
         if (!i)
             break;
-        box->code = counterpart_code(node->code);
         box->parent = (uint32_t)(node->parent - root);
         boxes[box->parent].width += box->width;
     }

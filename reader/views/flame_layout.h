@@ -13,10 +13,8 @@ struct flame_box {
     unsigned level; /* 0 in the root */
 };
 
-/* Each returns a new array of struct flame_box, in which the root is first, and each box is
+/* A new array of struct flame_box, in which the root is first, and each box is
  * followed by all that are on it. Boxes narrower than the root's width over `finest` are left out,
  * and the widest come first. */
 GArray *flame_layout(const struct code_node *root, size_t count, enum amount_order order,
                      unsigned finest);
-GArray *flame_layout_of_changes(const struct change *root, size_t count, enum amount_order order,
-                                unsigned finest);

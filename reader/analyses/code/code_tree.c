@@ -1,30 +1,65 @@
 #include "reader/analyses/code/code_tree.h"
 
-struct builder {
-    struct call_tree ids; /* a node's number, from its parent's and its code's */
-    GArray *nodes;        /* struct code_node */
-};
-
-static struct code_node *node_at(const struct builder *builder, uint32_t number)
+void code_tree_init(struct code_tree *tree, struct tree_shape shape)
 {
-    return &g_array_index(builder->nodes, struct code_node, number);
+    *tree = (struct code_tree){shape, .codes = g_ptr_array_new(), .path = g_ptr_array_new()};
+    call_tree_init(&tree->ids);
+    g_ptr_array_add(tree->codes, NULL);
 }
 
-static void add_path(struct builder *builder, const GPtrArray *path, struct tree_shape shape,
-                     struct amount amount)
+void code_tree_clear(struct code_tree *tree)
 {
-    uint32_t number = 0;
-    amount_add(&node_at(builder, number)->total, amount);
+    call_tree_clear(&tree->ids);
+    g_ptr_array_unref(tree->codes);
+    g_ptr_array_unref(tree->path);
+}
+
+uint32_t code_tree_place(struct code_tree *tree, struct folding *folding, uint32_t stack,
+                         const uint32_t *keys)
+{
+    struct tree_shape shape = tree->shape;
+    GPtrArray *path = tree->path;
+    folded_path(folding, stack, shape.grain, path);
     unsigned depth = shape.depth ? MIN(shape.depth, path->len) : path->len;
+    uint32_t node = 0;
     for (unsigned level = 0; level < depth; level++) {
-        const struct code *code =
+        struct code *code =
             path->pdata[shape.direction == BOTTOM_UP ? level : path->len - 1 - level];
-        number = call_tree_child(&builder->ids, number, code->id);
-        if (number == builder->nodes->len)
-            g_array_append_vals(builder->nodes, &(struct code_node){.code = code}, 1);
-        amount_add(&node_at(builder, number)->total, amount);
+        node = call_tree_child(&tree->ids, node, keys ? keys[code->id] : code->id);
+        if (node == tree->codes->len)
+            g_ptr_array_add(tree->codes, code);
     }
-    amount_add(&node_at(builder, number)->self, amount);
+    g_assert(tree->codes->len == tree->ids.count); /* new nodes are numbered in turn */
+    return node;
+}
+
+static void add_run(struct code_tree *tree, GArray *nodes, const struct tree_sites *run,
+                    bool is_before)
+{
+    for (unsigned i = 0; i < run->sites->len; i++) {
+        const struct site *site = &g_array_index(run->sites, struct site, i);
+        uint32_t id = code_tree_place(tree, run->folding, site->stack, run->keys);
+        g_array_set_size(nodes, tree->ids.count);
+        struct code_node *node = &g_array_index(nodes, struct code_node, id);
+        amount_add(is_before ? &node->self_before : &node->self, site->amount);
+    }
+}
+
+/* From the leaves up, so that a node is whole before it is added to its parent. */
+static void sum_up(const struct code_tree *tree, struct code_node *root)
+{
+    for (uint32_t id = tree->ids.count; id-- > 0;) {
+        struct code_node *node = &root[id];
+        amount_add(&node->total, node->self);
+        amount_add(&node->total_before, node->self_before);
+        if (!id)
+            break;
+        node->code = tree->codes->pdata[id];
+        node->key = tree->ids.nodes[id].frame;
+        node->parent = &root[code_tree_parent(tree, id)];
+        amount_add(&node->parent->total, node->total);
+        amount_add(&node->parent->total_before, node->total_before);
+    }
 }
 
 static int compare_nodes(const void *left, const void *right, void *order)
@@ -33,13 +68,11 @@ static int compare_nodes(const void *left, const void *right, void *order)
                           (*(struct code_node *const *)right)->total, *(enum amount_order *)order);
 }
 
-static void link_nodes(const struct builder *builder, enum amount_order order)
+static void link_children(struct code_node *root, unsigned count, enum amount_order order)
 {
-    g_autoptr(GPtrArray) ranked = g_ptr_array_sized_new(builder->nodes->len);
-    for (uint32_t number = 1; number < builder->nodes->len; number++) {
-        node_at(builder, number)->parent = node_at(builder, builder->ids.nodes[number].caller);
-        g_ptr_array_add(ranked, node_at(builder, number));
-    }
+    g_autoptr(GPtrArray) ranked = g_ptr_array_sized_new(count);
+    for (unsigned id = 1; id < count; id++)
+        g_ptr_array_add(ranked, &root[id]);
     g_ptr_array_sort_with_data(ranked, compare_nodes, &order);
     for (unsigned i = ranked->len; i-- > 0;) {
         struct code_node *node = ranked->pdata[i];
@@ -48,21 +81,21 @@ static void link_nodes(const struct builder *builder, enum amount_order order)
     }
 }
 
-struct code_node *code_tree_new(const GArray *sites, struct folding *folding,
-                                struct tree_shape shape, size_t *count)
+struct code_node *code_nodes_of_runs(const struct tree_sites *before, struct tree_sites after,
+                                     struct tree_shape shape, size_t *count)
 {
-    struct builder builder = {.nodes = g_array_new(false, true, sizeof(struct code_node))};
-    call_tree_init(&builder.ids);
-    g_array_set_size(builder.nodes, 1);
-    g_autoptr(GPtrArray) path = g_ptr_array_new();
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
-        folded_path(folding, site->stack, shape.grain, path);
-        add_path(&builder, path, shape, site->amount);
-    }
-    link_nodes(&builder, shape.order);
-    call_tree_clear(&builder.ids);
+    struct code_tree tree;
+    code_tree_init(&tree, shape);
+    GArray *nodes = g_array_set_size(g_array_new(false, true, sizeof(struct code_node)), 1);
+    /* First, so that code which both runs have goes by its present name. */
+    add_run(&tree, nodes, &after, false);
+    if (before)
+        add_run(&tree, nodes, before, true);
+    struct code_node *root = (struct code_node *)g_array_free(nodes, false);
+    sum_up(&tree, root);
+    link_children(root, tree.ids.count, shape.order);
     if (count)
-        *count = builder.nodes->len;
-    return (struct code_node *)g_array_free(builder.nodes, false);
+        *count = tree.ids.count;
+    code_tree_clear(&tree);
+    return root;
 }

@@ -1,73 +1,52 @@
 #include "reader/analyses/diff/changes.h"
 
-struct builder {
-    const struct counterparts *counterparts;
-    struct tree_shape shape;
-    struct call_tree ids; /* a node's number, from its parent's and its counterpart's */
-    GArray *nodes;        /* struct change */
-};
-
-static struct change *change_at(const struct builder *builder, uint32_t number)
+static struct tree_sites run_of(const struct comparison *comparison, enum side side)
 {
-    return &g_array_index(builder->nodes, struct change, number);
+    const GPtrArray *by_code = comparison->counterparts->by_code[side];
+    uint32_t *keys = g_new0(uint32_t, by_code->len);
+    for (unsigned id = 0; id < by_code->len; id++)
+        if (by_code->pdata[id])
+            keys[id] = ((const struct counterpart *)by_code->pdata[id])->id;
+    return (struct tree_sites){comparison->profiles[side]->main.sites,
+                               analysis_folding(comparison->counterparts->analyses[side]), keys};
 }
 
-static void add_stack(struct builder *builder, enum side side, const GPtrArray *path,
-                      struct amount amount)
+struct code_node *change_tree_new(const struct comparison *comparison, struct tree_shape shape,
+                                  size_t *count)
 {
-    uint32_t number = 0;
-    amount_add(&change_at(builder, number)->total[side], amount);
-    for (unsigned level = 0; level < path->len; level++) {
-        const struct code *code =
-            path->pdata[builder->shape.direction == BOTTOM_UP ? level : path->len - 1 - level];
-        struct change fresh = {
-            .code = counterpart_of(builder->counterparts, side, code),
-            .is_guess =
-                counterpart_of(builder->counterparts, side, code->at[GRAIN_FUNCTION])->is_guess,
-        };
-        number = call_tree_child(&builder->ids, number, fresh.code->id);
-        if (number == builder->nodes->len)
-            g_array_append_val(builder->nodes, fresh);
-        amount_add(&change_at(builder, number)->total[side], amount);
-    }
-    amount_add(&change_at(builder, number)->self[side], amount);
+    struct tree_sites before = run_of(comparison, BEFORE);
+    struct tree_sites after = run_of(comparison, AFTER);
+    shape.depth = 0;
+    struct code_node *root = code_nodes_of_runs(&before, after, shape, count);
+    g_free((void *)before.keys);
+    g_free((void *)after.keys);
+    return root;
 }
 
-struct change *change_tree_new(const struct comparison *comparison, struct tree_shape shape,
-                               size_t *count)
+const struct counterpart *node_counterpart(const struct comparison *comparison,
+                                           const struct code_node *node)
 {
-    struct builder builder = {.counterparts = comparison->counterparts, .shape = shape};
-    builder.nodes = g_array_set_size(g_array_new(false, true, sizeof(struct change)), 1);
-    call_tree_init(&builder.ids);
-    g_autoptr(GPtrArray) path = g_ptr_array_new();
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct folding *folding = analysis_folding(comparison->counterparts->analyses[side]);
-        const GArray *sites = comparison->profiles[side]->main.sites;
-        for (unsigned i = 0; i < sites->len; i++) {
-            const struct site *site = &g_array_index(sites, struct site, i);
-            folded_path(folding, site->stack, shape.grain, path);
-            add_stack(&builder, side, path, site->amount);
-        }
-    }
-    for (uint32_t number = builder.nodes->len - 1; number; number--) {
-        struct change *node = change_at(&builder, number);
-        node->parent = change_at(&builder, builder.ids.nodes[number].caller);
-        node->next_sibling = node->parent->first_child;
-        node->parent->first_child = node;
-    }
-    call_tree_clear(&builder.ids);
-    *count = builder.nodes->len;
-    return (struct change *)g_array_free(builder.nodes, false);
+    return comparison->counterparts->all->pdata[node->key];
 }
 
-static const struct change *follow_most_change(const struct change *node, enum amount_order order)
+bool node_function_is_guess(const struct comparison *comparison, const struct code_node *node)
 {
-    bool grew = growth_of(node->total, order) > 0;
+    const struct counterpart *counterpart = node_counterpart(comparison, node);
+    enum side side = counterpart->codes[AFTER] ? AFTER : BEFORE;
+    const struct code *function = counterpart->codes[side]->at[GRAIN_FUNCTION];
+    return counterpart_of(comparison->counterparts, side, function)->is_guess;
+}
+
+static const struct code_node *follow_most_change(const struct code_node *node,
+                                                  enum amount_order order)
+{
+    bool grew = node_growth(node, order) > 0;
     for (;;) {
-        const struct change *best = NULL;
+        const struct code_node *best = NULL;
         int64_t most = 0;
-        for (const struct change *child = node->first_child; child; child = child->next_sibling) {
-            int64_t growth = growth_of(child->total, order);
+        for (const struct code_node *child = node->first_child; child;
+             child = child->next_sibling) {
+            int64_t growth = node_growth(child, order);
             if (grew ? growth > most : growth < most) {
                 best = child;
                 most = growth;
@@ -88,18 +67,20 @@ static int compare_growth(const void *left, const void *right, void *order)
     return (a < b) - (a > b);
 }
 
-GArray *changed_sites(const struct change *root, size_t count, enum amount_order order,
+GArray *changed_sites(const struct code_node *root, size_t count, enum amount_order order,
                       bool whole_stacks)
 {
     GArray *sites = g_array_new(false, false, sizeof(struct changed_site));
-    for (const struct change *node = root; node < root + count; node++) {
+    for (const struct code_node *node = root; node < root + count; node++) {
         bool merges_callers = !whole_stacks && node != root;
-        const struct amount *amounts = merges_callers ? node->total : node->self;
-        if ((merges_callers && node->parent != root) || !growth_of(amounts, order))
+        struct changed_site site = {{node->self_before, node->self}, node};
+        if (merges_callers && node->parent != root)
             continue;
-        struct changed_site site = {{amounts[BEFORE], amounts[AFTER]},
-                                    merges_callers ? follow_most_change(node, order) : node};
-        g_array_append_val(sites, site);
+        if (merges_callers)
+            site = (struct changed_site){{node->total_before, node->total},
+                                         follow_most_change(node, order)};
+        if (growth_of(site.amounts, order))
+            g_array_append_val(sites, site);
     }
     g_array_sort_with_data(sites, compare_growth, &order);
     return sites;
@@ -108,6 +89,6 @@ GArray *changed_sites(const struct change *root, size_t count, enum amount_order
 void changed_site_path(const struct changed_site *site, GPtrArray *path)
 {
     g_ptr_array_set_size(path, 0);
-    for (const struct change *node = site->outermost; node->code; node = node->parent)
+    for (const struct code_node *node = site->outermost; node->code; node = node->parent)
         g_ptr_array_insert(path, 0, (void *)node);
 }

@@ -9,17 +9,9 @@ struct comparison {
     struct counterparts *counterparts;
 };
 
-struct change {
-    const struct counterpart *code; /* NULL in the root */
-    bool is_guess;                  /* its function is */
-    struct amount total[SIDE_COUNT];
-    struct amount self[SIDE_COUNT]; /* of the stacks that end here */
-    struct change *parent, *first_child, *next_sibling;
-};
-
 /* Returns the root, as code_tree_new() does. The shape's grain is a line or a function. */
-struct change *change_tree_new(const struct comparison *comparison, struct tree_shape shape,
-                               size_t *count);
+struct code_node *change_tree_new(const struct comparison *comparison, struct tree_shape shape,
+                                  size_t *count);
 
 /* Negative where it shrank. */
 static inline int64_t growth_of(const struct amount amounts[SIDE_COUNT], enum amount_order order)
@@ -27,18 +19,28 @@ static inline int64_t growth_of(const struct amount amounts[SIDE_COUNT], enum am
     return (int64_t)(amount_weight(amounts[AFTER], order) - amount_weight(amounts[BEFORE], order));
 }
 
+static inline int64_t node_growth(const struct code_node *node, enum amount_order order)
+{
+    return growth_of((struct amount[]){node->total_before, node->total}, order);
+}
+
+/* Each takes any node of that tree but the root. */
+const struct counterpart *node_counterpart(const struct comparison *comparison,
+                                           const struct code_node *node);
+bool node_function_is_guess(const struct comparison *comparison, const struct code_node *node);
+
 /* A row of a diff. */
 struct changed_site {
     struct amount amounts[SIDE_COUNT];
     /* Its stack runs from the root's child to this node; for a line or function, along the callers
      * that changed most in the same direction. The root itself stands for no stack. */
-    const struct change *outermost;
+    const struct code_node *outermost;
 };
 
 /* A new array of struct changed_site, from the most growth to the most shrinking, out of a
  * BOTTOM_UP tree. Sites that did not change by `order` are left out. */
-GArray *changed_sites(const struct change *root, size_t count, enum amount_order order,
+GArray *changed_sites(const struct code_node *root, size_t count, enum amount_order order,
                       bool whole_stacks);
 
-/* Sets `path` to the site's nodes (struct change), innermost first. */
+/* Sets `path` to the site's nodes (struct code_node), innermost first. */
 void changed_site_path(const struct changed_site *site, GPtrArray *path);

@@ -3,20 +3,21 @@
 static void start_empty(struct function_tree *tree)
 {
     tree->folding_version = folding_version(tree->folding);
-    call_tree_init(&tree->nodes);
+    code_tree_init(&tree->functions,
+                   (struct tree_shape){.grain = GRAIN_FUNCTION, .direction = TOP_DOWN});
     site_table_init(&tree->positions, sizeof(struct stack_position));
 }
 
 static void forget_stacks(struct function_tree *tree)
 {
-    call_tree_clear(&tree->nodes);
+    code_tree_clear(&tree->functions);
     site_table_clear(&tree->positions);
 }
 
 struct function_tree *function_tree_new(struct folding *folding)
 {
     struct function_tree *tree = g_new(struct function_tree, 1);
-    *tree = (struct function_tree){.folding = folding, .path = g_ptr_array_new()};
+    *tree = (struct function_tree){.folding = folding};
     start_empty(tree);
     return tree;
 }
@@ -24,7 +25,6 @@ struct function_tree *function_tree_new(struct folding *folding)
 void function_tree_free(struct function_tree *tree)
 {
     forget_stacks(tree);
-    g_ptr_array_unref(tree->path);
     g_free(tree);
 }
 
@@ -36,24 +36,15 @@ void function_tree_refresh(struct function_tree *tree)
     start_empty(tree);
 }
 
-static uint32_t node_of_path(struct function_tree *tree)
-{
-    uint32_t node = 0;
-    for (unsigned i = tree->path->len; i-- > 0;) {
-        const struct code *line = tree->path->pdata[i];
-        node = call_tree_child(&tree->nodes, node, line->at[GRAIN_FUNCTION]->id);
-    }
-    return node;
-}
-
 unsigned function_tree_place(struct function_tree *tree, uint32_t stack)
 {
     struct stack_position *position = site_table_find(&tree->positions, stack);
     if (!position) {
-        folded_path(tree->folding, stack, GRAIN_LINE, tree->path);
+        struct code_walk lines = folded_walk(tree->folding, stack, NULL);
         position = site_table_add(&tree->positions, stack);
-        *position = (struct stack_position){stack, node_of_path(tree),
-                                            tree->path->len ? tree->path->pdata[0] : NULL};
+        *position = (struct stack_position){
+            stack, code_tree_place(&tree->functions, tree->folding, stack, NULL),
+            next_code(&lines)};
     }
     return (unsigned)(position - (struct stack_position *)site_table_at(&tree->positions, 0));
 }

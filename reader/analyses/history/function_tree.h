@@ -2,7 +2,7 @@
  * answers, so that a live view pays only for the stacks that are new. */
 #pragma once
 
-#include "reader/analyses/code/folding.h"
+#include "reader/analyses/code/code_tree.h"
 #include "reader/analyses/site_table.h"
 
 struct stack_position {
@@ -14,9 +14,8 @@ struct stack_position {
 struct function_tree {
     struct folding *folding;
     unsigned folding_version;
-    struct call_tree nodes;      /* in place of a frame, each has its function's id */
+    struct code_tree functions;
     struct site_table positions; /* struct stack_position */
-    GPtrArray *path;
 };
 
 struct function_tree *function_tree_new(struct folding *folding);
@@ -27,14 +26,3 @@ void function_tree_refresh(struct function_tree *tree);
 
 /* The stack's index in `positions`, where it is added if it is new. */
 unsigned function_tree_place(struct function_tree *tree, uint32_t stack);
-
-/* Of any node but the root. */
-static inline const struct code *function_tree_code(const struct function_tree *tree, uint32_t node)
-{
-    return codes_at(folding_codes(tree->folding), tree->nodes.nodes[node].frame);
-}
-
-static inline uint32_t function_tree_parent(const struct function_tree *tree, uint32_t node)
-{
-    return tree->nodes.nodes[node].caller;
-}

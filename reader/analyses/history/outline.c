@@ -132,13 +132,13 @@ static void weigh(struct drafter *drafter)
     for (size_t i = 0; i < drafter->stacks.count; i++)
         site_keys = MAX(site_keys, site_key(position_at(drafter, i)) + 1);
     drafter->sites = weights_new(site_keys);
-    drafter->nodes = weights_new(drafter->tree->nodes.count);
+    drafter->nodes = weights_new(drafter->tree->functions.ids.count);
     for (size_t i = 0; i < drafter->stacks.count; i++) {
         drafter->nodes.values[position_at(drafter, i)->node] += drafter->stacks.values[i];
         drafter->sites.values[site_key(position_at(drafter, i))] += drafter->stacks.values[i];
     }
-    for (unsigned node = drafter->tree->nodes.count - 1; node; node--)
-        drafter->nodes.values[function_tree_parent(drafter->tree, node)] +=
+    for (unsigned node = drafter->tree->functions.ids.count - 1; node; node--)
+        drafter->nodes.values[code_tree_parent(&drafter->tree->functions, node)] +=
             drafter->nodes.values[node];
     promote_heaviest_stacks(drafter);
 }
@@ -184,12 +184,12 @@ static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches
     g_autofree uint32_t *rest_of = g_new0(uint32_t, drafter->nodes.count);
     add_entry(branches, (struct outline_entry){0});
     for (size_t id = 1; id < drafter->nodes.count; id++) {
-        uint32_t parent = function_tree_parent(drafter->tree, id);
+        uint32_t parent = code_tree_parent(&drafter->tree->functions, id);
         struct outline_entry entry = {.parent = branch_of[parent]};
         if (entry_at(branches, entry.parent)->is_rest) {
             branch_of[id] = entry.parent;
         } else if (drafter->nodes.values[id] > lightest) {
-            entry.code = function_tree_code(drafter->tree, id);
+            entry.code = drafter->tree->functions.codes->pdata[id];
             branch_of[id] = add_entry(branches, entry);
         } else {
             entry.is_rest = true;
