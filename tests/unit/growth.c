@@ -68,9 +68,12 @@ static void a_site_grows_through_many_stacks(void **state)
     for (unsigned i = 0; i < STACKS; i++) {
         g_autofree char *functions = g_strdup_printf("remember;handler%u;main", i);
         level_history_reach(&history, SCENE_START_NS, SCENE_START_NS + i * SCENE_STEP_NS);
-        level_history_set(&history, scene_stack(scene, functions), (struct amount){SIZE, 1});
-        level_history_set(&history, scene_stack(scene, "steady;main"),
-                          (struct amount){SIZE + i % 2, 1});
+        level_history_add(&history, scene_stack(scene, functions), (struct amount){SIZE, 1});
+        uint32_t steady = scene_stack(scene, "steady;main");
+        if (i % 2)
+            level_history_remove(&history, steady, (struct amount){1, 0}, false);
+        else
+            level_history_add(&history, steady, (struct amount){i ? 1 : SIZE, !i});
     }
     struct codes *codes = codes_new(scene->trace, scene->symbols);
     struct folding *folding = folding_new(codes, &(struct fold_settings){0});

@@ -65,12 +65,3 @@ void level_history_reach(struct level_history *history, uint64_t start_ns, uint6
     while (history->next_epoch_ns < time_ns)
         close_epoch(history);
 }
-
-void level_history_set(struct level_history *history, uint32_t stack, struct amount held)
-{
-    struct amount before = ((struct stack_levels *)site_table_get(&history->stacks, stack))->held;
-    if (held.bytes == before.bytes)
-        return;
-    level_history_add(history, stack, held);
-    level_history_remove(history, stack, before, false);
-}

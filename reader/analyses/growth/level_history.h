@@ -1,5 +1,5 @@
-/* What each stack held over time, in a fixed space for each. It can be told of every change, or of
- * a level now and then.
+/* What each stack held over time, in a fixed space for each. It can be told of every call, or, as
+ * from a ledger, of the net change now and then.
  *
  * Time is cut into epochs, which are merged in pairs when they run out. Of each, a stack keeps its
  * floor: the least that it held. Blocks that come and go leave the floor alone, a cache raises it
@@ -73,6 +73,3 @@ static inline struct stack_levels *level_history_remove(struct level_history *hi
     }
     return levels;
 }
-
-/* For a source that knows levels, and not their changes. */
-void level_history_set(struct level_history *history, uint32_t stack, struct amount held);
