@@ -70,7 +70,7 @@ static int create_with_new_name(struct ring_writer *ring, const struct ring_opti
     int error = name.overflowed ? -ENAMETOOLONG : ring_writer_create(ring, options);
     if (error)
         return error;
-    ring->header->identity.id = now ^ pid << 42;
+    ring->header->identity.id = ring_id_for(pid, now);
     ring->header->mode_lease = inherited_mode_lease();
     return 0;
 }

@@ -3,12 +3,13 @@
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
+#include "ringbuf/format/checksum.h"
 
 /* Exit handlers may yet crash, so the end itself is left to the shim's destructor. */
 static void note_status(int status)
 {
     if (process_role() == ROLE_OWNER)
-        process->ring.header->exit_status = status & EXIT_STATUS_MASK;
+        RING_SET_OUTCOME(process->ring.header, exit_status, status & EXIT_STATUS_MASK);
 }
 
 #if defined(__x86_64__) || defined(__aarch64__)

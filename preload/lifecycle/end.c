@@ -6,6 +6,7 @@
 #include "preload/stacks/modules.h"
 #include "preload/state/settings.h"
 #include "preload/system/text.h"
+#include "ringbuf/format/checksum.h"
 
 static void note_end(enum ring_end end)
 {
@@ -14,10 +15,11 @@ static void note_end(enum ring_end end)
     if (lane) {
         modules_notice_loaded();
         rss_sample_at_end(lane);
+        ring_lane_checksum_block(&lane->writer);
         lane_leave(lane);
     }
-    header->end_ns = ring_clock_ns(CLOCK_MONOTONIC);
-    header->end = end;
+    RING_SET_OUTCOME(header, end_ns, ring_clock_ns(CLOCK_MONOTONIC));
+    RING_SET_OUTCOME(header, end, end);
     if (settings_remove_ring_at_end() && end == RING_EXECUTED)
         ring_file_hand_over();
     else if (settings_remove_ring_at_end())
@@ -29,7 +31,7 @@ void process_note_exit(int status)
     if (process_role() != ROLE_OWNER)
         return;
     if (status >= 0)
-        process->ring.header->exit_status = status;
+        RING_SET_OUTCOME(process->ring.header, exit_status, status);
     note_end(RING_EXITED);
 }
 
@@ -46,7 +48,7 @@ void process_cancel_end(void)
 {
     if (settings_remove_ring_at_end())
         ring_file_take_back();
-    process->ring.header->end = RING_NOT_ENDED;
+    RING_SET_OUTCOME(process->ring.header, end, RING_NOT_ENDED);
 }
 
 /* Covers a return from main, and the C library's own calls to exit. */

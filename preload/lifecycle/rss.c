@@ -5,6 +5,7 @@
 #include "preload/loader/older_glibc.h"
 #include "preload/state/process.h"
 #include "preload/system/files.h"
+#include "ringbuf/format/checksum.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/claim.h"
 
@@ -47,7 +48,7 @@ static bool note_high_water(uint64_t high_water)
         return false;
     last_high_water = high_water;
     if (without_ring(high_water) > header->peak_rss_bytes)
-        header->peak_rss_bytes = without_ring(high_water);
+        RING_SET_OUTCOME(header, peak_rss_bytes, without_ring(high_water));
     return true;
 }
 
@@ -55,7 +56,7 @@ static void record_sample(struct lane *lane, uint64_t bytes)
 {
     bytes = without_ring(bytes);
     if (bytes > process->ring.header->peak_rss_bytes)
-        process->ring.header->peak_rss_bytes = bytes;
+        RING_SET_OUTCOME(process->ring.header, peak_rss_bytes, bytes);
     if (bytes && bytes != last_sample)
         ring_lane_write(&lane->writer,
                         &(struct ring_general_record){.kind = RING_RSS, .words = {bytes}});

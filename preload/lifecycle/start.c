@@ -57,6 +57,7 @@ static bool open_ring(bool forked)
     header->sample_bytes = settings.sample_bytes;
     header->obstacle = next.obstacle;
     unhooked_note_in(header);
+    header->is_removed_at_end = settings_remove_ring_at_end();
     header->timed = settings.latency;
     header->empty_duration = measure_empty_duration(settings.clock);
     ring_writer_publish(&process->ring);

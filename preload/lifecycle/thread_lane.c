@@ -147,6 +147,7 @@ static void announce_end(void)
         return;
     }
     ring_lane_write(&lane->writer, &(struct ring_general_record){.kind = RING_THREAD_EXIT});
+    ring_lane_checksum_block(&lane->writer);
     lane_leave(lane);
 }
 

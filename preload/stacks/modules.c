@@ -11,6 +11,7 @@
 #include "preload/state/thread.h"
 #include "preload/system/files.h"
 #include "preload/system/memory.h"
+#include "ringbuf/format/checksum.h"
 #include "ringbuf/write/tables.h"
 
 enum {
@@ -93,7 +94,8 @@ static ring_ref add_path(const char *path)
         struct ring_text *stored = ring_table_at(&process->ring, entry);
         struct text text = text_in(stored->bytes, PATH_MAX);
         text_set_absolute_path(&text, path);
-        stored->length = (uint32_t)text.length;
+        stored->length = (uint16_t)text.length;
+        stored->checksum = ring_entry_checksum(stored, sizeof *stored + text.length);
     }
     return entry;
 }
@@ -127,6 +129,7 @@ static ring_ref add_entry(const struct link_map *map)
     module->path = add_path(path_of(map));
     module->flags = map == own_module() ? RING_MODULE_IS_TRACER : 0;
     describe_file(module, &image, path_of(map));
+    module->checksum = ring_entry_checksum(module, sizeof *module);
     return entry;
 }
 
@@ -220,8 +223,9 @@ uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
     ring_ref id = ring_table_add(&process->ring, sizeof(struct ring_frame), RING_TABLE_UNIT);
     if (!id)
         return FRAME_UNKNOWN;
-    *(struct ring_frame *)ring_table_at(&process->ring, id) =
-        (struct ring_frame){.address = address, .module = module, .kind = kind};
+    struct ring_frame *frame = ring_table_at(&process->ring, id);
+    *frame = (struct ring_frame){.address = address, .module = module, .kind = kind};
+    frame->checksum = ring_entry_checksum(frame, sizeof *frame);
     return id;
 }
 

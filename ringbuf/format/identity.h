@@ -17,3 +17,9 @@ struct ring_identity {
     uint64_t start_ns;     /* CLOCK_MONOTONIC */
     int64_t start_wall_ns; /* CLOCK_REALTIME at the same moment */
 };
+
+/* A ring's file is named by the same two numbers, so a reader can find it by its id. */
+static inline uint64_t ring_id_for(uint64_t pid, uint64_t wall_ns)
+{
+    return wall_ns ^ pid << 42;
+}

@@ -14,6 +14,8 @@
 
 #define RING_MAGIC UINT64_C(0x0a676e6972746c89) /* "\x89ltring\n" */
 #define RING_SUFFIX ".ring"
+/* With a user's id, the name of the file in which the budget keeps its place in a folder. */
+#define RING_SWEEP_PREFIX ".sweep-"
 
 enum {
     RING_VERSION = 2,
@@ -139,6 +141,9 @@ struct ring_header {
     uint64_t stack_start;        /* as in /proc/PID/stat, or 0; see liveness.h */
     uint32_t lock_is_lost;       /* the file system does not keep the lock without a descriptor */
     _Atomic uint64_t mode_lease; /* see heartbeat.h */
+    uint32_t checksum;           /* see checksum.h, as for all others */
+    _Atomic uint32_t outcome_checksum;
+    uint32_t is_removed_at_end; /* LIBTRACE_KEEP=0, which its children inherit */
 
     _Atomic uint32_t bypass; /* enum ring_bypass; stored after the name */
     char bypassing_module[RING_BYPASS_NAME_SIZE];
@@ -188,7 +193,8 @@ struct ring_lane_row {
 };
 
 struct ring_text {
-    uint32_t length;
+    uint16_t length;
+    uint8_t checksum, unused;
     char bytes[];
 };
 
@@ -200,7 +206,7 @@ struct ring_module {
     uint64_t start, end;
     uint64_t file_size, file_mtime_ns; /* 0 where there is a build id */
     ring_ref path;                     /* struct ring_text */
-    uint16_t flags;
+    uint8_t flags, checksum;
     uint16_t build_id_length;
     uint8_t build_id[RING_MAX_BUILD_ID];
 };
@@ -209,7 +215,8 @@ struct ring_module {
 struct ring_frame {
     uint64_t address;
     ring_ref module; /* 0 for generated code */
-    uint32_t kind;   /* enum frame_kind */
+    uint16_t kind;   /* enum frame_kind */
+    uint8_t checksum, unused;
 };
 
 /* A slot for a sampled block. It is used again once that block is freed. */
@@ -249,7 +256,7 @@ struct ring_block {
     uint64_t first_event;     /* the lane's `events` before this block */
     uint64_t first_stamp;     /* read before its ticket, so later blocks' events are no earlier */
     ring_ref lane;
-    uint32_t unused;
+    _Atomic uint32_t checksum; /* of what was published when its lane last left it or ended */
     uint8_t records[RING_BLOCK_SIZE - 40];
 };
 

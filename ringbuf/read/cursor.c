@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ringbuf/format/checksum.h"
+
 enum { MAX_AWAITED = 1 << 16, BLOCKS_PER_DROP = 512 };
 
 enum visit { VISIT_COPIED, VISIT_GONE, VISIT_TOO_EARLY };
@@ -30,7 +32,15 @@ copy_unchecked(struct ring_copy *copy, const struct ring_block *block, uint32_t 
     memcpy(copy->records + copy->length, block->records + copy->length, length - copy->length);
 }
 
-bool ring_cursor_extend(const struct ring_cursor *cursor, struct ring_copy *copy)
+static bool agrees_with(const struct ring_copy *copy, uint32_t length, uint32_t checksum)
+{
+    /* One that covers more than was copied was stored since. */
+    return !checksum || ring_checked_length(checksum) > length ||
+           checksum == ring_block_checksum(copy->first_event + copy->first_stamp + copy->lane,
+                                           copy->records, ring_checked_length(checksum));
+}
+
+bool ring_cursor_extend(struct ring_cursor *cursor, struct ring_copy *copy)
 {
     struct ring_block *block = ring_view_block(cursor->view, copy->index);
     /* The bytes within this length must be seen as they were published. */
@@ -42,18 +52,22 @@ bool ring_cursor_extend(const struct ring_cursor *cursor, struct ring_copy *copy
         return true;
 
     copy_unchecked(copy, block, length);
+    uint32_t checksum = atomic_load_explicit(&block->checksum, memory_order_relaxed);
     /* If any copied byte was a new owner's, the next load must see that owner's sequence. */
     atomic_thread_fence(memory_order_acquire);
     if (ring_control_sequence(atomic_load_explicit(&block->control, memory_order_relaxed)) !=
         copy->sequence)
         return false;
 
-    copy->length = length;
+    bool is_intact = agrees_with(copy, length, checksum);
+    if (is_intact)
+        copy->length = length;
+    cursor->met_damage |= !is_intact;
     /* A writer that sees this must not overwrite the bytes before they have been read. */
     if (cursor->is_recorder)
         atomic_store_explicit(&block->drained, ring_control_in_state(control, RING_BLOCK_OPEN),
                               memory_order_release);
-    return true;
+    return is_intact;
 }
 
 static enum visit visit(struct ring_cursor *cursor, uint64_t ticket, struct ring_copy **result)

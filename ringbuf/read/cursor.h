@@ -20,6 +20,7 @@ struct ring_copy {
 struct ring_cursor {
     const struct ring_view *view;
     bool is_recorder;
+    bool met_damage; /* it has passed over bytes that disagree with their checksum */
     uint64_t next_ticket;
     uint64_t *awaited; /* tickets that were taken, but have published nothing yet */
     size_t awaited_count, awaited_capacity;
@@ -39,4 +40,4 @@ uint64_t ring_cursor_fetch(struct ring_cursor *cursor, size_t limit, ring_copy_t
                            void *context);
 
 /* Adds to a copy what its block has gained since. False once there can be no more. */
-bool ring_cursor_extend(const struct ring_cursor *cursor, struct ring_copy *copy);
+bool ring_cursor_extend(struct ring_cursor *cursor, struct ring_copy *copy);

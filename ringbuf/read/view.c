@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ringbuf/format/checksum.h"
+
 enum { LARGEST_FIRST_TABLES = 1 << 20 };
 
 static uint64_t smaller(uint64_t a, uint64_t b)
@@ -124,7 +126,8 @@ const char *ring_view_text(const struct ring_view *view, uint64_t entry, size_t 
 {
     const struct ring_text *text = ring_view_entry(view, entry, sizeof *text);
     *length = text ? text->length : 0;
-    if (text && *length <= RING_MAX_TEXT && ring_view_entry(view, entry, sizeof *text + *length))
+    if (text && *length <= RING_MAX_TEXT && ring_view_entry(view, entry, sizeof *text + *length) &&
+        ring_entry_is_intact(text, sizeof *text + *length, text->checksum))
         return text->bytes;
     *length = 0;
     return NULL;

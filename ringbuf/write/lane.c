@@ -1,5 +1,6 @@
 #include "ringbuf/write/lane.h"
 
+#include "ringbuf/format/checksum.h"
 #include "ringbuf/system/heartbeat.h"
 #include "ringbuf/write/claim.h"
 #include "ringbuf/write/tables.h"
@@ -72,8 +73,22 @@ static uint8_t *put_owner(const struct ring_lane *lane, uint8_t *at, uint64_t el
     return put_only_words(ring_put_number(at, elapsed), words, sizeof words / sizeof *words);
 }
 
+void ring_lane_checksum_block(struct ring_lane *lane)
+{
+    /* The block is held, so that no claimer takes it in between. */
+    uint8_t *end = ring_lane_reopen(lane, 0);
+    if (!end)
+        return;
+    struct ring_block *block = lane->block;
+    uint32_t checksum = ring_block_checksum(block->first_event + block->first_stamp + block->lane,
+                                            block->records, ring_control_length(lane->control));
+    atomic_store_explicit(&block->checksum, checksum, memory_order_relaxed);
+    ring_lane_publish(lane, end);
+}
+
 uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
 {
+    ring_lane_checksum_block(lane);
     lane->stamp = ring_lane_read_clock(lane);
     lane->block = ring_claim_block(lane->ring, &lane->control);
     lane->address = 0;
@@ -85,6 +100,7 @@ uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
     lane->block->first_event = lane->row->events;
     lane->block->first_stamp = lane->stamp;
     lane->block->lane = lane->row_ref;
+    atomic_store_explicit(&lane->block->checksum, 0, memory_order_relaxed);
     return put_owner(lane, lane->block->records, 0);
 }
 

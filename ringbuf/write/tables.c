@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ringbuf/format/checksum.h"
+
 enum { PREPARED_STEP = 64 << 10 };
 
 static uint64_t round_up(uint64_t value, uint64_t unit)
@@ -59,8 +61,9 @@ ring_ref ring_table_add_text(struct ring_writer *ring, const char *bytes, size_t
     ring_ref entry = ring_table_add(ring, sizeof(struct ring_text) + length, RING_TABLE_UNIT);
     if (entry) {
         struct ring_text *text = ring_table_at(ring, entry);
-        text->length = (uint32_t)length;
+        text->length = (uint16_t)length;
         memcpy(text->bytes, bytes, length);
+        text->checksum = ring_entry_checksum(text, sizeof *text + length);
     }
     return entry;
 }

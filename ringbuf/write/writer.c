@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/statfs.h>
 
+#include "ringbuf/format/checksum.h"
 #include "ringbuf/system/clock.h"
 #include "ringbuf/system/heartbeat.h"
 #include "ringbuf/system/liveness.h"
@@ -215,6 +216,7 @@ int ring_writer_create(struct ring_writer *ring, const struct ring_options *opti
 void ring_writer_publish(struct ring_writer *ring)
 {
     ring->header->anchors[1] = ring_clock_anchor(ring->clock);
+    ring->header->checksum = ring_header_checksum(ring->header);
     /* A coarse clock lags, and no event may seem older than its process. */
     ring->header->last_stamp = ring->header->identity.start_ns;
     /* A reader that sees the magic must see the whole header, and the texts that it refers to. */

@@ -49,6 +49,17 @@ def overlay(tmp_path, monkeypatch):
         yield folder
 
 
+def inside(overlay):
+    """Runs a command where the overlayfs is mounted, so that it needs no /proc to reach it."""
+    _, _, holder, _, *path = overlay.parts
+    enter = ["nsenter", "-t", holder, "--mount", *(["--user"] if os.geteuid() else [])]
+    return [*enter, "--preserve-credentials", "env", f"LIBTRACE_DIR={Path('/', *path)}"]
+
+
+def ends_of_recorded(totals, *keys):
+    return sorted(pick(one, *keys) for one in totals["processes"] if one["command"] == "recorded")
+
+
 @contextlib.contextmanager
 def waiting(program, *prefix):
     with started(*prefix, *TRACED, program("recorded.c"), "wait") as process:
@@ -65,20 +76,17 @@ def running(*prefix):
 def test_a_recorder_follows_its_programs_on_overlayfs(program, overlay, prefix):
     recorded = program("recorded.c")
     script = f"{recorded} crash; sleep 0.2; exec {recorded} churn"
-    totals = stats(*CHURN, "--", *usable(prefix), "sh", "-c", script)
+    command = ("stats", "--json", *CHURN, "--", *usable(prefix), "sh", "-c", script)
+    totals = json.loads(run(*inside(overlay), TRACEREADER, *command).stdout)
     assert totals["lost_events"] == 0
-    mine = [each for each in totals["processes"] if each["command"] == "recorded"]
-    assert [pick(each, "end", "allocations") for each in mine] == [
-        ("signal", 1000),
-        ("exit", 301000),
-    ]
+    assert ends_of_recorded(totals, "end", "allocations") == [("exit", 301000), ("signal", 1000)]
 
 
 @pytest.mark.parametrize(
     "prefix", [[], OWN_PIDS, OWN_PROC, own_clocks(100000)], ids=["host", "pids", "proc", "clocks"]
 )
 def test_a_ring_on_overlayfs_is_kept_until_its_writer_is_killed(program, overlay, prefix):
-    with waiting(program, *usable(prefix)):
+    with waiting(program, *inside(overlay), *usable(prefix)):
         (ring,) = overlay.iterdir()
         # Older than any sign of life that a writer out of sight is believed by.
         os.utime(ring, (0, 0))
@@ -99,12 +107,7 @@ def test_a_writer_out_of_sight_is_not_taken_for_ended(program, overlay):
 
 def test_a_process_on_overlayfs_is_found_by_its_pid(program, overlay, tmp_path):
     output = tmp_path / "out.trace"
-    holder = overlay.parts[2]
-    enter = ["nsenter", "-t", holder, "--mount", *(["--user"] if os.geteuid() else [])]
-    inside = {"LIBTRACE_DIR": "/" + "/".join(overlay.parts[4:])}
-    command = [*enter, "--preserve-credentials", *TRACED, program("recorded.c"), "wait"]
-    with started(*command, env=inside) as process:
-        assert process.stdout.readline() == "ready\n"
+    with waiting(program, *inside(overlay)) as process:
         assert control(process.pid, "sampled").endswith("full -> sampled\n")
         tracereader("record", "-p", process.pid, "--duration=10ms", "-o", output)
     assert stats(output)["processes"][0]["end"] == "running"
@@ -121,8 +124,8 @@ def test_the_fate_of_a_pid_stays_in_its_namespace(program, trace_folder):
     recorded = program("recorded.c")
     for action in ("crash", "", "crash", ""):
         run(*usable(OWN_PIDS), *TRACED, "sh", "-c", f"{recorded} {action}; true")
-    mine = [each for each in stats(trace_folder)["processes"] if each["command"] == "recorded"]
-    assert [pick(each, "pid", "end") for each in mine] == [(2, "signal"), (2, "exit")] * 2
+    ends = ends_of_recorded(stats(trace_folder), "pid", "end")
+    assert ends == [(2, "exit"), (2, "exit"), (2, "signal"), (2, "signal")]
 
 
 @pytest.mark.parametrize("clock", ["tsc", "monotonic"])

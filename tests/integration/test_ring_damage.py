@@ -1,13 +1,15 @@
 """Ring files that are old, new, foreign, past a limit, or shrinking. tests/unit/ring_damage.c cuts
 and damages one at every offset."""
 
+import contextlib
 import json
 import os
+import random
 import struct
 
 import pytest
 from recording_support import started
-from ring_support import KIB, MIB, of_kind, pick
+from ring_support import KIB, MIB, of_kind, pick, repeats
 from support import TOP, TRACEREADER, dump, stats, tracereader
 
 FIXTURE = TOP / "tests/fixtures/version-1.ring"
@@ -91,3 +93,40 @@ def test_a_ring_that_shrinks_while_it_is_read(program, trace, size):
         errors = reader.communicate()[1]
     assert reader.returncode == 0
     assert "shrank while it was read" in errors
+
+
+def used_offsets(file):
+    """Where a ring, which is sparse, has words that are not 0."""
+    offsets, end = [], 0
+    with contextlib.suppress(OSError):
+        while True:
+            start = os.lseek(file, end, os.SEEK_DATA)
+            end = os.lseek(file, start, os.SEEK_HOLE)
+            content = os.pread(file, end - start, start)
+            offsets += [
+                start + at for at in range(len(content)) if any(content[at & ~7 : (at | 7) + 1])
+            ]
+    return offsets
+
+
+def test_a_flipped_bit_changes_nothing_or_is_noticed(program, trace):
+    (ring,) = trace(program("recorded.c")).folder.iterdir()
+
+    def answers():
+        totals = tracereader("stats", "--json", ring, status=None)
+        assert totals.returncode in (0, 2)
+        if totals.returncode or not json.loads(totals.stdout)["complete"]:
+            return None
+        return totals.stdout, tracereader("dump", "--json", "--stacks", ring).stdout
+
+    intact = answers()
+    assert intact
+    draw = random.Random(1)
+    with open(ring, "r+b", buffering=0) as file:
+        offsets = used_offsets(file.fileno())
+        in_header = [offset for offset in offsets if offset < 4 * KIB]
+        for offset in draw.sample(in_header, 40) + draw.sample(offsets, repeats("FLIPS", 100)):
+            byte = os.pread(file.fileno(), 1, offset)
+            os.pwrite(file.fileno(), bytes([byte[0] ^ 1 << draw.randrange(8)]), offset)
+            assert answers() in (None, intact), offset
+            os.pwrite(file.fileno(), byte, offset)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ringbuf/format/mode.h"
+#include "ringbuf/format/stored_stack.h"
 #include "ringbuf/write/fixed.h"
 #include "ringbuf/write/tables.h"
 
@@ -29,6 +31,7 @@ static ring_ref store_stack(struct story_ring *ring, int index)
     stack->depth = event.depth;
     for (uint32_t i = 0; i < event.depth; i++)
         stack->frames[i] = ring->frames[event.frames[i]];
+    stack->hash = (uint32_t)ring_stack_hash(stack->frames, event.depth);
     return entry;
 }
 
@@ -57,6 +60,9 @@ void story_ring_create(struct story_ring *ring, enum trace_clock clock, bool has
     }
     for (int i = 0; i < STORY_STORED_STACKS; i++)
         ring->stored_stacks[i] = store_stack(ring, i);
+    struct ring_header *header = ring->writer.header;
+    header->mode_word = ring_first_mode_word(header->start_mode);
+    header->modes_used = 1U << header->start_mode;
     ring_writer_publish(&ring->writer);
 }
 

@@ -39,6 +39,7 @@ static void start_writing(struct run *run, int lanes, enum trace_clock clock)
     memset(run, 0, sizeof *run);
     story_ring_create(&run->ring, clock, false);
     run->ring.writer.header->identity.process.pid = 1;
+    run->ring.writer.header->checksum = 0; /* the tests go on changing the header */
     for (int i = 0; i < lanes; i++) {
         assert_true(ring_lane_init(&run->writers[i].lane, &run->ring.writer));
         start_thread(run, &run->writers[i]);

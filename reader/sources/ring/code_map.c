@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ringbuf/format/checksum.h"
 #include "ringbuf/format/stored_stack.h"
 
 static void remember(struct id_table *table, size_t id, uint32_t known)
@@ -47,14 +48,14 @@ static uint32_t intern_module(struct code_map *map, const struct ring_module *mo
 uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_module *module)
 {
     const struct ring_module *stored = ring_view_entry(&map->file->view, entry, sizeof *stored);
-    if (!stored) {
+    void *id;
+    bool is_known = g_hash_table_lookup_extended(map->modules, GUINT_TO_POINTER(entry), NULL, &id);
+    if (!stored || !(is_known || ring_entry_is_intact(stored, sizeof *stored, stored->checksum))) {
         map->damaged = true;
         return NO_ID;
     }
     *module = *stored;
-
-    void *id;
-    if (!g_hash_table_lookup_extended(map->modules, GUINT_TO_POINTER(entry), NULL, &id)) {
+    if (!is_known) {
         id = GUINT_TO_POINTER(intern_module(map, module));
         g_hash_table_insert(map->modules, GUINT_TO_POINTER(entry), id);
     }
@@ -68,7 +69,8 @@ static uint32_t marker(struct code_map *map, enum frame_kind kind)
 
 static uint32_t intern_frame(struct code_map *map, struct ring_frame frame)
 {
-    if (frame.kind != FRAME_RETURN && frame.kind != FRAME_EXACT) {
+    if ((frame.kind != FRAME_RETURN && frame.kind != FRAME_EXACT) ||
+        !ring_entry_is_intact(&frame, sizeof frame, frame.checksum)) {
         map->damaged = true;
         return marker(map, FRAME_UNKNOWN);
     }

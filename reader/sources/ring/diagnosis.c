@@ -1,17 +1,30 @@
 #include "reader/sources/ring/diagnosis.h"
 
 #include "reader/base/units.h"
+#include "ringbuf/format/checksum.h"
+#include "ringbuf/format/mode.h"
+
+static uint64_t allocations_in(const struct ring_totals *totals)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
+        count += totals->size_classes[i];
+    return count;
+}
 
 /* A writer that was killed may have published one event that its row does not have yet. */
 static bool row_agrees(const struct lane_reader *lane)
 {
     const struct ring_totals *totals = &lane->row->totals;
-    if (lane->events == lane->row->events)
-        return lane->bytes_allocated == totals->bytes_allocated && lane->frees == totals->frees;
-    return lane->bytes_allocated >= totals->bytes_allocated && lane->frees - totals->frees <= 1;
+    uint64_t uncounted = lane->events - lane->row->events;
+    return lane->allocations - allocations_in(totals) <= uncounted &&
+           lane->frees - totals->frees <= uncounted &&
+           (uncounted ? lane->bytes_allocated >= totals->bytes_allocated
+                      : lane->bytes_allocated == totals->bytes_allocated);
 }
 
-/* Blocks have no checksums, but a row's totals are a second account of the same calls. */
+/* A row's totals are a second account of the same calls, which also covers the records after a
+ * lane's last checksum. */
 static bool totals_disagree(const struct merger *merger)
 {
     const struct ring_header *header = merger->file->view.header;
@@ -25,6 +38,35 @@ static bool totals_disagree(const struct merger *merger)
     return false;
 }
 
+static bool description_is_intact(const struct ring_view *view)
+{
+    const struct ring_header *header = &view->checked;
+    size_t length;
+    return header->checksum == ring_header_checksum(header) &&
+           (!header->executable || ring_view_text(view, header->executable, &length)) &&
+           (!header->arguments || ring_view_text(view, header->arguments, &length));
+}
+
+/* A mode is entered in `modes_used` before it is set. */
+static bool modes_agree(const struct ring_header *header)
+{
+    if (header->modes_used == 1U << header->start_mode)
+        return header->mode_word == ring_first_mode_word(header->start_mode);
+    return header->modes_used & 1U << ring_mode(header);
+}
+
+static bool header_is_intact(const struct merger *merger)
+{
+    const struct ring_header *header = merger->file->view.header;
+    uint64_t owners = 0;
+    for (guint i = 0; i < merger->lanes.all->len; i++)
+        owners += ((const struct lane_reader *)merger->lanes.all->pdata[i])->row->owners;
+    return !header->checksum || (description_is_intact(&merger->file->view) &&
+                                 modes_agree(header) && header->threads_started <= owners &&
+                                 (!header->outcome_checksum ||
+                                  header->outcome_checksum == ring_outcome_checksum(header)));
+}
+
 /* Completes a sentence about the file; NULL if nothing is wrong. */
 static const char *find_damage(const struct merger *merger)
 {
@@ -33,8 +75,9 @@ static const char *find_damage(const struct merger *merger)
         return "shrank while it was read";
     if (merger->file->view.cut)
         return "is cut short";
-    if (merger->damaged || merger->lanes.damaged || translator->damaged ||
-        translator->code.damaged || (!merger->file->live && totals_disagree(merger)))
+    if (merger->damaged || merger->lanes.damaged || merger->lanes.cursor.met_damage ||
+        translator->damaged || translator->code.damaged ||
+        (!merger->file->live && (!header_is_intact(merger) || totals_disagree(merger))))
         return "is damaged";
     return NULL;
 }

@@ -55,6 +55,7 @@ bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_
     buffer->count += (size_t)(event - first);
     buffer->timebase.last_ns = timebase.last_ns;
     lane->events += (uint64_t)(event - first);
+    lane->allocations += (uint64_t)(event - first) - frees;
     lane->bytes_allocated += bytes;
     lane->frees += frees;
     lane->has_head = false;

@@ -1,5 +1,6 @@
 /* The short way for nearly all records: those in the fixed form whose stacks are known. It does
- * what merger.c would, with the lane's state in registers; tests/unit/ring.c compares the two. */
+ * what merger.c would, with the lane's state in registers; tests/unit/fast_decode.c compares the
+ * two. */
 #pragma once
 
 #include "reader/sources/ring/code_map.h"

@@ -181,6 +181,7 @@ static inline void add_heap_event(struct event_buffer *events, struct lane_reade
     event->block.address = record->words[0];
     event->block.size = record->words[1];
     event->block.old_address = record->words[2];
+    lane->allocations += record->kind != RING_FREE;
     lane->bytes_allocated += record->words[1];
     /* A realloc's tag is above a free's, and the writer's row counts it as a free too. */
     lane->frees += lane->decoder.tag >= RING_FREE;
