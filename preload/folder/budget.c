@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "preload/folder/ring_names.h"
+#include "preload/folder/sweep_state.h"
 #include "preload/state/settings.h"
 #include "preload/system/files.h"
 #include "ringbuf/system/clock.h"
@@ -13,207 +15,309 @@
 #include "ringbuf/system/syscall.h"
 
 enum {
-    /* A folder of N files is swept with a chance of this in N, so the mean cost has a bound. */
+    SLICE_FILES = 128,
+    /* A slice of N files is swept with a chance of this in N, so the mean cost has a bound. */
     FILES_PER_START = 16,
+    /* After this, what is left to remove waits for the next start. */
+    REMOVING_NS = 1000000,
+    /* However slow it is, a start that removes more than it adds lets the folder catch up. */
+    LEAST_REMOVALS = 2,
     STAT_BLOCK_SIZE = 512,
 };
 
-#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 #define SECOND_NS UINT64_C(1000000000)
 /* How long after its parent's end a program may still be loading. */
 #define LONGEST_LOAD_NS (10 * SECOND_NS)
 
 struct candidate {
     struct ring_name name;
-    struct timespec modified;
-    uint64_t bytes;
+    struct weighed_ring ring;
+    bool is_removed;
 };
 
 struct sweep {
     int folder;
-    size_t capacity, count;
-    struct candidate *rings;
+    uint64_t deadline_ns;
+    size_t files, count;
     uint64_t bytes;
+    struct candidate slice[SLICE_FILES]; /* oldest first */
+    struct sweep_state state;
 
-    /* The processes whose rings were removed: a set of hashes, with twice `capacity` slots. */
-    uint64_t *removed;
-    uint64_t latest_child_wall_ns; /* no child or successor of theirs started after this */
+    struct ring_header header; /* of the ring that was opened last */
+    struct procfs procfs;
 };
 
-/* Too large for the stack. */
-static struct ring_header header;
-static struct procfs procfs;
-
-static uint64_t mix(uint64_t number)
+/* By the last write, so that a service that has just ended after a month is not the first to go. */
+static bool is_older(const struct candidate *a, const struct candidate *b)
 {
-    number *= MIXER;
-    return (number ^ number >> 32) * MIXER;
-}
-
-static size_t draw_most_files(void)
-{
-    uint64_t chance = mix(ring_clock_ns(CLOCK_MONOTONIC) ^ (uint64_t)SYSCALL(getpid) << 40) >> 40;
-    return ((size_t)FILES_PER_START << 24) / (chance + 1);
-}
-
-static bool count_file(void *context, const char *name)
-{
-    (void)name;
-    struct sweep *sweep = context;
-    return ++sweep->count <= sweep->capacity;
+    if (a->ring.written_ns != b->ring.written_ns)
+        return a->ring.written_ns < b->ring.written_ns;
+    return a->name.wall_ns < b->name.wall_ns;
 }
 
 static bool list_ring(void *context, const char *name)
 {
     struct sweep *sweep = context;
-    struct candidate *ring = &sweep->rings[sweep->count];
+    if (++sweep->files > SLICE_FILES)
+        return false;
+    struct candidate added = {0};
     static struct stat status;
-    if (ring_name_parse(name, &ring->name) &&
-        SYSCALL(newfstatat, sweep->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        S_ISREG(status.st_mode)) {
-        ring->modified = status.st_mtim;
-        ring->bytes = (uint64_t)status.st_blocks * STAT_BLOCK_SIZE;
-        sweep->bytes += ring->bytes;
-        sweep->count++;
-    }
-    return sweep->count < sweep->capacity;
+    if (!ring_name_parse(name, &added.name) ||
+        SYSCALL(newfstatat, sweep->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(status.st_mode))
+        return true;
+    added.ring.written_ns =
+        (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+    added.ring.bytes = (uint64_t)status.st_blocks * STAT_BLOCK_SIZE;
+    sweep->bytes += added.ring.bytes;
+
+    size_t at = sweep->count++;
+    for (; at > 0 && is_older(&added, &sweep->slice[at - 1]); at--)
+        sweep->slice[at] = sweep->slice[at - 1];
+    sweep->slice[at] = added;
+    return true;
 }
 
-/* By the last write, so that a service that has just crashed after a month is not the first to go.
- */
-static bool is_older(const struct candidate *a, const struct candidate *b)
+/* Returns a descriptor, having filled the sweep's header; or a negative errno. Only a published
+ * ring opens, whose writer has no more need to take the lock that is tried here. */
+static long open_ring(struct sweep *sweep, const struct candidate *candidate, int access)
 {
-    if (a->modified.tv_sec != b->modified.tv_sec)
-        return a->modified.tv_sec < b->modified.tv_sec;
-    if (a->modified.tv_nsec != b->modified.tv_nsec)
-        return a->modified.tv_nsec < b->modified.tv_nsec;
-    return a->name.wall_ns < b->name.wall_ns;
-}
-
-static void swap(struct candidate *a, struct candidate *b)
-{
-    struct candidate kept = *a;
-    *a = *b;
-    *b = kept;
-}
-
-static void sift_down(struct candidate *heap, size_t count, size_t at)
-{
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && is_older(&heap[child + 1], &heap[child]);
-        if (!is_older(&heap[child], &heap[at]))
-            return;
-        swap(&heap[child], &heap[at]);
-    }
-}
-
-/* Returns a descriptor, having filled `header`; or a negative errno. */
-static long open_ring(const struct sweep *sweep, const char *name, int access)
-{
+    char name[RING_NAME_SIZE];
+    ring_name_write(&candidate->name, name);
+    struct ring_header *header = &sweep->header;
     long fd = SYSCALL(openat, sweep->folder, name, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 || (SYSCALL(read, fd, &header, sizeof header) == sizeof header &&
-                   header.magic == RING_MAGIC && header.version <= RING_VERSION))
+    if (fd < 0 || (SYSCALL(read, fd, header, sizeof *header) == sizeof *header &&
+                   header->magic == RING_MAGIC && header->version <= RING_VERSION))
         return fd;
     SYSCALL(close, fd);
     return -EINVAL;
 }
 
-static uint64_t hash_of(const struct ring_process_key *process)
+static bool is_live(struct sweep *sweep, long fd)
 {
-    return mix(mix((uint64_t)process->pid_namespace << 32 | (uint32_t)process->pid) +
-               process->start_jiffies) |
-           1;
+    int32_t writer_pid = 0;
+    return ring_is_live((int)fd, &sweep->header, &sweep->procfs, &writer_pid);
 }
 
-/* The slot that has the process, or the empty one where it belongs. */
-static uint64_t *slot_of(const struct sweep *sweep, const struct ring_process_key *process)
+static void find_ending(struct sweep *sweep, struct candidate *candidate)
 {
-    uint64_t hash = hash_of(process);
-    size_t slots = 2 * sweep->capacity;
-    size_t index = (hash >> 1) % slots;
-    while (sweep->removed[index] && sweep->removed[index] != hash)
-        index = (index + 1) % slots;
-    return &sweep->removed[index];
+    const struct ring_header *header = &sweep->header;
+    long fd = open_ring(sweep, candidate, O_RDONLY);
+    candidate->is_removed = fd == -ENOENT;
+    if (fd < 0 || (!header->end && is_live(sweep, fd)))
+        candidate->ring.ending = MUST_STAY;
+    else if (!header->end)
+        candidate->ring.ending = ENDED_BY_SIGNAL;
+    else if (header->end == RING_EXITED && header->exit_status > 0)
+        candidate->ring.ending = ENDED_FAILING;
+    if (fd >= 0)
+        SYSCALL(close, fd);
 }
 
 static void remember_removal(struct sweep *sweep)
 {
-    const struct ring_identity *identity = &header.identity;
-    if (header.end == RING_EXITED && !header.children_started)
+    const struct ring_header *header = &sweep->header;
+    struct removed_parents *removed = &sweep->state.removed[0];
+    if (header->end == RING_EXITED && !header->children_started)
         return;
-    *slot_of(sweep, &identity->process) = hash_of(&identity->process);
-    uint64_t latest =
-        header.end ? (uint64_t)ring_end_wall_ns(&header) + LONGEST_LOAD_NS : UINT64_MAX;
-    if (latest > sweep->latest_child_wall_ns)
-        sweep->latest_child_wall_ns = latest;
+    removed_parents_add(removed, &header->identity.process);
+    uint64_t end_ns =
+        header->end ? (uint64_t)ring_end_wall_ns(header) : ring_clock_ns(CLOCK_REALTIME);
+    if (end_ns + LONGEST_LOAD_NS > removed->latest_child_ns)
+        removed->latest_child_ns = end_ns + LONGEST_LOAD_NS;
 }
 
 /* Returns whether the ring is gone, if only because another process was quicker. */
-static bool remove_if_ended(struct sweep *sweep, const struct candidate *ring)
+static bool remove_if_ended(struct sweep *sweep, const struct candidate *candidate)
 {
-    char name[RING_NAME_SIZE];
-    ring_name_write(&ring->name, name);
-    /* The lock is tried only on a published ring, whose writer has no more need to take it. */
-    long fd = open_ring(sweep, name, O_RDONLY);
+    long fd = open_ring(sweep, candidate, O_RDONLY);
     if (fd < 0)
         return fd == -ENOENT;
-    int32_t writer_pid = 0;
-    long error = ring_is_live((int)fd, &header, &procfs, &writer_pid)
-                     ? -EBUSY
-                     : SYSCALL(unlinkat, sweep->folder, name, 0);
+    char name[RING_NAME_SIZE];
+    ring_name_write(&candidate->name, name);
+    long error = is_live(sweep, fd) ? -EBUSY : SYSCALL(unlinkat, sweep->folder, name, 0);
     SYSCALL(close, fd);
     if (!error)
         remember_removal(sweep);
     return !error || error == -ENOENT;
 }
 
-static void remove_oldest(struct sweep *sweep)
+/* Returns false if it ran out of time. */
+static bool remove_as_planned(struct sweep *sweep)
 {
-    struct candidate *heap = sweep->rings;
-    for (size_t at = sweep->count / 2; at-- > 0;)
-        sift_down(heap, sweep->count, at);
-    for (size_t left = sweep->count; left > 0 && sweep->bytes > settings.budget;) {
-        if (remove_if_ended(sweep, &heap[0]))
-            sweep->bytes -= heap[0].bytes;
-        swap(&heap[0], &heap[--left]);
-        sift_down(heap, left, 0);
+    struct removal_plan *plan = &sweep->state.plan;
+    unsigned removals = 0;
+    for (struct candidate *at = sweep->slice; at < sweep->slice + sweep->count; at++) {
+        if (!plan_removes(plan, &at->ring, settings.budget))
+            continue;
+        if (removals >= LEAST_REMOVALS && ring_clock_ns(CLOCK_MONOTONIC) > sweep->deadline_ns)
+            return false;
+        at->is_removed = remove_if_ended(sweep, at);
+        if (at->is_removed)
+            plan_note_removal(plan, &at->ring);
+        else
+            at->ring.ending = MUST_STAY;
+        removals += at->is_removed;
     }
+    return true;
+}
+
+static bool was_removed(const struct sweep *sweep, const struct ring_process_key *process)
+{
+    return removed_parents_have(&sweep->state.removed[0], process) ||
+           removed_parents_have(&sweep->state.removed[1], process);
 }
 
 /* A parent's ring names its children, but a program's does not say that its parent had one. */
-static void mark_if_bereaved(const struct sweep *sweep, const struct candidate *ring)
+static void mark_if_bereaved(struct sweep *sweep, const struct candidate *candidate)
 {
-    char name[RING_NAME_SIZE];
-    ring_name_write(&ring->name, name);
-    long fd = open_ring(sweep, name, O_RDWR);
+    struct ring_header *header = &sweep->header;
+    long fd = open_ring(sweep, candidate, O_RDWR);
     if (fd < 0)
         return;
-    if (*slot_of(sweep, &header.identity.parent) || *slot_of(sweep, &header.identity.process)) {
-        const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, ring->modified};
-        header.relative_removed = 1;
-        SYSCALL(pwrite64, fd, &header.relative_removed, sizeof header.relative_removed,
+    if (!header->relative_removed && !header->identity.forked_from &&
+        (was_removed(sweep, &header->identity.parent) ||
+         was_removed(sweep, &header->identity.process))) {
+        uint64_t written_ns = candidate->ring.written_ns;
+        const struct timespec times[] = {
+            {.tv_nsec = UTIME_OMIT},
+            {(time_t)(written_ns / SECOND_NS), (long)(written_ns % SECOND_NS)}};
+        header->relative_removed = 1;
+        SYSCALL(pwrite64, fd, &header->relative_removed, sizeof header->relative_removed,
                 offsetof(struct ring_header, relative_removed));
         SYSCALL(utimensat, fd, NULL, times, 0);
     }
     SYSCALL(close, fd);
 }
 
-static void sweep_folder(int folder, size_t files)
+static void find_endings(struct sweep *sweep, uint64_t written_by_ns)
 {
-    size_t size = files * (sizeof(struct candidate) + 2 * sizeof(uint64_t));
-    long memory =
-        SYSCALL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t i = 0; i < sweep->count && sweep->slice[i].ring.written_ns <= written_by_ns; i++)
+        find_ending(sweep, &sweep->slice[i]);
+}
+
+static void count_slice(struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->count; i++)
+        if (!sweep->slice[i].is_removed)
+            census_add(&sweep->state.census, &sweep->slice[i].ring);
+}
+
+static void carry_out_plan(struct sweep *sweep)
+{
+    const struct removed_parents *removed = sweep->state.removed;
+    sweep->state.is_behind = !remove_as_planned(sweep);
+    for (const struct candidate *at = sweep->slice; at < sweep->slice + sweep->count; at++)
+        if (!at->is_removed && (at->name.wall_ns < removed[0].latest_child_ns ||
+                                at->name.wall_ns < removed[1].latest_child_ns))
+            mark_if_bereaved(sweep, at);
+}
+
+static void begin_lap(struct sweep_state *state)
+{
+    state->plan = plan_removals(&state->census, settings.budget);
+    memset(&state->census, 0, sizeof state->census);
+    state->census.started_ns = ring_clock_ns(CLOCK_REALTIME);
+    state->position = 0;
+    state->removed[1] = state->removed[0];
+    memset(&state->removed[0], 0, sizeof state->removed[0]);
+}
+
+/* The one slice is its own census. Without a state, it does what it can with a larger folder. */
+static void sweep_first_slice(struct sweep *sweep)
+{
+    struct sweep_state *state = &sweep->state;
+    each_file_in(sweep->folder, &state->position, list_ring, sweep);
+    if (sweep->bytes <= settings.budget)
+        return;
+    state->census.started_ns = ring_clock_ns(CLOCK_REALTIME);
+    find_endings(sweep, UINT64_MAX);
+    count_slice(sweep);
+    begin_lap(state);
+    /* The order is known exactly, and a ring that turns out to be live leaves its turn to others.
+     */
+    for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
+        state->plan.due_ns[ending] = UINT64_MAX;
+    carry_out_plan(sweep);
+}
+
+static void sweep_small_folder(struct sweep *sweep)
+{
+    sweep_first_slice(sweep);
+    if (!sweep->state.is_behind) {
+        sweep_state_remove(sweep->folder);
+        return;
+    }
+    memset(&sweep->state, 0, sizeof sweep->state);
+    long fd = sweep_state_take(sweep->folder, &sweep->state);
+    sweep->state.is_behind = true;
+    if (fd >= 0)
+        sweep_state_put_back((int)fd, &sweep->state);
+}
+
+static void sweep_next_slice(struct sweep *sweep)
+{
+    struct sweep_state *state = &sweep->state;
+    if (!state->census.started_ns)
+        begin_lap(state);
+    int64_t position = state->position;
+    bool ends_lap = each_file_in(sweep->folder, &position, list_ring, sweep);
+    /* It never goes back, or a crash that has been spared would be counted as a clean end again. */
+    for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
+        if (state->plan.due_ns[ending] > state->inspected_ns)
+            state->inspected_ns = state->plan.due_ns[ending];
+    find_endings(sweep, state->inspected_ns);
+    if (state->inspected_ns > state->census.started_ns)
+        state->inspected_ns = state->census.started_ns;
+    carry_out_plan(sweep);
+    if (state->is_behind)
+        return;
+    count_slice(sweep);
+    state->position = position;
+    if (ends_lap)
+        begin_lap(state);
+}
+
+static void sweep_crowded_folder(struct sweep *sweep)
+{
+    long fd = sweep_state_take(sweep->folder, &sweep->state);
+    if (fd >= 0) {
+        sweep_next_slice(sweep);
+        sweep_state_put_back((int)fd, &sweep->state);
+    } else if (fd != -EWOULDBLOCK) {
+        sweep_first_slice(sweep);
+    }
+}
+
+static void run_sweep(int folder, void (*sweep_folder)(struct sweep *sweep))
+{
+    long memory = SYSCALL(mmap, 0, sizeof(struct sweep), PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (syscall_failed(memory))
         return;
-    struct sweep sweep = {.folder = folder, .capacity = files, .rings = (void *)memory};
-    sweep.removed = (uint64_t *)(sweep.rings + files);
-    each_file_in(folder, list_ring, &sweep);
-    if (sweep.bytes > settings.budget)
-        remove_oldest(&sweep);
-    for (size_t i = 0; i < sweep.count; i++)
-        if (sweep.rings[i].name.wall_ns < sweep.latest_child_wall_ns)
-            mark_if_bereaved(&sweep, &sweep.rings[i]);
-    SYSCALL(munmap, memory, size);
+    struct sweep *sweep = (struct sweep *)memory;
+    sweep->folder = folder;
+    sweep->deadline_ns = ring_clock_ns(CLOCK_MONOTONIC) + REMOVING_NS;
+    sweep_folder(sweep);
+    SYSCALL(munmap, memory, sizeof *sweep);
+}
+
+/* At least N with a chance of FILES_PER_START in N. */
+static size_t draw_most_files(void)
+{
+    uint64_t seed = ring_clock_ns(CLOCK_MONOTONIC) ^ (uint64_t)SYSCALL(getpid) << 40;
+    size_t files = ((size_t)FILES_PER_START << 24) / ((mix_bits(seed) >> 40) + 1);
+    return files < SLICE_FILES ? files : SLICE_FILES;
+}
+
+static bool count_down(void *context, const char *name)
+{
+    (void)name;
+    size_t *left = context;
+    if (!*left)
+        return false;
+    --*left;
+    return true;
 }
 
 void budget_enforce(void)
@@ -224,8 +328,13 @@ void budget_enforce(void)
     long folder = SYSCALL(openat, AT_FDCWD, settings.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return;
-    struct sweep census = {.capacity = draw_most_files()};
-    if (each_file_in((int)folder, count_file, &census) && census.count > 1)
-        sweep_folder((int)folder, census.count);
+    size_t most = sweep_state_is_behind((int)folder) ? SLICE_FILES : draw_most_files();
+    size_t left = most;
+    if (!each_file_in((int)folder, &(int64_t){0}, count_down, &left)) {
+        if (most == SLICE_FILES)
+            run_sweep((int)folder, sweep_crowded_folder);
+    } else if (most - left > 1) {
+        run_sweep((int)folder, sweep_small_folder);
+    }
     SYSCALL(close, folder);
 }

@@ -30,17 +30,18 @@ bool ring_name_parse(const char *text, struct ring_name *name)
     return text_equals(text, proper);
 }
 
-bool each_file_in(int folder, bool (*visit)(void *context, const char *name), void *context)
+bool each_file_in(int folder, int64_t *position, file_visitor *visit, void *context)
 {
     static _Alignas(struct dirent64) char entries[2048];
-    long size = SYSCALL(lseek, folder, 0, SEEK_SET);
+    long size = SYSCALL(lseek, folder, *position, SEEK_SET);
     while (size >= 0 && (size = SYSCALL(getdents64, folder, entries, sizeof entries)) > 0) {
         for (long at = 0; at < size;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             if (entry->d_name[0] != '.' && !visit(context, entry->d_name))
                 return false;
+            *position = entry->d_off;
             at += entry->d_reclen;
         }
     }
-    return size == 0;
+    return true;
 }

@@ -16,6 +16,10 @@ void ring_name_write(const struct ring_name *name, char text[RING_NAME_SIZE]);
 /* False unless ring_name_write() could have written `text`. */
 bool ring_name_parse(const char *text, struct ring_name *name);
 
-/* Visits each name in an open folder from its start, but for hidden ones. False if `visit` returned
- * that, or the folder cannot be read. For one thread at a time. */
-bool each_file_in(int folder, bool (*visit)(void *context, const char *name), void *context);
+/* Returns false to stop before this name. */
+typedef bool file_visitor(void *context, const char *name);
+
+/* Visits the names in an open folder, but for hidden ones, and moves `*position` past them. That is
+ * 0 for the start, and holds for other descriptors too. Returns whether no more can be read. For
+ * one thread at a time. */
+bool each_file_in(int folder, int64_t *position, file_visitor *visit, void *context);

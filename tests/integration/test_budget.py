@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from recording_support import started
-from support import LIBTRACE, dump, run, stats
+from support import LIBTRACE, TOP, dump, run, stats
 
 PRELOAD = {"LD_PRELOAD": LIBTRACE}
 TRUE = shutil.which("true")
@@ -65,6 +65,46 @@ def test_a_crowded_folder_is_swept_only_now_and_then(trace_folder):
         sweeps += len(list(trace_folder.glob("*.ring"))) == 1
     # Each start has a chance of 1%, and the first counts in any case.
     assert sweeps <= 8
+
+
+def test_the_worse_an_end_the_longer_its_ring_is_kept(trace_folder):
+    scripts = ("kill -9 $$", "exit 1", "exit 0", "exit 0")
+    rings = [
+        ring_of(trace_folder, run("sh", "-c", s, env=PRELOAD, status=None).pid) for s in scripts
+    ]
+    killed, failed, _, newest = rings
+    one = usage(newest)
+    for kept in ([killed, failed, newest], [killed, failed], [killed], []):
+        sweeper = start_with_budget(usage(*kept) + one)
+        ring_of(trace_folder, sweeper.pid).unlink()
+        assert set(trace_folder.iterdir()) == set(kept)
+
+
+def test_killed_processes_do_not_crowd_out_all_others(trace_folder):
+    killed = [run("sh", "-c", "kill -9 $$", env=PRELOAD, status=-9).pid for _ in range(8)]
+    budget = usage(*trace_folder.iterdir())
+    clean = [start_with_budget(budget).pid for _ in range(3)]
+    left = {int(ring.name.split("-")[0]) for ring in trace_folder.iterdir()}
+    assert left >= {*killed[4:], *clean}
+    assert killed[0] not in left
+
+
+def test_a_crowded_folder_stays_near_its_budget_and_keeps_a_crash(program, trace_folder):
+    server = program("services/recycler.c")
+    run(server, 1, env=PRELOAD)
+    budget = 300 * min(map(usage, trace_folder.iterdir()))
+    crashed = run(server, 1500, "crash", env=PRELOAD | {"LIBTRACE_BUDGET": budget}).stdout.split()[
+        0
+    ]
+    assert list(trace_folder.glob(f"{crashed}-*.ring"))
+    assert 0.9 * budget < usage(*trace_folder.glob("*.ring")) < 1.8 * budget
+
+
+def test_rings_of_version_1_are_swept(trace_folder):
+    trace_folder.mkdir()
+    shutil.copy(TOP / "tests/fixtures/version-1.ring", trace_folder / "1-abc.ring")
+    sweeper = start_with_budget(1)
+    assert list(trace_folder.iterdir()) == [ring_of(trace_folder, sweeper.pid)]
 
 
 def test_a_bad_budget_is_named():
