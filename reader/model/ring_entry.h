@@ -1,7 +1,7 @@
 /* A ring file as its header describes it, and its place in a process tree. */
 #pragma once
 
-#include <stddef.h>
+#include <glib.h>
 
 #include "reader/model/process.h"
 #include "ringbuf/format/layout.h"
@@ -23,8 +23,18 @@ struct ring_entry {
     bool had_parent_ring; /* whether or not that is listed */
     bool has_successor;   /* the ring of the program that it executed is listed */
     int32_t recent_children[RING_RECENT_CHILDREN];
-    uint64_t last_seen_ns; /* its end, or else the moment of listing */
+    GArray *killed_children;  /* the last few struct ring_killed_child, newest first; or NULL */
+    bool is_removed_at_end;   /* by its own process, for LIBTRACE_KEEP=0 */
+    uint64_t needed_until_ns; /* for catalog_forget(); 0 is for ever */
+    uint64_t last_seen_ns;    /* its end, or else the moment of listing */
 };
+
+static inline const struct ring_entry *ring_entry_root(const struct ring_entry *entry)
+{
+    while (entry->parent)
+        entry = entry->parent;
+    return entry;
+}
 
 /* An entry descends from itself. */
 static inline bool ring_entry_descends_from(const struct ring_entry *entry,

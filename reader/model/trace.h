@@ -15,6 +15,14 @@ struct wall_anchor {
     int64_t offset_ns;
 };
 
+/* Why processes of the tree are not in the trace. A .trace stores them in this order. */
+enum absence {
+    ABSENT_REMOVED,  /* their rings are gone, or were never made */
+    ABSENT_NOT_KEPT, /* they ended, and LIBTRACE_KEEP=0 removed their rings */
+    ABSENT_UNREAD,   /* they ended, and there were too many to read */
+    ABSENCE_COUNT
+};
+
 struct trace {
     GPtrArray *processes; /* struct process */
     GPtrArray *threads;   /* struct thread */
@@ -23,8 +31,9 @@ struct trace {
     GPtrArray *strings;   /* char */
     GPtrArray *names;     /* struct name */
     struct call_tree stacks;
-    GArray *wall_anchors;     /* struct wall_anchor, in time order */
-    GArray *untraced;         /* struct untraced_program */
+    GArray *wall_anchors;           /* struct wall_anchor, in time order */
+    GArray *untraced;               /* struct untraced_program */
+    uint64_t absent[ABSENCE_COUNT]; /* at least this many, besides those */
     GPtrArray *notes;         /* char: what the user should know about the source, one line each */
     const char *process_root; /* where the running process's "/" can be reached, or NULL */
     bool damaged;             /* part of the source could not be read; a note says which */

@@ -67,5 +67,6 @@ enum record_tag {
     RECORD_DAMAGED,
     RECORD_SYMBOL,
     RECORD_NAME,
+    RECORD_ABSENT,
     RECORD_TAG_COUNT
 };

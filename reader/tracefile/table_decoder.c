@@ -207,6 +207,13 @@ static const char *read_untraced(struct table_decoder *decoder, struct byte_curs
     return NULL;
 }
 
+static const char *read_absent(struct table_decoder *decoder, struct byte_cursor *fields)
+{
+    for (enum absence absence = 0; absence < ABSENCE_COUNT; absence++)
+        decoder->trace->absent[absence] = field_take_number(fields);
+    return NULL;
+}
+
 static const char *read_note(struct table_decoder *decoder, struct byte_cursor *fields)
 {
     if (++decoder->notes > MAX_NOTES)
@@ -277,6 +284,7 @@ static record_reader *const record_readers[RECORD_TAG_COUNT] = {
     [RECORD_DAMAGED] = read_damaged,
     [RECORD_SYMBOL] = read_symbol,
     [RECORD_NAME] = read_name,
+    [RECORD_ABSENT] = read_absent,
 };
 
 const char *table_decoder_read(struct table_decoder *decoder, const struct chunk *chunk)

@@ -26,6 +26,7 @@ struct table_encoder {
     struct {
         uint32_t strings, modules, frames, processes, threads, anchors, untraced, notes, symbols;
         uint32_t names;
+        uint64_t absent[ABSENCE_COUNT];
         bool damage;
     } written;
     struct stack_table stacks;
@@ -265,6 +266,16 @@ static bool write_new(struct table_encoder *encoder, uint32_t *written, uint32_t
     return *written >= count;
 }
 
+static void update_absent(struct table_encoder *encoder)
+{
+    const uint64_t *absent = encoder->trace->absent;
+    if (memcmp(absent, encoder->written.absent, sizeof encoder->written.absent) == 0)
+        return;
+    for (enum absence absence = 0; absence < ABSENCE_COUNT; absence++)
+        buffer_add_number(&encoder->fields, encoder->written.absent[absence] = absent[absence]);
+    end_record(encoder, RECORD_ABSENT);
+}
+
 static bool write_updates(struct table_encoder *encoder, bool final)
 {
     g_array_set_size(encoder->processes, encoder->written.processes);
@@ -273,6 +284,7 @@ static bool write_updates(struct table_encoder *encoder, bool final)
             update_process(encoder, id);
     for (uint32_t id = 0; id < encoder->threads->len && !is_full(encoder); id++)
         update_thread(encoder, id, final);
+    update_absent(encoder);
     if (encoder->trace->damaged && !encoder->written.damage)
         end_record(encoder, RECORD_DAMAGED);
     encoder->written.damage = encoder->trace->damaged;
