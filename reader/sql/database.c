@@ -11,9 +11,10 @@
 
 enum { INSTRUCTIONS_BETWEEN_PROGRESS = 100000 };
 
-/* Nothing here need survive a crash. The cache is in KiB, and also bounds a sort's memory. */
+/* Nothing here need survive a crash. The cache, in KiB, is also the piece that is sorted at
+ * once, and a sort is several times faster if that fits in the processor's. */
 static const char settings[] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "
-                               "PRAGMA cache_size = -32768; PRAGMA threads = 1; BEGIN";
+                               "PRAGMA cache_size = -1024; BEGIN";
 
 struct database {
     sqlite3 *connection;
