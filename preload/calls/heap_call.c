@@ -175,6 +175,9 @@ void resize_begin(struct heap_call *call, void *old_block)
     if (call->recorded && old_block) {
         call->sample = block_may_be_watched(old_block) ? stop_watching(call, old_block) : 0;
         call->lane = lane_enter();
+        this_thread.is_resizing = true;
+        /* A reader that stops the thread must see that before it misses the block. */
+        atomic_signal_fence(memory_order_seq_cst);
         call->entry = take_entry(old_block);
     }
     if (call->lane) {
@@ -234,6 +237,8 @@ void *resize_end(struct heap_call *call, void *old_block, void *block, size_t si
             ring_lane_write(&call->lane->writer, &(struct ring_general_record){.kind = RING_KEPT});
         lane_leave(call->lane);
     }
+    if (call->recorded)
+        this_thread.is_resizing = false;
     heap_call_returns();
     return block;
 }

@@ -12,6 +12,12 @@ static void note_status(int status)
         RING_SET_OUTCOME(process->ring.header, exit_status, status & EXIT_STATUS_MASK);
 }
 
+static void end_at_once(int status)
+{
+    process_note_exit(status & EXIT_STATUS_MASK);
+    process_await_inspection();
+}
+
 #if defined(__x86_64__) || defined(__aarch64__)
 static exit_handler *run_destructors;
 
@@ -19,6 +25,7 @@ static void note_status_and_run_destructors(void *argument, int status)
 {
     note_status(status);
     run_destructors(argument, status);
+    process_await_inspection();
 }
 
 /* A return from main reaches no hook, but the C library gives the status to the loader's exit
@@ -43,7 +50,7 @@ HOOK void exit(int status)
 
 HOOK void quick_exit(int status)
 {
-    process_note_exit(status & EXIT_STATUS_MASK);
+    end_at_once(status);
     next.quick_exit(status);
     __builtin_unreachable();
 }
@@ -51,7 +58,7 @@ HOOK void quick_exit(int status)
 /* This one also runs the destructors of thread-local objects. */
 HOOK void old_quick_exit(int status)
 {
-    process_note_exit(status & EXIT_STATUS_MASK);
+    end_at_once(status);
     next.old_quick_exit(status);
     __builtin_unreachable();
 }
@@ -60,14 +67,14 @@ VERSIONS_OF_QUICK_EXIT
 
 HOOK void _exit(int status)
 {
-    process_note_exit(status & EXIT_STATUS_MASK);
+    end_at_once(status);
     next._exit(status);
     __builtin_unreachable();
 }
 
 HOOK void _Exit(int status)
 {
-    process_note_exit(status & EXIT_STATUS_MASK);
+    end_at_once(status);
     next._exit(status);
     __builtin_unreachable();
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "preload/calls/heap_call.h"
+#include "preload/state/guide.h"
 #include "ringbuf/system/syscall.h"
 
 enum { ZERO_DEVICE = 1 << 8 | 5 }; /* the major and minor number of /dev/zero */
@@ -59,6 +60,12 @@ static bool is_anonymous(int flags, int fd)
            status.st_rdev == ZERO_DEVICE;
 }
 
+static void note_if_allocators(const struct walk_origin *origin, const void *address, size_t size)
+{
+    if (address != MAP_FAILED && code_is_allocators(origin->pc))
+        guide_add_allocator_range((uintptr_t)address, whole_pages(size));
+}
+
 ALWAYS_INLINE void *hook_mmap(struct walk_origin origin, void *hint, size_t size, int protection,
                               int flags, int fd, off_t offset)
 {
@@ -66,6 +73,7 @@ ALWAYS_INLINE void *hook_mmap(struct walk_origin origin, void *hint, size_t size
     void *address = next.mmap(hint, size, protection, flags, fd, offset);
     if (recorded && address != MAP_FAILED)
         record_map(&origin, CALL_MMAP, address, whole_pages(size), is_anonymous(flags, fd));
+    note_if_allocators(&origin, address, size);
     return address;
 }
 
@@ -82,6 +90,8 @@ HOOK void *mmap64(void *hint, size_t size, int protection, int flags, int fd, of
 /* A call that gives up addresses can fail, so it has a record before and an outcome after. */
 static struct lane *begin_unmapping(const struct walk_origin *origin, void *address, size_t size)
 {
+    if (size && guide.allocator_range_count)
+        guide_remove_allocator_range((uintptr_t)address, whole_pages(size));
     if (!is_recorded(origin))
         return NULL;
     struct lane *lane = lane_enter();
@@ -131,6 +141,7 @@ HOOK void *mremap(void *old_address, size_t old_size, size_t size, int flags, ..
     size_t released = flags & MREMAP_DONTUNMAP ? 0 : old_size;
     struct lane *lane = begin_unmapping(&origin, old_address, released);
     void *address = next.mremap(old_address, old_size, size, flags, wanted);
+    note_if_allocators(&origin, address, size);
     end_unmapping(lane, &origin, address != MAP_FAILED,
                   &(struct ring_general_record){
                       .kind = RING_REMAP,
@@ -153,9 +164,16 @@ static void record_break(const struct walk_origin *origin, enum trace_call call,
             origin);
 }
 
+static void note_who_moves_break(const struct walk_origin *origin)
+{
+    if (next_ensure_resolved() && !code_is_allocators(origin->pc))
+        guide.program_moves_break = true;
+}
+
 HOOK int brk(void *end)
 {
     struct walk_origin origin = WALK_ORIGIN();
+    note_who_moves_break(&origin);
     if (!is_recorded(&origin))
         return next.brk(end);
     char *before = next.sbrk(0);
@@ -168,6 +186,8 @@ HOOK int brk(void *end)
 HOOK void *sbrk(intptr_t increment)
 {
     struct walk_origin origin = WALK_ORIGIN();
+    if (increment)
+        note_who_moves_break(&origin);
     bool recorded = is_recorded(&origin);
     char *before = next.sbrk(increment);
     if (recorded && before != (void *)-1)

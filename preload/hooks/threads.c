@@ -25,20 +25,27 @@ static int start_c11_thread(void *data)
     return routine(argument);
 }
 
-/* False only before glibc 2.34, for a caller that found the hook by probing. */
-static bool has_thread_library(void)
-{
-    if (next_ensure_resolved() && !next.pthread_create && next_find_thread_library())
-        threads_take_key();
-    return next.pthread_create;
-}
-
 static size_t stack_size_of(const pthread_attr_t *attributes)
 {
+    /* One that sets no size gives the default, and has nothing to destroy. */
+    pthread_attr_t plain;
+    if (!attributes)
+        pthread_attr_init(&plain);
     size_t size = 0;
-    if (attributes)
-        next.pthread_attr_getstacksize(attributes, &size);
+    next.pthread_attr_getstacksize(attributes ? attributes : &plain, &size);
     return size;
+}
+
+static void note_attributes(struct thread_origin *origin, const pthread_attr_t *attributes)
+{
+    int state = PTHREAD_CREATE_JOINABLE;
+    pthread_attr_getdetachstate(attributes, &state);
+    origin->is_joinable = state == PTHREAD_CREATE_JOINABLE;
+    /* glibc keeps the stack's top, which is NULL unless the program has set one. */
+    void *bottom = NULL;
+    size_t size = 0;
+    next.pthread_attr_getstack(attributes, &bottom, &size);
+    origin->has_programs_stack = bottom && (uintptr_t)bottom + size != 0;
 }
 
 HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -53,6 +60,8 @@ HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             : NULL;
     if (!lane)
         return next.pthread_create(thread, attributes, routine, argument);
+    if (attributes)
+        note_attributes(&lane->origin, attributes);
     int error = next.pthread_create(thread, attributes, start_posix_thread, lane);
     if (error)
         lane_give_back(lane, 0);
@@ -65,7 +74,7 @@ HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
     if (!has_thread_library())
         return thrd_error;
     note_second_thread();
-    struct lane *lane = thread_prepare(&origin, routine, argument, 0);
+    struct lane *lane = thread_prepare(&origin, routine, argument, stack_size_of(NULL));
     if (!lane)
         return next.thrd_create(thread, routine, argument);
     int result = next.thrd_create(thread, start_c11_thread, lane);

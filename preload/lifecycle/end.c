@@ -1,6 +1,7 @@
 #include "preload/lifecycle/end.h"
 
 #include "preload/folder/ring_file.h"
+#include "preload/lifecycle/inspection.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/stacks/modules.h"
@@ -33,6 +34,12 @@ void process_note_exit(int status)
     if (status >= 0)
         RING_SET_OUTCOME(process->ring.header, exit_status, status);
     note_end(RING_EXITED);
+}
+
+void process_await_inspection(void)
+{
+    if (process_role() == ROLE_OWNER)
+        inspection_await_at_exit();
 }
 
 void process_note_exec(const char *target, bool drops_preload)

@@ -7,6 +7,7 @@
 #include "preload/folder/ring_file.h"
 #include "preload/ledger/ledger.h"
 #include "preload/lifecycle/early_calls.h"
+#include "preload/lifecycle/inspection.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/scratch_ring.h"
 #include "preload/lifecycle/thread_lane.h"
@@ -124,6 +125,7 @@ static void start_image(void)
     modules_start_process();
     threads_start_process();
     rss_start_process();
+    inspection_start_process();
     process->token = process_is_wiped_by_fork ? process_generation : 0;
     fast_path_start_process();
     /* Other threads and signal handlers go by this, so all that they use is ready before it. */

@@ -1,5 +1,7 @@
 #include "preload/lifecycle/thread.h"
 
+#include "preload/loader/next.h"
+#include "preload/state/guide.h"
 #include "preload/system/signals.h"
 #include "preload/system/text.h"
 
@@ -11,6 +13,7 @@ struct lane *lane_enter_slowly(void)
 void thread_abandon_calls(void)
 {
     this_thread.allocator_depth = 0;
+    this_thread.is_resizing = false;
     if (!this_thread.lanes_entered)
         return;
     struct held_signals signals = signals_hold();
@@ -33,6 +36,13 @@ void thread_record(struct ring_general_record *record, const struct walk_origin 
     lane_leave(lane);
 }
 
+bool has_thread_library(void)
+{
+    if (next_ensure_resolved() && !next.pthread_create && next_find_thread_library())
+        threads_take_key();
+    return next.pthread_create;
+}
+
 struct lane *thread_prepare(const struct walk_origin *origin, void *routine, void *argument,
                             size_t stack_size)
 {
@@ -41,17 +51,20 @@ struct lane *thread_prepare(const struct walk_origin *origin, void *routine, voi
         return NULL;
     struct lane *lane = lane_take();
     if (lane) {
+        struct ring_stack stack = stack_for_mode(own, origin, current_mode(own));
         lane->origin = (struct thread_origin){
             .number = next_thread_number(),
             .creator = own->writer.row->thread,
             .routine = routine,
             .argument = argument,
             .stack_size = stack_size,
+            .creation_stack = stack.stored,
+            .is_joinable = true,
         };
         ring_lane_write(&own->writer, &(struct ring_general_record){
                                           .kind = RING_THREAD_CREATE,
                                           .words = {lane->origin.number},
-                                          .stack = stack_for_mode(own, origin, current_mode(own)),
+                                          .stack = stack,
                                       });
     }
     lane_leave(own);
@@ -60,6 +73,12 @@ struct lane *thread_prepare(const struct walk_origin *origin, void *routine, voi
 
 void thread_begin(struct lane *lane)
 {
+    struct guide_thread *record = guide_thread_of(pthread_self());
+    if (record) {
+        record->creation_stack = lane->origin.creation_stack;
+        record->stack_size = lane->origin.has_programs_stack ? 0 : lane->origin.stack_size;
+        record->unjoined += lane->origin.is_joinable;
+    }
     lane_leave(lane_enter_as_new_thread(lane));
 }
 

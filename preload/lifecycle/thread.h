@@ -23,6 +23,9 @@ void thread_record(struct ring_general_record *record, const struct walk_origin 
 /* The calls that a signal handler has interrupted, if any, may never go on. */
 void thread_abandon_calls(void);
 
+/* False only before glibc 2.34, for a caller that found a hook by probing. */
+bool has_thread_library(void);
+
 /* Takes a lane for a thread that is about to be created from `origin`; NULL if there is none. */
 struct lane *thread_prepare(const struct walk_origin *origin, void *routine, void *argument,
                             size_t stack_size);

@@ -113,9 +113,15 @@ struct lane *lane_take(void)
 
 void lane_give_back(struct lane *lane, int32_t tid)
 {
+    lane->origin.argument = NULL; /* a scan takes it for a root */
     lane->tid = 0;
     lane->last_tid = tid;
     push(lane);
+}
+
+uintptr_t lanes_list(void)
+{
+    return (uintptr_t)&all_lanes;
 }
 
 struct lane *lane_of_thread(int32_t tid)

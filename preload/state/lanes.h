@@ -10,6 +10,8 @@ struct thread_origin {
     uint32_t number, creator; /* threads are numbered from 1; 0 is no creator */
     void *routine, *argument;
     size_t stack_size;
+    ring_ref creation_stack;
+    bool is_joinable, has_programs_stack;
 };
 
 /* What a lane remembers of its last walk, so that it hashes only the frames that differ. */
@@ -44,6 +46,9 @@ struct lane *lane_take(void);
 /* Lets the lane be taken again once thread `tid` is gone, or at once for 0. A thread still
  * allocates after its last destructor, so it cannot say when it is done. */
 void lane_give_back(struct lane *lane, int32_t tid);
+
+/* The address of the pointer to the newest lane, for the guide. */
+uintptr_t lanes_list(void);
 
 /* The lane of a running thread, or NULL. */
 struct lane *lane_of_thread(int32_t tid);

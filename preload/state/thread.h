@@ -17,6 +17,7 @@ struct thread_state {
     uint8_t lanes_entered;     /* more than one only in a signal handler */
     uint8_t allocator_depth;   /* calls into the allocator that have not returned */
     bool forks_within_shim;    /* see scratch_ring.h */
+    bool is_resizing;          /* see struct guide */
     bool muted;                /* its calls are the tracer's own */
 };
 

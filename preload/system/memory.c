@@ -1,16 +1,11 @@
 #include "preload/system/memory.h"
 
+#include "ringbuf/format/guide.h"
 #include "ringbuf/system/syscall.h"
 
 enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 128 << 10, LARGEST_CHUNK_SIZE = 16 << 20 };
 
-struct chunk {
-    _Atomic size_t used;
-    size_t size;
-    struct chunk *older;
-};
-
-static _Atomic(struct chunk *) current_chunk, newest_chunk;
+static _Atomic(struct guide_chunk *) current_chunk, newest_chunk;
 
 static atomic_bool new_mappings_are_locked;
 
@@ -29,12 +24,12 @@ static long map_unlocked(size_t size)
     return grown;
 }
 
-static struct chunk *map_chunk(size_t size)
+static struct guide_chunk *map_chunk(size_t size)
 {
     long mapped = map_unlocked(size);
     if (syscall_failed(mapped))
         return NULL;
-    struct chunk *chunk = (struct chunk *)mapped;
+    struct guide_chunk *chunk = (struct guide_chunk *)mapped;
     chunk->size = size;
     chunk->used = ALIGNMENT;
     chunk->older = newest_chunk;
@@ -49,7 +44,7 @@ static struct chunk *map_chunk(size_t size)
     return chunk;
 }
 
-static void *take_from(struct chunk *chunk, size_t size)
+static void *take_from(struct guide_chunk *chunk, size_t size)
 {
     size_t start = chunk ? chunk->used : 0;
     while (chunk && start + size <= chunk->size)
@@ -61,7 +56,7 @@ static void *take_from(struct chunk *chunk, size_t size)
 void *private_memory(size_t size)
 {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    struct chunk *chunk = current_chunk;
+    struct guide_chunk *chunk = current_chunk;
     void *memory = take_from(chunk, size);
     if (memory)
         return memory;
@@ -69,7 +64,8 @@ void *private_memory(size_t size)
         return take_from(map_chunk(ALIGNMENT + size), size);
 
     size_t next_size = chunk ? 2 * chunk->size : FIRST_CHUNK_SIZE;
-    struct chunk *next = map_chunk(next_size < LARGEST_CHUNK_SIZE ? next_size : LARGEST_CHUNK_SIZE);
+    struct guide_chunk *next =
+        map_chunk(next_size < LARGEST_CHUNK_SIZE ? next_size : LARGEST_CHUNK_SIZE);
     memory = take_from(next, size);
     if (next)
         current_chunk = next;
@@ -78,28 +74,33 @@ void *private_memory(size_t size)
 
 void private_memory_reserve(size_t size)
 {
-    struct chunk *chunk = map_chunk(size);
+    struct guide_chunk *chunk = map_chunk(size);
     if (chunk)
         current_chunk = chunk;
 }
 
 void private_memory_pass_to_children(void)
 {
-    for (const struct chunk *chunk = newest_chunk; chunk; chunk = chunk->older)
+    for (const struct guide_chunk *chunk = newest_chunk; chunk; chunk = chunk->older)
         SYSCALL(madvise, chunk, chunk->size, MADV_DOFORK);
 }
 
 bool private_memory_contains(uintptr_t address)
 {
-    const struct chunk *chunk = newest_chunk;
+    const struct guide_chunk *chunk = newest_chunk;
     while (chunk && address - (uintptr_t)chunk >= chunk->size)
         chunk = chunk->older;
     return chunk;
 }
 
+uintptr_t private_memory_list(void)
+{
+    return (uintptr_t)&newest_chunk;
+}
+
 void private_memory_unlock(void)
 {
-    for (const struct chunk *chunk = newest_chunk; chunk; chunk = chunk->older)
+    for (const struct guide_chunk *chunk = newest_chunk; chunk; chunk = chunk->older)
         SYSCALL(munlock, chunk, chunk->size);
 }
 

@@ -20,6 +20,9 @@ void private_memory_pass_to_children(void);
 
 bool private_memory_contains(uintptr_t address);
 
+/* The address of the pointer to its newest mapping, for the guide. */
+uintptr_t private_memory_list(void);
+
 /* After mlockall: for what has been taken so far, and for what will be under MCL_FUTURE. */
 void private_memory_unlock(void);
 void private_memory_expect_locking(void);

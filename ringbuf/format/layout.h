@@ -148,6 +148,10 @@ struct ring_header {
     _Atomic uint32_t bypass; /* enum ring_bypass; stored after the name */
     char bypassing_module[RING_BYPASS_NAME_SIZE];
 
+    /* See guide.h. */
+    uint64_t guide;
+    _Atomic uint32_t exit_wait; /* enum ring_exit_wait */
+
     /* See ledger.h. Every call reads this line. */
     _Alignas(64) _Atomic uint32_t copy_mark;
     _Atomic ring_ref ledger, ledger_of_samples; /* struct ring_ledger */

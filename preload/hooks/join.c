@@ -1,0 +1,81 @@
+/* Joining and detaching threads, so that a scan can tell which ended ones nobody has collected. */
+#include <errno.h>
+
+#include "preload/lifecycle/thread.h"
+#include "preload/loader/next.h"
+#include "preload/state/guide.h"
+
+/* Before the call, since afterwards the handle may be a new thread's. */
+static struct guide_thread *count_as_collected(pthread_t thread)
+{
+    struct guide_thread *record = process_ensure_started() ? guide_thread_of(thread) : NULL;
+    if (record)
+        record->unjoined--;
+    return record;
+}
+
+static int settle(struct guide_thread *record, int error)
+{
+    if (record && error)
+        record->unjoined++;
+    return error;
+}
+
+_Static_assert(thrd_success == 0, "settle() serves both families");
+
+HOOK int pthread_join(pthread_t thread, void **result)
+{
+    if (!has_thread_library())
+        return ENOSYS;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.pthread_join(thread, result));
+}
+
+HOOK int pthread_tryjoin_np(pthread_t thread, void **result)
+{
+    if (!has_thread_library())
+        return ENOSYS;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.pthread_tryjoin_np(thread, result));
+}
+
+HOOK int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *deadline)
+{
+    if (!has_thread_library())
+        return ENOSYS;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.pthread_timedjoin_np(thread, result, deadline));
+}
+
+HOOK int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+                              const struct timespec *deadline)
+{
+    if (!has_thread_library() || !next.pthread_clockjoin_np)
+        return ENOSYS;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.pthread_clockjoin_np(thread, result, clock, deadline));
+}
+
+HOOK int pthread_detach(pthread_t thread)
+{
+    if (!has_thread_library())
+        return ENOSYS;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.pthread_detach(thread));
+}
+
+HOOK int thrd_join(thrd_t thread, int *result)
+{
+    if (!has_thread_library())
+        return thrd_error;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.thrd_join(thread, result));
+}
+
+HOOK int thrd_detach(thrd_t thread)
+{
+    if (!has_thread_library())
+        return thrd_error;
+    struct guide_thread *record = count_as_collected(thread);
+    return settle(record, next.thrd_detach(thread));
+}
