@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 import events
+import memray_peer
 import overhead
 import overview_time
 import queries
@@ -31,6 +32,7 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
+    "memray": memray_peer,
     "stackless": stackless,
     "threads": threads,
     "startup": startup,

@@ -72,6 +72,18 @@ class Bench:
         """Where ./bootstrap has unpacked Redis and LTTng's tools."""
         return self.build / "servers"
 
+    @property
+    def peers(self) -> Path:
+        """Where ./bootstrap has installed conda-forge's tracers, if it could."""
+        return self.build / "peers"
+
+    def heaptracks(self) -> dict[str, str]:
+        """The command of each release that is installed. Its reader has `_print` appended."""
+        newer = self.peers / "heaptrack/bin/heaptrack"
+        return {"heaptrack": "heaptrack"} | (
+            {"heaptrack-1.5": str(newer)} if newer.exists() else {}
+        )
+
     def __post_init__(self) -> None:
         os.environ["PATH"] = f"{self.servers}/usr/bin{os.pathsep}{os.environ['PATH']}"
 

@@ -19,7 +19,7 @@ from harness import (
 from programs import Workload
 
 RINGS, RECORDING = "rings", "run.trace"
-BASELINE, PEER = "untraced", "heaptrack"
+BASELINE = "untraced"
 BESIDE = " beside"  # ends the names of the other build's variants
 
 
@@ -33,6 +33,8 @@ class Variant:
     tracer: Tracer | None = None
     trace: str | None = None  # what it leaves for tracereader
     recording: str | None = None  # a pattern for the file that a user would keep
+    is_peer: bool = False
+    runs_scripts: bool = False  # so it takes the place of the interpreter
 
 
 @dataclass
@@ -66,7 +68,10 @@ def variants(bench: Bench) -> list[Variant]:
         Variant(BASELINE),
         *variants_of(bench.tracer),
         *(variants_of(bench.beside, BESIDE) if bench.beside else []),
-        Variant(PEER, ["heaptrack", "-o", "heaptrack"], recording="heaptrack.*"),
+        *(
+            Variant(name, [command, "-o", "heaptrack"], recording="heaptrack.*", is_peer=True)
+            for name, command in bench.heaptracks().items()
+        ),
     ]
 
 
@@ -86,7 +91,7 @@ def inspect_trace(tracer: Tracer, trace: Path, results: Results) -> None:
 def run_once(workload: Workload, variant: Variant, row: dict[str, Results]) -> None:
     with scratch_folder() as folder:
         env = workload.env | variant.env | {"LIBTRACE_DIR": str(folder / RINGS)}
-        run = measure(variant.prefix + workload.command, folder, env)
+        run = measure(variant.prefix + workload.command[variant.runs_scripts :], folder, env)
         row[variant.name].runs.append(run)
         # heaptrack prints lines of its own around the program's.
         if row[BASELINE].runs[0].output not in run.output:
@@ -104,7 +109,7 @@ def share_of_peer(row: dict[str, Results], variant: str, peer: str) -> float | N
     return added / peer_added if added > 0 and peer_added > 0 else None
 
 
-def column_of_shares(table: Table, variant: str, peer: str = PEER) -> list[str]:
+def column_of_shares(table: Table, variant: str, peer: str) -> list[str]:
     shares = [share_of_peer(row, variant, peer) for row in table.values()]
     known = [share for share in shares if share]
     mean = geometric_mean(known) if len(known) == len(shares) else None
@@ -116,9 +121,9 @@ def print_times(bench: Bench, table: Table, chosen: list[Variant]) -> None:
     for variant in chosen:
         times = [f"{row[variant.name].seconds:.3f}" for row in table.values()]
         columns.append([variant.name, *times, ""])
-    if bench.wants(PEER):
+    for peer in (v.name for v in chosen if v.is_peer):
         columns += [
-            [f"{v.name}/{PEER}", *column_of_shares(table, v.name)]
+            [f"{v.name}/{peer}", *column_of_shares(table, v.name, peer)]
             for v in chosen
             if v.trace and not v.name.endswith(BESIDE)
         ]
@@ -126,7 +131,7 @@ def print_times(bench: Bench, table: Table, chosen: list[Variant]) -> None:
         ours = other.removesuffix(BESIDE)
         columns.append([f"{ours}/beside", *column_of_shares(table, ours, other)])
     rows = list(zip(*columns, strict=True))
-    title = f"Wall seconds, best of {bench.rounds}, and added time over {PEER}'s"
+    title = f"Wall seconds, best of {bench.rounds}, and added time over a peer's"
     title += " and the other build's" if bench.beside else ""
     print_table(title, rows if any(rows[-1][1:]) else rows[:-1])
 
@@ -148,8 +153,9 @@ def print_costs(table: Table) -> None:
     print_table("Other costs, over all rounds", rows)
 
 
-def print_sizes(table: Table) -> None:
-    rows = [["workload", "million events", ".trace, KiB", "bytes an event", f"{PEER}, KiB"]]
+def print_sizes(table: Table, peers: list[str]) -> None:
+    rows = [["workload", "million events", ".trace, KiB", "bytes an event"]]
+    rows[0] += [f"{peer}, KiB" for peer in peers]
     for name, row in table.items():
         ours = row["record"]
         rows.append(
@@ -158,16 +164,14 @@ def print_sizes(table: Table) -> None:
                 f"{ours.events / 1e6:.1f}",
                 f"{ours.recording_bytes / 1024:,.0f}",
                 f"{ours.recording_bytes / ours.events:.2f}",
-                f"{row[PEER].recording_bytes / 1024:,.0f}" if PEER in row else "",
+                *(f"{row[peer].recording_bytes / 1024:,.0f}" for peer in peers),
             ]
         )
     print_table("Recordings of the last round (target: 1.5 bytes an event)", rows)
 
 
-def run(bench: Bench) -> None:
-    chosen = [
-        v for v in variants(bench) if v.name == BASELINE or bench.wants(v.name.removesuffix(BESIDE))
-    ]
+def compare(bench: Bench, offered: list[Variant]) -> None:
+    chosen = [v for v in offered if v.name == BASELINE or bench.wants(v.name.removesuffix(BESIDE))]
     require(*(w.command[0] for w in bench.workloads), *(v.prefix[0] for v in chosen if v.prefix))
     table: Table = {workload.name: defaultdict(Results) for workload in bench.workloads}
     # Interleaved, so that a slow spell of the machine falls on all variants alike.
@@ -180,4 +184,8 @@ def run(bench: Bench) -> None:
     if any(variant.trace for variant in chosen):
         print_costs(table)
     if bench.wants("record"):
-        print_sizes(table)
+        print_sizes(table, [variant.name for variant in chosen if variant.is_peer])
+
+
+def run(bench: Bench) -> None:
+    compare(bench, variants(bench))

@@ -28,18 +28,19 @@ def test_one_round_fills_the_tables():
 
 
 def test_another_build_is_measured_in_the_same_run():
-    require("time")
+    require("time", "heaptrack")
     script = """if True:
         import pathlib, sys, harness, overhead, programs, reading
         build = pathlib.Path(sys.argv[1])
         small = programs.Workload("small", [f"{build}/tests/bench/churn", "1", "1000", "4"])
-        bench = harness.Bench(build, [small], ["preload", "record"], 1, harness.tracer_in(build))
+        chosen = ["preload", "record", "large-heap"]
+        bench = harness.Bench(build, [small], chosen, 1, harness.tracer_in(build))
         overhead.run(bench)
         reading.LIVE_BLOCKS, reading.EVENTS = 1000, 10000
         reading.run(bench)
     """
     output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
-    for column in "record beside", "preload/beside", "record/beside", "seconds/beside":
+    for column in "record beside", "preload/beside", "record/beside", "filtered/beside":
         assert f" {column} |" in output
     assert "no tracereader in" in run(*BENCH, "--beside", TOP / "docs", status=2).stderr
 
