@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "preload/folder/ring_names.h"
+#include "preload/folder/ring_size.h"
 #include "preload/state/inheritance.h"
 #include "preload/state/settings.h"
 #include "preload/system/files.h"
@@ -77,15 +78,15 @@ static int create_with_new_name(struct ring_writer *ring, const struct ring_opti
 
 bool ring_file_create(struct ring_writer *ring, bool trusts_madvise, bool may_warn)
 {
+    const char *problem = prepare_folder();
     const struct ring_options options = {
         .path = path,
-        .size = settings.size,
+        .size = ring_size(),
         .page_size = (uint32_t)getauxval(AT_PAGESZ),
         .clock = settings.clock,
         .has_recorder = settings.has_recorder || inherits_recorder(),
         .trusts_madvise = trusts_madvise,
     };
-    const char *problem = prepare_folder();
     if (!problem) {
         int error = -EEXIST;
         for (int tries = 0; error == -EEXIST && tries < NAME_TRIES; tries++)

@@ -14,11 +14,6 @@ enum {
     DEFAULT_DEPTH = 256,
     DEFAULT_SAMPLE = 512 << 10,
     LARGEST_SAMPLE = 1 << 30,
-    DEFAULT_SIZE = 1 << 30,
-    DEFAULT_SIZE_WITHOUT_EVENTS = 16 << 20,
-    DEFAULT_SIZE_FOR_HEAP = 4 << 20,
-    /* A recorder drains the ring, and a small one stays in the processor's cache. */
-    DEFAULT_RECORDED_SIZE = 8 << 20,
 };
 
 #define DEFAULT_BUDGET (UINT64_C(8) << 30)
@@ -139,16 +134,6 @@ static enum trace_clock best_clock(void)
     return kernel_uses_tsc ? TRACE_CLOCK_TSC : TRACE_CLOCK_MONOTONIC;
 }
 
-static uint64_t default_size(void)
-{
-    if (settings.has_recorder)
-        return DEFAULT_RECORDED_SIZE;
-    if (settings.mode == MODE_HEAP)
-        return DEFAULT_SIZE_FOR_HEAP;
-    bool writes_little = settings.mode == MODE_SAMPLED || settings.mode == MODE_COUNTERS;
-    return writes_little ? DEFAULT_SIZE_WITHOUT_EVENTS : DEFAULT_SIZE;
-}
-
 static void read_folder(char *const *environment)
 {
     struct text folder = text_in(settings.folder, sizeof settings.folder);
@@ -185,7 +170,5 @@ void settings_read(char *const *environment)
     }
     if (settings.clock == TRACE_CLOCK_COUNT)
         settings.clock = best_clock();
-    if (!settings.size)
-        settings.size = default_size();
     read_folder(environment);
 }

@@ -10,7 +10,8 @@ struct settings {
     _Atomic enum trace_mode mode; /* follows later changes, for a forked child to start in */
     uint32_t sample_bytes;
     enum trace_clock clock;
-    uint64_t size, budget;
+    uint64_t size; /* see ring_size() */
+    uint64_t budget;
     uint32_t depth;
     bool use_libunwind, latency, keep, has_recorder;
     bool folder_is_default;

@@ -1,22 +1,10 @@
-/* Sums and rankings of amounts. */
+/* Rankings of amounts. */
 #pragma once
 
 #include "reader/base/order.h"
 #include "reader/stream/step.h"
 
 enum amount_order { BY_BYTES, BY_BLOCKS };
-
-static inline void amount_add(struct amount *sum, struct amount part)
-{
-    sum->bytes += part.bytes;
-    sum->blocks += part.blocks;
-}
-
-static inline void amount_subtract(struct amount *sum, struct amount part)
-{
-    sum->bytes -= part.bytes;
-    sum->blocks -= part.blocks;
-}
 
 /* The half that ranks it. */
 static inline uint64_t amount_weight(struct amount amount, enum amount_order order)

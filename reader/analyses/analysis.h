@@ -28,8 +28,9 @@ struct analysis {
     const struct trace *trace;
     struct symbols *symbols;
     struct analysis_settings settings;
-    struct tally *tally;        /* for stats_new() */
-    struct site_totals *totals; /* of the heap */
+    struct tally *tally;              /* for stats_new() */
+    struct site_totals *totals;       /* of the heap */
+    struct site_totals *single_calls; /* see analysis_count_single_calls() */
     struct timeline *timeline;
     struct codes *codes;
     struct suppressor *suppressor; /* NULL without suppressions */
@@ -53,6 +54,9 @@ struct profile *analysis_profile(struct analysis *analysis, const struct metric 
 
 /* For a metric's `start`: where to add each amount with its time too. NULL unless `keeps_dates`. */
 struct dated_sites *analysis_start_dates(struct analysis *analysis, const struct metric *metric);
+
+/* For a metric's `start`: keeps `single_calls`, which are `totals` without any ledger's. */
+void analysis_count_single_calls(struct analysis *analysis);
 
 /* The folding, having learnt the wrappers in the events so far. */
 struct folding *analysis_folding(struct analysis *analysis);

@@ -18,6 +18,7 @@ struct profile {
     const struct metric *metric;
     enum certainty certainty; /* if unknown, the absence of sites, facts and rows means nothing */
     uint64_t sample_interval; /* of an estimate; else 0 */
+    uint64_t margin;          /* see struct trust's `peak_margin` */
     const char *caveat;       /* a sentence on what the trace could not support, or NULL */
     char *headline;           /* the answer in a sentence or two of raw text; NULL if unknown */
 
@@ -27,7 +28,7 @@ struct profile {
     GArray *cells;                        /* union cell: the metric's `columns`, row after row */
     GArray *dates; /* struct dated_amount: when the amounts of `main` came about; may be empty */
 
-    GPtrArray *details; /* owns the sites' details */
+    GPtrArray *details; /* owns the sites' details, and a caveat that was put together */
 };
 
 void profile_free(struct profile *profile);

@@ -85,7 +85,8 @@ static inline void count_addition(struct site_totals *totals, struct site_state 
     if (step->flags & STEP_SHOWN)
         amount_add(&sums->allocated, step->added);
     uint32_t capped = (uint32_t)MIN(step->event->block.size, UINT32_MAX - 1);
-    size_range_widen(&site->sizes, (struct size_range){capped, capped + 1});
+    if (G_LIKELY(step_has_size(step)))
+        size_range_widen(&site->sizes, (struct size_range){capped, capped + 1});
     totals->peak_number += (step->flags & totals->peak_flag) != 0;
 }
 
@@ -149,8 +150,11 @@ struct site_totals *site_totals_new(struct stream *stream, enum site_memory memo
         [SITES_OF_HEAP] = site_totals_count_blocks,
         [SITES_OF_HEAP_LABELLED] = count_labelled,
         [SITES_OF_MAPPINGS] = count_mappings,
+        [SITES_OF_SINGLE_CALLS] = site_totals_count_blocks,
     };
-    stream_add_consumer(stream, counters[memory], totals);
+    stream_add_consumer_of(stream,
+                           memory == SITES_OF_SINGLE_CALLS ? OF_SINGLE_CALLS : OF_HEAP_BY_STACK,
+                           counters[memory], totals);
     return totals;
 }
 

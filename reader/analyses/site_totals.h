@@ -16,6 +16,7 @@ enum site_memory {
     SITES_OF_HEAP,
     SITES_OF_HEAP_LABELLED, /* a stack has a site for each struct site_label */
     SITES_OF_MAPPINGS,
+    SITES_OF_SINGLE_CALLS, /* the heap, without what only a ledger knows */
 };
 
 /* Who allocated. */

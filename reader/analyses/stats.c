@@ -15,7 +15,8 @@ static void set_calls_from_events(struct figures *figures, const struct process_
                                   bool known, struct coverage coverage, const struct filter *filter)
 {
     /* A free passes a filter on blocks only if its allocation was seen. */
-    bool frees_known = known && !(filter->selects_blocks && coverage.misses_history);
+    bool frees_known = known && !(filter->selects_blocks && coverage.misses_history &&
+                                  (!figures->heap.has_ledger || filter->selects_times));
     figures->allocations = figure(known, tally->allocations);
     figures->bytes_allocated = figure(known, tally->bytes_allocated);
     figures->frees = figure(frees_known, tally->frees);
@@ -33,15 +34,17 @@ static void set_calls_from_totals(struct figures *figures, const struct process_
         figure(true, MAX(totals->bytes_allocated, figures->bytes_allocated.value));
 }
 
-static void set_memory(struct figures *figures, const struct memory_gauges *memory, bool known,
+static void set_memory(struct figures *figures, struct memory_gauges memory, bool was_traced,
                        uint64_t start_ns)
 {
-    figures->peak_bytes = figure(known, memory->heap.peak);
-    figures->peak_time_ns = figure(known, MAX(memory->heap.peak_time_ns, start_ns));
-    figures->peak_mapped_bytes = figure(known, memory->mapped.peak);
-    figures->heap_bytes = figure(known, memory->heap.level);
-    figures->mapped_bytes = figure(known, memory->mapped.level);
-    figures->rss_bytes = figure(memory->rss.peak != 0, memory->rss.level);
+    bool peak_known = was_traced && figures->heap.history == ANSWER_EXACT;
+    bool mapped_known = was_traced && !(figures->gaps & ~(unsigned)(GAP_HEAP_MODE | GAP_UNTRACED));
+    figures->peak_bytes = figure(peak_known, memory.heap.peak);
+    figures->peak_time_ns = figure(peak_known, MAX(memory.heap.peak_time_ns, start_ns));
+    figures->peak_mapped_bytes = figure(mapped_known, memory.mapped.peak);
+    figures->heap_bytes = figure(figures->live_bytes.known, memory.heap.level);
+    figures->mapped_bytes = figure(mapped_known, memory.mapped.level);
+    figures->rss_bytes = figure(memory.rss.peak != 0, memory.rss.level);
 }
 
 static void mark_as_estimate(struct figure *figure, bool known, uint64_t error)
@@ -55,18 +58,23 @@ static void mark_bytes_as_estimate(struct figure *bytes, bool known, uint64_t in
     mark_as_estimate(bytes, known, estimate_largest_error(bytes->value, interval));
 }
 
-static void mark_estimates(struct figures *figures, struct trust trust)
+static void mark_estimates(struct figures *figures)
 {
-    bool live_known = trust.survivors == ANSWER_ESTIMATED;
-    bool peak_known = trust.history == ANSWER_ESTIMATED;
-    struct amount live = {figures->live_bytes.value, figures->live_blocks.value};
     uint64_t interval = figures->sample_interval;
+    bool is_sampled = figures->heap.gaps & GAP_SAMPLED;
+    bool peak_known = figures->heap.history == ANSWER_ESTIMATED;
+    if (is_sampled || peak_known) {
+        mark_bytes_as_estimate(&figures->peak_bytes, peak_known, interval);
+        figures->peak_bytes.error += peak_known ? figures->heap.peak_margin : 0;
+        mark_as_estimate(&figures->peak_time_ns, peak_known, 0);
+    }
+    if (!is_sampled)
+        return;
+    bool live_known = figures->heap.survivors == ANSWER_ESTIMATED && !figures->heap.is_of_history;
+    struct amount live = {figures->live_bytes.value, figures->live_blocks.value};
     mark_as_estimate(&figures->live_blocks, live_known, estimate_error(live, interval).blocks);
     mark_bytes_as_estimate(&figures->live_bytes, live_known, interval);
     mark_bytes_as_estimate(&figures->heap_bytes, live_known, interval);
-    mark_bytes_as_estimate(&figures->peak_bytes, peak_known, interval);
-    mark_as_estimate(&figures->peak_time_ns, peak_known, 0);
-    figures->peak_mapped_bytes.known = figures->mapped_bytes.known = false;
 }
 
 static void raise_peak_rss(struct figures *figures, uint64_t bytes)
@@ -82,38 +90,41 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         &g_array_index(all->processes, struct process_tally, process->id);
     const struct filter *filter = stream_filter(all->stream);
     struct coverage coverage = stream_coverage(all->stream, process->id);
-    struct trust trust = stream_process_trust(all->stream, process->id);
-    unsigned gaps = trust.gaps;
+    struct trust trust = stream_process_heap_trust(all->stream, process->id);
+    unsigned gaps = trust.gaps | stream_process_trust(all->stream, process->id).gaps;
     struct memory_gauges memory = stream_process_memory(all->stream, process->id);
-    bool history_known = trust.history == ANSWER_EXACT;
+    bool live_known = trust.survivors == ANSWER_EXACT;
+    bool frees_matched =
+        live_known && !(trust.has_ledger && (filter->selects_times || process->joined));
     struct figures figures = {
         .gaps = gaps,
+        .heap = trust,
+        .calls_since_ns = coverage.calls_since_ns,
         .events = tally->events,
         .lost_events = coverage.lost_events,
         .uncounted_loss = coverage.uncounted_loss,
         .filter_in_doubt = filter_doubt(filter) != NULL,
         .threads = threads_seen,
-        .live_blocks = figure(history_known, tally->blocks + tally->left_over.blocks),
-        .live_bytes = figure(history_known, memory.heap.level + tally->left_over.bytes),
-        .unmatched_frees = figure(history_known, tally->unmatched_frees),
-        .inherited_frees = figure(history_known, tally->inherited_frees),
+        .live_blocks = figure(live_known, tally->blocks + tally->left_over.blocks),
+        .live_bytes = figure(live_known, memory.heap.level + tally->left_over.bytes),
+        .unmatched_frees = figure(frees_matched, tally->unmatched_frees),
+        .inherited_frees = figure(frees_matched, tally->inherited_frees),
     };
     set_calls_from_events(&figures, tally, trust.calls == ANSWER_EXACT, coverage, filter);
-    set_memory(&figures, &memory, history_known,
+    set_memory(&figures, memory, !(gaps & GAP_UNTRACED),
                MAX(process->start_ns, stream_times(all->stream).from_ns));
     raise_peak_rss(&figures, memory.rss.peak);
-    if (gaps & GAP_SAMPLED) {
+    if (trust.gaps & GAP_SAMPLED)
         figures.sample_interval = (uint64_t)process->sample_bytes
                                   << (MAX(tally->sample_level, 1) - 1);
-        mark_estimates(&figures, trust);
-    }
+    mark_estimates(&figures);
 
     if (!(totals_current || coverage.ended) || filter->selects_times)
         return figures;
     raise_peak_rss(&figures, process->totals.peak_rss_bytes);
     if (!filter->settings.threads)
         figures.threads = MAX(threads_seen, process->totals.threads);
-    if (gaps && !process->untraced && !filter_thins_calls(filter))
+    if (trust.gaps && !process->untraced && !filter_thins_calls(filter))
         set_calls_from_totals(&figures, &process->totals);
     return figures;
 }
@@ -188,7 +199,7 @@ static void add_traced_process(struct figures *sum, const struct figures *part, 
 }
 
 /* The sums are of the processes that were traced, and are unknown if none was. */
-static void add_up(struct stats *stats, const struct tally *tally, struct trust trust)
+static void add_up(struct stats *stats, const struct tally *tally)
 {
     struct figures *all = &stats->all;
     unsigned traced = 0;
@@ -200,16 +211,16 @@ static void add_up(struct stats *stats, const struct tally *tally, struct trust 
         all->uncounted_loss |= part->uncounted_loss;
         all->filter_in_doubt |= part->filter_in_doubt;
         all->threads += part->threads;
+        all->calls_since_ns = MAX(all->calls_since_ns, part->calls_since_ns);
         all->sample_interval = MAX(all->sample_interval, part->sample_interval);
         raise_peak_rss(all, part->peak_rss_bytes.value);
         if (!(part->gaps & GAP_UNTRACED))
             add_traced_process(all, part, traced++ == 0);
     }
     if (!stats->filter->settings.threads && stats->processes->len)
-        raise_peak_rss(all, stream_memory(tally->stream)->rss.peak);
-    set_memory(all, stream_memory(tally->stream), all->live_bytes.known, stats->times.from_ns);
-    if (all->gaps & GAP_SAMPLED)
-        mark_estimates(all, trust);
+        raise_peak_rss(all, stream_memory(tally->stream).rss.peak);
+    set_memory(all, stream_memory(tally->stream), traced || !all->gaps, stats->times.from_ns);
+    mark_estimates(all);
 }
 
 /* Memory counts once, whether it shows as heap and mappings or as resident pages. */
@@ -254,8 +265,8 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
             g_array_append_val(stats->processes, entry);
     }
 
-    struct trust trust = stream_trust(tally->stream);
-    stats->all.gaps = trust.gaps;
+    stats->all.heap = stream_heap_trust(tally->stream);
+    stats->all.gaps = stats->all.heap.gaps | stream_trust(tally->stream).gaps;
     /* Where only the filters leave nothing, nothing is the exact answer. */
     if (!stats->processes->len && !stats->all.gaps) {
         struct figure zero = figure(true, 0);
@@ -263,7 +274,7 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
         all->allocations = all->frees = all->bytes_allocated = zero;
         all->live_blocks = all->live_bytes = all->unmatched_frees = all->inherited_frees = zero;
     }
-    add_up(stats, tally, trust);
+    add_up(stats, tally);
     g_array_sort(stats->processes, compare_processes);
     g_array_sort(stats->threads, compare_threads);
     return stats;
@@ -277,11 +288,20 @@ void stats_free(struct stats *stats)
     g_free(stats);
 }
 
-bool figures_are_complete(const struct figures *figures)
+static bool is_complete(const struct figures *figures, unsigned gaps)
 {
     return !figures->uncounted_loss && !figures->filter_in_doubt &&
-           !(figures->gaps &
-             (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_UNTRACED | GAP_MISSED_SAMPLES));
+           !(gaps & ~(unsigned)(GAP_COUNTERS | GAP_SAMPLED | GAP_HEAP_MODE));
+}
+
+bool figures_are_complete(const struct figures *figures)
+{
+    return is_complete(figures, figures->gaps);
+}
+
+bool figures_of_heap_are_complete(const struct figures *figures)
+{
+    return is_complete(figures, figures->heap.gaps);
 }
 
 bool mappings_outweigh_heap(const struct figures *figures)

@@ -11,7 +11,9 @@ struct figure {
 };
 
 struct figures {
-    unsigned gaps; /* enum gap */
+    unsigned gaps;           /* enum gap */
+    struct trust heap;       /* its gaps are those that no ledger fills */
+    uint64_t calls_since_ns; /* see struct coverage */
     uint64_t events, lost_events, threads;
     bool uncounted_loss;  /* OCaml's events are missing too, and `lost_events` leaves them out */
     bool filter_in_doubt; /* see filter_doubt() */
@@ -59,6 +61,9 @@ void stats_free(struct stats *stats);
 
 /* No event was lost, damaged, missed in a pause, never traced or left out by a filter in doubt. */
 bool figures_are_complete(const struct figures *figures);
+
+/* The same, but for the events in whose place there is a ledger. */
+bool figures_of_heap_are_complete(const struct figures *figures);
 
 /* Less memory than this is not worth a remark. */
 enum { NOTABLE_BYTES = 1 << 20 };

@@ -22,6 +22,11 @@ static void count_rare_step(struct tally *tally, const struct step *step)
         named_heaps_count(&tally->heaps, event);
     } else if (event->kind == EVENT_THREAD_EXIT) {
         thread_tally(tally, event->thread)->ended = true;
+    } else if (event_is(event, ALLOCATES) && step->flags & STEP_SHOWN &&
+               !stream_filter(tally->stream)->selects_times) {
+        /* A ledger has counted it, but not for its thread. */
+        thread_tally(tally, event->thread)->allocations++;
+        thread_tally(tally, event->thread)->bytes_allocated += event->block.size;
     }
     if (step->flags & STEP_SHOWN && event->kind != EVENT_LOST)
         process_tally(tally, event->process)->events++;
@@ -31,8 +36,9 @@ enum { HEAP_FLAGS = STEP_ALLOCATION | STEP_FREE | STEP_CHANGES_HEAP };
 
 static void count_odd_step(struct process_tally *process, const struct step *step)
 {
-    process->unmatched_frees += (step->flags & STEP_UNMATCHED) != 0;
-    process->inherited_frees += (step->flags & STEP_INHERITED) != 0;
+    process->unmatched_frees += step->flags & STEP_UNMATCHED ? step_frees(step) : 0;
+    process->inherited_frees += step->flags & STEP_INHERITED ? step_frees(step) : 0;
+    process->events -= step->cause == CAUSE_LEDGER && step->flags & STEP_SHOWN;
     if (step->flags & STEP_ADDS_ESTIMATE)
         process->sample_level = MAX(process->sample_level, event_sample_level(step->event));
     if (step_is_left_over(step))
@@ -94,7 +100,7 @@ struct tally *tally_new(struct stream *stream)
     tally->processes = g_array_new(false, true, sizeof(struct process_tally));
     tally->threads = g_array_new(false, true, sizeof(struct thread_tally));
     named_heaps_init(&tally->heaps);
-    stream_add_consumer(stream, count_steps, tally);
+    stream_add_consumer_of(stream, OF_HEAP_BY_STACK, count_steps, tally);
     return tally;
 }
 

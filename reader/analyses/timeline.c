@@ -107,7 +107,7 @@ struct timeline *timeline_new(struct stream *stream)
     timeline->stream = stream;
     timeline->waits_for_window = stream_filter(stream)->settings.from.base != MOMENT_UNSET;
     timeline->width_ns = FIRST_WIDTH_NS;
-    stream_add_consumer(stream, follow_steps, timeline);
+    stream_add_consumer_of(stream, OF_HEAP_OVER_TIME, follow_steps, timeline);
     return timeline;
 }
 

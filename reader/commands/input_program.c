@@ -82,7 +82,7 @@ static bool own_switch(const struct option_spec *option, const char *text, GErro
     return true;
 }
 
-const char *const mode_names[] = {"full", "events", "sampled", "counters", "paused", NULL};
+const char *const mode_names[] = {"full", "events", "sampled", "counters", "paused", "heap", NULL};
 static const char *const clocks[] = {"auto", "tsc", "monotonic", "coarse", NULL};
 static const char *const walkers[] = {"auto", "libunwind", NULL};
 
@@ -132,9 +132,9 @@ bool read_capture_mode(enum trace_mode *mode, GError **error)
 {
     const char *name = g_environ_getenv(given.settings, "LIBTRACE_MODE");
     *mode = name ? (enum trace_mode)trace_mode_from_text(name) : MODE_FULL;
-    if (!mode_has_every_call(*mode))
+    if (!mode_sees_every_call(*mode))
         return fail(error,
-                    "a running process is recorded in full or events mode; for %s, use "
+                    "a running process is recorded in full, heap or events mode; for %s, use "
                     "'tracereader control' and 'tracereader save -p'",
                     name);
     return refuse(given.last_given_but_mode, error);

@@ -4,6 +4,7 @@
 #include "reader/model/estimate.h"
 #include "reader/sources/ring/ring_file.h"
 #include "reader/sources/ring/ring_source.h"
+#include "ringbuf/format/ledger.h"
 #include "ringbuf/format/mode.h"
 #include "ringbuf/read/samples.h"
 #include "ringbuf/system/clock.h"
@@ -14,7 +15,7 @@ enum {
     MOST_BLOCKS_OF_ONE = (16 << 20) / RING_BLOCK_SIZE,
     MOST_BLOCKS_OF_ALL = 4 * MOST_BLOCKS_OF_ONE,
     MODES_WITH_EVERY_CALL = 1 << MODE_FULL | 1 << MODE_EVENTS,
-    MODES_WITH_SAMPLES = MODES_WITH_EVERY_CALL | 1 << MODE_SAMPLED,
+    MODES_WITH_SAMPLES = MODES_WITH_EVERY_CALL | 1 << MODE_SAMPLED | 1 << MODE_HEAP,
 };
 
 struct watched {
@@ -77,6 +78,12 @@ static struct figure estimate_heap(const struct ring_view *view)
 static struct figure find_heap(const struct ring_file *file, uint64_t *blocks_left)
 {
     const struct ring_header *header = file->view.header;
+    const struct ring_ledger *ledger = ring_view_entry(&file->view, header->ledger, sizeof *ledger);
+    if (ledger && ledger->is_from_start && !ledger->closed_ns && !ledger->missed_allocations)
+        return (struct figure){.known = true,
+                               .value = (uint64_t)MAX(ledger->level, 0),
+                               .estimated = ledger->slack != 0,
+                               .error = ledger->slack / 2};
     uint64_t blocks = header->next_ticket;
     if (!(header->modes_used & ~(unsigned)MODES_WITH_EVERY_CALL) &&
         blocks <= MIN(*blocks_left, MOST_BLOCKS_OF_ONE) &&

@@ -140,6 +140,7 @@ static bool record(struct recording *recording)
     struct input *input = recording->input;
     g_autoptr(GError) error = NULL;
     bool emptied = output_file_empty(&recording->file, &error);
+    input->source->is_only_stored = true;
     recording->writer = trace_writer_open(recording->file.fd, input->trace);
     recording->stream = stream_new(input->trace, NULL);
     recording->flushed_us = g_get_monotonic_time();

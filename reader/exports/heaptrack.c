@@ -8,11 +8,15 @@
 
 enum { PAGE_BYTES = 4096, MILLISECOND_NS = 1000000, MOST_HEX_DIGITS = 16 };
 
+/* Each call takes a line, and a ledger can have counted for weeks. */
+enum { MOST_LEDGER_CALLS = 1000000000 };
+
 struct pair {
     uint64_t size;
     uint32_t stack;
     uint32_t number;
-    uint32_t twin; /* another number for the same, or 0 */
+    uint32_t twin;       /* another number for the same, or 0 */
+    uint64_t calls_owed; /* written ahead of a ledger's count of them */
 };
 
 struct heaptrack {
@@ -24,6 +28,8 @@ struct heaptrack {
     uint32_t frame_count, stack_count, pair_count;
     bool has_command;
     uint64_t time_ms;
+    uint64_t ledger_calls;
+    bool has_put_calls; /* the next step removes them, and they are gone already */
 
     /* What heaptrack will take for a temporary block if it is freed next, and the one that is. */
     uint32_t last_pair, last_process;
@@ -211,6 +217,44 @@ static void add_blocks(struct heaptrack *file, const struct step *step)
         put_line(file->out, '+', (uint64_t[]){file->last_pair}, 1);
 }
 
+/* The bytes go first, so that the calls end at the present level, and make no peak. */
+static void put_calls(struct heaptrack *file, struct pair *pair, uint64_t count)
+{
+    uint64_t number = pair->number;
+    file->ledger_calls += count;
+    if (!count || file->ledger_calls > MOST_LEDGER_CALLS)
+        return;
+    put_free(file, count * pair->size, pair->stack, false);
+    for (uint64_t i = 0; i < count; i++)
+        put_line(file->out, '+', &number, 1);
+    file->last_pair = pair->number;
+}
+
+static void take_ledger_step(struct heaptrack *file, const struct step *step)
+{
+    const struct event *event = step->event;
+    if (step->flags & STEP_REMOVES_BLOCK && !file->has_put_calls)
+        put_free(file, step->removed.bytes, step->released.stack, false);
+    file->has_put_calls = step->flags & STEP_ALLOCATION;
+    if (!(step->flags & STEP_ADDS_BLOCK))
+        return;
+    if (site_table_count(&file->left_over))
+        take_out_left_overs(file);
+    struct pair *pair = pair_of(file, event->block.size, event->stack);
+    if (step->flags & STEP_ALLOCATION) {
+        uint64_t written = MIN(pair->calls_owed, step->added.blocks);
+        pair->calls_owed -= written;
+        put_calls(file, pair, step->added.blocks - written);
+        return;
+    }
+    put_without_call(file, step->added.bytes, event->stack);
+    /* Only a call sets a peak. */
+    if (step->flags & STEP_PEAK_OF_ALL && step_has_size(step)) {
+        put_calls(file, pair, 1);
+        pair->calls_owed++;
+    }
+}
+
 static void put_command(struct heaptrack *file, uint32_t process)
 {
     g_autofree char *command = text_command_line(trace_process(file->job->trace, process)->argv);
@@ -233,6 +277,10 @@ static void take_steps(void *state, const struct step *steps, size_t count)
             file->time_ms = time_ms;
             put_line(file->out, 'c', &time_ms, 1);
         }
+        if (step->cause == CAUSE_LEDGER) {
+            take_ledger_step(file, step);
+            continue;
+        }
         if (step->flags & STEP_REMOVES_BLOCK)
             remove_blocks(file, step);
         if (step->flags & STEP_ADDS_BLOCK)
@@ -242,7 +290,8 @@ static void take_steps(void *state, const struct step *steps, size_t count)
     }
 }
 
-static void convert(struct export_job *job, struct output *out)
+/* Returns how many of the calls were a ledger's. */
+static uint64_t convert(struct export_job *job, struct output *out)
 {
     struct heaptrack file = {
         .job = job,
@@ -258,7 +307,7 @@ static void convert(struct export_job *job, struct output *out)
 
     /* A trace does not say how much memory the machine had. */
     output_printf(out, "v 10400 3\nI %x 0\n", PAGE_BYTES);
-    stream_add_consumer(job->stream, take_steps, &file);
+    stream_add_consumer_of(job->stream, OF_HEAP_BY_STACK, take_steps, &file);
     export_read(job);
     bring_back_left_overs(&file);
 
@@ -269,6 +318,7 @@ static void convert(struct export_job *job, struct output *out)
     g_array_unref(file.frame_numbers);
     g_hash_table_unref(file.pairs);
     g_hash_table_unref(file.strings);
+    return file.ledger_calls;
 }
 
 /* heaptrack goes by the file's name. NULL for plain text. */
@@ -282,7 +332,7 @@ static struct output *open_compressor(const struct export_job *job)
 static bool write_heaptrack(struct export_job *job, GError **error)
 {
     struct output *compressor = open_compressor(job);
-    convert(job, compressor ? compressor : job->out);
+    uint64_t ledger_calls = convert(job, compressor ? compressor : job->out);
     if (compressor)
         compressor_close(compressor);
 
@@ -292,6 +342,12 @@ static bool write_heaptrack(struct export_job *job, GError **error)
     if (all.gaps & (GAP_SAMPLED | GAP_COUNTERS))
         return fail(error, "heaptrack's format needs every call: trace in full mode, or export "
                            "samples with --format pprof");
+    if (ledger_calls > MOST_LEDGER_CALLS)
+        return fail(error, "heaptrack's format takes a line for each call, and there were over a "
+                           "billion: export with --format pprof");
+    if (ledger_calls)
+        trace_note(job->trace, "the ledger does not know which blocks were temporary, so heaptrack "
+                               "will show none");
     if (!all.live_bytes.known)
         trace_note(job->trace, "calls are missing, which heaptrack cannot be told: do not rely on "
                                "the peak and the leaks that it shows");

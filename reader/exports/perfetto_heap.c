@@ -213,7 +213,7 @@ struct heap_dumps *heap_dumps_new(struct canvas *canvas, struct packets *packets
         .heaps = g_ptr_array_new_with_free_func(free_heap),
         .in_window = canvas->in_window,
     };
-    stream_add_consumer(canvas->stream, take_steps, dumps);
+    stream_add_consumer_of(canvas->stream, OF_HEAP_BY_STACK, take_steps, dumps);
     return dumps;
 }
 

@@ -22,6 +22,16 @@ struct amount sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt)
     return (struct amount){whole((double)size * weight + 0.5), whole(weight + below_one)};
 }
 
+struct amount samples_stand_for(struct amount samples, uint32_t sample_bytes, unsigned level)
+{
+    if (!level || !samples.blocks)
+        return samples;
+    double weight = weight_of((double)samples.bytes / (double)samples.blocks,
+                              (uint64_t)sample_bytes << (level - 1));
+    return (struct amount){whole((double)samples.bytes * weight + 0.5),
+                           whole((double)samples.blocks * weight + 0.5)};
+}
+
 /* Blocks are taken to be of the mean size. A mix of sizes nearly always varies less. */
 struct amount estimate_error(struct amount estimate, uint64_t interval)
 {

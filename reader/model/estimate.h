@@ -9,6 +9,21 @@ struct amount {
     uint64_t bytes, blocks;
 };
 
+static inline void amount_add(struct amount *sum, struct amount part)
+{
+    sum->bytes += part.bytes;
+    sum->blocks += part.blocks;
+}
+
+static inline void amount_subtract(struct amount *sum, struct amount part)
+{
+    sum->bytes -= part.bytes;
+    sum->blocks -= part.blocks;
+}
+
+/* For samples of about one size. At level 0 they are no samples, and stand for themselves. */
+struct amount samples_stand_for(struct amount samples, uint32_t sample_bytes, unsigned level);
+
 /* `salt` differs from sample to sample, and decides which way a fraction of a block is rounded. */
 struct amount sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt);
 

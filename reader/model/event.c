@@ -43,6 +43,9 @@ const struct event_traits event_traits[UINT8_MAX + 1] = {
     [EVENT_LABEL] = {USER_EVENT, .name = "label", .text_role = "text"},
     [EVENT_SPAN_CONTEXT] = {USER_EVENT | OF_SPAN, .name = "span_context"},
     [EVENT_LIVE_SAMPLE] = {0, .name = "live_sample"},
+    [EVENT_LEDGER] = {OF_LEDGER, .name = "ledger"},
+    [EVENT_LEDGER_LEVEL] = {OF_LEDGER, .name = "ledger_level"},
+    [EVENT_LEDGER_CALLS] = {OF_LEDGER, .name = "ledger_calls"},
 };
 
 void event_keep_half(struct event *event, enum event_kind half)

@@ -50,6 +50,11 @@ enum event_kind {
     EVENT_SPAN_CONTEXT, /* payload_context(), for the innermost open span */
     EVENT_LIVE_SAMPLE,  /* block, stack: a live sample whose own event may be lost. Address 0 says
                          * that the ones that follow are all there are. Never shown */
+
+    /* See ledger.h. Never shown. */
+    EVENT_LEDGER,       /* how far the others can be trusted */
+    EVENT_LEDGER_LEVEL, /* ledger, stack: the heap has so much more, or less */
+    EVENT_LEDGER_CALLS, /* ledger, stack: so many more allocations were made */
     EVENT_KIND_COUNT,
     EVENT_RECALL = EVENT_LIVE_SAMPLE,
 };
@@ -86,6 +91,9 @@ struct event {
         struct {
             uint64_t address, size;
         } mapping;
+        struct {
+            uint64_t excess_bytes, size, blocks; /* see event_ledger_amount() */
+        } ledger;
         struct {
             uint64_t bytes; /* without the ring's pages */
         } rss;
@@ -137,6 +145,7 @@ enum event_trait {
     MAY_END_SPANS = 1 << 9,
     OF_NAMED_HEAP = 1 << 10,
     OF_TASK = 1 << 11,
+    OF_LEDGER = 1 << 12,
 };
 
 struct event_traits {

@@ -28,6 +28,7 @@ struct source {
     const struct source_operations *operations;
     struct trace *trace; /* filled by the source, owned by whoever opened it */
     bool ended;
-    uint64_t reached_ns;               /* a live source has delivered everything up to this time */
+    bool is_only_stored; /* its user sets this if nobody watches the figures as they change */
+    uint64_t reached_ns; /* a live source has delivered everything up to this time */
     uint64_t bytes_read, bytes_in_all; /* for a progress bar; bytes_in_all is 0 if unknown */
 };

@@ -1,8 +1,7 @@
 /* An amount that rises and falls, and its highest level. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "reader/stream/step.h"
 
 struct gauge {
     uint64_t level, peak;
@@ -35,4 +34,15 @@ static inline void gauge_forget_peak(struct gauge *gauge, uint64_t time_ns)
 {
     gauge->peak = gauge->level;
     gauge->peak_time_ns = time_ns;
+}
+
+/* The one place where a level moves. `change` wraps around if it is a fall. */
+static inline void move_gauges(struct gauge *of_process, struct gauge *of_all, uint64_t change,
+                               struct step *step, uint64_t time_ns)
+{
+    if (gauge_add(of_process, change, time_ns))
+        step->flags |= STEP_PEAK_OF_PROCESS;
+    if (gauge_add(of_all, change, time_ns))
+        step->flags |= STEP_PEAK_OF_ALL;
+    step->levels = (struct step_levels){of_process->level, of_all->level};
 }

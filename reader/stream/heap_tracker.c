@@ -30,6 +30,7 @@ void heap_tracker_clear(struct heap_tracker *heap_tracker)
     g_array_unref(heap_tracker->threads);
     g_array_unref(heap_tracker->consumers);
     g_clear_pointer(&heap_tracker->spans, spans_free);
+    g_clear_pointer(&heap_tracker->ledger, ledger_steps_free);
 }
 
 void heap_tracker_catch_up(struct heap_tracker *heap_tracker)
@@ -49,11 +50,10 @@ void heap_tracker_deliver(struct heap_tracker *heap_tracker)
 {
     if (heap_tracker->spans)
         spans_take(heap_tracker->spans, heap_tracker->steps, heap_tracker->step_count);
-    for (unsigned i = 0; heap_tracker->step_count && i < heap_tracker->consumers->len; i++) {
-        const struct consumer *consumer =
-            &g_array_index(heap_tracker->consumers, struct consumer, i);
-        consumer->consume(consumer->state, heap_tracker->steps, heap_tracker->step_count);
-    }
+    deliver_steps(heap_tracker->consumers, heap_tracker->ledger ? OF_SINGLE_CALLS : OF_ANY_KIND,
+                  heap_tracker->steps, heap_tracker->step_count);
+    if (heap_tracker->ledger)
+        ledger_steps_take(heap_tracker->ledger, heap_tracker->steps, heap_tracker->step_count);
     heap_tracker->step_count = 0;
 }
 
@@ -81,9 +81,10 @@ void heap_tracker_drop_block(struct heap_tracker *heap_tracker, const struct eve
 }
 
 /* A filter on blocks cannot judge it, but for --address, to whose story it belongs. */
-static unsigned flags_of_unknown_free(const struct filter *filter,
-                                      const struct followed_process *process, uint64_t address)
+static unsigned flags_of_unknown_free(const struct filter *filter, struct followed_process *process,
+                                      uint64_t address)
 {
+    process->unknown_frees++;
     if (filter->selects_blocks &&
         (address != filter->settings.address || filter->settings.older_than_ns))
         return 0;
@@ -200,7 +201,7 @@ static void take_mapping(struct heap_tracker *heap_tracker, struct followed_proc
                       : removed_selected || !heap_tracker->filter->selects_blocks;
     unsigned flags = wanted && thread_taken && heap_tracker->in_window ? STEP_SHOWN : 0;
     if (event->kind == EVENT_MAP && event->flags & EVENT_ANONYMOUS && size &&
-        mode_has_every_call(process->mode) && size == event->mapping.size && wanted &&
+        mode_sees_every_call(process->mode) && size == event->mapping.size && wanted &&
         thread_taken) {
         struct block mapping = {
             .address = start,
@@ -231,7 +232,7 @@ static void set_mode(struct heap_tracker *heap_tracker, struct followed_process 
                      uint64_t mode)
 {
     /* A named heap's calls are never sampled or only counted. */
-    if (heap_tracker->filter->settings.heap && (mode == MODE_SAMPLED || mode == MODE_COUNTERS))
+    if (heap_tracker->filter->settings.heap && mode != MODE_PAUSED && mode != MODE_FULL)
         mode = MODE_EVENTS;
     process->mode = mode < MODE_COUNT ? (enum trace_mode)mode : MODE_PAUSED;
     process->coverage.modes |= 1U << process->mode;
@@ -246,6 +247,8 @@ static void count_loss(const struct heap_tracker *heap_tracker, struct followed_
         process->coverage.uncounted_loss = true;
         return;
     }
+    if (!process->coverage.lost_events && !process->memory.heap.peak)
+        process->coverage.calls_since_ns = event->time_ns;
     process->coverage.lost_events += event->lost.count;
     process->coverage.samples_are_whole = false;
     miss_calls(heap_tracker, process);
@@ -289,12 +292,41 @@ static void release_everything(struct heap_tracker *heap_tracker, struct followe
 static void change_mode(struct heap_tracker *heap_tracker, struct followed_process *process,
                         const struct event *event)
 {
-    bool had_every_call = mode_has_every_call(process->mode);
+    enum trace_mode before = process->mode;
     set_mode(heap_tracker, process, event->mode.mode);
-    if (had_every_call && !mode_has_every_call(process->mode)) {
+    if (mode_has_every_call(before) && !mode_has_every_call(process->mode))
         heap_tracker_keep_only_samples(heap_tracker, process, event);
+    if (mode_sees_every_call(before) && !mode_sees_every_call(process->mode))
         unmap_range(heap_tracker, process, event, 0, UINT64_MAX, CAUSE_MODE_CHANGE);
+    if (before == MODE_HEAP && mode_has_every_call(process->mode) && !process->memory.heap.peak)
+        process->coverage.calls_since_ns = event->time_ns;
+}
+
+static void follow_ledger(struct heap_tracker *heap_tracker, struct followed_process *process,
+                          const struct event *event)
+{
+    heap_tracker_deliver(heap_tracker);
+    if (!heap_tracker->ledger) {
+        heap_tracker->ledger = ledger_steps_new(heap_tracker->filter, heap_tracker->consumers,
+                                                heap_tracker->memory.heap, heap_tracker->in_window);
+        for (uint32_t id = 0; id < heap_tracker->processes->len; id++)
+            ledger_steps_set_heap(heap_tracker->ledger, id,
+                                  process_of(heap_tracker, id)->memory.heap);
     }
+    ledger_steps_take_over(heap_tracker->ledger, event, process->unknown_frees);
+    const struct block *blocks = process->blocks.entries;
+    for (size_t i = 0; i < process->blocks.entry_count; i++)
+        if (blocks[i].address && blocks[i].selected)
+            ledger_steps_give_up(heap_tracker->ledger, event, &blocks[i]);
+}
+
+/* A ledger knows nothing of threads, of single blocks or of a named heap. */
+static bool begins_ledger(const struct heap_tracker *heap_tracker, const struct event *event)
+{
+    const struct filter *filter = heap_tracker->filter;
+    return event->kind == EVENT_LEDGER && !filter->settings.threads && !filter->settings.heap &&
+           !filter_needs_single_blocks(filter) &&
+           !(heap_tracker->ledger && ledger_steps_coverage(heap_tracker->ledger, event->process));
 }
 
 /* Every event that is not about a block or a mapping has a step, shown or not. */
@@ -307,11 +339,13 @@ static void take_other(struct heap_tracker *heap_tracker, struct followed_proces
         change_mode(heap_tracker, process, event);
     } else if (event->kind == EVENT_LOST) {
         count_loss(heap_tracker, process, event);
+    } else if (begins_ledger(heap_tracker, event)) {
+        follow_ledger(heap_tracker, process, event);
     } else if (event_is(event, ENDS_PROCESS)) {
         release_everything(heap_tracker, process, event, CAUSE_PROCESS_END);
         process->coverage.ended = true;
     }
-    bool shown = heap_tracker->in_window && thread_taken;
+    bool shown = heap_tracker->in_window && thread_taken && !event_is(event, OF_LEDGER);
     struct step *step = add_step(heap_tracker, event, CAUSE_CALL, shown ? STEP_SHOWN : 0);
     if (event->kind == EVENT_RSS || event_is(event, ENDS_PROCESS)) {
         struct gauge *rss = &process->memory.rss;
@@ -383,6 +417,8 @@ void heap_tracker_finish(struct heap_tracker *heap_tracker, uint64_t time_ns)
         if (is_running(process))
             release_everything(heap_tracker, process, &end, CAUSE_STREAM_END);
         heap_tracker_deliver(heap_tracker);
+        if (heap_tracker->ledger)
+            ledger_steps_finish(heap_tracker->ledger, &end);
     }
 }
 

@@ -2,6 +2,7 @@
  * in stream.c, decides what is when. */
 #pragma once
 
+#include "reader/stream/ledger_steps.h"
 #include "reader/stream/live_blocks.h"
 #include "reader/stream/mappings.h"
 #include "reader/stream/stream.h"
@@ -12,6 +13,7 @@ struct followed_process {
     bool forked; /* so it holds blocks that it was not seen to allocate */
     enum trace_mode mode;
     struct coverage coverage;
+    uint64_t unknown_frees;
     struct memory_gauges memory;
     struct live_blocks blocks;
     struct mappings mappings;
@@ -20,11 +22,6 @@ struct followed_process {
 struct followed_thread {
     bool seen, taken;
     bool seen_past_window;
-};
-
-struct consumer {
-    step_consumer *consume;
-    void *state;
 };
 
 struct heap_tracker {
@@ -37,6 +34,8 @@ struct heap_tracker {
     GArray *threads;      /* struct followed_thread, by id */
     GArray *consumers;    /* struct consumer */
     struct spans *spans;  /* NULL unless they are followed */
+
+    struct ledger_steps *ledger; /* NULL until a process has one */
 
     size_t step_count;
     struct step steps[STREAM_BATCH];
@@ -135,15 +134,10 @@ static inline struct event *rewrite_event(struct heap_tracker *heap_tracker, str
     return copy;
 }
 
-/* The one place where a level moves. `change` wraps around if it is a fall. */
 static inline void move_level(struct gauge *of_process, struct gauge *of_all, uint64_t change,
                               struct step *step)
 {
-    if (gauge_add(of_process, change, step->event->time_ns))
-        step->flags |= STEP_PEAK_OF_PROCESS;
-    if (gauge_add(of_all, change, step->event->time_ns))
-        step->flags |= STEP_PEAK_OF_ALL;
-    step->levels = (struct step_levels){of_process->level, of_all->level};
+    move_gauges(of_process, of_all, change, step, step->event->time_ns);
 }
 
 static inline bool is_wanted(const struct heap_tracker *heap_tracker, uint64_t address,

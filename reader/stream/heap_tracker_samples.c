@@ -59,7 +59,8 @@ void heap_tracker_keep_only_samples(struct heap_tracker *heap_tracker,
                                     struct followed_process *process, const struct event *change)
 {
     g_autoptr(GArray) samples = remove_blocks(heap_tracker, process, change, CAUSE_MODE_CHANGE);
-    for (guint i = 0; has_been_sampled(process) && i < samples->len; i++)
+    for (guint i = 0; has_been_sampled(process) && process->mode != MODE_HEAP && i < samples->len;
+         i++)
         turn_into_estimate(heap_tracker, process, change, g_array_index(samples, struct block, i));
 }
 

@@ -67,7 +67,7 @@ static const struct span_observer *observer_at(const struct spans *spans, unsign
 
 static bool skips_calls(enum trace_mode mode)
 {
-    return mode == MODE_SAMPLED || mode == MODE_COUNTERS;
+    return mode == MODE_SAMPLED || mode == MODE_COUNTERS || mode == MODE_HEAP;
 }
 
 static void **slot_for(GPtrArray *table, uint32_t id)

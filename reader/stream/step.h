@@ -10,8 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "reader/model/estimate.h"
-#include "reader/model/event.h"
+#include "reader/model/ledger.h"
 #include "reader/model/process.h"
 
 /* A heap block or a range of mapped memory, and the call that made it. */
@@ -73,6 +72,11 @@ enum step_cause {
     CAUSE_MODE_CHANGE,  /* an added block was there before, and `released` describes it too */
     CAUSE_LIVE_SAMPLES, /* see EVENT_LIVE_SAMPLE */
 
+    /* A ledger says so, of many blocks and with no address or time of birth. Only consumers of the
+     * heap get these. The changes of one moment come falls first. Its calls come as blocks that are
+     * added, shown, and removed in the next step, and move no level. Its frees remove nothing. */
+    CAUSE_LEDGER,
+
     /* It was never freed. */
     CAUSE_END_BEFORE_WINDOW, /* of its process */
     CAUSE_PROCESS_END,
@@ -130,10 +134,18 @@ static inline bool step_is_direct(const struct step *step)
     return step->cause == CAUSE_CALL && !(step->flags & STEP_OPENS_WINDOW);
 }
 
-/* When the added block was allocated. */
+/* When the added block was allocated; 0 if that is unknown. */
 static inline uint64_t step_birth_ns(const struct step *step)
 {
-    return step->cause == CAUSE_MODE_CHANGE ? step->released.time_ns : step->event->time_ns;
+    return step->cause == CAUSE_MODE_CHANGE || step->cause == CAUSE_LEDGER ? step->released.time_ns
+                                                                           : step->event->time_ns;
+}
+
+/* Whether the added blocks are of the event's size, or of about that. */
+static inline bool step_has_size(const struct step *step)
+{
+    return step->cause != CAUSE_LEDGER || !event_is(step->event, OF_LEDGER) ||
+           !(step->event->flags & LEDGER_LACKS_SIZE);
 }
 
 /* The calls that were seen, with STEP_ALLOCATION and STEP_FREE: here a sample is only itself. */
@@ -146,6 +158,8 @@ static inline struct amount step_allocations(const struct step *step)
 
 static inline uint64_t step_frees(const struct step *step)
 {
+    if (__builtin_expect(step->cause == CAUSE_LEDGER, 0))
+        return step->event->ledger.blocks;
     return step->removed.blocks > 1 && !step->released.is_estimate ? step->removed.blocks : 1;
 }
 

@@ -46,7 +46,13 @@ void stream_free(struct stream *stream)
 
 void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state)
 {
-    struct consumer consumer = {consume, state};
+    stream_add_consumer_of(stream, OF_SINGLE_CALLS, consume, state);
+}
+
+void stream_add_consumer_of(struct stream *stream, enum consumer_kind kind, step_consumer *consume,
+                            void *state)
+{
+    struct consumer consumer = {consume, state, kind};
     g_array_append_val(stream->heap_tracker.consumers, consumer);
 }
 
@@ -225,16 +231,54 @@ struct trust stream_trust(const struct stream *stream)
     return trust_in_sum(stream_filter(stream), parts);
 }
 
-const struct memory_gauges *stream_memory(const struct stream *stream)
+struct trust stream_process_heap_trust(const struct stream *stream, uint32_t process)
 {
-    return &stream->heap_tracker.memory;
+    const struct ledger_steps *ledger = stream->heap_tracker.ledger;
+    const struct ledger_coverage *coverage = ledger ? ledger_steps_coverage(ledger, process) : NULL;
+    struct trust in_events = stream_process_trust(stream, process);
+    return coverage
+               ? trust_in_ledger(stream_filter(stream),
+                                 trace_process(stream_trace(stream), process), in_events, coverage,
+                                 ledger_steps_heap(ledger, process).peak,
+                                 stream->past_window && !stream_coverage(stream, process).ended)
+               : in_events;
+}
+
+struct trust stream_heap_trust(const struct stream *stream)
+{
+    if (!stream->heap_tracker.ledger)
+        return stream_trust(stream);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct trust));
+    g_autoptr(GArray) peaks = g_array_new(false, false, sizeof(struct process_peak));
+    for (uint32_t id = 0; id < stream->heap_tracker.processes->len; id++) {
+        if (!stream_coverage(stream, id).selected)
+            continue;
+        struct trust part = stream_process_heap_trust(stream, id);
+        struct process_peak peak = {trace_process(stream_trace(stream), id),
+                                    stream_process_memory(stream, id).heap.peak, part.peak_margin};
+        g_array_append_val(parts, part);
+        g_array_append_val(peaks, peak);
+    }
+    return trust_in_joint_peak(trust_in_sum(stream_filter(stream), parts), peaks,
+                               stream_memory(stream).heap.peak);
+}
+
+struct memory_gauges stream_memory(const struct stream *stream)
+{
+    struct memory_gauges memory = stream->heap_tracker.memory;
+    if (stream->heap_tracker.ledger)
+        memory.heap = ledger_steps_all(stream->heap_tracker.ledger);
+    return memory;
 }
 
 struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t process)
 {
     if (process >= stream->heap_tracker.processes->len)
         return (struct memory_gauges){0};
-    return process_of(&stream->heap_tracker, process)->memory;
+    struct memory_gauges memory = process_of(&stream->heap_tracker, process)->memory;
+    if (stream->heap_tracker.ledger)
+        memory.heap = ledger_steps_heap(stream->heap_tracker.ledger, process);
+    return memory;
 }
 
 bool stream_takes_thread(const struct stream *stream, uint32_t thread)

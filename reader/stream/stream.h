@@ -4,14 +4,12 @@
  * the number of events. */
 #pragma once
 
+#include "reader/stream/consumers.h"
 #include "reader/stream/filter.h"
 #include "reader/stream/gauge.h"
 #include "reader/stream/spans.h"
 #include "reader/stream/step.h"
 #include "reader/stream/trust.h"
-
-/* The most events that are worth reading at once: more would only leave the cache. */
-enum { STREAM_BATCH = 512 };
 
 struct stream;
 
@@ -19,8 +17,11 @@ struct stream;
 struct stream *stream_new(struct trace *trace, struct filter *filter);
 void stream_free(struct stream *stream);
 
-/* Consumers are called in the order in which they were added. */
+/* Consumers of one kind are called in the order in which they were added. The first adds one of
+ * single calls. */
 void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state);
+void stream_add_consumer_of(struct stream *stream, enum consumer_kind kind, step_consumer *consume,
+                            void *state);
 
 /* Gives the steps their spans and tasks. The observer, which is copied, sees each batch before the
  * consumers do; its state must last until the stream has finished. */
@@ -53,10 +54,14 @@ struct coverage stream_coverage(const struct stream *stream, uint32_t process);
 struct trust stream_process_trust(const struct stream *stream, uint32_t process);
 struct trust stream_trust(const struct stream *stream);
 
+/* The same for consumers of the heap, who may have had a ledger in place of missing calls. */
+struct trust stream_process_heap_trust(const struct stream *stream, uint32_t process);
+struct trust stream_heap_trust(const struct stream *stream);
+
 /* The selected memory now, and its peaks within the window. What has ended holds nothing. A
  * consumer finds these as they are after its whole batch; each step has the `levels` of its own
  * moment. */
-const struct memory_gauges *stream_memory(const struct stream *stream);
+struct memory_gauges stream_memory(const struct stream *stream);
 struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t process);
 
 /* Whether the filter takes a thread that the stream has seen. */

@@ -1,5 +1,27 @@
 #include "reader/stream/trust.h"
 
+#include "reader/base/order.h"
+
+enum {
+    GAPS_OF_MODES = GAP_PAUSED | GAP_COUNTERS | GAP_SAMPLED | GAP_MISSED_SAMPLES | GAP_HEAP_MODE,
+    /* A filtered peak that can be too low by more than this part is only a lower bound. */
+    CLOSE_PART = 100,
+};
+
+static unsigned gaps_of_modes(const struct process *process, unsigned modes)
+{
+    unsigned gaps = 0;
+    if (modes & 1U << MODE_PAUSED)
+        gaps |= GAP_PAUSED;
+    if (modes & 1U << MODE_COUNTERS)
+        gaps |= GAP_COUNTERS;
+    if (modes & 1U << MODE_HEAP)
+        gaps |= GAP_HEAP_MODE;
+    if (modes & 1U << MODE_SAMPLED)
+        gaps |= GAP_SAMPLED | (process->totals.missed_samples ? GAP_MISSED_SAMPLES : 0);
+    return gaps;
+}
+
 static unsigned gaps_of(const struct trace *trace, const struct process *process,
                         struct coverage coverage)
 {
@@ -10,13 +32,7 @@ static unsigned gaps_of(const struct trace *trace, const struct process *process
         gaps |= GAP_DAMAGED;
     if (process->untraced)
         gaps |= GAP_UNTRACED;
-    if (coverage.modes & 1U << MODE_PAUSED)
-        gaps |= GAP_PAUSED;
-    if (coverage.modes & 1U << MODE_COUNTERS)
-        gaps |= GAP_COUNTERS;
-    if (coverage.modes & 1U << MODE_SAMPLED)
-        gaps |= GAP_SAMPLED | (process->totals.missed_samples ? GAP_MISSED_SAMPLES : 0);
-    return gaps;
+    return gaps | gaps_of_modes(process, coverage.modes);
 }
 
 /* Samples that are not a fair sample of the whole run are no lower bound either. */
@@ -32,7 +48,7 @@ static enum certainty certainty_of_survivors(unsigned gaps, bool has_live_sample
     if (bearing & (GAP_LOST | GAP_DAMAGED | GAP_UNTRACED | GAP_MISSED_SAMPLES))
         return ANSWER_UNKNOWN;
     /* The stream forgets what may be freed unseen, so the blocks that it still has are live. */
-    if (bearing & (GAP_PAUSED | GAP_COUNTERS))
+    if (bearing & (GAP_PAUSED | GAP_COUNTERS | GAP_HEAP_MODE | GAP_LEDGER_FULL | GAP_SIZE_RANGES))
         return ANSWER_AT_LEAST;
     return bearing & GAP_SAMPLED ? ANSWER_ESTIMATED : ANSWER_EXACT;
 }
@@ -43,8 +59,8 @@ struct trust trust_in_process(const struct filter *filter, const struct process 
     unsigned gaps = gaps_of(filter->trace, process, coverage);
     /* A ring's live samples are those of its end, so they say nothing of an earlier moment. */
     bool has_live_samples = coverage.samples_are_whole && !filter_ends_early(filter);
-    struct trust trust = {gaps, ANSWER_EXACT, certainty_of_survivors(gaps, has_live_samples),
-                          ANSWER_EXACT};
+    struct trust trust = {.gaps = gaps,
+                          .survivors = certainty_of_survivors(gaps, has_live_samples)};
     if (gaps)
         trust.history = gaps == GAP_SAMPLED ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
     if (gaps & GAP_UNTRACED)
@@ -69,6 +85,8 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
     for (unsigned i = 0; i < parts->len; i++) {
         struct trust part = g_array_index(parts, struct trust, i);
         sum.gaps |= part.gaps;
+        sum.has_ledger |= part.has_ledger;
+        sum.is_of_history |= part.is_of_history;
         if (part.gaps & GAP_UNTRACED)
             continue;
         any_traced = true;
@@ -78,8 +96,99 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
     }
     /* Without a gap, only the filters have left nothing, and nothing is the exact answer. */
     if (!any_traced && sum.gaps)
-        return (struct trust){sum.gaps, ANSWER_UNKNOWN, ANSWER_UNKNOWN, ANSWER_UNKNOWN};
+        return (struct trust){sum.gaps, ANSWER_UNKNOWN, ANSWER_UNKNOWN, .history = ANSWER_UNKNOWN};
     if (sum.calls != ANSWER_EXACT || sum.gaps & GAP_DAMAGED)
         sum.calls = certainty_of_some_calls(sum);
+    return sum;
+}
+
+static unsigned gaps_of_ledger(const struct process *process, const struct ledger_coverage *ledger)
+{
+    unsigned limits = ledger->status.limits;
+    unsigned gaps = gaps_of_modes(process, ledger->status.modes) & ~(unsigned)GAP_HEAP_MODE;
+    if (limits & LEDGER_HAD_GAP && !(gaps & GAP_COUNTERS))
+        gaps |= GAP_PAUSED;
+    return gaps | (limits & LEDGER_OF_SAMPLES ? GAP_SAMPLED : 0) |
+           (limits & LEDGER_RAN_OUT ? GAP_LEDGER_FULL : 0) |
+           (ledger->sizes_in_doubt ? GAP_SIZE_RANGES : 0);
+}
+
+static void judge_ledgers_peak(struct trust *trust, const struct filter *filter,
+                               const struct ledger_coverage *ledger, uint64_t peak_bytes)
+{
+    uint64_t limit = ledger->status.peak_limit;
+    /* Blocks cannot hold more at once than they come to in all. */
+    if (filter->selects_blocks && !filter->selects_times && !ledger->had_single_calls &&
+        !(ledger->status.limits & LEDGER_PREDATES_JOIN))
+        limit = MIN(limit, ledger->bytes_allocated);
+    trust->peak_margin = limit > peak_bytes ? limit - peak_bytes : 0;
+    if (trust->gaps & ~(unsigned)GAP_SAMPLED)
+        trust->history = ANSWER_UNKNOWN;
+    else if (filter->selects_blocks && filter->settings.from.base == MOMENT_UNSET &&
+             trust->peak_margin > peak_bytes / CLOSE_PART)
+        trust->history = ANSWER_AT_LEAST;
+    else
+        trust->history = trust->gaps || trust->peak_margin ? ANSWER_ESTIMATED : ANSWER_EXACT;
+}
+
+struct trust trust_in_ledger(const struct filter *filter, const struct process *process,
+                             struct trust in_events, const struct ledger_coverage *ledger,
+                             uint64_t peak_bytes, bool is_past)
+{
+    unsigned gaps =
+        (in_events.gaps & ~(unsigned)(GAP_LOST | GAPS_OF_MODES)) | gaps_of_ledger(process, ledger);
+    struct trust trust = {.gaps = gaps,
+                          .calls = gaps ? ANSWER_AT_LEAST : ANSWER_EXACT,
+                          .survivors = certainty_of_survivors(gaps, false),
+                          .has_ledger = true,
+                          .is_of_history = is_past};
+    judge_ledgers_peak(&trust, filter, ledger, peak_bytes);
+    if (gaps & (GAP_SAMPLED | GAP_UNTRACED))
+        trust.calls = gaps == GAP_SAMPLED ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
+    if (filter->selects_times)
+        trust.calls = in_events.calls;
+    if (is_past)
+        trust.survivors = trust.survivors <= ANSWER_ESTIMATED ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
+    return trust;
+}
+
+struct turn {
+    uint64_t time_ns, change;
+};
+
+/* An exec's end comes before the start that shares its time. */
+static int compare_turns(const void *left, const void *right)
+{
+    const struct turn *a = left;
+    const struct turn *b = right;
+    return a->time_ns != b->time_ns ? larger_first(b->time_ns, a->time_ns)
+                                    : larger_first(a->change, b->change);
+}
+
+struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes)
+{
+    g_autoptr(GArray) turns = g_array_new(false, false, sizeof(struct turn));
+    uint64_t lowest = 0;
+    for (unsigned i = 0; i < peaks->len; i++) {
+        const struct process_peak *peak = &g_array_index(peaks, struct process_peak, i);
+        const struct process *process = peak->process;
+        uint64_t end_ns = process->end == END_RUNNING ? UINT64_MAX : process->end_ns;
+        struct turn both[] = {{process->start_ns, peak->bytes + peak->margin},
+                              {MAX(end_ns, process->start_ns + 1), -(peak->bytes + peak->margin)}};
+        g_array_append_vals(turns, both, G_N_ELEMENTS(both));
+        lowest = MAX(lowest, peak->bytes);
+    }
+    g_array_sort(turns, compare_turns);
+    uint64_t highest = 0;
+    for (uint64_t i = 0, together = 0; i < turns->len; i++) {
+        together += g_array_index(turns, struct turn, i).change;
+        highest = MAX(highest, together);
+    }
+    if (sum.has_ledger)
+        sum.peak_margin =
+            MAX(highest - MIN(highest, peak_bytes), peak_bytes - MIN(lowest, peak_bytes));
+    if (sum.peak_margin &&
+        (sum.history == ANSWER_EXACT || (sum.history == ANSWER_AT_LEAST && peak_bytes > lowest)))
+        sum.history = ANSWER_ESTIMATED;
     return sum;
 }

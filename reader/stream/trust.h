@@ -1,6 +1,7 @@
 /* How far the figures that come from a stream's steps can be believed, and why. */
 #pragma once
 
+#include "reader/model/ledger.h"
 #include "reader/stream/filter.h"
 
 /* How much of a process the stream has seen, up to the end of the window. */
@@ -11,8 +12,17 @@ struct coverage {
     bool uncounted_loss; /* of OCaml's events, which has no bearing on the heap */
     unsigned modes;      /* a bit for each enum trace_mode that it has been in */
     bool misses_calls;   /* within the window, through loss or a mode that does not record them */
-    bool samples_are_whole; /* it has every live sample: none was lost, or the ring listed them */
-    bool misses_history;    /* it misses calls at any time, so a free may match no block */
+    bool samples_are_whole;  /* it has every live sample: none was lost, or the ring listed them */
+    bool misses_history;     /* it misses calls at any time, so a free may match no block */
+    uint64_t calls_since_ns; /* if it lacks all the single calls before some moment; else 0 */
+};
+
+/* What a process's ledger has said so far. */
+struct ledger_coverage {
+    struct ledger_status status; /* the latest, but with the limits of all */
+    uint64_t bytes_allocated;    /* in the selected calls */
+    bool had_single_calls;       /* before it led; `bytes_allocated` lacks those */
+    bool sizes_in_doubt;         /* a bound on sizes lies within a range that it keeps as one */
 };
 
 /* From best to worst. */
@@ -30,7 +40,10 @@ enum gap {
     GAP_PAUSED = 1 << 2,
     GAP_UNTRACED = 1 << 3,
     GAP_MISSED_SAMPLES = 1 << 6,
-    /* These two are as the user asked, and leave a trace complete. */
+    GAP_LEDGER_FULL = 1 << 12,
+    GAP_SIZE_RANGES = 1 << 13,
+    /* These are as the user asked, and leave a trace complete. */
+    GAP_HEAP_MODE = 1 << 14,
     GAP_COUNTERS = 1 << 4,
     GAP_SAMPLED = 1 << 5,
 };
@@ -39,7 +52,10 @@ struct trust {
     unsigned gaps;            /* enum gap */
     enum certainty calls;     /* those within the window */
     enum certainty survivors; /* the blocks that are live now, or were left over */
-    enum certainty history;   /* the heap at every moment, and so its peak; never a lower bound */
+    enum certainty history;   /* the heap at every moment, and so its peak */
+    bool has_ledger;
+    bool is_of_history;   /* the survivors are those of the ledger's last point before --to */
+    uint64_t peak_margin; /* how far a ledger's peak can be from the truth, but for sampling */
 };
 
 struct trust trust_in_process(const struct filter *filter, const struct process *process,
@@ -48,3 +64,18 @@ struct trust trust_in_process(const struct filter *filter, const struct process 
 /* In sums over the selected processes, of which `parts` has each one's struct trust. One that was
  * not traced is left out of the sums, and only adds its gap. */
 struct trust trust_in_sum(const struct filter *filter, const GArray *parts);
+
+/* For a process whose heap is its ledger's, and has reached `peak_bytes`. `is_past`: the steps have
+ * stopped at some moment of its history. */
+struct trust trust_in_ledger(const struct filter *filter, const struct process *process,
+                             struct trust in_events, const struct ledger_coverage *ledger,
+                             uint64_t peak_bytes, bool is_past);
+
+struct process_peak {
+    const struct process *process;
+    uint64_t bytes, margin;
+};
+
+/* A ledger knows the heap only at some moments, so the peak of several processes together is only
+ * known to lie between the largest of their own peaks and the sum of those that ran together. */
+struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes);

@@ -1,5 +1,6 @@
 #include "reader/views/gaps.h"
 
+#include "reader/analyses/certainty.h"
 #include "reader/base/units.h"
 
 enum { MOST_UNTRACED_NAMED = 3 };
@@ -43,6 +44,17 @@ static bool has_joined_process(const struct stats *stats)
     return false;
 }
 
+static char *describe_ledger(const struct stats *stats)
+{
+    g_autofree char *period = period_of_single_calls(stats);
+    const char *ledger = "the heap's figures are the ledger's, and cover the whole run";
+    if (period)
+        return g_strdup_printf("Single events are kept only %s; %s.", period, ledger);
+    if (stats->all.gaps & GAP_LOST)
+        return g_strdup_printf("Some single events were lost; %s.", ledger);
+    return g_strdup("Heap mode keeps each stack's figures, but no single calls.");
+}
+
 static char *describe_loss(const struct stats *stats)
 {
     bool wants_larger_ring = false;
@@ -68,20 +80,32 @@ GPtrArray *describe_gaps(const struct stats *stats)
         {GAP_COUNTERS, "Counters mode keeps totals and sizes, but not blocks or stacks."},
         {GAP_SAMPLED,
          "Sampled mode keeps exact totals and sizes; the heap and its call sites are estimates."},
+        {GAP_LEDGER_FULL, "The ledger ran out of memory, so it lacks some blocks."},
+        {GAP_SIZE_RANGES, "Figures may be too low: the ledger keeps some sizes only by range, and "
+                          "a bound on sizes lies within one."},
         {GAP_MISSED_SAMPLES,
          "The table of samples was full, so estimates would be too low. Raise LIBTRACE_SAMPLE."},
     };
     const struct figures *all = &stats->all;
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     if (has_joined_process(stats))
-        g_ptr_array_add(lines, g_strdup("Recording began while the program ran: figures cover the "
-                                        "blocks allocated since."));
+        g_ptr_array_add(lines,
+                        g_strdup(all->heap.has_ledger
+                                     ? "Recording began while the program ran: figures cover "
+                                       "the calls since, and all blocks in its ledger."
+                                     : "Recording began while the program ran: figures cover "
+                                       "the blocks allocated since."));
     if (all->gaps & GAP_UNTRACED)
         describe_untraced(lines, stats);
-    if (all->gaps & GAP_LOST && all->live_bytes.estimated)
+    if (all->gaps & ~all->heap.gaps & (GAP_LOST | GAP_HEAP_MODE))
+        g_ptr_array_add(lines, describe_ledger(stats));
+    if (all->heap.gaps & GAP_HEAP_MODE)
+        g_ptr_array_add(lines, g_strdup("Heap mode keeps no single calls, and its ledger knows no "
+                                        "threads, addresses or ages."));
+    if (all->heap.gaps & GAP_LOST && all->live_bytes.estimated)
         g_ptr_array_add(lines,
                         g_strdup("Older events were overwritten, but every live sample is known."));
-    else if (all->gaps & GAP_LOST)
+    else if (all->heap.gaps & GAP_LOST)
         g_ptr_array_add(lines, describe_loss(stats));
     if (all->uncounted_loss)
         g_ptr_array_add(lines,

@@ -28,7 +28,7 @@ static void json_sites(struct document *document, const char *key, const struct 
         const struct site *site = &g_array_index(sites, struct site, i);
         json_open(json, NULL, '{');
         json_amount(json, site->amount);
-        if (profile->certainty == ANSWER_ESTIMATED) {
+        if (profile->sample_interval) {
             json_unsigned(json, "bytes_error", profile_error(profile, site->amount).bytes);
             json_unsigned(json, "blocks_error", profile_error(profile, site->amount).blocks);
         }
@@ -130,6 +130,8 @@ static void json_profile(struct document *document, const struct profile *profil
     json_certainty(json, profile);
     json_unsigned_or_null(json, "bytes", known, profile->main.total.bytes);
     json_unsigned_or_null(json, "blocks", known, profile->main.total.blocks);
+    if (profile->margin)
+        json_unsigned(json, "peak_margin", profile->margin);
     json_unsigned_or_null(json, "site_count", known, profile->main.sites->len);
     json_quantities(json, metric->facts, profile->facts, known);
     json_sites(document, "sites", profile, profile->main.sites);

@@ -79,13 +79,13 @@ void print_overview_text(struct output *out, struct analysis *analysis, uint64_t
     if (stats->all.peak_bytes.known)
         print_heap_chart(out, analysis->timeline, stats->times.start_ns, CHART_ROWS);
 
-    const char *caveat = NULL;
+    g_autofree char *caveat = NULL;
     for (const struct metric *const *metric = overview_metrics; *metric; metric++) {
         struct profile *profile = analysis_profile(analysis, *metric);
         if (stats->processes->len && profile->certainty != ANSWER_UNKNOWN &&
             is_notable(profile, &stats->all))
             print_section(out, analysis, profile, top);
-        caveat = caveat ? caveat : profile->caveat;
+        caveat = caveat ? caveat : g_strdup(profile->caveat);
         profile_free(profile);
     }
     print_folded_wrappers(out, analysis_folding(analysis));

@@ -105,7 +105,7 @@ static void print_stack_entry(const struct page *page, const struct site_group *
                   format_share(weight(page, group->amount), weight(page, whole)).text,
                   format_amount(page->metric, group->amount).text);
     output_style(out, STYLE_PLAIN);
-    if (page->profile->certainty == ANSWER_ESTIMATED)
+    if (page->profile->sample_interval)
         output_printf(out, " (estimated, +/- %s)",
                       format_bytes(profile_error(page->profile, group->amount).bytes).text);
     output_char(out, '\n');

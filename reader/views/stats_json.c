@@ -12,7 +12,8 @@ static void write_figure(struct json *json, const char *key, struct figure figur
 /* Names each figure that is an estimate, with its error. */
 static void write_errors(struct json *json, const struct figures *figures)
 {
-    json_unsigned(json, "sample_bytes", figures->sample_interval);
+    if (figures->gaps & GAP_SAMPLED)
+        json_unsigned(json, "sample_bytes", figures->sample_interval);
     json_open(json, "errors", '{');
     if (figures->peak_bytes.estimated)
         json_unsigned(json, "peak_bytes", figures->peak_bytes.error);
@@ -27,6 +28,9 @@ static void write_figures(struct json *json, const struct figures *figures)
 {
     json_bool(json, "complete", figures_are_complete(figures));
     json_bool(json, "sampled", figures->gaps & GAP_SAMPLED);
+    json_bool(json, "ledger", figures->heap.has_ledger);
+    json_unsigned_or_null(json, "events_since_ns", figures->calls_since_ns,
+                          figures->calls_since_ns);
     json_unsigned(json, "events", figures->events);
     json_unsigned_or_null(json, "lost_events", !figures->uncounted_loss, figures->lost_events);
     write_figure(json, "allocations", figures->allocations);
@@ -41,7 +45,7 @@ static void write_figures(struct json *json, const struct figures *figures)
     write_figure(json, "unmatched_frees", figures->unmatched_frees);
     write_figure(json, "inherited_frees", figures->inherited_frees);
     json_unsigned(json, "threads", figures->threads);
-    if (figures->gaps & GAP_SAMPLED)
+    if (figures->gaps & GAP_SAMPLED || figures->peak_bytes.estimated)
         write_errors(json, figures);
 }
 

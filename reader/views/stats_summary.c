@@ -53,6 +53,8 @@ static void print_completeness(struct output *out, const struct stats *stats)
 {
     if (figures_are_complete(&stats->all))
         output_styled(out, STYLE_GOOD, "The trace is complete");
+    else if (figures_of_heap_are_complete(&stats->all))
+        output_styled(out, STYLE_GOOD, "The ledger is complete");
     else
         output_styled(out, STYLE_WARNING, "The trace is incomplete");
     output_text(out, ": ");

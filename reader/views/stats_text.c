@@ -124,7 +124,7 @@ static void print_threads(const struct page *page)
     const struct stats *stats = page->stats;
     /* Threads are known by their events, and samples are too few of those. */
     if (stats->threads->len <= stats->processes->len || !stats->all.bytes_allocated.value ||
-        stats->all.gaps & GAP_SAMPLED)
+        stats->all.gaps & GAP_SAMPLED || stats->all.heap.has_ledger)
         return;
     unsigned shown = MIN(stats->threads->len, MOST_THREADS);
     print_heading(page->out, "Threads by bytes allocated", shown, stats->threads->len, "");

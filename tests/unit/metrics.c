@@ -107,7 +107,7 @@ static void the_timeline_keeps_the_peak_and_every_call(void **state)
         allocations += point->allocations;
     }
     assert_int_equal(time_ns, stream_times(scene->stream).to_ns);
-    assert_int_equal(peak, stream_memory(analysis->stream)->heap.peak);
+    assert_int_equal(peak, stream_memory(analysis->stream).heap.peak);
     assert_int_equal(allocations, scene_process(scene)->totals.allocations);
     analysis_free(analysis);
 }

@@ -56,6 +56,9 @@ static const char *doubt_of_gaps(unsigned gaps, unsigned matter)
         {GAP_COUNTERS, "counters mode keeps no blocks"},
         {GAP_SAMPLED, "samples give only an estimate"},
         {GAP_LOST, "events were lost"},
+        {GAP_HEAP_MODE, "heap mode keeps no single calls"},
+        {GAP_LEDGER_FULL, "its ledger ran out of memory"},
+        {GAP_SIZE_RANGES, "its ledger keeps some of the sizes only by range"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++)
         if (gaps & matter & doubts[i].gap)
@@ -90,7 +93,9 @@ static bool measure_leaks(const struct check *check, const struct figures *figur
     /* No program frees its blocks before an exec. */
     if (ended && process->end == END_EXEC)
         return false;
-    finding->doubt = doubt_of_gaps(figures->gaps, ~0U);
+    finding->doubt = doubt_of_gaps(figures->heap.gaps, ~0U);
+    if (!finding->doubt && figures->heap.is_of_history)
+        finding->doubt = "its ledger knows that moment only roughly";
     if (!finding->doubt && !ended)
         finding->doubt = "it has not ended, and may yet free what it holds";
     if (!finding->doubt && was_killed(process))
@@ -108,10 +113,12 @@ static bool measure_leaks(const struct check *check, const struct figures *figur
 static bool measure_peak(const struct check *check, const struct figures *figures,
                          struct finding *finding)
 {
-    finding->doubt = doubt_of_gaps(figures->gaps, ~0U);
+    finding->doubt = doubt_of_gaps(figures->heap.gaps, ~0U);
     if (!finding->doubt) {
         finding->value = figures->peak_bytes.value;
         finding->sites = profile_of(check, finding->process, &peak_metric, SITE_AT_PEAK);
+        if (finding->value + figures->heap.peak_margin > check->limits.most[LIMIT_PEAK])
+            finding->doubt = "its ledger knows the peak only within a margin that passes the limit";
     }
     return true;
 }
@@ -121,12 +128,12 @@ static bool measure_rss(const struct check *check, const struct figures *figures
 {
     const struct process *process = finding->process;
     finding->value = figures->peak_rss_bytes.value;
-    finding->doubt = doubt_of_gaps(figures->gaps, GAP_DAMAGED);
+    finding->doubt = doubt_of_gaps(figures->heap.gaps, GAP_DAMAGED);
     if (!finding->doubt && !figures->peak_rss_bytes.known)
         finding->doubt = "its RSS was never measured";
     if (!finding->doubt && was_killed(process))
         finding->doubt = "it was killed, and may have grown since its last measurement";
-    if (!figures->gaps)
+    if (!figures->heap.gaps)
         finding->sites = profile_of(check, process, &peak_metric, SITE_AT_PEAK);
     /* Between fork and exec, a child has only its parent's pages. */
     return figures->peak_rss_bytes.known || process->origin != ORIGIN_FORK ||
@@ -138,10 +145,12 @@ static bool measure_allocations(const struct check *check, const struct figures 
 {
     struct figure count = figures->allocations;
     bool is_counted = count.known && !count.estimated;
-    finding->doubt =
-        doubt_of_gaps(figures->gaps, is_counted ? GAP_UNTRACED | GAP_DAMAGED | GAP_PAUSED : ~0U);
-    finding->value = is_counted || !(figures->gaps & GAP_SAMPLED) ? count.value : 0;
-    if (!figures->gaps)
+    finding->doubt = doubt_of_gaps(figures->heap.gaps,
+                                   is_counted ? GAP_UNTRACED | GAP_DAMAGED | GAP_PAUSED : ~0U);
+    if (!finding->doubt && !is_counted)
+        finding->doubt = "not all the single calls of that time were kept";
+    finding->value = is_counted || !(figures->heap.gaps & GAP_SAMPLED) ? count.value : 0;
+    if (!figures->heap.gaps)
         finding->sites = profile_of(check, finding->process, &allocations_metric, SITE_ALLOCATED);
     return true;
 }

@@ -62,7 +62,7 @@ struct process_sites *process_sites_new(struct stream *stream, struct site_thres
     struct process_sites *sites = g_new(struct process_sites, 1);
     *sites = (struct process_sites){stream_trace(stream), thresholds,
                                     g_array_new(false, true, sizeof(struct entry))};
-    stream_add_consumer(stream, take_steps, sites);
+    stream_add_consumer_of(stream, OF_HEAP_BY_STACK, take_steps, sites);
     return sites;
 }
 

@@ -16,6 +16,7 @@ const struct metric allocations_metric = {
     .noun = "allocation",
     .order = BY_BLOCKS,
     .needs = NEEDS_CALLS,
+    .scope = SCOPE_WHOLE_RUN,
     .collect = collect_allocated,
 };
 
@@ -26,5 +27,6 @@ const struct metric bytes_metric = {
     .noun = "allocation",
     .order = BY_BYTES,
     .needs = NEEDS_CALLS,
+    .scope = SCOPE_WHOLE_RUN,
     .collect = collect_allocated,
 };

@@ -107,6 +107,7 @@ const struct metric cross_thread_metric = {
     .noun = "block",
     .order = BY_BYTES,
     .needs = NEEDS_HEAP,
+    .scope = SCOPE_KEPT_CALLS,
     .table_key = "threads",
     .table_title = "Who frees whose blocks",
     .columns =

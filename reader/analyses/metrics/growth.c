@@ -8,6 +8,8 @@ struct growth {
     struct stream *stream;
     struct level_history history;
     int64_t frees_of_lost_blocks;
+    GArray *unsettled; /* uint32_t: stacks that a ledger has taken from at `unsettled_ns` */
+    uint64_t unsettled_ns;
 };
 
 static inline void follow_step(struct growth *self, const struct step *step)
@@ -29,14 +31,39 @@ static inline void follow_step(struct growth *self, const struct step *step)
     }
 }
 
+/* A ledger's falls come before its rises, so floors are lowered only once its moment is over. */
+static void settle_floors(struct growth *self)
+{
+    for (unsigned i = 0; i < self->unsettled->len; i++)
+        level_history_remove(&self->history, g_array_index(self->unsettled, uint32_t, i),
+                             (struct amount){0}, false);
+    g_array_set_size(self->unsettled, 0);
+}
+
+static void follow_ledger(struct growth *self, const struct step *step)
+{
+    if (step->flags & STEP_ADDS_BLOCK)
+        level_history_add(&self->history, step->event->stack, step->added);
+    if (step->flags & STEP_REMOVES_BLOCK) {
+        level_history_remove(&self->history, step->released.stack, step->removed, true);
+        g_array_append_val(self->unsettled, step->released.stack);
+        self->unsettled_ns = step->event->time_ns;
+    }
+}
+
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
     struct growth *self = state;
     for (const struct step *step = steps; step < steps + count; step++) {
+        if (G_UNLIKELY(self->unsettled->len) && step->event->time_ns > self->unsettled_ns)
+            settle_floors(self);
         if (G_UNLIKELY(step->event->time_ns > self->history.next_epoch_ns))
             level_history_reach(&self->history, stream_window_start(self->stream),
                                 step->event->time_ns);
-        follow_step(self, step);
+        if (G_UNLIKELY(step->cause == CAUSE_LEDGER))
+            follow_ledger(self, step);
+        else
+            follow_step(self, step);
     }
 }
 
@@ -45,7 +72,8 @@ static void *start(struct analysis *analysis)
     struct growth *self = g_new0(struct growth, 1);
     self->stream = analysis->stream;
     level_history_init(&self->history);
-    stream_add_consumer(analysis->stream, follow_steps, self);
+    self->unsettled = g_array_new(false, false, sizeof(uint32_t));
+    stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, follow_steps, self);
     return self;
 }
 
@@ -53,6 +81,7 @@ static void stop(void *state)
 {
     struct growth *self = state;
     level_history_clear(&self->history);
+    g_array_unref(self->unsettled);
     g_free(self);
 }
 
@@ -61,7 +90,7 @@ static struct forgotten_past forgotten_past_of(const struct growth *self)
     bool sees_every_free = !filter_thins_calls(stream_filter(self->stream));
     struct forgotten_past past = {.frees = sees_every_free ? self->frees_of_lost_blocks : -1};
     for (uint32_t id = 0; id < stream_trace(self->stream)->processes->len; id++)
-        past.exists |= stream_coverage(self->stream, id).lost_events != 0;
+        past.exists |= (stream_process_heap_trust(self->stream, id).gaps & GAP_LOST) != 0;
     return past;
 }
 
@@ -79,8 +108,9 @@ static void add_site(struct profile *profile, const struct rising_stack *rising,
 
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
-    const struct growth *self = state;
+    struct growth *self = state;
     struct rising_sites rising;
+    settle_floors(self);
     if (!find_rising_sites(&self->history, forgotten_past_of(self), analysis_folding(analysis),
                            &rising)) {
         profile_set_headline(profile, "No site keeps growing: the heap changed only briefly.");
@@ -119,6 +149,7 @@ const struct metric growth_metric = {
     .noun = "block",
     .order = BY_BYTES,
     .needs = NEEDS_SURVIVORS,
+    .scope = SCOPE_WHOLE_RUN,
     .shows_timeline = true,
     .details =
         (const struct quantity[]){

@@ -94,6 +94,7 @@ const struct metric leaks_metric = {
     .noun = "block",
     .order = BY_BYTES,
     .needs = NEEDS_SURVIVORS,
+    .scope = SCOPE_WHOLE_RUN,
     .table_key = "suppressions",
     .table_title = "Suppressions used",
     .columns =

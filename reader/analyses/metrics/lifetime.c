@@ -55,6 +55,7 @@ static void *start(struct analysis *analysis)
     struct lifetimes *self = g_new(struct lifetimes, 1);
     self->stream = analysis->stream;
     site_table_init(&self->sites, DETAIL_COUNT * sizeof(uint64_t));
+    analysis_count_single_calls(analysis);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
 }
@@ -81,7 +82,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
 {
     const struct lifetimes *self = state;
     uint64_t all[DETAIL_COUNT] = {0};
-    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_ALLOCATED);
+    g_autoptr(GArray) sites = site_totals_list(analysis->single_calls, SITE_ALLOCATED);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site site = g_array_index(sites, struct site, i);
         uint64_t counts[DETAIL_COUNT] = {0};
@@ -107,6 +108,7 @@ const struct metric lifetime_metric = {
     .noun = "block",
     .order = BY_BLOCKS,
     .needs = NEEDS_HEAP,
+    .scope = SCOPE_KEPT_CALLS,
     .details = details,
     .start = start,
     .stop = stop,

@@ -34,7 +34,7 @@ static void collect(void *totals, struct analysis *analysis, struct profile *pro
                     (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site.stack, SITE_AT_PEAK).bytes,
                                              site_totals_of(totals, site.stack, SITE_LIVE).bytes});
     }
-    profile->facts[0] = stream_memory(analysis->stream)->mapped.peak;
+    profile->facts[0] = stream_memory(analysis->stream).mapped.peak;
     profile_set_headline(profile,
                          "Apart from its allocator, the program mapped %s; at most %s at once.",
                          format_amount(profile->metric, profile->main.total).text,

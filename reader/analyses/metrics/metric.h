@@ -30,6 +30,13 @@ enum metric_needs {
     NEEDS_WHOLE_HEAP, /* a sample will not do */
 };
 
+/* What it can say where single calls are missing, and a ledger stands in for them. */
+enum metric_scope {
+    SCOPE_NONE,
+    SCOPE_KEPT_CALLS, /* a lower bound, from the period whose calls were kept */
+    SCOPE_WHOLE_RUN,  /* everything, since it is a consumer of the heap */
+};
+
 struct metric {
     const char *name;    /* after --by */
     const char *title;   /* as in "Heap at the peak" */
@@ -37,6 +44,7 @@ struct metric {
     const char *noun;    /* what a site's `blocks` counts, in the singular */
     enum amount_order order;
     enum metric_needs needs;
+    enum metric_scope scope;
     bool takes_moment;   /* --at applies */
     bool shows_timeline; /* it is best read beside one */
 

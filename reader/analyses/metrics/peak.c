@@ -6,7 +6,7 @@ static void collect_peak(G_GNUC_UNUSED void *state, struct analysis *analysis,
 {
     bool now = analysis->settings.at_present;
     struct stream_times times = stream_times(analysis->stream);
-    uint64_t peak_ns = MAX(stream_memory(analysis->stream)->heap.peak_time_ns, times.from_ns);
+    uint64_t peak_ns = MAX(stream_memory(analysis->stream).heap.peak_time_ns, times.from_ns);
     uint64_t time_ns = now ? times.to_ns : peak_ns;
     profile_take_sites(profile, site_totals_list(analysis->totals, now ? SITE_HELD : SITE_AT_PEAK));
     profile->facts[0] = time_ns;
@@ -22,6 +22,7 @@ const struct metric peak_metric = {
     .noun = "block",
     .order = BY_BYTES,
     .needs = NEEDS_HEAP,
+    .scope = SCOPE_WHOLE_RUN,
     .takes_moment = true,
     .facts = (const struct quantity[]){{.key = "time_ns", .unit = UNIT_NS}, {0}},
     .collect = collect_peak,

@@ -129,6 +129,7 @@ const struct metric realloc_metric = {
     .noun = "realloc",
     .order = BY_BYTES,
     .needs = NEEDS_WHOLE_HEAP,
+    .scope = SCOPE_KEPT_CALLS,
     .details =
         (const struct quantity[]){
             [MOVES] = {.key = "moves"},

@@ -53,6 +53,7 @@ static void *start(struct analysis *analysis)
     self->newest = g_array_new(false, true, sizeof(uint64_t));
     site_table_init(&self->sites, sizeof(struct amount));
     self->dates = analysis_start_dates(analysis, &temporary_metric);
+    analysis_count_single_calls(analysis);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
 }
@@ -71,7 +72,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     for (unsigned i = 0; i < site_table_count(sites); i++)
         profile_add(profile, site_table_stack_at(sites, i),
                     *(struct amount *)site_table_at(sites, i), NULL);
-    uint64_t all = site_totals_sum(analysis->totals, SITE_ALLOCATED).blocks;
+    uint64_t all = site_totals_sum(analysis->single_calls, SITE_ALLOCATED).blocks;
     uint64_t temporary = profile->main.total.blocks;
     profile->facts[0] = all;
     profile_set_headline(
@@ -86,6 +87,7 @@ const struct metric temporary_metric = {
     .noun = "block",
     .order = BY_BLOCKS,
     .needs = NEEDS_EVERY_CALL,
+    .scope = SCOPE_KEPT_CALLS,
     .facts = (const struct quantity[]){{.key = "allocations", .unit = UNIT_COUNT}, {0}},
     .start = start,
     .stop = stop,

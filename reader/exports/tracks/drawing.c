@@ -256,7 +256,6 @@ static void take_step(void *state, const struct step *step)
     const struct event *event = step->event;
     if (step->flags & STEP_OPENS_WINDOW)
         open_window(drawing, event->time_ns);
-    memory_tracks_take(drawing->memory, step);
     if (event_is(event, HEAP_CALL | OF_MAPPING)) {
         if (step->flags & STEP_SHOWN)
             draw_call(drawing, step);
@@ -314,6 +313,7 @@ void draw_timeline(struct export_job *job, struct canvas *canvas)
     struct span_observer observer = {
         .begin = begin_span, .end = end_span, .step = take_step, .state = &drawing};
     stream_follow_spans(job->stream, &observer);
+    stream_add_consumer_of(job->stream, OF_HEAP_OVER_TIME, memory_tracks_take, drawing.memory);
     export_read(job);
 
     uint64_t end_ns = stream_times(job->stream).to_ns;

@@ -40,7 +40,7 @@ struct memory_tracks {
 
 const char *heap_caveat(const struct stream *stream, uint32_t process)
 {
-    enum certainty certainty = stream_process_trust(stream, process).survivors;
+    enum certainty certainty = stream_process_heap_trust(stream, process).survivors;
     if (certainty == ANSWER_EXACT)
         return "";
     return certainty == ANSWER_ESTIMATED ? " (estimated)" : " (incomplete)";
@@ -223,7 +223,7 @@ static struct process_memory *memory_of(struct memory_tracks *tracks, uint32_t p
     return *slot;
 }
 
-void memory_tracks_take(struct memory_tracks *tracks, const struct step *step)
+static void take_step(struct memory_tracks *tracks, const struct step *step)
 {
     const struct event *event = step->event;
     if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW || step_is_left_over(step))) {
@@ -232,7 +232,8 @@ void memory_tracks_take(struct memory_tracks *tracks, const struct step *step)
         return;
     }
     struct process_memory *memory = memory_of(tracks, event->process);
-    if (event->kind == EVENT_LOST || event->kind == EVENT_MODE || event->kind == EVENT_LIVE_SAMPLE)
+    if (event->kind == EVENT_LOST || event->kind == EVENT_MODE ||
+        event->kind == EVENT_LIVE_SAMPLE || event->kind == EVENT_LEDGER)
         check_caveat(tracks, memory, event);
     if (step->flags & STEP_CHANGES_HEAP) {
         set_level(tracks, memory, LEVEL_HEAP, step);
@@ -276,4 +277,10 @@ void memory_tracks_free(struct memory_tracks *tracks)
     g_hash_table_unref(tracks->counters);
     g_ptr_array_unref(tracks->processes);
     g_free(tracks);
+}
+
+void memory_tracks_take(void *tracks, const struct step *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        take_step(tracks, &steps[i]);
 }

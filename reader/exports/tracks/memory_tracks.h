@@ -14,7 +14,7 @@ struct memory_tracks *memory_tracks_new(struct canvas *canvas, uint64_t stretch_
                                         bool every_change);
 void memory_tracks_free(struct memory_tracks *tracks);
 
-void memory_tracks_take(struct memory_tracks *tracks, const struct step *step);
+void memory_tracks_take(void *tracks, const struct step *steps, size_t count);
 void memory_tracks_finish(struct memory_tracks *tracks, uint64_t time_ns);
 
 /* What follows the name of a figure of the process's heap: "", " (estimated)" or " (incomplete)".

@@ -60,13 +60,16 @@ void join_now(struct ring_reader *reader)
 {
     struct process *process = reader->process;
     uint64_t start_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    reader->ledger.state = FEED_UNUSED;
     discard_past(reader);
+    reader->ledger.state = FEED_UNDECIDED;
 
     reader->baseline = process->totals;
     process->totals = (struct process_totals){0};
     process->joined = true;
     process->start_mode = ring_mode_in(reader->translator.mode_word);
     process->start_ns = timebase_reach(&ring_reader_events(reader)->timebase, start_ns);
+    reader->ledger.joined_ns = process->start_ns;
     event_buffer_add(ring_reader_events(reader), EVENT_PROCESS_START,
                      reader->translator.threads.main_thread);
     if (reader->finished) {

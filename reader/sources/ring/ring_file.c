@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -126,6 +127,9 @@ void ring_file_close(struct ring_file *file)
         close(file->fd);
     shrink_guard_free(file->guards[0]);
     shrink_guard_free(file->guards[1]);
+    shrink_guard_free(file->guards[2]);
+    if (file->writable_header)
+        munmap(file->writable_header, RING_HEADER_SIZE);
     ring_view_close(&file->view);
     g_free(file->path);
     g_aligned_free(file);
@@ -140,6 +144,24 @@ bool ring_file_check_live(struct ring_file *file)
     if (fd >= 0 && fd != file->fd)
         close(fd);
     return file->live;
+}
+
+_Atomic uint32_t *ring_file_copy_mark(struct ring_file *file)
+{
+    int fd = file->writable_header ? -1 : open(file->path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (fd >= 0) {
+        void *header = mmap(NULL, RING_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        close(fd);
+        if (header == MAP_FAILED)
+            return NULL;
+        file->writable_header = header;
+        file->guards[2] = shrink_guard_new(header, RING_HEADER_SIZE);
+    }
+    /* Another file may have taken the name. */
+    return file->writable_header &&
+                   file->writable_header->identity.id == file->view.checked.identity.id
+               ? &file->writable_header->copy_mark
+               : NULL;
 }
 
 int32_t ring_file_writer_pid(struct ring_file *file)

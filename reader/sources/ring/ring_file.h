@@ -13,7 +13,8 @@ struct ring_file {
     int32_t writer_pid; /* in /proc, once it has been looked for; see procfs_find() */
     uint64_t size, bytes_on_disk;
     struct ring_view view;
-    struct shrink_guard *guards[2]; /* for the view's two mappings */
+    struct ring_header *writable_header; /* see ring_file_copy_mark() */
+    struct shrink_guard *guards[3];      /* for the view's two mappings, and that one */
 };
 
 /* Returns NULL with one clear line in `error`. `*unfinished`, if given, then says whether the file
@@ -40,3 +41,6 @@ enum process_end process_end_in_header(const struct ring_header *header);
 char *ring_file_text(const struct ring_file *file, uint64_t entry);
 
 bool ring_file_has_shrunk(const struct ring_file *file);
+
+/* The one word that any reader of a ledger writes. NULL if it may not. */
+_Atomic uint32_t *ring_file_copy_mark(struct ring_file *file);

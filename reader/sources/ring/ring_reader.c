@@ -71,6 +71,7 @@ struct ring_reader *ring_reader_open(struct trace *trace, const struct ring_entr
     *reader = (struct ring_reader){.process = process, .entry = entry, .file = file};
     translator_init(&reader->translator, trace, process->id, file, children);
     merger_init(&reader->merger, file, &reader->translator, is_recorder);
+    ledger_feed_init(&reader->ledger, &reader->translator, file, is_recorder);
     process->clock_cost_ns = (uint32_t)timebase_duration_ns(&ring_reader_events(reader)->timebase,
                                                             header->empty_duration);
 
@@ -85,6 +86,7 @@ struct ring_reader *ring_reader_open(struct trace *trace, const struct ring_entr
 
 void ring_reader_close(struct ring_reader *reader)
 {
+    ledger_feed_clear(&reader->ledger);
     merger_clear(&reader->merger);
     translator_clear(&reader->translator);
     ring_file_close(reader->file);
@@ -139,6 +141,7 @@ void ring_reader_begin_round(struct ring_reader *reader)
     reader->round_mode_word = file->view.header->mode_word;
     merger_begin_round(&reader->merger,
                        file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX);
+    ledger_feed_begin_round(&reader->ledger, reader->is_last_round);
     reader->round_done = false;
 }
 
@@ -177,6 +180,7 @@ static void end_round(struct ring_reader *reader)
         live_samples_restate(translator);
         translator->threads.has_new_loss = false;
     }
+    ledger_feed_merge(&reader->ledger, true);
     check_for_damage(&reader->merger, reader->process);
     if (!reader->file->live)
         finish(reader);
@@ -189,7 +193,9 @@ bool ring_reader_fill(struct ring_reader *reader)
         return true;
     buffer->taken = buffer->count = 0;
     while (!buffer->count && !reader->round_done)
-        if (!merger_fill(&reader->merger, EVENTS_AT_ONCE))
+        if (merger_fill(&reader->merger, EVENTS_AT_ONCE))
+            ledger_feed_merge(&reader->ledger, false);
+        else
             end_round(reader);
     return buffer->count > 0;
 }

@@ -1,7 +1,8 @@
 /* One ring being read, from its process image's start to its end. The parts, each of which uses
- * only those after it: merger, translator, thread_map and code_map, event_buffer. */
+ * only those after it: ledger_feed, merger, translator, thread_map and code_map, event_buffer. */
 #pragma once
 
+#include "reader/sources/ledger/ledger_feed.h"
 #include "reader/sources/ring/merger.h"
 #include "reader/sources/ring/rss_probe.h"
 
@@ -11,9 +12,11 @@ struct ring_reader {
     struct ring_file *file;
     struct translator translator;
     struct merger merger;
+    struct ledger_feed ledger;
     struct rss_probe rss;
 
     uint32_t round_mode_word; /* the header's, when the round began */
+    bool is_last_round;       /* its user sets this, if the process may outlast the reading */
     bool round_done;
     bool finished; /* its last event is in the buffer */
     uint64_t live_checked_ns;

@@ -71,8 +71,12 @@ static bool fill(const struct ring_source *rings, struct ring_reader *reader)
     return has_events;
 }
 
-static void enqueue(struct ring_source *rings, struct ring_reader *reader)
+static void join_round(struct ring_source *rings, struct ring_reader *reader)
 {
+    reader->is_last_round = rings->last_round;
+    reader->ledger.saves_space = rings->source.is_only_stored;
+    if (!reader->finished)
+        ring_reader_begin_round(reader);
     if (fill(rings, reader))
         queue_push(&rings->by_time, event_buffer_next(ring_reader_events(reader))->time_ns, reader);
 }
@@ -102,9 +106,7 @@ static void open_reader(struct ring_source *rings, const struct ring_entry *entr
     g_ptr_array_add(rings->readers, reader);
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
-    if (!reader->finished)
-        ring_reader_begin_round(reader);
-    enqueue(rings, reader);
+    join_round(rings, reader);
 }
 
 static void close_reader(struct ring_source *rings, struct ring_reader *reader)
@@ -174,9 +176,7 @@ static void begin_round(struct ring_source *rings)
     for (guint i = 0; i < rings->readers->len; i++) {
         struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
         ring_reader_sample_rss(reader, rings->source.reached_ns);
-        if (!reader->finished)
-            ring_reader_begin_round(reader);
-        enqueue(rings, reader);
+        join_round(rings, reader);
     }
 }
 

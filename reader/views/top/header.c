@@ -120,7 +120,7 @@ static void print_gaps(struct output *out, const struct stats *stats)
         unsigned gaps;
         const char *sign;
     } signs[] = {
-        {GAP_LOST | GAP_MISSED_SAMPLES, "LOST "},
+        {GAP_LOST | GAP_MISSED_SAMPLES | GAP_LEDGER_FULL, "LOST "},
         {GAP_DAMAGED, "DAMAGED "},
         {GAP_SAMPLED, "SAMPLED "},
         {GAP_COUNTERS, "COUNTERS "},
@@ -132,7 +132,7 @@ static void print_gaps(struct output *out, const struct stats *stats)
         return;
     size_t used = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
-        if (stats->all.gaps & signs[i].gaps) {
+        if (stats->all.heap.gaps & signs[i].gaps) {
             output_styled(out, STYLE_WARNING, signs[i].sign);
             used += strlen(signs[i].sign);
         }

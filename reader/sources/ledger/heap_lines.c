@@ -1,0 +1,79 @@
+#include "reader/sources/ledger/heap_lines.h"
+
+#include "reader/base/order.h"
+
+GArray *heap_lines_new(void)
+{
+    return g_array_new(false, false, sizeof(struct heap_line));
+}
+
+static struct heap_line *line_at(const GArray *lines, guint index)
+{
+    return &g_array_index(lines, struct heap_line, index);
+}
+
+struct amount heap_lines_sum(const GArray *lines)
+{
+    struct amount sum = {0};
+    for (guint i = 0; i < lines->len; i++)
+        amount_add(&sum, line_at(lines, i)->amount);
+    return sum;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct heap_line *a = left;
+    const struct heap_line *b = right;
+    if (a->stack != b->stack)
+        return larger_first(b->stack, a->stack);
+    return a->size != b->size ? larger_first(b->size, a->size) : a->flags - b->flags;
+}
+
+void heap_lines_settle(GArray *lines)
+{
+    g_array_sort(lines, compare_lines);
+    guint count = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        if (count && !compare_lines(line_at(lines, count - 1), line_at(lines, i)))
+            amount_add(&line_at(lines, count - 1)->amount, line_at(lines, i)->amount);
+        else
+            *line_at(lines, count++) = *line_at(lines, i);
+    }
+    g_array_set_size(lines, count);
+}
+
+void heap_line_add_event(const struct heap_line *line, const struct event *pattern, GArray *events)
+{
+    struct event event = *pattern;
+    event.stack = line->stack;
+    event.flags |= line->flags;
+    event.ledger.size = line->size;
+    event_set_ledger_amount(&event, line->amount);
+    g_array_append_val(events, event);
+}
+
+static void add_changes(const GArray *before, const GArray *after, const struct event *pattern,
+                        GArray *events, bool wants_falls)
+{
+    for (guint old = 0, new = 0; old < before->len || new < after->len;) {
+        int order = new == after->len ? -1 : 1;
+        if (old < before->len && new < after->len)
+            order = compare_lines(line_at(before, old), line_at(after, new));
+        struct heap_line change = *(order < 0 ? line_at(before, old) : line_at(after, new));
+        struct amount from = order <= 0 ? line_at(before, old++)->amount : (struct amount){0};
+        struct amount to = order >= 0 ? line_at(after, new ++)->amount : (struct amount){0};
+        bool falls = to.bytes < from.bytes || (to.bytes == from.bytes && to.blocks < from.blocks);
+        change.amount = falls ? from : to;
+        amount_subtract(&change.amount, falls ? to : from);
+        change.flags |= falls ? LEDGER_FALLS : 0;
+        if (falls == wants_falls && (change.amount.bytes || change.amount.blocks))
+            heap_line_add_event(&change, pattern, events);
+    }
+}
+
+void heap_lines_add_changes(const GArray *before, const GArray *after, const struct event *pattern,
+                            GArray *events)
+{
+    add_changes(before, after, pattern, events, true);
+    add_changes(before, after, pattern, events, false);
+}
