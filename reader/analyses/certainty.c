@@ -134,7 +134,7 @@ const char *write_caveat(struct profile *profile, const struct stats *stats)
     if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
         caveat = caveat_of_ledger(profile, all);
     else if (!is_by_ledger && period && profile->certainty == ANSWER_AT_LEAST)
-        caveat = g_strdup_printf("This needs single calls, so it covers only the time %s.", period);
+        caveat = g_strdup_printf("'%s' needs single calls, so it covers only the time %s.", profile->metric->name, period);
     if (!caveat)
         return fixed_caveat(profile, is_by_ledger ? all->heap.gaps : all->gaps,
                             all->filter_in_doubt);

@@ -123,7 +123,7 @@ static GArray *play_into_log(struct scene *scene)
 static void compare_paths(struct scene *scene)
 {
     g_autoptr(GArray) fast = play_into_log(scene);
-    struct memory_gauges fast_memory = *stream_memory(scene->stream);
+    struct memory_gauges fast_memory = stream_memory(scene->stream);
     /* A filter avoids the fast path, even if it takes everything. */
     static char *threads[] = {"prog", "second", NULL};
     scene->settings.threads = threads;
@@ -135,7 +135,8 @@ static void compare_paths(struct scene *scene)
         assert_memory_equal(&g_array_index(fast, struct logged_step, i),
                             &g_array_index(general, struct logged_step, i),
                             sizeof(struct logged_step));
-    assert_memory_equal(&fast_memory, stream_memory(scene->stream), sizeof fast_memory);
+    struct memory_gauges memory = stream_memory(scene->stream);
+    assert_memory_equal(&fast_memory, &memory, sizeof fast_memory);
 }
 
 static void the_fast_path_makes_the_steps_of_the_general_one(G_GNUC_UNUSED void **state)
