@@ -9,7 +9,15 @@
 #define NO_ID UINT32_MAX
 
 /* A .trace stores the numbers of these enums: only ever append. */
-enum process_end { END_RUNNING, END_EXIT, END_EXEC, END_SIGNAL, END_UNKNOWN, END_COUNT };
+enum process_end {
+    END_RUNNING,
+    END_EXIT,
+    END_EXEC,
+    END_SIGNAL,
+    END_UNKNOWN,
+    END_DETACHED,
+    END_COUNT
+};
 
 enum process_origin {
     ORIGIN_START, /* a program started afresh, perhaps spawned by `parent` */

@@ -221,7 +221,7 @@ const char *process_end_name(enum process_end end)
 {
     static const char *const names[END_COUNT] = {
         [END_RUNNING] = "running", [END_EXIT] = "exit",       [END_EXEC] = "exec",
-        [END_SIGNAL] = "signal",   [END_UNKNOWN] = "unknown",
+        [END_SIGNAL] = "signal",   [END_UNKNOWN] = "unknown", [END_DETACHED] = "detached",
     };
     return end < END_COUNT ? names[end] : "unknown";
 }

@@ -38,6 +38,8 @@ void print_process_end(struct output *out, const struct process *process)
                       g_strsignal(process->exit_status));
     else if (process->end == END_EXEC)
         output_text(out, "replaced by exec");
+    else if (process->end == END_DETACHED)
+        output_text(out, "detached");
     else if (process->damaged)
         output_text(out, "its trace breaks off");
     else

@@ -49,10 +49,16 @@ struct ring_totals {
     _Atomic uint64_t size_classes[SIZE_CLASS_COUNT];
 };
 
-enum ring_end { RING_NOT_ENDED, RING_EXITED, RING_EXECUTED };
+enum ring_end { RING_NOT_ENDED, RING_EXITED, RING_EXECUTED, RING_DETACHED };
 
 /* What keeps the program's allocator calls from the ring. */
-enum ring_obstacle { RING_NO_OBSTACLE, RING_OWN_ALLOCATOR, RING_SANITIZER };
+enum ring_obstacle {
+    RING_NO_OBSTACLE,
+    RING_OWN_ALLOCATOR,
+    RING_SANITIZER,
+    RING_NOT_PATCHED,   /* a recorder has found an allocator in the executable, but to no avail */
+    RING_HALF_ATTACHED, /* until `attach` has put every patch in place */
+};
 
 /* How some of a module's calls get past the hooks, while the rest of the program is traced. */
 enum ring_bypass {
@@ -151,6 +157,9 @@ struct ring_header {
     /* See guide.h. */
     uint64_t guide;
     _Atomic uint32_t exit_wait; /* enum ring_exit_wait */
+
+    uint32_t is_attached;  /* the process ran before the ring did, and holds blocks from then */
+    uint32_t was_searched; /* for an allocator in the executable, to patch it */
 
     /* See ledger.h. Every call reads this line. */
     _Alignas(64) _Atomic uint32_t copy_mark;

@@ -10,6 +10,7 @@
 #define SECOND_NS INT64_C(1000000000)
 /* An exec that fails says so within this. */
 #define LONGEST_EXEC_NS SECOND_NS
+#define LONGEST_HOOK_NS SECOND_NS
 /* How long a writer that cannot be looked at is believed to outlast its last sign of life. A mapped
  * file's time moves only after a writeback, which Linux makes every 30 s. */
 #define LONGEST_SILENCE_NS (60 * SECOND_NS)
@@ -53,6 +54,9 @@ static bool still_runs_image(const struct procfs_process *writer, const struct r
 bool ring_is_live(int fd, const struct ring_header *header, struct procfs *procfs,
                   int32_t *writer_pid)
 {
+    /* Its process keeps it mapped for as long as a thread may be within a hook. */
+    if (header->end == RING_DETACHED && ended_before(header, LONGEST_HOOK_NS))
+        return false;
     if (!header->lock_is_lost)
         return ring_is_locked(fd);
     /* This spares a search of /proc for each old ring of a container. */

@@ -68,8 +68,11 @@ def test_allocator_that_does_not_serve_malloc(program, tmp_path):
 
 
 def test_bare_preload_names_the_companion(allocator, linked, trace):
-    result = support.tracereader("stats", trace(linked).folder)
+    traced = trace(linked)
+    result = support.tracereader("stats", traced.folder)
     assert f"libtrace-{allocator}.so" in result.stdout + result.stderr
+    assert not traced.stats()["complete"]
+    assert support.tracereader("check", "--max-leaked", "1G", traced.folder, status=None).returncode
 
 
 def test_preloaded_after_the_tracer(allocator, program, trace):

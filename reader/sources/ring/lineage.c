@@ -45,7 +45,7 @@ void lineage_free(struct lineage *lineage)
 static struct ring_entry *find_predecessor(struct lineage *lineage, const struct ring_entry *entry)
 {
     struct ring_entry *earlier = g_hash_table_lookup(lineage->by_process, &entry->identity.process);
-    return earlier && earlier->end != END_EXIT ? earlier : NULL;
+    return earlier && earlier->end != END_EXIT && earlier->end != END_DETACHED ? earlier : NULL;
 }
 
 /* An orphan has another parent by now, but the one that started it remembers its pid. */

@@ -189,6 +189,8 @@ uint64_t ring_file_writer_now(const struct ring_file *file)
 enum process_end process_end_in_header(const struct ring_header *header)
 {
     uint32_t end = header->end;
+    if (end == RING_DETACHED)
+        return END_DETACHED;
     return end == RING_EXITED ? END_EXIT : end == RING_EXECUTED ? END_EXEC : END_UNKNOWN;
 }
 

@@ -3,31 +3,13 @@
 #include <string.h>
 
 #include "reader/sources/ring/diagnosis.h"
+#include "reader/sources/ring/obstacles.h"
 #include "ringbuf/system/clock.h"
 
 enum {
     EVENTS_AT_ONCE = 512,
     LIVE_CHECK_INTERVAL_NS = 50000000,
 };
-
-static const char *obstacle_reason(uint32_t obstacle)
-{
-    if (obstacle == RING_OWN_ALLOCATOR)
-        return "its malloc comes before libtrace.so: it is linked into the executable, or "
-               "earlier in LD_PRELOAD";
-    if (obstacle == RING_SANITIZER)
-        return "it is built with a sanitizer, which has its own allocator";
-    return NULL;
-}
-
-static void note_missed_calls(struct trace *trace, const char *command, uint32_t call)
-{
-    if (call == CALL_JEMALLOC || call == CALL_MIMALLOC || call == CALL_TCMALLOC)
-        trace_note(trace,
-                   "%s calls %s's own functions, which were not traced: add libtrace-%s.so to "
-                   "LD_PRELOAD, after libtrace.so",
-                   command, trace_call_name(call), trace_call_name(call));
-}
 
 /* For an event of the process as a whole. */
 static struct event *add_event(struct ring_reader *reader, enum event_kind kind)
@@ -55,9 +37,9 @@ static struct process *add_process(struct trace *trace, const struct ring_entry 
     process->clock = header->clock;
     process->sample_bytes = header->sample_bytes;
     process->timed = header->timed != 0;
-    process->untraced = obstacle_reason(header->obstacle);
+    process->joined = header->is_attached;
+    process->untraced = obstacle_in(trace, header);
     process->exit_status = -1;
-    note_missed_calls(trace, process->command, header->missed_calls);
     return process;
 }
 
@@ -136,6 +118,7 @@ void ring_reader_begin_round(struct ring_reader *reader)
     }
     lanes_read_rows(&reader->merger.lanes);
     update_totals(reader);
+    reader->process->untraced = obstacle_in(reader->translator.trace, file->view.header);
     expected_children_read_killed(reader->translator.children, &file->view,
                                   &reader->newest_killed_child);
     reader->round_mode_word = file->view.header->mode_word;

@@ -1,0 +1,44 @@
+#include "reader/sources/ring/obstacles.h"
+
+#include "reader/base/text.h"
+
+static const char *const obstacles[] = {
+    [RING_OWN_ALLOCATOR] = "its malloc comes before libtrace.so: it is linked into the executable, "
+                           "or earlier in LD_PRELOAD",
+    [RING_SANITIZER] = "it is built with a sanitizer, which has its own allocator",
+    [RING_NOT_PATCHED] = "the allocator in its executable could not be patched",
+    [RING_HALF_ATTACHED] = "'tracereader attach' did not finish; run it again",
+};
+
+static char *describe_missed_calls(uint32_t call)
+{
+    if (call != CALL_JEMALLOC && call != CALL_MIMALLOC && call != CALL_TCMALLOC)
+        return NULL;
+    return g_strdup_printf("its calls to %s's own functions go past the hooks; add libtrace-%s.so "
+                           "to LD_PRELOAD, after libtrace.so",
+                           trace_call_name(call), trace_call_name(call));
+}
+
+static char *describe_bypass(const struct ring_header *header)
+{
+    enum ring_bypass bypass = header->bypass;
+    if (bypass == RING_NO_BYPASS)
+        return NULL;
+    g_autofree char *raw = g_strndup(header->bypassing_module, sizeof header->bypassing_module);
+    g_autofree char *module = text_safe(raw);
+    if (bypass == RING_BYPASS_TO_BACKEND)
+        return g_strdup_printf("it calls %s directly, which goes past the hooks", module);
+    return g_strdup_printf("some calls of %s, which it loaded with %s, go past the hooks", module,
+                           bypass == RING_BYPASS_DEEPBIND ? "RTLD_DEEPBIND" : "dlmopen");
+}
+
+const char *obstacle_in(struct trace *trace, const struct ring_header *header)
+{
+    uint32_t obstacle = header->obstacle;
+    if (obstacle < G_N_ELEMENTS(obstacles) && obstacles[obstacle])
+        return obstacles[obstacle];
+    g_autofree char *reason = describe_missed_calls(header->missed_calls);
+    if (!reason)
+        reason = describe_bypass(header);
+    return reason ? trace_keep_string(trace, reason) : NULL;
+}
