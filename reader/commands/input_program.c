@@ -99,6 +99,8 @@ const struct option_group tracing_options = {
         {"unwind", 0, "WALKER", "How to walk stacks", setting_choice, "LIBTRACE_UNWIND", walkers},
         {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY",
          switch_values},
+        {"free-stacks", 0, NULL, "Record where each block is freed", setting_switch,
+         "LIBTRACE_FREE_STACKS", switch_values},
         {"allocator", 0, "NAME", "Run it on jemalloc, mimalloc, tcmalloc or the library at a path",
          own_setting, &given.program.allocator, NULL},
         {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
@@ -116,6 +118,11 @@ const struct option_group tracing_options = {
 void reserve_standard_output(void)
 {
     given.program.output_to_stderr = true;
+}
+
+const char *chosen_allocator(void)
+{
+    return given.program.allocator;
 }
 
 static bool refuse(const char *option, GError **error)

@@ -13,6 +13,9 @@ void reserve_standard_output(void);
 /* Gives a program that is run this variable. */
 void set_for_program(const char *variable, const char *value);
 
+/* What --allocator named, or NULL. */
+const char *chosen_allocator(void);
+
 /* False if one of tracing_options was given, which is a mistake without a program. */
 bool check_no_tracing_options(GError **error);
 

@@ -1,4 +1,5 @@
 #include "reader/views/latency.h"
+#include "reader/base/text.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
 #include "reader/commands/reading.h"
@@ -25,8 +26,8 @@ static const struct option_group latency_group = {
         {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
         {"top", 0, "N", "Show this many slow calls, threads and names of spans (5)", option_rows,
          &given.rows, NULL},
-        {"baseline", 0, "PATH", "Also show the figures beside those of this earlier run",
-         option_text, &given.baseline_path, NULL},
+        {"baseline", 0, "PATH", "Compare time and RSS with this earlier run", option_text,
+         &given.baseline_path, NULL},
         {0},
     },
 };
@@ -97,11 +98,18 @@ static bool read_source(const struct latency_options *options, struct run *run,
     return check_has_times(run->latency, error);
 }
 
-static void print_as_text(const struct run *run, const struct run *baseline, unsigned rows)
+static void print_as_text(const struct latency_options *options, const struct run *run,
+                          const struct run *baseline)
 {
-    print_latency_text(standard_output(), run->latency, run->reading.input->symbols, rows);
-    if (baseline->latency)
-        print_latency_comparison(standard_output(), baseline->latency, run->latency);
+    struct output *out = standard_output();
+    print_latency_preamble(out, run->latency);
+    if (baseline->latency) {
+        g_autofree char *name = g_path_get_basename(options->baseline_path);
+        const char *allocator = chosen_allocator();
+        print_latency_comparison(out, baseline->latency, run->latency, name,
+                                 allocator ? path_last_component(allocator) : NULL);
+    }
+    print_latency_figures(out, run->latency, run->reading.input->symbols, (unsigned)options->rows);
 }
 
 static void print_as_json(const struct run *run, const struct run *baseline)
@@ -129,7 +137,7 @@ static int run_latency(const struct arguments *arguments, GError **error)
     if (has_times && given.as_json)
         print_as_json(&run, &baseline);
     else if (has_times)
-        print_as_text(&run, &baseline, (unsigned)given.rows);
+        print_as_text(&given, &run, &baseline);
     close_run(&run);
     close_run(&baseline);
     return has_times ? STATUS_DONE : STATUS_TROUBLE;

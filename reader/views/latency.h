@@ -4,17 +4,17 @@
 #include "reader/analyses/latency/latency.h"
 #include "reader/base/json.h"
 
-/* `most_rows` limits the threads and the names of spans. */
-void print_latency_text(struct output *out, const struct latency *latency, struct symbols *symbols,
-                        unsigned most_rows);
+/* What ran, and the limits of its figures. */
+void print_latency_preamble(struct output *out, const struct latency *latency);
 
-/* The same without what it says first: what ran, and the limits. */
+/* `most_rows` limits the threads and the names of spans. */
 void print_latency_figures(struct output *out, const struct latency *latency,
                            struct symbols *symbols, unsigned most_rows);
 
-/* The calls and spans of `after`, each beside its earlier figures. */
+/* `baseline` is a name for the earlier run. `allocator` is the later one's, or NULL. */
 void print_latency_comparison(struct output *out, const struct latency *before,
-                              const struct latency *after);
+                              const struct latency *after, const char *baseline,
+                              const char *allocator);
 
 /* The keys of one object, which the caller opens and closes. */
 void json_latency(struct json *json, const struct latency *latency, struct symbols *symbols);

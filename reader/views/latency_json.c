@@ -97,6 +97,9 @@ void json_latency(struct json *json, const struct latency *latency, struct symbo
     json_string(json, "clock", trace_clock_name(latency->clock));
     json_unsigned_or_null(json, "clock_cost_ns", latency->clock_cost_ns, latency->clock_cost_ns);
     json_unsigned_or_null(json, "empty_span_ns", empty_span_ns(latency), empty_span_ns(latency));
+    json_unsigned(json, "duration_ns", stats->times.to_ns - stats->times.from_ns);
+    json_unsigned_or_null(json, "peak_rss_bytes", stats->all.peak_rss_bytes.known,
+                          stats->all.peak_rss_bytes.value);
 
     write_calls(json, latency);
     json_open(json, "threads", '[');

@@ -134,13 +134,11 @@ static void print_spans(const struct page *page)
                       format_duration(empty_span_ns(page->latency)).text);
 }
 
-void print_latency_text(struct output *out, const struct latency *latency, struct symbols *symbols,
-                        unsigned most_rows)
+void print_latency_preamble(struct output *out, const struct latency *latency)
 {
     print_stats_preamble(out, latency->stats);
     g_autoptr(GPtrArray) limits = describe_latency_limits(latency);
     print_sentences(out, limits);
-    print_latency_figures(out, latency, symbols, most_rows);
 }
 
 void print_latency_figures(struct output *out, const struct latency *latency,
@@ -157,42 +155,4 @@ void print_latency_figures(struct output *out, const struct latency *latency,
     }
     if (latency->spans->len)
         print_spans(&page);
-}
-
-static void append_pair(GArray *columns, GStringChunk *headings, const char *name,
-                        const struct distribution *before, const struct distribution *after)
-{
-    static const struct distribution none;
-    g_autofree char *was = g_strconcat(name, " was", NULL);
-    const struct distribution_column pair[] = {
-        {g_string_chunk_insert(headings, was), before ? before : &none}, {name, after}};
-    g_array_append_vals(columns, pair, G_N_ELEMENTS(pair));
-}
-
-void print_latency_comparison(struct output *out, const struct latency *before,
-                              const struct latency *after)
-{
-    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct distribution_column));
-    g_autoptr(GStringChunk) headings = g_string_chunk_new(256);
-    if (before->timed && after->timed)
-        append_pair(columns, headings, "all", &before->all_calls, &after->all_calls);
-    for (unsigned i = 0; before->timed && i < after->calls->len; i++) {
-        const struct call_time *time = &g_array_index(after->calls, struct call_time, i);
-        append_pair(columns, headings, trace_call_name(time->call),
-                    latency_of_call(before, time->call), &time->distribution);
-    }
-    for (unsigned i = 0; i < after->spans->len; i++) {
-        const struct span_time *time = &g_array_index(after->spans, struct span_time, i);
-        append_pair(columns, headings, time->name->text, latency_of_span(before, time->name->text),
-                    &time->whole);
-    }
-    print_heading(out, "Against the baseline", 0, 0, "");
-    print_distributions(out, "count", (const struct distribution_column *)columns->data,
-                        columns->len);
-    if (!before->all_calls.count || !after->all_calls.count)
-        return;
-    output_printf(out,
-                  "Less the clock's own cost, the allocator took %s, against %s in the baseline.\n",
-                  format_duration(latency_net_total_ns(after)).text,
-                  format_duration(latency_net_total_ns(before)).text);
 }

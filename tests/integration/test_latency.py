@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import statistics
 
 import pytest
@@ -104,4 +105,9 @@ def test_a_baseline_stands_beside_a_run_on_another_allocator(program, tmp_path):
     found = latency(*arguments)
     assert found["allocator"]["total_ns"] >= 70 * MS
     assert found["baseline"]["allocator"] == latency(tmp_path / "glibc.trace")["allocator"]
-    assert "malloc was" in tracereader("latency", *arguments).stdout
+    assert found["peak_rss_bytes"] > 0 and found["baseline"]["peak_rss_bytes"] > 0
+    text = tracereader("latency", *arguments).stdout
+    assert re.search(r"Allocators compared\n +glibc.trace +libslow.so +change\n", text)
+    assert re.search(r"^Peak RSS +[\d.]+ .iB +[\d.]+ .iB +[-+][\d.]+%$", text, re.MULTILINE)
+    assert re.search(r"on libslow.so, the program took [\d.]+ times the time", text)
+    assert "malloc was" in text
