@@ -106,14 +106,9 @@ static void take_steps(void *state, const struct step *steps, size_t count)
     struct block_store *store = state;
     if (!stream_window_is_open(store->stream))
         return;
-    for (const struct step *step = steps; step < steps + count; step++) {
-        if (!(step->flags & STEP_REMOVES_BLOCK) || comes_back(store, step))
-            continue;
-        if (step->released.address)
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (step->flags & STEP_REMOVES_BLOCK && !comes_back(store, step))
             write_row(store, step);
-        else
-            store->without_row += step->removed.blocks;
-    }
 }
 
 struct block_store *block_store_new(struct stream *stream, GError **error)

@@ -47,7 +47,6 @@ struct block_store {
     GArray *origins;         /* struct block_origin */
     GHashTable *free_stacks; /* the set of those that rows refer to */
     uint64_t count, size;    /* of rows, and their bytes; the first is at position 0 */
-    uint64_t without_row;    /* blocks that are known only as totals */
 
     GHashTable *origin_numbers;
     uint64_t first_ns;

@@ -5,7 +5,6 @@
 
 #include "reader/base/error.h"
 #include "reader/base/messages.h"
-#include "reader/base/units.h"
 #include "reader/sql/block_table.h"
 #include "reader/sql/tables.h"
 
@@ -119,11 +118,10 @@ bool database_follow(struct database *database, struct analysis *analysis, GErro
     return database->store != NULL;
 }
 
-static void note_missing_rows(struct trace *trace, unsigned gaps, uint64_t without_row)
+static void note_missing_rows(struct trace *trace, unsigned gaps)
 {
-    if (without_row)
-        trace_note(trace, "'blocks' lacks %s block%s of which only totals are known",
-                   format_count(without_row).text, plural(without_row));
+    if (gaps & GAP_HEAP_MODE)
+        trace_note(trace, "heap mode leaves no rows in 'blocks': trace in full mode");
     if (gaps & GAP_SAMPLED)
         trace_note(trace, "'blocks' holds only samples while sampling: multiply by 'weight'");
     if (gaps & (GAP_LOST | GAP_DAMAGED | GAP_PAUSED | GAP_COUNTERS))
@@ -150,7 +148,7 @@ bool database_finish(struct database *database, const GPtrArray *gaps, GError **
 
     struct stats *stats = stats_new(database->analysis->tally, true);
     struct trace *trace = stream_trace(database->analysis->stream);
-    note_missing_rows(trace, stats->all.gaps, database->store->without_row);
+    note_missing_rows(trace, stats->all.gaps);
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     g_ptr_array_extend(notes, (GPtrArray *)gaps, NULL, NULL);
     g_ptr_array_extend(notes, trace->notes, NULL, NULL);

@@ -201,6 +201,7 @@ static void add_process(struct tables *tables, const struct process_stats *entry
     const struct figures *figures = &entry->figures;
     g_autofree char *command_line = text_command_line(process->argv);
     uint64_t status = (uint64_t)process->exit_status;
+    bool has_every_row = !figures->gaps && figures_are_complete(figures);
     INSERT(tables, TABLE_PROCESSES, sql_number(process->id), sql_integer(process->pid),
            sql_integer(process->ppid), sql_text(process->command), sql_text(process->executable),
            sql_text(command_line), sql_number(process->start_ns),
@@ -210,7 +211,7 @@ static void add_process(struct tables *tables, const struct process_stats *entry
            sql_number_if(process->end == END_SIGNAL, status), figure_value(figures->allocations),
            figure_value(figures->frees), figure_value(figures->bytes_allocated),
            figure_value(figures->peak_bytes), figure_value(figures->live_bytes),
-           figure_value(figures->peak_rss_bytes), sql_integer(figures_are_complete(figures)));
+           figure_value(figures->peak_rss_bytes), sql_integer(has_every_row));
 }
 
 static void add_thread(struct tables *tables, const struct trace *trace,
