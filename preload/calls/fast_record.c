@@ -63,12 +63,26 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
     return block;
 }
 
+__attribute__((cold, noinline)) static void free_the_long_way(void *block, enum trace_call which)
+{
+    struct heap_call call = HEAP_CALL(which);
+    release_begin(&call, block);
+    next.free(block);
+    release_end(&call, block);
+}
+
 void fast_record_free(void *block, enum trace_call call)
 {
     struct lane *lane = lane_enter();
     if (__builtin_expect(lane != NULL, 1)) {
         enum trace_mode mode = current_mode(lane);
-        ledger_free(&lane->account, ledger_take(block));
+        struct entry entry = ledger_take(block);
+        if (__builtin_expect(ledger_suspects_free(&lane->account, entry), 0)) {
+            lane_leave(lane);
+            free_the_long_way(block, call); /* which records its stack */
+            return;
+        }
+        ledger_free(&lane->account, entry);
         write_or_count(lane, mode, RING_FREE, call, block, 0, (struct ring_stack){0});
         lane_leave(lane);
     } else {

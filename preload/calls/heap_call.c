@@ -158,13 +158,27 @@ void record_free(const struct heap_call *call, void *block)
         count_laneless_heap_call(&record, release.entry);
         return;
     }
-    write_slowly(lane, current_mode(lane), record, NULL, release);
+    enum trace_mode mode = current_mode(lane);
+    bool has_stack = mode == MODE_FULL &&
+                     (settings.free_stacks || ledger_suspects_free(&lane->account, release.entry));
+    write_slowly(lane, mode, record, has_stack ? &call->origin : NULL, release);
     lane_leave(lane);
 }
 
 static bool announces_release(const struct heap_call *call)
 {
     return mode_has_every_call(call->mode) || (call->sample && call->mode != MODE_HEAP);
+}
+
+/* If the allocator aborts, no outcome follows. So a suspect call gives its stack beforehand. */
+static void announce_release(const struct heap_call *call, void *old_block)
+{
+    struct ring_general_record record = {.kind = RING_MAY_RELEASE, .words = {(uintptr_t)old_block}};
+    if (call->mode == MODE_FULL && ledger_suspects_free(&call->lane->account, call->entry)) {
+        record.words[1] = call->call;
+        record.stack = walk_stack(call->lane, &call->origin);
+    }
+    ring_lane_write(&call->lane->writer, &record);
 }
 
 void resize_begin(struct heap_call *call, void *old_block)
@@ -183,10 +197,7 @@ void resize_begin(struct heap_call *call, void *old_block)
     if (call->lane) {
         call->mode = current_mode(call->lane);
         if (announces_release(call))
-            ring_lane_write(&call->lane->writer, &(struct ring_general_record){
-                                                     .kind = RING_MAY_RELEASE,
-                                                     .words = {(uintptr_t)old_block},
-                                                 });
+            announce_release(call, old_block);
     }
     enter_allocator(call);
     start_timing(call);
@@ -210,7 +221,8 @@ static bool record_outcome(const struct heap_call *call, void *old_block, void *
         count_laneless_heap_call(&record, call->entry);
         return false;
     }
-    bool has_stack = block || (duration != RING_NOT_TIMED && duration > SLOW_FREE_TICKS);
+    bool has_stack =
+        block || settings.free_stacks || (duration != RING_NOT_TIMED && duration > SLOW_FREE_TICKS);
     return write_slowly(call->lane, call->mode, record, has_stack ? &call->origin : NULL,
                         (struct release){call->entry, call->sample != 0});
 }

@@ -97,6 +97,15 @@ static inline struct entry ledger_take(const void *block)
                                                     : (struct entry){0};
 }
 
+/* Whether the free of a block with this entry may be a double or invalid one. Where such frees are
+ * common, as after a fork, only the first count. */
+static inline bool ledger_suspects_free(const struct account *account, struct entry entry)
+{
+    enum { MOST_SUSPECTS = 100 };
+    const struct book *book = account->book;
+    return !entry.row && book && book->ledger->unknown_frees < MOST_SUSPECTS;
+}
+
 /* Counts the free of a block that was taken out. */
 __attribute__((always_inline)) static inline void ledger_free(struct account *account,
                                                               struct entry entry)

@@ -23,7 +23,8 @@ void fast_path_start_process(void)
     /* A call that a forking signal handler has interrupted may yet count into the old totals. */
     fast_path = (struct fast_path_state){.totals = fast_path.totals};
     samples_start_process();
-    if (process->token && !next.obstacle && !settings.latency && allocator_keeps_to_itself())
+    if (process->token && !next.obstacle && !settings.latency && !settings.free_stacks &&
+        allocator_keeps_to_itself())
         process->fast_path_mode_word = &process->ring.header->mode_word;
 }
 

@@ -92,6 +92,11 @@ static bool read_latency(const char *value)
     return read_switch(value, &settings.latency);
 }
 
+static bool read_free_stacks(const char *value)
+{
+    return read_switch(value, &settings.free_stacks);
+}
+
 static bool read_keep(const char *value)
 {
     return read_switch(value, &settings.keep);
@@ -116,6 +121,7 @@ static const struct {
      RING_HAS_TSC ? "auto, tsc, monotonic or coarse" : "auto, monotonic or coarse"},
     {"LIBTRACE_UNWIND", read_unwind, "auto or libunwind"},
     {"LIBTRACE_LATENCY", read_latency, "0 or 1"},
+    {"LIBTRACE_FREE_STACKS", read_free_stacks, "0 or 1"},
     {"LIBTRACE_KEEP", read_keep, "0 or 1"},
     {"LIBTRACE_RECORDER", read_recorder, "0 or 1"},
 };

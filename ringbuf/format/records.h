@@ -11,9 +11,10 @@
 
 /* Heap records are the common ones, and have a short form: the tag's low bits are the call. */
 enum {
-    RING_TAG_ALLOC = 0x40,   /* address, size, stack */
-    RING_TAG_FREE = 0x80,    /* address */
-    RING_TAG_REALLOC = 0xc0, /* old address, address, size, stack */
+    RING_TAG_ALLOC = 0x40,           /* address, size, stack */
+    RING_TAG_FREE = 0x80,            /* address */
+    RING_TAG_REALLOC = 0xc0,         /* old address, address, size, stack */
+    RING_TAG_FREE_WITH_STACK = 0xe0, /* address, stack */
     RING_TAG_KIND_MASK = 0xc0,
     RING_TAG_FIXED = 0x20, /* with the first two: the fixed form */
     RING_TAG_CALL_MASK = 0x1f,
@@ -71,7 +72,8 @@ enum ring_record_kind {
     /* These help to read the events, and are not counted as events. */
     RING_OWNER = 1,     /* thread, tid, the lane's events and owners as it came, mode word */
     RING_ANCHOR,        /* monotonic time, wall time, ticks from the stamp to their reading */
-    RING_MAY_RELEASE,   /* address: the lane's next record may have released this block */
+    RING_MAY_RELEASE,   /* address: the lane's next record may have released this block. If the
+                         * ledger lacks that, also the call; stack */
     RING_MAY_UNMAP,     /* address, size: likewise, for a mapping */
     RING_KEPT,          /* the call failed, and released nothing */
     RING_THREAD_CREATE, /* the new thread; stack */

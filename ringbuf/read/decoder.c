@@ -17,10 +17,20 @@ static bool decode_short_record(struct ring_decoder *decoder, struct ring_record
     return decoder->at <= ring_decoder_end(decoder);
 }
 
+static bool decode_free_with_stack(struct ring_decoder *decoder, struct ring_record *record)
+{
+    record->kind = RING_FREE;
+    record->words[0] = ring_decode_address(decoder);
+    record->words[1] = record->words[2] = 0;
+    return ring_decode_stack(decoder, record) && decoder->at <= ring_decoder_end(decoder) &&
+           decoder->address != 0;
+}
+
 bool ring_decode_fixed(struct ring_decoder *decoder, struct ring_record *record)
 {
-    if (!ring_tag_is_fixed(decoder->tag))
-        return false;
+    /* A realloc has no fixed form, so that tag is put to this use. */
+    if (decoder->tag >= RING_TAG_FREE_WITH_STACK)
+        return decode_free_with_stack(decoder, record);
     const uint8_t *start = decoder->at - RING_FIXED_HEAD_SIZE;
     struct ring_fixed_record fixed = ring_fixed_record_at(start);
     decoder->at = start + fixed.length;

@@ -264,14 +264,17 @@ ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *reco
             *at++ = RING_TAG_DURATION;
             at = ring_put_number(at, record->duration);
         }
-        *at++ = (uint8_t)((unsigned)record->kind | (unsigned)record->call);
+        bool is_free_with_stack =
+            record->kind == RING_FREE && (record->stack.ids || record->stack.stored);
+        unsigned form = is_free_with_stack ? RING_TAG_FREE_WITH_STACK : (unsigned)record->kind;
+        *at++ = (uint8_t)(form | (unsigned)record->call);
         at = ring_put_number(at, elapsed);
         if (record->kind == RING_REALLOC)
             at = ring_lane_put_address(lane, at, record->old_address);
         at = ring_lane_put_address(lane, at, record->address);
         if (record->kind != RING_FREE)
             at = ring_put_number(at, record->size);
-        if (record->kind != RING_FREE || timed)
+        if (record->kind != RING_FREE || timed || is_free_with_stack)
             at = ring_lane_put_stack(lane, at, &record->stack);
         ring_lane_publish(lane, at);
     }

@@ -32,6 +32,8 @@ struct lane_reader {
     /* What its next record may turn out to have released. */
     enum ring_record_kind pending; /* RING_MAY_RELEASE, RING_MAY_UNMAP or 0 */
     uint64_t pending_address, pending_size;
+    uint32_t pending_stack; /* of a call that may be a double or invalid free; else NO_STACK */
+    uint8_t pending_call;
     bool release_delivered;
 
     uint64_t sample_address; /* the block that its next record acquires as a sample, or 0 */

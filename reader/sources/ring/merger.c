@@ -236,6 +236,8 @@ static void consume_with_care(struct merger *merger, struct lane_reader *lane,
             g_ptr_array_add(merger->pending, lane);
         lane->pending = record->kind;
         lane->pending_address = record->words[0];
+        lane->pending_stack = stack;
+        lane->pending_call = record->words[1] < CALL_COUNT ? (uint8_t)record->words[1] : CALL_NONE;
         lane->pending_size = record->kind == RING_MAY_UNMAP ? record->words[1] : 1;
     } else if (record->kind == RING_OWNER) {
         take_owner(merger, lane, record->words);
@@ -319,6 +321,20 @@ static void report_missing_events(struct merger *merger)
         thread_map_report_laneless(&merger->translator->threads,
                                    merger->laneless_counted - merger->laneless_reported);
         merger->laneless_reported = merger->laneless_counted;
+    }
+}
+
+void merger_deliver_fatal_frees(struct merger *merger)
+{
+    for (guint i = 0; i < merger->pending->len; i++) {
+        const struct lane_reader *lane = g_ptr_array_index(merger->pending, i);
+        if (lane->pending != RING_MAY_RELEASE || lane->pending_stack == NO_STACK)
+            continue;
+        struct event *event =
+            event_buffer_add(&merger->translator->events, EVENT_FREE, lane->thread);
+        event->call = lane->pending_call;
+        event->stack = lane->pending_stack;
+        event->block.address = lane->pending_address;
     }
 }
 

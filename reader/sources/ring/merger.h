@@ -35,3 +35,7 @@ bool merger_fill(struct merger *merger, size_t wanted);
 /* Also reports the losses before blocks that are later than the round, which merger_fill() leaves
  * to the round that reads those. */
 void merger_report_all_losses(struct merger *merger);
+
+/* For a process that has ended within a realloc or a timed free, whose record would have come
+ * afterwards: if the block was none that the ledger knew, that call is delivered as a free. */
+void merger_deliver_fatal_frees(struct merger *merger);

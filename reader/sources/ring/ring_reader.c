@@ -137,6 +137,7 @@ static void finish(struct ring_reader *reader)
 {
     const struct ring_header *header = reader->file->view.header;
     struct process *process = reader->process;
+    merger_deliver_fatal_frees(&reader->merger);
     process->end = reader->entry->has_successor ? END_EXEC : process_end_in_header(header);
     process->end_ns =
         timebase_reach(&ring_reader_events(reader)->timebase,
