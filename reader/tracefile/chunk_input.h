@@ -1,6 +1,7 @@
-/* Reads and decompresses chunks ahead of their use, on a thread of its own. */
+/* Reads, decompresses and decodes chunks ahead of their use, on a thread of its own. */
 #pragma once
 
+#include "reader/model/event.h"
 #include "reader/tracefile/chunk_index.h"
 
 struct chunk_input;
@@ -12,8 +13,13 @@ struct loaded_chunk {
 };
 
 /* Goes through the symbols first, and then through the tables and events in the file's order.
- * `index` must outlive the result. */
+ * No chunk may be asked for after events that had a fault. `index` must outlive the result. */
 struct chunk_input *chunk_input_open(const struct chunk_index *index);
 void chunk_input_close(struct chunk_input *input);
 
 struct loaded_chunk chunk_input_next(struct chunk_input *input);
+
+/* Up to `most` more events of the current chunk, which must have some left, as event_decoder_read()
+ * gives them. They are valid until the next call. None means that the next one is invalid. All must
+ * be taken before the next chunk is. */
+const struct event *chunk_input_events(struct chunk_input *input, size_t most, size_t *count);

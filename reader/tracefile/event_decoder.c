@@ -3,22 +3,17 @@
 #include "reader/tracefile/prediction.h"
 
 struct event_decoder {
-    struct trace *trace;
-    const struct file_ids *ids;
     struct byte_cursor columns[SECTION_COUNT];
     bool invalid;
     struct prediction *prediction;
-    struct lane *lane;        /* NULL until the file has named a thread */
-    uint32_t process, thread; /* the trace's ids */
+    struct lane *lane; /* NULL until the file has named a thread */
+    uint32_t process, thread;
     uint64_t last_time_ns;
 };
 
-struct event_decoder *event_decoder_new(struct trace *trace, const struct file_ids *ids)
+struct event_decoder *event_decoder_new(void)
 {
-    struct event_decoder *decoder = g_new0(struct event_decoder, 1);
-    decoder->trace = trace;
-    decoder->ids = ids;
-    return decoder;
+    return g_new0(struct event_decoder, 1);
 }
 
 void event_decoder_free(struct event_decoder *decoder)
@@ -34,19 +29,23 @@ void event_decoder_begin(struct event_decoder *decoder, const struct chunk *chun
     if (chunk->header.flags & CHUNK_RESTARTS || !decoder->prediction) {
         g_free(decoder->prediction);
         decoder->prediction = g_new0(struct prediction, 1);
+        decoder->prediction->times.learns = chunk->header.flags & CHUNK_LEARNS_STEP;
         decoder->lane = NULL;
     }
 }
 
+static uint32_t take_id(struct event_decoder *decoder, enum section section)
+{
+    uint64_t id = take_number(&decoder->columns[section]);
+    decoder->invalid |= id > UINT32_MAX;
+    return (uint32_t)id;
+}
+
 static void take_thread(struct event_decoder *decoder)
 {
-    uint64_t process = take_number(&decoder->columns[SECTION_THREADS]);
-    uint64_t thread = take_number(&decoder->columns[SECTION_THREADS]);
-    decoder->lane = &decoder->prediction->lanes[thread % LANES];
-    if (!translate_id(decoder->ids->processes, process, &decoder->process) ||
-        !translate_id(decoder->ids->threads, thread, &decoder->thread) ||
-        trace_thread(decoder->trace, decoder->thread)->process != decoder->process)
-        decoder->invalid = true;
+    decoder->process = take_id(decoder, SECTION_THREADS);
+    decoder->thread = take_id(decoder, SECTION_THREADS);
+    decoder->lane = &decoder->prediction->lanes[decoder->thread % LANES];
 }
 
 static inline unsigned take_operation(struct event_decoder *decoder)
@@ -60,14 +59,6 @@ static inline void set_style(struct event *event, uint16_t style)
     event->flags = (uint8_t)(style >> 8);
 }
 
-static uint32_t translate_stack(struct event_decoder *decoder, uint64_t file_stack)
-{
-    uint32_t stack = NO_STACK;
-    decoder->invalid |= !translate_id(decoder->ids->stacks, file_stack, &stack);
-    return stack;
-}
-
-/* Here, a shape holds the trace's id of its stack. */
 static const struct shape *take_new_shape(struct event_decoder *decoder)
 {
     struct prediction *prediction = decoder->prediction;
@@ -78,17 +69,26 @@ static const struct shape *take_new_shape(struct event_decoder *decoder)
     prediction->newest_stack = MAX(prediction->newest_stack, stack);
 
     struct shape *shape = &prediction->shapes[shape_slot(stack, size)];
-    *shape = shape_of(translate_stack(decoder, stack), size, style);
+    *shape = shape_of(stack, size, style);
     return shape;
 }
 
-static inline uint64_t take_other_address(struct event_decoder *decoder, const struct bin *bin,
+static inline uint64_t take_logged_address(struct event_decoder *decoder, unsigned bin)
+{
+    struct release_log *log = release_log(decoder->prediction, bin);
+    log->last_taken += (uint32_t)unzigzag(take_number(&decoder->columns[SECTION_LOG_STEPS]));
+    return log->addresses[log->last_taken % RELEASE_LOG_SIZE];
+}
+
+static inline uint64_t take_other_address(struct event_decoder *decoder, unsigned bin,
                                           enum address_guess guess)
 {
     struct lane *lane = decoder->lane;
     switch (guess) {
+    case ADDRESS_LOGGED:
+        return take_logged_address(decoder, bin);
     case ADDRESS_SPILLED:
-        return past_block(decoder->prediction, bin->spilled)->address;
+        return past_block(decoder->prediction, lane->bins[bin].spilled)->address;
     case ADDRESS_RESUMED:
         return lane->resumed_address;
     case ADDRESS_RELEASED:
@@ -108,11 +108,12 @@ static HOT_INLINE void take_acquisition(struct event_decoder *decoder, unsigned 
     struct prediction *prediction = decoder->prediction;
     struct lane *lane = decoder->lane;
     const struct shape *shape =
-        G_LIKELY(operation < OP_ACQUIRE_NEW)
+        G_LIKELY(operation < OP_ACQUIRE_NEW || operation == OP_ACQUIRE_LOGGED)
             ? &prediction->shapes[take_pair(&decoder->columns[SECTION_SHAPES])]
             : take_new_shape(decoder);
     const struct bin *bin = &lane->bins[shape->bin];
-    enum address_guess guess = operation % ADDRESS_GUESSES;
+    enum address_guess guess =
+        operation < OP_RELEASE_AGE ? operation % ADDRESS_GUESSES : ADDRESS_LOGGED;
     uint64_t address;
     if (guess == ADDRESS_CACHED) {
         if (G_UNLIKELY(!bin->count)) {
@@ -121,14 +122,20 @@ static HOT_INLINE void take_acquisition(struct event_decoder *decoder, unsigned 
         }
         address = bin->cached[bin->count - 1];
     } else {
-        address =
-            guess == ADDRESS_NEXT ? lane->next_address : take_other_address(decoder, bin, guess);
+        address = guess == ADDRESS_NEXT ? lane->next_address
+                                        : take_other_address(decoder, shape->bin, guess);
     }
     learn_acquisition(prediction, lane, shape, address, guess);
     event->block.address = address;
     event->block.size = shape->size;
     event->stack = shape->stack;
     set_style(event, shape->style);
+}
+
+static inline bool is_acquisition(unsigned operation)
+{
+    return operation < OP_RELEASE_AGE || operation == OP_ACQUIRE_LOGGED ||
+           operation == OP_ACQUIRE_LOGGED_NEW;
 }
 
 static inline bool is_release(unsigned operation)
@@ -187,7 +194,7 @@ static bool take_realloc(struct event_decoder *decoder, struct event *event)
 {
     unsigned release = take_operation(decoder);
     unsigned acquisition = take_operation(decoder);
-    if (!is_release(release) || acquisition >= OP_RELEASE_AGE)
+    if (!is_release(release) || !is_acquisition(acquisition))
         return false;
     uint32_t serial = take_release(decoder, release);
     event->kind = EVENT_REALLOC;
@@ -203,7 +210,7 @@ static void take_generic(struct event_decoder *decoder, struct event *event)
     struct byte_cursor *generic = &decoder->columns[SECTION_GENERIC];
     event->kind = (uint8_t)take_byte(generic);
     set_style(event, (uint16_t)take_number(generic));
-    event->stack = translate_stack(decoder, take_number(generic));
+    event->stack = take_id(decoder, SECTION_GENERIC);
     for (size_t i = 0; i < G_N_ELEMENTS(event->words); i++)
         event->words[i] = take_number(generic);
 }
@@ -235,7 +242,7 @@ static inline bool take_event(struct event_decoder *decoder, struct event *event
         .process = decoder->process,
         .thread = decoder->thread,
     };
-    if (operation < OP_RELEASE_AGE)
+    if (is_acquisition(operation))
         take_acquisition(decoder, operation, event);
     else if (G_LIKELY(is_release(operation)))
         take_free(decoder, operation, false, event);
@@ -256,7 +263,7 @@ static size_t take_times(struct event_decoder *decoder, struct event *events, si
     const uint8_t *next_steps = take_bytes(short_steps, count).at;
     const uint8_t *next_units = take_bytes(units, count).at;
 
-    uint64_t time_ns = decoder->prediction->time_ns;
+    struct time_prediction times = decoder->prediction->times;
     uint64_t last_ns = decoder->last_time_ns;
     for (size_t i = 0; i < count; i++) {
         uint64_t steps = next_steps[i];
@@ -265,12 +272,12 @@ static size_t take_times(struct event_decoder *decoder, struct event *events, si
                 return i;
             steps += take_number(&decoder->columns[SECTION_LONG_TIMES]);
         }
-        time_ns += steps * TIME_STEP_NS + next_units[i] - TIME_STEP_NS / 2;
-        if (G_UNLIKELY(time_ns < last_ns))
+        learn_time(&times, steps, (int8_t)next_units[i] - TIME_STEP_NS / 2);
+        if (G_UNLIKELY(times.time_ns < last_ns))
             return i;
-        events[i].time_ns = last_ns = time_ns;
+        events[i].time_ns = last_ns = times.time_ns;
     }
-    decoder->prediction->time_ns = time_ns;
+    decoder->prediction->times = times;
     decoder->last_time_ns = last_ns;
     return count;
 }

@@ -7,6 +7,7 @@
 
 enum {
     SERIAL_SLOTS = 1 << 19,
+    LOG_PREFERENCE = 8,
     MAX_EVENT_BYTES = 5 * NUMBER_MAX_BYTES, /* in any one column */
 };
 
@@ -15,9 +16,11 @@ struct event_encoder {
     struct lane *lane;
     uint32_t process, thread;
     struct prediction prediction;
-    /* The serial number of the block last seen at an address. Neighbours share cache lines here as
-     * they do in the program, and a collision only loses a guess. */
-    uint32_t serials[SERIAL_SLOTS];
+    /* The block last seen at an address. Neighbours share cache lines here as they do in the
+     * program, and a collision only loses a guess. */
+    struct last_seen {
+        uint32_t serial, place_in_log;
+    } last_seen[SERIAL_SLOTS];
 };
 
 struct event_encoder *event_encoder_new(void)
@@ -25,6 +28,7 @@ struct event_encoder *event_encoder_new(void)
     struct event_encoder *encoder = g_new0(struct event_encoder, 1);
     encoder->process = encoder->thread = NO_ID;
     encoder->lane = encoder->prediction.lanes;
+    encoder->prediction.times.learns = true;
     return encoder;
 }
 
@@ -33,9 +37,9 @@ void event_encoder_free(struct event_encoder *encoder)
     g_free(encoder);
 }
 
-static inline uint32_t *serial_slot(struct event_encoder *encoder, uint64_t address)
+static inline struct last_seen *last_seen_at(struct event_encoder *encoder, uint64_t address)
 {
-    return &encoder->serials[(address / 32 ^ address >> 24) % SERIAL_SLOTS];
+    return &encoder->last_seen[(address / 32 ^ address >> 24) % SERIAL_SLOTS];
 }
 
 static inline void put_operation(struct event_encoder *encoder, unsigned operation)
@@ -62,19 +66,31 @@ static inline void put_duration(struct event_encoder *encoder, const struct even
 /* The serial number of the latest block at `address`, or 0 if it is forgotten. */
 static inline uint32_t find_serial(struct event_encoder *encoder, uint64_t address)
 {
-    uint32_t serial = *serial_slot(encoder, address);
+    uint32_t serial = last_seen_at(encoder, address)->serial;
     return past_block(&encoder->prediction, serial)->address == address ? serial : 0;
 }
 
-static enum address_guess put_unexpected_address(struct event_encoder *encoder, uint64_t address)
+static enum address_guess put_unexpected_address(struct event_encoder *encoder,
+                                                 const struct shape *shape, uint64_t address)
 {
     struct lane *lane = encoder->lane;
     int64_t distance = (int64_t)(address - lane->next_address);
     bool aligned = distance % ALIGNMENT == 0;
     uint64_t given = zigzag((uint64_t)(aligned ? distance / ALIGNMENT : distance));
     uint32_t serial = find_serial(encoder, address);
-    if (serial && serial_step(lane->last_reused, serial) < given) {
-        put_number(&encoder->columns[SECTION_REUSES], serial_step(lane->last_reused, serial));
+    uint64_t reused = serial ? serial_step(lane->last_reused, serial) : UINT64_MAX;
+
+    struct release_log *log = release_log(&encoder->prediction, shape->bin);
+    uint32_t place = last_seen_at(encoder, address)->place_in_log;
+    /* A long step in the log is worth something too, as it may lead to short ones. */
+    if (log->addresses[place % RELEASE_LOG_SIZE] == address &&
+        serial_step(log->last_taken, place) / LOG_PREFERENCE < MIN(given, reused)) {
+        put_number(&encoder->columns[SECTION_LOG_STEPS], serial_step(log->last_taken, place));
+        log->last_taken = place;
+        return ADDRESS_LOGGED;
+    }
+    if (reused < given) {
+        put_number(&encoder->columns[SECTION_REUSES], reused);
         lane->last_reused = serial;
         return ADDRESS_REUSED;
     }
@@ -97,7 +113,7 @@ static inline enum address_guess put_address(struct event_encoder *encoder,
         return ADDRESS_RESUMED;
     if (address == lane->released_address)
         return ADDRESS_RELEASED;
-    return put_unexpected_address(encoder, address);
+    return put_unexpected_address(encoder, shape, address);
 }
 
 static void put_new_shape(struct event_encoder *encoder, struct shape *shape,
@@ -125,9 +141,9 @@ static HOT_INLINE void put_acquisition(struct event_encoder *encoder, const stru
         put_new_shape(encoder, shape, event);
 
     enum address_guess guess = put_address(encoder, shape, address);
-    put_operation(encoder, (known ? OP_ACQUIRE : OP_ACQUIRE_NEW) + guess);
+    put_operation(encoder, acquiring_operation(guess, !known));
     learn_acquisition(prediction, encoder->lane, shape, address, guess);
-    *serial_slot(encoder, address) = prediction->serial;
+    last_seen_at(encoder, address)->serial = prediction->serial;
 }
 
 /* Names a block by its age, or by its distance from the last old block that was released. */
@@ -165,7 +181,8 @@ static inline void put_free(struct event_encoder *encoder, const struct event *e
     }
     put_release(encoder, event->block.address, serial);
     if (serial)
-        learn_release(prediction, encoder->lane, serial);
+        last_seen_at(encoder, event->block.address)->place_in_log =
+            learn_release(prediction, encoder->lane, serial);
 }
 
 static void put_realloc(struct event_encoder *encoder, const struct event *event)
@@ -175,7 +192,8 @@ static void put_realloc(struct event_encoder *encoder, const struct event *event
     put_release(encoder, event->block.old_address, serial);
     put_acquisition(encoder, event);
     if (serial && event->block.address != event->block.old_address)
-        learn_release(&encoder->prediction, encoder->lane, serial);
+        last_seen_at(encoder, event->block.old_address)->place_in_log =
+            learn_release(&encoder->prediction, encoder->lane, serial);
 }
 
 static void put_generic(struct event_encoder *encoder, const struct event *event)
@@ -206,28 +224,29 @@ static inline void put_event(struct event_encoder *encoder, const struct event *
     put_duration(encoder, event);
 }
 
-/* Many clocks tick in steps of about TIME_STEP_NS, which leaves the units nearly constant. This
- * pass also fetches the slots that the next one needs. */
+/* This pass also fetches the slots that the next one needs. */
 static void put_times(struct event_encoder *encoder, const struct event *events, size_t count)
 {
     uint8_t *short_steps = encoder->columns[SECTION_TIMES].at;
     uint8_t *units = encoder->columns[SECTION_TIME_UNITS].at;
-    uint64_t time_ns = encoder->prediction.time_ns;
+    struct time_prediction times = encoder->prediction.times;
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(serial_slot(encoder, events[i].block.address));
+        __builtin_prefetch(last_seen_at(encoder, events[i].block.address));
         __builtin_prefetch(
             &encoder->prediction.shapes[shape_slot(events[i].stack, events[i].block.size)]);
-        uint64_t rounded = events[i].time_ns - time_ns + TIME_STEP_NS / 2;
-        uint64_t steps = rounded / TIME_STEP_NS;
-        time_ns = events[i].time_ns;
-        units[i] = (uint8_t)(rounded - steps * TIME_STEP_NS);
+        uint64_t rounded = events[i].time_ns - times.time_ns + TIME_STEP_NS / 2;
+        int64_t excess = (int64_t)MIN(rounded / TIME_STEP_NS, MOST_FOLLOWED_STEPS) * times.excess;
+        uint64_t steps = (rounded - (uint64_t)(excess >> FRACTION_BITS)) / TIME_STEP_NS;
+        int missed_ns = (int)(events[i].time_ns - time_after(&times, steps));
+        learn_time(&times, steps, missed_ns);
+        units[i] = (uint8_t)(missed_ns + TIME_STEP_NS / 2);
         short_steps[i] = (uint8_t)MIN(steps, LONG_TIME);
         if (G_UNLIKELY(steps >= LONG_TIME))
             put_number(&encoder->columns[SECTION_LONG_TIMES], steps - LONG_TIME);
     }
     encoder->columns[SECTION_TIMES].at += count;
     encoder->columns[SECTION_TIME_UNITS].at += count;
-    encoder->prediction.time_ns = time_ns;
+    encoder->prediction.times = times;
 }
 
 void event_encoder_add(struct event_encoder *encoder, struct chunk *chunk,

@@ -28,7 +28,8 @@ enum {
 enum chunk_kind { CHUNK_TABLES = 1, CHUNK_EVENTS, CHUNK_SYMBOLS, CHUNK_END };
 
 enum chunk_flag {
-    CHUNK_RESTARTS = 1, /* its events decode without those before it */
+    CHUNK_RESTARTS = 1,    /* its events decode without those before it */
+    CHUNK_LEARNS_STEP = 2, /* with CHUNK_RESTARTS; see time_prediction.h */
 };
 
 enum section {
@@ -51,6 +52,7 @@ enum section {
     SECTION_TIME_UNITS,
     SECTION_TIMES,
     SECTION_USER_EVENTS,
+    SECTION_LOG_STEPS,
     SECTION_COUNT
 };
 

@@ -5,6 +5,7 @@
 #include "reader/model/event.h"
 #include "reader/tracefile/bytes.h"
 #include "reader/tracefile/format.h"
+#include "reader/tracefile/time_prediction.h"
 
 /* For the steps of every event, which the compiler would keep apart because realloc shares them. */
 #define HOT_INLINE inline __attribute__((always_inline))
@@ -18,7 +19,8 @@ enum address_guess {
     ADDRESS_REUSED,   /* that of an earlier block, given as a step from the last such block */
     ADDRESS_ALIGNED,  /* given, in units of ALIGNMENT from ADDRESS_NEXT */
     ADDRESS_GIVEN,    /* given, in bytes from ADDRESS_NEXT */
-    ADDRESS_GUESSES
+    ADDRESS_GUESSES,
+    ADDRESS_LOGGED = ADDRESS_GUESSES, /* given as a step in its bin's release_log */
 };
 
 enum { SHORT_AGES = 32, SHORT_STEPS = 64 };
@@ -36,7 +38,16 @@ enum operation {
     OP_REALLOC,       /* a release and an acquisition follow */
     OP_GENERIC,
     OP_THREAD, /* the thread changes before the next event */
+    OP_ACQUIRE_LOGGED,
+    OP_ACQUIRE_LOGGED_NEW,
 };
+
+static inline unsigned acquiring_operation(enum address_guess guess, bool has_new_shape)
+{
+    if (guess == ADDRESS_LOGGED)
+        return has_new_shape ? OP_ACQUIRE_LOGGED_NEW : OP_ACQUIRE_LOGGED;
+    return (has_new_shape ? OP_ACQUIRE_NEW : OP_ACQUIRE) + guess;
+}
 
 enum {
     LANES = 16,
@@ -45,8 +56,8 @@ enum {
     ALIGNMENT = 16,
     BINS = 65, /* the last is for blocks too large to be cached */
     CACHE_DEPTH = 7,
-    TIME_STEP_NS = 10,
-    LONG_TIME = 255,
+    RELEASE_LOGS = 16, /* the last is for all the remaining bins */
+    RELEASE_LOG_SIZE = 1 << 17,
 };
 
 /* All that repeats about an allocation. Programs go through the same shapes again and again, which
@@ -78,14 +89,22 @@ struct past_block {
     uint8_t bin, call;
 };
 
+/* The blocks that did not fit in a bin's cache, in the order of their release. However an allocator
+ * moves them between its lists, it mostly hands them out in that order, or in the reverse. */
+struct release_log {
+    uint32_t count, last_taken; /* both wrap */
+    uint64_t addresses[RELEASE_LOG_SIZE];
+};
+
 struct prediction {
-    uint64_t time_ns;
+    struct time_prediction times;
     uint32_t serial; /* counts acquisitions; 0 stands for no block */
     uint32_t newest_stack;
     uint16_t release_styles[UINT8_MAX + 1]; /* by the call that allocated */
     struct lane lanes[LANES];
     struct shape shapes[SHAPE_SLOTS];
     struct past_block history[HISTORY_SIZE];
+    struct release_log logs[RELEASE_LOGS];
 };
 
 static inline uint16_t style_of(const struct event *event)
@@ -113,6 +132,11 @@ static inline struct shape shape_of(uint32_t stack, uint64_t size, uint16_t styl
 static inline struct past_block *past_block(struct prediction *prediction, uint32_t serial)
 {
     return &prediction->history[serial % HISTORY_SIZE];
+}
+
+static inline struct release_log *release_log(struct prediction *prediction, unsigned bin)
+{
+    return &prediction->logs[MIN(bin, RELEASE_LOGS - 1)];
 }
 
 static inline void take_spilled(struct prediction *prediction, struct bin *bin)
@@ -146,17 +170,22 @@ static HOT_INLINE void learn_acquisition(struct prediction *prediction, struct l
     block->call = (uint8_t)shape->style;
 }
 
-/* The block with this serial number is free for its bin to hand out again. */
-static inline void learn_release(struct prediction *prediction, struct lane *lane, uint32_t serial)
+/* The block with this serial number is free for its bin to hand out again. Returns its place in
+ * the bin's log, or 0 if it has none. */
+static inline uint32_t learn_release(struct prediction *prediction, struct lane *lane,
+                                     uint32_t serial)
 {
     struct past_block *block = past_block(prediction, serial);
     struct bin *bin = &lane->bins[block->bin];
     if (bin->count < CACHE_DEPTH && block->bin < BINS - 1) {
         bin->cached[bin->count++] = block->address;
-    } else {
-        block->next_spilled = bin->spilled;
-        bin->spilled = serial;
+        return 0;
     }
+    block->next_spilled = bin->spilled;
+    bin->spilled = serial;
+    struct release_log *log = release_log(prediction, block->bin);
+    log->addresses[++log->count % RELEASE_LOG_SIZE] = block->address;
+    return log->count;
 }
 
 static inline uint64_t serial_step(uint32_t from, uint32_t to)

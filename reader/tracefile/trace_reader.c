@@ -7,7 +7,6 @@
 
 #include "reader/base/descriptor.h"
 #include "reader/tracefile/chunk_input.h"
-#include "reader/tracefile/event_decoder.h"
 #include "reader/tracefile/table_decoder.h"
 #include "reader/tracefile/user_events.h"
 
@@ -17,7 +16,6 @@ struct trace_reader {
     struct chunk_index index;
     struct chunk_input *input;
     struct table_decoder *tables;
-    struct event_decoder *decoder;
 
     uint64_t chunk_offset;
     uint64_t chunk_end; /* the number of events at the end of the current chunk */
@@ -116,7 +114,6 @@ static void take_chunk(struct trace_reader *reader)
     } else if (next.problem) {
         end_early(reader, next.offset, next.problem);
     } else if (header->kind == CHUNK_EVENTS) {
-        event_decoder_begin(reader->decoder, next.chunk);
         reader->user_events =
             cursor_over(&next.chunk->sections[SECTION_USER_EVENTS], &reader->user_events_overrun);
         reader->chunk_offset = next.offset;
@@ -163,11 +160,36 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
     }
 }
 
-/* Returns how many of the events are valid, and counts those of unknown kinds among them. */
-static size_t accept_events(struct trace_reader *reader, struct event *events, size_t count,
-                            size_t *unknown)
+struct writer_ids {
+    uint32_t process, thread;
+};
+
+static bool translate_writer(const struct trace_reader *reader, struct writer_ids in_file,
+                             struct writer_ids *in_trace)
 {
+    const struct file_ids *ids = table_decoder_ids(reader->tables);
+    return translate_id(ids->processes, in_file.process, &in_trace->process) &&
+           translate_id(ids->threads, in_file.thread, &in_trace->thread) &&
+           trace_thread(reader->source.trace, in_trace->thread)->process == in_trace->process;
+}
+
+/* Copies the `decoded` events with the trace's ids. Returns how many of them are valid, and counts
+ * those of unknown kinds among them. */
+static size_t accept_events(struct trace_reader *reader, const struct event *decoded,
+                            struct event *events, size_t count, size_t *unknown)
+{
+    const GArray stacks = *table_decoder_ids(reader->tables)->stacks;
+    struct writer_ids writer;
     for (size_t i = 0; i < count; i++) {
+        struct writer_ids in_file = {decoded[i].process, decoded[i].thread};
+        bool is_same_writer = i && in_file.process == decoded[i - 1].process &&
+                              in_file.thread == decoded[i - 1].thread;
+        events[i] = decoded[i];
+        if (G_UNLIKELY(!is_same_writer && !translate_writer(reader, in_file, &writer)) ||
+            G_UNLIKELY(!translate_id(&stacks, decoded[i].stack, &events[i].stack)))
+            return i;
+        events[i].process = writer.process;
+        events[i].thread = writer.thread;
         if (G_LIKELY(events[i].kind <= EVENT_REALLOC))
             continue;
         if (!accept_rare_event(reader, &events[i]))
@@ -199,8 +221,15 @@ static size_t read_events(struct source *source, struct event *events, size_t ca
 
     size_t wanted = (size_t)MIN(capacity, reader->chunk_end - reader->reached.events);
     size_t unknown = 0;
-    size_t count = event_decoder_read(reader->decoder, events, wanted);
-    count = accept_events(reader, events, count, &unknown);
+    size_t count = 0;
+    while (count < wanted) {
+        size_t decoded;
+        const struct event *next = chunk_input_events(reader->input, wanted - count, &decoded);
+        size_t valid = accept_events(reader, next, events + count, decoded, &unknown);
+        count += valid;
+        if (!decoded || valid < decoded)
+            break;
+    }
     if (count) {
         if (!reader->reached.events)
             reader->first_time_ns = events[0].time_ns;
@@ -226,7 +255,6 @@ static void close_reader(struct source *source)
 {
     struct trace_reader *reader = (struct trace_reader *)source;
     chunk_input_close(reader->input);
-    event_decoder_free(reader->decoder);
     table_decoder_free(reader->tables);
     chunk_index_close(&reader->index);
     g_hash_table_unref(reader->ended_processes);
@@ -255,7 +283,6 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
         .payloads = g_ptr_array_new_with_free_func(g_free),
         .ended_processes = g_hash_table_new(NULL, NULL),
     };
-    reader->decoder = event_decoder_new(trace, table_decoder_ids(reader->tables));
     reader->input = chunk_input_open(&reader->index);
     return &reader->source;
 }

@@ -68,7 +68,7 @@ static void begin_events(struct trace_writer *writer)
         return;
     writer->encoder = event_encoder_new();
     writer->restarted_at = writer->sent.events;
-    writer->events->header.flags = CHUNK_RESTARTS;
+    writer->events->header.flags = CHUNK_RESTARTS | CHUNK_LEARNS_STEP;
 }
 
 static size_t room_in_chunk(const struct trace_writer *writer)

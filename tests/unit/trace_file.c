@@ -159,6 +159,35 @@ static void a_pipe_reads_as_a_file_does(G_GNUC_UNUSED void **state)
     assert_same(&made, &read);
 }
 
+/* Scattered blocks are freed, and allocated again in the same order, on a clock that ticks every
+ * 10.02 ns. Only the first round's addresses are news. */
+static void reuse_in_order_and_a_steady_clock_take_little_room(G_GNUC_UNUSED void **state)
+{
+    enum { BLOCKS = 2000, ROUNDS = 40 };
+    SCOPED struct contents made = contents_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    random_trace_grow(made.trace, made.events, random, 1);
+    const struct event first = *event_at(&made, 0);
+    for (uint64_t number = 0; number < (uint64_t)BLOCKS * ROUNDS; number++) {
+        bool frees = number / BLOCKS % 2;
+        uint64_t block = number % BLOCKS;
+        struct event event = {
+            .time_ns = first.time_ns + number * 7 * 1002 / 100,
+            .process = first.process,
+            .thread = first.thread,
+            .kind = frees ? EVENT_FREE : EVENT_ALLOC,
+            .block = {(1 + block * block * block % 100003 + block * 100003) * 32, frees ? 0 : 24,
+                      0},
+        };
+        g_array_append_val(made.events, event);
+    }
+    random_trace_finish(made.trace, random);
+    g_autoptr(GByteArray) file = save(&made);
+    SCOPED struct contents read = read_bytes(file->data, file->len);
+    assert_same(&made, &read);
+    assert_in_range(file->len, 0, made.events->len / 5);
+}
+
 /* Each block is freed so much later that the predictions have wrapped round or restarted. */
 static struct event long_run_event(uint64_t number)
 {
@@ -382,6 +411,7 @@ int main(void)
         cmocka_unit_test(everything_written_is_read_back),
         cmocka_unit_test(a_pipe_reads_as_a_file_does),
         cmocka_unit_test(a_long_run_survives_restarts),
+        cmocka_unit_test(reuse_in_order_and_a_steady_clock_take_little_room),
         cmocka_unit_test(a_file_cut_anywhere_gives_its_intact_part),
         cmocka_unit_test(damage_anywhere_is_reported_and_never_delivered),
         cmocka_unit_test(a_newer_file_is_refused),
