@@ -201,11 +201,11 @@ static enum verdict judge_stack(struct filter *filter, uint32_t stack)
     return *verdict = MAX(highest, known[stack]);
 }
 
-bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack)
+bool filter_takes_stack(struct filter *filter, uint32_t stack, bool has_wanted_size)
 {
-    const struct filter_settings *settings = &filter->settings;
-    enum verdict verdict = settings->functions ? judge_stack(filter, stack) : TAKEN;
-    if (size < settings->min_size || size > settings->max_size)
+    /* For any size, so that its names count as matched. */
+    enum verdict verdict = judge_stack(filter, stack);
+    if (!has_wanted_size)
         return false;
     if (verdict != TAKEN)
         filter->gravest_refusal = MAX(filter->gravest_refusal, verdict);

@@ -57,7 +57,15 @@ uint64_t filter_time(const struct filter *filter, struct moment moment, uint64_t
 
 bool filter_takes_process(struct filter *filter, const struct process *process);
 bool filter_takes_thread(struct filter *filter, const struct thread *thread);
-bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack);
+/* The part of filter_takes_block() that is for --function. */
+bool filter_takes_stack(struct filter *filter, uint32_t stack, bool has_wanted_size);
+
+static inline bool filter_takes_block(struct filter *filter, uint64_t size, uint32_t stack)
+{
+    bool has_wanted_size = size >= filter->settings.min_size && size <= filter->settings.max_size;
+    return filter->settings.functions ? filter_takes_stack(filter, stack, has_wanted_size)
+                                      : has_wanted_size;
+}
 
 /* A block of no bytes still holds its own address. */
 static inline bool filter_takes_range(const struct filter *filter, uint64_t start, uint64_t size)

@@ -52,6 +52,7 @@ static void make_room(struct live_blocks *table, size_t bucket_count)
     size_t capacity = bucket_count * BLOCKS_PER_BUCKET;
     table->entries = resize(table->entries, table->entry_capacity * sizeof(struct block),
                             capacity * sizeof(struct block));
+    table->unused = g_renew(uint32_t, table->unused, capacity);
     table->entry_capacity = (uint32_t)capacity;
 }
 
@@ -66,12 +67,13 @@ void live_blocks_clear(struct live_blocks *table)
     drop_index(table);
     if (table->entries)
         munmap(table->entries, table->entry_capacity * sizeof(struct block));
+    g_free(table->unused);
     *table = (struct live_blocks){0};
 }
 
 void live_blocks_grow(struct live_blocks *table)
 {
-    g_assert(table->first_unused == table->entry_count); /* every entry is in use */
+    g_assert(!table->unused_count); /* every entry is in use */
     make_room(table, (table->bucket_mask + 1) * 2);
     for (uint32_t entry = 0; entry < table->entry_count; entry++) {
         if (entry + PREFETCH_DISTANCE < table->entry_count)

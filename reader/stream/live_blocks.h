@@ -15,6 +15,9 @@
 
 enum { BUCKET_SLOTS = 6 };
 
+/* How many allocations ahead an unused entry is fetched into the cache. */
+enum { UNUSED_LEAD = 8 };
+
 #define SLOT_ONES UINT64_C(0x010101010101)
 #define ONE_OVERFLOW (UINT64_C(1) << 8 * BUCKET_SLOTS)
 
@@ -28,9 +31,9 @@ struct block_bucket {
 struct live_blocks {
     struct block_bucket *buckets;
     size_t bucket_mask;
-    struct block *entries; /* an unused one has address 0, and the next unused one in `stack` */
-    uint32_t entry_count, entry_capacity;
-    uint32_t first_unused; /* `entry_count` if there is none */
+    struct block *entries; /* an unused one has address 0 */
+    uint32_t *unused; /* their indices. In a list through the entries, each would miss the cache */
+    uint32_t entry_count, entry_capacity, unused_count;
 };
 
 void live_blocks_init(struct live_blocks *table);
@@ -124,7 +127,7 @@ ALWAYS_INLINE void live_blocks_index(struct live_blocks *table, struct block_key
  * block is live there already. */
 ALWAYS_INLINE struct block *live_blocks_claim(struct live_blocks *table, uint64_t address)
 {
-    if (G_UNLIKELY(table->first_unused == table->entry_capacity))
+    if (G_UNLIKELY(table->entry_count == table->entry_capacity && !table->unused_count))
         live_blocks_grow(table);
     struct block_key key = live_blocks_key(table, address);
     struct block_position position;
@@ -132,10 +135,12 @@ ALWAYS_INLINE struct block *live_blocks_claim(struct live_blocks *table, uint64_
     if (G_UNLIKELY(block))
         return block;
 
-    uint32_t entry = table->first_unused;
+    uint32_t entry =
+        table->unused_count ? table->unused[--table->unused_count] : table->entry_count++;
+    if (table->unused_count >= UNUSED_LEAD)
+        __builtin_prefetch(&table->entries[table->unused[table->unused_count - UNUSED_LEAD]], 1);
     live_blocks_index(table, key, entry);
     block = &table->entries[entry];
-    table->first_unused = entry == table->entry_count ? ++table->entry_count : block->stack;
     block->address = 0;
     return block;
 }
@@ -151,8 +156,7 @@ ALWAYS_INLINE bool live_blocks_take(struct live_blocks *table, uint64_t address,
         return false;
     *taken = *block;
     block->address = 0;
-    block->stack = table->first_unused;
-    table->first_unused = (uint32_t)(block - table->entries);
+    table->unused[table->unused_count++] = (uint32_t)(block - table->entries);
 
     table->buckets[position.bucket].tags &= ~(UINT64_C(0xff) << 8 * position.slot);
     for (size_t at = key.bucket; G_UNLIKELY(at != position.bucket);

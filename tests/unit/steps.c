@@ -112,36 +112,46 @@ static void log_steps(void *log, const struct step *steps, size_t count)
     }
 }
 
-static GArray *play_into_log(struct scene *scene)
+/* The first event of a batch never takes the fast path. */
+static GArray *play_into_log(struct scene *scene, unsigned batch, struct memory_gauges *memory)
 {
     GArray *log = g_array_new(false, false, sizeof(struct logged_step));
     stream_add_consumer(scene_stream(scene), log_steps, log);
-    scene_play(scene);
+    for (unsigned at = 0; at < scene->events->len; at += batch)
+        stream_feed(scene->stream, &g_array_index(scene->events, struct event, at),
+                    MIN(batch, scene->events->len - at));
+    stream_finish(scene->stream);
+    *memory = stream_memory(scene->stream);
     return log;
 }
 
 static void compare_paths(struct scene *scene)
 {
-    g_autoptr(GArray) fast = play_into_log(scene);
-    struct memory_gauges fast_memory = stream_memory(scene->stream);
-    /* A filter avoids the fast path, even if it takes everything. */
-    static char *threads[] = {"prog", "second", NULL};
-    scene->settings.threads = threads;
-    g_autoptr(GArray) general = play_into_log(scene);
+    struct memory_gauges fast_memory;
+    struct memory_gauges general_memory;
+    g_autoptr(GArray) fast = play_into_log(scene, STREAM_BATCH, &fast_memory);
+    g_autoptr(GArray) general = play_into_log(scene, 1, &general_memory);
 
     assert_true(fast->len > ROUNDS / 2);
     assert_int_equal(fast->len, general->len);
-    for (unsigned i = 0; i < fast->len; i++)
-        assert_memory_equal(&g_array_index(fast, struct logged_step, i),
-                            &g_array_index(general, struct logged_step, i),
-                            sizeof(struct logged_step));
-    struct memory_gauges memory = stream_memory(scene->stream);
-    assert_memory_equal(&fast_memory, &memory, sizeof fast_memory);
+    assert_memory_equal(fast->data, general->data, fast->len * sizeof(struct logged_step));
+    assert_memory_equal(&fast_memory, &general_memory, sizeof fast_memory);
+}
+
+static void compare_paths_under_filters(struct scene *scene)
+{
+    static char *threads[] = {"prog", NULL};
+    compare_paths(scene);
+    scene->settings.min_size = 300;
+    compare_paths(scene);
+    scene->settings.threads = threads;
+    scene->settings.from = (struct moment){MOMENT_AFTER_START, ROUNDS / 3 * SCENE_STEP_NS};
+    compare_paths(scene);
 }
 
 static void the_fast_path_makes_the_steps_of_the_general_one(G_GNUC_UNUSED void **state)
 {
-    for_each_random_trace(compare_paths);
+    for_each_random_trace(compare_paths_under_filters);
 }
 
 /* The plain sum of the steps' amounts. */
