@@ -19,6 +19,7 @@ struct ring_entry {
     uint64_t bytes_on_disk; /* what the sparse file really takes */
 
     struct ring_entry *parent; /* NULL for the root of a tree */
+    uint32_t process;          /* in the trace, once a source has opened it; else NO_ID */
     enum process_origin origin;
     bool had_parent_ring; /* whether or not that is listed */
     bool has_successor;   /* the ring of the program that it executed is listed */

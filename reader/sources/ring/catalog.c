@@ -13,15 +13,17 @@
 
 /* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
 enum { PUBLISHING_SECONDS = 5 };
+enum { MOST_KILLED_CHILDREN = 64 };
 
 struct catalog {
     GPtrArray *entries;
     guint linked;         /* the entries before this one are sorted and have their parents */
-    GHashTable *paths;    /* those that need no second look */
+    GHashTable *paths;    /* those that need no second look -> the last listing that had it */
     GHashTable *by_image; /* identity.id -> entry */
     struct lineage *lineage;
     GPtrArray *problems;
-    bool has_folder;
+    guint listings;
+    bool has_folder, is_partial;
 };
 
 static void free_entry(void *data)
@@ -31,6 +33,7 @@ static void free_entry(void *data)
     g_free(entry->folder);
     g_free(entry->executable);
     g_strfreev(entry->argv);
+    g_clear_pointer(&entry->killed_children, g_array_unref);
     g_free(entry);
 }
 
@@ -71,10 +74,31 @@ static char **read_arguments(const struct ring_file *file)
     return (char **)g_ptr_array_free(arguments, false);
 }
 
+static GArray *read_killed_children(const struct ring_view *view)
+{
+    GArray *list = NULL;
+    const struct ring_killed_child *child;
+    for (ring_ref entry = view->header->killed_children;
+         (!list || list->len < MOST_KILLED_CHILDREN) &&
+         (child = ring_view_entry(view, entry, sizeof *child));
+         entry = child->next) {
+        struct ring_killed_child copy = *child;
+        copy.time_ns = ring_view_time(view, copy.time_ns);
+        list = list ? list : g_array_new(false, false, sizeof copy);
+        g_array_append_val(list, copy);
+    }
+    return list;
+}
+
+static void remember_path(struct catalog *catalog, const char *path)
+{
+    g_hash_table_insert(catalog->paths, g_strdup(path), GUINT_TO_POINTER(catalog->listings));
+}
+
 static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_file *file)
 {
     const struct ring_header *header = &file->view.checked;
-    g_hash_table_add(catalog->paths, g_strdup(file->path));
+    remember_path(catalog, file->path);
     /* The same ring may be named twice, or have been copied. */
     struct ring_entry *entry = g_hash_table_lookup(catalog->by_image, &header->identity.id);
     if (entry)
@@ -90,7 +114,10 @@ static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_f
                            : ring_mode(header),
         .end = file->live ? END_RUNNING : process_end_in_header(header),
         .exit_status = header->exit_status,
+        .process = NO_ID,
         .had_parent_ring = header->identity.forked_from || header->relative_removed,
+        .killed_children = read_killed_children(&file->view),
+        .is_removed_at_end = header->is_removed_at_end,
         .allocations = ring_view_sum_totals(&file->view).allocations,
         .bytes_on_disk = file->bytes_on_disk,
         .last_seen_ns = header->end ? ring_view_time(&file->view, header->end_ns)
@@ -116,22 +143,37 @@ static bool may_yet_be_published(const struct stat *status)
     return time(NULL) - status->st_mtime < PUBLISHING_SECONDS;
 }
 
-static void add_folder_member(struct catalog *catalog, const char *path, int64_t listed_wall_ns)
+struct ring_entry *catalog_add_listed(struct catalog *catalog, const char *path,
+                                      int64_t listed_wall_ns)
 {
     g_autoptr(GError) error = NULL;
     bool unfinished;
     struct stat status;
+    struct ring_entry *entry = NULL;
     struct ring_file *file = ring_file_open(path, false, &unfinished, &error);
+    catalog->has_folder = true;
     if (file) {
         /* The listing may have missed the parent of a process that started during it. */
         int64_t started = file->view.checked.identity.start_wall_ns;
         if (started < listed_wall_ns || started > (int64_t)ring_clock_ns(CLOCK_REALTIME))
-            add_entry(catalog, file);
+            entry = add_entry(catalog, file);
         ring_file_close(file);
     } else if (lstat(path, &status) == 0 && !(unfinished && may_yet_be_published(&status))) {
         g_ptr_array_add(catalog->problems, g_strdup(error->message));
-        g_hash_table_add(catalog->paths, g_strdup(path));
+        remember_path(catalog, path);
     }
+    return entry;
+}
+
+void catalog_pass_over(struct catalog *catalog, const char *path, bool may_be_missed)
+{
+    remember_path(catalog, path);
+    catalog->is_partial |= may_be_missed;
+}
+
+bool catalog_is_partial(const struct catalog *catalog)
+{
+    return catalog->is_partial;
 }
 
 bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **error)
@@ -142,12 +184,56 @@ bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **er
         return fail(error, "cannot read the folder %s: %s", folder, g_strerror(errno));
 
     catalog->has_folder = true;
+    catalog->listings++;
     for (const char *name; (name = g_dir_read_name(listing));) {
+        if (!g_str_has_suffix(name, RING_SUFFIX))
+            continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (g_str_has_suffix(name, RING_SUFFIX) && !g_hash_table_contains(catalog->paths, path))
-            add_folder_member(catalog, path, now);
+        if (g_hash_table_contains(catalog->paths, path))
+            remember_path(catalog, path);
+        else
+            catalog_add_listed(catalog, path, now);
     }
     return true;
+}
+
+guint catalog_file_count(const struct catalog *catalog)
+{
+    return g_hash_table_size(catalog->paths);
+}
+
+static gboolean is_unlisted(G_GNUC_UNUSED void *path, void *listing, void *last_listing)
+{
+    return listing != last_listing;
+}
+
+static gboolean is_unneeded(G_GNUC_UNUSED void *key, void *value, void *now_ns)
+{
+    const struct ring_entry *entry = value;
+    return entry->needed_until_ns && entry->needed_until_ns <= *(const uint64_t *)now_ns;
+}
+
+void catalog_forget(struct catalog *catalog, uint64_t now_ns)
+{
+    g_hash_table_foreach_remove(catalog->paths, is_unlisted, GUINT_TO_POINTER(catalog->listings));
+    catalog_entries(catalog);
+    g_hash_table_foreach_remove(catalog->by_image, is_unneeded, &now_ns);
+    lineage_forget(catalog->lineage, is_unneeded, &now_ns);
+
+    GPtrArray *entries = catalog->entries;
+    g_autoptr(GPtrArray) unneeded = g_ptr_array_new_with_free_func(free_entry);
+    guint kept = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        struct ring_entry *entry = g_steal_pointer(&entries->pdata[i]);
+        /* A parent comes earlier, so its own parent is one that stays. */
+        if (entry->parent && is_unneeded(NULL, entry->parent, &now_ns))
+            entry->parent = entry->parent->parent;
+        if (is_unneeded(NULL, entry, &now_ns))
+            g_ptr_array_add(unneeded, entry);
+        else
+            entries->pdata[kept++] = entry;
+    }
+    entries->len = catalog->linked = kept;
 }
 
 char *catalog_folder_of(const struct ring_entry *entry)
@@ -203,6 +289,11 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog)
     return newest;
 }
 
+char *catalog_default_name(uid_t user)
+{
+    return g_strdup_printf("libtrace-%u", (unsigned)user);
+}
+
 char *catalog_default_folder(GError **error)
 {
     const char *chosen = g_getenv("LIBTRACE_DIR");
@@ -210,7 +301,7 @@ char *catalog_default_folder(GError **error)
         return g_strdup(chosen);
 
     const char *temporary = g_getenv("TMPDIR");
-    g_autofree char *name = g_strdup_printf("libtrace-%u", (unsigned)geteuid());
+    g_autofree char *name = catalog_default_name(geteuid());
     g_autofree char *folder =
         g_build_filename(temporary && *temporary ? temporary : "/tmp", name, NULL);
     struct stat status;

@@ -1,36 +1,66 @@
 #include "reader/sources/ring/expected_children.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "reader/base/units.h"
 #include "reader/sources/untraceable.h"
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/procfs.h"
 
-enum { LONGEST_LOAD_NS = 2000000000, ANY_PID = -1 };
+enum {
+    LONGEST_LOAD_NS = 2000000000,
+    ANY_PID = -1,
+    /* If more are missing, those that have ended for all we know are only counted. */
+    MOST_NAMED = 3,
+    FEWEST_BETWEEN_TIDYINGS = 1024,
+};
 
 struct ending {
     int wait_status;
     uint64_t time_ns;
 };
 
+struct arrival {
+    uint32_t parent;
+    uint64_t start_ns;
+};
+
+/* A reader that runs for weeks reuses the ids of ended processes, so an id alone names none. */
+struct image {
+    uint32_t id;
+    uint64_t start_ns;
+};
+
 struct expected_children {
     struct trace *trace;
+    enum ring_supply supply;
     GArray *expected;       /* struct expected_child: those that have not turned up */
-    GHashTable *unexpected; /* pid -> parent: children that turned up with nobody expecting */
+    GHashTable *unexpected; /* pid -> struct arrival, of a child that nobody was expecting */
     GArray *renumbered;     /* uint32_t: the parent of each such child in another pid namespace */
-    GHashTable *latest_by_pid; /* pid -> struct process */
+    GHashTable *latest_by_pid; /* pid -> struct image */
     GHashTable *endings;       /* pid -> struct ending, for a process that is still being read */
+    int64_t until_tidying;     /* expectations and images */
 };
 
 struct expected_children *expected_children_new(struct trace *trace)
 {
     struct expected_children *children = g_new(struct expected_children, 1);
-    children->trace = trace;
-    children->expected = g_array_new(false, false, sizeof(struct expected_child));
-    children->unexpected = pid_table_new(NULL);
-    children->renumbered = g_array_new(false, false, sizeof(uint32_t));
-    children->latest_by_pid = pid_table_new(NULL);
-    children->endings = pid_table_new(g_free);
+    *children = (struct expected_children){
+        .trace = trace,
+        .expected = g_array_new(false, false, sizeof(struct expected_child)),
+        .unexpected = pid_table_new(g_free),
+        .renumbered = g_array_new(false, false, sizeof(uint32_t)),
+        .latest_by_pid = pid_table_new(g_free),
+        .endings = pid_table_new(g_free),
+        .until_tidying = FEWEST_BETWEEN_TIDYINGS,
+    };
     return children;
+}
+
+void expected_children_set_supply(struct expected_children *children, enum ring_supply supply)
+{
+    children->supply = supply;
 }
 
 void expected_children_free(struct expected_children *children)
@@ -43,30 +73,50 @@ void expected_children_free(struct expected_children *children)
     g_free(children);
 }
 
+static struct process *process_of(const struct expected_children *children,
+                                  const struct image *image)
+{
+    struct process *process = image ? trace_process(children->trace, image->id) : NULL;
+    return process && (process->start_ns == image->start_ns || process->joined) ? process : NULL;
+}
+
 static struct expected_child *expected_at(const struct expected_children *children, guint index)
 {
     return &g_array_index(children->expected, struct expected_child, index);
 }
 
-/* Removes the latest expectation of `pid`, by any parent if that is NO_ID. */
-static bool fulfil(struct expected_children *children, uint32_t parent, struct scoped_pid pid)
+/* Removes the latest expectation of `pid`, by any parent if that is NO_ID. Returns its time plus
+ * one, or 0 if there is none. */
+static uint64_t fulfil(struct expected_children *children, uint32_t parent, struct scoped_pid pid)
 {
     for (guint i = children->expected->len; i-- > 0;) {
-        const struct expected_child *child = expected_at(children, i);
-        if ((pids_are_equal(child->pid, pid) || (pid.pid == ANY_PID && !child->program)) &&
-            (parent == NO_ID || child->parent == parent)) {
+        const struct expected_child child = *expected_at(children, i);
+        if ((pids_are_equal(child.pid, pid) || (pid.pid == ANY_PID && !child.program)) &&
+            (parent == NO_ID || child.parent == parent)) {
             g_array_remove_index(children->expected, i);
-            return true;
+            return child.time_ns + 1;
         }
     }
-    return false;
+    return 0;
+}
+
+/* Pids repeat. A ring that is much later than its expectation may be slow to load, or may be the
+ * next with that pid, so it stands for both. */
+static bool may_be_later_namesake(uint64_t start_ns, uint64_t expected_ns)
+{
+    return start_ns > expected_ns + LONGEST_LOAD_NS;
 }
 
 void expected_children_expect(struct expected_children *children,
                               const struct expected_child *child)
 {
-    if (child->pid.pid && g_hash_table_remove(children->unexpected, pid_key(child->pid)))
+    children->until_tidying--;
+    const struct arrival *arrival = g_hash_table_lookup(children->unexpected, pid_key(child->pid));
+    if (arrival && child->pid.pid) {
+        if (!may_be_later_namesake(arrival->start_ns, child->time_ns))
+            g_hash_table_remove(children->unexpected, pid_key(child->pid));
         return;
+    }
     struct expected_child kept = *child;
     kept.program = trace_keep_string(children->trace, child->program);
     g_array_append_val(children->expected, kept);
@@ -78,49 +128,62 @@ void expected_children_cancel(struct expected_children *children, uint32_t paren
     fulfil(children, parent, pid);
 }
 
-static void note_arrival(struct expected_children *children, struct scoped_pid pid, uint32_t parent)
+static void note_arrival(struct expected_children *children, struct scoped_pid pid,
+                         struct arrival arrival)
 {
-    if (!fulfil(children, NO_ID, pid))
-        g_hash_table_insert(children->unexpected, pid_key(pid), GUINT_TO_POINTER(parent));
+    uint64_t expected_ns = fulfil(children, NO_ID, pid);
+    if (expected_ns && !may_be_later_namesake(arrival.start_ns, expected_ns))
+        return;
+    if (expected_ns)
+        arrival.parent = NO_ID; /* it is not to be matched by its parent as well */
+    g_hash_table_insert(children->unexpected, pid_key(pid), g_memdup2(&arrival, sizeof arrival));
 }
 
 void expected_children_note_image(struct expected_children *children, struct process *process,
                                   struct scoped_pid pid)
 {
-    g_hash_table_insert(children->latest_by_pid, pid_key(pid), process);
+    children->until_tidying--;
+    struct image image = {process->id, process->start_ns};
+    g_hash_table_insert(children->latest_by_pid, pid_key(pid), g_memdup2(&image, sizeof image));
     /* A parent in another pid namespace has no pid in the child's. */
     if (process->origin == ORIGIN_FORK && process->ppid == 0 && process->parent != NO_ID)
         g_array_append_val(children->renumbered, process->parent);
     else if (process->origin != ORIGIN_EXEC)
-        note_arrival(children, pid, process->parent);
+        note_arrival(children, pid, (struct arrival){process->parent, process->start_ns});
     else if (process->parent != NO_ID)
         fulfil(children, process->parent, pid);
 }
 
-void expected_children_note_pid(struct expected_children *children, struct scoped_pid pid)
+void expected_children_note_entry(struct expected_children *children,
+                                  const struct ring_entry *entry)
 {
-    note_arrival(children, pid, NO_ID);
+    note_arrival(children, scoped_pid_of(&entry->identity.process),
+                 (struct arrival){NO_ID, entry->identity.start_ns});
 }
 
-static void apply_ending(struct process *process, const struct ending *ending)
+/* Returns whether it was that process's. */
+static bool apply_ending(struct process *process, const struct ending *ending)
 {
     if (process->end == END_EXEC || ending->time_ns < process->start_ns)
-        return;
+        return false;
     /* Pids repeat, so an old exit is not overruled by what happened much later. */
     if (process->end == END_EXIT && ending->time_ns > process->end_ns + LONGEST_LOAD_NS)
-        return;
+        return false;
     bool killed = WIFSIGNALED(ending->wait_status);
     process->end = killed ? END_SIGNAL : END_EXIT;
     process->exit_status =
         killed ? WTERMSIG(ending->wait_status) : WEXITSTATUS(ending->wait_status);
+    return true;
 }
 
 static void note_ending(struct expected_children *children, struct scoped_pid pid,
                         struct ending ending)
 {
-    struct process *process = g_hash_table_lookup(children->latest_by_pid, pid_key(pid));
+    struct process *process =
+        process_of(children, g_hash_table_lookup(children->latest_by_pid, pid_key(pid)));
     if (process && process->end != END_RUNNING)
         apply_ending(process, &ending);
+    /* That may not have been its last image. */
     g_hash_table_insert(children->endings, pid_key(pid), g_memdup2(&ending, sizeof ending));
 }
 
@@ -129,11 +192,17 @@ void expected_children_note_end(struct expected_children *children, struct proce
 {
     struct scoped_pid pid = scoped_pid_of(&entry->identity.process);
     const struct ending *ending = g_hash_table_lookup(children->endings, pid_key(pid));
-    if (ending)
-        apply_ending(process, ending);
+    if (ending && apply_ending(process, ending))
+        g_hash_table_remove(children->endings, pid_key(pid));
     if (process->end == END_EXEC && !entry->has_successor) {
-        struct expected_child successor = {process->id, pid, process->exec_target, drops_preload,
-                                           process->end_ns};
+        struct expected_child successor = {
+            .parent = process->id,
+            .pid = pid,
+            .program = process->exec_target,
+            .drops_preload = drops_preload,
+            .is_removed_at_end = entry->is_removed_at_end,
+            .time_ns = process->end_ns,
+        };
         g_array_append_val(children->expected, successor);
     }
 }
@@ -172,12 +241,13 @@ static bool may_be_loading(const struct expected_child *child)
 static void match_by_parent(struct expected_children *children)
 {
     GHashTableIter unexpected;
-    void *parent;
+    void *arrival;
     g_hash_table_iter_init(&unexpected, children->unexpected);
-    while (children->expected->len && g_hash_table_iter_next(&unexpected, NULL, &parent))
-        if (GPOINTER_TO_UINT(parent) != NO_ID &&
-            fulfil(children, GPOINTER_TO_UINT(parent), (struct scoped_pid){0}))
+    while (children->expected->len && g_hash_table_iter_next(&unexpected, NULL, &arrival)) {
+        uint32_t parent = ((const struct arrival *)arrival)->parent;
+        if (parent != NO_ID && fulfil(children, parent, (struct scoped_pid){0}))
             g_hash_table_iter_remove(&unexpected);
+    }
     for (guint i = children->renumbered->len; i-- > 0;)
         if (fulfil(children, g_array_index(children->renumbered, uint32_t, i),
                    (struct scoped_pid){.pid = ANY_PID}))
@@ -200,17 +270,102 @@ static const char *known_reason(const struct expected_child *child)
     return child->program ? untraceable_reason(child->program) : NULL;
 }
 
-void expected_children_report_untraced(struct expected_children *children, bool saw_every_ring)
+/* A process with that pid which is much younger is another. */
+static bool is_seen_running(const struct expected_child *child)
+{
+    struct procfs procfs;
+    struct procfs_process process;
+    if (!pid_is_local(child->pid) || !pid_may_exist(child->pid))
+        return false;
+    procfs_init(&procfs);
+    if (!procfs_read(&procfs, child->pid.pid, &process) || process.has_ended)
+        return false;
+    uint64_t age_ns = ring_clock_ns(CLOCK_BOOTTIME) - (uint64_t)procfs.offsets.boottime_ns -
+                      process.start_jiffies * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
+    return age_ns + LONGEST_LOAD_NS >= ring_clock_ns(CLOCK_MONOTONIC) - child->time_ns;
+}
+
+static void name_untraced(struct expected_children *children, const struct expected_child *child,
+                          const char *reason)
+{
+    struct untraced_program program = {child->pid.pid, child->parent, child->program, reason};
+    g_array_append_val(children->trace->untraced, program);
+}
+
+static void report_missing(struct expected_children *children, const struct expected_child *child,
+                           bool is_one_of_many)
+{
+    struct trace *trace = children->trace;
+    const char *reason = known_reason(child);
+    if (reason)
+        name_untraced(children, child, reason);
+    if (reason || children->supply == SUPPLY_SOME_FILES ||
+        (child->pid.pid && may_be_loading(child)))
+        return;
+
+    bool runs = is_seen_running(child);
+    if (!runs && child->is_removed_at_end && (!child->pid.pid || pid_is_local(child->pid)))
+        trace->absent[ABSENT_NOT_KEPT]++;
+    else if (!runs && children->supply == SUPPLY_RUNNING_AND_NEWEST)
+        trace->absent[ABSENT_UNREAD]++;
+    else if (!runs && is_one_of_many)
+        trace->absent[ABSENT_REMOVED]++;
+    else
+        name_untraced(children, child,
+                      "it could not write to the trace folder, or its ring has been removed");
+}
+
+static void report_missing_before(struct expected_children *children, uint64_t time_ns)
 {
     match_by_parent(children);
+    guint kept = 0;
     for (guint i = 0; i < children->expected->len; i++) {
-        const struct expected_child *child = expected_at(children, i);
-        struct untraced_program program = {child->pid.pid, child->parent, child->program,
-                                           known_reason(child)};
-        if (!program.reason && saw_every_ring && !(child->pid.pid && may_be_loading(child)))
-            program.reason = "it could not write to the trace folder, or its ring has been removed";
-        if (program.reason)
-            g_array_append_val(children->trace->untraced, program);
+        if (expected_at(children, i)->time_ns < time_ns)
+            report_missing(children, expected_at(children, i),
+                           children->expected->len > MOST_NAMED);
+        else
+            *expected_at(children, kept++) = *expected_at(children, i);
     }
-    g_array_set_size(children->expected, 0);
+    g_array_set_size(children->expected, kept);
+}
+
+void expected_children_report_missing(struct expected_children *children)
+{
+    report_missing_before(children, UINT64_MAX);
+    if (children->trace->absent[ABSENT_REMOVED] || children->trace->absent[ABSENT_UNREAD] ||
+        children->trace->absent[ABSENT_NOT_KEPT])
+        name_untraced(children, &(struct expected_child){.parent = NO_ID}, "its ring was not read");
+}
+
+struct tidying {
+    struct expected_children *children;
+    uint64_t before_ns;
+};
+
+/* One whose end is unknown waits for its parent to tell. */
+static gboolean is_settled(void *pid, void *image, void *data)
+{
+    const struct tidying *tidying = data;
+    const struct process *process = process_of(tidying->children, image);
+    if (process && (process->end == END_RUNNING || process->end == END_UNKNOWN ||
+                    process->end_ns >= tidying->before_ns))
+        return false;
+    const struct ending *ending = g_hash_table_lookup(tidying->children->endings, pid);
+    if (ending && ending->time_ns < tidying->before_ns)
+        g_hash_table_remove(tidying->children->endings, pid);
+    return true;
+}
+
+void expected_children_tidy(struct expected_children *children, uint64_t reached_ns)
+{
+    if (children->until_tidying > 0)
+        return;
+    const uint64_t patience_ns = 5 * SECOND_NS;
+    struct tidying tidying = {children, MAX(reached_ns, patience_ns) - patience_ns};
+    if (children->expected->len >= FEWEST_BETWEEN_TIDYINGS)
+        report_missing_before(children, tidying.before_ns);
+    g_hash_table_foreach_remove(children->latest_by_pid, is_settled, &tidying);
+    children->until_tidying =
+        MAX(FEWEST_BETWEEN_TIDYINGS,
+            (children->expected->len + g_hash_table_size(children->latest_by_pid)) / 4);
 }

@@ -12,12 +12,17 @@ struct expected_child {
     struct scoped_pid pid; /* 0 if unknown */
     const char *program;   /* NULL for a copy of the parent */
     bool drops_preload;
+    bool is_removed_at_end; /* it inherits LIBTRACE_KEEP=0 */
     uint64_t time_ns;
 };
 
 struct expected_children;
 
+/* Which of the children's rings the reader is going to see. */
+enum ring_supply { SUPPLY_SOME_FILES, SUPPLY_WHOLE_FOLDER, SUPPLY_RUNNING_AND_NEWEST };
+
 struct expected_children *expected_children_new(struct trace *trace);
+void expected_children_set_supply(struct expected_children *children, enum ring_supply supply);
 void expected_children_free(struct expected_children *children);
 
 void expected_children_expect(struct expected_children *children,
@@ -25,10 +30,11 @@ void expected_children_expect(struct expected_children *children,
 void expected_children_cancel(struct expected_children *children, uint32_t parent,
                               struct scoped_pid pid);
 
-/* A ring has turned up. One that is not read, as the reader's own, has only a pid. */
+/* A ring has turned up. One that is not read, as the reader's own, has only its entry. */
 void expected_children_note_image(struct expected_children *children, struct process *process,
                                   struct scoped_pid pid);
-void expected_children_note_pid(struct expected_children *children, struct scoped_pid pid);
+void expected_children_note_entry(struct expected_children *children,
+                                  const struct ring_entry *entry);
 
 /* The process has ended as its ring says; this corrects that where its parent knows better. */
 void expected_children_note_end(struct expected_children *children, struct process *process,
@@ -44,6 +50,10 @@ void expected_children_note_wait_status(struct expected_children *children, stru
 /* Whether a program was started so recently that its ring may still come. */
 bool expected_children_may_still_come(struct expected_children *children);
 
-/* Lists the programs without rings in the trace. Unless `saw_every_ring`, only those that are known
- * not to have one. */
-void expected_children_report_untraced(struct expected_children *children, bool saw_every_ring);
+/* Adds those that have left no ring to the trace, as untraced programs or as absent processes. With
+ * only some files, it adds those that are known not to have one. */
+void expected_children_report_missing(struct expected_children *children);
+
+/* Now and then does that for those of long ago, and forgets ended processes, so that a server can
+ * start workers for weeks. Every ring that started before `reached_ns` must have turned up. */
+void expected_children_tidy(struct expected_children *children, uint64_t reached_ns);

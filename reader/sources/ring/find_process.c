@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "reader/sources/ring/pids.h"
 #include "reader/sources/ring/ring_file.h"
+#include "reader/sources/ring/tree_folder.h"
 
 #define DELETED " (deleted)"
 
@@ -39,20 +41,6 @@ int living_thread_of(int pid)
             return task;
     }
     return pid;
-}
-
-/* The line has a pid for each namespace, the innermost last. */
-static int pid_in_own_namespace(int pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    g_autofree char *status = NULL;
-    char *line =
-        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNStgid:") : NULL;
-    if (!line)
-        return pid;
-    *strchrnul(line + 1, '\n') = '\0';
-    const char *last = strrchr(line, '\t');
-    return last ? (int)g_ascii_strtoll(last, NULL, 10) : pid;
 }
 
 static bool is_writer_of(const struct search *search, const struct ring_file *file)
@@ -187,7 +175,7 @@ struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError 
     struct ring_entry *entry =
         find_ring(&search, error) ? catalog_add_file(catalog, search.path, error) : NULL;
     if (entry) {
-        catalog_add_folder(catalog, search.folder, NULL);
+        catalog_add_tree_folder(catalog, search.folder, entry);
         catalog_entries(catalog);
         entry->folder = g_steal_pointer(&search.folder);
     }

@@ -3,7 +3,7 @@
 
 #include "reader/sources/ring/catalog.h"
 
-/* Adds the ring that the running process `pid` writes, and the other rings in its folder. NULL,
+/* Adds the ring that the running process `pid` writes, and its tree: see tree_folder.h. NULL,
  * with the cause, if there is no such process or it is not traced. */
 struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError **error);
 

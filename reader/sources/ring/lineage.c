@@ -2,9 +2,6 @@
 
 #include "reader/sources/ring/pids.h"
 
-/* How long a started program may take to load before its ring exists. */
-#define LONGEST_LOAD_NS INT64_C(10000000000)
-
 struct lineage {
     GHashTable *by_image;     /* identity.id -> entry */
     GHashTable *by_process;   /* struct ring_process_key -> its latest entry */
@@ -54,9 +51,9 @@ static struct ring_entry *find_starter(struct lineage *lineage, const struct rin
     const struct ring_process_key *process = &entry->identity.process;
     struct ring_entry *starter =
         g_hash_table_lookup(lineage->by_child_pid, pid_key(scoped_pid_of(process)));
-    bool plausible =
-        starter && starter->identity.process.pid_namespace == process->pid_namespace &&
-        entry->identity.start_ns - starter->last_seen_ns + LONGEST_LOAD_NS < 2 * LONGEST_LOAD_NS;
+    bool plausible = starter && starter->identity.process.pid_namespace == process->pid_namespace &&
+                     entry->identity.start_ns - starter->last_seen_ns + LINEAGE_LONGEST_LOAD_NS <
+                         2 * LINEAGE_LONGEST_LOAD_NS;
     return plausible ? starter : NULL;
 }
 
@@ -79,10 +76,17 @@ static void find_parent(struct lineage *lineage, struct ring_entry *entry)
     }
 }
 
+void lineage_forget(struct lineage *lineage, GHRFunc is_unneeded, void *context)
+{
+    g_hash_table_foreach_remove(lineage->by_image, is_unneeded, context);
+    g_hash_table_foreach_remove(lineage->by_process, is_unneeded, context);
+    g_hash_table_foreach_remove(lineage->by_child_pid, is_unneeded, context);
+}
+
 void lineage_link(struct lineage *lineage, struct ring_entry *entry)
 {
     find_parent(lineage, entry);
-    g_hash_table_insert(lineage->by_image, &entry->identity.id, entry);
+    g_hash_table_replace(lineage->by_image, &entry->identity.id, entry);
     g_hash_table_replace(lineage->by_process, &entry->identity.process, entry);
     for (size_t i = 0; i < RING_RECENT_CHILDREN; i++)
         if (entry->recent_children[i])

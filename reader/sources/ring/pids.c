@@ -2,12 +2,19 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
+#include <unistd.h>
 
+#include "reader/inspect/status.h"
 #include "ringbuf/system/procfs.h"
 
 struct scoped_pid pid_seen_here(int32_t pid)
 {
-    return (struct scoped_pid){pid, procfs_own_pid_namespace()};
+    /* A process never leaves its pid namespace, but a forked child may be in another. */
+    static _Thread_local struct scoped_pid self;
+    if (self.pid != getpid())
+        self = (struct scoped_pid){getpid(), procfs_own_pid_namespace()};
+    return (struct scoped_pid){pid, self.namespace};
 }
 
 bool pids_are_equal(struct scoped_pid a, struct scoped_pid b)
@@ -15,10 +22,34 @@ bool pids_are_equal(struct scoped_pid a, struct scoped_pid b)
     return a.pid == b.pid && (a.namespace == b.namespace || !a.namespace || !b.namespace);
 }
 
+bool pid_is_local(struct scoped_pid pid)
+{
+    return pid.pid > 0 && pids_are_equal(pid, pid_seen_here(pid.pid));
+}
+
 bool pid_may_exist(struct scoped_pid pid)
 {
-    return pid.pid <= 0 || !pids_are_equal(pid, pid_seen_here(pid.pid)) || kill(pid.pid, 0) == 0 ||
-           errno != ESRCH;
+    return !pid_is_local(pid) || kill(pid.pid, 0) == 0 || errno != ESRCH;
+}
+
+GArray *list_processes(void)
+{
+    GArray *pids = g_array_new(false, false, sizeof(int));
+    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        int pid = (int)g_ascii_strtoll(name, NULL, 10);
+        if (pid > 0)
+            g_array_append_val(pids, pid);
+    }
+    return pids;
+}
+
+int pid_in_own_namespace(int pid)
+{
+    /* The line has a pid for each namespace, the innermost last. */
+    g_autofree char *pids = proc_status_field(pid, "NStgid");
+    const char *last = pids ? strrchr(pids, '\t') : NULL;
+    return pids ? (int)g_ascii_strtoll(last ? last : pids, NULL, 10) : pid;
 }
 
 void *pid_key(struct scoped_pid pid)

@@ -27,8 +27,17 @@ struct scoped_pid pid_seen_here(int32_t pid);
 
 bool pids_are_equal(struct scoped_pid a, struct scoped_pid b);
 
+/* Whether kill() and the like would understand it. */
+bool pid_is_local(struct scoped_pid pid);
+
 /* False only if the reader can tell that no process has it. */
 bool pid_may_exist(struct scoped_pid pid);
+
+/* The processes in /proc, as ints. */
+GArray *list_processes(void);
+
+/* What a process in /proc takes for its own pid. */
+int pid_in_own_namespace(int pid);
 
 /* A table whose keys are made by pid_key(). `free_value` may be NULL. */
 GHashTable *pid_table_new(GDestroyNotify free_value);

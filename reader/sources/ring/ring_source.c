@@ -1,8 +1,11 @@
 #include "reader/sources/ring/ring_source.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "reader/base/units.h"
+#include "reader/sources/ring/lineage.h"
 #include "reader/sources/ring/ring_reader.h"
 #include "ringbuf/system/clock.h"
 
@@ -12,6 +15,11 @@ enum {
     /* A round with fewer events than this has caught up, and the next can wait. */
     BUSY_ROUND_EVENTS = 20000,
     HEARTBEAT_INTERVAL_NS = 10000000,
+    /* Listing a crowded folder then takes about a tenth of a follower's time. */
+    PAUSE_PER_LISTED_FILE_NS = 10000,
+    /* With more rings than this to open, the ended ones do not go along with the live ones. */
+    MOST_OPENED_TOGETHER = 256,
+    ENTRIES_PER_FORGETTING = 1024,
     LARGEST_CLOCK_ERROR_NS = 1000000000,
 };
 
@@ -22,14 +30,16 @@ struct ring_source {
     char *watch_folder;
     struct catalog *catalog;
     guint entries_seen, problems_seen;
+    guint entries_kept; /* when the catalog last forgot some */
+    uint64_t listed_ns;
+    bool lacks_parent;
     struct expected_children *children;
 
     GQueue unopened; /* struct ring_entry, oldest first; ended rings wait for their turn */
     guint unopened_live;
-    GPtrArray *payloads;   /* of the events that were read last */
-    GHashTable *processes; /* struct ring_entry -> its process's id plus one */
-    GPtrArray *readers;    /* the open ones */
-    struct queue by_time;  /* those that have an event to give */
+    GPtrArray *payloads;  /* of the events that were read last */
+    GPtrArray *readers;   /* the open ones */
+    struct queue by_time; /* those that have an event to give */
 
     bool in_round, last_round, stopping, child_ended;
     bool may_end;      /* nothing was running or new when this round began */
@@ -81,28 +91,65 @@ static void join_round(struct ring_source *rings, struct ring_reader *reader)
         queue_push(&rings->by_time, event_buffer_next(ring_reader_events(reader))->time_ns, reader);
 }
 
-/* A missing child is noticed from its parent's events; this is for the other direction. */
-static void check_for_lost_parent(struct ring_source *rings, const struct ring_entry *entry)
+static void count_absent(struct ring_source *rings, const struct ring_entry *witness)
 {
-    if (entry->had_parent_ring && !entry->parent && catalog_has_folder(rings->catalog) &&
-        !rings->options.root_was_chosen)
-        note_problem(rings, "the ring of a parent process has been removed, so part of its tree "
-                            "is missing");
+    rings->source.trace->absent[witness->is_removed_at_end ? ABSENT_NOT_KEPT : ABSENT_REMOVED]++;
 }
 
-static void open_reader(struct ring_source *rings, const struct ring_entry *entry)
+/* A missing child is noticed from its parent's events; this is for the other direction. Orphans do
+ * not tell how many parents they had. */
+static void check_for_lost_parent(struct ring_source *rings, const struct ring_entry *entry)
+{
+    if (!entry->had_parent_ring || entry->parent || !catalog_has_folder(rings->catalog) ||
+        rings->options.root_was_chosen || rings->lacks_parent)
+        return;
+    rings->lacks_parent = true;
+    count_absent(rings, entry);
+}
+
+/* The catalog keeps it for as long as a program that it started may still be loading. */
+static void be_done_with(struct ring_source *rings, struct ring_entry *entry, bool is_childless)
+{
+    if (entry != rings->options.root)
+        entry->needed_until_ns =
+            is_childless ? 1 : ring_clock_ns(CLOCK_MONOTONIC) + LINEAGE_LONGEST_LOAD_NS;
+}
+
+/* The budget, or LIBTRACE_KEEP=0, may remove a ring between its listing and its turn. */
+static void give_up_ring(struct ring_source *rings, struct ring_entry *entry, const GError *error)
+{
+    if (access(entry->path, F_OK) == 0 || errno != ENOENT) {
+        note_problem(rings, error->message);
+    } else {
+        expected_children_note_entry(rings->children, entry);
+        count_absent(rings, entry);
+    }
+    be_done_with(rings, entry, false);
+}
+
+/* A reader that runs for weeks gives the ids of ended processes to new ones. */
+static uint32_t process_read_from(const struct ring_source *rings, const struct ring_entry *entry)
+{
+    return entry && entry->process != NO_ID &&
+                   trace_process(rings->source.trace, entry->process)->pid ==
+                       entry->identity.process.pid
+               ? entry->process
+               : NO_ID;
+}
+
+static void open_reader(struct ring_source *rings, struct ring_entry *entry)
 {
     g_autoptr(GError) error = NULL;
     struct ring_file *file = ring_file_open(entry->path, rings->options.recorder, NULL, &error);
     if (!file) {
-        note_problem(rings, error->message);
+        give_up_ring(rings, entry, error);
         return;
     }
     check_for_lost_parent(rings, entry);
-    uint32_t parent = GPOINTER_TO_UINT(g_hash_table_lookup(rings->processes, entry->parent)) - 1;
-    struct ring_reader *reader = ring_reader_open(rings->source.trace, entry, file, parent,
-                                                  rings->children, rings->options.recorder);
-    g_hash_table_insert(rings->processes, (void *)entry, GUINT_TO_POINTER(reader->process->id + 1));
+    struct ring_reader *reader =
+        ring_reader_open(rings->source.trace, entry, file, process_read_from(rings, entry->parent),
+                         rings->children, rings->options.recorder);
+    entry->process = reader->process->id;
     g_ptr_array_add(rings->readers, reader);
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
@@ -116,6 +163,8 @@ static void close_reader(struct ring_source *rings, struct ring_reader *reader)
         unlink(reader->entry->path);
     if (rings->supervisor)
         rings->supervisor->dismiss(rings->supervisor, reader->entry);
+    be_done_with(rings, (struct ring_entry *)reader->entry,
+                 reader->process->end == END_EXIT && !reader->file->view.header->children_started);
     g_ptr_array_remove_fast(rings->readers, reader);
 }
 
@@ -126,19 +175,61 @@ static bool is_readers_own(const struct ring_entry *entry)
            pids_are_equal(scoped_pid_of(&entry->identity.process), pid_seen_here(getpid()));
 }
 
+static void list_folder_if_due(struct ring_source *rings)
+{
+    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
+    uint64_t pause_ns = (uint64_t)catalog_file_count(rings->catalog) * PAUSE_PER_LISTED_FILE_NS;
+    /* Writers wait for a recorder, and the source must not end for want of a look. */
+    bool is_urgent = rings->options.recorder || rings->last_round || !rings->readers->len;
+    if (!rings->watch_folder || (!is_urgent && now - rings->listed_ns < MIN(pause_ns, SECOND_NS)))
+        return;
+    catalog_add_folder(rings->catalog, rings->watch_folder, NULL);
+    rings->listed_ns = now;
+}
+
+/* A supervisor keeps entries of its own. */
+static void forget_old_entries(struct ring_source *rings)
+{
+    if (!rings->watch_folder || rings->supervisor || !g_queue_is_empty(&rings->unopened) ||
+        rings->entries_seen < rings->entries_kept + ENTRIES_PER_FORGETTING)
+        return;
+    catalog_forget(rings->catalog, ring_clock_ns(CLOCK_MONOTONIC));
+    rings->entries_seen = rings->entries_kept = catalog_entries(rings->catalog)->len;
+}
+
+/* Live rings are opened at once, and so are all that stand before them in the queue. That must be
+ * only their forebears, if a server has left thousands. */
+static void put_live_rings_first(struct ring_source *rings)
+{
+    g_autoptr(GHashTable) forebears = g_hash_table_new(NULL, NULL);
+    GQueue first = G_QUEUE_INIT;
+    for (GList *link = rings->unopened.tail, *before; link; link = before) {
+        before = link->prev;
+        const struct ring_entry *entry = link->data;
+        if (entry->end != END_RUNNING && !g_hash_table_contains(forebears, entry))
+            continue;
+        g_hash_table_add(forebears, entry->parent);
+        g_queue_unlink(&rings->unopened, link);
+        g_queue_push_head_link(&first, link);
+    }
+    while (!g_queue_is_empty(&first))
+        g_queue_push_head_link(&rings->unopened, g_queue_pop_tail_link(&first));
+}
+
 static void take_in_new_rings(struct ring_source *rings)
 {
-    if (rings->watch_folder)
-        catalog_add_folder(rings->catalog, rings->watch_folder, NULL);
+    list_folder_if_due(rings);
     const GPtrArray *entries = catalog_entries(rings->catalog);
     for (; rings->entries_seen < entries->len; rings->entries_seen++) {
         struct ring_entry *entry = g_ptr_array_index(entries, rings->entries_seen);
-        if (rings->options.root && !ring_entry_descends_from(entry, rings->options.root))
+        if (rings->options.root && !ring_entry_descends_from(entry, rings->options.root)) {
+            be_done_with(rings, entry, true);
             continue;
+        }
         if (rings->supervisor && !rings->supervisor->includes(rings->supervisor, entry))
             continue;
         if (is_readers_own(entry) && !rings->options.takes_own_ring) {
-            expected_children_note_pid(rings->children, scoped_pid_of(&entry->identity.process));
+            expected_children_note_entry(rings->children, entry);
             continue;
         }
         g_queue_push_tail(&rings->unopened, entry);
@@ -146,6 +237,9 @@ static void take_in_new_rings(struct ring_source *rings)
         if (!rings->options.follow)
             rings->source.bytes_in_all += entry->bytes_on_disk;
     }
+
+    if (rings->unopened_live && rings->unopened.length > MOST_OPENED_TOGETHER)
+        put_live_rings_first(rings);
 
     /* With a root, a ring that cannot be read shows as a missing child if it belongs to the tree.
      */
@@ -169,6 +263,7 @@ static void begin_round(struct ring_source *rings)
     rings->round_events = 0;
     rings->in_round = true;
 
+    forget_old_entries(rings);
     guint entries_before = rings->entries_seen;
     take_in_new_rings(rings);
     rings->may_end &= !rings->readers->len && rings->entries_seen == entries_before;
@@ -187,7 +282,7 @@ static void finish_supervising(struct ring_source *rings)
     const GPtrArray *entries = catalog_entries(rings->catalog);
     for (guint i = rings->entries_seen; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        expected_children_note_pid(rings->children, scoped_pid_of(&entry->identity.process));
+        expected_children_note_entry(rings->children, entry);
     }
 }
 
@@ -195,7 +290,7 @@ static void end_source(struct ring_source *rings)
 {
     if (rings->supervisor)
         finish_supervising(rings);
-    expected_children_report_untraced(rings->children, catalog_has_folder(rings->catalog));
+    expected_children_report_missing(rings->children);
     rings->source.ended = true;
 }
 
@@ -329,6 +424,8 @@ static size_t read_rings(struct source *source, struct event *events, size_t cap
         beat(rings);
     size_t count = merge_readers(rings, events, capacity);
     rings->round_events += count;
+    if (!source->ended)
+        expected_children_tidy(rings->children, rings->last_event_ns);
     return count;
 }
 
@@ -366,7 +463,6 @@ static void close_rings(struct source *source)
     g_ptr_array_unref(rings->readers);
     queue_clear(&rings->by_time);
     g_queue_clear(&rings->unopened);
-    g_hash_table_unref(rings->processes);
     expected_children_free(rings->children);
     catalog_free(rings->catalog);
     g_free(rings->watch_folder);
@@ -389,7 +485,10 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     rings->watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL;
     rings->catalog = catalog;
     rings->children = expected_children_new(trace);
-    rings->processes = g_hash_table_new(NULL, NULL);
+    if (catalog_has_folder(catalog) || rings->watch_folder)
+        expected_children_set_supply(rings->children, catalog_is_partial(catalog)
+                                                          ? SUPPLY_RUNNING_AND_NEWEST
+                                                          : SUPPLY_WHOLE_FOLDER);
     rings->payloads = g_ptr_array_new_with_free_func(g_free);
     rings->readers = g_ptr_array_new_with_free_func((GDestroyNotify)ring_reader_close);
     return &rings->source;

@@ -91,6 +91,7 @@ static void add_fork(struct translator *translator, const struct lane_reader *la
                                  .pid = pid_seen_by(writer_of(translator), pid),
                                  .program = call == CALL_FORK ? NULL : program,
                                  .drops_preload = record->words[2] != 0,
+                                 .is_removed_at_end = translator->view->checked.is_removed_at_end,
                                  .time_ns = translator->events.timebase.last_ns,
                              });
 
