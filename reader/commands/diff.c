@@ -4,13 +4,13 @@
 #include "reader/commands/input_program.h"
 
 struct diff_options {
-    const struct metric *metric;
+    const struct metric *metric; /* NULL leaves it to the first run */
     bool as_json;
     struct report_layout layout;
     int merging;
 };
 
-static struct diff_options given = {.metric = &peak_metric, .layout = {.top = 10, .depth = 5}};
+static struct diff_options given = {.layout = {.top = 10, .depth = 5}};
 
 static const char *const merging_names[] = {"line", "function", "stack", NULL};
 static const enum merging mergings[] = {MERGE_LINE, MERGE_FUNCTION, MERGE_STACK};
@@ -18,8 +18,8 @@ static const enum merging mergings[] = {MERGE_LINE, MERGE_FUNCTION, MERGE_STACK}
 static const struct option_group diff_group = {
     "Options",
     (const struct option_spec[]){
-        {"by", 0, "METRIC", "Compare this metric, and not the peak", option_metric, &given.metric,
-         NULL},
+        {"by", 0, "METRIC", "Compare this metric (peak; leaks if A is still running)",
+         option_metric, &given.metric, NULL},
         {"at", 0, "TIME", "The moment for peak or pinned, in each run", option_at, NULL, NULL},
         {"top", 0, "N", "Show this many sites that grew, and that shrank (10); 0 shows all",
          option_count, &given.layout.top, NULL},
@@ -37,7 +37,7 @@ static bool compare_with(const struct diff_options *options, const struct baseli
 {
     struct analysis *analysis =
         analysis_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
-    struct profile *profile = read_profile(reading, analysis, options->metric);
+    struct profile *profile = read_profile(reading, analysis, baseline->profile->metric);
     print_gap_notes(analysis->tally);
     bool known = profile_check_known(profile, error);
     if (known) {
@@ -66,6 +66,8 @@ static int run_diff(const struct arguments *arguments, GError **error)
     if (given.as_json)
         reserve_standard_output();
     given.layout.merging = mergings[given.merging];
+    if (!given.metric && (arguments->program || chosen_analysis_settings()->at_present))
+        given.metric = &peak_metric;
     struct baseline baseline;
     if (!check_two_runs(arguments, error) || !check_moment_applies(given.metric, error) ||
         !baseline_read(&baseline, arguments->operands[0], given.metric, error))
