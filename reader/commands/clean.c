@@ -12,13 +12,6 @@ struct cleaning {
     uint64_t removed, bytes, running, failed;
 };
 
-static const struct ring_entry *root_of(const struct ring_entry *entry)
-{
-    while (entry->parent)
-        entry = entry->parent;
-    return entry;
-}
-
 /* A tree that still runs is read later as a whole, and would be incomplete without any member. */
 static GHashTable *find_running_roots(const GPtrArray *entries)
 {
@@ -26,14 +19,14 @@ static GHashTable *find_running_roots(const GPtrArray *entries)
     for (unsigned i = 0; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
         if (entry->end == END_RUNNING)
-            g_hash_table_add(roots, (void *)root_of(entry));
+            g_hash_table_add(roots, (void *)ring_entry_root(entry));
     }
     return roots;
 }
 
 static void remove_if_ended(struct cleaning *cleaning, const struct ring_entry *entry)
 {
-    if (g_hash_table_contains(cleaning->running_roots, root_of(entry))) {
+    if (g_hash_table_contains(cleaning->running_roots, ring_entry_root(entry))) {
         cleaning->running++;
     } else if (unlink(entry->path) == 0) {
         cleaning->removed++;
@@ -42,6 +35,13 @@ static void remove_if_ended(struct cleaning *cleaning, const struct ring_entry *
         print_note("cannot remove %s: %s", entry->path, g_strerror(errno));
         cleaning->failed++;
     }
+}
+
+/* A sweep that finds none starts afresh. */
+static void remove_sweep_state(const char *folder)
+{
+    g_autofree char *path = g_strdup_printf("%s/" RING_SWEEP_PREFIX "%u", folder, geteuid());
+    unlink(path);
 }
 
 static int run_clean(const struct arguments *arguments, GError **error)
@@ -54,6 +54,10 @@ static int run_clean(const struct arguments *arguments, GError **error)
     struct cleaning cleaning = {.running_roots = running_roots};
     for (unsigned i = 0; i < entries->len; i++)
         remove_if_ended(&cleaning, g_ptr_array_index(entries, i));
+    if (!arguments->operands[0])
+        remove_sweep_state(folders.names);
+    for (char *const *folder = arguments->operands; *folder; folder++)
+        remove_sweep_state(*folder);
     /* This fails, as it should, for one that still holds anything. */
     for (unsigned i = 0; i < folders.run_folders->len; i++)
         rmdir(g_ptr_array_index(folders.run_folders, i));

@@ -1,6 +1,10 @@
+#include <unistd.h>
+
 #include "reader/base/messages.h"
 #include "reader/commands/command.h"
 #include "reader/commands/folders.h"
+#include "reader/commands/ls_kernel.h"
+#include "reader/commands/ls_others.h"
 #include "reader/commands/ls_vitals.h"
 #include "reader/views/ring_list.h"
 
@@ -23,8 +27,12 @@ static int run_ls(const struct arguments *arguments, GError **error)
     struct folders folders;
     if (!folders_open(&folders, arguments, true, error))
         return STATUS_TROUBLE;
+    const char *chosen_folder = g_getenv("LIBTRACE_DIR");
+    if (geteuid() == 0 && !arguments->operands[0] && !(chosen_folder && *chosen_folder))
+        add_other_users_rings(folders.catalog, folders.names);
     const GPtrArray *entries = catalog_entries(folders.catalog);
     g_autoptr(GHashTable) vitals = measure_vitals(entries);
+    add_titles_and_rss(vitals, entries);
     int64_t now_wall_ns = g_get_real_time() * 1000;
     if (given.as_json)
         print_ring_list_json(standard_output(), entries, vitals, now_wall_ns);
@@ -40,10 +48,12 @@ const struct command ls_command = {
     .name = "ls",
     .summary = "List traces and running traced processes",
     .usage = "[FOLDER...]",
-    .description = "Prints a line for each process tree in the trace folder, or in each FOLDER, "
-                   "oldest first. Its other processes follow it while they run.\n"
-                   "A running process also has its allocations per second and its heap, where its "
-                   "mode can know them; '~' marks an estimate.",
+    .description =
+        "Prints a line for each process tree in the trace folder, or in each FOLDER, "
+        "oldest first. Its other processes follow it while they run, and so do the last that "
+        "were killed. Unless a folder is named, root also sees other users' processes.\n"
+        "A running process has its present title, its RSS, and its allocations per second and "
+        "heap where its mode can know them; '~' marks an estimate.",
     .groups = {&ls_group},
     .examples =
         {

@@ -1,4 +1,5 @@
-/* What `ls` shows: each process tree among a catalog's entries, and its running processes. */
+/* What `ls` shows: each process tree among a catalog's entries, and its running and killed
+ * processes. */
 #pragma once
 
 #include "reader/base/output.h"

@@ -5,5 +5,6 @@
 
 struct vitals {
     struct figure allocations_per_second, bytes_per_second;
-    struct figure heap_bytes;
+    struct figure heap_bytes, rss_bytes;
+    char title[512]; /* its command line now, raw and perhaps cut; empty if unknown */
 };
