@@ -15,6 +15,7 @@ import quiet_modes
 import reading
 import scaling
 import service
+import soak
 import stackless
 import startup
 import threads
@@ -42,6 +43,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "scaling": scaling,
     "quiet-modes": quiet_modes,
     "service": service,
+    "soak": soak,
     "events": events,
 }
 
@@ -56,6 +58,13 @@ def parse_options() -> argparse.Namespace:
         type=Path,
         metavar="FOLDER",
         help="for overhead and reading, also measure this other build folder or installed prefix",
+    )
+    parser.add_argument(
+        "--soak-workers",
+        type=int,
+        default=Bench.soak_workers,
+        metavar="N",
+        help="for soak, recycle this many workers, and reload nginx once for each 100 (100000)",
     )
     for kind in ("benchmarks", "workloads", "variants"):
         parser.add_argument(f"--{kind}", metavar="A,B", help=f"only these {kind}")
@@ -78,6 +87,7 @@ def run_chosen(options: argparse.Namespace) -> None:
     workloads = {workload.name: workload for workload in all_workloads(build)}
     chosen = [workloads[name] for name in choose("workload", options.workloads, workloads)]
     bench = Bench(build, chosen, None, options.rounds)
+    bench.soak_workers = options.soak_workers
     bench.beside = tracer_in(options.beside.resolve()) if options.beside else None
     benchmarks = [BENCHMARKS[name] for name in choose("benchmark", options.benchmarks, BENCHMARKS)]
     variants = [name for benchmark in benchmarks for name in benchmark.variant_names(bench)]

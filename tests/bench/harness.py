@@ -54,6 +54,7 @@ class Bench:
     variants: list[str] | None  # None for all
     rounds: int
     beside: Tracer | None = None  # another build, to compare with
+    soak_workers: int = 100_000
 
     @property
     def library(self) -> str:
@@ -69,7 +70,7 @@ class Bench:
 
     @property
     def servers(self) -> Path:
-        """Where ./bootstrap has unpacked Redis and LTTng's tools."""
+        """Where ./bootstrap has unpacked nginx, Redis and LTTng's tools."""
         return self.build / "servers"
 
     @property
@@ -85,7 +86,7 @@ class Bench:
         )
 
     def __post_init__(self) -> None:
-        os.environ["PATH"] = f"{self.servers}/usr/bin{os.pathsep}{os.environ['PATH']}"
+        os.environ["PATH"] = f"{self.servers}/usr/bin:{self.servers}/usr/sbin:{os.environ['PATH']}"
 
     def wants(self, variant: str) -> bool:
         return self.variants is None or variant in self.variants
