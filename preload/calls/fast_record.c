@@ -2,6 +2,8 @@
 
 #include "ringbuf/write/fixed.h"
 
+static const struct ring_stack no_stack;
+
 static struct ring_heap_record record_of(enum ring_record_kind kind, enum trace_call call,
                                          void *block, size_t size)
 {
@@ -21,26 +23,25 @@ count_without_lane(enum ring_record_kind kind, enum trace_call call, void *block
     count_laneless_heap_call(&record, kind == RING_FREE ? take_entry(block) : (struct entry){0});
 }
 
-__attribute__((noinline)) static void write_in_long_form(struct lane *lane,
-                                                         enum ring_record_kind kind,
-                                                         enum trace_call call, void *block,
-                                                         size_t size, struct ring_stack stack)
+__attribute__((noinline)) static void
+write_in_long_form(struct lane *lane, enum ring_record_kind kind, enum trace_call call, void *block,
+                   size_t size, const struct ring_stack *stack)
 {
     struct ring_heap_record record = record_of(kind, call, block, size);
-    record.stack = stack;
+    record.stack = *stack;
     ring_lane_write_heap(&lane->writer, &record);
 }
 
 /* The mode can be any, since it may have changed since the hook chose this way. */
 ALWAYS_INLINE void write_or_count(struct lane *lane, enum trace_mode mode,
                                   enum ring_record_kind kind, enum trace_call call, void *block,
-                                  size_t size, struct ring_stack stack)
+                                  size_t size, const struct ring_stack *stack)
 {
     if (!mode_has_every_call(mode))
         ring_count_heap_call(&lane->writer.row->totals, kind, size);
-    else if (__builtin_expect((stack.ids && !stack.stored) ||
+    else if (__builtin_expect((!stack->stored && stack->ids) ||
                                   !ring_lane_write_fixed(&lane->writer, kind, call,
-                                                         (uintptr_t)block, size, stack.stored),
+                                                         (uintptr_t)block, size, stack->stored),
                               0))
         write_in_long_form(lane, kind, call, block, size, stack);
 }
@@ -58,7 +59,7 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
     enum trace_mode mode = current_mode(lane);
     struct ring_stack stack = stack_for_mode(lane, origin, mode);
     ledger_allocate(&lane->account, block, size, stack.stored);
-    write_or_count(lane, mode, RING_ALLOC, call, block, size, stack);
+    write_or_count(lane, mode, RING_ALLOC, call, block, size, &stack);
     lane_leave(lane);
     return block;
 }
@@ -83,7 +84,7 @@ void fast_record_free(void *block, enum trace_call call)
             return;
         }
         ledger_free(&lane->account, entry);
-        write_or_count(lane, mode, RING_FREE, call, block, 0, (struct ring_stack){0});
+        write_or_count(lane, mode, RING_FREE, call, block, 0, &no_stack);
         lane_leave(lane);
     } else {
         count_without_lane(RING_FREE, call, block, 0);

@@ -15,9 +15,15 @@ struct book {
     _Atomic uint64_t next_point_ns;
 
     _Alignas(64) struct spare_rows spare;
-    _Atomic uint32_t row_count;
+    _Atomic uint32_t row_count, own_row_count;
     _Atomic uint64_t highest_bytes, highest_ns; /* since the history's last point */
 };
+
+/* Chunks of rows are made of such pieces, so that no piece has two owners. */
+enum { SMALLEST_CHUNK = 512 };
+
+/* Where the tables would begin, for the rows whose ids have this highest bit. */
+extern __attribute__((visibility("hidden"))) _Atomic uintptr_t row_origins[RING_ROW_ID_BITS];
 
 /* Who else may be changing a row or a level. */
 enum sharing { WITH_SIGNAL_HANDLERS, WITH_THREADS };
@@ -26,16 +32,24 @@ enum sharing { WITH_SIGNAL_HANDLERS, WITH_THREADS };
  */
 struct book *book_create(ring_ref *place);
 
-/* An unused row from `spare`, given this key. 0 without room. */
-ring_row_id book_add_row(struct book *book, struct spare_rows *spare, uint64_t key, uint64_t size);
+/* An unused row from `spare`, which has given `given` so far, with this key. 0 without room. `size`
+ * is that of a range's first block. */
+ring_row_id book_add_row(struct book *book, struct spare_rows *spare, uint32_t given, uint64_t key,
+                         uint64_t size);
+
+/* Adds it if need be. 0 without room. */
+ring_row_id book_shared_row(struct book *book, uint64_t key, uint64_t size);
 
 struct entry book_entry_slowly(struct book *book, struct ring_row_key key, uint64_t size);
-void ledger_raise_peak(struct ring_ledger *ledger, uint64_t level, uint64_t now_ns);
-void row_save(struct ring_row *row, const struct ring_ledger *ledger);
+void ledger_raise_peak(struct ring_ledger *ledger, uint64_t level, uint64_t now_ns,
+                       enum sharing sharing);
+void row_save(struct ring_row *row, const struct ring_ledger *ledger, enum sharing sharing);
 
 static inline struct ring_row *row_at(ring_row_id id)
 {
-    return ring_area_at(&process->ring.tables, (uint64_t)id * RING_ROW_UNIT);
+    uintptr_t origin =
+        atomic_load_explicit(&row_origins[31 ^ __builtin_clz(id)], memory_order_relaxed);
+    return (struct ring_row *)(origin + (uint64_t)id * RING_ROW_UNIT);
 }
 
 static inline bool row_has_key(uint32_t id, uint64_t key)
@@ -49,25 +63,35 @@ static inline uint64_t row_size(const struct ring_row *row, struct entry entry)
     return entry.is_range ? entry.size : ring_row_key_unpack(key).size;
 }
 
+/* Only its upper bits are used, and each of those depends on the whole key. */
 static inline uint64_t row_key_hash(uint64_t key)
 {
-    return ring_mix(0, key) * UINT64_C(0x9e3779b97f4a7c15);
+    return (key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-__attribute__((always_inline)) static inline ring_row_id book_find_row(const struct book *book,
-                                                                       uint64_t key)
+__attribute__((always_inline)) static inline ring_row_id find_row(const struct id_index *rows,
+                                                                  uint64_t key)
 {
-    return id_index_find(&book->rows, row_key_hash(key), row_has_key, key);
+    return id_index_find(rows, row_key_hash(key), row_has_key, key);
+}
+
+/* 0 if there is no row for just that size. */
+__attribute__((always_inline)) static inline ring_row_id
+find_row_of_size(const struct id_index *rows, ring_ref stack, unsigned sample_level, uint64_t size)
+{
+    struct ring_row_key key = {stack, (uint8_t)sample_level, false, (uint32_t)size};
+    return __builtin_expect(size <= UINT32_MAX, 1) ? find_row(rows, ring_row_key_pack(key)) : 0;
 }
 
 /* The shared row for such a block, which is added if need be. */
 __attribute__((always_inline)) static inline struct entry
 book_entry(struct book *book, ring_ref stack, unsigned sample_level, uint64_t size)
 {
-    struct ring_row_key key = {stack, (uint8_t)sample_level, false, (uint32_t)size};
-    ring_row_id row = size <= UINT32_MAX ? book_find_row(book, ring_row_key_pack(key)) : 0;
-    return __builtin_expect(row != 0, 1) ? (struct entry){.row = row}
-                                         : book_entry_slowly(book, key, size);
+    ring_row_id row = find_row_of_size(&book->rows, stack, sample_level, size);
+    if (__builtin_expect(row != 0, 1))
+        return (struct entry){.row = row};
+    return book_entry_slowly(
+        book, (struct ring_row_key){stack, (uint8_t)sample_level, false, (uint32_t)size}, size);
 }
 
 static inline uint32_t ledger_mark(const struct ring_ledger *ledger, enum ring_moment moment)
@@ -93,10 +117,11 @@ static inline void count_shared(_Atomic uint64_t *counter, uint64_t amount, enum
         ring_count(counter, amount);
 }
 
-static inline void row_prepare_change(struct ring_row *row, const struct ring_ledger *ledger)
+static inline void row_prepare_change(struct ring_row *row, const struct ring_ledger *ledger,
+                                      enum sharing sharing)
 {
     if (!row_has_saved(row, ledger, RING_AT_PEAK) || !row_has_saved(row, ledger, RING_AT_COPY))
-        row_save(row, ledger);
+        row_save(row, ledger, sharing);
     atomic_signal_fence(memory_order_seq_cst);
 }
 
@@ -104,7 +129,7 @@ __attribute__((always_inline)) static inline void
 row_count_allocation(struct ring_row *row, const struct ring_ledger *ledger, struct entry entry,
                      enum sharing sharing)
 {
-    row_prepare_change(row, ledger);
+    row_prepare_change(row, ledger, sharing);
     if (__builtin_expect(entry.is_range, 0)) {
         struct ring_range_row *range = (struct ring_range_row *)row;
         if (range->only_size && range->only_size != entry.size)
@@ -119,7 +144,7 @@ __attribute__((always_inline)) static inline void row_count_free(struct ring_row
                                                                  struct entry entry,
                                                                  enum sharing sharing)
 {
-    row_prepare_change(row, ledger);
+    row_prepare_change(row, ledger, sharing);
     if (__builtin_expect(entry.is_range, 0))
         ((struct ring_range_row *)row)->bytes_freed += entry.size;
 #if defined(__x86_64__)
@@ -127,17 +152,16 @@ __attribute__((always_inline)) static inline void row_count_free(struct ring_row
         __asm__("incl %0" : "+m"(*(uint32_t *)&row->frees));
         return;
     }
-#else
-    (void)sharing;
 #endif
     row->frees++;
 }
 
 /* Declares a new peak, if `level` is one. */
-static inline void ledger_note_level(struct ring_ledger *ledger, int64_t level, uint64_t now_ns)
+static inline void ledger_note_level(struct ring_ledger *ledger, int64_t level, uint64_t now_ns,
+                                     enum sharing sharing)
 {
     if (level > (int64_t)atomic_load_explicit(&ledger->peak_bytes, memory_order_relaxed))
-        ledger_raise_peak(ledger, (uint64_t)level, now_ns);
+        ledger_raise_peak(ledger, (uint64_t)level, now_ns, sharing);
 }
 
 /* Rows must hold at least the level whenever a peak is declared. So call this after a row has
@@ -146,5 +170,5 @@ static inline void ledger_change_level(struct ring_ledger *ledger, int64_t chang
 {
     int64_t before = atomic_fetch_add(&ledger->level, change);
     /* The thread that raised the level may not have got round to declaring it. */
-    ledger_note_level(ledger, change > 0 ? before + change : before, now_ns);
+    ledger_note_level(ledger, change > 0 ? before + change : before, now_ns, WITH_THREADS);
 }

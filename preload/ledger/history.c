@@ -9,6 +9,7 @@ enum {
     SHORTEST_INTERVAL_NS = 10000000,
     /* Adding up the rows takes at most this part of one thread's time. */
     TIME_SHARE = 256,
+    NS_PER_ROW = 16,
     /* A point that a signal handler has abandoned holds up the next for this long. */
     LONGEST_POINT_NS = 2000000000,
     ACTIVE_RESOLUTION_NS = 100000,
@@ -225,7 +226,7 @@ void history_advance(struct book *book, uint64_t now_ns)
         return;
     add_point(book, since_ns);
     /* By the rows and not by the clock, which would count a wait for the processor too. */
-    uint64_t cost_ns = 8 * (uint64_t)book->row_count;
+    uint64_t cost_ns = NS_PER_ROW * ((uint64_t)book->row_count + book->own_row_count);
     book->next_point_ns = now_ns + longer(longer(SHORTEST_INTERVAL_NS, TIME_SHARE * cost_ns),
                                           (now_ns - ledger->opened_ns) / RING_HISTORY_POINTS);
     busy_until_ns = 0;

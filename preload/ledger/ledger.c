@@ -127,16 +127,32 @@ void account_report(struct account *account)
 }
 
 /* A block that is displaced was freed unseen, since its address is in use again. */
-bool ledger_enter_slowly(struct account *account, uintptr_t address, uint64_t size,
-                         struct entry entry)
+static bool enter(struct account *account, uintptr_t address, uint64_t size, struct entry entry)
 {
     struct entry displaced = {0};
-    bool is_entered = entry.row && shadow_put_slowly(address, size, entry, &displaced);
+    bool is_entered = entry.row && (shadow_try_put(address, size, entry) ||
+                                    shadow_put_slowly(address, size, entry, &displaced));
     if (displaced.row >= account->book->first_row)
         ledger_free(account, displaced);
     if (!is_entered)
         account->book->ledger->missed_allocations++;
     return is_entered;
+}
+
+void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
+                            ring_ref stack)
+{
+    bool is_alone = !process_has_threads();
+    struct entry entry = book_entry(account->book, stack, 0, size);
+    struct counting_place place = {entry.row, is_alone};
+    if (entry.row && !is_alone)
+        place = own_rows_find(account, entry);
+    entry.row = place.row;
+    if (!enter(account, (uintptr_t)block, size, entry))
+        return;
+    row_count_allocation(row_at(entry.row), account->book->ledger, entry,
+                         place.is_own ? WITH_SIGNAL_HANDLERS : WITH_THREADS);
+    account_add_to_level(account, size, is_alone);
 }
 
 void ledger_put_back(const void *block, struct entry entry)

@@ -36,8 +36,8 @@ enum { LARGE_BLOCK_BITS = 10 };
 
 void account_read_clock(struct account *account);
 void account_report(struct account *account);
-bool ledger_enter_slowly(struct account *account, uintptr_t address, uint64_t size,
-                         struct entry entry);
+void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
+                            ring_ref stack);
 
 static inline bool process_has_threads(void)
 {
@@ -61,6 +61,19 @@ static inline void account_change_level(struct account *account, int64_t change)
         account_report(account);
 }
 
+static inline void account_add_to_level(struct account *account, uint64_t size, bool is_alone)
+{
+    if (!is_alone) {
+        account_change_level(account, (int64_t)size);
+        return;
+    }
+    struct ring_ledger *ledger = account->book->ledger;
+    ring_count((_Atomic uint64_t *)&ledger->level, size);
+    atomic_signal_fence(memory_order_seq_cst);
+    ledger_note_level(ledger, atomic_load_explicit(&ledger->level, memory_order_relaxed),
+                      account->now_ns, WITH_SIGNAL_HANDLERS);
+}
+
 __attribute__((always_inline)) static inline void
 ledger_allocate(struct account *account, const void *block, uint64_t size, ring_ref stack)
 {
@@ -68,26 +81,15 @@ ledger_allocate(struct account *account, const void *block, uint64_t size, ring_
     if (__builtin_expect(!book, 0))
         return;
     account_pass_time(account, size);
-    struct entry entry = book_entry(book, stack, 0, size);
-    if (__builtin_expect(!entry.row || !shadow_try_put((uintptr_t)block, size, entry), 0) &&
-        !ledger_enter_slowly(account, (uintptr_t)block, size, entry))
-        return;
-
-    struct ring_ledger *ledger = book->ledger;
-    if (!process_has_threads()) {
-        row_count_allocation(row_at(entry.row), ledger, entry, WITH_SIGNAL_HANDLERS);
-        ring_count((_Atomic uint64_t *)&ledger->level, size);
-        atomic_signal_fence(memory_order_seq_cst);
-        ledger_note_level(ledger, atomic_load_explicit(&ledger->level, memory_order_relaxed),
-                          account->now_ns);
+    bool is_alone = !process_has_threads();
+    struct entry entry = {.row = find_row_of_size(
+                              is_alone ? &book->rows : &account->own_rows.by_key, stack, 0, size)};
+    if (__builtin_expect(!entry.row || !shadow_try_put((uintptr_t)block, size, entry), 0)) {
+        ledger_allocate_slowly(account, block, size, stack);
         return;
     }
-    struct ring_row *own = own_row_for(account, entry);
-    if (__builtin_expect(own != NULL, 1))
-        row_count_allocation(own, ledger, entry, WITH_SIGNAL_HANDLERS);
-    else
-        row_count_allocation(row_at(entry.row), ledger, entry, WITH_THREADS);
-    account_change_level(account, (int64_t)size);
+    row_count_allocation(row_at(entry.row), book->ledger, entry, WITH_SIGNAL_HANDLERS);
+    account_add_to_level(account, size, is_alone);
 }
 
 /* The entry's row is 0 for a block that the shadow does not have. */
@@ -126,13 +128,15 @@ __attribute__((always_inline)) static inline void ledger_free(struct account *ac
         row_count_free(row, ledger, entry, WITH_SIGNAL_HANDLERS);
         return;
     }
-    struct ring_row *own = own_row_for(account, entry);
-    struct ring_row *row = own ? own : row_at(entry.row);
+    struct counting_place place = own_rows_find(account, entry);
+    if (__builtin_expect(!place.row, 0)) {
+        /* With a free that it cannot count, what it holds would be too much. */
+        ledger->closed_ns = account->now_ns + 1;
+        return;
+    }
+    struct ring_row *row = row_at(place.row);
     uint64_t size = row_size(row, entry);
     account_pass_time(account, size);
     account_change_level(account, -(int64_t)size);
-    if (__builtin_expect(own != NULL, 1))
-        row_count_free(row, ledger, entry, WITH_SIGNAL_HANDLERS);
-    else
-        row_count_free(row, ledger, entry, WITH_THREADS);
+    row_count_free(row, ledger, entry, place.is_own ? WITH_SIGNAL_HANDLERS : WITH_THREADS);
 }

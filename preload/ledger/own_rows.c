@@ -1,60 +1,67 @@
 #include "preload/ledger/own_rows.h"
 
 #include "preload/state/dense_memory.h"
+#include "preload/system/memory.h"
 
 enum {
     /* One use of a shared row in so many leads to an own row, so frequent keys get theirs first. */
-    USES_PER_ROW = 64,
-    FIRST_CAPACITY = 32,
-    /* For all lanes together: 7 MiB with their slots. */
+    USES_PER_ROW = 32,
+    /* For all lanes together: 7 MiB with their indexes. */
     MOST_ROWS = 1 << 17,
 };
 
-static _Atomic uint32_t row_count;
+_Atomic(uint16_t *) row_owners;
+static _Atomic uint32_t owner_count;
 
 void own_rows_start_process(void)
 {
-    row_count = 0;
+    row_owners = NULL;
+    owner_count = 0;
 }
 
-static void insert(struct own_rows *rows, struct own_row row)
+static bool become_owner(struct own_rows *rows)
 {
-    uint32_t place = own_rows_first_place(rows, row.shared);
-    while (rows->slots[place].shared)
-        place = (place + 1) & rows->mask;
-    rows->slots[place] = row;
-}
-
-static bool make_room(struct own_rows *rows)
-{
-    uint32_t capacity = rows->slots ? rows->mask + 1 : 0;
-    if (rows->used < capacity / 2)
-        return true;
-    uint32_t larger = capacity ? 2 * capacity : FIRST_CAPACITY;
-    struct own_row *old = rows->slots;
-    struct own_row *slots = dense_memory(larger * sizeof *slots);
-    if (!slots)
+    uint16_t *none = NULL;
+    if (dense_memory_has_failed() || owner_count >= UINT16_MAX / 2)
         return false;
-    rows->slots = slots;
-    rows->mask = larger - 1;
-    for (uint32_t i = 0; i < capacity; i++)
-        if (old[i].shared)
-            insert(rows, old[i]);
-    dense_memory_give_back(old, capacity * sizeof *old);
-    return true;
+    if (!row_owners)
+        atomic_compare_exchange_strong(
+            &row_owners, &none,
+            private_memory(RING_MAX_TABLE_SIZE / SMALLEST_CHUNK * sizeof(uint16_t)));
+    rows->twins = row_owners ? dense_memory(sizeof *rows->twins << TWIN_BITS) : NULL;
+    rows->owner = rows->twins ? (uint16_t)++owner_count : 0;
+    return rows->owner;
 }
 
-struct ring_row *own_rows_consider(struct account *account, struct entry entry)
+static ring_row_id consider_own_row(struct account *account, uint64_t key, uint64_t size)
 {
     struct own_rows *rows = &account->own_rows;
+    struct book *book = account->book;
     rows->random = rows->random * 1664525 + 1013904223;
-    if ((rows->random >> 16) % USES_PER_ROW || row_count >= MOST_ROWS || !make_room(rows))
-        return NULL;
-    ring_row_id own = book_add_row(account->book, &rows->spare, row_at(entry.row)->key, entry.size);
+    if ((rows->random >> 16) % USES_PER_ROW || book->own_row_count >= MOST_ROWS ||
+        (!rows->owner && !become_owner(rows)) || !id_index_make_room(&rows->by_key))
+        return 0;
+    ring_row_id own = book_add_row(book, &rows->spare, rows->count, key, size);
     if (!own)
-        return NULL;
-    row_count++;
-    rows->used++;
-    insert(rows, (struct own_row){entry.row, own});
-    return row_at(own);
+        return 0;
+    /* Whoever frees a block of this row has got the block from this thread, and so sees this. */
+    row_owners[own / (SMALLEST_CHUNK / RING_ROW_UNIT)] = rows->owner;
+    rows->count++;
+    book->own_row_count++;
+    id_index_add(&rows->by_key, row_key_hash(key), own);
+    return own;
+}
+
+struct counting_place own_rows_find_slowly(struct account *account, struct entry entry)
+{
+    struct own_rows *rows = &account->own_rows;
+    uint64_t key = row_at(entry.row)->key;
+    ring_row_id own = find_row(&rows->by_key, key);
+    if (own || (own = consider_own_row(account, key, entry.size))) {
+        *twin_of(rows, entry.row) = (struct twin){entry.row, own};
+        return (struct counting_place){own, true};
+    }
+    return (struct counting_place){
+        owner_of_row(entry.row) ? book_shared_row(account->book, key, entry.size) : entry.row,
+        false};
 }

@@ -5,29 +5,41 @@
 
 #include "preload/ledger/book.h"
 
-struct own_row {
-    ring_row_id shared; /* 0 in an empty slot */
-    ring_row_id own;
-};
+/* Whose the rows are, for each SMALLEST_CHUNK of the tables; 0 for shared ones. */
+extern __attribute__((visibility("hidden"))) _Atomic(uint16_t *) row_owners;
 
 void own_rows_start_process(void);
 
-/* For a key that the lane has no row for. Now and then it adds one, and returns that; else NULL. */
-struct ring_row *own_rows_consider(struct account *account, struct entry entry);
+/* Where a call is to be counted. */
+struct counting_place {
+    ring_row_id row; /* 0 if there was no memory for it */
+    bool is_own;
+};
 
-static inline uint32_t own_rows_first_place(const struct own_rows *rows, ring_row_id shared)
+/* The lane's own row with the key of the entry's, which it now and then adds; or the shared one. */
+struct counting_place own_rows_find_slowly(struct account *account, struct entry entry);
+
+static inline uint16_t owner_of_row(ring_row_id row)
 {
-    return (uint32_t)(shared * UINT64_C(0x9e3779b97f4a7c15) >> 40) & rows->mask;
+    const uint16_t *owners = atomic_load_explicit(&row_owners, memory_order_relaxed);
+    return owners ? owners[row / (SMALLEST_CHUNK / RING_ROW_UNIT)] : 0;
 }
 
-/* NULL if the call is to use the shared row. */
-static inline struct ring_row *own_row_for(struct account *account, struct entry entry)
+static inline struct twin *twin_of(const struct own_rows *rows, ring_row_id other)
+{
+    return &rows->twins[other * 0x9e3779b1U >> (32 - TWIN_BITS)];
+}
+
+/* For a block's free. It does not look at another lane's row, which that may be writing. */
+static inline struct counting_place own_rows_find(struct account *account, struct entry entry)
 {
     const struct own_rows *rows = &account->own_rows;
-    for (uint32_t place = own_rows_first_place(rows, entry.row);
-         __builtin_expect(rows->slots != NULL, 1) && rows->slots[place].shared;
-         place = (place + 1) & rows->mask)
-        if (__builtin_expect(rows->slots[place].shared == entry.row, 1))
-            return row_at(rows->slots[place].own);
-    return own_rows_consider(account, entry);
+    if (__builtin_expect(rows->owner != 0, 1)) {
+        if (owner_of_row(entry.row) == rows->owner)
+            return (struct counting_place){entry.row, true};
+        const struct twin *twin = twin_of(rows, entry.row);
+        if (twin->other == entry.row)
+            return (struct counting_place){twin->own, true};
+    }
+    return own_rows_find_slowly(account, entry);
 }

@@ -1,11 +1,12 @@
 /* A lane's part in the ledger of all blocks. See ledger/ledger.h. */
 #pragma once
 
+#include "preload/state/id_index.h"
 #include "ringbuf/format/ledger.h"
 
 /* A block as a ledger knows it. */
 struct entry {
-    ring_row_id row; /* a shared one; 0 if the ledger does not have the block */
+    ring_row_id row; /* 0 if the ledger does not have the block */
     bool is_range;
     uint64_t size; /* only of a range */
 };
@@ -16,12 +17,19 @@ struct spare_rows {
     _Atomic uint64_t of_kind[2];
 };
 
-/* The rows that only this lane writes, by the ids of the shared rows that they stand for. */
+enum { TWIN_BITS = 9 };
+
+/* The rows that only this lane writes. */
 struct own_rows {
-    struct own_row *slots;
-    uint32_t mask, used;
-    uint32_t random;
+    uint16_t owner; /* its number in `row_owners`; 0 until it has a row */
+    uint32_t count, random;
+    struct id_index by_key;
     struct spare_rows spare;
+
+    /* For the blocks of other rows: the own row with the same key, if that was needed lately. */
+    struct twin {
+        ring_row_id other, own;
+    } * twins;
 };
 
 struct account {
