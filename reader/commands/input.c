@@ -15,6 +15,7 @@ struct source_options {
     bool keeps_watching;
     char **debug_folders;
     enum numbering numbering;
+    unsigned goals_at_exit, goals_now; /* enum inspection_goal */
 };
 
 static struct source_options given;
@@ -53,6 +54,22 @@ void input_keep_watching_folders(void)
     given.keeps_watching = true;
 }
 
+void input_inspect_at_exit(unsigned goals)
+{
+    given.goals_at_exit |= goals;
+}
+
+void input_inspect(unsigned goals)
+{
+    given.goals_at_exit |= goals;
+    given.goals_now |= goals;
+}
+
+static struct inspection_request request_for(unsigned goals)
+{
+    return (struct inspection_request){goals, (const char *const *)given.debug_folders};
+}
+
 bool input_names_process(void)
 {
     return given.pid != 0;
@@ -70,7 +87,7 @@ static void hold_root_of_process(struct trace *trace)
 }
 
 static struct source *open_source(struct trace *trace, const struct arguments *arguments,
-                                  bool follow, GError **error)
+                                  bool follow, unsigned goals_now, GError **error)
 {
     char **paths = arguments->operands;
     if ((paths[0] != NULL) + (given.pid != 0) + (arguments->program != NULL) > 1) {
@@ -78,7 +95,8 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
         return NULL;
     }
     if (arguments->program)
-        return open_program(trace, arguments->program, given.numbering, error);
+        return open_program(trace, arguments->program, given.numbering,
+                            request_for(given.goals_at_exit), error);
     struct open_options options = {.follow = follow,
                                    .keeps_watching = given.keeps_watching,
                                    .ocaml_numbering = given.numbering};
@@ -86,6 +104,8 @@ static struct source *open_source(struct trace *trace, const struct arguments *a
         return NULL;
     if (given.pid) {
         hold_root_of_process(trace);
+        struct inspection_request request = request_for(goals_now);
+        options.inspector = inspector_for_now(trace, &request);
         return source_open_process(trace, given.pid, &options, error);
     }
     if (paths[0])
@@ -105,7 +125,7 @@ static bool can_be_read_twice(char *const *paths)
 struct input *input_open(const struct arguments *arguments, bool follow, GError **error)
 {
     struct trace *trace = trace_new();
-    struct source *source = open_source(trace, arguments, follow, error);
+    struct source *source = open_source(trace, arguments, follow, given.goals_now, error);
     if (!source) {
         trace_free(trace);
         return NULL;
@@ -166,7 +186,7 @@ struct source *input_reopen(const struct input *input)
         return NULL;
     struct trace *trace = trace_new();
     struct source *source = input->lone_path ? open_path(trace, input->lone_path, NULL)
-                                             : open_source(trace, input->arguments, false, NULL);
+                                             : open_source(trace, input->arguments, false, 0, NULL);
     if (!source)
         trace_free(trace);
     return source;

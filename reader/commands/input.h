@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/commands/options.h"
+#include "reader/model/findings.h"
 #include "reader/model/source.h"
 
 #define INPUT_USAGE "[PATH... | -p PID | -- PROGRAM ARG...]"
@@ -15,6 +16,12 @@ extern const struct option_group input_options;
 
 /* From now on, a folder that is followed may be empty, and does not end with its processes. */
 void input_keep_watching_folders(void);
+
+/* From now on, each process of a program that is run is inspected at its exit for these, a set of
+ * enum inspection_goal. The second also inspects those of -p, which may stop them: it is only for
+ * what the user has asked for by name. */
+void input_inspect_at_exit(unsigned goals);
+void input_inspect(unsigned goals);
 
 /* Whether -p was given. */
 bool input_names_process(void);

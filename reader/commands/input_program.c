@@ -5,6 +5,7 @@
 
 struct tracing_request {
     struct program_options program;
+    bool skips_scan;
     char **settings;                              /* as in an environment */
     const char *last_given, *last_given_but_mode; /* options' names, for messages */
 };
@@ -107,6 +108,8 @@ const struct option_group tracing_options = {
          &given.program.trace_folder, NULL},
         {"keep", 0, NULL, "Leave the rings there afterwards", own_switch,
          &given.program.keeps_rings, switch_values},
+        {"no-scan", 0, NULL, "Do not scan each process for unreachable blocks at its exit",
+         own_setting, &given.skips_scan, NULL},
         {"ocaml", 0, NULL, "Turn on the runtime events of any OCaml programs that it starts",
          own_setting, &given.program.runs_ocaml, NULL},
         {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", own_setting,
@@ -148,9 +151,12 @@ bool read_capture_mode(enum trace_mode *mode, GError **error)
 }
 
 struct source *open_program(struct trace *trace, char *const *argv, enum numbering ocaml_numbering,
-                            GError **error)
+                            struct inspection_request inspection, GError **error)
 {
     given.program.ocaml_numbering = ocaml_numbering;
+    if (given.skips_scan)
+        inspection.goals &= ~(unsigned)(INSPECT_UNREACHABLE | INSPECT_HOLDERS);
+    given.program.inspection = inspection;
     given.program.settings = given.settings;
     return program_source_open(trace, argv, &given.program, error);
 }

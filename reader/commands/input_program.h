@@ -3,6 +3,7 @@
 
 #include "reader/commands/options.h"
 #include "reader/model/source.h"
+#include "reader/scan/inspector.h"
 #include "reader/sources/ocaml/numbering.h"
 
 extern const struct option_group tracing_options;
@@ -21,7 +22,7 @@ bool check_no_tracing_options(GError **error);
 
 /* NULL on failure, with an error as from child_start(). */
 struct source *open_program(struct trace *trace, char *const *argv, enum numbering ocaml_numbering,
-                            GError **error);
+                            struct inspection_request inspection, GError **error);
 
 /* The mode that --mode chooses for a running process. Fails for the other tracing options. */
 bool read_capture_mode(enum trace_mode *mode, GError **error);

@@ -254,7 +254,7 @@ void callbacks_take(struct callbacks *callbacks, const struct event *event)
         [EVENTS] = present_event,
         [LOSSES] = present_loss,
     };
-    if (event->kind == EVENT_LIVE_SAMPLE)
+    if (event_is(event, FINDING) || event->kind == EVENT_LIVE_SAMPLE)
         return;
     bool allocates = event_is(event, ALLOCATES);
     struct step step = {.event = event, .flags = STEP_SHOWN | (allocates ? STEP_ALLOCATION : 0)};

@@ -41,7 +41,7 @@ static void write_steps(void *state, const struct step *steps, size_t count)
         bool is_live_sample =
             step->cause == CAUSE_LIVE_SAMPLES && !(step->flags & STEP_REMOVES_BLOCK);
         if (step->flags & STEP_SHOWN || is_live_sample ||
-            (event_is(step->event, OF_LEDGER) && step_is_direct(step))) {
+            (event_is(step->event, OF_LEDGER | FINDING) && step_is_direct(step))) {
             events[kept++] = *step->event;
         } else if (is_hidden_replacement(excerpt, step)) {
             events[kept] = *step->event;

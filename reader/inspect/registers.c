@@ -2,9 +2,13 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
+
+#include "reader/inspect/status.h"
 
 /* Returns the size that was moved, or 0. */
 static size_t move_set(enum __ptrace_request request, pid_t tid, long set, void *bytes, size_t size)
@@ -19,6 +23,8 @@ enum {
     VECTOR_SET = NT_X86_XSTATE,
     /* The kernel's ERESTARTNOHAND: repeat the call, unless a signal's handler runs first. */
     REPEAT_UNLESS_HANDLED = 514,
+    FIRST_REPEAT = 512,            /* ERESTARTSYS */
+    CONTINUE_UNLESS_HANDLED = 516, /* ERESTART_RESTARTBLOCK */
     EPOLL_PWAIT2 = 441,
     IO_URING_ENTER = 426,
 };
@@ -30,6 +36,23 @@ static bool find_pointers(pid_t tid, struct registers *registers)
     registers->stack_pointer = registers->general.rsp;
     registers->thread_pointer = registers->general.fs_base;
     return true;
+}
+
+uint32_t registers_by_dwarf_number(const struct registers *registers, uint64_t *values)
+{
+    const struct user_regs_struct *r = &registers->general;
+    const uint64_t ordered[DWARF_GENERAL_REGISTERS] = {
+        r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
+        r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    memcpy(values, ordered, sizeof ordered);
+    return (1U << DWARF_GENERAL_REGISTERS) - 1;
+}
+
+bool registers_show_a_wait(const struct registers *registers)
+{
+    long long error = -(long long)registers->general.rax;
+    return (long long)registers->general.orig_rax >= 0 && error >= FIRST_REPEAT &&
+           error <= CONTINUE_UNLESS_HANDLED;
 }
 
 /* Those that signal(7) lists under stop signals, with their kin. When one of them fails with EINTR
@@ -65,10 +88,21 @@ static bool is_broken_by_stops(long long call)
     }
 }
 
+/* A filter that this process shares is a container's, and allows what debuggers need. */
+static bool has_stricter_filter(pid_t tid)
+{
+    long filters = proc_status_number(tid, "Seccomp_filters"); /* since Linux 5.9 */
+    return filters < 0 ? proc_status_number(tid, "Seccomp") > 0
+                       : filters > proc_status_number(getpid(), "Seccomp_filters");
+}
+
 void registers_repeat_broken_call(pid_t tid, struct registers *registers)
 {
     struct user_regs_struct *general = &registers->general;
-    if ((long long)general->rax != -EINTR || !is_broken_by_stops((long long)general->orig_rax))
+    long long call = (long long)general->orig_rax, error = -(long long)general->rax;
+    if (!(error == EINTR && is_broken_by_stops(call)) &&
+        !(error == CONTINUE_UNLESS_HANDLED && call >= 0 && call != SYS_restart_syscall &&
+          has_stricter_filter(tid)))
         return;
     general->rax = (unsigned long long)-REPEAT_UNLESS_HANDLED;
     registers_set(tid, general);
@@ -94,6 +128,21 @@ static bool find_pointers(pid_t tid, struct registers *registers)
     return false;
 }
 #endif
+
+/* aarch64 lists them in that order. */
+uint32_t registers_by_dwarf_number(const struct registers *registers, uint64_t *values)
+{
+    size_t size = DWARF_GENERAL_REGISTERS * sizeof *values;
+    memcpy(values, &registers->general,
+           size < sizeof registers->general ? size : sizeof registers->general);
+    return UINT32_MAX;
+}
+
+bool registers_show_a_wait(const struct registers *registers)
+{
+    (void)registers;
+    return false;
+}
 
 /* On aarch64 the result has replaced the call's first argument, and no tracer is shown the copy. */
 void registers_repeat_broken_call(pid_t tid, struct registers *registers)

@@ -8,7 +8,7 @@ const struct event_traits event_traits[UINT8_MAX + 1] = {
     [EVENT_UNMAP] = {OF_MAPPING, .name = "unmap"},
     [EVENT_RSS] = {0, .name = "rss"},
     [EVENT_THREAD_START] = {OF_LIFECYCLE | MARKS_THREAD, .name = "thread_start"},
-    [EVENT_THREAD_NAME] = {OF_LIFECYCLE, .name = "thread_name"},
+    [EVENT_THREAD_NAME] = {OF_LIFECYCLE | NAMES_STRING, .name = "thread_name"},
     [EVENT_THREAD_EXIT] = {OF_LIFECYCLE | MARKS_THREAD, .name = "thread_exit"},
     [EVENT_PROCESS_START] = {OF_LIFECYCLE | MARKS_THREAD, .name = "process_start"},
     [EVENT_FORK] = {OF_LIFECYCLE | MARKS_THREAD, .name = "fork"},
@@ -46,6 +46,11 @@ const struct event_traits event_traits[UINT8_MAX + 1] = {
     [EVENT_LEDGER] = {OF_LEDGER, .name = "ledger"},
     [EVENT_LEDGER_LEVEL] = {OF_LEDGER, .name = "ledger_level"},
     [EVENT_LEDGER_CALLS] = {OF_LEDGER, .name = "ledger_calls"},
+    [EVENT_SCAN] = {FINDING | OF_SCAN | NAMES_STRING, .name = "scan"},
+    [EVENT_UNREACHABLE] = {FINDING | OF_SCAN, .name = "unreachable"},
+    [EVENT_UNJOINED_THREADS] = {FINDING | OF_SCAN, .name = "unjoined_threads"},
+    [EVENT_HOLDER] = {FINDING | OF_SCAN | NAMES_STRING, .name = "holder"},
+    [EVENT_HELD] = {FINDING | OF_SCAN, .name = "held"},
 };
 
 void event_keep_half(struct event *event, enum event_kind half)

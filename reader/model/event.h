@@ -55,6 +55,13 @@ enum event_kind {
     EVENT_LEDGER,       /* how far the others can be trusted */
     EVENT_LEDGER_LEVEL, /* ledger, stack: the heap has so much more, or less */
     EVENT_LEDGER_CALLS, /* ledger, stack: so many more allocations were made */
+
+    /* See findings.h. Never shown. */
+    EVENT_SCAN,             /* scan */
+    EVENT_UNREACHABLE,      /* found, stack; perhaps EVENT_INDIRECT */
+    EVENT_UNJOINED_THREADS, /* found: the size of each one's stack; the stack that created them */
+    EVENT_HOLDER,           /* holder, perhaps stack */
+    EVENT_HELD,             /* found, stack: a link of the last holder's tree, in preorder */
     EVENT_KIND_COUNT,
     EVENT_RECALL = EVENT_LIVE_SAMPLE,
 };
@@ -65,6 +72,8 @@ enum event_flag {
 
     EVENT_ADDED = 4,       /* the counter was added to, not set */
     EVENT_MISSED_TURN = 8, /* the task has run since the last switch to it that was delivered */
+
+    EVENT_INDIRECT = 4, /* only other unreachable blocks point to these */
 };
 
 struct payload;
@@ -121,6 +130,21 @@ struct event {
             uint64_t id, other; /* the program's own numbers; 0 is none */
         } task;
         struct {
+            uint64_t refusal; /* a string: why there was none, or empty */
+            uint64_t stopped_ns, flags;
+        } scan;
+        struct {
+            uint64_t size, count;
+            union {
+                uint64_t kept_bytes; /* of the indirectly lost blocks that go with these */
+                uint64_t depth;      /* from 1 */
+            };
+        } found;
+        struct {
+            uint64_t name; /* a string */
+            uint64_t kind; /* enum holder_kind */
+        } holder;
+        struct {
             uint64_t words_before_payload[2];
             const struct payload *payload; /* only if event_is_own(); may be NULL */
         };
@@ -146,6 +170,9 @@ enum event_trait {
     OF_NAMED_HEAP = 1 << 10,
     OF_TASK = 1 << 11,
     OF_LEDGER = 1 << 12,
+    FINDING = 1 << 13, /* see findings.h */
+    OF_SCAN = 1 << 14,
+    NAMES_STRING = 1 << 15, /* its first word is the id of a string */
 };
 
 struct event_traits {

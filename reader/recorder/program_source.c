@@ -31,6 +31,7 @@ struct program_source {
     struct source *rings;
     struct source *all; /* those, and any of OCaml's */
     struct run_folder folder;
+    struct ring_inspector *inspector; /* until `rings` takes it over; may be NULL */
     bool keeps_rings, has_ocaml;
     char *program; /* as it was typed */
     int pid;
@@ -198,7 +199,10 @@ static bool launch(struct program_source *run, char *const *argv,
     run->has_ocaml = wants_ocaml_events(argv[0], options);
     if (run->has_ocaml)
         environment = ask_for_ocaml_events(environment, run->folder.path);
+    run->inspector = inspector_for_exits(run->source.trace, &options->inspection, run->folder.path);
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
+    if (run->pid < 0 && run->inspector)
+        run->inspector->free(run->inspector);
     if (run->pid < 0)
         run_folder_close(&run->folder, false);
     return run->pid >= 0;
@@ -210,6 +214,7 @@ struct source *program_source_open(struct trace *trace, char *const *argv,
     static const struct source_operations operations = {read_events, stop, find_end_time,
                                                         close_program};
     struct program_source *run = g_new0(struct program_source, 1);
+    run->source = (struct source){.operations = &operations, .trace = trace};
     if (!launch(run, argv, options, error)) {
         g_free(run);
         return NULL;
@@ -218,10 +223,10 @@ struct source *program_source_open(struct trace *trace, char *const *argv,
         .follow = true,
         .watch_folder = run->folder.path,
         .recorder = true,
+        .inspector = run->inspector,
         .remove_when_read = !options->keeps_rings,
         .await_child = true,
     };
-    run->source = (struct source){.operations = &operations, .trace = trace};
     run->rings = ring_source_open(trace, catalog_new(), &reading);
     run->all = run->has_ocaml ? merge_with_ocaml(run, options) : run->rings;
     run->keeps_rings = options->keeps_rings;

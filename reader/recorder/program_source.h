@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/model/source.h"
+#include "reader/scan/inspector.h"
 #include "reader/sources/ocaml/numbering.h"
 
 struct program_options {
@@ -12,6 +13,7 @@ struct program_options {
     bool runs_ocaml;         /* somewhere in its tree, if not as the program itself */
     bool leaves_ocaml_alone; /* does not ask OCaml's runtime for its events */
     enum numbering ocaml_numbering;
+    struct inspection_request inspection; /* of each process at its exit */
     bool output_to_stderr; /* our stdout carries a result that the program must not mix with */
 };
 

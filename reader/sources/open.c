@@ -8,6 +8,7 @@
 #include "reader/sources/ocaml/events_file.h"
 #include "reader/sources/ocaml/ocaml_source.h"
 #include "reader/sources/ring/find_process.h"
+#include "reader/sources/ring/inspection.h"
 #include "reader/sources/ring/ring_source.h"
 #include "reader/tracefile/trace_reader.h"
 
@@ -170,8 +171,11 @@ static struct source *open_rings_of_process(struct trace *trace, int pid,
     struct ring_source_options reading = ring_options(options);
     reading.root = catalog_add_process(catalog, pid, error);
     reading.root_was_chosen = true;
+    reading.inspector = options->inspector;
     if (reading.root)
         return open_tree(trace, catalog, reading);
+    if (reading.inspector)
+        reading.inspector->free(reading.inspector);
     catalog_free(catalog);
     return NULL;
 }

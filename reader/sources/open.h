@@ -11,6 +11,8 @@ struct open_options {
     bool keeps_watching; /* a folder that is followed may be empty, and outlasts its processes */
     bool never_sleeps;   /* a read that finds nothing returns at once */
     enum numbering ocaml_numbering;
+    /* Only for source_open_process(), which takes it over; or NULL. See ring/inspection.h. */
+    struct ring_inspector *inspector;
 };
 
 /* One .trace file, where "-" is stdin; or ring files, OCaml .events files and folders of both.

@@ -4,8 +4,9 @@
 #include "reader/symbols/ranges.h"
 
 struct symbol_table {
-    GArray *functions; /* struct function_symbol */
-    GArray *ranges;    /* of indexes into `functions` */
+    bool has_variables; /* in place of functions */
+    GArray *functions;  /* struct function_symbol */
+    GArray *ranges;     /* of indexes into `functions` */
 };
 
 static void add_section(struct symbol_table *table, const struct elf_file *file, const char *name)
@@ -18,8 +19,12 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
+        unsigned type = GELF_ST_TYPE(symbol.st_info);
+        bool is_wanted =
+            table->has_variables ? type == STT_OBJECT || type == STT_TLS : type == STT_FUNC;
+        if (!is_wanted || symbol.st_shndx == SHN_UNDEF)
             continue;
+        symbol.st_value += type == STT_TLS ? THREAD_LOCAL_ADDRESSES : 0;
         struct function_symbol function = {
             .name = elf_strptr(file->elf, header.sh_link, symbol.st_name),
             .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
@@ -34,9 +39,11 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
     }
 }
 
-struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t count)
+static struct symbol_table *new_table(struct elf_file *const files[], size_t count,
+                                      bool has_variables)
 {
     struct symbol_table *table = g_new(struct symbol_table, 1);
+    table->has_variables = has_variables;
     table->functions = g_array_new(false, false, sizeof(struct function_symbol));
     table->ranges = ranges_new();
     for (size_t i = 0; i < count; i++) {
@@ -47,6 +54,16 @@ struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t cou
     }
     ranges_sort(table->ranges);
     return table;
+}
+
+struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t count)
+{
+    return new_table(files, count, false);
+}
+
+struct symbol_table *symbol_table_of_variables(struct elf_file *const files[], size_t count)
+{
+    return new_table(files, count, true);
 }
 
 void symbol_table_free(struct symbol_table *table)

@@ -1,4 +1,4 @@
-/* The functions in a module's ELF symbol tables, by address. */
+/* The functions, or the variables, in a module's ELF symbol tables, by address. */
 #pragma once
 
 #include "reader/symbols/elf_file.h"
@@ -12,6 +12,11 @@ struct symbol_table;
 
 /* `files` are those of one module, and must outlive the table. An entry may be NULL. */
 struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t count);
+
+/* The same for its variables. A thread-local one is at this address plus its place in the TLS. */
+#define THREAD_LOCAL_ADDRESSES (UINT64_C(1) << 62)
+struct symbol_table *symbol_table_of_variables(struct elf_file *const files[], size_t count);
+
 void symbol_table_free(struct symbol_table *table);
 
 /* Fills the empty `symbols` with each struct function_symbol of the function that holds `address`,

@@ -22,5 +22,5 @@ static inline bool translate_id(const GArray *ids, uint64_t file_id, uint32_t *i
 /* Whether the event's first word is the id of a string. */
 static inline bool event_names_string(const struct event *event)
 {
-    return event->kind == EVENT_THREAD_NAME;
+    return event_is(event, NAMES_STRING);
 }

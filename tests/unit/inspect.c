@@ -1,11 +1,15 @@
 /* Stopping and looking into children of this test. */
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -170,15 +174,36 @@ static void wait_in_epoll(void)
     _exit(epoll_wait(poller, &event, 1, -1) == 1 ? 0 : errno);
 }
 
-static void a_wait_is_not_broken(void **state)
+static void poll_in_sandbox(void)
 {
-    (void)state;
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_restart_syscall, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    bool is_confined = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                             &(struct sock_fprog){G_N_ELEMENTS(rules), rules}) == 0;
+    shared->is_ready = true;
+    _exit(poll(&(struct pollfd){wake_up[0], POLLIN, 0}, 1, 100000) != 1 || !is_confined);
+}
+
+static void stop_during(void (*wait)(void))
+{
     assert_int_equal(pipe(wake_up), 0);
-    pid_t pid = start_child(wait_in_epoll);
+    pid_t pid = start_child(wait);
     await_state(pid, 'S');
     assert_true(process_while_stopped(pid, do_nothing, NULL, NULL, NULL));
     assert_int_equal(write(wake_up[1], "", 1), 1);
     assert_int_equal(status_of(pid), 0);
+}
+
+static void a_wait_is_not_broken(void **state)
+{
+    (void)state;
+    stop_during(wait_in_epoll);
+    stop_during(poll_in_sandbox);
 }
 #endif
 

@@ -174,6 +174,8 @@ static void fill_rare_event(struct event *event, GRand *random, struct trace *tr
         fill_user_event(event, random, trace);
     if (event->kind == EVENT_MODE)
         event->mode.mode = below(random, MODE_COUNT);
+    if (event_is(event, NAMES_STRING))
+        event->name.string = trace_intern_string(trace, any_text(trace, random));
     if (event->kind == EVENT_THREAD_NAME) {
         const char *name = trace_thread(trace, event->thread)->name = any_text(trace, random);
         event->name.string = trace_intern_string(trace, name);

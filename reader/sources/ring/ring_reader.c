@@ -69,6 +69,7 @@ struct ring_reader *ring_reader_open(struct trace *trace, const struct ring_entr
 void ring_reader_close(struct ring_reader *reader)
 {
     ledger_feed_clear(&reader->ledger);
+    g_clear_pointer(&reader->findings, g_array_unref);
     merger_clear(&reader->merger);
     translator_clear(&reader->translator);
     ring_file_close(reader->file);
@@ -125,7 +126,28 @@ void ring_reader_begin_round(struct ring_reader *reader)
     merger_begin_round(&reader->merger,
                        file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX);
     ledger_feed_begin_round(&reader->ledger, reader->is_last_round);
+    reader->findings_are_due = reader->was_inspected;
     reader->round_done = false;
+}
+
+struct event *ring_reader_add_finding(struct ring_reader *reader, enum event_kind kind)
+{
+    if (!reader->findings)
+        reader->findings = g_array_new(false, false, sizeof(struct event));
+    g_array_append_vals(reader->findings, &(struct event){.kind = kind}, 1);
+    return &g_array_index(reader->findings, struct event, reader->findings->len - 1);
+}
+
+static void deliver_findings(struct ring_reader *reader)
+{
+    g_autoptr(GArray) findings = g_steal_pointer(&reader->findings);
+    for (guint i = 0; findings && i < findings->len; i++) {
+        const struct event *finding = &g_array_index(findings, struct event, i);
+        struct event *event = add_event(reader, finding->kind);
+        event->stack = finding->stack;
+        event->flags = finding->flags;
+        memcpy(event->words, finding->words, sizeof event->words);
+    }
 }
 
 void ring_reader_add_end(struct ring_reader *reader)
@@ -165,6 +187,8 @@ static void end_round(struct ring_reader *reader)
         translator->threads.has_new_loss = false;
     }
     ledger_feed_merge(&reader->ledger, true);
+    if (reader->findings_are_due || reader->is_last_round)
+        deliver_findings(reader);
     check_for_damage(&reader->merger, reader->process);
     if (!reader->file->live)
         finish(reader);

@@ -17,6 +17,9 @@ struct ring_reader {
 
     uint32_t round_mode_word; /* the header's, when the round began */
     bool is_last_round;       /* its user sets this, if the process may outlast the reading */
+    GArray *findings;         /* struct event: they wait for the end of a round; or NULL */
+    bool was_inspected;
+    bool findings_are_due; /* this round has all the events from before them */
     bool round_done;
     bool finished; /* its last event is in the buffer */
     uint64_t live_checked_ns;
@@ -45,6 +48,10 @@ bool ring_reader_fill(struct ring_reader *reader);
 
 /* Adds a sample of a live process's RSS to the end of a finished round, if one is due. */
 void ring_reader_sample_rss(struct ring_reader *reader, uint64_t now_ns);
+
+/* Adds an event with the trait FINDING, for the caller to fill in before adding the next. It is
+ * delivered after all that the process has done so far. */
+struct event *ring_reader_add_finding(struct ring_reader *reader, enum event_kind kind);
 
 /* Appends the event for the way in which the process has ended. */
 void ring_reader_add_end(struct ring_reader *reader);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "reader/base/units.h"
+#include "reader/sources/ring/inspection.h"
 #include "reader/sources/ring/lineage.h"
-#include "reader/sources/ring/ring_reader.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -15,6 +15,7 @@ enum {
     /* A round with fewer events than this has caught up, and the next can wait. */
     BUSY_ROUND_EVENTS = 20000,
     HEARTBEAT_INTERVAL_NS = 10000000,
+    INSPECTION_INTERVAL_NS = 500000,
     /* Listing a crowded folder then takes about a tenth of a follower's time. */
     PAUSE_PER_LISTED_FILE_NS = 10000,
     /* With more rings than this to open, the ended ones do not go along with the live ones. */
@@ -44,7 +45,7 @@ struct ring_source {
     bool in_round, last_round, stopping, child_ended;
     bool may_end;      /* nothing was running or new when this round began */
     uint64_t round_ns; /* this round delivers events up to here */
-    uint64_t round_events, heartbeat_ns, last_event_ns;
+    uint64_t round_events, heartbeat_ns, inspected_ns, last_event_ns;
     unsigned sleep_us;
 };
 
@@ -137,6 +138,65 @@ static uint32_t process_read_from(const struct ring_source *rings, const struct 
                : NO_ID;
 }
 
+static void beat(struct ring_source *rings)
+{
+    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
+    if (now - rings->heartbeat_ns < HEARTBEAT_INTERVAL_NS)
+        return;
+    rings->heartbeat_ns = now;
+    for (guint i = 0; i < rings->readers->len; i++) {
+        const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
+        if (reader->file->live)
+            reader->file->view.header->recorder_heartbeat = ring_file_writer_now(reader->file);
+    }
+}
+
+static void beat_unopened(const struct ring_entry *entry)
+{
+    struct ring_file *file =
+        entry->end == END_RUNNING ? ring_file_open(entry->path, true, NULL, NULL) : NULL;
+    if (file) {
+        file->view.header->recorder_heartbeat = ring_file_writer_now(file);
+        ring_file_close(file);
+    }
+}
+
+/* While one process is inspected, the others must not take the recorder for dead; nor must those
+ * that start meanwhile. */
+static void beat_everywhere(void *state)
+{
+    struct ring_source *rings = state;
+    beat(rings);
+    if (rings->watch_folder)
+        catalog_add_folder(rings->catalog, rings->watch_folder, NULL);
+    for (const GList *link = rings->unopened.head; link; link = link->next)
+        beat_unopened(link->data);
+    const GPtrArray *entries = catalog_entries(rings->catalog);
+    for (guint i = rings->entries_seen; i < entries->len; i++)
+        beat_unopened(g_ptr_array_index(entries, i));
+}
+
+static void inspect_if_due(struct ring_source *rings, struct ring_reader *reader)
+{
+    struct ring_inspector *inspector = rings->options.inspector;
+    if (!inspector || !inspector->is_due(inspector, reader))
+        return;
+    inspect_ring(inspector, reader, rings->options.recorder ? beat_everywhere : NULL, rings);
+    /* It is about to end. */
+    rings->round_events++;
+}
+
+/* A process that waits at its exit is not kept until the round is over. */
+static void inspect_due_readers(struct ring_source *rings)
+{
+    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
+    if (now - rings->inspected_ns < INSPECTION_INTERVAL_NS)
+        return;
+    rings->inspected_ns = now;
+    for (guint i = 0; i < rings->readers->len; i++)
+        inspect_if_due(rings, g_ptr_array_index(rings->readers, i));
+}
+
 static void open_reader(struct ring_source *rings, struct ring_entry *entry)
 {
     g_autoptr(GError) error = NULL;
@@ -153,6 +213,7 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
     g_ptr_array_add(rings->readers, reader);
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
+    inspect_if_due(rings, reader);
     join_round(rings, reader);
 }
 
@@ -314,20 +375,10 @@ static void sleep_if_caught_up(struct ring_source *rings)
                           ? SHORTEST_SLEEP_US
                           : CLAMP(2 * rings->sleep_us, SHORTEST_SLEEP_US, LONGEST_SLEEP_US);
     /* Unlike g_usleep, this ends at a signal, such as that of a child's end. */
-    usleep(rings->sleep_us);
-}
-
-static void beat(struct ring_source *rings)
-{
-    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
-    if (now - rings->heartbeat_ns < HEARTBEAT_INTERVAL_NS)
-        return;
-    rings->heartbeat_ns = now;
-    for (guint i = 0; i < rings->readers->len; i++) {
-        const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
-        if (reader->file->live)
-            reader->file->view.header->recorder_heartbeat = ring_file_writer_now(reader->file);
-    }
+    if (rings->options.inspector)
+        rings->options.inspector->sleep(rings->options.inspector, rings->sleep_us);
+    else
+        usleep(rings->sleep_us);
 }
 
 /* Opens rings until none that is left can have the next event. */
@@ -419,7 +470,10 @@ static size_t read_rings(struct source *source, struct event *events, size_t cap
         if (rings->round_ns && !rings->options.never_sleeps)
             sleep_if_caught_up(rings);
         begin_round(rings);
+        rings->inspected_ns = 0;
     }
+    if (rings->options.inspector)
+        inspect_due_readers(rings);
     if (rings->options.recorder)
         beat(rings);
     size_t count = merge_readers(rings, events, capacity);
@@ -457,6 +511,8 @@ static void close_rings(struct source *source)
         const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
         reader->file->view.header->recorder_heartbeat = 0;
     }
+    if (rings->options.inspector)
+        rings->options.inspector->free(rings->options.inspector);
     g_ptr_array_unref(rings->payloads);
     if (rings->supervisor)
         rings->supervisor->free(rings->supervisor);

@@ -4,6 +4,7 @@
 #include "reader/model/source.h"
 #include "reader/sources/ring/catalog.h"
 
+struct ring_inspector;
 struct ring_reader;
 
 /* Lets a recorder act on the processes whose rings a source reads. It is its owner's first member.
@@ -53,6 +54,9 @@ struct ring_source_options {
     /* With `recorder`, for processes that were running before. The source takes it over. May be
      * NULL. */
     struct ring_supervisor *supervisor;
+
+    /* Looks into the running processes. The source takes it over. May be NULL. */
+    struct ring_inspector *inspector;
 
     /* Remove each ring once it has ended and been read. */
     bool remove_when_read;

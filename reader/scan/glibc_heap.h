@@ -1,0 +1,23 @@
+/* What can be told of glibc's allocator from outside. Each structure is checked before it is
+ * believed, and what is not recognised counts as the program's, which can only hide a leak. */
+#pragma once
+
+#include "reader/scan/subject.h"
+
+struct address_span {
+    uint64_t start, end;
+};
+
+/* An array of struct address_span: the memory below the break, and the heaps of threads' arenas. */
+GArray *glibc_heaps_find(const struct subject *subject);
+
+/* Adds the free chunks of the main heap to an array of struct address_span, in no order. False if
+ * some may be missing. */
+bool glibc_heap_list_free(const struct subject *subject, struct address_span heap, GArray *spans);
+
+/* Whether a word of the C library's that points into a block is only the allocator's pointer to the
+ * chunk after it, whose header begins in that block's last word. */
+static inline bool glibc_points_to_next_chunk(uint64_t word, struct address_span block)
+{
+    return word % 16 == 0 && word > block.start && block.end - word <= sizeof word;
+}

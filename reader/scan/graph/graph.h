@@ -1,0 +1,51 @@
+/* Which block points to which. Blocks are numbered as in their list. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* So many neighbours share an array of targets, so that threads can fill slices apart. */
+enum { SLICE_BLOCKS = 1 << 15 };
+
+struct heap_graph {
+    uint32_t block_count;
+    uint32_t *ends;    /* by block: where its targets end in its slice */
+    uint32_t **slices; /* each from g_malloc(), or NULL if it has no targets */
+};
+
+struct targets {
+    const uint32_t *blocks;
+    size_t count;
+};
+
+/* It starts without edges. */
+void heap_graph_init(struct heap_graph *graph, uint32_t block_count);
+void heap_graph_clear(struct heap_graph *graph);
+
+static inline uint32_t heap_graph_slice_count(const struct heap_graph *graph)
+{
+    return (uint32_t)(((uint64_t)graph->block_count + SLICE_BLOCKS - 1) / SLICE_BLOCKS);
+}
+
+static inline struct targets heap_graph_targets(const struct heap_graph *graph, uint32_t block)
+{
+    uint32_t start = block % SLICE_BLOCKS ? graph->ends[block - 1] : 0;
+    uint32_t count = graph->ends[block] - start;
+    return (struct targets){count ? graph->slices[block / SLICE_BLOCKS] + start : NULL, count};
+}
+
+/* Offers `enter` the blocks in `from`, and the targets of each block that it accepts. It must
+ * accept none twice. `pending` has room for every block. */
+static inline __attribute__((always_inline)) void
+heap_graph_flood(const struct heap_graph *graph, struct targets from, uint32_t *pending,
+                 bool (*enter)(void *state, uint32_t block), void *state)
+{
+    for (size_t count = 0;; from = heap_graph_targets(graph, pending[--count])) {
+        for (size_t i = from.count; i-- > 0;)
+            if (enter(state, from.blocks[i]))
+                pending[count++] = from.blocks[i];
+        if (!count)
+            return;
+    }
+}
