@@ -30,6 +30,7 @@ uint32_t call_tree_append(struct call_tree *tree, uint32_t caller, uint32_t fram
         tree->nodes = g_renew(struct stack_node, tree->nodes, tree->capacity);
     }
     tree->nodes[tree->count] = (struct stack_node){caller, frame};
+    tree->largest_caller = MAX(tree->largest_caller, caller);
     return tree->count++;
 }
 
@@ -78,9 +79,9 @@ static void index_new_nodes(struct call_tree *tree)
 uint32_t call_tree_child(struct call_tree *tree, uint32_t caller, uint32_t frame)
 {
     uint32_t next = caller + 1;
-    if (next == tree->count)
+    if (caller > tree->largest_caller)
         return call_tree_append(tree, caller, frame);
-    if (follows_its_caller(tree, next) && tree->nodes[next].frame == frame)
+    if (next < tree->count && follows_its_caller(tree, next) && tree->nodes[next].frame == frame)
         return next;
 
     if (G_UNLIKELY(tree->indexed != tree->count))

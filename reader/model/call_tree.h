@@ -22,6 +22,7 @@ struct call_tree_slot {
 struct call_tree {
     struct stack_node *nodes;
     uint32_t count, capacity;
+    uint32_t largest_caller; /* a larger one has no child to look for */
     struct call_tree_slot *slots;
     size_t slot_mask, slots_used;
     uint32_t indexed; /* the nodes before this one are in `slots`, if they need to be */
@@ -30,7 +31,8 @@ struct call_tree {
 void call_tree_init(struct call_tree *tree);
 void call_tree_clear(struct call_tree *tree);
 
-/* The stack in which `caller` calls `frame`, added if it is new. */
+/* The stack in which `caller` calls `frame`, added if it is new. A tree that is only used
+ * to number pairs may be given any `caller`. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t caller, uint32_t frame);
 
 /* Adds a node that is known to be new, which is faster. */
