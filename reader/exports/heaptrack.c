@@ -342,6 +342,10 @@ static bool write_heaptrack(struct export_job *job, GError **error)
     if (all.gaps & (GAP_SAMPLED | GAP_COUNTERS))
         return fail(error, "heaptrack's format needs every call: trace in full mode, or export "
                            "samples with --format pprof");
+    if (all.heap.has_ledger && stream_filter(job->stream)->selects_times)
+        return fail(error,
+                    "heaptrack's format needs every call, and a ledger cannot say which were "
+                    "made within a time: leave out --from and --to");
     if (ledger_calls > MOST_LEDGER_CALLS)
         return fail(error, "heaptrack's format takes a line for each call, and there were over a "
                            "billion: export with --format pprof");

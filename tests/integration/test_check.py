@@ -94,7 +94,6 @@ def test_a_process_that_has_not_ended_has_no_leaks_yet(trace):
 @pytest.mark.parametrize(
     ("settings", "cause", "counts"),
     [
-        ({"LIBTRACE_SIZE": "256K"}, "lost", True),
         ({"LIBTRACE_MODE": "sampled"}, "estimate", True),
         ({"LIBTRACE_MODE": "counters"}, "counters", True),
         ({"LIBTRACE_MODE": "paused"}, "paused", False),
@@ -106,6 +105,15 @@ def test_a_gap_cannot_pass_for_what_it_hides(program, trace, settings, cause, co
         assert cause in notes(check(f"--max-{limit}", "1G", folder, status=1), limit)[0]
     check("--max-allocations", 10**9, folder, status=0 if counts else 1)
     check("--max-allocations", 10**4, folder, status=1)
+
+
+def test_lost_events_cannot_pass_where_the_ledger_is_no_help(program, trace):
+    folder = trace(
+        program(WORKLOADS / "churn.c"), 1, 100000, 4, env={"LIBTRACE_SIZE": "256K"}
+    ).folder
+    check("--max-peak", "1G", folder, status=0)
+    found = check("--max-peak", "1G", "--thread=churn", folder, status=1)
+    assert "lost" in notes(found, "peak")[0]
 
 
 def test_what_was_not_traced_cannot_pass(program):

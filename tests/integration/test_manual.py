@@ -144,7 +144,7 @@ def test_completion_offers_what_help_lists(shell, helps):
     assert shell.matches("diff --by ") == section(helps["report"], "Metrics")
     formats = section(helps["export"], "Formats")
     assert shell.matches("export -o out --format ") == formats
-    modes = {"full", "events", "sampled", "counters", "paused"}
+    modes = {"full", "heap", "events", "sampled", "counters", "paused"}
     assert shell.matches("control -p 1 ") == shell.matches("record --mode ") == modes
 
 

@@ -213,7 +213,7 @@ def test_a_stopped_recorder_costs_only_counted_events(recorded, output):
         print(file=recorder.stdin, flush=True)
         assert recorder.stdout.readline() == "done\n"
         recorder.send_signal(signal.SIGCONT)
-        assert "incomplete" in recorder.communicate()[1]
+        assert "The ledger is complete" in recorder.communicate()[1]
         assert recorder.returncode == 0
     figures = stats(output)
     assert figures["lost_events"] > 0

@@ -281,13 +281,17 @@ def test_counters_mode_answers_nothing(example):
     assert "No leaks" not in text(run)
 
 
-def test_loss_leaves_only_lower_bounds(example):
+def test_loss_leaves_the_ledger_s_answers_and_lower_bounds(example):
     run = example("temporary.c", env={"LIBTRACE_SIZE": "128K"})
     answers = {metric: report(run, metric) for metric in METRICS}
     assert not answers["peak"]["complete"]
-    known = {metric for metric, answer in answers.items() if answer["certainty"] != "unknown"}
-    assert known == {"allocations", "bytes"}
-    assert "lower bounds" in text(run, "--by", "bytes")
+    exact, at_least = (
+        {metric for metric, answer in answers.items() if answer["certainty"] == certainty}
+        for certainty in ("exact", "at_least")
+    )
+    assert exact == {"peak", "leaks", "growth", "allocations", "bytes"}
+    assert at_least == {"lifetime", "temporary", "realloc", "cross-thread"}
+    assert "covers only the time" in text(run, "--by", "bytes", "--thread", "temporary")
 
 
 def test_without_stacks_the_totals_stand(example):

@@ -77,7 +77,7 @@ def assert_loss_is_counted(source, cause):
     totals = json.loads(result.stdout)
     assert cause in result.stderr
     assert "raise LIBTRACE_SIZE" not in result.stderr
-    assert pick(totals, "complete", "peak_bytes") == (False, None)
+    assert pick(totals, "complete", "ledger") == (False, True)
     # Beside the marked calls, each thread's creation allocates once, and there are a few events
     # that are no calls.
     assert pick(totals, "allocations", "frees") == (CALLS + 2, CALLS)

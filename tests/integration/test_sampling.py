@@ -79,8 +79,8 @@ def test_text_labels_estimates(program, trace):
 def assert_finds_the_leak(*source):
     totals = support.stats(*source)
     assert totals["lost_events"] > 20 * totals["events"]
-    assert totals["peak_bytes"] is None
     truth = LEAKED_BYTES + CACHED_BYTES
+    expect_within(totals["peak_bytes"], totals["errors"]["peak_bytes"], truth)
     assert totals["errors"]["live_bytes"] < truth / 10
     expect_within(totals["live_bytes"], totals["errors"]["live_bytes"], truth)
 

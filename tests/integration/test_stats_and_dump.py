@@ -95,10 +95,13 @@ def test_a_wrapped_ring_keeps_totals_and_says_why_it_is_incomplete(known, tracer
     traced = known(env={"LIBTRACE_SIZE": "64K"})
     stats = traced.stats()
     assert (stats["complete"], stats["allocations"]) == (False, ALLOCATIONS)
-    assert stats["peak_bytes"] is stats["live_bytes"] is stats["unmatched_frees"] is None
+    whole = known().stats()
+    for figure in "peak_bytes", "live_bytes", "unmatched_frees":
+        assert stats[figure] == whole[figure]
+    assert stats["peak_mapped_bytes"] is None
     assert stats["lost_events"] == sum(event.get("count", 0) for event in traced.dump()) > 0
-    assert "events were lost" in tracereader("stats", traced.folder).stdout
-    assert "events were lost" in tracereader("dump", traced.folder).stderr
+    assert "events are kept only from" in tracereader("stats", traced.folder).stdout
+    assert "events are kept only from" in tracereader("dump", traced.folder).stderr
 
 
 def test_counters_mode_has_totals_but_no_peak(known):

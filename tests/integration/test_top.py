@@ -178,7 +178,7 @@ def test_resizes_and_needs_neither_utf8_nor_colour(tmux, program):
     ("settings", "sign"),
     [
         ({"LIBTRACE_MODE": "sampled", "LIBTRACE_SAMPLE": "4K"}, r"^SAMPLED [\s\S]*~\S+ MiB"),
-        ({"LIBTRACE_SIZE": "1M"}, r"^Heap +- [\s\S]*^LOST [\d,]+ events were lost"),
+        ({"LIBTRACE_SIZE": "1M"}, r"^Heap +\S+ MiB [\s\S]*^Single events are kept only from"),
     ],
 )
 def test_says_when_figures_are_not_exact(tmux, program, settings, sign):

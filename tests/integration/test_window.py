@@ -158,7 +158,7 @@ def test_it_ends_with_the_process_and_admits_no_second_recorder(program, output,
     ("arguments", "message"),
     [
         (["--duration=1s", "--", "true"], "--duration needs -p"),
-        (["-p", 1, "--mode=sampled"], "full or events"),
+        (["-p", 1, "--mode=sampled"], "full, heap or events"),
         (["-p", 1, "--depth=3", "--mode=full"], "--depth only applies"),
         (["-p", 1, "--duration=0"], "above zero"),
     ],

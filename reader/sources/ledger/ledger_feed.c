@@ -258,13 +258,26 @@ static bool has_ledger(const struct ring_header *header)
            (header->ledger_of_samples && header->modes_used & 1U << MODE_SAMPLED);
 }
 
+/* The blocks are asked too, since the header's count of them has no checksum. */
+static bool has_overwritten_blocks(const struct ring_view *view)
+{
+    uint32_t count = ring_has_wrapped(view->header) ? ring_extent_blocks(view->header->extent) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct ring_block *block = ring_view_block(view, i);
+        if (!block || ring_control_sequence(block->control) != i + 1)
+            return true;
+    }
+    return false;
+}
+
 static bool lacks_calls(const struct ledger_feed *feed)
 {
     const struct ring_header *header = feed->file->view.header;
     if (feed->joined_ns)
         return feed->process->start_mode == MODE_HEAP;
-    return has_ledger(header) && (header->modes_used & 1U << MODE_HEAP || header->laneless_events ||
-                                  (ring_has_wrapped(header) && !feed->is_recorder));
+    return has_ledger(header) &&
+           (header->modes_used & 1U << MODE_HEAP || header->laneless_events ||
+            (!feed->is_recorder && has_overwritten_blocks(&feed->file->view)));
 }
 
 void ledger_feed_begin_round(struct ledger_feed *feed, bool is_last)

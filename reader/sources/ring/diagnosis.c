@@ -50,9 +50,9 @@ static bool description_is_intact(const struct ring_view *view)
 /* A mode is entered in `modes_used` before it is set. */
 static bool modes_agree(const struct ring_header *header)
 {
-    if (header->modes_used == 1U << header->start_mode)
-        return header->mode_word == ring_first_mode_word(header->start_mode);
-    return header->modes_used & 1U << ring_mode(header);
+    bool has_one_mode = header->modes_used == 1U << header->start_mode;
+    return has_one_mode == (header->mode_word == ring_first_mode_word(header->start_mode)) &&
+           header->modes_used & 1U << ring_mode(header);
 }
 
 static bool header_is_intact(const struct merger *merger)
