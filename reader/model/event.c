@@ -51,6 +51,10 @@ const struct event_traits event_traits[UINT8_MAX + 1] = {
     [EVENT_UNJOINED_THREADS] = {FINDING | OF_SCAN, .name = "unjoined_threads"},
     [EVENT_HOLDER] = {FINDING | OF_SCAN | NAMES_STRING, .name = "holder"},
     [EVENT_HELD] = {FINDING | OF_SCAN, .name = "held"},
+    [EVENT_RSS_SPLIT] = {FINDING | OF_RSS_SPLIT, .name = "rss_split"},
+    [EVENT_RSS_PART] = {FINDING | OF_RSS_SPLIT, .name = "rss_part"},
+    [EVENT_RSS_SITE] = {FINDING | OF_RSS_SPLIT, .name = "rss_site"},
+    [EVENT_RSS_PAGES] = {FINDING | OF_RSS_SPLIT, .name = "rss_pages"},
 };
 
 void event_keep_half(struct event *event, enum event_kind half)

@@ -62,6 +62,12 @@ enum event_kind {
     EVENT_UNJOINED_THREADS, /* found: the size of each one's stack; the stack that created them */
     EVENT_HOLDER,           /* holder, perhaps stack */
     EVENT_HELD,             /* found, stack: a link of the last holder's tree, in preorder */
+
+    /* What RSS consists of. For each process there is the first, and then any of the others. */
+    EVENT_RSS_SPLIT, /* rss_split */
+    EVENT_RSS_PART,  /* rss_part */
+    EVENT_RSS_SITE,  /* rss_site, stack: heap blocks of about one size */
+    EVENT_RSS_PAGES, /* rss_pages: a range of the program's own mappings */
     EVENT_KIND_COUNT,
     EVENT_RECALL = EVENT_LIVE_SAMPLE,
 };
@@ -104,8 +110,22 @@ struct event {
             uint64_t excess_bytes, size, blocks; /* see event_ledger_amount() */
         } ledger;
         struct {
-            uint64_t bytes; /* without the ring's pages */
+            uint64_t bytes;        /* without the tracer's; 0 if it cannot be measured any more */
+            uint64_t shared_bytes; /* of those, what older processes of the tree account for */
         } rss;
+        struct {
+            uint64_t number;           /* the same for all processes that were measured together */
+            uint64_t occasion, doubts; /* see rss_parts.h */
+        } rss_split;
+        struct {
+            uint64_t part, bytes;
+        } rss_part;
+        struct {
+            uint64_t blocks, reserved_bytes, resident_bytes;
+        } rss_site;
+        struct {
+            uint64_t address, size, resident_bytes;
+        } rss_pages;
         struct {
             uint64_t string;
         } name;
@@ -173,6 +193,7 @@ enum event_trait {
     FINDING = 1 << 13, /* see findings.h */
     OF_SCAN = 1 << 14,
     NAMES_STRING = 1 << 15, /* its first word is the id of a string */
+    OF_RSS_SPLIT = 1 << 16,
 };
 
 struct event_traits {

@@ -13,6 +13,12 @@
 enum inspection_goal {
     INSPECT_UNREACHABLE = 1 << 0,
     INSPECT_HOLDERS = 1 << 1,
+
+    /* These stop no process. What RSS consists of: near the peak and at the exit of a program that
+     * is run, and when the reading ends if RSS is then far above the heap. */
+    INSPECT_RSS = 1 << 2,
+    INSPECT_RSS_NOW = 1 << 3,   /* when the reading ends, in any case */
+    INSPECT_RSS_OFTEN = 1 << 4, /* every few seconds, while it is far above the heap */
 };
 
 /* A .trace stores the numbers below: only ever append. */

@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "reader/scan/reachability.h"
+#include "reader/scan/rss/watch.h"
 
 struct inspector {
     struct ring_inspector interface;
     unsigned goals;
     struct module_names *names;
+    struct rss_watch rss;
     bool at_exits;
     char *doorbell_path;
     int doorbell; /* or -1 */
@@ -43,11 +45,24 @@ static void end_wait(struct ring_reader *reader)
 static void inspect(struct ring_inspector *self, struct ring_reader *reader)
 {
     struct inspector *inspector = (struct inspector *)self;
+    if (inspector->at_exits)
+        rss_watch_exit(&inspector->rss, reader);
     if (inspector->goals & (INSPECT_UNREACHABLE | INSPECT_HOLDERS))
         scan_reachability(reader, inspector->goals, inspector->names,
                           inspector->at_exits ? end_wait : NULL);
     if (inspector->at_exits)
         end_wait(reader);
+}
+
+static bool tree_is_due(struct ring_inspector *self, const GPtrArray *readers,
+                        const struct rss_probe *probe, bool is_last)
+{
+    return rss_watch_is_due(&((struct inspector *)self)->rss, readers, probe->tree_bytes, is_last);
+}
+
+static void inspect_tree(struct ring_inspector *self)
+{
+    rss_watch_measure(&((struct inspector *)self)->rss);
 }
 
 static void sleep_until_rung(struct ring_inspector *self, unsigned microseconds)
@@ -79,9 +94,10 @@ struct ring_inspector *inspector_for_now(struct trace *trace,
         return NULL;
     struct inspector *inspector = g_new(struct inspector, 1);
     *inspector = (struct inspector){
-        .interface = {is_due, inspect, sleep_until_rung, free_inspector},
+        .interface = {is_due, inspect, tree_is_due, inspect_tree, sleep_until_rung, free_inspector},
         .goals = request->goals,
         .names = module_names_new(trace, request->debug_folders),
+        .rss = {.goals = request->goals},
         .doorbell = -1,
     };
     return &inspector->interface;
@@ -94,7 +110,7 @@ struct ring_inspector *inspector_for_exits(struct trace *trace,
     struct inspector *inspector = (struct inspector *)inspector_for_now(trace, request);
     if (!inspector)
         return NULL;
-    inspector->at_exits = true;
+    inspector->at_exits = inspector->rss.follows_peak = true;
     inspector->doorbell_path = g_build_filename(folder, RING_DOORBELL_NAME, NULL);
     /* As a writer too, it is never told that the last writer has gone. */
     if (mkfifo(inspector->doorbell_path, 0600) == 0)

@@ -69,6 +69,13 @@ bool shadow_lacks_blocks(const struct subject *subject)
            subject->reader->file->view.checked.identity.forked_from;
 }
 
+uint64_t shadow_live_bytes(const struct ring_reader *reader)
+{
+    const struct ring_ledger *ledger = ledger_of(reader);
+    int64_t level = ledger && !ledger->closed_ns ? ledger->level : 0;
+    return (uint64_t)MAX(level, 0);
+}
+
 static bool find_leaves(struct listing *listing, uint64_t node, unsigned level, uint64_t number)
 {
     if (!level) {

@@ -164,6 +164,9 @@ struct ring_header {
     /* See ledger.h. Every call reads this line. */
     _Alignas(64) _Atomic uint32_t copy_mark;
     _Atomic ring_ref ledger, ledger_of_samples; /* struct ring_ledger */
+
+    /* A forked child's estimate of the part of its RSS that its parent holds too. */
+    _Atomic uint64_t shared_rss_bytes;
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

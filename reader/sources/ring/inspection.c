@@ -23,8 +23,12 @@ void inspect_ring(struct ring_inspector *inspector, struct ring_reader *reader,
     struct keeper keeper = {keep_alive, state, done};
     GThread *thread =
         keep_alive ? g_thread_try_new("heartbeat", keep_alive_until_done, &keeper, NULL) : NULL;
-    inspector->inspect(inspector, reader);
-    reader->was_inspected = true;
+    if (reader) {
+        inspector->inspect(inspector, reader);
+        reader->was_inspected = true;
+    } else {
+        inspector->inspect_tree(inspector);
+    }
     g_async_queue_push(done, &keeper);
     if (thread)
         g_thread_join(thread);

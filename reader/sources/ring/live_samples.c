@@ -3,15 +3,6 @@
 #include "reader/base/order.h"
 #include "ringbuf/read/samples.h"
 
-struct live_sample {
-    uint64_t address, size;
-    uint64_t stamp, time_ns;
-    uint32_t thread_number;
-    int32_t tid;
-    uint32_t stack;
-    uint8_t call, level;
-};
-
 struct listing {
     struct code_map *code;
     GArray *samples;

@@ -4,10 +4,19 @@
 
 #include "reader/sources/ring/translator.h"
 
+struct live_sample {
+    uint64_t address, size;
+    uint64_t stamp, time_ns;
+    uint32_t thread_number;
+    int32_t tid;
+    uint32_t stack;
+    uint8_t call, level;
+};
+
 /* Those that were live at one moment, oldest first. Zeroed, there are none. */
 struct live_samples {
-    GArray *samples;
-    guint next; /* the first that has not been added */
+    GArray *samples; /* struct live_sample */
+    guint next;      /* the first that has not been added */
 };
 
 /* Finds none in a ring that was never sampled. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reader/base/order.h"
 #include "reader/sources/ring/diagnosis.h"
 #include "reader/sources/ring/obstacles.h"
 #include "ringbuf/system/clock.h"
@@ -126,7 +127,7 @@ void ring_reader_begin_round(struct ring_reader *reader)
     merger_begin_round(&reader->merger,
                        file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX);
     ledger_feed_begin_round(&reader->ledger, reader->is_last_round);
-    reader->findings_are_due = reader->was_inspected;
+    reader->findings_due = reader->findings ? reader->findings->len : 0;
     reader->round_done = false;
 }
 
@@ -134,20 +135,37 @@ struct event *ring_reader_add_finding(struct ring_reader *reader, enum event_kin
 {
     if (!reader->findings)
         reader->findings = g_array_new(false, false, sizeof(struct event));
-    g_array_append_vals(reader->findings, &(struct event){.kind = kind}, 1);
+    struct event finding = {.process = reader->process->id,
+                            .thread = reader->translator.threads.main_thread,
+                            .kind = kind};
+    g_array_append_val(reader->findings, finding);
     return &g_array_index(reader->findings, struct event, reader->findings->len - 1);
 }
 
-static void deliver_findings(struct ring_reader *reader)
+static void deliver_findings(struct ring_reader *reader, guint most)
 {
-    g_autoptr(GArray) findings = g_steal_pointer(&reader->findings);
-    for (guint i = 0; findings && i < findings->len; i++) {
-        const struct event *finding = &g_array_index(findings, struct event, i);
-        struct event *event = add_event(reader, finding->kind);
-        event->stack = finding->stack;
-        event->flags = finding->flags;
-        memcpy(event->words, finding->words, sizeof event->words);
+    if (!reader->findings)
+        return;
+    guint count = MIN(most, reader->findings->len);
+    for (guint i = 0; i < count; i++) {
+        struct event finding = g_array_index(reader->findings, struct event, i);
+        struct event *event = add_event(reader, finding.kind);
+        finding.time_ns = event->time_ns;
+        *event = finding;
     }
+    g_array_remove_range(reader->findings, 0, count);
+    reader->findings_due = 0;
+}
+
+void ring_reader_deliver_findings(struct ring_reader *reader)
+{
+    deliver_findings(reader, G_MAXUINT);
+}
+
+int ring_reader_older_first(const void *left, const void *right)
+{
+    return larger_first((*(struct ring_reader *const *)right)->process->start_ns,
+                        (*(struct ring_reader *const *)left)->process->start_ns);
 }
 
 void ring_reader_add_end(struct ring_reader *reader)
@@ -187,8 +205,8 @@ static void end_round(struct ring_reader *reader)
         translator->threads.has_new_loss = false;
     }
     ledger_feed_merge(&reader->ledger, true);
-    if (reader->findings_are_due || reader->is_last_round)
-        deliver_findings(reader);
+    deliver_findings(reader, reader->is_last_round || !reader->file->live ? G_MAXUINT
+                                                                          : reader->findings_due);
     check_for_damage(&reader->merger, reader->process);
     if (!reader->file->live)
         finish(reader);
@@ -234,16 +252,4 @@ uint64_t ring_end_time(const struct ring_entry *entry)
         return last_event_time(entry, file);
     ring_file_close(file);
     return ring_clock_ns(CLOCK_MONOTONIC);
-}
-
-void ring_reader_sample_rss(struct ring_reader *reader, uint64_t now_ns)
-{
-    uint64_t bytes;
-    if (!reader->round_done || reader->finished ||
-        !rss_probe_take(&reader->rss, reader->file, now_ns, &bytes))
-        return;
-    struct process_totals *totals = &reader->process->totals;
-    totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, bytes);
-    timebase_reach(&ring_reader_events(reader)->timebase, now_ns);
-    add_event(reader, EVENT_RSS)->rss.bytes = bytes;
 }

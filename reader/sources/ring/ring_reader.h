@@ -4,7 +4,6 @@
 
 #include "reader/sources/ledger/ledger_feed.h"
 #include "reader/sources/ring/merger.h"
-#include "reader/sources/ring/rss_probe.h"
 
 struct ring_reader {
     struct process *process;
@@ -13,13 +12,12 @@ struct ring_reader {
     struct translator translator;
     struct merger merger;
     struct ledger_feed ledger;
-    struct rss_probe rss;
 
     uint32_t round_mode_word; /* the header's, when the round began */
     bool is_last_round;       /* its user sets this, if the process may outlast the reading */
     GArray *findings;         /* struct event: they wait for the end of a round; or NULL */
     bool was_inspected;
-    bool findings_are_due; /* this round has all the events from before them */
+    guint findings_due; /* this round has all the events from before so many of them */
     bool round_done;
     bool finished; /* its last event is in the buffer */
     uint64_t live_checked_ns;
@@ -46,12 +44,15 @@ void ring_reader_begin_round(struct ring_reader *reader);
 /* Makes sure that there is an event to take, if this round has any left. */
 bool ring_reader_fill(struct ring_reader *reader);
 
-/* Adds a sample of a live process's RSS to the end of a finished round, if one is due. */
-void ring_reader_sample_rss(struct ring_reader *reader, uint64_t now_ns);
-
-/* Adds an event with the trait FINDING, for the caller to fill in before adding the next. It is
- * delivered after all that the process has done so far. */
+/* Adds an event with the trait FINDING, for the caller to fill in before adding the next; it may
+ * make it another process's. It is delivered after all that this process has done so far. */
 struct event *ring_reader_add_finding(struct ring_reader *reader, enum event_kind kind);
+
+/* Appends those that are left, after the last round. */
+void ring_reader_deliver_findings(struct ring_reader *reader);
+
+/* For sorting an array of pointers to them: a parent comes before its children. */
+int ring_reader_older_first(const void *left, const void *right);
 
 /* Appends the event for the way in which the process has ended. */
 void ring_reader_add_end(struct ring_reader *reader);

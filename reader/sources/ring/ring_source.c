@@ -47,6 +47,8 @@ struct ring_source {
     uint64_t round_ns; /* this round delivers events up to here */
     uint64_t round_events, heartbeat_ns, inspected_ns, last_event_ns;
     unsigned sleep_us;
+    struct rss_probe rss;
+    bool has_last_rss;
 };
 
 static struct ring_source *ring_source_of(struct source *source)
@@ -82,14 +84,19 @@ static bool fill(const struct ring_source *rings, struct ring_reader *reader)
     return has_events;
 }
 
+static void enqueue(struct ring_source *rings, struct ring_reader *reader)
+{
+    if (fill(rings, reader))
+        queue_push(&rings->by_time, event_buffer_next(ring_reader_events(reader))->time_ns, reader);
+}
+
 static void join_round(struct ring_source *rings, struct ring_reader *reader)
 {
     reader->is_last_round = rings->last_round;
     reader->ledger.saves_space = rings->source.is_only_stored;
     if (!reader->finished)
         ring_reader_begin_round(reader);
-    if (fill(rings, reader))
-        queue_push(&rings->by_time, event_buffer_next(ring_reader_events(reader))->time_ns, reader);
+    enqueue(rings, reader);
 }
 
 static void count_absent(struct ring_source *rings, const struct ring_entry *witness)
@@ -314,6 +321,14 @@ static bool awaits_child(const struct ring_source *rings)
     return rings->options.await_child && !rings->child_ended;
 }
 
+static void probe_rss(struct ring_source *rings, uint64_t time_ns, bool is_last)
+{
+    struct ring_inspector *inspector = rings->options.inspector;
+    rss_probe_take(&rings->rss, rings->readers, time_ns);
+    if (inspector && inspector->tree_is_due(inspector, rings->readers, &rings->rss, is_last))
+        inspect_ring(inspector, NULL, rings->options.recorder ? beat_everywhere : NULL, rings);
+}
+
 static void begin_round(struct ring_source *rings)
 {
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
@@ -329,9 +344,10 @@ static void begin_round(struct ring_source *rings)
     take_in_new_rings(rings);
     rings->may_end &= !rings->readers->len && rings->entries_seen == entries_before;
     rings->by_time.count = 0;
+    if (rss_probe_is_due(&rings->rss, now))
+        probe_rss(rings, rings->source.reached_ns, false);
     for (guint i = 0; i < rings->readers->len; i++) {
         struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
-        ring_reader_sample_rss(reader, rings->source.reached_ns);
         join_round(rings, reader);
     }
 }
@@ -432,6 +448,20 @@ static void note_progress(struct ring_source *rings, struct ring_reader *reader)
     reader->bytes_reported = copied;
 }
 
+/* After the last events of the processes that live on. False if that gave no more events. */
+static bool add_last_rss(struct ring_source *rings)
+{
+    if (!rings->last_round || rings->has_last_rss)
+        return false;
+    rings->has_last_rss = true;
+    probe_rss(rings, ring_clock_ns(CLOCK_MONOTONIC), true);
+    for (guint i = 0; i < rings->readers->len; i++) {
+        ring_reader_deliver_findings(g_ptr_array_index(rings->readers, i));
+        enqueue(rings, g_ptr_array_index(rings->readers, i));
+    }
+    return rings->by_time.count != 0;
+}
+
 static size_t merge_readers(struct ring_source *rings, struct event *events, size_t capacity)
 {
     struct queue *queue = &rings->by_time;
@@ -439,6 +469,8 @@ static size_t merge_readers(struct ring_source *rings, struct event *events, siz
     while (count < capacity) {
         uint64_t next_start = open_due_readers(rings);
         if (!queue->count || queue->entries[0].key > rings->round_ns) {
+            if (add_last_rss(rings))
+                continue;
             end_round(rings);
             break;
         }

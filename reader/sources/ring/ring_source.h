@@ -47,8 +47,7 @@ struct ring_source_options {
     /* While following, take in the rings that appear in this folder. May be NULL. */
     const char *watch_folder;
 
-    /* Be the rings' one recorder: writers wait instead of overwriting what it has not read, and it
-     * samples their RSS. */
+    /* Be the rings' one recorder: writers wait instead of overwriting what it has not read. */
     bool recorder;
 
     /* With `recorder`, for processes that were running before. The source takes it over. May be

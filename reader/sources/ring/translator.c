@@ -162,7 +162,8 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
         add_remap(translator, lane, words, stack);
         break;
     case RING_RSS:
-        event_buffer_add(&translator->events, EVENT_RSS, lane->thread)->rss.bytes = words[0];
+        rss_samples_add(&translator->rss, translator->view->header, &translator->events,
+                        lane->thread, words[0]);
         break;
     case RING_THREAD_START:
         thread_map_start(&translator->threads, &translator->code, lane, record);

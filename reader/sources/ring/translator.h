@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/sources/ring/expected_children.h"
+#include "reader/sources/ring/rss_samples.h"
 #include "reader/sources/ring/thread_map.h"
 #include "reader/sources/ring/user_events.h"
 
@@ -14,6 +15,7 @@ struct translator {
     struct code_map code;
     struct thread_map threads;
     struct user_event_map user_events;
+    struct rss_samples rss;
     GHashTable *loaded_modules; /* their start addresses */
     GTree *file_mappings;
     uint32_t mode_word; /* the latest delivered */

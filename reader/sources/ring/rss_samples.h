@@ -1,0 +1,24 @@
+/* Makes one series of events from a process's own samples of its RSS and those from outside. */
+#pragma once
+
+#include "reader/sources/ring/event_buffer.h"
+#include "ringbuf/format/layout.h"
+
+/* Starts zeroed. */
+struct rss_samples {
+    uint64_t last_bytes, last_shared_bytes; /* as delivered */
+    bool is_probed;                         /* from outside */
+    bool knows_shared;                      /* so the writer's estimate is not needed */
+    uint64_t shared_bytes;
+};
+
+/* Appends an event unless the sample is no news, and returns the bytes that only this process
+ * accounts for. 0 `bytes` are the writer's word that it can no longer tell. */
+uint64_t rss_samples_add(struct rss_samples *samples, const struct ring_header *header,
+                         struct event_buffer *events, uint32_t thread, uint64_t bytes);
+
+static inline void rss_samples_set_shared(struct rss_samples *samples, uint64_t bytes)
+{
+    samples->knows_shared = true;
+    samples->shared_bytes = bytes;
+}
