@@ -79,9 +79,9 @@ static void collect(struct analysis *analysis, struct profile *profile)
         dated_sites_list(dates, profile->dates);
 }
 
-struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric)
+static struct profile *make_profile(struct analysis *analysis, const struct metric *metric,
+                                    const struct stats *stats)
 {
-    struct stats *stats = stats_new(analysis->tally, false);
     struct profile *profile = profile_new(metric);
     profile->certainty = judge_certainty(analysis, metric, &stats->all);
     if (profile->certainty == ANSWER_ESTIMATED)
@@ -92,6 +92,23 @@ struct profile *analysis_profile(struct analysis *analysis, const struct metric 
         collect(analysis, profile);
     profile_sort(profile);
     profile->caveat = write_caveat(profile, stats);
+    return profile;
+}
+
+struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric)
+{
+    struct stats *stats = stats_new(analysis->tally, false);
+    struct profile *profile = make_profile(analysis, metric, stats);
     stats_free(stats);
     return profile;
+}
+
+struct profile *analysis_profile_of_process(const struct analysis *analysis,
+                                            const struct metric *metric, const struct stats *stats,
+                                            struct site_totals *totals)
+{
+    g_assert(!metric->start && metric->scope == SCOPE_WHOLE_RUN);
+    struct analysis narrowed = *analysis;
+    narrowed.totals = totals;
+    return make_profile(&narrowed, metric, stats);
 }

@@ -52,6 +52,12 @@ void analysis_follow(struct analysis *analysis, const struct metric *metric);
 /* Never NULL: its `certainty` says what it is worth. The caller frees it. */
 struct profile *analysis_profile(struct analysis *analysis, const struct metric *metric);
 
+/* The same for one process, from stats_of_process() and its own totals by stack. The metric must
+ * need nothing else. */
+struct profile *analysis_profile_of_process(const struct analysis *analysis,
+                                            const struct metric *metric, const struct stats *stats,
+                                            struct site_totals *totals);
+
 /* For a metric's `start`: where to add each amount with its time too. NULL unless `keeps_dates`. */
 struct dated_sites *analysis_start_dates(struct analysis *analysis, const struct metric *metric);
 

@@ -30,7 +30,9 @@ static enum certainty judge_trace(const struct analysis *analysis, const struct 
                                   const struct figures *all)
 {
     bool has_blocks = site_totals_count(analysis->totals) != 0;
-    if (metric->scope == SCOPE_WHOLE_RUN && all->heap.has_ledger) {
+    if (metric->scope == SCOPE_WHOLE_RUN && !all->heap.has_ledger)
+        return certainty_for(all->heap, metric->needs, has_blocks && !(all->gaps & GAP_HEAP_MODE));
+    if (metric->scope == SCOPE_WHOLE_RUN) {
         bool is_of_moment = metric->needs == NEEDS_HEAP && !is_about_peak(analysis, metric);
         if (metric->needs == NEEDS_CALLS && all->heap.calls != ANSWER_EXACT)
             has_blocks = site_totals_sum(analysis->totals, SITE_ALLOCATED).blocks != 0;
@@ -134,7 +136,8 @@ const char *write_caveat(struct profile *profile, const struct stats *stats)
     if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
         caveat = caveat_of_ledger(profile, all);
     else if (!is_by_ledger && period && profile->certainty == ANSWER_AT_LEAST)
-        caveat = g_strdup_printf("'%s' needs single calls, so it covers only the time %s.", profile->metric->name, period);
+        caveat = g_strdup_printf("'%s' needs single calls, so it covers only the time %s.",
+                                 profile->metric->name, period);
     if (!caveat)
         return fixed_caveat(profile, is_by_ledger ? all->heap.gaps : all->gaps,
                             all->filter_in_doubt);

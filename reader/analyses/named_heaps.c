@@ -58,3 +58,15 @@ void named_heaps_count(struct named_heaps *heaps, const struct event *event)
         heap->bytes_allocated += event->block.size;
     }
 }
+
+void named_heaps_follow_merge(struct named_heaps *heaps, const struct merge *merge)
+{
+    for (unsigned i = heaps->all->len; i--;) {
+        const struct named_heap *heap = heaps->all->pdata[i];
+        if (!merge_takes_process(merge, heap->process))
+            continue;
+        struct event named = {.process = heap->process, .name_id = heap->name};
+        g_hash_table_remove(heaps->index, event_name_key(&named));
+        g_ptr_array_remove_index_fast(heaps->all, i);
+    }
+}

@@ -4,6 +4,7 @@
 #include "reader/model/event.h"
 #include "reader/model/trace.h"
 #include "reader/stream/gauge.h"
+#include "reader/stream/merge.h"
 
 struct named_heap {
     uint32_t process, name;
@@ -22,3 +23,6 @@ void named_heaps_clear(struct named_heaps *heaps);
 
 /* For an event that is event_is_of_named_heap(). */
 void named_heaps_count(struct named_heaps *heaps, const struct event *event);
+
+/* Drops those of the merged processes. */
+void named_heaps_follow_merge(struct named_heaps *heaps, const struct merge *merge);

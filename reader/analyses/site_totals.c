@@ -42,12 +42,12 @@ static gboolean same_labelled(const void *left, const void *right)
 }
 
 /* A stack leads to the site that it used last, which is nearly always the one. */
-static struct site_state *labelled_site(struct site_totals *totals, uint32_t stack, uint32_t thread,
-                                        const struct span *span)
+static struct site_state *site_with_label(struct site_totals *totals, uint32_t stack,
+                                          struct site_label label)
 {
-    struct labelled_stack key = {stack, {thread, span ? span->name : NO_ID}};
+    struct labelled_stack key = {stack, label};
     struct site_state *site = site_table_find(&totals->sites, stack);
-    if (site && site->label.thread == thread && site->label.span == key.label.span)
+    if (site && site->label.thread == label.thread && site->label.span == key.label.span)
         return site;
     void *index;
     if (g_hash_table_lookup_extended(totals->by_label, &key, NULL, &index))
@@ -57,6 +57,12 @@ static struct site_state *labelled_site(struct site_totals *totals, uint32_t sta
     site = site_table_add(&totals->sites, stack);
     site->label = key.label;
     return site;
+}
+
+static struct site_state *labelled_site(struct site_totals *totals, uint32_t stack, uint32_t thread,
+                                        const struct span *span)
+{
+    return site_with_label(totals, stack, (struct site_label){thread, span ? span->name : NO_ID});
 }
 
 static inline struct site_sums *sums_to_change(const struct site_totals *totals,
@@ -138,6 +144,40 @@ struct site_totals *site_totals_new_unconnected(const struct trace *trace)
     return totals;
 }
 
+struct site_totals *site_totals_copy_unconnected(const struct site_totals *whole)
+{
+    struct site_totals *copy = site_totals_new_unconnected(whole->trace);
+    copy->peak_number = whole->peak_number;
+    for (unsigned i = 0; i < site_totals_count(whole); i++)
+        memcpy(site_table_add(&copy->sites, site_table_stack_at(&whole->sites, i)),
+               site_table_at(&whole->sites, i), sizeof(struct site_state));
+    return copy;
+}
+
+static void add_sums(struct site_sums *sum, struct site_sums part)
+{
+    amount_add(&sum->held, part.held);
+    amount_add(&sum->allocated, part.allocated);
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct site_totals *totals = state;
+    struct site_table old = totals->sites;
+    site_table_init(&totals->sites, sizeof(struct site_state));
+    g_hash_table_remove_all(totals->by_label);
+    for (unsigned i = 0; i < site_table_count(&old); i++) {
+        struct site_state *part = site_table_at(&old, i);
+        struct site_label label = {merge->thread_heirs[part->label.thread], part->label.span};
+        struct site_state *sum = site_with_label(totals, site_table_stack_at(&old, i), label);
+        add_sums(sums_to_change(totals, sum), *sums_to_change(totals, part));
+        add_sums(&sum->at_peak, part->at_peak);
+        amount_add(&sum->left_over, part->left_over);
+        size_range_widen(&sum->sizes, part->sizes);
+    }
+    site_table_clear(&old);
+}
+
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory)
 {
     struct site_totals *totals = site_totals_new_unconnected(stream_trace(stream));
@@ -145,6 +185,7 @@ struct site_totals *site_totals_new(struct stream *stream, enum site_memory memo
     if (memory == SITES_OF_HEAP_LABELLED) {
         totals->by_label = g_hash_table_new_full(hash_labelled, same_labelled, g_free, NULL);
         stream_follow_spans(stream, &(struct span_observer){.needs_released_span = true});
+        stream_follow_merges(stream, follow_merge, totals);
     }
     static step_consumer *const counters[] = {
         [SITES_OF_HEAP] = site_totals_count_blocks,

@@ -34,6 +34,9 @@ void site_totals_free(struct site_totals *totals);
 struct site_totals *site_totals_new_unconnected(const struct trace *trace);
 step_consumer site_totals_count_blocks;
 
+/* The same, starting from the heap's totals while they are still those of a single process. */
+struct site_totals *site_totals_copy_unconnected(const struct site_totals *whole);
+
 /* A new array of struct site: those that have anything by this measure, in no order. */
 GArray *site_totals_list(const struct site_totals *totals, enum site_measure measure);
 

@@ -280,6 +280,32 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
     return stats;
 }
 
+struct stats *stats_of_process(const struct stats *whole, uint32_t process)
+{
+    const struct process_stats *entry = NULL;
+    for (unsigned i = 0; i < whole->processes->len; i++)
+        if (g_array_index(whole->processes, struct process_stats, i).process->id == process)
+            entry = &g_array_index(whole->processes, struct process_stats, i);
+    if (!entry)
+        return NULL;
+    struct stats *stats = g_new(struct stats, 1);
+    *stats = (struct stats){
+        .trace = whole->trace,
+        .filter = whole->filter,
+        .times = whole->times,
+        .all = entry->figures,
+        .processes = g_array_append_vals(g_array_new(false, false, sizeof *entry), entry, 1),
+        .threads = g_array_new(false, false, sizeof(struct thread_stats)),
+        .heaps = g_array_new(false, false, sizeof(struct heap_stats)),
+    };
+    for (unsigned i = 0; i < whole->threads->len; i++) {
+        const struct thread_stats *thread = &g_array_index(whole->threads, struct thread_stats, i);
+        if (thread->thread->process == process)
+            g_array_append_vals(stats->threads, thread, 1);
+    }
+    return stats;
+}
+
 void stats_free(struct stats *stats)
 {
     g_array_unref(stats->processes);

@@ -57,6 +57,9 @@ struct stats {
  * if they are `totals_current`: at the stream's end, or when it has caught up with a live source.
  */
 struct stats *stats_new(const struct tally *tally, bool totals_current);
+
+/* The same figures, of one process alone. NULL if it is not among them. */
+struct stats *stats_of_process(const struct stats *whole, uint32_t process);
 void stats_free(struct stats *stats);
 
 /* No event was lost, damaged, missed in a pause, never traced or left out by a filter in doubt. */

@@ -79,6 +79,37 @@ static const struct step *count_heap_run(struct tally *tally, const struct step 
     return step;
 }
 
+static void add_process(struct process_tally *sum, const struct process_tally *part)
+{
+    sum->events += part->events;
+    sum->allocations += part->allocations;
+    sum->frees += part->frees;
+    sum->bytes_allocated += part->bytes_allocated;
+    sum->unmatched_frees += part->unmatched_frees;
+    sum->inherited_frees += part->inherited_frees;
+    amount_add(&sum->left_over, part->left_over);
+    sum->sample_level = MAX(sum->sample_level, part->sample_level);
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
+        sum->size_classes[i] += part->size_classes[i];
+}
+
+/* The thread of a sum is not listed, so it takes nothing over. */
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct tally *tally = state;
+    g_array_set_size(tally->processes, merge->process_count);
+    for (uint32_t id = 0; id < merge->process_count; id++) {
+        if (merge_takes_process(merge, id)) {
+            add_process(process_tally(tally, merge->process_heirs[id]), process_tally(tally, id));
+            *process_tally(tally, id) = (struct process_tally){0};
+        }
+    }
+    for (uint32_t id = 0; id < tally->threads->len; id++)
+        if (merge_takes_thread(merge, id))
+            *thread_tally(tally, id) = (struct thread_tally){0};
+    named_heaps_follow_merge(&tally->heaps, merge);
+}
+
 static void count_steps(void *state, const struct step *steps, size_t count)
 {
     struct tally *tally = state;
@@ -101,6 +132,7 @@ struct tally *tally_new(struct stream *stream)
     tally->threads = g_array_new(false, true, sizeof(struct thread_tally));
     named_heaps_init(&tally->heaps);
     stream_add_consumer_of(stream, OF_HEAP_BY_STACK, count_steps, tally);
+    stream_follow_merges(stream, follow_merge, tally);
     return tally;
 }
 

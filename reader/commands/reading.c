@@ -80,6 +80,9 @@ void reading_omit_arguments(struct reading *reading)
 {
     struct trace *trace = reading->input->trace;
     reading->omits_arguments = true;
+    if (reading->reuses_seen != trace->reused_processes)
+        reading->processes_without_arguments = 0;
+    reading->reuses_seen = trace->reused_processes;
     while (reading->processes_without_arguments < trace->processes->len)
         trace_forget_arguments(trace, trace_process(trace, reading->processes_without_arguments++));
 }

@@ -15,6 +15,7 @@ struct reading {
     bool runs_program;
     bool omits_arguments;
     unsigned processes_without_arguments; /* the trace's first so many */
+    uint64_t reuses_seen;                 /* of their ids */
 };
 
 /* The command must offer input_options and filter_options. `follow` is as for input_open(). */

@@ -6,6 +6,7 @@
 #include "reader/commands/signals.h"
 #include "reader/dashboard/page.h"
 #include "reader/server/access.h"
+#include "reader/server/monitor.h"
 #include "reader/server/publisher.h"
 
 enum { LARGEST_PORT = 65535, IDLE_US = 20 * 1000, LIVE_LAG_NS = 500 * 1000 * 1000 };
@@ -71,14 +72,18 @@ static bool has_caught_up(const struct input *input)
            input->source->reached_ns + LIVE_LAG_NS >= (uint64_t)g_get_monotonic_time() * 1000;
 }
 
-static void serve(struct reading *reading, struct publisher *publisher)
+static void serve(struct reading *reading, struct publisher *publisher, GAsyncQueue *questions)
 {
+    const struct input *input = reading->input;
     struct dashboard *dashboard =
-        dashboard_new(reading->stream, reading->input->symbols, *chosen_analysis_settings());
-    struct site_totals *sites = site_totals_new(reading->stream, SITES_OF_HEAP_LABELLED);
-    while ((reading->input->live || !signals_interrupted()) && reading_advance(reading)) {
-        dashboard->phase = has_caught_up(reading->input) ? DASHBOARD_LIVE : DASHBOARD_READING;
-        publisher_attend(publisher, dashboard, sites);
+        dashboard_new(reading->stream, input->symbols, *chosen_analysis_settings());
+    struct monitor *monitor = monitor_new(dashboard, questions, input->live);
+    while ((input->live || !signals_interrupted()) && reading_advance(reading)) {
+        if (input->live)
+            stream_merge_old_processes(reading->stream);
+        dashboard->phase = has_caught_up(input) ? DASHBOARD_LIVE : DASHBOARD_READING;
+        monitor_attend(monitor, input->live ? (int64_t)(input->source->reached_ns / 1000) : 0);
+        publisher_attend(publisher, dashboard);
     }
     stream_finish(reading->stream);
     dashboard_finish(dashboard);
@@ -89,10 +94,11 @@ static void serve(struct reading *reading, struct publisher *publisher)
         print_note("the program has ended; still serving until Ctrl-C");
     }
     while (!signals_interrupted() && !standard_output()->error) {
-        publisher_attend(publisher, dashboard, sites);
+        monitor_attend(monitor, g_get_monotonic_time());
+        publisher_attend(publisher, dashboard);
         g_usleep(IDLE_US);
     }
-    site_totals_free(sites);
+    monitor_free(monitor);
     dashboard_free(dashboard);
 }
 
@@ -100,10 +106,13 @@ static void serve(struct reading *reading, struct publisher *publisher)
 static bool listen_and_serve(const struct serve_options *options, const struct arguments *arguments,
                              struct publisher *publisher, const char *token, GError **error)
 {
+    g_autoptr(GAsyncQueue) questions = g_async_queue_new_full(question_unref);
     struct server_settings settings = {.address = options->address,
                                        .port = (unsigned)options->port,
                                        .token = token,
-                                       .host_names = options->host_names};
+                                       .host_names = options->host_names,
+                                       .resources = monitor_resources,
+                                       .questions = questions};
     publisher_describe(publisher, &settings);
     struct server *server = server_start(&settings, error);
     if (!server)
@@ -117,7 +126,7 @@ static bool listen_and_serve(const struct serve_options *options, const struct a
         if (!options->with_arguments)
             reading_omit_arguments(&reading);
         announce(options, server, token);
-        serve(&reading, publisher);
+        serve(&reading, publisher, questions);
         reading_close(&reading);
     }
     server_stop(server);
@@ -143,7 +152,8 @@ const struct command serve_command = {
     .usage = INPUT_USAGE,
     .description = "Prints the address of a page with a timeline, flame graphs, call sites, "
                    "threads and latencies. It also serves /metrics for Prometheus and "
-                   "/debug/pprof/heap for pprof. Whatever shows stacks needs the token in that "
+                   "/debug/pprof/heap and /debug/pprof/allocs for pprof. Whatever shows stacks "
+                   "needs the token in that "
                    "address.\n" INPUT_DESCRIPTION,
     .groups = {&serve_group, &analysis_options, &input_options, &tracing_options, &filter_options},
     .examples =

@@ -5,9 +5,11 @@
 #include "reader/analyses/history/counter_history.h"
 #include "reader/analyses/history/latency_history.h"
 #include "reader/analyses/history/outline.h"
+#include "reader/analyses/history/process_histories.h"
 #include "reader/analyses/history/thread_activity.h"
 #include "reader/analyses/latency/latency.h"
 #include "reader/base/output.h"
+#include "reader/base/units.h"
 
 enum dashboard_phase {
     DASHBOARD_READING, /* a recording, or the past of a live source */
@@ -19,6 +21,7 @@ struct dashboard {
     enum dashboard_phase phase;
     struct analysis *analysis;
     struct history *history;
+    struct process_histories *processes;
     struct function_tree *tree;
     struct counter_history *counters;
     struct thread_activity *threads;
@@ -38,6 +41,12 @@ void dashboard_finish(struct dashboard *dashboard);
 
 /* Everything that the page shows. Between any two batches; it takes longer with more stacks. */
 void dashboard_write_snapshot(struct dashboard *dashboard, struct output *out);
+
+/* What the page calls a process. Unlike its id or its pid, this is never given to another. */
+struct short_text dashboard_process_key(const struct process *process);
+
+/* The snapshot of one process by itself. False, with nothing written, if there is none. */
+bool dashboard_write_process(struct dashboard *dashboard, const char *key, struct output *out);
 
 /* Only the snapshot's "status", which is always quick. */
 void dashboard_write_status(struct dashboard *dashboard, struct output *out);

@@ -26,17 +26,10 @@ bool page_is_available(GError **error)
                        "charts: install libjs-dygraphs, and build it again");
 }
 
-static void write_base64(struct output *out, const void *bytes, size_t size)
-{
-    g_autofree char *text = g_base64_encode(bytes, size);
-    output_text(out, text);
-}
-
 static void write_script_url(struct output *out, const char *script)
 {
-    output_text(out, "\"data:text/javascript;charset=utf-8;base64,");
-    write_base64(out, script, strlen(script));
-    output_char(out, '"');
+    g_autofree char *text = g_base64_encode((const guchar *)script, strlen(script));
+    output_printf(out, "\"data:text/javascript;charset=utf-8;base64,%s\"", text);
 }
 
 /* An import map lets the modules stay modules inside one file. They inherit the nonce. */
@@ -59,7 +52,7 @@ static void write_scripts(struct output *out, const char *nonce)
 }
 
 /* In base64, nothing that a program named can end the element. */
-static void write_snapshot(struct output *out, GBytes *snapshot)
+void page_embed(GString *data, const char *key, GBytes *snapshot)
 {
     size_t size;
     const Bytef *json = g_bytes_get_data(snapshot, &size);
@@ -67,26 +60,27 @@ static void write_snapshot(struct output *out, GBytes *snapshot)
     g_autofree Bytef *packed = g_malloc(packed_size);
     if (compress(packed, &packed_size, json, size) != Z_OK)
         g_error("out of memory");
-    output_text(out, "<script id=\"snapshot\" type=\"application/octet-stream\">");
-    write_base64(out, packed, packed_size);
-    output_text(out, "</script>\n");
+    g_autofree char *text = g_base64_encode(packed, packed_size);
+    g_string_append_printf(
+        data, "<script id=\"snapshot%s%s\" type=\"application/octet-stream\">%s</script>\n",
+        key ? "-" : "", key ? key : "", text);
 }
 
-void page_write(struct output *out, GBytes *snapshot)
+void page_write(struct output *out, const GString *data)
 {
     /* A file's nonce comes from its contents, so that one trace always gives the same file. */
-    g_autofree char *nonce = snapshot ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, snapshot)
-                                      : g_uuid_string_random();
+    g_autofree char *nonce = data ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, data->str, -1)
+                                  : g_uuid_string_random();
     output_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n");
     output_printf(out,
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                   "script-src 'nonce-%s'; style-src 'nonce-%s'; img-src data:; connect-src %s; "
                   "base-uri 'none'; form-action 'none'\">\n",
-                  nonce, nonce, snapshot ? "'none'" : "'self'");
+                  nonce, nonce, data ? "'none'" : "'self'");
     output_printf(out, "<style nonce=\"%s\">\n%s</style>\n", nonce, asset_named("page.css"));
     output_text(out, asset_named("page.html"));
-    if (snapshot)
-        write_snapshot(out, snapshot);
+    if (data)
+        output_bytes(out, data->str, data->len);
     write_scripts(out, nonce);
     output_text(out, "</html>\n");
 }

@@ -7,13 +7,20 @@
 struct snapshot {
     struct json json;
     struct dashboard *dashboard;
-    struct stats *stats;
-    unsigned slice_count;     /* not set for a status alone */
+    const struct process_history *process; /* the one that it is narrowed to, or NULL */
+    struct stats *stats;                   /* of that, or of the whole */
+    struct history *history;               /* likewise */
+    struct stats *whole;
+
+    /* The rest is not set for a status alone. */
+    unsigned slice_count;
     GPtrArray *codes;         /* those that were referred to */
     GHashTable *code_numbers; /* by code: 1 more than its index there */
 };
 
 void snapshot_status(struct snapshot *snapshot);
+void snapshot_filters(struct snapshot *snapshot); /* within the status */
+void snapshot_processes(struct snapshot *snapshot);
 void snapshot_slices(struct snapshot *snapshot);
 void snapshot_counters(struct snapshot *snapshot);
 void snapshot_profiles(struct snapshot *snapshot);
@@ -29,6 +36,17 @@ void snapshot_frames(struct snapshot *snapshot, uint32_t stack, unsigned most);
 
 /* A traced program's text, spelt as in the terminal: a browser too obeys marks that reorder it. */
 void snapshot_text(struct snapshot *snapshot, const char *key, const char *raw);
+
+void snapshot_figure(struct snapshot *snapshot, const char *key, struct figure figure);
+
+/* An array, without the zeros at its end. */
+void snapshot_counts(struct snapshot *snapshot, const char *key, const uint64_t *counts,
+                     size_t length);
+
+static inline bool snapshot_has_process(const struct snapshot *snapshot, uint32_t process)
+{
+    return !snapshot->process || snapshot->process->process == process;
+}
 
 /* Counted from the trace's start, so that it fits a JavaScript number. */
 void snapshot_time(struct snapshot *snapshot, const char *key, uint64_t time_ns);

@@ -44,10 +44,10 @@ static void write_code(struct snapshot *snapshot, const struct code *code)
     if (!g_str_equal(function->name, code->label))
         write_name(json, "fullName", function->name);
     write_name(json, "module", code->at[GRAIN_MODULE]->name);
-    if (code_is_line(code) && code->place.location.file) {
+    if (code->place.location.file)
         write_name(json, "file", path_last_component(code->place.location.file));
+    if (code_is_line(code))
         json_unsigned(json, "line", code->place.location.line);
-    }
     json_close(json, '}');
 }
 

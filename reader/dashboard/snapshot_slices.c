@@ -1,54 +1,35 @@
 /* What is charted over time: memory, calls and the program's own counters. */
 #include "reader/dashboard/snapshot.h"
 
-/* Without the zeros at its end. */
-static void write_counts(struct json *json, const char *key, const uint64_t *counts, size_t length)
+static void write_slice(struct snapshot *snapshot, unsigned slice)
 {
-    while (length && !counts[length - 1])
-        length--;
-    json_open(json, key, '[');
-    for (size_t i = 0; i < length; i++)
-        json_unsigned(json, NULL, counts[i]);
-    json_close(json, ']');
-}
-
-static void write_slice(struct snapshot *snapshot, const struct timeline_point *point,
-                        unsigned slice)
-{
-    const struct history *history = snapshot->dashboard->history;
-    const struct slice_blocks *blocks = &history->blocks[slice];
+    static const struct slice_blocks none;
+    const struct history *history = snapshot->history;
+    const struct slice_totals *totals = &history->totals[slice];
+    const struct slice_blocks *blocks = totals->blocks ? totals->blocks : &none;
     struct json *json = &snapshot->json;
+    uint64_t start_ns = slice_start_ns(history->slicing, slice);
+    uint64_t end_ns = slice_start_ns(history->slicing, slice + 1);
     json_open(json, NULL, '{');
-    snapshot_time(snapshot, "start", point->start_ns);
-    snapshot_time(snapshot, "end", point->end_ns);
-    json_unsigned(json, "heap", point->last[MEMORY_HEAP]);
+    snapshot_time(snapshot, "start", start_ns);
+    snapshot_time(snapshot, "end", CLAMP(snapshot->stats->times.to_ns, start_ns, end_ns));
+    json_unsigned(json, "heap", totals->heap_bytes);
     json_unsigned(json, "highest", history->peaks[slice].bytes);
-    snapshot_time(snapshot, "highestAt", MAX(history->peaks[slice].time_ns, point->start_ns));
-    json_unsigned(json, "rss", point->highest[MEMORY_RSS]);
-    json_unsigned(json, "allocations", point->allocations);
-    json_unsigned(json, "frees", point->frees);
-    json_unsigned(json, "allocated", point->bytes_allocated);
-    write_counts(json, "sizes", blocks->sizes, SIZE_CLASS_COUNT);
-    write_counts(json, "lifetimes", blocks->lifetimes, LIFETIME_DECADES);
+    snapshot_time(snapshot, "highestAt", MAX(history->peaks[slice].time_ns, start_ns));
+    json_unsigned(json, "rss", totals->highest_rss);
+    json_unsigned(json, "allocations", totals->allocated.blocks);
+    json_unsigned(json, "frees", totals->frees);
+    json_unsigned(json, "allocated", totals->allocated.bytes);
+    snapshot_counts(snapshot, "sizes", blocks->sizes, SIZE_CLASS_COUNT);
+    snapshot_counts(snapshot, "lifetimes", blocks->lifetimes, LIFETIME_DECADES);
     json_close(json, '}');
 }
 
-/* The timeline's points are finer than the slices and share their edges, so each slice is a run of
- * whole points. */
 void snapshot_slices(struct snapshot *snapshot)
 {
-    const struct history *history = snapshot->dashboard->history;
-    g_autoptr(GArray) points =
-        timeline_points(snapshot->dashboard->analysis->timeline, TIMELINE_CAPACITY);
-    const struct timeline_point *all = (const struct timeline_point *)points->data;
     json_open(&snapshot->json, "slices", '[');
-    for (unsigned slice = 0, next = 0; slice < snapshot->slice_count && next < points->len;
-         slice++) {
-        struct timeline_point point = all[next++];
-        while (next < points->len && slice_at(history->slicing, all[next].end_ns) == slice)
-            timeline_point_append(&point, &all[next++]);
-        write_slice(snapshot, &point, slice);
-    }
+    for (unsigned slice = 0; slice < snapshot->slice_count; slice++)
+        write_slice(snapshot, slice);
     json_close(&snapshot->json, ']');
 }
 
@@ -80,8 +61,12 @@ void snapshot_counters(struct snapshot *snapshot)
     struct counter_history *history = snapshot->dashboard->counters;
     counter_history_catch_up(history);
     json_open(&snapshot->json, "counters", '[');
-    for (unsigned i = 0; i < history->counters->len; i++)
-        write_counter(snapshot, history->counters->pdata[i]);
+    for (unsigned i = 0; i < history->counters->len; i++) {
+        const struct counter_series *counter = history->counters->pdata[i];
+        if (snapshot_has_process(snapshot, counter->process) &&
+            stream_coverage(history->stream, counter->process).selected)
+            write_counter(snapshot, counter);
+    }
     json_close(&snapshot->json, ']');
     json_bool(&snapshot->json, "hasMoreCounters", history->has_more);
 }

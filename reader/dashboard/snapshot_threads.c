@@ -38,10 +38,15 @@ static struct rows choose_rows(const struct snapshot *snapshot)
 {
     const GPtrArray *all = snapshot->stats->trace->threads;
     struct rows rows = {.threads = g_ptr_array_new(), .numbers = g_new0(uint32_t, all->len + 1)};
-    /* The statistics leave out OCaml's domains, which make no calls of their own. */
-    for (unsigned i = 0; i < all->len; i++)
-        if (thread_is_domain(all->pdata[i]) && life_of(snapshot, all->pdata[i]).has_spans)
+    /* The statistics leave out OCaml's domains, and the threads of sums. */
+    for (unsigned i = 0; i < all->len; i++) {
+        const struct thread *thread = all->pdata[i];
+        struct thread_life life = life_of(snapshot, thread);
+        bool is_sum = process_is_sum(trace_process(snapshot->stats->trace, thread->process));
+        if (snapshot_has_process(snapshot, thread->process) &&
+            (is_sum ? life.begin_ns != 0 : thread_is_domain(thread) && life.has_spans))
             g_ptr_array_add(rows.threads, all->pdata[i]);
+    }
     const GArray *busiest = snapshot->stats->threads;
     for (unsigned i = 0; i < busiest->len; i++) {
         const struct thread *thread = g_array_index(busiest, struct thread_stats, i).thread;
@@ -103,6 +108,7 @@ static void write_spans(struct snapshot *snapshot, const struct rows *rows, cons
         if (rows->numbers[span->thread] > rows->apart)
             snapshot_text(snapshot, "thread",
                           trace_thread_name(trace, trace_thread(trace, span->thread)));
+        json_signed(json, "tid", trace_thread(trace, span->thread)->tid);
         snapshot_text(snapshot, "name", name->text);
         snapshot_time(snapshot, "start", span->begin_ns);
         snapshot_time(snapshot, "end", span->end_ns);

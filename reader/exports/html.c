@@ -3,6 +3,24 @@
 #include "reader/dashboard/page.h"
 #include "reader/exports/export.h"
 
+static void embed_whole(GString *data, struct dashboard *dashboard)
+{
+    struct output *json = output_new_in_memory();
+    dashboard_write_snapshot(dashboard, json);
+    g_autoptr(GBytes) snapshot = output_free_to_bytes(json);
+    page_embed(data, NULL, snapshot);
+}
+
+static void embed_process(GString *data, struct dashboard *dashboard, const struct process *process)
+{
+    struct short_text key = dashboard_process_key(process);
+    struct output *json = output_new_in_memory();
+    bool has_page = dashboard_write_process(dashboard, key.text, json);
+    g_autoptr(GBytes) snapshot = output_free_to_bytes(json);
+    if (has_page)
+        page_embed(data, key.text, snapshot);
+}
+
 static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
 {
     struct dashboard *dashboard =
@@ -10,11 +28,13 @@ static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
     export_read(job);
     dashboard_finish(dashboard);
 
-    struct output *json = output_new_in_memory();
-    dashboard_write_snapshot(dashboard, json);
-    g_autoptr(GBytes) snapshot = output_free_to_bytes(json);
+    g_autoptr(GString) data = g_string_new(NULL);
+    embed_whole(data, dashboard);
+    for (uint32_t id = 0; id < job->trace->processes->len; id++)
+        if (process_histories_find(dashboard->processes, id))
+            embed_process(data, dashboard, trace_process(job->trace, id));
     dashboard_free(dashboard);
-    page_write(job->out, snapshot);
+    page_write(job->out, data);
     return true;
 }
 

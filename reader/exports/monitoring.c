@@ -77,6 +77,23 @@ const struct series all_series[] = {
     {0},
 };
 
+static struct figure processes(const struct process_stats *entry)
+{
+    return exactly(process_count(entry->process));
+}
+
+static struct figure killed_processes(const struct process_stats *entry)
+{
+    return exactly(process_killed_count(entry->process));
+}
+
+const struct series program_series[] = {
+    {"libtrace_processes_total", NULL, NULL, SERIES_COUNTER, "Processes that have run.", processes},
+    {"libtrace_killed_processes_total", NULL, NULL, SERIES_COUNTER,
+     "Processes that a signal is known to have ended.", killed_processes},
+    {0},
+};
+
 const struct series size_series = {
     .prometheus_name = "libtrace_allocation_size_bytes",
     .otlp_name = "libtrace.allocation_size",
@@ -84,9 +101,9 @@ const struct series size_series = {
     .meaning = "The sizes asked for.",
 };
 
-bool size_histogram_of(const struct figures *figures, struct size_histogram *histogram)
+bool size_histogram_add(struct size_histogram *histogram, const struct figures *figures)
 {
-    *histogram = (struct size_histogram){.sum = figures->bytes_allocated.value};
+    histogram->sum += figures->bytes_allocated.value;
     for (int class = 0; class < SIZE_CLASS_COUNT; class ++) {
         int bucket = CLAMP(class - FIRST_SIZE_BOUND, 0, SIZE_BUCKETS - 1);
         histogram->buckets[bucket] += figures->size_classes[class];
@@ -95,16 +112,34 @@ bool size_histogram_of(const struct figures *figures, struct size_histogram *his
     return figures->allocations.known && figures->bytes_allocated.known;
 }
 
+static int earlier_first(const void *left, const void *right)
+{
+    return larger_first((*(const struct process *const *)right)->start_ns,
+                        (*(const struct process *const *)left)->start_ns);
+}
+
 unsigned *number_images(const struct trace *trace)
 {
-    unsigned *numbers = g_new(unsigned, trace->processes->len);
+    g_autoptr(GPtrArray) by_start = g_ptr_array_new();
+    g_ptr_array_extend(by_start, trace->processes, NULL, NULL);
+    g_ptr_array_sort(by_start, earlier_first);
+    unsigned *numbers = g_new(unsigned, by_start->len);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    for (uint32_t id = 0; id < trace->processes->len; id++) {
-        void *pid = GINT_TO_POINTER(trace_process(trace, id)->pid);
-        numbers[id] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, pid));
-        g_hash_table_insert(counts, pid, GUINT_TO_POINTER(numbers[id] + 1));
+    for (unsigned i = 0; i < by_start->len; i++) {
+        const struct process *process = by_start->pdata[i];
+        void *pid = GINT_TO_POINTER(process->pid);
+        numbers[process->id] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, pid));
+        g_hash_table_insert(counts, pid, GUINT_TO_POINTER(numbers[process->id] + 1));
     }
     return numbers;
+}
+
+bool stats_has_running_process(const struct stats *stats)
+{
+    for (unsigned i = 0; i < stats->processes->len; i++)
+        if (g_array_index(stats->processes, struct process_stats, i).process->end == END_RUNNING)
+            return true;
+    return false;
 }
 
 bool process_lasted_until(const struct process *process, uint64_t time_ns)

@@ -18,6 +18,9 @@ struct series {
 /* Ends with one that has no names. */
 extern const struct series all_series[];
 
+/* The same for those that only a program has, summed over its processes. Not for OTLP. */
+extern const struct series program_series[];
+
 /* The histogram of sizes. Its bounds are the powers of two of these size classes. */
 enum { FIRST_SIZE_BOUND = 3, LAST_SIZE_BOUND = 30 };
 enum { SIZE_BUCKETS = LAST_SIZE_BOUND - FIRST_SIZE_BOUND + 2 };
@@ -29,7 +32,7 @@ struct size_histogram {
 };
 
 /* False if the sizes are not known. */
-bool size_histogram_of(const struct figures *figures, struct size_histogram *histogram);
+bool size_histogram_add(struct size_histogram *histogram, const struct figures *figures);
 
 static inline uint64_t size_bucket_bound(unsigned bucket)
 {
@@ -39,6 +42,8 @@ static inline uint64_t size_bucket_bound(unsigned bucket)
 /* For each process of the trace, by id: how many earlier ones had its pid, as after an exec. The
  * caller frees it. */
 unsigned *number_images(const struct trace *trace);
+
+bool stats_has_running_process(const struct stats *stats);
 
 /* Whether the process runs, or ended no earlier than `time_ns`. */
 bool process_lasted_until(const struct process *process, uint64_t time_ns);

@@ -1,5 +1,7 @@
 #include "reader/exports/pprof.h"
 
+#include <stdlib.h>
+
 #include "reader/base/compressor.h"
 #include "reader/exports/export.h"
 #include "reader/exports/protobuf.h"
@@ -61,7 +63,8 @@ static void put_value_type(struct pprof *pprof, unsigned field, const char *type
     protobuf_close(&pprof->message, opened);
 }
 
-static void put_header(struct pprof *pprof, const struct stats *stats)
+static void put_header(struct pprof *pprof, const struct stats *stats,
+                       struct pprof_settings settings)
 {
     struct protobuf *message = &pprof->message;
     protobuf_string(&pprof->strings, PROFILE_STRING, "");
@@ -72,12 +75,18 @@ static void put_header(struct pprof *pprof, const struct stats *stats)
         put_value_type(pprof, PROFILE_SAMPLE_TYPE, "inuse_space", "bytes");
     }
     put_string(pprof, PROFILE_DEFAULT_SAMPLE_TYPE,
-               pprof->knows_use ? "inuse_space" : "alloc_space");
+               pprof->knows_use && !settings.leads_with_allocations ? "inuse_space"
+                                                                    : "alloc_space");
     put_value_type(pprof, PROFILE_PERIOD_TYPE, "space", "bytes");
     protobuf_number(message, PROFILE_PERIOD, MAX(stats->all.sample_interval, 1));
-    protobuf_number(message, PROFILE_TIME,
-                    (uint64_t)trace_wall_ns(pprof->trace, stats->times.from_ns));
-    protobuf_number(message, PROFILE_DURATION, stats->times.to_ns - stats->times.from_ns);
+    uint64_t duration_ns = stats->times.to_ns - stats->times.from_ns;
+    uint64_t time_ns = stats->times.from_ns;
+    if (settings.change_over_ns) { /* Go dates a change by its end */
+        duration_ns = settings.change_over_ns;
+        time_ns = stats->times.to_ns;
+    }
+    protobuf_number(message, PROFILE_TIME, (uint64_t)trace_wall_ns(pprof->trace, time_ns));
+    protobuf_number(message, PROFILE_DURATION, duration_ns);
 
     g_autoptr(GPtrArray) gaps = describe_gaps(stats);
     for (unsigned i = 0; i < gaps->len; i++)
@@ -160,37 +169,39 @@ static void put_labels(struct pprof *pprof, struct site_label label)
     const struct thread *thread = trace_thread(trace, label.thread);
     const struct process *process = trace_process(trace, thread->process);
     put_label(pprof, "process", LABEL_STRING, string_of(pprof, process->command));
-    put_label(pprof, "pid", LABEL_NUMBER, (uint64_t)process->pid);
-    put_label(pprof, "thread", LABEL_STRING, string_of(pprof, trace_thread_name(trace, thread)));
-    put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+    if (!process_is_sum(process)) {
+        put_label(pprof, "pid", LABEL_NUMBER, (uint64_t)process->pid);
+        put_label(pprof, "thread", LABEL_STRING,
+                  string_of(pprof, trace_thread_name(trace, thread)));
+        put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+    }
     if (label.span != NO_ID)
         put_label(pprof, "span", LABEL_STRING,
                   string_of(pprof, trace_name(trace, label.span)->text));
 }
 
-static void put_sample(struct pprof *pprof, struct site allocated, struct amount in_use,
-                       struct site_label label)
+static void put_sample(struct pprof *pprof, const struct pprof_sample *sample)
 {
     struct protobuf *message = &pprof->message;
-    put_new_locations(pprof, allocated.stack);
-    size_t sample = protobuf_open(message, PROFILE_SAMPLE);
+    put_new_locations(pprof, sample->stack);
+    size_t opened = protobuf_open(message, PROFILE_SAMPLE);
 
     size_t list = protobuf_open(message, SAMPLE_LOCATIONS);
-    for (uint32_t at = allocated.stack; at != NO_STACK; at = trace_stack(pprof->trace, at).caller)
+    for (uint32_t at = sample->stack; at != NO_STACK; at = trace_stack(pprof->trace, at).caller)
         protobuf_packed_number(message, trace_stack(pprof->trace, at).frame + 1);
     protobuf_close(message, list);
 
     list = protobuf_open(message, SAMPLE_VALUES);
-    protobuf_packed_number(message, allocated.amount.blocks);
-    protobuf_packed_number(message, allocated.amount.bytes);
+    protobuf_packed_number(message, sample->allocated.blocks);
+    protobuf_packed_number(message, sample->allocated.bytes);
     if (pprof->knows_use) {
-        protobuf_packed_number(message, in_use.blocks);
-        protobuf_packed_number(message, in_use.bytes);
+        protobuf_packed_number(message, sample->in_use.blocks);
+        protobuf_packed_number(message, sample->in_use.bytes);
     }
     protobuf_close(message, list);
 
-    put_labels(pprof, label);
-    protobuf_close(message, sample);
+    put_labels(pprof, sample->label);
+    protobuf_close(message, opened);
 }
 
 static void flush(struct pprof *pprof, struct output *out)
@@ -200,28 +211,72 @@ static void flush(struct pprof *pprof, struct output *out)
     protobuf_flush(&pprof->message, out);
 }
 
-void print_pprof(struct output *out, const struct site_totals *sites, const struct stats *stats,
-                 struct symbols *symbols, bool at_present)
+GArray *pprof_samples(const struct site_totals *sites, enum site_measure in_use)
+{
+    unsigned count = site_totals_count(sites);
+    GArray *samples = g_array_sized_new(false, false, sizeof(struct pprof_sample), count);
+    for (unsigned i = 0; i < count; i++) {
+        struct site allocated = site_totals_at(sites, i, SITE_ALLOCATED);
+        struct pprof_sample sample = {allocated.stack, site_totals_label_at(sites, i),
+                                      allocated.amount, site_totals_at(sites, i, in_use).amount};
+        g_array_append_val(samples, sample);
+    }
+    return samples;
+}
+
+static int compare_subjects(const void *left, const void *right)
+{
+    return memcmp(left, right, offsetof(struct pprof_sample, label) + sizeof(struct site_label));
+}
+
+/* Sites are never dropped, so each earlier sample has a later one. */
+void pprof_samples_subtract(GArray *samples, const GArray *earlier)
+{
+    g_array_sort(samples, compare_subjects);
+    for (unsigned i = 0; i < earlier->len; i++) {
+        const struct pprof_sample *before = &g_array_index(earlier, struct pprof_sample, i);
+        struct pprof_sample *after =
+            bsearch(before, samples->data, samples->len, sizeof *after, compare_subjects);
+        g_assert(after);
+        amount_subtract(&after->allocated, before->allocated);
+        amount_subtract(&after->in_use, before->in_use);
+    }
+}
+
+/* What a process lacked is of no account once it has ended, and holds nothing. */
+static bool knows_present_use(const struct stats *stats)
+{
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process_stats *entry =
+            &g_array_index(stats->processes, struct process_stats, i);
+        if (entry->process->end == END_RUNNING && !entry->process->untraced &&
+            !entry->figures.live_bytes.known)
+            return false;
+    }
+    return stats->all.allocations.known || stats->all.allocations.value;
+}
+
+void print_pprof(struct output *out, const GArray *samples, const struct stats *stats,
+                 struct symbols *symbols, struct pprof_settings settings)
 {
     struct pprof pprof = {
         .trace = stats->trace,
         .symbols = symbols,
-        .knows_use = stats->all.live_bytes.known,
+        .knows_use = settings.at_present ? knows_present_use(stats) : stats->all.live_bytes.known,
         .string_numbers = string_numbers_new(),
         .function_numbers = string_numbers_new(),
         .has_location = g_new0(bool, stats->trace->frames->len),
     };
     struct output *gzip = compressor_open(out, COMPRESS_GZIP);
-    put_header(&pprof, stats);
+    put_header(&pprof, stats, settings);
     for (uint32_t id = 0; id < pprof.trace->modules->len; id++)
         put_mapping(&pprof, trace_module(pprof.trace, id));
     flush(&pprof, gzip);
 
-    for (unsigned i = 0; i < site_totals_count(sites); i++) {
-        struct site allocated = site_totals_at(sites, i, SITE_ALLOCATED);
-        struct amount in_use = site_totals_at(sites, i, at_present ? SITE_HELD : SITE_LIVE).amount;
-        if (allocated.amount.blocks || in_use.blocks)
-            put_sample(&pprof, allocated, in_use, site_totals_label_at(sites, i));
+    for (unsigned i = 0; i < samples->len; i++) {
+        const struct pprof_sample *sample = &g_array_index(samples, struct pprof_sample, i);
+        if (sample->allocated.blocks || sample->in_use.blocks)
+            put_sample(&pprof, sample);
         flush(&pprof, gzip);
     }
     compressor_close(gzip);
@@ -241,8 +296,9 @@ static bool write_pprof(struct export_job *job, GError **error)
     struct stats *stats = stats_new(job->tally, true);
     bool knows_use = stats->all.live_bytes.known;
     bool has_answer = knows_use || site_totals_count(sites);
+    g_autoptr(GArray) samples = pprof_samples(sites, SITE_LIVE);
     if (has_answer)
-        print_pprof(job->out, sites, stats, job->symbols, false);
+        print_pprof(job->out, samples, stats, job->symbols, (struct pprof_settings){0});
     if (has_answer && !knows_use)
         trace_note(job->trace, "calls are missing, so the profile has no inuse_ sample types");
     stats_free(stats);

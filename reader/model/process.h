@@ -40,7 +40,7 @@ struct process_totals {
 /* One process image: an exec ends one and starts another. */
 struct process {
     uint32_t id;
-    uint32_t parent; /* a smaller id, or NO_ID */
+    uint32_t parent; /* an earlier one, or NO_ID */
     enum process_origin origin;
     int32_t pid, ppid;
     const char *command; /* the last component of argv[0] */
@@ -63,7 +63,32 @@ struct process {
     bool damaged;            /* events may be missing that no EVENT_LOST counts */
     bool loss_is_explained;  /* a note names a cause of loss that a larger ring would not cure */
     struct process_totals totals;
+
+    bool lacks_arguments;           /* see trace_forget_arguments() */
+    bool released;                  /* it is no process, and its id is free: see trace_release() */
+    uint64_t summed, summed_killed; /* how many it is the sum of: see trace_add_sum() */
 };
+
+static inline bool process_is_sum(const struct process *process)
+{
+    return process->summed != 0;
+}
+
+static inline uint64_t process_count(const struct process *process)
+{
+    return process_is_sum(process) ? process->summed : 1;
+}
+
+static inline uint64_t process_killed_count(const struct process *process)
+{
+    return process->summed_killed + (process->end == END_SIGNAL);
+}
+
+static inline bool process_ended_abnormally(const struct process *process)
+{
+    return process->end == END_SIGNAL || process->end == END_UNKNOWN ||
+           (process->end == END_EXIT && process->exit_status > 0);
+}
 
 /* A program in the tree that left no ring at all. */
 struct untraced_program {

@@ -55,6 +55,8 @@ struct trace *trace_new(void)
     struct trace *trace = g_new0(struct trace, 1);
     trace->processes = g_ptr_array_new_with_free_func(free_process);
     trace->threads = g_ptr_array_new_with_free_func(g_free);
+    trace->free_processes = g_array_new(false, false, sizeof(uint32_t));
+    trace->free_threads = g_array_new(false, false, sizeof(uint32_t));
     trace->modules = g_ptr_array_new_with_free_func(g_free);
     trace->frames = g_ptr_array_new_with_free_func(free_frame);
     trace->strings = g_ptr_array_new_with_free_func(g_free);
@@ -86,38 +88,125 @@ void trace_free(struct trace *trace)
     g_ptr_array_unref(trace->strings);
     g_ptr_array_unref(trace->frames);
     g_ptr_array_unref(trace->modules);
+    g_array_unref(trace->free_threads);
+    g_array_unref(trace->free_processes);
     g_ptr_array_unref(trace->threads);
     g_ptr_array_unref(trace->processes);
     g_free(trace);
 }
 
+static struct process *blank_process(struct process *process, uint32_t id)
+{
+    g_strfreev(process->argv);
+    *process = (struct process){
+        .id = id, .parent = NO_ID, .command = "", .executable = "", .argv = g_new0(char *, 1)};
+    return process;
+}
+
+static struct thread *blank_thread(struct thread *thread, uint32_t id)
+{
+    *thread = (struct thread){.id = id, .creator = NO_ID, .start_routine = NO_ID, .name = ""};
+    return thread;
+}
+
+/* A free id, or else that of a new entry of zeros. */
+static uint32_t take_id(GPtrArray *entries, GArray *free_ids, size_t entry_size)
+{
+    if (!free_ids->len) {
+        g_ptr_array_add(entries, g_malloc0(entry_size));
+        return entries->len - 1;
+    }
+    uint32_t id = g_array_index(free_ids, uint32_t, free_ids->len - 1);
+    g_array_set_size(free_ids, free_ids->len - 1);
+    return id;
+}
+
 struct process *trace_add_process(struct trace *trace)
 {
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){
-        .id = trace->processes->len,
-        .parent = NO_ID,
-        .command = "",
-        .executable = "",
-        .argv = g_new0(char *, 1),
-    };
-    g_ptr_array_add(trace->processes, process);
-    return process;
+    trace->reused_processes += trace->free_processes->len != 0;
+    uint32_t id = take_id(trace->processes, trace->free_processes, sizeof(struct process));
+    return blank_process(trace_process(trace, id), id);
 }
 
 struct thread *trace_add_thread(struct trace *trace, uint32_t process, int32_t tid)
 {
-    struct thread *thread = g_new(struct thread, 1);
-    *thread = (struct thread){
-        .id = trace->threads->len,
-        .process = process,
-        .tid = tid,
-        .creator = NO_ID,
-        .start_routine = NO_ID,
-        .name = "",
-    };
-    g_ptr_array_add(trace->threads, thread);
+    uint32_t id = take_id(trace->threads, trace->free_threads, sizeof(struct thread));
+    struct thread *thread = blank_thread(trace_thread(trace, id), id);
+    thread->process = process;
+    thread->tid = tid;
     return thread;
+}
+
+const struct thread *trace_add_sum(struct trace *trace, const struct process *first)
+{
+    struct process *sum = trace_add_process(trace);
+    sum->command = first->command;
+    sum->executable = first->executable;
+    sum->untraced = first->untraced;
+    sum->start_mode = first->start_mode;
+    sum->clock = first->clock;
+    sum->clock_cost_ns = first->clock_cost_ns;
+    sum->start_ns = first->start_ns;
+    sum->end = END_EXIT;
+    sum->exit_status = -1;
+    struct thread *thread = trace_add_thread(trace, sum->id, 0);
+    thread->name = "(of earlier processes)";
+    return thread;
+}
+
+void process_add_to_sum(struct process *sum, const struct process *part)
+{
+    sum->summed++;
+    sum->summed_killed += process_killed_count(part);
+    sum->start_ns = MIN(sum->start_ns, part->start_ns);
+    sum->end_ns = MAX(sum->end_ns, part->end_ns);
+    sum->sample_bytes = MAX(sum->sample_bytes, part->sample_bytes);
+    sum->timed |= part->timed;
+    sum->damaged |= part->damaged;
+
+    struct process_totals *totals = &sum->totals;
+    totals->allocations += part->totals.allocations;
+    totals->frees += part->totals.frees;
+    totals->bytes_allocated += part->totals.bytes_allocated;
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
+        totals->size_classes[i] += part->totals.size_classes[i];
+    totals->threads += part->totals.threads;
+    totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, part->totals.peak_rss_bytes);
+    totals->recorder_waits += part->totals.recorder_waits;
+    totals->recorder_wait_ns += part->totals.recorder_wait_ns;
+    totals->missed_samples += part->totals.missed_samples;
+}
+
+static void cut_link_to_released(const struct trace *trace, uint32_t *process)
+{
+    if (*process != NO_ID && trace_process(trace, *process)->released)
+        *process = NO_ID;
+}
+
+void trace_release(struct trace *trace, const uint32_t *process_heirs)
+{
+    for (uint32_t id = 0; id < trace->processes->len; id++) {
+        if (process_heirs[id] == id)
+            continue;
+        struct process *process = blank_process(trace_process(trace, id), id);
+        process->released = true;
+        process->end = END_EXIT;
+        g_array_append_val(trace->free_processes, id);
+    }
+    for (uint32_t id = 0; id < trace->processes->len; id++)
+        cut_link_to_released(trace, &trace_process(trace, id)->parent);
+    for (unsigned i = 0; i < trace->untraced->len; i++)
+        cut_link_to_released(trace,
+                             &g_array_index(trace->untraced, struct untraced_program, i).parent);
+
+    /* A blank thread is given to the first process, which is never released. */
+    g_assert(!trace_process(trace, 0)->released);
+    for (uint32_t id = 0; id < trace->threads->len; id++) {
+        if (trace_process(trace, trace_thread(trace, id)->process)->released) {
+            blank_thread(trace_thread(trace, id), id);
+            g_array_append_val(trace->free_threads, id);
+        }
+    }
 }
 
 uint32_t trace_intern_module(struct trace *trace, const struct module *module)
@@ -228,6 +317,9 @@ const char *process_end_name(enum process_end end)
 
 void trace_forget_arguments(struct trace *trace, struct process *process)
 {
+    if (process->lacks_arguments)
+        return;
+    process->lacks_arguments = true;
     const char *name = process->argv[0];
     /* A program that sets its title writes all of it, arguments included, over the first word. */
     if (name && strchr(name, ' ')) {
@@ -241,10 +333,15 @@ void trace_forget_arguments(struct trace *trace, struct process *process)
 
 const struct process *trace_last_image(const struct trace *trace, const struct process *process)
 {
-    for (uint32_t id = process->id + 1; id < trace->processes->len; id++) {
+    /* A successor mostly has a later id, but may have been given a free one. */
+    uint32_t count = trace->processes->len;
+    for (uint32_t id = process->id, left = count - 1; left; left--) {
+        id = (id + 1) % count;
         const struct process *later = trace_process(trace, id);
-        if (later->origin == ORIGIN_EXEC && later->parent == process->id)
+        if (later->origin == ORIGIN_EXEC && later->parent == process->id) {
             process = later;
+            left = count;
+        }
     }
     return process;
 }

@@ -39,6 +39,9 @@ struct trace {
     bool damaged;             /* part of the source could not be read; a note says which */
     bool has_user_events; /* set before the first, so that their analyses cost nothing without */
 
+    GArray *free_processes, *free_threads; /* uint32_t: see trace_release() */
+    uint64_t reused_processes;             /* how often a free id has been given out */
+
     GHashTable *string_ids, *module_set, *frame_ids, *names_by_key;
 };
 
@@ -48,6 +51,15 @@ void trace_free(struct trace *trace);
 /* New entries are zero, but for their ids, NO_ID links and empty strings. */
 struct process *trace_add_process(struct trace *trace);
 struct thread *trace_add_thread(struct trace *trace, uint32_t process, int32_t tid);
+
+/* Adds a process that will stand for ended ones like `first`, and returns its only thread. Both
+ * have 0 for their pid. `first` must then be added to it, as must each of the others. */
+const struct thread *trace_add_sum(struct trace *trace, const struct process *first);
+void process_add_to_sum(struct process *sum, const struct process *part);
+
+/* Blanks each process whose heir is another, and its threads. Their ids go to later ones, so they
+ * no longer tell the order in which processes started. */
+void trace_release(struct trace *trace, const uint32_t *process_heirs);
 
 /* Each returns the id of the equal entry, adding it if there is none. Strings are copied. */
 uint32_t trace_intern_module(struct trace *trace, const struct module *module);

@@ -8,20 +8,21 @@
 #include "reader/server/access.h"
 
 #define LIVE_PATH "/live"
+#define PPROF_SHOWS_BODY "X-Go-Pprof: 1\r\n" /* or it gives only the status of a refusal */
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
-/* An open page keeps a thread, so half of the 16 are always left for requests. */
-enum { MOST_PAGES = 8 };
+/* An open page keeps a thread, as does a request with "seconds". Of the 24, that leaves 8. */
+enum { MOST_PAGES = 8, MOST_TIMED_REQUESTS = 8, MOST_SECONDS = 3600 };
 
 enum {
-    RESOURCE_WAIT_US = 30 * G_USEC_PER_SEC,
-    PAGE_POLL_US = G_USEC_PER_SEC / 10,
+    POLL_US = G_USEC_PER_SEC / 10,
     HEARTBEAT_US = G_USEC_PER_SEC / 2,
 };
 
 enum http_status {
     HTTP_NOT_ANSWERED = 0, /* civetweb goes on to the WebSocket's handlers */
     HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_BAD_METHOD = 405,
@@ -32,8 +33,8 @@ enum http_status {
 struct server {
     struct server_settings settings;
     struct mg_context *context;
-    int pages, stopping; /* atomic */
-    char *complaint;     /* civetweb's first, while it starts */
+    int pages, timed_requests, stopping; /* atomic */
+    char *complaint;                     /* civetweb's first, while it starts */
 };
 
 static struct server *server_of(const struct mg_connection *connection)
@@ -50,9 +51,10 @@ static int respond(struct mg_connection *connection, enum http_status status, co
               "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
               "Allow: GET, HEAD\r\nCache-Control: no-store\r\nConnection: close\r\n"
               "Content-Security-Policy: frame-ancestors 'none'\r\n"
-              "Cross-Origin-Resource-Policy: same-origin\r\n"
+              "Cross-Origin-Resource-Policy: same-origin\r\n%s"
               "Referrer-Policy: no-referrer\r\nX-Content-Type-Options: nosniff\r\n\r\n",
-              status, mg_get_response_code_text(connection, (int)status), type, size);
+              status, mg_get_response_code_text(connection, (int)status), type, size,
+              status >= HTTP_BAD_REQUEST ? PPROF_SHOWS_BODY : "");
     if (size && !g_str_equal(mg_get_request_info(connection)->request_method, "HEAD"))
         mg_write(connection, bytes, size);
     return (int)status;
@@ -64,6 +66,18 @@ static int refuse(struct mg_connection *connection, enum http_status status, con
     return respond(connection, status, PLAIN_TEXT, body);
 }
 
+/* The parameter's value, which the caller frees; "" if it is missing, and NULL if it is too long.
+ */
+static char *parameter(const struct mg_connection *connection, const char *name)
+{
+    enum { TOO_LONG = -2 };
+    const char *query = mg_get_request_info(connection)->query_string;
+    char value[256] = "";
+    if (query && mg_get_var(query, strlen(query), name, value, sizeof value) == TOO_LONG)
+        return NULL;
+    return g_strdup(value);
+}
+
 static bool has_token(const struct mg_connection *connection)
 {
     static const char bearer[] = "Bearer ";
@@ -71,10 +85,8 @@ static bool has_token(const struct mg_connection *connection)
     const char *authorization = mg_get_header(connection, "Authorization");
     if (authorization && g_ascii_strncasecmp(authorization, bearer, strlen(bearer)) == 0)
         return access_token_matches(token, authorization + strlen(bearer));
-    const char *query = mg_get_request_info(connection)->query_string;
-    char given[256];
-    return query && mg_get_var(query, strlen(query), "token", given, sizeof given) > 0 &&
-           access_token_matches(token, given);
+    g_autofree char *given = parameter(connection, "token");
+    return access_token_matches(token, given);
 }
 
 static int send_page(struct mg_connection *connection)
@@ -85,14 +97,45 @@ static int send_page(struct mg_connection *connection)
     return respond(connection, HTTP_OK, "text/html; charset=utf-8", page);
 }
 
-/* What the mailbox holds is from an earlier request, so it waits for the next version. */
-static int send_resource(struct mg_connection *connection, const struct resource *resource)
+static int send_answer(struct mg_connection *connection, const struct resource *resource,
+                       unsigned seconds)
 {
-    uint64_t version = mailbox_version(resource->mailbox);
-    g_autoptr(GBytes) body = mailbox_take(resource->mailbox, &version, RESOURCE_WAIT_US);
+    struct server *server = server_of(connection);
+    g_autofree char *process = parameter(connection, "process");
+    struct question *question = question_new(resource, seconds, process);
+    g_async_queue_push(server->settings.questions, question_ref(question));
+    g_autoptr(GBytes) body = NULL;
+    for (uint64_t version = 0; !body && !g_atomic_int_get(&server->stopping) &&
+                               g_get_monotonic_time() < question->deadline_us;)
+        body = mailbox_take(question->answer, &version, POLL_US);
+    question_unref(question);
     if (!body)
         return refuse(connection, HTTP_UNAVAILABLE, "The trace is still being read.\n");
+    if (!g_bytes_get_size(body))
+        return refuse(connection, HTTP_NOT_FOUND, "There is no page for that process.\n");
     return respond(connection, HTTP_OK, resource->content_type, body);
+}
+
+/* The parameters are those of Go's net/http/pprof. */
+static int send_profile(struct mg_connection *connection, const struct resource *resource)
+{
+    g_autofree char *debug = parameter(connection, "debug");
+    if (!debug || g_ascii_strtoll(debug, NULL, 10))
+        return refuse(connection, HTTP_BAD_REQUEST, "There is no text form: leave out debug.\n");
+    g_autofree char *text = parameter(connection, "seconds");
+    if (text && !*text)
+        return send_answer(connection, resource, 0);
+    guint64 seconds;
+    if (!text || !g_ascii_string_to_unsigned(text, 10, 1, MOST_SECONDS, &seconds, NULL))
+        return refuse(connection, HTTP_BAD_REQUEST,
+                      "seconds must be a whole number from 1 to 3600.\n");
+    int *waiting = &server_of(connection)->timed_requests;
+    int status = g_atomic_int_add(waiting, 1) < MOST_TIMED_REQUESTS
+                     ? send_answer(connection, resource, (unsigned)seconds)
+                     : refuse(connection, HTTP_UNAVAILABLE,
+                              "Eight profiles with seconds are being taken already.\n");
+    g_atomic_int_add(waiting, -1);
+    return status;
 }
 
 static int route(struct mg_connection *connection, const char *path)
@@ -106,12 +149,16 @@ static int route(struct mg_connection *connection, const char *path)
     if ((!resource->path || resource->needs_token) && !has_token(connection))
         return refuse(connection, HTTP_FORBIDDEN,
                       "This needs the token in the address that tracereader printed.\n");
+    if (resource->takes_seconds)
+        return send_profile(connection, resource);
     if (resource->path)
-        return send_resource(connection, resource);
+        return send_answer(connection, resource, 0);
     if (g_str_equal(path, "/"))
         return send_page(connection);
     if (g_atomic_int_get(&server->pages) >= MOST_PAGES)
-        return refuse(connection, HTTP_UNAVAILABLE, "Too many pages are open.\n");
+        return refuse(
+            connection, HTTP_UNAVAILABLE,
+            "Eight pages are open, which is the most that the server feeds. Close one.\n");
     return HTTP_NOT_ANSWERED;
 }
 
@@ -149,8 +196,7 @@ static void feed_page(struct mg_connection *connection, void *state)
     uint64_t status = 0;
     int64_t sent_us = g_get_monotonic_time();
     while (!g_atomic_int_get(&server->stopping)) {
-        g_autoptr(GBytes) message =
-            mailbox_take(server->settings.snapshots, &snapshot, PAGE_POLL_US);
+        g_autoptr(GBytes) message = mailbox_take(server->settings.snapshots, &snapshot, POLL_US);
         if (message)
             status = mailbox_version(server->settings.statuses); /* those are older */
         else
@@ -227,7 +273,7 @@ struct server *server_start(const struct server_settings *settings, GError **err
     /* clang-format off */
     const char *options[] = { /* Without a document_root, it serves no files. */
         "listening_ports", listener,
-        "num_threads", "16",
+        "num_threads", "24",
         "connection_queue", "16",
         "max_request_size", "16384",
         "request_timeout_ms", "10000",
@@ -257,8 +303,6 @@ void server_stop(struct server *server)
 {
     g_atomic_int_set(&server->stopping, true);
     mailbox_close(server->settings.snapshots);
-    for (const struct resource *resource = server->settings.resources; resource->path; resource++)
-        mailbox_close(resource->mailbox);
     mg_stop(server->context);
     free_server(server);
 }

@@ -1,16 +1,9 @@
-/* The HTTP server. Its threads touch nothing of the reader's but mailboxes. */
+/* The HTTP server. Its threads touch nothing of the reader's but mailboxes and the queue of
+ * questions. */
 #pragma once
 
 #include "reader/base/error.h"
-#include "reader/server/mailbox.h"
-
-/* A request for it waits for the next version in its mailbox. */
-struct resource {
-    const char *path; /* NULL ends a list */
-    const char *content_type;
-    bool needs_token;
-    struct mailbox *mailbox;
-};
+#include "reader/server/question.h"
 
 struct server_settings {
     const char *address; /* an IPv4 or IPv6 address */
@@ -18,6 +11,7 @@ struct server_settings {
     const char *token;
     char *const *host_names; /* see access_allows_host() */
     const struct resource *resources;
+    GAsyncQueue *questions; /* gets a reference to a struct question for each request of those */
     struct mailbox *snapshots, *statuses; /* both are sent to each open page */
 };
 

@@ -35,13 +35,18 @@ void heap_tracker_clear(struct heap_tracker *heap_tracker)
 
 void heap_tracker_catch_up(struct heap_tracker *heap_tracker)
 {
-    while (heap_tracker->processes->len < heap_tracker->trace->processes->len) {
-        const struct process *known =
-            trace_process(heap_tracker->trace, heap_tracker->processes->len);
-        struct followed_process *process = g_new0(struct followed_process, 1);
-        process->known = known;
-        process->taken = filter_takes_process(heap_tracker->filter, known);
-        g_ptr_array_add(heap_tracker->processes, process);
+    const struct trace *trace = heap_tracker->trace;
+    bool has_reuses = heap_tracker->reuses_seen != trace->reused_processes;
+    heap_tracker->reuses_seen = trace->reused_processes;
+    for (uint32_t id = has_reuses ? 0 : heap_tracker->processes->len; id < trace->processes->len;
+         id++) {
+        if (id == heap_tracker->processes->len)
+            g_ptr_array_add(heap_tracker->processes, g_new0(struct followed_process, 1));
+        struct followed_process *process = process_of(heap_tracker, id);
+        if (!process->known && !trace_process(trace, id)->released) {
+            process->known = trace_process(trace, id);
+            process->taken = filter_takes_process(heap_tracker->filter, process->known);
+        }
     }
     g_array_set_size(heap_tracker->threads, heap_tracker->trace->threads->len);
 }

@@ -8,11 +8,12 @@
 #include "reader/stream/stream.h"
 
 struct followed_process {
-    const struct process *known;
-    bool taken;  /* by the filter; if not, it has no tables */
-    bool forked; /* so it holds blocks that it was not seen to allocate */
+    const struct process *known; /* NULL while its id is free */
+    bool taken;                  /* by the filter; if not, it has no tables */
+    bool forked;                 /* so it holds blocks that it was not seen to allocate */
     enum trace_mode mode;
     struct coverage coverage;
+    struct trust summed_trust, summed_heap_trust; /* only of a sum: the worst of its parts' */
     uint64_t unknown_frees;
     struct memory_gauges memory;
     struct live_blocks blocks;
@@ -30,6 +31,7 @@ struct heap_tracker {
     bool in_window;
     struct memory_gauges memory; /* the sum of the processes' */
     unsigned running_processes;
+    uint64_t reuses_seen; /* of the trace's process ids */
     GPtrArray *processes; /* struct followed_process, by id */
     GArray *threads;      /* struct followed_thread, by id */
     GArray *consumers;    /* struct consumer */

@@ -61,6 +61,12 @@ void ledger_steps_set_heap(struct ledger_steps *self, uint32_t process, struct g
     process_of(self, process)->heap = heap;
 }
 
+void ledger_steps_forget(struct ledger_steps *self, uint32_t process)
+{
+    clear_process(process_of(self, process));
+    *process_of(self, process) = (struct led_process){0};
+}
+
 struct gauge ledger_steps_all(const struct ledger_steps *self)
 {
     return self->all;

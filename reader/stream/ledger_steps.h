@@ -29,6 +29,9 @@ void ledger_steps_give_up(struct ledger_steps *self, const struct event *event,
 void ledger_steps_take(struct ledger_steps *self, const struct step *steps, size_t count);
 void ledger_steps_finish(struct ledger_steps *self, const struct event *end);
 
+/* For a process that has ended, and whose id will be another's. */
+void ledger_steps_forget(struct ledger_steps *self, uint32_t process);
+
 struct gauge ledger_steps_all(const struct ledger_steps *self);
 struct gauge ledger_steps_heap(const struct ledger_steps *self, uint32_t process);
 

@@ -416,6 +416,16 @@ void spans_add_observer(struct spans *spans, const struct span_observer *observe
     spans->shows_every_step |= observer->step && !observer->needs_only_spans;
 }
 
+void spans_follow_merge(struct spans *spans, const struct merge *merge)
+{
+    for (uint32_t id = 0; id < spans->threads->len; id++)
+        if (merge_takes_thread(merge, id))
+            spans->threads->pdata[id] = NULL;
+    for (uint32_t id = 0; id < spans->processes->len; id++)
+        if (merge_takes_process(merge, id))
+            free_process(g_steal_pointer(&spans->processes->pdata[id]));
+}
+
 void spans_finish(struct spans *spans, uint64_t time_ns)
 {
     struct ending ending = {SPAN_STILL_OPEN, time_ns};

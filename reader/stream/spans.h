@@ -9,6 +9,7 @@
 #pragma once
 
 #include "reader/model/payload.h"
+#include "reader/stream/merge.h"
 #include "reader/stream/step.h"
 
 /* Unless it is SPAN_WHOLE, the span's duration is not known. */
@@ -69,6 +70,8 @@ void spans_add_observer(struct spans *spans, const struct span_observer *observe
 
 /* Gives the steps their spans and tasks, which last until the next call. */
 void spans_take(struct spans *spans, struct step *steps, size_t count);
+
+void spans_follow_merge(struct spans *spans, const struct merge *merge);
 
 /* Ends the spans that are still open. */
 void spans_finish(struct spans *spans, uint64_t time_ns);

@@ -4,11 +4,13 @@
 #include "reader/stream/age_selection.h"
 #include "reader/stream/heap_selection.h"
 #include "reader/stream/heap_tracker.h"
+#include "reader/stream/process_merger.h"
 
 #define NEVER UINT64_MAX
 
 struct stream {
     struct heap_tracker heap_tracker;
+    struct process_merger merger;
     struct filter *own_filter;
     struct heap_selection *heap; /* or NULL */
     struct age_selection *ages;  /* or NULL */
@@ -31,12 +33,14 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
                       filter->settings.from.base == MOMENT_UNSET);
     stream->heap = filter->settings.heap ? heap_selection_new(filter) : NULL;
     stream->ages = filter->settings.older_than_ns ? age_selection_new(filter) : NULL;
+    process_merger_init(&stream->merger, stream, &stream->heap_tracker);
     stream->next_tick_ns = NEVER;
     return stream;
 }
 
 void stream_free(struct stream *stream)
 {
+    process_merger_clear(&stream->merger);
     heap_tracker_clear(&stream->heap_tracker);
     g_clear_pointer(&stream->heap, heap_selection_free);
     g_clear_pointer(&stream->ages, age_selection_free);
@@ -63,6 +67,16 @@ void stream_follow_spans(struct stream *stream, const struct span_observer *obse
     if (!heap_tracker->spans)
         heap_tracker->spans = spans_new(heap_tracker->trace);
     spans_add_observer(heap_tracker->spans, observer);
+}
+
+void stream_follow_merges(struct stream *stream, merge_follower *follow, void *state)
+{
+    process_merger_add_follower(&stream->merger, follow, state);
+}
+
+void stream_merge_old_processes(struct stream *stream)
+{
+    process_merger_attend(&stream->merger, stream->reached_ns);
 }
 
 void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
@@ -216,6 +230,8 @@ struct coverage stream_coverage(const struct stream *stream, uint32_t process)
 
 struct trust stream_process_trust(const struct stream *stream, uint32_t process)
 {
+    if (process_is_sum(trace_process(stream_trace(stream), process)))
+        return process_of(&stream->heap_tracker, process)->summed_trust;
     return trust_in_process(stream_filter(stream), trace_process(stream_trace(stream), process),
                             stream_coverage(stream, process));
 }
@@ -233,6 +249,8 @@ struct trust stream_trust(const struct stream *stream)
 
 struct trust stream_process_heap_trust(const struct stream *stream, uint32_t process)
 {
+    if (process_is_sum(trace_process(stream_trace(stream), process)))
+        return process_of(&stream->heap_tracker, process)->summed_heap_trust;
     const struct ledger_steps *ledger = stream->heap_tracker.ledger;
     const struct ledger_coverage *coverage = ledger ? ledger_steps_coverage(ledger, process) : NULL;
     struct trust in_events = stream_process_trust(stream, process);
@@ -257,10 +275,11 @@ struct trust stream_heap_trust(const struct stream *stream)
         struct process_peak peak = {trace_process(stream_trace(stream), id),
                                     stream_process_memory(stream, id).heap.peak, part.peak_margin};
         g_array_append_val(parts, part);
-        g_array_append_val(peaks, peak);
+        if (!process_is_sum(peak.process))
+            g_array_append_val(peaks, peak);
     }
     return trust_in_joint_peak(trust_in_sum(stream_filter(stream), parts), peaks,
-                               stream_memory(stream).heap.peak);
+                               stream_memory(stream).heap.peak, stream->merger.peak_limit);
 }
 
 struct memory_gauges stream_memory(const struct stream *stream)

@@ -7,6 +7,7 @@
 #include "reader/stream/consumers.h"
 #include "reader/stream/filter.h"
 #include "reader/stream/gauge.h"
+#include "reader/stream/merge.h"
 #include "reader/stream/spans.h"
 #include "reader/stream/step.h"
 #include "reader/stream/trust.h"

@@ -78,6 +78,19 @@ static unsigned gaps_of_source(const struct filter *filter)
            (misses_programs || !trace->processes->len ? GAP_UNTRACED : 0);
 }
 
+struct trust trust_in_both(struct trust a, struct trust b)
+{
+    return (struct trust){
+        .gaps = a.gaps | b.gaps,
+        .calls = MAX(a.calls, b.calls),
+        .survivors = MAX(a.survivors, b.survivors),
+        .history = MAX(a.history, b.history),
+        .has_ledger = a.has_ledger || b.has_ledger,
+        .is_of_history = a.is_of_history || b.is_of_history,
+        .peak_margin = MAX(a.peak_margin, b.peak_margin),
+    };
+}
+
 struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
 {
     struct trust sum = {.gaps = gaps_of_source(filter)};
@@ -165,7 +178,8 @@ static int compare_turns(const void *left, const void *right)
                                     : larger_first(a->change, b->change);
 }
 
-struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes)
+struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes,
+                                 uint64_t earlier_limit)
 {
     g_autoptr(GArray) turns = g_array_new(false, false, sizeof(struct turn));
     uint64_t lowest = 0;
@@ -179,7 +193,7 @@ struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t
         lowest = MAX(lowest, peak->bytes);
     }
     g_array_sort(turns, compare_turns);
-    uint64_t highest = 0;
+    uint64_t highest = earlier_limit;
     for (uint64_t i = 0, together = 0; i < turns->len; i++) {
         together += g_array_index(turns, struct turn, i).change;
         highest = MAX(highest, together);

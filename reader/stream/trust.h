@@ -65,6 +65,9 @@ struct trust trust_in_process(const struct filter *filter, const struct process 
  * not traced is left out of the sums, and only adds its gap. */
 struct trust trust_in_sum(const struct filter *filter, const GArray *parts);
 
+/* In a sum of two processes of which both or neither were traced. */
+struct trust trust_in_both(struct trust a, struct trust b);
+
 /* For a process whose heap is its ledger's, and has reached `peak_bytes`. `is_past`: the steps have
  * stopped at some moment of its history. */
 struct trust trust_in_ledger(const struct filter *filter, const struct process *process,
@@ -77,5 +80,7 @@ struct process_peak {
 };
 
 /* A ledger knows the heap only at some moments, so the peak of several processes together is only
- * known to lie between the largest of their own peaks and the sum of those that ran together. */
-struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes);
+ * known to lie between the largest of their own peaks and the sum of those that ran together.
+ * `earlier_limit` is that sum for a time whose processes are no longer in `peaks`, or 0. */
+struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes,
+                                 uint64_t earlier_limit);

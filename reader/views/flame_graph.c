@@ -27,7 +27,7 @@ static const char style[] =
     "#boxes g:hover rect{stroke:#1f2430}"
     ".live #boxes g{cursor:pointer}.caller{opacity:.5}"
     ".searching #boxes rect{opacity:.35}.searching .found rect{fill:#c9a2f5;opacity:1!important}"
-    "input{font:13px system-ui,sans-serif;width:100%;box-sizing:border-box;padding:4px 8px;"
+    "input,button{font:13px system-ui,sans-serif;width:100%;box-sizing:border-box;padding:4px 8px;"
     "border:1px solid #b9bfca;border-radius:4px}";
 
 struct picture {

@@ -5,7 +5,8 @@
 
     const SVG = "http://www.w3.org/2000/svg";
     const SHORTEST_LABEL = 5;
-    const SEARCH_WIDTH = 264;
+    const SEARCH_WIDTH = 200;
+    const RESET_WIDTH = 100;
 
     /**
      * @typedef {object} Box
@@ -40,10 +41,12 @@
     });
     if (!boxes.length) return;
 
-    const hint = `${status.textContent} Click a box to zoom; Esc goes back.`;
+    const hint = `${status.textContent} Click a box to zoom.`;
     const input = /** @type {HTMLInputElement} */ (
         document.createElementNS("http://www.w3.org/1999/xhtml", "input")
     );
+
+    const reset = document.createElementNS("http://www.w3.org/1999/xhtml", "button");
 
     /** @type {(text: Element, box: Box, width: number) => void} */
     function setLabel(text, box, width) {
@@ -71,6 +74,7 @@
     /** @type {(focus: Box) => void} */
     function zoom(focus) {
         const scale = graphWidth / focus.width;
+        reset.hidden = focus === boxes[0];
         for (const box of boxes) {
             const overlaps =
                 box.start < focus.start + focus.width && focus.start < box.start + box.width;
@@ -117,15 +121,25 @@
         status.textContent = query ? `Matched: ${share}% of the whole width.` : hint;
     }
 
-    function addSearchField() {
+    /** @type {(control: HTMLElement, x: number, width: number) => void} */
+    function addControl(control, x, width) {
         const holder = root.appendChild(document.createElementNS(SVG, "foreignObject"));
-        const x = margin + graphWidth - SEARCH_WIDTH;
-        for (const [name, value] of Object.entries({ x, y: 12, width: SEARCH_WIDTH, height: 32 }))
+        for (const [name, value] of Object.entries({ x, y: 8, width, height: 30 }))
             holder.setAttribute(name, String(value));
+        holder.appendChild(control);
+    }
+
+    function addControls() {
+        const x = margin + graphWidth - SEARCH_WIDTH;
         input.placeholder = "Search: text or regex (/)";
         input.setAttribute("aria-label", "Search");
         input.addEventListener("input", search);
-        holder.appendChild(input);
+        addControl(input, x, SEARCH_WIDTH);
+        reset.textContent = "Reset zoom";
+        reset.title = "Esc does so too";
+        reset.hidden = true;
+        reset.addEventListener("click", () => zoom(boxes[0]));
+        addControl(reset, x - RESET_WIDTH - 8, RESET_WIDTH);
     }
 
     /** @type {(event: KeyboardEvent) => void} */
@@ -142,7 +156,7 @@
 
     for (const box of boxes) box.group.addEventListener("click", () => zoom(box));
     document.addEventListener("keydown", takeKey);
-    addSearchField();
+    addControls();
     root.classList.add("live");
     root.setAttribute("style", "width: 100%; height: auto; max-width: 1800px; margin: auto");
     status.textContent = hint;

@@ -10,6 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("support", "ring_support")
 
+import dashboard_support  # noqa: E402
 import ring_support  # noqa: E402
 import skips  # noqa: E402
 import support  # noqa: E402
@@ -82,6 +83,22 @@ def trace(tmp_path):
     yield run
     for folder in tmp_path.glob("traced-*"):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    driver = dashboard_support.start_browser()
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def page(browser):
+    """A browser's one tab. An error on its console fails the test."""
+    page = dashboard_support.Page(browser)
+    yield page
+    assert page.errors() == []
+    browser.get("about:blank")
 
 
 @pytest.fixture(params=["native", "aarch64"])

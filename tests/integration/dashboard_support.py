@@ -8,15 +8,23 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 import zlib
+from decimal import ROUND_HALF_UP, Decimal
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from support import TIMEOUT_SECONDS, TOP, TRACEREADER, environment, require, tracereader
 
 EVENTS_HEADER = f"-I{TOP}/preload/include"
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg==",
+}
 
 
 def wait_for(look, wanted=bool):
@@ -70,6 +78,30 @@ class Server:
     def get(self, path, headers=None, method="GET"):
         return get(self.port, path, headers, method)
 
+    def open_stalled_page(self, buffer_size=1):
+        """A WebSocket that reads nothing after the status line."""
+        client = socket.socket()
+        client.settimeout(TIMEOUT_SECONDS)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, buffer_size)
+        client.connect(("127.0.0.1", self.port))
+        headers = "".join(f"{name}: {value}\r\n" for name, value in UPGRADE.items())
+        request = f"GET /live?token={self.token} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n"
+        client.sendall(request.encode())
+        assert client.recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 101"
+        return client
+
+    def snapshot(self):
+        """The first that a page would get."""
+        with self.open_stalled_page(1 << 20) as client, client.makefile("rb") as stream:
+            while stream.readline() != b"\r\n":
+                pass
+            while True:
+                _, size = stream.read(2)
+                if size > 125:
+                    size = int.from_bytes(stream.read(2 if size == 126 else 8), "big")
+                if b'"slices"' in (message := stream.read(size)):
+                    return json.loads(message)
+
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)
         assert self.process.wait(TIMEOUT_SECONDS) == 0
@@ -94,9 +126,25 @@ def snapshot_of(html):
     return json.loads(zlib.decompress(base64.b64decode(packed)))
 
 
-def start_chromium():
+def spelt(value, base, units):
+    """As the page spells a size or a time."""
+    unit = 0
+    while value >= base - 0.5:
+        value, unit = value / base, unit + 1
+    decimals = 0 if not unit or value >= 99.95 else 1 if value >= 9.995 else 2
+    return f"{Decimal(value).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)} {units[unit]}"
+
+
+def size(count):
+    return spelt(count, 1024, ["B", "KiB", "MiB"])
+
+
+def duration(ns):
+    return "-" if ns is None else spelt(ns, 1000, ["ns", "µs", "ms", "s"])
+
+
+def start_chromium(webdriver):
     require("chromium", "chromedriver")
-    webdriver = pytest.importorskip("selenium.webdriver")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
@@ -106,6 +154,32 @@ def start_chromium():
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     return webdriver.Chrome(service=service, options=options)
+
+
+def start_firefox(webdriver):
+    require("firefox-esr", "geckodriver")
+    options = webdriver.FirefoxOptions()
+    # geckodriver wants the executable itself, and Debian's command may be a link or a script.
+    options.binary_location = "/usr/lib/firefox-esr/firefox-esr"
+    for flag in "--headless", "--width=1280", "--height=1100":
+        options.add_argument(flag)
+    service = webdriver.firefox.service.Service(shutil.which("geckodriver"), log_path=os.devnull)
+    return webdriver.Firefox(service=service, options=options)
+
+
+def start_browser():
+    """The one that LIBTRACE_TEST_BROWSER names: chromium, which is the default, or firefox."""
+    starters = {"chromium": start_chromium, "firefox": start_firefox}
+    start = starters[os.environ.get("LIBTRACE_TEST_BROWSER", "chromium")]
+    return start(pytest.importorskip("selenium.webdriver"))
+
+
+# Only Chromium's driver can read the console.
+WATCH_FOR_ERRORS = """
+    window.errors = [];
+    for (const name of ["error", "unhandledrejection", "securitypolicyviolation"])
+        addEventListener(name, (event) => window.errors.push(`${name}: ${event.message ?? event.reason}`));
+"""
 
 
 class Page:
@@ -118,6 +192,7 @@ class Page:
         self.driver.get("about:blank")
         self.driver.get(url)
         wait_for(lambda: self.text("#tiles"))
+        self.driver.execute_script(WATCH_FOR_ERRORS)
 
     def texts(self, selector):
         script = "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText)"
@@ -154,6 +229,20 @@ class Page:
     def press(self, *keys):
         self.actions().send_keys(*keys).perform()
 
+    def click(self, selector, text=""):
+        """The first such element that has the text, with the mouse."""
+        script = """
+            const all = [...document.querySelectorAll(arguments[0])];
+            const found = all.find((each) => each.textContent.includes(arguments[1]));
+            found.scrollIntoView({ block: "center" });
+            const { x, y, width, height } = found.getClientRects()[0];
+            return [x + width / 2, y + height / 2];
+        """
+        actions = self.actions()
+        place = map(int, self.driver.execute_script(script, selector, text))
+        actions.w3c_actions.pointer_action.move_to_location(*place).click()
+        actions.perform()
+
     def focus(self, selector):
         self.driver.execute_script("document.querySelector(arguments[0]).focus()", selector)
 
@@ -166,5 +255,7 @@ class Page:
 
     def errors(self):
         """What the console has reported since the last call, apart from failed connections."""
-        entries = self.driver.get_log("browser")
-        return [entry["message"] for entry in entries if "WebSocket" not in entry["message"]]
+        errors = self.driver.execute_script("return window.errors ?? []")
+        if self.driver.name != "firefox":
+            errors += [entry["message"] for entry in self.driver.get_log("browser")]
+        return [each for each in errors if not re.search("WebSocket|Failed to load res", each)]

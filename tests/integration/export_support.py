@@ -1,6 +1,8 @@
 """The run that the tests of exports share: tests/programs/exported.c, under an awkward name."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -50,3 +52,24 @@ def exporting_live(program, spans, *options, env=None):
             reader.notes = reader.communicate(timeout=support.TIMEOUT_SECONDS)[1]
         finally:
             reader.kill()
+
+
+def exposition(text):
+    """The samples as (name, labels, value), once promtool has passed them."""
+    support.require("promtool")
+    support.run("promtool", "check", "metrics", input=text)
+    lines = re.findall(r"^(\w+)\{(.*)\} (-?\d+)$", text, re.MULTILINE)
+    assert len({line[:2] for line in lines}) == len(re.findall(r"^[^#]", text, re.MULTILINE))
+    pair = re.compile(r'(\w+)=("(?:\\.|[^"\\])*")')
+    return [
+        (name, {key: json.loads(quoted) for key, quoted in pair.findall(labels)}, int(value))
+        for name, labels, value in lines
+    ]
+
+
+def values_of(samples, name, /, **wanted):
+    return sorted(
+        value
+        for found, labels, value in samples
+        if found == f"libtrace_{name}" and wanted.items() <= labels.items()
+    )

@@ -4,42 +4,28 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
-from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from dashboard_support import (
     EVENTS_HEADER,
-    Page,
+    duration,
     export,
     handle_requests,
     running,
     serving,
+    size,
     snapshot_of,
-    start_chromium,
     wait_for,
 )
-from support import LIBTRACE, require, run, stats, tracereader, unpacked_fixture
+from support import LIBTRACE, dump, require, run, stats, tracereader, unpacked_fixture
 
 ODD_NAME = "</script><img src=x onerror=alert(1)>\x1b[2J"
 COLLECTOR_COLOUR = [0xF3, 0xB0, 0x79]
 LEFT, RIGHT, DOWN, ENTER, ESCAPE = "\ue012", "\ue014", "\ue015", "\ue007", "\ue00c"
 
-
-@pytest.fixture(scope="module")
-def browser():
-    driver = start_chromium()
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def page(browser):
-    page = Page(browser)
-    yield page
-    assert page.errors() == []
-    browser.get("about:blank")
+pytestmark = pytest.mark.browser
 
 
 @pytest.fixture(scope="module")
@@ -178,10 +164,12 @@ def test_no_thread_is_missing_from_a_range_or_from_the_longest_spans(
     allocations = sum(sum(row["allocations"][1::2]) for row in snapshot["threads"])
     assert allocations == stats(tmp_path / "run.trace")["allocations"]
 
+    events = dump(tmp_path / "run.trace")
+    (stuck,) = {event["tid"] for event in events if event.get("name") == "stuck"}
     late = 0.9 * snapshot["status"]["now"] / 1e9
     for selection in "", f"&from={late}&to=1000":
         page.open(f"{html.as_uri()}#tab=threads{selection}")
-        assert page.texts("#tab-threads tr")[1].startswith("request\tstuck\t")
+        assert page.texts("#tab-threads tr")[1].startswith(f"request\tstuck\t{stuck}\t")
         assert re.search(r"stuck \d|other threads", page.text(".threads"))
         assert ("Not drawn" in page.text("#tab-threads")) == (not selection)
 
@@ -295,8 +283,9 @@ def test_what_a_trace_lacks_is_said(page, service, trace, tmp_path, mode, badge,
 
 def test_after_loss_the_heap_is_unknown_and_calls_are_lower_bounds(page, program, trace, tmp_path):
     traced = trace(program("dashboard/many_stacks.c", "-O0"), env={"LIBTRACE_SIZE": "256K"})
-    page.open(export(traced.folder, tmp_path / "page.html").as_uri())
-    assert page.text("#badges") == "Incomplete"
+    # The ledger cannot stand in for the events of one thread.
+    page.open(export(traced.folder, tmp_path / "page.html", "--thread", traced.result.pid).as_uri())
+    assert page.text("#badges") == "FilteredIncomplete"
     assert "events were lost" in page.text("#notes")
     assert page.text("#heap-title") == "Heap (unknown)"
     assert {blocks[0] for _, blocks in page.sites().values()} == {"≥"}
@@ -328,23 +317,6 @@ def test_ranges_agree_with_the_time_filters_when_stacks_are_merged(program, tmp_
         assert alive == [kept["bytes_allocated"], kept["allocations"]]
         assert sum_cells(entries, 5, range(last + 1))[0] == expected["live_bytes"]
     assert slices[last]["heap"] == expected["live_bytes"]
-
-
-def spelt(value, base, units):
-    """As the page spells a size or a time."""
-    unit = 0
-    while value >= base - 0.5:
-        value, unit = value / base, unit + 1
-    decimals = 0 if not unit or value >= 99.95 else 1 if value >= 9.995 else 2
-    return f"{Decimal(value).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)} {units[unit]}"
-
-
-def size(count):
-    return spelt(count, 1024, ["B", "KiB", "MiB"])
-
-
-def duration(ns):
-    return "-" if ns is None else spelt(ns, 1000, ["ns", "µs", "ms", "s"])
 
 
 class Stretch:
@@ -429,7 +401,7 @@ def test_latency_in_a_range_agrees_with_the_time_filters(page, stretch):
         assert_shows_times(page, times["call"], times)
     (work,) = expected["spans"]
     assert_shows_times(page, "work", work)
-    slowest = page.texts("#tab-latency table:last-of-type td:last-child")
+    slowest = page.texts("#tab-latency .scrolls:last-of-type td:last-child")
     assert slowest == [duration(call["duration_ns"]) for call in expected["slowest"]]
 
 

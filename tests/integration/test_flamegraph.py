@@ -83,29 +83,30 @@ def test_odd_names_stay_text(odd_names):
     assert "</svg>" in root.find(f"{SVG}text[@id='title']").text
 
 
-USER = """<script>
-const box = (name) => document.querySelector(`[data-name=${name}]`);
-box("open_buffer").dispatchEvent(new Event("click"));
-const field = document.querySelector("input");
-field.value = "^OPEN.b";
-field.dispatchEvent(new Event("input"));
-</script></svg>"""
+@pytest.mark.browser
+@pytest.mark.every_browser
+def test_a_browser_zooms_resets_and_searches(page, program, tmp_path):
+    picture = tmp_path / "graph.svg"
+    picture.write_text(draw("--", program(OLD)))
+    page.driver.get(picture.as_uri())
 
+    def share(name):
+        script = "return document.querySelector(arguments[0]).getBoundingClientRect().width"
+        part, whole = (
+            page.driver.execute_script(script, f"[data-name={each}] rect") for each in (name, "all")
+        )
+        return round(part / whole, 2)
 
-def test_a_browser_zooms_and_searches(program, tmp_path):
-    require("chromium")
-    page = tmp_path / "used.svg"
-    page.write_text(draw("--", program(OLD)).removesuffix("</svg>\n") + USER)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
-    flags += " --disable-background-networking --disable-component-update --dump-dom"
-    flags += " --no-sandbox" if os.geteuid() == 0 else ""
-    shown = run("chromium", *flags.split(), f"--user-data-dir={tmp_path}/profile", page.as_uri())
-
-    found = boxes(shown.stdout)
-    drawn = {name: float(box.find(f"{SVG}rect").get("width")) for name, box in found.items()}
-    assert drawn["open_buffer"] == pytest.approx(drawn["all"])
-    assert found["add_entry"].get("display") == "none"
-    assert "Matched: 22.0%" in shown.stdout
+    assert page.texts("button:not([hidden])") == []
+    page.click("[data-name=open_buffer]")
+    assert (share("open_buffer"), share("add_entry")) == (1, 0)
+    page.click("button", "Reset zoom")
+    assert (share("open_buffer"), share("add_entry")) == (0.22, 0.78)
+    assert page.texts("button:not([hidden])") == []
+    page.press("/", "^OPEN.b")
+    assert "Matched: 22.0%" in page.driver.execute_script(
+        "return document.querySelector('#status').textContent"
+    )
 
 
 def small_files():

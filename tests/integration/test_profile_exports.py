@@ -1,13 +1,20 @@
 """pprof, folded, heaptrack and prometheus, each read by its real consumer."""
 
-import json
 import re
 from collections import Counter
 
 import export_support
 import pytest
 import support
-from export_support import KEPT_BYTES, MENDED, PASSING_BYTES, REQUESTS, export
+from export_support import (
+    KEPT_BYTES,
+    MENDED,
+    PASSING_BYTES,
+    REQUESTS,
+    export,
+    exposition,
+    values_of,
+)
 
 SAMPLE_TYPES = {
     "alloc_objects": "allocations",
@@ -175,27 +182,6 @@ def test_heaptrack_refuses_samples(sampled, tracereader, tmp_path):
     result = tracereader("export", "-o", tmp_path / "run.heaptrack", sampled.folder, status=2)
     assert "needs every call" in result.stderr
     assert not (tmp_path / "run.heaptrack").exists()
-
-
-def exposition(text):
-    """The samples as (name, labels, value), once promtool has passed them."""
-    support.require("promtool")
-    support.run("promtool", "check", "metrics", input=text)
-    lines = re.findall(r"^(\w+)\{(.*)\} (\d+)$", text, re.MULTILINE)
-    assert len({line[:2] for line in lines}) == len(re.findall(r"^[^#]", text, re.MULTILINE))
-    pair = re.compile(r'(\w+)=("(?:\\.|[^"\\])*")')
-    return [
-        (name, {key: json.loads(quoted) for key, quoted in pair.findall(labels)}, int(value))
-        for name, labels, value in lines
-    ]
-
-
-def values_of(samples, name, **wanted):
-    return sorted(
-        value
-        for found, labels, value in samples
-        if found == f"libtrace_{name}" and wanted.items() <= labels.items()
-    )
 
 
 def test_prometheus_figures(run, figures, tmp_path):

@@ -7,17 +7,19 @@ import signal
 import socket
 import subprocess
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
-from dashboard_support import EVENTS_HEADER, get, handle_requests, running, serving, wait_for
-from support import LIBTRACE, TIMEOUT_SECONDS, require, run, tracereader
-
-UPGRADE = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg==",
-}
+from dashboard_support import (
+    EVENTS_HEADER,
+    UPGRADE,
+    get,
+    handle_requests,
+    running,
+    serving,
+    wait_for,
+)
+from support import LIBTRACE, TOP, require, run, tracereader
 
 
 @pytest.fixture
@@ -41,7 +43,13 @@ def test_it_listens_on_loopback_only(server):
 
 def test_stacks_need_the_token(server):
     wrong = server.token[:-1] + "x"
-    for path, headers in [("/", {}), ("/live", UPGRADE), ("/debug/pprof/heap", {})]:
+    for path, headers in [
+        ("/", {}),
+        ("/live", UPGRADE),
+        ("/debug/pprof/heap", {}),
+        ("/debug/pprof/allocs", {}),
+        ("/snapshot", {}),
+    ]:
         for query in "", "?token=", f"?token={wrong}", f"?token={server.token}0":
             assert server.get(path + query, headers).status == 403
     assert server.get("/", {"Authorization": f"Bearer {wrong}"}).status == 403
@@ -72,26 +80,13 @@ def test_no_files_bodies_or_huge_requests(server, tmp_path):
     assert server.get(page).status == 200
 
 
-def open_stalled_page(server):
-    """A WebSocket that reads nothing after the status line."""
-    client = socket.socket()
-    client.settimeout(TIMEOUT_SECONDS)
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
-    client.connect(("127.0.0.1", server.port))
-    headers = "".join(f"{name}: {value}\r\n" for name, value in UPGRADE.items())
-    request = f"GET /live?token={server.token} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n"
-    client.sendall(request.encode())
-    assert client.recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 101"
-    return client
-
-
 def test_pages_are_limited_and_stalled_ones_hold_nothing_up(server):
     def status():
         return server.get(f"/live?token={server.token}", UPGRADE).status
 
     with contextlib.ExitStack() as stack:
         for _ in range(8):
-            stack.enter_context(open_stalled_page(server))
+            stack.enter_context(server.open_stalled_page())
         wait_for(lambda: status() == 503)
         handle_requests(server.process)
         assert server.get(f"/?token={server.token}").status == 200
@@ -144,16 +139,18 @@ def free_port():
 
 @contextlib.contextmanager
 def prometheus_scraping(server, folder):
-    """Gives a function that returns a series' values by pid."""
+    """Gives a function that returns a query's values by a label."""
     job = {"job_name": "heap", "static_configs": [{"targets": [f"127.0.0.1:{server.port}"]}]}
     config = folder / "prometheus.yml"
     config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
     port = free_port()
 
-    def query(series):
+    def query(series, label="pid"):
         with contextlib.suppress(ConnectionError, json.JSONDecodeError):
-            results = json.loads(get(port, f"/api/v1/query?query={series}").body)["data"]["result"]
-            return {int(each["metric"]["pid"]): int(each["value"][1]) for each in results}
+            results = json.loads(get(port, f"/api/v1/query?query={quote(series)}").body)["data"][
+                "result"
+            ]
+            return {each["metric"][label]: float(each["value"][1]) for each in results}
         return {}
 
     options = [f"--config.file={config}", f"--web.listen-address=127.0.0.1:{port}"]
@@ -168,14 +165,20 @@ def test_prometheus_scrapes_every_process_that_comes_to_a_folder(service, trace_
     preloaded = {"LD_PRELOAD": LIBTRACE}
     with serving(trace_folder) as server, prometheus_scraping(server, tmp_path) as query:
         early = run(service, env=preloaded, status=3)
-        wait_for(lambda: query("libtrace_running") == {early.pid: 0})
+        wait_for(lambda: query("libtrace_running") == {str(early.pid): 0})
         with running(service, env=preloaded) as first, running(service, env=preloaded) as second:
             for process in first, second, second:
                 handle_requests(process)
 
             def second_leads_by():
                 live = query("libtrace_live_bytes")
-                return live.get(second.pid, 0) - live.get(first.pid, 1 << 40)
+                return live.get(str(second.pid), 0) - live.get(str(first.pid), 1 << 40)
 
             wait_for(second_leads_by, lambda difference: difference == 100_000)
+            heap, rate, killed = re.findall(
+                r"^    (sum by .*)$", (TOP / "docs/fleet.md").read_text(), re.M
+            )
+            assert query(heap, "command") == {"service": sum(query("libtrace_live_bytes").values())}
+            for documented in rate, killed:
+                wait_for(lambda text=documented: "service" in query(text, "command"))
         server.interrupt()

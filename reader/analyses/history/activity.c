@@ -10,6 +10,12 @@ void activity_clear(struct activity *activity)
     *activity = (struct activity){0};
 }
 
+struct activity activity_copy(const struct activity *activity)
+{
+    return (struct activity){g_memdup2(activity->cells, activity->count * sizeof *activity->cells),
+                             activity->count, activity->count};
+}
+
 static uint32_t first_cell_from(const struct activity *activity, uint32_t slice)
 {
     uint32_t low = 0;

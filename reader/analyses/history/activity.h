@@ -21,6 +21,7 @@ struct activity {
 };
 
 void activity_clear(struct activity *activity);
+struct activity activity_copy(const struct activity *activity);
 
 /* The slow half of activity_at(). */
 struct activity_cell *activity_find_or_insert(struct activity *activity, uint32_t slice);

@@ -49,14 +49,28 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
         return;
     for (const struct step *step = steps; step < steps + count; step++) {
         const struct event *event = step->event;
-        if (!(step->flags & STEP_SHOWN) || event->kind != EVENT_COUNTER)
+        if (event->kind != EVENT_COUNTER || !stream_takes_thread(history->stream, event->thread))
             continue;
         struct counter_series *counter = series_of(history, event);
         if (!counter)
             continue;
         int64_t value = event->counter.value;
         struct counter_slice *slice = &counter->slices[reach(history, event->time_ns)];
+        /* What it was last set to before the window still holds when that opens. */
+        slice->updated &= (step->flags & STEP_SHOWN) != 0;
         *slice = joined(*slice, (struct counter_slice){true, value, value, value});
+    }
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct counter_history *history = state;
+    for (unsigned i = history->counters->len; i--;) {
+        if (merge_takes_process(merge,
+                                ((struct counter_series *)history->counters->pdata[i])->process)) {
+            g_ptr_array_remove_index(history->counters, i);
+            history->has_more = true;
+        }
     }
 }
 
@@ -67,6 +81,7 @@ struct counter_history *counter_history_new(struct stream *stream)
     history->slicing = SLICING_BEFORE_WINDOW;
     history->counters = g_ptr_array_new_with_free_func(g_free);
     stream_add_consumer(stream, follow_steps, history);
+    stream_follow_merges(stream, follow_merge, history);
     return history;
 }
 

@@ -2,12 +2,26 @@
 
 #include <string.h>
 
-static void add_blocks(struct slice_blocks *sum, const struct slice_blocks *part)
+static inline struct slice_blocks *blocks_of(struct slice_totals *totals)
 {
-    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
-        sum->sizes[i] += part->sizes[i];
-    for (size_t i = 0; i < LIFETIME_DECADES; i++)
-        sum->lifetimes[i] += part->lifetimes[i];
+    if (G_UNLIKELY(!totals->blocks))
+        totals->blocks = g_new0(struct slice_blocks, 1);
+    return totals->blocks;
+}
+
+/* Takes over the blocks of both. */
+static struct slice_totals joined(struct slice_totals early, struct slice_totals late)
+{
+    early.heap_bytes = late.heap_bytes;
+    early.highest_rss = MAX(early.highest_rss, late.highest_rss);
+    early.frees += late.frees;
+    amount_add(&early.allocated, late.allocated);
+    for (size_t i = 0; late.blocks && i < SIZE_CLASS_COUNT; i++)
+        blocks_of(&early)->sizes[i] += late.blocks->sizes[i];
+    for (size_t i = 0; late.blocks && i < LIFETIME_DECADES; i++)
+        blocks_of(&early)->lifetimes[i] += late.blocks->lifetimes[i];
+    g_free(late.blocks);
+    return early;
 }
 
 static void for_each_activity(struct history *history, void (*visit)(struct activity *activity))
@@ -50,38 +64,40 @@ static void refer_to_peaks_of_pairs(const struct history *history, struct activi
 
 static void merge_pairs(struct history *history)
 {
+    if (history->present % 2 == 0) { /* its partner has not been reached */
+        history->peaks[history->present + 1] = (struct slice_peak){0};
+        history->totals[history->present + 1].heap_bytes = history->heap_bytes;
+    }
     for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
         refer_to_peaks_of_pairs(history, site_table_at(&history->stacks, i));
     for_each_activity(history, activity_merge_pairs);
     for (size_t i = 0; i < MOST_SLICES / 2; i++) {
         history->peaks[i] = history->peaks[slice_with_higher_peak(history, (uint32_t)(2 * i))];
-        history->blocks[i] = history->blocks[2 * i];
-        add_blocks(&history->blocks[i], &history->blocks[2 * i + 1]);
+        history->totals[i] = joined(history->totals[2 * i], history->totals[2 * i + 1]);
     }
-    memset(history->blocks + MOST_SLICES / 2, 0, sizeof history->blocks / 2);
+    memset(history->totals + MOST_SLICES / 2, 0, sizeof history->totals / 2);
     history->present /= 2;
 }
 
-/* Each slice begins with what the one before left, as its peak so far. */
-static void open_slices(struct history *history, uint64_t time_ns)
+/* Returns the slice of `time_ns`, for which it makes room. */
+static inline uint32_t slice_for(struct history *history, uint64_t time_ns)
 {
-    while (history->present < slice_at(history->slicing, time_ns)) {
-        if (history->present == MOST_SLICES - 1) {
-            history->slicing.doublings++;
-            merge_pairs(history);
-            continue;
-        }
-        uint64_t start_ns = slice_start_ns(history->slicing, ++history->present);
-        history->peaks[history->present] = (struct slice_peak){history->heap_bytes, start_ns, 0};
+    while (G_UNLIKELY(slice_at(history->slicing, time_ns) >= MOST_SLICES)) {
+        history->slicing.doublings++;
+        merge_pairs(history);
     }
+    return (uint32_t)slice_at(history->slicing, time_ns);
 }
 
-/* Returns the slice of `time_ns`, which is before the present one if the event comes late. */
-static inline uint32_t reach(struct history *history, uint64_t time_ns)
+/* Brings the heap to `time_ns`. Each slice begins with what the one before left, as its peak. */
+static inline void reach(struct history *history, uint64_t time_ns)
 {
-    if (G_UNLIKELY(slice_at(history->slicing, time_ns) > history->present))
-        open_slices(history, time_ns);
-    return (uint32_t)slice_at(history->slicing, time_ns);
+    for (uint32_t slice = slice_for(history, time_ns); G_UNLIKELY(history->present < slice);) {
+        uint64_t start_ns = slice_start_ns(history->slicing, ++history->present);
+        history->peaks[history->present] = (struct slice_peak){history->heap_bytes, start_ns, 0};
+        history->totals[history->present].heap_bytes = history->heap_bytes;
+        history->totals[history->present].highest_rss = history->rss_bytes;
+    }
 }
 
 static inline void set_peak(struct history *history, uint64_t time_ns)
@@ -90,11 +106,11 @@ static inline void set_peak(struct history *history, uint64_t time_ns)
     *peak = (struct slice_peak){history->heap_bytes, time_ns, peak->rises + 1};
 }
 
-/* The heap changes in the order of the steps, as in the timeline, so always in the present. */
-static inline void change_heap(struct history *history, struct activity *stack,
-                               struct amount change)
+/* The heap changes in the order of the steps, so always in the present. */
+static inline void change_heap(struct history *history, uint32_t stack, struct amount change)
 {
-    struct activity_cell *cell = activity_at(stack, history->present);
+    struct activity_cell *cell =
+        activity_at(site_table_get(&history->stacks, stack), history->present);
     update_cell(history, cell);
     amount_add(&cell->change, change);
     amount_add(&cell->since_peak, change);
@@ -112,15 +128,14 @@ static void count_removal(struct history *history, const struct step *step, uint
 {
     const struct block *block = &step->released;
     struct amount amount = step->removed;
-    struct activity *activity = site_table_get(&history->stacks, block->stack);
-    change_heap(history, activity, (struct amount){-amount.bytes, -amount.blocks});
     if (step_is_left_over(step) || block->time_ns < history->slicing.origin_ns)
         return;
     uint32_t birth = (uint32_t)MIN(slice_at(history->slicing, block->time_ns), slice);
-    amount_subtract(&activity_at(activity, birth)->alive, amount);
+    amount_subtract(&activity_at(site_table_get(&history->stacks, block->stack), birth)->alive,
+                    amount);
     if (step_ends_life(step))
-        history->blocks[birth].lifetimes[decade_of(step->event->time_ns - block->time_ns)] +=
-            amount.blocks;
+        blocks_of(&history->totals[birth])
+            ->lifetimes[decade_of(step->event->time_ns - block->time_ns)] += amount.blocks;
 }
 
 static void count_addition(struct history *history, const struct step *step, uint32_t slice)
@@ -128,9 +143,6 @@ static void count_addition(struct history *history, const struct step *step, uin
     const struct event *event = step->event;
     struct amount amount = step->added;
     struct activity *activity = site_table_get(&history->stacks, event->stack);
-    change_heap(history, activity, amount);
-    if (history->heap_bytes > history->peaks[history->present].bytes)
-        set_peak(history, event->time_ns);
     if (step_birth_ns(step) >= history->slicing.origin_ns) {
         uint32_t birth = (uint32_t)MIN(slice_at(history->slicing, step_birth_ns(step)), slice);
         amount_add(&activity_at(activity, birth)->alive, amount);
@@ -138,44 +150,135 @@ static void count_addition(struct history *history, const struct step *step, uin
     if (!(step->flags & STEP_SHOWN))
         return;
     amount_add(&activity_at(activity, slice)->allocated, amount);
-    history->blocks[slice].sizes[size_class_of(event->block.size)] += amount.blocks;
+    blocks_of(&history->totals[slice])->sizes[size_class_of(event->block.size)] += amount.blocks;
 
+    if (history->is_of_process)
+        return;
     if (event->thread >= history->threads->len)
         g_array_set_size(history->threads, event->thread + 1);
     struct activity *thread = &g_array_index(history->threads, struct activity, event->thread);
     amount_add(&activity_at(thread, slice)->allocated, amount);
 }
 
-static void follow_steps(void *state, const struct step *steps, size_t count)
+static inline uint64_t level_of(const struct history *history, const struct step *step)
+{
+    return history->is_of_process ? step->levels.process : step->levels.all;
+}
+
+static void take_rare_step(struct history *history, const struct step *step)
+{
+    struct slice_totals *totals = &history->totals[history->present];
+    if (step->flags & STEP_SETS_RSS) {
+        history->rss_bytes = level_of(history, step);
+        totals->highest_rss = MAX(totals->highest_rss, history->rss_bytes);
+    } else {
+        totals->highest_rss = history->rss_bytes;
+        set_peak(history, step->event->time_ns);
+    }
+}
+
+void history_take_heap(void *state, const struct step *steps, size_t count)
 {
     struct history *history = state;
     slicing_find_origin(&history->slicing, history->stream);
     for (const struct step *step = steps; step < steps + count; step++) {
-        uint32_t slice = reach(history, step->event->time_ns);
+        reach(history, step->event->time_ns);
+        struct slice_totals *totals = &history->totals[history->present];
         if (step->flags & STEP_CHANGES_HEAP)
-            history->heap_bytes = step->levels.all;
+            totals->heap_bytes = history->heap_bytes = level_of(history, step);
+        if (step->flags & STEP_FREE) /* a sample counts as all that it stands for */
+            totals->frees += MAX(step->removed.blocks, step_frees(step));
+        if (step->flags & STEP_ALLOCATION)
+            amount_add(&totals->allocated, step->added);
+        if (step->flags & STEP_REMOVES_BLOCK)
+            change_heap(history, step->released.stack,
+                        (struct amount){-step->removed.bytes, -step->removed.blocks});
+        if (step->flags & STEP_ADDS_BLOCK)
+            change_heap(history, step->event->stack, step->added);
+        if (history->heap_bytes > history->peaks[history->present].bytes)
+            set_peak(history, step->event->time_ns);
+        if (G_UNLIKELY(step->flags & (STEP_SETS_RSS | STEP_OPENS_WINDOW)))
+            take_rare_step(history, step);
+    }
+}
+
+/* Beside a ledger, these come before the heap's steps of the same time. So they open no slice. */
+void history_take_calls(void *state, const struct step *steps, size_t count)
+{
+    struct history *history = state;
+    slicing_find_origin(&history->slicing, history->stream);
+    for (const struct step *step = steps; step < steps + count; step++) {
+        uint32_t slice = slice_for(history, step->event->time_ns);
         if (step->flags & STEP_REMOVES_BLOCK)
             count_removal(history, step, slice);
         if (step->flags & STEP_ADDS_BLOCK)
             count_addition(history, step, slice);
-        if (G_UNLIKELY(step->flags & STEP_OPENS_WINDOW))
-            set_peak(history, step->event->time_ns);
+        if (G_UNLIKELY(step->event->kind == EVENT_LOST) && step->event->lost.count)
+            history->last_loss_ns = step->event->time_ns;
     }
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    GArray *threads = ((struct history *)state)->threads;
+    g_array_set_size(threads, merge->thread_count);
+    for (uint32_t id = 0; id < merge->thread_count; id++) {
+        if (!merge_takes_thread(merge, id))
+            continue;
+        struct activity *own = &g_array_index(threads, struct activity, id);
+        activity_add(&g_array_index(threads, struct activity, merge->thread_heirs[id]), own, false);
+        activity_clear(own);
+    }
+}
+
+static struct history *empty_history(struct stream *stream, struct slicing slicing)
+{
+    struct history *history = g_new0(struct history, 1);
+    history->stream = stream;
+    history->slicing = slicing;
+    site_table_init(&history->stacks, sizeof(struct activity));
+    history->threads = g_array_new(false, true, sizeof(struct activity));
+    return history;
 }
 
 struct history *history_new(struct stream *stream)
 {
-    struct history *history = g_new0(struct history, 1);
-    history->stream = stream;
-    history->slicing = SLICING_BEFORE_WINDOW;
-    site_table_init(&history->stacks, sizeof(struct activity));
-    history->threads = g_array_new(false, true, sizeof(struct activity));
-    stream_add_consumer(stream, follow_steps, history);
+    struct history *history = empty_history(stream, SLICING_BEFORE_WINDOW);
+    stream_add_consumer_of(stream, OF_HEAP_OVER_TIME, history_take_heap, history);
+    stream_add_consumer(stream, history_take_calls, history);
+    stream_follow_merges(stream, follow_merge, history);
     return history;
+}
+
+struct history *history_new_of_process(const struct history *whole)
+{
+    struct history *history = empty_history(whole->stream, whole->slicing);
+    history->is_of_process = true;
+    history->present = whole->present;
+    return history;
+}
+
+struct history *history_copy_for_process(const struct history *whole)
+{
+    struct history *copy = history_new_of_process(whole);
+    copy->heap_bytes = whole->heap_bytes;
+    copy->last_loss_ns = whole->last_loss_ns;
+    copy->rss_bytes = whole->rss_bytes;
+    memcpy(copy->peaks, whole->peaks, sizeof copy->peaks);
+    for (size_t i = 0; i < MOST_SLICES; i++) {
+        copy->totals[i] = whole->totals[i];
+        copy->totals[i].blocks = g_memdup2(whole->totals[i].blocks, sizeof(struct slice_blocks));
+    }
+    for (unsigned i = 0; i < site_table_count(&whole->stacks); i++)
+        *(struct activity *)site_table_add(&copy->stacks, site_table_stack_at(&whole->stacks, i)) =
+            activity_copy(site_table_at(&whole->stacks, i));
+    return copy;
 }
 
 void history_free(struct history *history)
 {
+    for (size_t i = 0; i < MOST_SLICES; i++)
+        g_free(history->totals[i].blocks);
     for_each_activity(history, activity_clear);
     site_table_clear(&history->stacks);
     g_array_unref(history->threads);

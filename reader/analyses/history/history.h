@@ -1,5 +1,9 @@
 /* The heap by slices of time, so that any run of slices can be asked about afterwards, exactly.
- * Its memory grows with the stacks and threads, never with the events. */
+ * Its memory grows with the stacks and threads, never with the events.
+ *
+ * The levels, peaks, changes and totals are the heap's, so a ledger can supply them. What each
+ * stack or thread allocated, what is alive, sizes and lifetimes come from whichever single calls
+ * there are. */
 #pragma once
 
 #include "reader/analyses/history/activity.h"
@@ -21,20 +25,37 @@ struct slice_peak {
     uint32_t rises; /* how often it has been replaced by a higher one */
 };
 
+struct slice_totals {
+    uint64_t heap_bytes;  /* at its end */
+    uint64_t highest_rss; /* 0 until it has been measured */
+    uint64_t frees;
+    struct amount allocated;
+    struct slice_blocks *blocks; /* NULL while there are none */
+};
+
 struct history {
     struct stream *stream;
+    bool is_of_process; /* then it has no `threads` */
     struct slicing slicing;
     struct site_table stacks; /* struct activity */
     GArray *threads;          /* struct activity, by id, with only `allocated` */
-    struct slice_blocks blocks[MOST_SLICES];
+    struct slice_totals totals[MOST_SLICES];
     struct slice_peak peaks[MOST_SLICES];
-    uint32_t present; /* the latest slice that has been reached */
-    uint64_t heap_bytes;
+    uint32_t present; /* the latest slice that the heap has reached */
+    uint64_t heap_bytes, rss_bytes;
+    uint64_t last_loss_ns; /* of single calls; 0 if there was none */
 };
 
 /* Becomes a consumer of the stream, so it must last until that has finished. */
 struct history *history_new(struct stream *stream);
 void history_free(struct history *history);
+
+/* For one process: an empty one, or a copy of a whole that has had no other. The caller passes on
+ * that process's steps, with the history as the state. */
+struct history *history_new_of_process(const struct history *whole);
+struct history *history_copy_for_process(const struct history *whole);
+step_consumer history_take_heap;  /* OF_HEAP_OVER_TIME */
+step_consumer history_take_calls; /* OF_SINGLE_CALLS */
 
 /* Call before reading the fields; it visits every cell. Returns how many slices there are, which is
  * 0 before the window. */

@@ -54,6 +54,13 @@ static void take_span(void *state, struct span *span)
     add_stretch(*times, stretch_of_span(span));
 }
 
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct latency_history *history = state;
+    for (size_t slice = 0; slice < MOST_SLICES; slice++)
+        slow_calls_follow_merge(history->slowest[slice], merge);
+}
+
 struct latency_history *latency_history_new(struct stream *stream,
                                             struct collector_times *collector)
 {
@@ -68,6 +75,7 @@ struct latency_history *latency_history_new(struct stream *stream,
     history->pauses = duration_history_new(stream);
     collector_times_observe(collector, add_stretch, history->pauses);
     stream_add_consumer(stream, take_steps, history);
+    stream_follow_merges(stream, follow_merge, history);
     return history;
 }
 

@@ -201,6 +201,19 @@ static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches
     return branch_of;
 }
 
+/* So that the sites under a caller can be told. `leaves` has those so far, by branch and site. */
+static uint32_t leaf_for(GArray *branches, GHashTable *leaves, uint32_t branch, uint32_t site)
+{
+    if (!branch || entry_at(branches, branch)->is_rest)
+        return branch;
+    void *key = GUINT_TO_POINTER(branch * (MOST_SITES + 1) + site);
+    if (!g_hash_table_contains(leaves, key)) {
+        struct outline_entry leaf = {.parent = branch, .is_leaf = true, .site = site};
+        g_hash_table_insert(leaves, key, GUINT_TO_POINTER(add_entry(branches, leaf)));
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(leaves, key));
+}
+
 static struct targets *choose_entries(const struct drafter *drafter, struct outline *outline,
                                       unsigned halvings)
 {
@@ -209,6 +222,7 @@ static struct targets *choose_entries(const struct drafter *drafter, struct outl
     double lightest_site = cutoff(drafter->sites, MOST_SITES >> halvings);
     double lightest_stack = cutoff(drafter->stacks, MOST_STACKS >> halvings);
     g_autofree uint32_t *site_of = g_new0(uint32_t, drafter->sites.count + 1);
+    g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
     add_entry(outline->sites, (struct outline_entry){.is_rest = true});
 
     struct targets *targets = g_new(struct targets, drafter->stacks.count + 1);
@@ -218,7 +232,9 @@ static struct targets *choose_entries(const struct drafter *drafter, struct outl
         if (!site_of[key] && drafter->sites.values[key] > lightest_site)
             site_of[key] =
                 add_entry(outline->sites, (struct outline_entry){.code = position->site});
-        targets[i] = (struct targets){branch_of[position->node], site_of[key], NO_ID};
+        uint32_t branch =
+            leaf_for(outline->branches, leaves, branch_of[position->node], site_of[key]);
+        targets[i] = (struct targets){branch, site_of[key], NO_ID};
         if (site_of[key] && position->site && drafter->stacks.values[i] > lightest_stack)
             targets[i].stack =
                 add_entry(outline->stacks,
@@ -241,16 +257,29 @@ static unsigned find_entries(const struct outline *outline, struct targets to,
     return MOST_TARGETS;
 }
 
+static void add_details(struct outline_entry *entry, unsigned p, const struct metric *metric,
+                        const uint64_t *details)
+{
+    if (!entry->details)
+        entry->details = g_new0(uint64_t *, MOST_OUTLINED_PROFILES);
+    if (!entry->details[p])
+        entry->details[p] = g_new0(uint64_t, quantity_count(metric->details));
+    details_add(metric, entry->details[p], details);
+}
+
 static void add_profile(const struct drafter *drafter, struct outline *outline,
                         const struct targets *targets, unsigned p)
 {
-    const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
+    const struct profile *profile = drafter->profiles->pdata[p];
+    const GArray *sites = profile->main.sites;
     struct outline_entry *entries[MOST_TARGETS];
     for (unsigned i = 0; i < sites->len; i++) {
         const struct site *site = &g_array_index(sites, struct site, i);
         struct targets to = targets[function_tree_place(drafter->tree, site->stack)];
         for (unsigned n = find_entries(outline, to, entries); n--;)
             amount_add(&entries[n]->amounts[p], site->amount);
+        if (site->details)
+            add_details(entry_at(outline->sites, to.site), p, profile->metric, site->details);
     }
 }
 
@@ -300,6 +329,9 @@ static void clear_entry(void *data)
     struct outline_entry *entry = data;
     activity_clear(&entry->activity);
     g_clear_pointer(&entry->dates, g_array_unref);
+    for (unsigned p = 0; entry->details && p < MOST_OUTLINED_PROFILES; p++)
+        g_free(entry->details[p]);
+    g_free(entry->details);
 }
 
 static GArray *entries_new(void)
@@ -323,7 +355,7 @@ static size_t merge_cells(const GArray *entries)
 }
 
 /* NULL if it would be too large. */
-static struct outline *draft(const struct drafter *drafter, unsigned halvings)
+static struct outline *draft(const struct drafter *drafter, unsigned halvings, size_t most_cells)
 {
     struct outline *outline = g_new(struct outline, 1);
     *outline = (struct outline){entries_new(), entries_new(), entries_new()};
@@ -333,7 +365,7 @@ static struct outline *draft(const struct drafter *drafter, unsigned halvings)
         add_dates(drafter, outline, targets, p);
     if (merge_cells(outline->branches) + merge_cells(outline->sites) +
             merge_cells(outline->stacks) >
-        MOST_CELLS) {
+        most_cells) {
         outline_free(outline);
         return NULL;
     }
@@ -343,7 +375,7 @@ static struct outline *draft(const struct drafter *drafter, unsigned halvings)
 }
 
 struct outline *outline_new(struct function_tree *tree, const struct history *history,
-                            const GPtrArray *profiles)
+                            const GPtrArray *profiles, unsigned halvings)
 {
     g_assert(profiles->len <= MOST_OUTLINED_PROFILES);
     struct drafter drafter = {.tree = tree, .history = history, .profiles = profiles};
@@ -351,8 +383,8 @@ struct outline *outline_new(struct function_tree *tree, const struct history *hi
     find_set_apart(&drafter);
     weigh(&drafter);
     struct outline *outline = NULL;
-    for (unsigned halvings = 0; !outline; halvings++)
-        outline = draft(&drafter, halvings);
+    for (size_t most_cells = MOST_CELLS >> halvings; !outline; halvings++)
+        outline = draft(&drafter, halvings, most_cells);
     g_free(drafter.set_apart);
     g_free(drafter.stacks.values);
     g_free(drafter.nodes.values);

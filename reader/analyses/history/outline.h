@@ -11,12 +11,16 @@
 enum { MOST_OUTLINED_PROFILES = 16 };
 
 struct outline_entry {
-    uint32_t parent;         /* of a branch, a branch; of a stack, a site */
-    const struct code *code; /* NULL for the root, for the rest, and for blocks without a stack */
+    uint32_t parent; /* of a branch, a branch; of a stack, a site */
+    const struct code
+        *code; /* NULL for the root, a leaf, the rest, and for blocks without a stack */
     bool is_rest;
+    bool is_leaf;   /* a branch that is no function, but what its parent allocates at one site */
+    uint32_t site;  /* of a leaf */
     uint32_t stack; /* only in `stacks` */
     struct amount amounts[MOST_OUTLINED_PROFILES];
     struct activity activity; /* `alive` leaves out the stacks that a profile sets apart */
+    uint64_t **details;       /* of a site: by profile, each NULL or its metric's; or NULL */
     GArray *dates;            /* struct dated_amount, with a profile's index for a key; or NULL */
 };
 
@@ -27,7 +31,7 @@ struct outline {
     GArray *stacks; /* some of those that the sites are made of */
 };
 
-/* `profiles` holds struct profile. */
+/* `profiles` holds struct profile. Its limits are halved so many times. */
 struct outline *outline_new(struct function_tree *tree, const struct history *history,
-                            const GPtrArray *profiles);
+                            const GPtrArray *profiles, unsigned halvings);
 void outline_free(struct outline *outline);

@@ -81,6 +81,34 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
             follow_step(state, step);
 }
 
+static void move_marks(const GArray *marks, const struct merge *merge)
+{
+    for (unsigned i = 0; i < marks->len; i++) {
+        struct thread_mark *mark = &g_array_index(marks, struct thread_mark, i);
+        mark->thread = merge->thread_heirs[mark->thread];
+    }
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct thread_activity *threads = state;
+    g_array_set_size(threads->lives, merge->thread_count);
+    for (uint32_t id = 0; id < merge->thread_count; id++) {
+        struct thread_life *own = life_of(threads, id);
+        struct thread_life *heir = life_of(threads, merge->thread_heirs[id]);
+        if (own == heir || !own->begin_ns)
+            continue;
+        heir->begin_ns = heir->begin_ns ? MIN(heir->begin_ns, own->begin_ns) : own->begin_ns;
+        *own = (struct thread_life){0};
+    }
+    for (unsigned i = 0; i < threads->spans->len; i++) {
+        struct thread_span *span = &g_array_index(threads->spans, struct thread_span, i);
+        span->thread = merge->thread_heirs[span->thread];
+    }
+    move_marks(threads->lifecycle, merge);
+    move_marks(threads->instants, merge);
+}
+
 struct thread_activity *thread_activity_new(struct stream *stream)
 {
     struct thread_activity *threads = g_new0(struct thread_activity, 1);
@@ -90,6 +118,7 @@ struct thread_activity *thread_activity_new(struct stream *stream)
     threads->instants = g_array_new(false, false, sizeof(struct thread_mark));
     stream_follow_spans(stream, &(struct span_observer){.end = keep_span, .state = threads});
     stream_add_consumer(stream, follow_steps, threads);
+    stream_follow_merges(stream, follow_merge, threads);
     return threads;
 }
 

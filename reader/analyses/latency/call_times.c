@@ -82,6 +82,25 @@ static void take_steps(void *state, const struct step *steps, size_t count)
         take_step(state, &steps[i]);
 }
 
+void slow_calls_follow_merge(GArray *slowest, const struct merge *merge)
+{
+    for (unsigned i = 0; i < slowest->len; i++) {
+        struct event *event = &g_array_index(slowest, struct slow_call, i).event;
+        event->process = merge->process_heirs[event->process];
+        event->thread = merge->thread_heirs[event->thread];
+    }
+}
+
+/* A sum of threads has no lifetime that its calls could be a share of. */
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct call_times *times = state;
+    slow_calls_follow_merge(times->slowest, merge);
+    for (uint32_t id = 0; id < times->threads->len; id++)
+        if (merge_takes_thread(merge, id))
+            g_array_index(times->threads, struct thread_record, id) = (struct thread_record){0};
+}
+
 struct call_times *call_times_new(struct stream *stream, unsigned slowest)
 {
     struct call_times *times = g_new0(struct call_times, 1);
@@ -90,6 +109,7 @@ struct call_times *call_times_new(struct stream *stream, unsigned slowest)
     times->slowest = g_array_new(false, false, sizeof(struct slow_call));
     times->most_slow_calls = slowest;
     stream_add_consumer(stream, take_steps, times);
+    stream_follow_merges(stream, follow_merge, times);
     return times;
 }
 

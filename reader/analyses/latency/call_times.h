@@ -16,6 +16,8 @@ struct slow_call slow_call_of(const struct step *step);
 /* Keeps it if it is among the `most` slowest, in an array that has the slowest first. */
 void slow_calls_offer(GArray *slowest, unsigned most, const struct slow_call *call);
 
+void slow_calls_follow_merge(GArray *slowest, const struct merge *merge);
+
 struct thread_time {
     const struct thread *thread;
     uint64_t calls, total_ns;

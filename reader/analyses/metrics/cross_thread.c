@@ -20,14 +20,39 @@ static guint hash_handover(const void *key)
     return (guint)(((const struct handover *)key)->threads * 0x9e3779b97f4a7c15 >> 32);
 }
 
-static void count_handover(struct handovers *self, const struct step *step)
+static GHashTable *pairs_new(void)
 {
-    struct handover key = {.threads = (uint64_t)step->released.thread << 32 | step->event->thread};
+    return g_hash_table_new_full(hash_handover, g_int64_equal, g_free, NULL);
+}
+
+static struct handover *pair_of(struct handovers *self, uint32_t from, uint32_t to)
+{
+    struct handover key = {.threads = (uint64_t)from << 32 | to};
     struct handover *pair = g_hash_table_lookup(self->pairs, &key);
     if (!pair) {
         pair = g_memdup2(&key, sizeof key);
         g_hash_table_add(self->pairs, pair);
     }
+    return pair;
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct handovers *self = state;
+    g_autoptr(GHashTable) old = self->pairs;
+    g_autoptr(GList) pairs = g_hash_table_get_keys(old);
+    self->pairs = pairs_new();
+    for (const GList *link = pairs; link; link = link->next) {
+        const struct handover *pair = link->data;
+        struct handover *heir = pair_of(self, merge->thread_heirs[pair->threads >> 32],
+                                        merge->thread_heirs[(uint32_t)pair->threads]);
+        amount_add(&heir->amount, pair->amount);
+    }
+}
+
+static void count_handover(struct handovers *self, const struct step *step)
+{
+    struct handover *pair = pair_of(self, step->released.thread, step->event->thread);
     /* `removed` is zero if only the freeing thread is selected. */
     struct amount amount = block_amount(
         &step->released, trace_process(stream_trace(self->stream), step->event->process));
@@ -52,9 +77,10 @@ static void *start(struct analysis *analysis)
     struct handovers *self = g_new(struct handovers, 1);
     self->stream = analysis->stream;
     site_table_init(&self->sites, sizeof(struct amount));
-    self->pairs = g_hash_table_new_full(hash_handover, g_int64_equal, g_free, NULL);
+    self->pairs = pairs_new();
     self->dates = analysis_start_dates(analysis, &cross_thread_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
+    stream_follow_merges(analysis->stream, follow_merge, self);
     return self;
 }
 

@@ -8,7 +8,8 @@ static unsigned count_processes(const struct analysis *analysis, bool ended)
     unsigned count = 0;
     for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
         struct coverage coverage = stream_coverage(analysis->stream, id);
-        count += coverage.selected && coverage.ended == ended;
+        if (coverage.selected && coverage.ended == ended)
+            count += process_count(trace_process(analysis->trace, id));
     }
     return count;
 }

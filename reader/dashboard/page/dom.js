@@ -31,12 +31,16 @@ export function byKey(parent, key) {
     );
 }
 
-/** Replaces the children. The focus passes to the new element with the same `data-key`.
+/** Replaces the children. The focus passes to the new element with the same `data-key`, and
+ * wide tables stay scrolled as they were.
  * @param {HTMLElement} parent @param {Child[]} children */
 export function fill(parent, ...children) {
     const focused = document.activeElement;
     const key = parent.contains(focused) && focused?.getAttribute("data-key");
+    const scrolls = () => [...parent.querySelectorAll(".scrolls")];
+    const offsets = scrolls().map((each) => each.scrollLeft);
     parent.replaceChildren(...present(children));
+    scrolls().forEach((each, i) => offsets[i] && each.scrollTo(offsets[i], 0));
     if (key) byKey(parent, key)?.focus({ preventScroll: true });
 }
 
@@ -59,17 +63,25 @@ export function bar(fraction, kind = "") {
     return element("div", { class: `bar ${kind}`, style });
 }
 
-/** A table whose first `texts` columns hold text, and the others numbers.
+/** A table whose columns hold numbers, but for those in `texts`.
  * @param {string[]} headings @param {Child[][]} rows */
-export function table(headings, rows, texts = 1) {
+export function table(headings, rows, texts = [0]) {
     /** @param {"th" | "td"} tag @param {Child[]} cells */
     const row = (tag, cells) =>
         element(
             "tr",
             {},
-            ...cells.map((cell, i) => element(tag, { class: i < texts ? "" : "number" }, cell)),
+            ...cells.map((cell, i) =>
+                element(tag, { class: texts.includes(i) ? "" : "number" }, cell),
+            ),
         );
-    return element("table", {}, row("th", headings), ...rows.map((cells) => row("td", cells)));
+    const made = element(
+        "table",
+        {},
+        row("th", headings),
+        ...rows.map((cells) => row("td", cells)),
+    );
+    return element("div", { class: "scrolls" }, made);
 }
 
 /** @param {{clientX: number, clientY: number}} at @param {Child[]} lines */

@@ -2,8 +2,9 @@
 
 import { byId, byKey, element, faint, fill, hideTooltip, showTooltip } from "page/dom.js";
 import * as format from "page/format.js";
+import { functionMatcher } from "page/search.js";
 import { weightOf } from "page/selection.js";
-import { keyOf, matchesSearch, setState, state } from "page/state.js";
+import { keyOf, setState, state } from "page/state.js";
 
 const ROW_PX = 19;
 const NARROWEST_PX = 2;
@@ -14,24 +15,28 @@ const LONGEST_TRUNK = 4;
 const HUES = [55, 250, 160, 310, 95, 205, 15];
 
 /** @typedef {{key: string, code: number, depth: number, amount: Amount, weight: number,
- *             parent?: Frame, children: Frame[]}} Frame */
+ *             matches: boolean, parent?: Frame, children: Frame[]}} Frame */
 
 /** The frames that have anything, parents first. @param {Snapshot} snapshot @param {Measure} measure */
 function framesOf(snapshot, measure) {
     const { branches, codes } = snapshot;
+    const matcher = functionMatcher(snapshot);
     /** @type {Frame[]} */
     const frames = branches.map((branch) => {
         const amount = measure.of(branch);
-        return { key: "all", code: branch.code, depth: 0, amount, weight: 0, children: [] };
+        const { code } = branch;
+        const matches = matcher(codes[code]);
+        return { key: "all", code, depth: 0, amount, weight: 0, matches, children: [] };
     });
     for (let i = frames.length - 1; i >= 0; i--) {
         const [frame, parent] = [frames[i], frames[branches[i].parent]];
         frame.weight = weightOf(measure, frame.amount);
         if (!i || !(frame.amount.blocks || frame.amount.bytes)) continue;
-        frame.parent = parent;
-        parent.children.push(frame);
         parent.amount.bytes += frame.amount.bytes;
         parent.amount.blocks += frame.amount.blocks;
+        if (branches[i].site !== undefined) continue;
+        frame.parent = parent;
+        parent.children.push(frame);
     }
     const used = frames.filter((frame, i) => !i || frame.parent);
     for (const frame of used) {
@@ -87,7 +92,7 @@ function frameButton(snapshot, { frame, left, width }, zoomed) {
     const kinds = [
         !code && "plain",
         frame.depth < zoomed.depth && "above",
-        matchesSearch(code) && "match",
+        frame.matches && "match",
     ];
     return element(
         "button",
@@ -177,26 +182,15 @@ function listen(snapshot, measure, frames) {
     };
 }
 
-/** @param {Snapshot} snapshot @param {Frame} frame @returns {number} */
-function matchingWeight(snapshot, frame) {
-    if (matchesSearch(snapshot.codes[frame.code])) return frame.weight;
-    return frame.children.reduce((sum, child) => sum + matchingWeight(snapshot, child), 0);
-}
-
-/** @param {Snapshot} snapshot @param {Frame[]} frames */
-function noteOn(snapshot, frames) {
-    if (!state.search) return "Click a frame to zoom in. Colours tell modules apart.";
-    const share = format.share(matchingWeight(snapshot, frames[0]), frames[0].weight);
-    const isPartial = frames.some((frame) => frame.code === format.THE_REST);
-    return `Matching frames hold ${share}${isPartial ? ", apart from any among the smaller ones" : ""}.`;
-}
-
 /** @param {Snapshot} snapshot @param {Measure} measure */
 export function renderFlame(snapshot, measure) {
     const graph = byId("flame");
     const frames = framesOf(snapshot, measure);
     graph.hidden = measure.certainty === "unknown" || !frames[0].weight;
-    fill(byId("flame-note"), !graph.hidden && noteOn(snapshot, frames));
+    fill(
+        byId("flame-note"),
+        !graph.hidden && "Click a frame to zoom in. Colours tell modules apart.",
+    );
     if (graph.hidden) return;
     const zoomed = frames.find((frame) => frame.key === state.zoom && frame.weight) ?? frames[0];
     const shows = `${measure.name} ${zoomed.key}`;

@@ -64,18 +64,42 @@ export function hedged(certainty, text) {
     ];
 }
 
-/** @param {Amount} value @param {{certainty: Certainty, noun: string}} metric */
+/** @param {Figure} figure @param {(value: number) => string} spell */
+export function figure({ value, estimated }, spell) {
+    return value === null ? "unknown" : hedged(estimated ? "estimated" : "exact", spell(value));
+}
+
+/** How far a sum of samples may be from the truth, as estimate_error() has it. A range's sums are
+ * only made here. @param {Amount} sum @param {Metric} metric @returns {Amount} */
+export function errorOf({ bytes, blocks }, { sampleInterval }) {
+    if (!sampleInterval || blocks <= 0 || bytes <= 0) return { bytes: 0, blocks: 0 };
+    const size = bytes / blocks;
+    const others = -1 / Math.expm1(-size / sampleInterval) - 1;
+    const rounding = Math.min(others, 0.25) / (others + 1);
+    return {
+        bytes: Math.ceil(3 * size * Math.sqrt(blocks * others)),
+        blocks: Math.round(3 * Math.sqrt(blocks * (others + rounding))),
+    };
+}
+
+/** @param {Amount} value @param {Metric} metric */
 export function amount(value, metric) {
-    const text = `${bytes(value.bytes)} in ${counted(value.blocks, metric.noun)}`;
+    const error = errorOf(value, metric).bytes;
+    const margin = error ? ` ± ${bytes(error)}` : "";
+    const text = `${bytes(value.bytes)}${margin} in ${counted(value.blocks, metric.noun)}`;
     return hedged(metric.certainty, text);
 }
+
+const LIFETIME_LIMITS = ["1 µs", "10 µs", "100 µs", "1 ms", "10 ms", "100 ms", "1 s", "10 s"];
+export const LIFETIME_CLASSES = [...LIFETIME_LIMITS.map((limit) => `< ${limit}`), "≥ 10 s"];
 
 /** The code of an entry that sums what is too small for one of its own. */
 export const THE_REST = -2;
 
 /** @param {Snapshot} snapshot @param {number} code */
 export function functionName(snapshot, code) {
-    return snapshot.codes[code]?.name ?? (code === THE_REST ? "(smaller ones)" : "(no stack)");
+    const unnamed = snapshot.status.ledger ? "(other stacks)" : "(no stack)";
+    return snapshot.codes[code]?.name ?? (code === THE_REST ? "(smaller ones)" : unnamed);
 }
 
 /** Leaves out namespaces, outermost first, while it has more than so many characters.
@@ -87,5 +111,5 @@ export function fitted(name, room) {
 
 /** @param {Code | undefined} code */
 export function place(code) {
-    return code?.file ? `${code.file}:${code.line}` : (code?.module ?? "");
+    return code?.line ? `${code.file}:${code.line}` : (code?.module ?? "");
 }

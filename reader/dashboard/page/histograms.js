@@ -2,10 +2,10 @@
 
 import { bar, byId, element, faint, fill, nothing } from "page/dom.js";
 import * as format from "page/format.js";
+import { keptCalls } from "page/ledger.js";
 import { metricNamed, slicesIn } from "page/selection.js";
 
 const LAST_SIZE_CLASS = 47;
-const LIFETIME_LIMITS = ["1 µs", "10 µs", "100 µs", "1 ms", "10 ms", "100 ms", "1 s", "10 s"];
 
 /** @typedef {{label: string, count: number, kind?: string}} Bucket */
 
@@ -17,11 +17,11 @@ function sumEach(lists, length) {
 /** @param {Bucket[]} buckets */
 const countOf = (buckets) => buckets.reduce((sum, bucket) => sum + bucket.count, 0);
 
-/** @param {Slice[]} slices @returns {Bucket[]} */
-function sizeBuckets(slices) {
+/** @param {{sizes: number[]}[]} parts @returns {Bucket[]} */
+function sizeBuckets(parts) {
     const limit = (/** @type {number} */ power) => format.trimmed(format.bytes(2 ** power));
     const counts = sumEach(
-        slices.map((slice) => slice.sizes),
+        parts.map((part) => part.sizes),
         LAST_SIZE_CLASS + 1,
     );
     return counts
@@ -34,7 +34,7 @@ function sizeBuckets(slices) {
 
 /** @param {Slice[]} slices @returns {Bucket[]} */
 function lifetimeBuckets(slices) {
-    const labels = [...LIFETIME_LIMITS.map((limit) => `< ${limit}`), `≥ ${LIFETIME_LIMITS.at(-1)}`];
+    const labels = format.LIFETIME_CLASSES;
     const counts = sumEach(
         slices.map((slice) => slice.lifetimes),
         labels.length,
@@ -44,7 +44,8 @@ function lifetimeBuckets(slices) {
     return [...freed, { label: "not freed", count: alive, kind: "alive" }];
 }
 
-/** @param {string} title @param {string} subject @param {Bucket[]} buckets @param {Metric} metric */
+/** @param {string} title @param {string} subject @param {Bucket[]} buckets
+ * @param {Pick<Metric, "certainty" | "note">} metric */
 function histogram(title, subject, buckets, metric) {
     const all = countOf(buckets);
     const most = Math.max(...buckets.map((bucket) => bucket.count));
@@ -58,24 +59,48 @@ function histogram(title, subject, buckets, metric) {
         "div",
         { class: "card" },
         element("h2", {}, title, faint(` of ${subject}`)),
-        metric.certainty !== "exact" && element("p", { class: "warning" }, metric.note),
+        metric.note !== null && element("p", { class: "warning" }, metric.note),
         metric.certainty !== "unknown" &&
             (all ? element("div", { class: "histogram" }, ...cells) : nothing("There are none.")),
     );
 }
 
+/** A process counts its sizes outside its ring, so it has them exactly whatever the trace lacks,
+ * but not by time. @param {View} view @param {string} subject */
+function sizeHistogram(view, subject) {
+    const { status } = view.snapshot;
+    const { range, caveat } = keptCalls(view);
+    const calls = { ...metricNamed(view.snapshot, "allocations"), ...caveat };
+    const prefersCounted = view.selected
+        ? calls.certainty === "unknown"
+        : calls.certainty !== "exact";
+    if (!prefersCounted || !status.sizes)
+        return histogram(
+            "Sizes",
+            subject,
+            sizeBuckets(slicesIn({ ...view, range })),
+            ifInexact(calls),
+        );
+    const note = view.selected ? "This trace has them only for the whole run." : null;
+    const buckets = sizeBuckets([{ sizes: status.sizes }]);
+    return histogram("Sizes", "all blocks", buckets, { certainty: "exact", note });
+}
+
+/** @param {Metric} metric */
+const ifInexact = ({ certainty, note }) => ({
+    certainty,
+    note: certainty === "exact" ? null : note,
+});
+
 /** @param {View} view */
 export function renderHistograms(view) {
-    const slices = slicesIn(view);
     const subject = view.selected ? "the blocks allocated in the range" : "all blocks";
+    const { range, caveat } = keptCalls(view);
+    const heap = metricNamed(view.snapshot, view.snapshot.status.ledger ? "leaks" : "peak");
+    const lifetimes = ifInexact({ ...heap, ...caveat });
     fill(
         byId("tab-blocks"),
-        histogram("Sizes", subject, sizeBuckets(slices), metricNamed(view.snapshot, "allocations")),
-        histogram(
-            "Lifetimes",
-            subject,
-            lifetimeBuckets(slices),
-            metricNamed(view.snapshot, "peak"),
-        ),
+        sizeHistogram(view, subject),
+        histogram("Lifetimes", subject, lifetimeBuckets(slicesIn({ ...view, range })), lifetimes),
     );
 }

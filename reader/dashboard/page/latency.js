@@ -59,7 +59,7 @@ function slowestCalls(view) {
         .slice(0, SLOWEST_LISTED)
         .map((call) => [
             code(call.call, faint(...call.frames.map((at) => ` ← ${snapshot.codes[at].name}`))),
-            String(call.tid),
+            call.tid ? String(call.tid) : "-",
             timeText(view, call.time),
             call.size === null ? "-" : format.bytes(call.size),
             time(call.duration),
@@ -81,6 +81,12 @@ export function renderLatency(view) {
         "There are none. A program marks spans with libtrace_begin() and libtrace_end().";
     fill(
         byId("tab-latency"),
+        Boolean(view.snapshot.status.process) &&
+            element(
+                "p",
+                { class: "warning" },
+                "This tab is of all processes. For one, use --process.",
+            ),
         title(pauses ? "Spans and collector phases" : "Spans"),
         ...(spans.length ? percentiles(view, "Span", spans) : [remark(noSpans)]),
         title("Allocator calls"),

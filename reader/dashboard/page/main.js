@@ -2,12 +2,15 @@
 
 import { connect } from "page/connection.js";
 import { renderCounters } from "page/counters.js";
+import { metricTable } from "page/details.js";
 import { byId, element, fill } from "page/dom.js";
 import { renderFlame } from "page/flame.js";
 import { renderHistograms } from "page/histograms.js";
 import { renderThreads } from "page/threads.js";
 import { renderLatency } from "page/latency.js";
 import { chosenMeasure, renderMetrics, stepMetric } from "page/metrics.js";
+import { renderNotes } from "page/notes.js";
+import { renderProcesses } from "page/processes.js";
 import { clearRange, keepRangeToItsRun, viewOf } from "page/selection.js";
 import { renderSites } from "page/sites.js";
 import { setState, state, watchState } from "page/state.js";
@@ -19,7 +22,8 @@ function renderCallSites(view) {
     const measure = chosenMeasure(view);
     renderMetrics(view, measure);
     renderFlame(view.snapshot, measure);
-    renderSites(view.snapshot, measure);
+    renderSites(view, measure);
+    fill(byId("metric-table"), ...metricTable(view, measure));
 }
 
 const TABS = [
@@ -28,6 +32,7 @@ const TABS = [
     { name: "threads", title: "Threads", render: renderThreads },
     { name: "latency", title: "Latency", render: renderLatency },
     { name: "counters", title: "Counters", render: renderCounters },
+    { name: "processes", title: "Processes", render: renderProcesses },
 ];
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
@@ -37,7 +42,7 @@ let shown;
 /** What has come since. @type {Partial<Snapshot>} */
 let pending = {};
 /** @type {import("page/connection.js").Link} */
-let link = "connected";
+let link = { state: "connected" };
 let frozen = false;
 let pressed = false;
 
@@ -58,12 +63,14 @@ function renderTabs(view) {
 }
 
 function render() {
+    chooseProcess(state.process);
     document.documentElement.dataset.theme = state.theme;
     if (search.value !== state.search) search.value = state.search;
     if (!shown) return;
     byId("panels").hidden = false;
     const view = viewOf(shown);
     renderSummary(shown.status);
+    renderNotes(shown);
     renderTimeline(view);
     renderTabs(view);
 }
@@ -84,7 +91,8 @@ function receive(part) {
 /** Redrawing would take away what the user has marked to copy.
  * @returns {import("page/summary.js").Hold | undefined} */
 function currentHold() {
-    if (!shown) return undefined;
+    if (!shown || (pending.slices && pending.status?.process !== shown.status.process))
+        return undefined;
     if (frozen) return { reason: "Frozen", shown: shown.status };
     const isMarked = pending.status && getSelection()?.isCollapsed === false;
     return isMarked ? { reason: "Held while text is selected", shown: shown.status } : undefined;
@@ -92,7 +100,7 @@ function currentHold() {
 
 function showPending() {
     const hold = currentHold();
-    // Nor is anything redrawn under a pressed button, which would lose the click.
+    // Nor is anything redrawn under a pressed mouse button or Space, which would lose the click.
     if (!hold && !pressed && pending.status && (shown || pending.slices)) {
         const isWhole = Boolean(pending.slices);
         shown = /** @type {Snapshot} */ ({ ...shown, ...pending });
@@ -104,6 +112,11 @@ function showPending() {
     const latest = pending.status ?? shown?.status;
     renderState(hold ? latest : (shown?.status ?? latest), link, hold);
     byId("freeze").hidden = !shown || shown.status.phase === "finished";
+}
+
+function release() {
+    pressed = false;
+    requestAnimationFrame(showPending);
 }
 
 function toggleFreeze() {
@@ -121,7 +134,8 @@ function stepBack() {
     if (byId("keys").matches(":popover-open")) byId("keys").hidePopover();
     else if (state.search) setState({ search: "" });
     else if (state.zoom) setState({ zoom: "" });
-    else clearRange();
+    else if (state.to) clearRange();
+    else setState({ process: "" });
     search.blur();
 }
 
@@ -150,11 +164,9 @@ addEventListener("keydown", (event) => {
     action();
 });
 addEventListener("pointerdown", (event) => (pressed = event.button === 0));
-for (const name of ["pointerup", "pointercancel", "blur"])
-    addEventListener(name, () => {
-        pressed = false;
-        requestAnimationFrame(showPending);
-    });
+addEventListener("keydown", (event) => (pressed ||= event.key === " "));
+addEventListener("keyup", (event) => event.key === " " && release());
+for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, release);
 document.addEventListener("selectionchange", showPending);
 addEventListener("resize", render);
 search.oninput = () => setState({ search: search.value });
@@ -162,11 +174,15 @@ byId("freeze").onclick = toggleFreeze;
 byId("theme").onclick = toggleTheme;
 
 watchState(render);
-render();
-await connect({
-    update: receive,
-    link(now) {
-        link = now;
-        showPending();
+const chooseProcess = connect(
+    {
+        update: receive,
+        link(now) {
+            link = now;
+            showPending();
+        },
+        gone: () => setState({ process: "", tab: "processes" }, { amends: true }),
     },
-});
+    state.process,
+);
+render();

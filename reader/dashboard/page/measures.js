@@ -1,6 +1,7 @@
 /** What each metric comes to, in the whole run or within the selected range. */
 
 import * as format from "page/format.js";
+import { keptCalls, ledgerCaveat } from "page/ledger.js";
 import {
     ALIVE,
     ALLOCATED,
@@ -45,8 +46,8 @@ function measureOf(view, metric, of, sentence) {
 /** Telling when a block came or went takes the whole history, as the peak does.
  * @param {View} view @param {Metric} metric @returns {Metric} */
 function needingHistory(view, metric) {
-    const { certainty, note } = metricNamed(view.snapshot, "peak");
-    return { ...metric, certainty, note };
+    const { certainty, note, sampleInterval } = metricNamed(view.snapshot, "peak");
+    return { ...metric, certainty, note, sampleInterval };
 }
 
 /** @param {View} view */
@@ -59,10 +60,12 @@ function survivors(view, metric) {
     const fate = sumsEndedProcesses(view.snapshot.status)
         ? "not freed, summed over the processes, ended ones too"
         : `still alive ${lastMoment(view)}`;
+    const { range, caveat } = keptCalls(view);
+    const judged = view.snapshot.status.ledger ? metric : needingHistory(view, metric);
     return measureOf(
         view,
-        needingHistory(view, metric),
-        (entry) => sumCells(entry, ALIVE, view.range),
+        { ...judged, ...caveat },
+        (entry) => sumCells(entry, ALIVE, range),
         (sum) => `Allocated in the range and ${fate}: ${sum}.`,
     );
 }
@@ -74,7 +77,7 @@ function fullestMoment(view, metric) {
     const when = timeText(view, fullest.highestAt);
     return measureOf(
         view,
-        metric,
+        { ...metric, ...ledgerCaveat(view, metric) },
         (entry) => heldAtPeak(entry, index),
         (sum) => `Within the range, the heap peaked at ${sum}, ${when} after the start.`,
     );
@@ -82,8 +85,14 @@ function fullestMoment(view, metric) {
 
 /** @type {Narrowing} */
 function calls(view, metric) {
-    const of = (/** @type {Entry} */ entry) => sumCells(entry, ALLOCATED, view.range);
-    return measureOf(view, metric, of, (sum) => `Allocated in the range: ${sum}.`);
+    const { range, caveat } = keptCalls(view);
+    const of = (/** @type {Entry} */ entry) => sumCells(entry, ALLOCATED, range);
+    return measureOf(
+        view,
+        { ...metric, ...caveat },
+        of,
+        (sum) => `Allocated in the range: ${sum}.`,
+    );
 }
 
 /** Whether a rise is steady can only be judged from the events, so this is the plain gain.
@@ -91,7 +100,7 @@ function calls(view, metric) {
 function gains(view, metric) {
     const { slices, status } = view.snapshot;
     // After --from, the first slice also has what came before it.
-    const first = Math.max(view.range.first, Number(status.filtered));
+    const first = Math.max(view.range.first, Number(status.startsLate));
     const [start, end] = [slices[first - 1]?.end ?? slices[0].start, view.range.end];
     const of = (/** @type {Entry} */ entry) => {
         const { bytes, blocks } = sumCells(entry, CHANGE, { first, last: view.range.last });
@@ -100,7 +109,8 @@ function gains(view, metric) {
     const sentence = () =>
         `What each site, and in the graph each path of calls, held more at ${timeText(view, end)} ` +
         `than at ${timeText(view, start)}. Unlike report --by growth, this counts a single rise too.`;
-    return measureOf(view, needingHistory(view, metric), of, sentence);
+    const judged = needingHistory(view, metric);
+    return measureOf(view, { ...judged, ...ledgerCaveat(view, judged) }, of, sentence);
 }
 
 /** For a metric that dates its amounts.

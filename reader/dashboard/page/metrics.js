@@ -3,6 +3,7 @@
 import { byId, element, faint, fill } from "page/dom.js";
 import * as format from "page/format.js";
 import { measureNamed } from "page/measures.js";
+import { total } from "page/selection.js";
 import { setState, state } from "page/state.js";
 
 /** Without a choice: the peak of a run that is over, and otherwise what is still allocated.
@@ -10,7 +11,9 @@ import { setState, state } from "page/state.js";
 export function chosenMeasure(view) {
     if (state.metric) return measureNamed(view, state.metric);
     const usual = view.selected || view.snapshot.status.held.processes ? "leaks" : "peak";
-    const candidates = [usual, "leaks", "allocations"].map((name) => measureNamed(view, name));
+    const candidates = [usual, "leaks", ...(view.selected ? ["growth"] : []), "allocations"].map(
+        (name) => measureNamed(view, name),
+    );
     return candidates.find((measure) => measure.certainty !== "unknown") ?? candidates[0];
 }
 
@@ -33,6 +36,12 @@ function setApart({ selected }, measure) {
     return parts.length > 0 && faint(` ${label}: ${parts.join("; ")}.`);
 }
 
+/** A range's own sentence has its margin already. @param {View} view @param {Measure} measure */
+function margin({ snapshot, selected }, measure) {
+    const error = format.errorOf(total(snapshot.sites.map(measure.of)), measure).bytes;
+    return !selected && error > 0 && ` The total is to ± ${format.bytes(error)}.`;
+}
+
 /** @param {View} view @param {Measure} measure */
 export function renderMetrics(view, measure) {
     const buttons = view.snapshot.metrics.map((metric) =>
@@ -53,6 +62,7 @@ export function renderMetrics(view, measure) {
     fill(
         byId("headline"),
         measure.headline,
+        margin(view, measure),
         measure.certainty !== "unknown" && setApart(view, measure),
         measure.note !== null && element("span", { class: "warning" }, ` ${measure.note}`),
     );

@@ -64,8 +64,9 @@ function followPointer(view, ruler, describe) {
     plots.onpointerup = (event) => {
         if (!press) return;
         const [first, last] = between(press, event);
-        if (Math.abs(event.clientX - press.clientX) < SHORTEST_DRAG_PX) clearRange();
-        else selectSlices(view, first, last);
+        if (Math.abs(event.clientX - press.clientX) >= SHORTEST_DRAG_PX)
+            selectSlices(view, first, last);
+        else if (view.selected) clearRange();
         press = undefined;
     };
     plots.onpointerleave = () => {
@@ -92,7 +93,7 @@ function moveByKey(view, event) {
         const shift = Math.min(Math.max(direction * step, -first), end - last);
         [first, last] = [first + shift, last + shift];
     }
-    selectSlices(view, slices[first], slices[last]);
+    selectSlices(view, slices[first], slices[last], view.selected);
 }
 
 /** @param {View} view */

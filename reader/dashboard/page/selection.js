@@ -21,13 +21,15 @@ export function viewOf(snapshot) {
 }
 
 /** @param {View} view @param {Slice} first @param {Slice} last */
-export function selectSlices({ snapshot }, first, last) {
+export function selectSlices({ snapshot }, first, last, amends = false) {
     const [from, to] = [first.start, last.end].map((ns) => String(ns / 1e9));
-    setState({ from, to, run: snapshot.status.run, zoom: "" });
+    setState({ from, to, run: snapshot.status.run, zoom: "" }, { amends });
 }
 
+export const NO_RANGE = { from: "", to: "", run: "", zoom: "" };
+
 export function clearRange() {
-    setState({ from: "", to: "", run: "", zoom: "" });
+    setState(NO_RANGE);
 }
 
 /** Ties a range that was typed into the URL to the first run that it is shown for, and drops one
@@ -35,7 +37,7 @@ export function clearRange() {
 export function keepRangeToItsRun({ status, slices }) {
     if (!state.to || !slices.length) return;
     if (!state.run) setState({ run: status.run });
-    else if (state.run !== status.run) clearRange();
+    else if (state.run !== status.run) setState(NO_RANGE, { amends: true });
 }
 
 /** @param {View} view */

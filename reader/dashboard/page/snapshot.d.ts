@@ -4,6 +4,7 @@
 interface Figure {
     value: number | null;
     estimated: boolean;
+    error: number; // of an estimate
 }
 
 interface Holding {
@@ -16,7 +17,9 @@ interface Status {
     run: string; // differs between runs, whose times have nothing to do with each other
     phase: "reading" | "live" | "finished";
     now: number;
-    filtered: boolean;
+    process: string | null; // the key of the one that the snapshot is narrowed to
+    filters: string[];
+    startsLate: boolean;
     complete: boolean;
     sampled: boolean;
     processes: number;
@@ -27,12 +30,35 @@ interface Status {
     peak: Figure;
     rss: Figure;
     peakRss: Figure;
+    peakMapped: Figure;
+    mostlyMapped: boolean;
+    ledger?: { callsFrom?: number; onlyLostCalls: boolean }; // if it stands in for single calls
+    sizes?: number[]; // as in a slice, if the processes have counted them all
     held: Holding; // by the processes that run
     left: Holding; // by the others, each at its end
     allocations: Figure;
     frees: Figure;
     allocated: Figure;
     notes: string[];
+}
+
+interface ProcessRow {
+    key: string;
+    hasPage: boolean;
+    title: string;
+    summed: number; // how many it is the sum of; 0 for a single process
+    pid: number;
+    ppid: number;
+    start: number;
+    end: number;
+    running: boolean;
+    failed: boolean;
+    killed: number; // or ended abruptly
+    fate: string;
+    peak: Figure;
+    live: Figure;
+    peakRss: Figure;
+    allocations: Figure;
 }
 
 interface Slice {
@@ -51,6 +77,14 @@ interface Slice {
 
 type Certainty = "exact" | "estimated" | "at_least" | "unknown";
 
+type Unit = "count" | "bytes" | "ns" | "id" | "text";
+
+interface Quantity {
+    key: string;
+    heading: string;
+    unit: Unit;
+}
+
 interface Metric {
     name: string;
     title: string;
@@ -61,6 +95,9 @@ interface Metric {
     headline: string | null;
     runtime: Amount; // these two are set apart, and are in no entry
     suppressed: Amount;
+    sampleInterval: number; // 0 unless it is an estimate
+    details: Quantity[];
+    table?: { title: string; columns: Quantity[]; rows: (number | string)[][]; more: number };
 }
 
 interface Code {
@@ -68,12 +105,14 @@ interface Code {
     fullName?: string;
     module: string;
     file?: string;
-    line?: number;
+    line?: number; // a function has only a file
 }
 
 interface Entry {
     parent: number;
     code: number; // an index into `codes`; -1 for none; -2 for the sum of what is too small
+    site?: number; // makes a branch no frame, but what its parent allocates at that site
+    details?: Record<string, number[]>; // of a site, by a metric's name
     amounts: number[]; // in threes: a metric's index, bytes, blocks
     cells: number[]; // in nines: a slice, then four pairs of bytes and blocks; see selection.js
     dates?: number[]; // in fives: a metric's index, a first slice, how many more, bytes, blocks
@@ -86,6 +125,7 @@ interface Stack extends Entry {
 
 interface Span {
     row: number; // an index into `threads`
+    tid: number;
     thread?: string; // its name, if the row is of several
     name: string;
     start: number;
@@ -151,6 +191,8 @@ interface Latency {
 
 interface Snapshot {
     status: Status;
+    processes: ProcessRow[];
+    unlistedProcesses: number;
     slices: Slice[];
     metrics: Metric[];
     codes: Code[];

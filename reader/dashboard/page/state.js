@@ -1,9 +1,8 @@
 /** What the user has chosen. It lives in the URL's fragment, so a link shows the same view. */
 
-import { place } from "page/format.js";
-
 const defaults = {
     tab: "sites",
+    process: "", // its key
     metric: "",
     from: "", // seconds since the start
     to: "",
@@ -27,11 +26,17 @@ function readUrl() {
     for (const key of keys) state[key] = given.get(key) ?? defaults[key];
 }
 
-/** @param {Partial<State>} changes */
-export function setState(changes) {
+/** The choices that Back undoes. @type {(keyof State)[]} */
+const STEPS = ["tab", "process", "metric", "from", "to", "zoom"];
+
+/** With `amends`, the change is no step of its own for Back.
+ * @param {Partial<State>} changes */
+export function setState(changes, { amends = false } = {}) {
+    const isStep = !amends && STEPS.some((key) => key in changes && changes[key] !== state[key]);
     Object.assign(state, changes);
     const chosen = keys.filter((key) => state[key] !== defaults[key]);
-    history.replaceState(null, "", `#${new URLSearchParams(chosen.map((k) => [k, state[k]]))}`);
+    const url = `#${new URLSearchParams(chosen.map((key) => [key, state[key]]))}`;
+    history[isStep ? "pushState" : "replaceState"](null, "", url);
     changed();
 }
 
@@ -54,11 +59,4 @@ export function keyOf(text) {
         high = Math.imul(high ^ (high >>> 15) ^ low, 0x85ebca6b);
     }
     return (low >>> 0).toString(36) + (high >>> 12).toString(36);
-}
-
-/** @param {Code | undefined} code */
-export function matchesSearch(code) {
-    if (!code || !state.search) return false;
-    const text = `${code.fullName ?? code.name}\n${place(code)}\n${code.module}`;
-    return text.toLowerCase().includes(state.search.toLowerCase());
 }

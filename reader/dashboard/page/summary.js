@@ -1,4 +1,4 @@
-/** The header, the notes on what the trace lacks, and the totals. */
+/** The header and the totals. */
 
 import { byId, element, faint, fill } from "page/dom.js";
 import * as format from "page/format.js";
@@ -7,10 +7,10 @@ import { sumsEndedProcesses } from "page/selection.js";
 /** @param {Status} status @param {import("page/connection.js").Link} link
  * @returns {[text: string, style: string]} */
 function stateOf(status, link) {
-    if (status.phase !== "finished" && link === "lost")
+    if (status.phase !== "finished" && link.state === "lost")
         return ["Disconnected; trying again", "warning"];
     if (status.phase === "reading") return ["Reading", "warning"];
-    if (status.phase === "live")
+    if (status.phase === "live" && (status.held.processes || !status.process))
         return status.held.processes ? ["Live", "live"] : ["No process is running", ""];
     if (status.held.processes) return ["Still running when the trace ends", ""];
     return [status.end ? `Ended: ${status.end}` : "Nothing was traced", ""];
@@ -29,35 +29,34 @@ function holdText(latest, { reason, shown }) {
 /** @param {Status | undefined} latest @param {import("page/connection.js").Link} link
  * @param {Hold} [hold] */
 export function renderState(latest, link, hold) {
-    let [text, style] = [link === "lost" ? "Cannot connect; trying again" : "Loading", ""];
+    let [text, style] = [link.state === "lost" ? "Cannot connect; trying again" : "Loading", ""];
     if (latest) [text, style] = hold ? [holdText(latest, hold), "warning"] : stateOf(latest, link);
     const badge = byId("state");
     if (badge.textContent !== text) badge.textContent = text;
     badge.className = `badge ${style}`;
-}
-
-/** @param {Figure} figure @param {(value: number) => string} spell */
-function figureText({ value, estimated }, spell) {
-    return value === null
-        ? "unknown"
-        : format.hedged(estimated ? "estimated" : "exact", spell(value));
+    const refusal = link.reason ? `The server refuses this page. ${link.reason.trim()}` : "";
+    if (byId("refusal").textContent !== refusal) byId("refusal").textContent = refusal;
 }
 
 /** @param {string} label @param {string} value @param {string} detail */
 function tile(label, value, detail) {
+    const [figure, error] = value.split(" ± ");
     return element(
         "div",
         { class: "card" },
         faint(label),
-        element("strong", {}, value),
+        element("strong", {}, figure, Boolean(error) && element("small", {}, ` ± ${error}`)),
         faint(detail),
     );
 }
 
 /** @param {Status} status */
 function tiles(status) {
-    const size = (/** @type {Figure} */ figure) => figureText(figure, format.bytes);
-    const count = (/** @type {Figure} */ figure) => figureText(figure, format.count);
+    /** @param {Figure} figure @param {(value: number) => string} spell */
+    const withError = (figure, spell) =>
+        format.figure(figure, spell) + (figure.error ? ` ± ${spell(figure.error)}` : "");
+    const size = (/** @type {Figure} */ figure) => withError(figure, format.bytes);
+    const count = (/** @type {Figure} */ figure) => withError(figure, format.count);
     const runs = status.phase !== "finished" && status.held.processes > 0;
     /** @param {string} label @param {Holding} holding */
     const holding = (label, { bytes, blocks }, more = "") =>
@@ -73,6 +72,7 @@ function tiles(status) {
         runs
             ? tile("RSS now", size(status.rss), `peak ${size(status.peakRss)}`)
             : tile("Peak RSS", size(status.peakRss), "resident memory"),
+        status.mostlyMapped && tile("Peak mapped", size(status.peakMapped), "by mmap or brk"),
         held.processes > 0 && holding("Still allocated", held),
         left.processes > 0 &&
             holding(sumsEndedProcesses(status) ? "Left at exit" : "Still allocated", left, summed),
@@ -94,10 +94,9 @@ export function renderSummary(status) {
     const badge = (/** @type {string} */ text) => element("span", { class: "badge warning" }, text);
     fill(
         byId("badges"),
-        status.filtered && badge("Filtered"),
+        status.filters.length > 0 && badge("Filtered"),
         status.sampled && badge("Sampled"),
         !status.complete && badge("Incomplete"),
     );
-    fill(byId("notes"), ...status.notes.map((note) => element("p", { class: "note" }, note)));
     fill(byId("tiles"), ...tiles(status));
 }

@@ -14,6 +14,7 @@ import {
     table,
 } from "page/dom.js";
 import * as format from "page/format.js";
+import { keptCalls } from "page/ledger.js";
 import { metricNamed, timeText } from "page/selection.js";
 
 const ROW_PX = 18;
@@ -68,6 +69,9 @@ function chooseDrawn(threads, longest) {
         .sort((a, b) => a.start - b.start || a.tid - b.tid);
 }
 
+/** @param {View} view */
+const callsOf = (view) => keptCalls(view).caveat ?? metricNamed(view.snapshot, "allocations");
+
 /** @param {Span} span */
 const lengthText = (span) =>
     span.cut ? "of unknown length" : format.duration(span.end - span.start);
@@ -75,7 +79,7 @@ const lengthText = (span) =>
 /** Later ones are drawn over earlier ones.
  * @param {View} view @param {Thread} thread @param {number} busiest @returns {Shape[]} */
 function shapesOf(view, thread, busiest) {
-    const { certainty } = metricNamed(view.snapshot, "allocations");
+    const { certainty } = callsOf(view);
     const at = (/** @type {number} */ ns) => `at ${timeText(view, ns)}`;
     const isOwn = (/** @type {Span | Mark} */ { row }) => row === thread.index;
     const top = { row: 0, height: 1 };
@@ -100,7 +104,7 @@ function shapesOf(view, thread, busiest) {
         height: 1,
         colour: span.cut ? PAINT.cut : span.collector ? PAINT.collector : PAINT.span,
         label: span.name,
-        lines: () => [span.name, `${lengthText(span)}, ${at(span.start)}`],
+        lines: () => [span.name, `${lengthText(span)}, ${at(span.start)}`, `thread ${span.tid}`],
     }));
     const marks = view.snapshot.marks.filter(isOwn).map(({ kind, name, time }) => ({
         ...top,
@@ -163,13 +167,14 @@ function spanTable(view, spans) {
     const rows = spans.map((span) => [
         span.name,
         span.thread ?? view.snapshot.threads[span.row].name,
+        span.tid ? String(span.tid) : "-",
         timeText(view, span.start),
         lengthText(span),
     ]);
     if (!rows.length) return [];
     return [
         element("h2", {}, "Longest spans"),
-        table(["Span", "Thread", "Start", "Length"], rows, 2),
+        table(["Span", "Thread", "Thread id", "Start", "Length"], rows, [0, 1]),
     ];
 }
 
@@ -214,7 +219,7 @@ export function renderThreads(view) {
     const drawn = chooseDrawn(threads, longest);
     const hidden = threads.filter((thread) => !drawn.includes(thread));
     const hiddenCount = hidden.reduce((sum, thread) => sum + thread.count, 0);
-    const { certainty } = metricNamed(snapshot, "allocations");
+    const { certainty, note } = callsOf(view);
     const busiest = Math.max(1, ...drawn.flatMap(({ activity }) => activity.map((a) => a.blocks)));
     const drawings = drawn.map((thread) => {
         const shapes = shapesOf(view, thread, busiest);
@@ -230,7 +235,7 @@ export function renderThreads(view) {
             "span",
             { class: "cut", title: thread.name },
             thread.name,
-            thread.count === 1 && faint(` ${thread.tid}`),
+            thread.count === 1 && thread.tid > 0 && faint(` ${thread.tid}`),
         ),
         canvas,
         element("span", { class: "number" }, format.hedged(certainty, format.count(thread.blocks))),
@@ -243,6 +248,7 @@ export function renderThreads(view) {
     fill(
         byId("tab-threads"),
         element("h2", {}, "Threads", key()),
+        certainty !== "exact" && element("p", { class: "warning" }, note),
         element("div", { class: "threads" }, ...heading, ...cells),
         hiddenCount > 0 && remark(`Not drawn: ${format.counted(hiddenCount, "quieter thread")}.`),
         omissions(snapshot.leftOut),

@@ -3,8 +3,10 @@
 import { COLOURS, GREY, drawChart, plotBand } from "page/charts.js";
 import { byId, element, faint, fill, swatch } from "page/dom.js";
 import * as format from "page/format.js";
+import { measureNamed } from "page/measures.js";
+import { chosenMeasure } from "page/metrics.js";
 import { attachRange } from "page/range.js";
-import { CELL_SIZE, CHANGE, SINCE_PEAK, metricNamed, timeText } from "page/selection.js";
+import { CELL_SIZE, CHANGE, NO_RANGE, SINCE_PEAK, metricNamed, timeText } from "page/selection.js";
 import { siteKey } from "page/sites.js";
 import { setState } from "page/state.js";
 
@@ -58,13 +60,14 @@ function rowsOf(slices, values) {
 }
 
 /** @param {Snapshot} snapshot @param {Band[]} bands @param {Metric} heap */
-function drawHeap({ slices }, bands, heap) {
+function drawHeap({ slices, status }, bands, heap) {
     const rows = rowsOf(slices, (slice, index) => {
         let sum = 0;
         const tops = bands.map((band) => (sum += band.levels[index])).reverse();
         return heap.certainty === "unknown" ? [0] : [slice.highest, ...tops];
     });
-    fill(byId("heap-title"), "Heap", caveat(heap));
+    const source = Boolean(status.ledger) && faint("\u00a0at the moments that the ledger knows");
+    fill(byId("heap-title"), "Heap", caveat(heap), source);
     const colors = [OTHERS, ...bands.map((band) => band.colour).reverse()];
     const axes = { spell: format.bytes, times: false };
     drawChart(byId("heap-chart"), rows, axes, { colors, plotter: plotBand });
@@ -114,21 +117,56 @@ function drawRates({ slices }, calls) {
     });
 }
 
-/** @param {Snapshot} snapshot @param {Band[]} bands @param {Metric} heap */
-function renderLegend(snapshot, bands, heap) {
+/** Shows a band's site by a metric of the heap in which it has anything, leaving the range if it
+ * has nothing there. @param {View} view @param {Entry} site */
+function showSite(view, site) {
+    const { snapshot } = view;
+    const chosen = chosenMeasure(view).name;
+    const names = [chosen === "leaks" ? chosen : "peak", "peak", "leaks", "bytes"];
+    /** @param {View} within */
+    const find = (within) =>
+        names.find((name) => {
+            const measure = measureNamed(within, name);
+            return measure.certainty !== "unknown" && measure.of(site).blocks > 0;
+        });
+    const metric = find(view);
+    const code = snapshot.codes[site.code];
+    setState({
+        ...(metric ? {} : NO_RANGE),
+        tab: "sites",
+        metric: metric ?? find({ ...view, selected: false }) ?? "bytes",
+        zoom: "",
+        search: code?.line ? format.place(code) : (code?.name ?? ""),
+        open: siteKey(snapshot, site),
+    });
+}
+
+/** @param {View} view @param {Band[]} bands @param {Metric} heap */
+function renderLegend(view, bands, heap) {
+    const { snapshot } = view;
+    /** Only to tell two sites in one function apart. @param {Entry} site */
+    const lineOf = (site) => {
+        const code = snapshot.codes[site.code];
+        const alike = bands.filter((band) => snapshot.codes[band.site.code]?.name === code?.name);
+        return alike.length > 1 && Boolean(code?.line) && faint(`:${code.line}`);
+    };
     const rows = bands.map(({ site, highest, colour }) => {
         const key = siteKey(snapshot, site);
         const name = format.functionName(snapshot, site.code);
-        const search = snapshot.codes[site.code] ? name : "";
         return element(
             "button",
             {
                 "data-key": key,
                 title: `${name}\n${format.place(snapshot.codes[site.code])}`,
-                onclick: () => setState({ tab: "sites", search, open: key }),
+                onclick: () => showSite(view, site),
             },
             swatch(colour),
-            element("span", { class: "cut code" }, name.split("::").slice(-2).join("::")),
+            element(
+                "span",
+                { class: "cut code" },
+                name.split("::").slice(-2).join("::"),
+                lineOf(site),
+            ),
             faint(format.hedged(heap.certainty, format.bytes(highest))),
         );
     });
@@ -180,6 +218,6 @@ export function renderTimeline(view) {
     drawHeap(snapshot, bands, heap);
     drawRss(snapshot);
     const ruler = drawRates(snapshot, metricNamed(snapshot, "allocations"));
-    renderLegend(snapshot, bands, heap);
+    renderLegend(view, bands, heap);
     attachRange(view, ruler, (index) => describeSlice(view, bands, index));
 }

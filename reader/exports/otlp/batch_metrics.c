@@ -92,7 +92,7 @@ void otlp_add_metrics(struct otlp_batch *batch, const struct process_stats *entr
         if (figure.known)
             put_figure(batch, series, figure, period);
     }
-    struct size_histogram sizes;
-    if (size_histogram_of(&entry->figures, &sizes))
+    struct size_histogram sizes = {0};
+    if (size_histogram_add(&sizes, &entry->figures))
         put_sizes(batch, &sizes, period);
 }

@@ -176,7 +176,8 @@ static void report_metrics(struct otlp *otlp, const struct export_job *job)
     for (unsigned i = 0; i < stats->processes->len; i++) {
         const struct process_stats *entry =
             &g_array_index(stats->processes, struct process_stats, i);
-        if (process_lasted_until(entry->process, otlp->reported_ns))
+        if (!process_is_sum(entry->process) &&
+            process_lasted_until(entry->process, otlp->reported_ns))
             otlp_add_metrics(&channel->batch, entry, stats->times);
         if (otlp_batch_is_full(&channel->batch))
             flush(channel);
@@ -194,8 +195,11 @@ static void read_source(struct otlp *otlp, struct export_job *job)
     uint64_t metrics_due_ns = 0;
     int64_t spans_due_us = 0;
     while (export_advance(job)) {
-        if (report_is_due(job, &metrics_due_ns))
+        if (report_is_due(job, &metrics_due_ns)) {
             report_metrics(otlp, job);
+            flush(traces); /* a batch refers to its processes */
+            stream_merge_old_processes(job->stream);
+        }
         if (job->live && g_get_monotonic_time() >= spans_due_us) {
             spans_due_us = g_get_monotonic_time() + LONGEST_SPAN_DELAY_US;
             flush(traces);

@@ -1,7 +1,11 @@
-/* Allocates from 32,768 stacks. Blocks of 100 bytes are never freed, and all others are. */
+/* Allocates from 2^DEPTH stacks. Blocks of 100 bytes are never freed, and all others are. */
 #include <stdlib.h>
 
-enum { DEPTH = 15, HELD = 1000 };
+#ifndef DEPTH
+#define DEPTH 15
+#endif
+
+enum { HELD = 1000 };
 
 static void *volatile kept;
 static void *held[HELD];

@@ -1,0 +1,97 @@
+#include "reader/analyses/counter_values.h"
+
+static guint hash_sum(const void *key)
+{
+    const struct counter_sum *sum = key;
+    return g_str_hash(sum->command) * 31 + sum->name;
+}
+
+static gboolean same_sum(const void *left, const void *right)
+{
+    const struct counter_sum *a = left;
+    const struct counter_sum *b = right;
+    return a->name == b->name && g_str_equal(a->command, b->command);
+}
+
+static struct counter_sum *sum_of(struct counter_values *counters, const struct event *event)
+{
+    struct counter_sum key = {trace_process(counters->trace, event->process)->command,
+                              event->name_id, .only_rises = true};
+    struct counter_sum *sum = g_hash_table_lookup(counters->sums, &key);
+    if (!sum) {
+        sum = g_memdup2(&key, sizeof key);
+        g_hash_table_add(counters->sums, sum);
+    }
+    return sum;
+}
+
+static struct counter_value *value_of(struct counter_values *counters, const struct event *event)
+{
+    struct counter_value *counter = g_hash_table_lookup(counters->values, event_name_key(event));
+    if (counter)
+        return counter;
+    counter = g_new(struct counter_value, 1);
+    *counter = (struct counter_value){.process = event->process, .name = event->name_id};
+    /* A child goes on from its parent's value, which the parent has been credited with. */
+    if (trace_process(counters->trace, event->process)->origin == ORIGIN_FORK)
+        counter->highest =
+            (int64_t)((uint64_t)event->counter.value - (uint64_t)event->counter.added);
+    g_hash_table_insert(counters->values, event_name_key(event), counter);
+    return counter;
+}
+
+/* The sum follows the values and not the additions, of which some may have been lost. */
+static void take_update(struct counter_values *counters, const struct event *event)
+{
+    struct counter_value *counter = value_of(counters, event);
+    struct counter_sum *sum = sum_of(counters, event);
+    counter->value = event->counter.value;
+    sum->only_rises &= event->flags & EVENT_ADDED && event->counter.added >= 0;
+    if (counter->value > counter->highest) {
+        sum->added += (uint64_t)counter->value - (uint64_t)counter->highest;
+        counter->highest = counter->value;
+    }
+}
+
+static void follow_steps(void *state, const struct step *steps, size_t count)
+{
+    struct counter_values *counters = state;
+    if (!counters->trace->has_user_events)
+        return;
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (step->event->kind == EVENT_COUNTER &&
+            stream_takes_thread(counters->stream, step->event->thread))
+            take_update(counters, step->event);
+}
+
+static gboolean is_of_merged_process(G_GNUC_UNUSED void *key, void *counter, void *merge)
+{
+    return merge_takes_process(merge, ((struct counter_value *)counter)->process);
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    g_hash_table_foreach_remove(((struct counter_values *)state)->values, is_of_merged_process,
+                                (void *)merge);
+}
+
+struct counter_values *counter_values_new(struct stream *stream)
+{
+    struct counter_values *counters = g_new(struct counter_values, 1);
+    *counters = (struct counter_values){
+        .stream = stream,
+        .trace = stream_trace(stream),
+        .values = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .sums = g_hash_table_new_full(hash_sum, same_sum, g_free, NULL),
+    };
+    stream_add_consumer(stream, follow_steps, counters);
+    stream_follow_merges(stream, follow_merge, counters);
+    return counters;
+}
+
+void counter_values_free(struct counter_values *counters)
+{
+    g_hash_table_unref(counters->values);
+    g_hash_table_unref(counters->sums);
+    g_free(counters);
+}

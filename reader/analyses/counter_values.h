@@ -1,0 +1,29 @@
+/* Where the programs' own counters stand. */
+#pragma once
+
+#include "reader/stream/stream.h"
+
+struct counter_value {
+    uint32_t process, name;
+    int64_t value;
+    int64_t highest; /* so far */
+};
+
+/* What all the processes of a program have added to a counter, ended ones included. */
+struct counter_sum {
+    const char *command;
+    uint32_t name;
+    uint64_t added;
+    bool only_rises; /* if not, it is a level, and `added` means nothing */
+};
+
+struct counter_values {
+    const struct stream *stream;
+    const struct trace *trace;
+    GHashTable *values; /* struct counter_value, by event_name_key() */
+    GHashTable *sums;   /* a set of struct counter_sum */
+};
+
+/* Becomes a consumer of the stream, so it must last until that has finished. */
+struct counter_values *counter_values_new(struct stream *stream);
+void counter_values_free(struct counter_values *counters);

@@ -1,0 +1,130 @@
+"""/metrics and /debug/pprof/ beside a server whose workers come and go."""
+
+import json
+import re
+import subprocess
+import time
+
+import pytest
+from dashboard_support import handle_requests, running, serving, wait_for
+from export_support import exposition, values_of
+from support import LIBTRACE, TIMEOUT_SECONDS, require, run, tracereader
+
+
+@pytest.fixture
+def recycler(program):
+    return program("dashboard/recycler.c")
+
+
+def recycle(process, workers):
+    process.stdin.write(f"{workers}\n")
+    assert process.stdout.readline() == "done\n"
+
+
+def scrape(server):
+    return exposition(server.get("/metrics").body.decode())
+
+
+def pprof(server, profile, *options):
+    require("go")
+    url = server.url.replace("/?", f"/debug/pprof/{profile}?")
+    return ["go", "tool", "pprof", "-symbolize=none", "-unit=B", "-nodefraction=0", *options, url]
+
+
+def flat(top, function):
+    found = re.search(rf"^ *(-?\d+)B? .* {function}$", top, re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+@pytest.mark.parametrize("mode", ["full", "heap"])
+def test_series_follow_what_runs_and_totals_outlive_the_workers(recycler, tmp_path, mode):
+    with serving("--mode", mode, "--", recycler, "a-password") as server:
+        recycle(server.process, 0)
+        first = scrape(server)
+        (own,) = values_of(first, "allocations_total")
+        workers = 0
+        # Only what ended two seconds ago is merged, and a last round takes the ids that this frees.
+        for count, pause in (300, 2.1), (150, 0), (50, 0):
+            recycle(server.process, count)
+            workers += count
+            # It takes the reader a moment to notice that the last was killed.
+            killed = [workers // 5]
+            samples = wait_for(
+                lambda: scrape(server),
+                lambda got, killed=killed: values_of(got, "killed_processes_total") == killed,
+            )
+            assert len(samples) == len(first) + 1
+            assert values_of(samples, "running") == [1]
+            assert values_of(samples, "process_allocations_total") == [own]
+            assert values_of(samples, "allocations_total") == [own + 3 * workers]
+            assert values_of(samples, "allocation_size_bytes_bucket", le="64")[0] >= 2 * workers
+            assert values_of(samples, "processes_total") == [1 + workers]
+            assert values_of(samples, "threads_total") == [1 + workers]
+            assert values_of(samples, "user_added_total", name="requests") == [5 + 2 * workers]
+            assert values_of(samples, "user_value", name='workers "so far"') == [workers]
+            time.sleep(pause)
+
+        def ask(profile, *options):
+            return run(*pprof(server, profile, *options), env={"PPROF_TMPDIR": tmp_path}).stdout
+
+        assert flat(ask("allocs", "-top"), "work") == 1100 * workers
+        assert flat(ask("heap", "-top"), "work") == 0
+        assert 100 < len(set(re.findall(r"pid:\[(\d+)", ask("allocs", "-raw")))) < workers - 50
+
+        page = server.snapshot()
+        assert "a-password" not in json.dumps(page)
+        assert page["status"]["processes"] == 1 + workers
+        assert page["status"]["left"]["bytes"]["value"] == 1000 * workers
+        (summed,) = (row for row in page["processes"] if row["summed"])
+        assert summed["allocations"]["value"] == 3 * summed["summed"]
+        assert summed["peak"]["value"] == 1000
+        by_thread = sum(sum(row["allocations"][1::2]) for row in page["threads"])
+        assert by_thread == (own + 3 * workers if mode == "full" else 0)
+
+
+def test_one_export_of_a_running_tree_has_no_series_for_ended_workers(recycler):
+    with running(recycler, env={"LD_PRELOAD": LIBTRACE}) as process:
+        recycle(process, 20)
+        text = tracereader("export", "--format=prometheus", "-o-", "-p", process.pid).stdout
+    assert {labels.get("pid") for _, labels, _ in exposition(text)} == {str(process.pid), None}
+
+
+def test_seconds_gives_the_change(program, tmp_path):
+    with serving("--", program("dashboard/service.c")) as server:
+        handle_requests(server.process)
+        options = {"env": {"PPROF_TMPDIR": tmp_path}, "stderr": subprocess.DEVNULL}
+        with (
+            running(*pprof(server, "heap", "-top", "-seconds=2"), **options) as heap,
+            running(*pprof(server, "allocs", "-top", "-seconds=2"), **options) as allocs,
+        ):
+            while heap.poll() is None or allocs.poll() is None:
+                handle_requests(server.process)
+            held, asked = (each.communicate(timeout=TIMEOUT_SECONDS)[0] for each in (heap, allocs))
+    assert "Type: inuse_space" in held and "Type: alloc_space" in asked
+    assert "Duration: 2s" in held
+    # A round takes 0.3 s at least, and keeps 100,000 bytes.
+    assert flat(held, "forget_session") <= 800_000
+    assert flat(held, "load_settings") == flat(asked, "load_settings") == 0
+    assert 0 <= flat(held, "format_reply") <= 3000
+    assert flat(asked, "format_reply") == pytest.approx(3 * flat(asked, "forget_session"), abs=3000)
+    assert flat(held, "forget_session") + flat(asked, "forget_session") > 0
+
+
+def test_bad_parameters_are_explained_through_pprof(recycler, tmp_path):
+    with serving("--", recycler) as server:
+        path = f"/debug/pprof/allocs?token={server.token}"
+        for query in "seconds=0", "seconds=-1", "seconds=1.5", "seconds=3601", "debug=1":
+            assert server.get(f"{path}&{query}").status == 400
+        for query in "seconds=", "gc=1", "debug=0":
+            assert server.get(f"{path}&{query}").status == 200
+        command = pprof(server, "heap", "-top", "-seconds=9999")
+        assert "1 to 3600" in run(*command, env={"PPROF_TMPDIR": tmp_path}, status=None).stderr
+
+
+def test_a_program_that_has_ended_shows_its_last_process(recycler):
+    with serving("--", recycler) as server:
+        recycle(server.process, 3)
+        before = values_of(scrape(server), "allocations_total")
+        server.process.stdin.close()
+        samples = wait_for(lambda: scrape(server), lambda each: values_of(each, "running") == [0])
+        assert values_of(samples, "allocations_total") == before
