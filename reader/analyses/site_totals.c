@@ -276,3 +276,31 @@ unsigned site_totals_count(const struct site_totals *totals)
 {
     return site_table_count(&totals->sites);
 }
+
+struct final_site site_totals_final_at(const struct site_totals *totals, unsigned index)
+{
+    const struct site_state *site = site_table_at(&totals->sites, index);
+    return (struct final_site){
+        site_table_stack_at(&totals->sites, index),
+        site->sizes,
+        {site->now.allocated, measure_site(totals, site, SITE_AT_PEAK), site->left_over},
+    };
+}
+
+void site_totals_forget(struct site_totals *totals)
+{
+    g_assert(!totals->by_label);
+    site_table_clear(&totals->sites);
+    site_table_init(&totals->sites, sizeof(struct site_state));
+}
+
+void site_totals_set_final(struct site_totals *totals, const struct final_site *final)
+{
+    *(struct site_state *)site_table_get(&totals->sites, final->stack) = (struct site_state){
+        .now.allocated = final->amounts[0],
+        .saved_at = totals->peak_number,
+        .sizes = final->sizes,
+        .at_peak.held = final->amounts[1],
+        .left_over = final->amounts[2],
+    };
+}

@@ -59,6 +59,21 @@ struct size_range {
 /* A new array with a range for each stack of the trace: of the blocks that it allocated itself. */
 struct size_range *site_totals_sizes(const struct site_totals *totals);
 
+/* All that an unlabelled site keeps once the stream has finished, but SITE_ALLOCATED_BY_PEAK. */
+enum { FINAL_MEASURES = 3 };
+
+struct final_site {
+    uint32_t stack;
+    struct size_range sizes;
+    struct amount amounts[FINAL_MEASURES]; /* allocated, at the peak, and left over */
+};
+
+struct final_site site_totals_final_at(const struct site_totals *totals, unsigned index);
+
+/* To replace what a finished stream has given: forget every site, and then set each. */
+void site_totals_forget(struct site_totals *totals);
+void site_totals_set_final(struct site_totals *totals, const struct final_site *final);
+
 /* How many sites have allocated so far. */
 unsigned site_totals_count(const struct site_totals *totals);
 

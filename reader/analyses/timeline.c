@@ -137,3 +137,12 @@ GArray *timeline_points(struct timeline *timeline, unsigned most)
     }
     return points;
 }
+
+void timeline_set_points(struct timeline *timeline, const GArray *points)
+{
+    if (!points->len)
+        return;
+    g_assert(points->len == timeline->count + 1);
+    memcpy(timeline->points, points->data, timeline->count * sizeof *timeline->points);
+    timeline->open = g_array_index(points, struct timeline_point, timeline->count);
+}

@@ -27,3 +27,6 @@ void timeline_free(struct timeline *timeline);
 /* A new array of at most `most` struct timeline_point, which cover the window so far without gaps.
  * It may be taken between any two batches, and is empty before the window. */
 GArray *timeline_points(struct timeline *timeline, unsigned most);
+
+/* Once the stream has finished: takes back, changed, the points that TIMELINE_CAPACITY gave. */
+void timeline_set_points(struct timeline *timeline, const GArray *points);

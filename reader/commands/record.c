@@ -1,3 +1,4 @@
+#include "reader/analyses/digest.h"
 #include "reader/base/messages.h"
 #include "reader/base/output_file.h"
 #include "reader/base/text.h"
@@ -33,7 +34,8 @@ struct recording {
     struct input *input;
     struct output_file file;
     struct trace_writer *writer;
-    struct stream *stream; /* for the summary */
+    struct stream *stream; /* for the summary and the digest */
+    struct digest_maker *digest;
     int64_t flushed_us, prefetched_us;
     bool reported_failure;
 };
@@ -78,7 +80,7 @@ static uint64_t record_events(struct recording *recording)
         struct event events[STREAM_BATCH];
         size_t count = source->operations->read(source, events, STREAM_BATCH);
         trace_writer_add(recording->writer, events, count);
-        if (!quiet)
+        if (digest_maker_take(recording->digest, events, count) || !quiet)
             stream_feed(recording->stream, events, count);
         total += count;
         keep_file_current(recording);
@@ -145,8 +147,10 @@ static bool record(struct recording *recording)
     recording->stream = stream_new(input->trace, NULL);
     recording->flushed_us = g_get_monotonic_time();
     struct tally *tally = tally_new(recording->stream);
+    recording->digest = digest_maker_new(tally);
 
     uint64_t total = record_events(recording);
+    trace_writer_add_digest(recording->writer, digest_maker_finish(recording->digest));
     trace_writer_flush(recording->writer);
     symbols_resolve_all(input->symbols);
     struct output_result result = trace_writer_close(recording->writer);
@@ -155,6 +159,7 @@ static bool record(struct recording *recording)
         print_summary(recording, tally, &result);
     if (result.error)
         report_missing(recording->file.name, &result, total);
+    digest_maker_free(recording->digest);
     tally_free(tally);
     stream_free(recording->stream);
 

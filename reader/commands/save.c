@@ -1,3 +1,4 @@
+#include "reader/analyses/digest.h"
 #include "reader/base/messages.h"
 #include "reader/base/output_file.h"
 #include "reader/base/units.h"
@@ -34,11 +35,20 @@ static bool should_go_on(const struct reading *reading, const struct trace_write
 static void copy_all(struct reading *reading, struct trace_writer *writer)
 {
     struct source *source = reading->input->source;
+    struct tally *tally = tally_new(reading->stream);
+    struct digest_maker *digest = digest_maker_new(tally);
     while (!source->ended && should_go_on(reading, writer)) {
         struct event events[STREAM_BATCH];
-        trace_writer_add(writer, events, source->operations->read(source, events, STREAM_BATCH));
+        size_t count = source->operations->read(source, events, STREAM_BATCH);
+        trace_writer_add(writer, events, count);
+        if (digest_maker_take(digest, events, count))
+            stream_feed(reading->stream, events, count);
         input_attend(reading->input);
     }
+    stream_finish(reading->stream);
+    trace_writer_add_digest(writer, digest_maker_finish(digest));
+    digest_maker_free(digest);
+    tally_free(tally);
 }
 
 static bool copy_selection(struct reading *reading, struct trace_writer *writer, GError **error)

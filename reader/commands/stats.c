@@ -1,3 +1,4 @@
+#include "reader/analyses/digest.h"
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
@@ -32,10 +33,22 @@ static const struct option_group stats_group = {
     },
 };
 
+static void read_or_digest(struct reading *reading, struct digested consumers)
+{
+    struct source *source = reading->input->source;
+    bool wants_all = !filter_thins_calls(reading->filter) && !reading->filter->settings.processes;
+    g_autoptr(GArray) figures = wants_all && source->operations->turn_to_digest
+                                    ? source->operations->turn_to_digest(source, DIGEST_VERSION)
+                                    : NULL;
+    reading_run(reading);
+    if (figures)
+        digest_apply(figures, consumers);
+}
+
 static void print_as_json(struct reading *reading)
 {
     struct tally *tally = tally_new(reading->stream);
-    reading_run(reading);
+    read_or_digest(reading, (struct digested){.tally = tally});
 
     struct stats *stats = stats_new(tally, true);
     print_stats_json(standard_output(), stats);
@@ -48,7 +61,8 @@ static void print_as_text(struct reading *reading)
 {
     struct analysis *analysis = analysis_new(reading->stream, reading->input->symbols, NULL);
     struct site_totals *mappings = site_totals_new(reading->stream, SITES_OF_MAPPINGS);
-    reading_run(reading);
+    read_or_digest(reading,
+                   (struct digested){analysis->tally, analysis->totals, analysis->timeline});
 
     struct stats *stats = stats_new(analysis->tally, true);
     print_stats_text(standard_output(), stats, analysis, mappings);

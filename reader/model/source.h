@@ -8,6 +8,14 @@
 
 struct source;
 
+/* What stands in for a trace's allocator calls; see analyses/digest.h. */
+struct digest {
+    GArray *events;  /* struct event, without payloads: the others, and hardly any calls */
+    GArray *figures; /* uint64_t; the first is their version */
+};
+
+enum { MOST_DIGEST_EVENTS = 1 << 18 };
+
 struct source_operations {
     /* Fills `events` with up to `capacity` and returns how many. It may return 0 before the end: a
      * live source does, after sleeping for a few milliseconds at most. The events'
@@ -22,6 +30,10 @@ struct source_operations {
     bool (*find_end_time)(struct source *source, uint64_t *time_ns);
 
     void (*close)(struct source *source);
+
+    /* Before the first read. If the source is intact and has a digest of this version, it will
+     * deliver only that one's events, and this returns a new array of its figures. May be NULL. */
+    GArray *(*turn_to_digest)(struct source *source, uint64_t version);
 };
 
 struct source {

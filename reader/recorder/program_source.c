@@ -211,8 +211,12 @@ static bool launch(struct program_source *run, char *const *argv,
 struct source *program_source_open(struct trace *trace, char *const *argv,
                                    const struct program_options *options, GError **error)
 {
-    static const struct source_operations operations = {read_events, stop, find_end_time,
-                                                        close_program};
+    static const struct source_operations operations = {
+        .read = read_events,
+        .stop = stop,
+        .find_end_time = find_end_time,
+        .close = close_program,
+    };
     struct program_source *run = g_new0(struct program_source, 1);
     run->source = (struct source){.operations = &operations, .trace = trace};
     if (!launch(run, argv, options, error)) {

@@ -300,6 +300,13 @@ struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t
     return memory;
 }
 
+void stream_set_heap(struct stream *stream, uint32_t process, struct gauge heap)
+{
+    struct heap_tracker *heap_tracker = &stream->heap_tracker;
+    (process == NO_ID ? &heap_tracker->memory : &process_of(heap_tracker, process)->memory)->heap =
+        heap;
+}
+
 bool stream_takes_thread(const struct stream *stream, uint32_t thread)
 {
     const GArray *threads = stream->heap_tracker.threads;

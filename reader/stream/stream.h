@@ -65,6 +65,9 @@ struct trust stream_heap_trust(const struct stream *stream);
 struct memory_gauges stream_memory(const struct stream *stream);
 struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t process);
 
+/* For a finished stream that was spared its calls. NO_ID stands for all processes together. */
+void stream_set_heap(struct stream *stream, uint32_t process, struct gauge heap);
+
 /* Whether the filter takes a thread that the stream has seen. */
 bool stream_takes_thread(const struct stream *stream, uint32_t thread);
 

@@ -170,7 +170,8 @@ void chunk_pack(struct chunk *chunk, ZSTD_CCtx *compressor, struct byte_buffer *
             pack_section(i, &chunk->sections[i], compressor, output);
 
     size_t size = buffer_size(output) - payload;
-    if (chunk->header.kind != CHUNK_EVENTS && chunk_size(chunk) > size * MAX_TABLE_EXPANSION)
+    if (!chunk_kind_has_events(chunk->header.kind) &&
+        chunk_size(chunk) > size * MAX_TABLE_EXPANSION)
         add_padding(output, chunk_size(chunk) / MAX_TABLE_EXPANSION + 1 - size);
 
     chunk->header.size = (uint32_t)(buffer_size(output) - payload);
@@ -196,11 +197,8 @@ static bool unpack_section(struct byte_buffer *content, size_t size, struct byte
 const char *chunk_unpack(struct chunk *chunk, ZSTD_DCtx *decompressor, const uint8_t *payload)
 {
     const struct chunk_header *header = &chunk->header;
-    if (checksum_of(payload, header->size) != header->checksum)
-        return "wrong checksum";
-
     uint64_t room = MAX_CHUNK_BYTES;
-    if (header->kind != CHUNK_EVENTS)
+    if (!chunk_kind_has_events(header->kind))
         room = MIN(room, (uint64_t)header->size * MAX_TABLE_EXPANSION);
 
     bool overrun = false;

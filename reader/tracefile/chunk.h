@@ -41,6 +41,11 @@ uint32_t checksum_of(const uint8_t *bytes, size_t size);
 void chunk_reset(struct chunk *chunk);
 void chunk_clear(struct chunk *chunk);
 
+static inline bool chunk_kind_has_events(unsigned kind)
+{
+    return kind == CHUNK_EVENTS || kind == CHUNK_DIGEST_EVENTS;
+}
+
 /* The bytes in all its sections. */
 size_t chunk_size(const struct chunk *chunk);
 

@@ -161,15 +161,34 @@ void chunk_index_close(struct chunk_index *index)
     g_array_unref(index->entries);
 }
 
-const char *chunk_index_load(const struct chunk_index *index, const struct index_entry *entry,
-                             struct chunk *chunk, ZSTD_DCtx *decompressor,
-                             struct byte_buffer *scratch)
+static const char *read_payload(const struct chunk_index *index, const struct index_entry *entry,
+                                struct byte_buffer *scratch)
 {
-    chunk->header = entry->header;
     buffer_reserve(scratch, entry->header.size);
     ssize_t size = read_fully_at(index->fd, scratch->at, entry->header.size,
                                  (off_t)entry->offset + CHUNK_HEADER_SIZE);
     if (size != (ssize_t)entry->header.size)
         return size < 0 ? g_strerror(errno) : "the file shrank while it was read";
-    return chunk_unpack(chunk, decompressor, scratch->at);
+    bool is_right = checksum_of(scratch->at, entry->header.size) == entry->header.checksum;
+    return is_right ? NULL : "wrong checksum";
+}
+
+const char *chunk_index_load(const struct chunk_index *index, const struct index_entry *entry,
+                             struct chunk *chunk, ZSTD_DCtx *decompressor,
+                             struct byte_buffer *scratch)
+{
+    chunk->header = entry->header;
+    const char *problem = read_payload(index, entry, scratch);
+    return problem ? problem : chunk_unpack(chunk, decompressor, scratch->at);
+}
+
+bool chunk_index_is_intact(const struct chunk_index *index)
+{
+    struct byte_buffer scratch = {0};
+    const char *problem = index->problem;
+    for (unsigned i = 0; !problem && i < index->entries->len; i++)
+        problem =
+            read_payload(index, &g_array_index(index->entries, struct index_entry, i), &scratch);
+    buffer_clear(&scratch);
+    return !problem;
 }

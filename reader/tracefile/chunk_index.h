@@ -31,3 +31,6 @@ void chunk_index_close(struct chunk_index *index);
 const char *chunk_index_load(const struct chunk_index *index, const struct index_entry *entry,
                              struct chunk *chunk, ZSTD_DCtx *decompressor,
                              struct byte_buffer *scratch);
+
+/* Whether the file is whole, and every chunk has its checksum. It reads them all. */
+bool chunk_index_is_intact(const struct chunk_index *index);

@@ -17,7 +17,9 @@ struct slice {
 
 struct planned_chunk {
     const struct index_entry *entry;
-    const char *problem; /* set by the worker before it passes the chunk on */
+    /* Set by the worker before it passes the chunk on. */
+    const char *problem;
+    uint64_t event_count;
 };
 
 struct chunk_input {
@@ -32,12 +34,12 @@ struct chunk_input {
     struct slice *slices, *current_slice;
 };
 
-static void plan_chunks(struct chunk_input *input, enum chunk_kind first, enum chunk_kind last)
+static void plan_chunks(struct chunk_input *input, enum chunk_kind kind, enum chunk_kind other)
 {
     const GArray *entries = input->index->entries;
     for (unsigned i = 0; i < entries->len; i++) {
         struct planned_chunk planned = {.entry = &g_array_index(entries, struct index_entry, i)};
-        if (planned.entry->header.kind >= first && planned.entry->header.kind <= last)
+        if (planned.entry->header.kind == kind || planned.entry->header.kind == other)
             g_array_append_val(input->plan, planned);
     }
 }
@@ -74,17 +76,21 @@ static void *load_chunks(void *argument)
         struct chunk *chunk = chunk_queue_take_empty(&input->queue);
         planned->problem =
             chunk_index_load(input->index, planned->entry, chunk, decompressor, &scratch);
-        g_async_queue_push(input->queue.full, chunk);
         const struct chunk_header *header = &planned->entry->header;
-        if (header->kind != CHUNK_EVENTS)
+        if (header->kind == CHUNK_EVENTS)
+            planned->event_count = header->reached.events - events;
+        else if (header->kind == CHUNK_DIGEST_EVENTS)
+            planned->event_count = buffer_size(&chunk->sections[SECTION_TIMES]);
+        events += planned->event_count;
+        g_async_queue_push(input->queue.full, chunk);
+        if (!chunk_kind_has_events(header->kind))
             continue;
         if (planned->problem)
             break;
         /* Both threads only read the chunk now, and only this one fills it again. */
         event_decoder_begin(decoder, chunk);
-        if (!decode_chunk(input, decoder, header->reached.events - events))
+        if (!decode_chunk(input, decoder, planned->event_count))
             break;
-        events = header->reached.events;
     }
     event_decoder_free(decoder);
     buffer_clear(&scratch);
@@ -92,13 +98,13 @@ static void *load_chunks(void *argument)
     return NULL;
 }
 
-struct chunk_input *chunk_input_open(const struct chunk_index *index)
+struct chunk_input *chunk_input_open(const struct chunk_index *index, enum chunk_kind event_kind)
 {
     struct chunk_input *input = g_new0(struct chunk_input, 1);
     input->index = index;
     input->plan = g_array_new(false, false, sizeof(struct planned_chunk));
     plan_chunks(input, CHUNK_SYMBOLS, CHUNK_SYMBOLS);
-    plan_chunks(input, CHUNK_TABLES, CHUNK_EVENTS);
+    plan_chunks(input, CHUNK_TABLES, event_kind);
     input->empty_slices = g_async_queue_new();
     input->full_slices = g_async_queue_new();
     input->slices = g_new(struct slice, SLICES);
@@ -137,7 +143,8 @@ struct loaded_chunk chunk_input_next(struct chunk_input *input)
     input->current = g_async_queue_pop(input->queue.full);
     const struct planned_chunk *planned =
         &g_array_index(input->plan, struct planned_chunk, input->delivered++);
-    return (struct loaded_chunk){input->current, planned->entry->offset, planned->problem};
+    return (struct loaded_chunk){input->current, planned->entry->offset, planned->event_count,
+                                 planned->problem};
 }
 
 const struct event *chunk_input_events(struct chunk_input *input, size_t most, size_t *count)

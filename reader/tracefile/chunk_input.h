@@ -9,12 +9,14 @@ struct chunk_input;
 struct loaded_chunk {
     const struct chunk *chunk; /* valid until the next call; NULL after the last one */
     uint64_t offset;
+    uint64_t event_count;
     const char *problem; /* NULL, or why the chunk's sections must not be used */
 };
 
-/* Goes through the symbols first, and then through the tables and events in the file's order.
- * No chunk may be asked for after events that had a fault. `index` must outlive the result. */
-struct chunk_input *chunk_input_open(const struct chunk_index *index);
+/* Goes through the symbols first, and then through the tables and the chunks of `event_kind` in the
+ * file's order. No chunk may be asked for after events that had a fault. `index` must outlive the
+ * result. */
+struct chunk_input *chunk_input_open(const struct chunk_index *index, enum chunk_kind event_kind);
 void chunk_input_close(struct chunk_input *input);
 
 struct loaded_chunk chunk_input_next(struct chunk_input *input);

@@ -25,7 +25,14 @@ enum {
     MAX_NOTES = 4096,
 };
 
-enum chunk_kind { CHUNK_TABLES = 1, CHUNK_EVENTS, CHUNK_SYMBOLS, CHUNK_END };
+enum chunk_kind {
+    CHUNK_TABLES = 1,
+    CHUNK_EVENTS,
+    CHUNK_SYMBOLS,
+    CHUNK_END,
+    CHUNK_DIGEST_EVENTS,
+    CHUNK_DIGEST_FIGURES,
+};
 
 enum chunk_flag {
     CHUNK_RESTARTS = 1,    /* its events decode without those before it */
@@ -53,6 +60,7 @@ enum section {
     SECTION_TIMES,
     SECTION_USER_EVENTS,
     SECTION_LOG_STEPS,
+    SECTION_FIGURES,
     SECTION_COUNT
 };
 

@@ -7,6 +7,7 @@
 
 #include "reader/base/descriptor.h"
 #include "reader/tracefile/chunk_input.h"
+#include "reader/tracefile/stored_digest.h"
 #include "reader/tracefile/table_decoder.h"
 #include "reader/tracefile/user_events.h"
 
@@ -14,7 +15,7 @@ struct trace_reader {
     struct source source;
     char *name;
     struct chunk_index index;
-    struct chunk_input *input;
+    struct chunk_input *input; /* NULL before the first read */
     struct table_decoder *tables;
 
     uint64_t chunk_offset;
@@ -106,18 +107,18 @@ static void take_chunk(struct trace_reader *reader)
     }
     const struct chunk_header *header = &next.chunk->header;
     reader->source.bytes_read += CHUNK_HEADER_SIZE + header->size;
-    if (!next.problem && header->kind != CHUNK_EVENTS)
+    if (!next.problem && !chunk_kind_has_events(header->kind))
         next.problem = table_decoder_read(reader->tables, next.chunk);
 
     if (next.problem && header->kind == CHUNK_SYMBOLS) {
         note_lost_symbols(reader, next.offset, next.problem);
     } else if (next.problem) {
         end_early(reader, next.offset, next.problem);
-    } else if (header->kind == CHUNK_EVENTS) {
+    } else if (chunk_kind_has_events(header->kind)) {
         reader->user_events =
             cursor_over(&next.chunk->sections[SECTION_USER_EVENTS], &reader->user_events_overrun);
         reader->chunk_offset = next.offset;
-        reader->chunk_end = header->reached.events;
+        reader->chunk_end += next.event_count;
     }
 }
 
@@ -213,6 +214,8 @@ static size_t drop_unknown_kinds(struct trace_reader *reader, struct event *even
 static size_t read_events(struct source *source, struct event *events, size_t capacity)
 {
     struct trace_reader *reader = (struct trace_reader *)source;
+    if (!reader->input)
+        reader->input = chunk_input_open(&reader->index, CHUNK_EVENTS);
     g_ptr_array_set_size(reader->payloads, 0);
     while (!source->ended && reader->reached.events == reader->chunk_end)
         take_chunk(reader);
@@ -251,10 +254,21 @@ static bool find_end_time(struct source *source, uint64_t *time_ns)
     return true;
 }
 
+static GArray *turn_to_digest(struct source *source, uint64_t version)
+{
+    struct trace_reader *reader = (struct trace_reader *)source;
+    /* The figures have the file's ids, which are the trace's only if that has no others. */
+    g_assert(!reader->input && !source->trace->processes->len);
+    GArray *figures = stored_digest_figures(&reader->index, version);
+    if (figures)
+        reader->input = chunk_input_open(&reader->index, CHUNK_DIGEST_EVENTS);
+    return figures;
+}
+
 static void close_reader(struct source *source)
 {
     struct trace_reader *reader = (struct trace_reader *)source;
-    chunk_input_close(reader->input);
+    g_clear_pointer(&reader->input, chunk_input_close);
     table_decoder_free(reader->tables);
     chunk_index_close(&reader->index);
     g_hash_table_unref(reader->ended_processes);
@@ -268,6 +282,7 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
     static const struct source_operations operations = {
         .read = read_events,
         .find_end_time = find_end_time,
+        .turn_to_digest = turn_to_digest,
         .close = close_reader,
     };
     struct chunk_index index;
@@ -283,7 +298,6 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
         .payloads = g_ptr_array_new_with_free_func(g_free),
         .ended_processes = g_hash_table_new(NULL, NULL),
     };
-    reader->input = chunk_input_open(&reader->index);
     return &reader->source;
 }
 

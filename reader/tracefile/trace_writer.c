@@ -90,7 +90,7 @@ static inline bool is_plain(const struct event *event)
 /* Encodes at least one event, and returns how many. */
 static size_t encode_some(struct trace_writer *writer, const struct event *events, size_t count)
 {
-    size_t limit = MIN(MIN(count, SLICE_EVENTS), room_in_chunk(writer));
+    size_t limit = MIN(count, SLICE_EVENTS);
     size_t plain = 0;
     while (plain < limit && is_plain(&events[plain]))
         plain++;
@@ -113,13 +113,43 @@ void trace_writer_add(struct trace_writer *writer, const struct event *events, s
     for (size_t done = 0; done < count;) {
         if (!writer->events)
             begin_events(writer);
-        size_t encoded = encode_some(writer, events + done, count - done);
+        size_t encoded =
+            encode_some(writer, events + done, MIN(count - done, room_in_chunk(writer)));
         done += encoded;
         writer->added.events += encoded;
         writer->added.time_ns = events[done - 1].time_ns;
         if (chunk_is_full(writer))
             send_events(writer);
     }
+}
+
+/* Its events are a series of their own, in one chunk, and count as none of the file's. */
+static void send_digest_events(struct trace_writer *writer, const GArray *events)
+{
+    _Static_assert((int)MOST_DIGEST_EVENTS <= (int)MAX_CHUNK_EVENTS, "they fit in a chunk");
+    g_clear_pointer(&writer->encoder, event_encoder_free);
+    begin_events(writer);
+    for (size_t done = 0; done < events->len;)
+        done += encode_some(writer, &g_array_index(events, struct event, done), events->len - done);
+    send_chunk(writer, g_steal_pointer(&writer->events), CHUNK_DIGEST_EVENTS);
+}
+
+void trace_writer_add_digest(struct trace_writer *writer, const struct digest *digest)
+{
+    if (!digest)
+        return;
+    send_events(writer);
+    struct chunk *chunk = chunk_output_take(writer->output);
+    for (unsigned i = 0; i < digest->figures->len; i++)
+        buffer_add_number(&chunk->sections[SECTION_FIGURES],
+                          g_array_index(digest->figures, uint64_t, i));
+    /* With room for its section's header. */
+    if (chunk_size(chunk) > MAX_CHUNK_BYTES - 3 * NUMBER_MAX_BYTES) {
+        chunk_output_discard(writer->output, chunk);
+        return;
+    }
+    send_chunk(writer, chunk, CHUNK_DIGEST_FIGURES);
+    send_digest_events(writer, digest->events);
 }
 
 void trace_writer_flush(struct trace_writer *writer)

@@ -1,8 +1,7 @@
 /* Writes a stream of events, and the tables that they refer to, as a .trace. */
 #pragma once
 
-#include "reader/model/event.h"
-#include "reader/model/trace.h"
+#include "reader/model/source.h"
 #include "reader/tracefile/chunk_output.h"
 
 struct trace_writer;
@@ -16,6 +15,9 @@ void trace_writer_add(struct trace_writer *writer, const struct event *events, s
 /* Sends everything so far on its way to the file, with the symbols that the frames have now. A
  * frame's symbol is written only once. */
 void trace_writer_flush(struct trace_writer *writer);
+
+/* After the last events. Does nothing with NULL, or with one that is too large. */
+void trace_writer_add_digest(struct trace_writer *writer, const struct digest *digest);
 
 /* The errno of a write that has failed, or 0. */
 int trace_writer_error(const struct trace_writer *writer);

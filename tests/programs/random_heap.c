@@ -11,7 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SLOTS = 300, CALLS = 600 };
+#ifndef CALLS
+#define CALLS 600
+#endif
+
+enum { SLOTS = 300 };
 
 static void *slots[SLOTS];
 static void *volatile sink;
@@ -45,7 +49,9 @@ static __attribute__((noinline)) void change_slot(void **slot, int how)
 static void *make_calls(void *name)
 {
     pthread_setname_np(pthread_self(), name);
+#ifndef WITHOUT_SPANS
     LIBTRACE_SCOPE(libtrace_register("calls"));
+#endif
     for (int i = 0; i < CALLS; i++) {
         int choice = rand_r(&seed) % 20;
         if (choice == 0)

@@ -1,6 +1,7 @@
 /* The stream's two tables, each against a naive model. */
 #include "tests/unit/unit.h"
 
+#include "reader/model/call_tree.h"
 #include "reader/stream/live_blocks.h"
 #include "reader/stream/mappings.h"
 
@@ -91,9 +92,28 @@ static void mappings_agree_with_a_page_table(G_GNUC_UNUSED void **state)
     mappings_clear(&mappings);
 }
 
+/* Folding numbers pairs whose first half is no node of the tree. */
+static void a_call_tree_numbers_any_pairs(G_GNUC_UNUSED void **state)
+{
+    enum { CALLERS = 3000, FRAMES = 4, ROUNDS = 30000 };
+    static uint32_t numbers[CALLERS][FRAMES];
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    struct call_tree tree;
+    call_tree_init(&tree);
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        uint32_t caller = g_rand_int(random) % CALLERS;
+        uint32_t frame = g_rand_int(random) % FRAMES;
+        if (!numbers[caller][frame])
+            numbers[caller][frame] = tree.count;
+        assert_int_equal(call_tree_child(&tree, caller, frame), numbers[caller][frame]);
+    }
+    call_tree_clear(&tree);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_call_tree_numbers_any_pairs),
         cmocka_unit_test(live_blocks_agree_with_an_array),
         cmocka_unit_test(a_run_of_blocks_can_wrap_around_the_table),
         cmocka_unit_test(ten_million_blocks_fit_in_450_mib),
