@@ -1,13 +1,14 @@
 #include "preload/calls/heap_call.h"
 
 #include "preload/loader/unhooked.h"
+#include "preload/state/patching.h"
 
 /* A free's stack is worth a walk only if the call was slow: some microseconds on any clock. */
 enum { SLOW_FREE_TICKS = 2000 };
 
 bool heap_call_is_programs_slowly(uintptr_t caller)
 {
-    if (this_thread.muted)
+    if (this_thread.muted || in_patched_function)
         return false;
     if (!process_ensure_started())
         return process_is_starting();

@@ -7,6 +7,7 @@
 #include "preload/loader/next.h"
 #include "preload/sampling/fast_path.h"
 #include "preload/state/inheritance.h"
+#include "preload/state/patching.h"
 #include "preload/state/settings.h"
 #include "preload/state/thread.h"
 #include "preload/system/warning.h"
@@ -50,7 +51,7 @@ static void switch_to_libunwind(void)
 __attribute__((constructor)) static void start_before_main(void)
 {
     int program_errno = errno;
-    if (process_ensure_started()) {
+    if (attachment.is_injected || process_ensure_started()) {
         /* A child may drop its privileges before its first call. */
         pthread_atfork(inheritance_prepare, NULL, start_in_forked_child);
         if (settings.use_libunwind && !next.obstacle)

@@ -26,11 +26,6 @@ _Static_assert(ALLOCATOR_FAMILY_COUNT + 2 <= GUIDE_FOREIGN_MODULES, "and every m
 /* Only one thread of an image uses what is static below. */
 static atomic_bool has_waited;
 
-static int64_t from_thread_pointer(const void *variable)
-{
-    return (const char *)variable - (const char *)__builtin_thread_pointer();
-}
-
 void inspection_start_process(void)
 {
     has_waited = false;

@@ -19,6 +19,7 @@
 #include "preload/stacks/modules.h"
 #include "preload/stacks/stored_stacks.h"
 #include "preload/state/dense_memory.h"
+#include "preload/state/patching.h"
 #include "preload/state/program.h"
 #include "preload/state/settings.h"
 #include "preload/system/memory.h"
@@ -29,7 +30,7 @@
 enum { EMPTY_TIMINGS = 64 };
 
 /* A forked child keeps these. */
-static bool trusts_madvise;
+static bool has_started, trusts_madvise;
 static uint64_t ring_id;
 
 static uint32_t measure_empty_duration(enum trace_clock clock)
@@ -56,7 +57,9 @@ static bool open_ring(bool forked)
     header->mode_word = ring_first_mode_word(settings.mode);
     header->modes_used = 1U << settings.mode;
     header->sample_bytes = settings.sample_bytes;
-    header->obstacle = next.obstacle;
+    header->obstacle = patching_obstacle(next.obstacle);
+    header->is_attached = attachment.is_injected && !forked;
+    header->was_searched = attachment.is_injected || patching.verdict != PLAN_UNKNOWN;
     unhooked_note_in(header);
     header->is_removed_at_end = settings_remove_ring_at_end();
     header->timed = settings.latency;
@@ -88,6 +91,8 @@ static bool open_ring_above_limit(void)
 /* A privileged program must not do as its caller says. */
 static char *const *trusted_environment(void)
 {
+    if (attachment.is_injected)
+        return patching.settings;
     return getauxval(AT_SECURE) ? NULL : program_environment();
 }
 
@@ -104,7 +109,8 @@ static void prepare_first_image(void)
 static void start_image(void)
 {
     INVARIANT(process->state == PROCESS_STARTING && next.resolved);
-    bool forked = process_generation != 0;
+    bool forked = has_started;
+    has_started = true;
     process_generation++;
     if (!forked)
         prepare_first_image();
@@ -135,7 +141,8 @@ static void start_image(void)
 
     struct lane *lane = lane_enter_in_traced_process();
     if (lane) {
-        if (!forked) {
+        /* Until `attach` has patched the allocator, an unload would go unseen. */
+        if (!forked && !attachment.is_injected) {
             modules_announce_initial();
             early_calls_record(lane);
         }
@@ -174,9 +181,32 @@ bool process_ensure_started(void)
     if (!next_ensure_resolved())
         return false;
     wipe_if_forked();
-    if (process->state == PROCESS_NEW)
+    if (process->state == PROCESS_NEW && !(attachment.is_injected && attachment.is_closed))
         start_if_first();
     return process->state == PROCESS_TRACED;
+}
+
+bool process_start_attached(void)
+{
+    process->state = PROCESS_NEW;
+    start_if_first();
+    return process->state == PROCESS_TRACED;
+}
+
+void process_forget_image(void)
+{
+    /* A child that never started has its parent's pointers, but not the memory. */
+    if (process->pid == SYSCALL(getpid)) {
+        if (process->ring.header && settings_remove_ring_at_end())
+            ring_file_remove();
+        ring_writer_close(&process->ring);
+        private_memory_release();
+    }
+    modules_forget_loads();
+    memset(process, 0, sizeof *process);
+    memset(&settings, 0, sizeof settings);
+    has_started = false;
+    ring_id = 0;
 }
 
 enum process_role process_role(void)

@@ -8,6 +8,11 @@
  * `next` can then be used. */
 bool process_ensure_started(void);
 
+/* For `attach`, which alone decides when an image starts. It may forget one once no thread is
+ * within a hook, and each has zeroed state. */
+bool process_start_attached(void);
+void process_forget_image(void);
+
 enum process_role {
     ROLE_NOT_TRACED,
     ROLE_OWNER,

@@ -2,6 +2,7 @@
 
 #include "preload/loader/next.h"
 #include "preload/state/guide.h"
+#include "preload/state/patching.h"
 #include "preload/system/signals.h"
 #include "preload/system/text.h"
 
@@ -13,6 +14,7 @@ struct lane *lane_enter_slowly(void)
 void thread_abandon_calls(void)
 {
     this_thread.allocator_depth = 0;
+    in_patched_function = false;
     this_thread.is_resizing = false;
     if (!this_thread.lanes_entered)
         return;

@@ -174,10 +174,24 @@ void threads_start_process(void)
     threads_take_key();
 }
 
+/* The C library of another namespace hands out the same keys, from the lowest up, and keeps their
+ * values in the same places. So this takes the last whose value needs no allocation. */
 void threads_take_key(void)
 {
-    if (!has_exit_key && next.pthread_key_create)
-        has_exit_key = next.pthread_key_create(&exit_key, end_thread) == 0;
+    enum { LAST_KEY_IN_DESCRIPTOR = 31 };
+    pthread_key_t keys[LAST_KEY_IN_DESCRIPTOR + 1];
+    size_t count = 0;
+    while (!has_exit_key && next.pthread_key_create &&
+           (!count || keys[count - 1] < LAST_KEY_IN_DESCRIPTOR) &&
+           count <= LAST_KEY_IN_DESCRIPTOR &&
+           next.pthread_key_create(&keys[count], end_thread) == 0)
+        count++;
+    if (!count)
+        return;
+    exit_key = keys[--count];
+    has_exit_key = true;
+    while (count)
+        next.pthread_key_delete(keys[--count]);
 }
 
 bool threads_give_up_key(void)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "preload/loader/find_object.h"
+#include "preload/loader/symbol_table.h"
 #include "preload/system/text.h"
 #include "ringbuf/system/syscall.h"
 
@@ -98,12 +99,28 @@ struct address_range module_segment_at(const void *address)
     return (struct address_range){0};
 }
 
-static int protection_of(const struct link_map *module, uintptr_t address, uintptr_t page_size)
+/* NULL if that cannot be told. */
+static const void *start_of(const struct link_map *module)
 {
     struct dl_find_object found;
-    if (!find_object(module->l_ld, &found))
+    if (find_object(module->l_ld, &found))
+        return found.dlfo_map_start;
+    /* The loader tells nothing of a module until it has bound it. But a table in the page at the
+     * bias shows that the module starts there. */
+    struct symbol_table table = symbol_table_of(module);
+    const void *const tables[] = {table.sysv_hash, table.gnu_hash, table.symbols};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+        if (tables[i] && (uintptr_t)tables[i] - module->l_addr < SMALLEST_PAGE)
+            return (const void *)module->l_addr;
+    return NULL;
+}
+
+static int protection_of(const struct link_map *module, uintptr_t address, uintptr_t page_size)
+{
+    const void *start = start_of(module);
+    if (!start)
         return PROT_NONE;
-    struct program_headers headers = headers_of(module, found.dlfo_map_start);
+    struct program_headers headers = headers_of(module, start);
     int protection = PROT_NONE;
     for (size_t i = 0; i < headers.count; i++) {
         const ElfW(Phdr) *header = &headers.first[i];

@@ -24,7 +24,7 @@ struct module_image module_image_of(const struct link_map *module);
 /* The loaded segment that holds `address`; empty if there is none. */
 struct address_range module_segment_at(const void *address);
 
-/* Stores into a relocated module, within one page, whatever its protection is; unless the kernel
+/* Stores into a module, within one page, whatever its protection is; unless the kernel
  * refuses. */
 void module_overwrite(const struct link_map *module, uintptr_t address, const void *bytes,
                       size_t size);

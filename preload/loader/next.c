@@ -24,6 +24,9 @@ static const struct {
 /* The module that serves malloc, unless that is the C library. */
 static const struct link_map *allocator;
 
+/* Under `attach`, `next.malloc` comes to be a trampoline, which lies in no module. */
+static const void *first_next_malloc;
+
 static const char sanitizer_marks[][16] = {"__asan_init", "__hwasan_init", "__lsan_init",
                                            "__msan_init", "__tsan_init"};
 
@@ -95,6 +98,7 @@ static void find_definitions(void)
     }
     for (const struct link_map *module = first_module(); module != own; module = module->l_next)
         inspect_earlier_module(module);
+    first_next_malloc = next.malloc;
     next.program_malloc = programs_definition("malloc", next.malloc);
     next.program_aligned_alloc = programs_definition("aligned_alloc", next.aligned_alloc);
     next.program_realloc = programs_definition("realloc", next.realloc);
@@ -113,6 +117,9 @@ bool next_resolve(void)
     if (next.clock_gettime)
         ring_clock_gettime = next.clock_gettime;
     older_glibc_resolve();
+    /* The library that `attach` loads comes after the allocator. */
+    if (!allocator && !own_module()->l_next && !malloc_is_from("__libc_start_main"))
+        allocator = module_at(first_next_malloc);
     code_ranges_resolve(allocator);
     unhooked_inspect_initial_modules();
     /* A thread that sees this must see all of the above. */
@@ -122,11 +129,29 @@ bool next_resolve(void)
 
 bool malloc_is_from(const char *mark)
 {
-    const struct link_map *module = module_at((const void *)next.malloc);
+    const struct link_map *module = module_at(first_next_malloc);
     if (!module)
         return false;
     struct symbol_table table = symbol_table_of(module);
     return symbol_table_find(&table, mark) != NULL;
+}
+
+bool next_function_at(size_t index, struct hooked_function *function)
+{
+    if (index >= COUNT_OF(functions))
+        return false;
+    struct symbol_table own = symbol_table_of(own_module());
+    const char *name = functions[index].name;
+    void *current = functions[index].is_old ? NULL : symbol_table_find(&own, name);
+    *function = (struct hooked_function){
+        .name = name,
+        .definition = *(void **)((char *)&next + functions[index].slot),
+        .hook = current ? current : symbol_table_find_old(&own, name),
+        .is_old = functions[index].is_old,
+        .is_for_heap = functions[index].slot < offsetof(struct next_definitions, mmap) ||
+                       text_equals(name, "realpath"),
+    };
+    return true;
 }
 
 /* libpthread is never unloaded, so its functions can be kept. */

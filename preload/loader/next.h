@@ -44,6 +44,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
                       exit_handler *loader_fini, void *stack_end);
 
 /* clang-format off */
+/* Those of the heap come first, up to mmap. */
 #define FOR_EACH_NEXT_FUNCTION(X) \
     X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(free_sized) X(free_aligned_sized) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
@@ -108,6 +109,15 @@ static inline bool next_ensure_resolved(void)
     return __builtin_expect(atomic_load_explicit(&next.resolved, memory_order_acquire), 1) ||
            next_resolve();
 }
+
+struct hooked_function {
+    const char *name;
+    const void *definition, *hook; /* either may be NULL */
+    bool is_old, is_for_heap;
+};
+
+/* Describes each function in `next`, by an index from 0. False past the last. */
+bool next_function_at(size_t index, struct hooked_function *function);
 
 /* Whether the module that has the next malloc also defines this name. */
 bool malloc_is_from(const char *mark);

@@ -3,7 +3,9 @@
 #include "preload/loader/exports.h"
 #include "preload/loader/lookup.h"
 #include "preload/loader/next.h"
+#include "preload/loader/rebinding.h"
 #include "preload/loader/relocation.h"
+#include "preload/loader/scopes.h"
 #include "preload/loader/unhooked.h"
 
 static _Atomic(const struct link_map *) last_inspected;
@@ -27,12 +29,12 @@ void plugins_start_process(bool follows_loader)
 
 /* The loader allocates each new module's table of versions after it has mapped them all, and before
  * it binds any. While it adds modules it holds its lock, so none can go away. */
-void plugins_loader_allocated(void)
+void plugins_loader_allocated(bool is_attached)
 {
     const struct r_debug_extended *lists = debug_list_in(first_module()->l_ld);
     if (!lists)
         return;
-    unhooked_inspect_namespaces(lists);
+    scopes_inspect_namespaces(lists);
     if (lists->base.r_state != RT_ADD)
         return;
     const struct link_map *module = last_inspected;
@@ -40,6 +42,7 @@ void plugins_loader_allocated(void)
          module = module->l_next) {
         last_inspected = module;
         unhooked_inspect_new_module(module);
+        scopes_inspect_new_module(module, is_attached);
         if (!stepped_aside && module_replaces_operators(module))
             step_aside();
     }
@@ -47,6 +50,7 @@ void plugins_loader_allocated(void)
 
 void plugins_loader_frees(const void *block)
 {
+    rebinding_loader_frees(block);
     if (block == last_inspected)
         last_inspected = NULL;
 }

@@ -1,5 +1,5 @@
-/* Looks at each module that is loaded after the start, before it is bound: for unhooked.h, and for
- * its operators.
+/* Looks at each module that is loaded after the start, before it is bound: for unhooked.h and
+ * scopes.h, and for its operators.
  *
  * In a program without C++, the hooks are the only operator new and delete that a plugin finds
  * before its own. So they step aside once a plugin that has its own is about to be bound. Its
@@ -12,5 +12,5 @@
 void plugins_start_process(bool follows_loader);
 
 /* The loader has allocated a block, or is about to free one. */
-void plugins_loader_allocated(void);
+void plugins_loader_allocated(bool is_attached);
 void plugins_loader_frees(const void *block);

@@ -3,15 +3,12 @@
 #include "preload/loader/code_ranges.h"
 #include "preload/system/text.h"
 
-/* The loader's link_map is larger than this, though its public part is small. */
-enum { LINK_MAP_WORDS = 128 };
-
 /* The first module that was found, and how its calls get past. */
 static _Atomic enum ring_bypass bypass;
 static char bypassing_module[RING_BYPASS_NAME_SIZE];
 static _Atomic enum trace_call missed_family;
 
-static void note_bypass(enum ring_bypass how, const struct link_map *module)
+void unhooked_note_bypass(enum ring_bypass how, const struct link_map *module)
 {
     if (bypass)
         return;
@@ -66,7 +63,7 @@ static void inspect_calls_to_backend(const struct link_map *module)
         if (module_defines(backend, allocator_families[i].mark))
             return;
     if (module_imports(module, is_backends_entry_point, backend))
-        note_bypass(RING_BYPASS_TO_BACKEND, backend);
+        unhooked_note_bypass(RING_BYPASS_TO_BACKEND, backend);
 }
 
 void unhooked_inspect_initial_modules(void)
@@ -79,44 +76,6 @@ void unhooked_inspect_initial_modules(void)
     }
     for (const struct link_map *module = first_module(); module; module = module->l_next)
         inspect_calls_to_backend(module);
-}
-
-/* Where the loader looks for a module's symbols. This is its struct r_scope_elem. */
-struct scope {
-    const struct link_map **modules;
-    unsigned count;
-};
-
-/* A link_map has its scopes, in the order of the search, in a private part whose layout changes.
- * The shim's own shows where: its first is the global scope, which lies within the executable's. */
-static bool searches_own_scope_first(const struct link_map *module)
-{
-    const uintptr_t *own_words = (const uintptr_t *)own_module();
-    uintptr_t executable = (uintptr_t)first_module();
-    for (size_t i = 0; i < LINK_MAP_WORDS; i++) {
-        uintptr_t offset = own_words[i] - executable;
-        if (offset < sizeof *module || offset >= LINK_MAP_WORDS * sizeof *own_words)
-            continue;
-        uintptr_t first_scope = ((const uintptr_t *)module)[i];
-        /* DT_SYMBOLIC puts the module alone in front, by the scope that follows the usual one. */
-        uintptr_t symbolic_scope = (uintptr_t)module + offset + sizeof(struct scope);
-        return first_scope != own_words[i] && first_scope != symbolic_scope;
-    }
-    return false;
-}
-
-/* The C library's other functions, and the C++ runtime's, lead back to the hooks. */
-static bool is_memory_function(const char *name, void *unused)
-{
-    static const char names[][16] = {"malloc",         "calloc",        "realloc",  "free",
-                                     "posix_memalign", "aligned_alloc", "memalign", "valloc",
-                                     "pvalloc",        "mmap",          "mmap64",   "munmap",
-                                     "mremap",         "brk",           "sbrk"};
-    (void)unused;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (text_equals(name, names[i]))
-            return true;
-    return false;
 }
 
 void unhooked_inspect_new_module(const struct link_map *module)
@@ -132,21 +91,4 @@ void unhooked_inspect_new_module(const struct link_map *module)
             missed_family = family->call;
     }
     inspect_calls_to_backend(module);
-    if (!bypass && searches_own_scope_first(module) &&
-        module_imports(module, is_memory_function, NULL))
-        note_bypass(RING_BYPASS_DEEPBIND, module);
-}
-
-/* A namespace has its own copy of the C library, all of whose allocations are unseen. */
-void unhooked_inspect_namespaces(const struct r_debug_extended *first)
-{
-    if (bypass || first->base.r_version < 2)
-        return;
-    for (const struct r_debug_extended *list = first->r_next; list; list = list->r_next) {
-        if (list->base.r_state != RT_ADD)
-            continue;
-        for (const struct link_map *module = list->base.r_map; module; module = module->l_next)
-            if (module_defines(module, "malloc"))
-                note_bypass(RING_BYPASS_NAMESPACE, list->base.r_map);
-    }
 }

@@ -13,8 +13,7 @@ void unhooked_inspect_initial_modules(void);
 /* For a module that the loader has mapped, and is about to bind. Its lock must be held. */
 void unhooked_inspect_new_module(const struct link_map *module);
 
-/* Looks at the namespaces of dlmopen, whenever the loader may be adding to one. */
-void unhooked_inspect_namespaces(const struct r_debug_extended *first);
+void unhooked_note_bypass(enum ring_bypass how, const struct link_map *module);
 
 /* Stores what has been found so far. */
 void unhooked_note_in(struct ring_header *header);

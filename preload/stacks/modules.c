@@ -7,6 +7,7 @@
 #include "preload/loader/lookup.h"
 #include "preload/loader/plugins.h"
 #include "preload/sampling/samples.h"
+#include "preload/state/patching.h"
 #include "preload/state/program.h"
 #include "preload/state/thread.h"
 #include "preload/system/files.h"
@@ -45,6 +46,11 @@ void modules_start_process(void)
     for (uint32_t i = 0; i < candidates_added && i < MAX_CANDIDATES; i++)
         if (candidates[i])
             watch_block(candidates[i]);
+}
+
+void modules_forget_loads(void)
+{
+    candidates_added = 0;
 }
 
 static uint32_t slots_in_use(void)
@@ -180,7 +186,7 @@ void modules_notice_loaded(void)
 
 void modules_loader_allocated(void *block, size_t size)
 {
-    plugins_loader_allocated();
+    plugins_loader_allocated(attachment.is_injected);
     if (size >= SMALLEST_LINK_MAP && size <= SMALLEST_LINK_MAP + 2 * PATH_MAX) {
         watch_block(block);
         candidates[candidates_added++ % MAX_CANDIDATES] = block;

@@ -8,6 +8,9 @@
 
 void modules_start_process(void);
 
+/* For a time in which the loader's frees will go unseen. */
+void modules_forget_loads(void);
+
 /* These two record into the lane that the thread has entered. */
 void modules_announce_initial(void);
 void modules_notice_loaded(void);

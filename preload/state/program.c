@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -29,6 +30,27 @@ char *const *program_environment(void)
     return environ ? environ : first_arguments() + *(long *)__libc_stack_end + 1;
 }
 
+bool program_is_being_loaded(void)
+{
+    enum { LOADERS_STACK_SIZE = 256 << 10 };
+    return !environ &&
+           (uintptr_t)__libc_stack_end - (uintptr_t)__builtin_frame_address(0) < LOADERS_STACK_SIZE;
+}
+
+bool program_is_privileged(void)
+{
+    char *const *variable = program_environment();
+    while (*variable)
+        variable++;
+    /* The loader moves what follows a variable that it removes, and leaves NULLs behind. */
+    while (!*variable)
+        variable++;
+    for (const ElfW(auxv_t) *entry = (const void *)variable; entry->a_type; entry++)
+        if (entry->a_type == AT_SECURE)
+            return entry->a_un.a_val;
+    return true;
+}
+
 static void remember_executable(void)
 {
     /* When the loader is run as a command, it is the one that /proc names. */
@@ -44,6 +66,7 @@ static void remember_executable(void)
 void program_remember(void)
 {
     remember_executable();
+    arguments_length = 0;
     for (char *const *argument = first_arguments();
          *argument && arguments_length < sizeof arguments; argument++) {
         struct text copy =

@@ -6,6 +6,11 @@
 /* The environment, also before the C library has set `environ`. */
 char *const *program_environment(void);
 
+/* Whether the loader has yet to start the C library. Only then does the second work, which says
+ * what AT_SECURE does. Neither calls another library. */
+bool program_is_being_loaded(void);
+bool program_is_privileged(void);
+
 /* Copies the program's path and arguments before it can change them. A forked child keeps them. */
 void program_remember(void);
 

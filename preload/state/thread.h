@@ -60,6 +60,12 @@ static inline struct lane *lane_in_use(void)
     return this_thread.lanes_entered > 1 ? this_thread.lane->for_signals : this_thread.lane;
 }
 
+/* Where a thread-local variable is, for a reader that knows a thread's registers. */
+static inline int64_t from_thread_pointer(const void *variable)
+{
+    return (const char *)variable - (const char *)__builtin_thread_pointer();
+}
+
 /* 0 for a thread that has ended. */
 int32_t tid_of(pthread_t thread);
 int32_t own_tid(void);

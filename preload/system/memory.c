@@ -109,6 +109,15 @@ void private_memory_expect_locking(void)
     new_mappings_are_locked = true;
 }
 
+void private_memory_release(void)
+{
+    for (struct guide_chunk *chunk = newest_chunk, *older; chunk; chunk = older) {
+        older = chunk->older;
+        SYSCALL(munmap, chunk, chunk->size);
+    }
+    private_memory_forget();
+}
+
 void private_memory_forget(void)
 {
     new_mappings_are_locked = false;

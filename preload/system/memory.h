@@ -27,5 +27,8 @@ uintptr_t private_memory_list(void);
 void private_memory_unlock(void);
 void private_memory_expect_locking(void);
 
+/* Unmaps all of it, which nothing may use any more. */
+void private_memory_release(void);
+
 /* For a forked child, before it takes any. */
 void private_memory_forget(void);

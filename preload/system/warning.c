@@ -23,6 +23,8 @@ static void write_without_signals(const char *bytes, size_t length)
     signals_release(&signals);
 }
 
+struct text *diverted_warnings;
+
 void warn_with_parts(const char *const *parts)
 {
     static char buffer[1024];
@@ -34,6 +36,11 @@ void warn_with_parts(const char *const *parts)
     for (size_t i = 0; i < line.length; i++)
         if ((unsigned char)buffer[i] < ' ')
             buffer[i] = '?';
+    if (diverted_warnings) {
+        text_add(diverted_warnings, diverted_warnings->length ? "; " : "");
+        text_add(diverted_warnings, text_after(buffer, "libtrace: "));
+        return;
+    }
     buffer[line.length] = '\n';
     write_without_signals(buffer, line.length + 1);
 }

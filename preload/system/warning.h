@@ -5,6 +5,9 @@
 
 void warn_with_parts(const char *const *parts);
 
+/* If set, they are added to this instead. */
+extern struct text *diverted_warnings;
+
 /* strerrordesc_np, or what loader/older_glibc.c has put in its place. */
 extern const char *(*describe_error)(int error);
 

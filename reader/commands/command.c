@@ -6,6 +6,7 @@ extern const struct command clean_command, dump_command, ls_command, record_comm
     stats_command;
 extern const struct command check_command, control_command, diff_command, export_command,
     latency_command, query_command, report_command, serve_command, tasks_command, top_command;
+extern const struct command attach_command, detach_command;
 
 const struct command *const all_commands[] = {
     &stats_command,
@@ -21,6 +22,8 @@ const struct command *const all_commands[] = {
     &record_command,
     &save_command,
     &export_command,
+    &attach_command,
+    &detach_command,
     &control_command,
     &ls_command,
     &clean_command,

@@ -1,5 +1,6 @@
 #include "reader/commands/input_program.h"
 
+#include "reader/patch/pools.h"
 #include "reader/recorder/program_source.h"
 #include "ringbuf/format/vocabulary.h"
 
@@ -83,25 +84,48 @@ static bool own_switch(const struct option_spec *option, const char *text, GErro
     return true;
 }
 
+static bool add_pool(const struct option_spec *option, const char *text, GError **error)
+{
+    note_given(option);
+    return pools_parse(option->target, text, error);
+}
+
 const char *const mode_names[] = {"full", "events", "sampled", "counters", "paused", "heap", NULL};
 static const char *const clocks[] = {"auto", "tsc", "monotonic", "coarse", NULL};
 static const char *const walkers[] = {"auto", "libunwind", NULL};
 
+/* clang-format off */
+#define SETTINGS_OF_ANY_PROCESS \
+    {"mode", 0, "MODE", "What to record", setting_choice, "LIBTRACE_MODE", mode_names}, \
+    {"sample", 0, "SIZE", "Mean allocated bytes between samples", setting_size, \
+     "LIBTRACE_SAMPLE", NULL}, \
+    {"size", 0, "SIZE", "Capacity of each process's ring", setting_size, "LIBTRACE_SIZE", NULL}, \
+    {"budget", 0, "SIZE", "Space for all the rings", setting_size, "LIBTRACE_BUDGET", NULL}, \
+    {"depth", 0, "N", "Frames kept of each stack", setting_depth, "LIBTRACE_DEPTH", NULL}, \
+    {"clock", 0, "CLOCK", "The source of times", setting_choice, "LIBTRACE_CLOCK", clocks}, \
+    {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY", \
+     switch_values}, \
+    {"free-stacks", 0, NULL, "Record where each block is freed", setting_switch, \
+     "LIBTRACE_FREE_STACKS", switch_values}, \
+    {"pool", 0, "ALLOC,FREE", "Trace a pool's functions; NAME:N if the size or block is argument N", \
+     add_pool, &given.program.pools, NULL}
+/* clang-format on */
+
+const struct option_group attaching_options = {
+    "Tracing",
+    (const struct option_spec[]){
+        SETTINGS_OF_ANY_PROCESS,
+        {"dir", 0, "DIR", "Keep the rings in this folder, as the process sees it", own_setting,
+         &given.program.trace_folder, NULL},
+        {0},
+    },
+};
+
 const struct option_group tracing_options = {
     "Tracing a program",
     (const struct option_spec[]){
-        {"mode", 0, "MODE", "What to record", setting_choice, "LIBTRACE_MODE", mode_names},
-        {"sample", 0, "SIZE", "Mean allocated bytes between samples", setting_size,
-         "LIBTRACE_SAMPLE", NULL},
-        {"size", 0, "SIZE", "Capacity of each process's ring", setting_size, "LIBTRACE_SIZE", NULL},
-        {"budget", 0, "SIZE", "Space for all the rings", setting_size, "LIBTRACE_BUDGET", NULL},
-        {"depth", 0, "N", "Frames kept of each stack", setting_depth, "LIBTRACE_DEPTH", NULL},
-        {"clock", 0, "CLOCK", "The source of times", setting_choice, "LIBTRACE_CLOCK", clocks},
+        SETTINGS_OF_ANY_PROCESS,
         {"unwind", 0, "WALKER", "How to walk stacks", setting_choice, "LIBTRACE_UNWIND", walkers},
-        {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY",
-         switch_values},
-        {"free-stacks", 0, NULL, "Record where each block is freed", setting_switch,
-         "LIBTRACE_FREE_STACKS", switch_values},
         {"allocator", 0, "NAME", "Run it on jemalloc, mimalloc, tcmalloc or the library at a path",
          own_setting, &given.program.allocator, NULL},
         {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
@@ -159,4 +183,10 @@ struct source *open_program(struct trace *trace, char *const *argv, enum numberi
     given.program.inspection = inspection;
     given.program.settings = given.settings;
     return program_source_open(trace, argv, &given.program, error);
+}
+
+struct attach_options read_attach_options(const char *library)
+{
+    return (struct attach_options){library, given.settings, given.program.trace_folder,
+                                   given.program.pools};
 }

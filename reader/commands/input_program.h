@@ -1,12 +1,17 @@
 /* `-- PROGRAM` as a source, and the flags that set how it is traced. */
 #pragma once
 
+#include "reader/attach/attach.h"
 #include "reader/commands/options.h"
 #include "reader/model/source.h"
 #include "reader/scan/inspector.h"
 #include "reader/sources/ocaml/numbering.h"
 
 extern const struct option_group tracing_options;
+
+/* Those of them that `attach` takes, and what they have said. */
+extern const struct option_group attaching_options;
+struct attach_options read_attach_options(const char *library);
 
 /* For a result that other text would spoil: a program that is run will write to stderr instead. */
 void reserve_standard_output(void);

@@ -7,6 +7,7 @@
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
 #include "reader/recorder/child.h"
+#include "reader/recorder/planner.h"
 #include "reader/recorder/preloads.h"
 #include "reader/recorder/run_folder.h"
 #include "reader/sources/ocaml/detect.h"
@@ -32,6 +33,7 @@ struct program_source {
     struct source *all; /* those, and any of OCaml's */
     struct run_folder folder;
     struct ring_inspector *inspector; /* until `rings` takes it over; may be NULL */
+    struct planner *planner;
     bool keeps_rings, has_ocaml;
     char *program; /* as it was typed */
     int pid;
@@ -110,6 +112,7 @@ static size_t read_events(struct source *source, struct event *events, size_t ca
     if (source->ended)
         return 0;
     watch_program(run);
+    planner_print_notes(run->planner);
     size_t count = run->all->operations->read(run->all, events, capacity);
     source->reached_ns = run->all->reached_ns;
     source->bytes_read = run->all->bytes_read;
@@ -130,6 +133,7 @@ static void close_program(struct source *source)
     run->all->operations->close(run->all);
     if (!run->reaped)
         child_reap(true, &run->wait_status);
+    planner_stop(run->planner);
     if (run->keeps_rings)
         print_note("the rings are kept in %s", run->folder.path);
     run_folder_close(&run->folder, run->keeps_rings);
@@ -200,11 +204,14 @@ static bool launch(struct program_source *run, char *const *argv,
     if (run->has_ocaml)
         environment = ask_for_ocaml_events(environment, run->folder.path);
     run->inspector = inspector_for_exits(run->source.trace, &options->inspection, run->folder.path);
+    run->planner = planner_start(run->folder.path, options->pools);
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
     if (run->pid < 0 && run->inspector)
         run->inspector->free(run->inspector);
-    if (run->pid < 0)
+    if (run->pid < 0) {
+        planner_stop(run->planner);
         run_folder_close(&run->folder, false);
+    }
     return run->pid >= 0;
 }
 

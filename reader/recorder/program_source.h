@@ -9,6 +9,7 @@ struct program_options {
     char *const *settings;    /* "LIBTRACE_NAME=value", ending with NULL; or NULL */
     const char *trace_folder; /* NULL for the one that the environment gives */
     const char *allocator;    /* to run it on, as for preloads_add(); or NULL */
+    GArray *pools;            /* struct pool_function; or NULL */
     bool keeps_rings;
     bool runs_ocaml;         /* somewhere in its tree, if not as the program itself */
     bool leaves_ocaml_alone; /* does not ask OCaml's runtime for its events */

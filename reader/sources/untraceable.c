@@ -71,3 +71,50 @@ const char *untraceable_reason(const char *path)
     g_autofree char *found = *path ? g_find_program_in_path(path) : NULL;
     return found ? reason_in_file(found, MAX_INTERPRETERS) : NULL;
 }
+
+static bool defines_an_allocator(Elf *elf, Elf_Scn *section, size_t names)
+{
+    static const char *const marks[] = {
+        "je_malloc",      "je_mallocx", "_rjem_malloc", "_rjem_mallocx", "_mi_malloc_generic",
+        "tc_malloc_size", NULL};
+    Elf_Data *symbols = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        bool is_function = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC;
+        const char *name = is_function ? elf_strptr(elf, names, symbol.st_name) : NULL;
+        if (name && g_strv_contains(marks, name))
+            return true;
+    }
+    return false;
+}
+
+static bool file_has_allocator(const char *path)
+{
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                 : -1;
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    bool has_one = false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; !has_one && (section = elf_nextscn(elf, section));)
+        has_one = gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB &&
+                  defines_an_allocator(elf, section, header.sh_link);
+    elf_end(elf);
+    close(fd);
+    return has_one;
+}
+
+bool has_linked_allocator(const char *path)
+{
+    static GMutex lock;
+    static GHashTable *answers;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!answers)
+        answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (!g_hash_table_contains(answers, path))
+        g_hash_table_insert(answers, g_strdup(path), GINT_TO_POINTER(file_has_allocator(path)));
+    return g_hash_table_lookup(answers, path) != NULL;
+}

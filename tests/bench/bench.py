@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 
+import attaching
 import events
 import memray_peer
 import overhead
@@ -45,6 +46,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "service": service,
     "soak": soak,
     "events": events,
+    "attach": attaching,
 }
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 import support
+from attach_support import OBEDIENT, marked
 from support import BUILD, LIBTRACE, MARKED, assert_whole
 
 SOURCE = "own_entry_points.c"
@@ -34,8 +35,7 @@ def record(tmp_path, *arguments, **options):
 
 def assert_each_marked_block_once(trace):
     assert_whole(support.stats(trace))
-    marked = support.stats(*MARKED, trace)
-    assert (marked["allocations"], marked["frees"], marked["live_blocks"]) == (12, 12, 0)
+    assert marked(trace) == (12, 12, 0)
 
 
 @pytest.mark.parametrize("flags", [[], ["--latency"]])
@@ -76,8 +76,10 @@ def test_bare_preload_names_the_companion(allocator, linked, trace):
 
 
 def test_preloaded_after_the_tracer(allocator, program, trace):
-    run = trace(program(SOURCE), env={"LD_PRELOAD": f"{LIBTRACE}:{ALLOCATORS[allocator][1]}"})
-    assert_each_marked_block_once(run.folder)
+    preload = {"LD_PRELOAD": f"{LIBTRACE}:{ALLOCATORS[allocator][1]}"}
+    run = trace(program(OBEDIENT), input="every\n", env=preload)
+    assert_whole(run.stats())
+    assert marked(run.folder) == (9, 8, 1)
 
 
 def test_no_companion_is_named_where_none_is_needed(allocator, trace):
@@ -124,8 +126,10 @@ def test_bad_allocator_is_refused(tmp_path, name, cause):
 def test_debugging_allocator_stays_in_charge(program, trace, tmp_path):
     support.require_linkable("-lc_malloc_debug")
     source = tmp_path / "overrun.c"
+    # The check steps back by a wrong byte's value, and its mark, which varies, may be 0.
     source.write_text(
-        "#include <stdlib.h>\nint main(void) { char *p = malloc(5); p[5] ^= 1; free(p); }\n"
+        "#include <stdlib.h>\n"
+        "int main(void) { char *p = malloc(5); p[4] = -1; p[5] ^= 1; free(p); }\n"
     )
     debug = {"LD_PRELOAD": f"{LIBTRACE}:libc_malloc_debug.so.0", "MALLOC_CHECK_": 3}
     trace(program(source, "-w"), env=debug, status=-6)

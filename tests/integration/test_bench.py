@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from attach_support import needs_patching
 from support import BUILD, TOP, WORKLOADS, require, run
 
 BENCH = [sys.executable, "-B", TOP / "tests/bench/bench.py", "--build", BUILD]
@@ -57,3 +58,17 @@ def test_the_service_benchmark_fills_its_table():
     )
     output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
     assert output.count("% |") == 5
+
+
+@needs_patching
+def test_the_attach_benchmark_fills_its_tables():
+    require("redis-server", "redis-benchmark", "time")
+    script = """if True:
+        import pathlib, sys, attaching, harness, programs
+        build = pathlib.Path(sys.argv[1])
+        small = programs.Workload("small", [f"{build}/tests/bench/churn", "1", "1000", "4"])
+        attaching.run(harness.Bench(build, [small], None, 1), count=5)
+    """
+    output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
+    for row in "small", "threads", "redis", "python":
+        assert f"| {row} " in output

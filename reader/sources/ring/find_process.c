@@ -123,8 +123,9 @@ static bool explain_absence(struct search *search, GError **error)
         return fail(error, "process %d has ended, or is part of the kernel", search->pid);
     if (!search->preloaded)
         return fail(error,
-                    "process %d is not traced: it was not started with LD_PRELOAD=libtrace.so",
-                    search->pid);
+                    "process %d is not traced: it was not started with LD_PRELOAD=libtrace.so; "
+                    "to trace it from now on: tracereader attach -p %d",
+                    search->pid, search->pid);
     if (search->problem)
         return fail(error, "%s", search->problem->message);
     return fail(

@@ -1,10 +1,14 @@
 #include "reader/sources/ring/obstacles.h"
 
 #include "reader/base/text.h"
+#include "reader/sources/untraceable.h"
+
+#define WHAT_WORKS \
+    "'tracereader record -- PROGRAM' and 'tracereader attach' trace one in the executable"
 
 static const char *const obstacles[] = {
     [RING_OWN_ALLOCATOR] = "its malloc comes before libtrace.so: it is linked into the executable, "
-                           "or earlier in LD_PRELOAD",
+                           "or earlier in LD_PRELOAD. " WHAT_WORKS,
     [RING_SANITIZER] = "it is built with a sanitizer, which has its own allocator",
     [RING_NOT_PATCHED] = "the allocator in its executable could not be patched",
     [RING_HALF_ATTACHED] = "'tracereader attach' did not finish; run it again",
@@ -32,11 +36,14 @@ static char *describe_bypass(const struct ring_header *header)
                            bypass == RING_BYPASS_DEEPBIND ? "RTLD_DEEPBIND" : "dlmopen");
 }
 
-const char *obstacle_in(struct trace *trace, const struct ring_header *header)
+const char *obstacle_in(struct trace *trace, const struct ring_header *header,
+                        const char *executable)
 {
     uint32_t obstacle = header->obstacle;
     if (obstacle < G_N_ELEMENTS(obstacles) && obstacles[obstacle])
         return obstacles[obstacle];
+    if (header->version > 1 && !header->was_searched && has_linked_allocator(executable))
+        return "it has an allocator that no preload reaches. " WHAT_WORKS;
     g_autofree char *reason = describe_missed_calls(header->missed_calls);
     if (!reason)
         reason = describe_bypass(header);

@@ -6,4 +6,5 @@
 
 /* A string of the trace's that completes "was not traced: ", or NULL. The answer can change while
  * the process runs. */
-const char *obstacle_in(struct trace *trace, const struct ring_header *header);
+const char *obstacle_in(struct trace *trace, const struct ring_header *header,
+                        const char *executable);

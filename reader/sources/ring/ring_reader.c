@@ -39,7 +39,7 @@ static struct process *add_process(struct trace *trace, const struct ring_entry 
     process->sample_bytes = header->sample_bytes;
     process->timed = header->timed != 0;
     process->joined = header->is_attached;
-    process->untraced = obstacle_in(trace, header);
+    process->untraced = obstacle_in(trace, header, process->executable);
     process->exit_status = -1;
     return process;
 }
@@ -120,7 +120,8 @@ void ring_reader_begin_round(struct ring_reader *reader)
     }
     lanes_read_rows(&reader->merger.lanes);
     update_totals(reader);
-    reader->process->untraced = obstacle_in(reader->translator.trace, file->view.header);
+    reader->process->untraced =
+        obstacle_in(reader->translator.trace, file->view.header, reader->process->executable);
     expected_children_read_killed(reader->translator.children, &file->view,
                                   &reader->newest_killed_child);
     reader->round_mode_word = file->view.header->mode_word;

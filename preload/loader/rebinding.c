@@ -1,0 +1,114 @@
+#include "preload/loader/rebinding.h"
+
+#include "preload/loader/next.h"
+#include "preload/loader/stubs.h"
+#include "preload/system/text.h"
+
+static bool point_symbol_at(const struct link_map *module, const ElfW(Sym) * symbol,
+                            const void *code)
+{
+    ElfW(Addr) value = (uintptr_t)code - module->l_addr;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        module_overwrite(module, (uintptr_t)&symbol->st_value, &value, sizeof value);
+    return symbol->st_value == value;
+}
+
+#if STUB_COUNT
+struct patched_function stub_functions[STUB_COUNT];
+static _Atomic(const struct link_map *) stub_owners[STUB_COUNT];
+static atomic_bool has_used_stubs;
+
+static const void *take_stub(const struct link_map *module, uintptr_t code,
+                             struct patch_shape shape)
+{
+    has_used_stubs = true;
+    for (size_t i = 0; i < STUB_COUNT; i++) {
+        if (stub_owners[i])
+            continue;
+        stub_owners[i] = module;
+        stub_functions[i] =
+            (struct patched_function){(int64_t)(code - (uintptr_t)&stub_functions[i]), shape};
+        return stubs[i];
+    }
+    return NULL;
+}
+
+void rebinding_loader_frees(const void *block)
+{
+    for (size_t i = 0; has_used_stubs && i < STUB_COUNT; i++)
+        if (stub_owners[i] == block)
+            stub_owners[i] = NULL;
+}
+#else
+static const void *take_stub(const struct link_map *module, uintptr_t code,
+                             struct patch_shape shape)
+{
+    (void)module, (void)code, (void)shape;
+    return NULL;
+}
+
+void rebinding_loader_frees(const void *block)
+{
+    (void)block;
+}
+#endif
+
+bool rebind_heap_functions(const struct link_map *module)
+{
+    struct symbol_table table = symbol_table_of(module);
+    /* Before glibc 2.32 the loader exports a malloc, which it uses only while it starts. */
+    if (!symbol_table_entry(&table, "malloc") || symbol_table_entry(&table, "_rtld_global"))
+        return true;
+    bool is_whole = true;
+    for (size_t i = 0; i < STANDARD_SHAPE_COUNT; i++) {
+        const ElfW(Sym) *symbol = symbol_table_entry(&table, standard_shapes[i].name);
+        uintptr_t code = symbol ? module->l_addr + symbol->st_value : 0;
+        if (!code || range_contains(&code_ranges.shim, code))
+            continue;
+        const void *stub = take_stub(module, code, standard_shapes[i].shape);
+        is_whole &= stub && point_symbol_at(module, symbol, stub);
+    }
+    return is_whole;
+}
+
+static bool rebind_to_hook(const char *name, const void *definition, const void *hook)
+{
+    const struct link_map *module = module_at(definition);
+    struct symbol_table table = symbol_table_of(module);
+    const ElfW(Sym) *symbol = symbol_table_entry(&table, name);
+    return !symbol || point_symbol_at(module, symbol, hook);
+}
+
+static bool rebind_next_definitions(void)
+{
+    bool is_whole = true;
+    struct hooked_function function;
+    for (size_t i = 0; next_function_at(i, &function); i++) {
+        if (!function.definition || !function.hook || function.is_old)
+            continue;
+        is_whole &= rebind_to_hook(function.name, function.definition, function.hook);
+        if (text_equals(function.name, "mmap"))
+            is_whole &= rebind_to_hook("mmap64", function.definition, function.hook);
+    }
+    /* The C++ runtime's operators lead to malloc anyway. */
+    struct symbol_table own = symbol_table_of(own_module());
+    for (size_t i = 0; i < OPERATOR_COUNT; i++)
+        if (operators.routes[i] == ROUTE_ALLOCATOR)
+            is_whole &= rebind_to_hook(operator_names[i], operators.next[i],
+                                       symbol_table_find(&own, operator_names[i]));
+    return is_whole;
+}
+
+bool rebind_initial_modules(void)
+{
+    static bool was_tried, is_whole;
+    if (was_tried)
+        return is_whole;
+    was_tried = true;
+    is_whole = rebind_next_definitions();
+    for (const struct link_map *module = own_module(); module != next.last_initial_module;) {
+        module = module->l_next;
+        is_whole &= rebind_heap_functions(module);
+    }
+    return is_whole;
+}

@@ -1,0 +1,18 @@
+/* Leads to the hooks those modules that do not look in libtrace.so first: the ones loaded with
+ * RTLD_DEEPBIND, and by dlmopen. Before the loader binds them, the symbols that it will find are
+ * made to point at a hook or a stub. The loader's lock must be held.
+ *
+ * Each is false if a function was left as it was. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+/* For all that the hooks forward to, and the heap functions of other initial modules. */
+bool rebind_initial_modules(void);
+
+/* For the heap functions that the module defines, if any. It need not be relocated yet. */
+bool rebind_heap_functions(const struct link_map *module);
+
+/* The loader is about to free this block, which may be a module's link_map. */
+void rebinding_loader_frees(const void *block);
