@@ -10,12 +10,15 @@
 #include "ringbuf/write/claim.h"
 
 enum { SAMPLE_INTERVAL_NS = 10000000, FLIGHT_INTERVAL_NS = 1000000000, KIB = 1024 };
+enum { BLIND_INTERVAL_NS = 1000000000 };
 
 static atomic_flag sampling;
 static _Atomic uint64_t next_sample_ns;
 static uint64_t last_high_water;
 static uint64_t last_sample;
-/* What getrusage reported at the start: it also covers the images before an exec. */
+static uint64_t next_blind_ns; /* when to say again that a fall would go unseen */
+/* What getrusage reported at the start. After an exec it covers the earlier images too, and after a
+ * fork it is what was copied from the parent. */
 static uint64_t inherited_high_water;
 
 static uint64_t high_water_from_rusage(void)
@@ -31,7 +34,10 @@ void rss_start_process(void)
     next_sample_ns = process->ring.header->identity.start_ns + SAMPLE_INTERVAL_NS;
     last_high_water = 0;
     last_sample = 0;
+    next_blind_ns = next_sample_ns + BLIND_INTERVAL_NS;
     inherited_high_water = high_water_from_rusage();
+    if (process->ring.header->identity.forked_from)
+        process->ring.header->shared_rss_bytes = inherited_high_water;
 }
 
 static uint64_t without_ring(uint64_t bytes)
@@ -74,6 +80,10 @@ static bool sample_from_proc(struct lane *lane)
     static char status[4096];
     if (!read_small_file("/proc/thread-self/status", status, sizeof status))
         return false;
+    /* A fork leaves out the pages of files, which the child then maps again as it uses them. */
+    uint64_t of_files = status_bytes(status, "\nRssFile:") + status_bytes(status, "\nRssShmem:");
+    if (process->ring.header->identity.forked_from)
+        process->ring.header->shared_rss_bytes = inherited_high_water + without_ring(of_files);
     note_high_water(status_bytes(status, "\nVmHWM:"));
     record_sample(lane, status_bytes(status, "\nVmRSS:"));
     return true;
@@ -83,8 +93,13 @@ static bool sample_from_proc(struct lane *lane)
 static void sample_from_rusage(struct lane *lane)
 {
     uint64_t high_water = high_water_from_rusage();
-    if (high_water > inherited_high_water && note_high_water(high_water))
+    if (high_water > inherited_high_water && note_high_water(high_water)) {
         record_sample(lane, high_water);
+    } else if (next_sample_ns >= next_blind_ns) {
+        next_blind_ns = next_sample_ns + BLIND_INTERVAL_NS;
+        ring_lane_write(&lane->writer, &(struct ring_general_record){.kind = RING_RSS});
+        last_sample = 0;
+    }
 }
 
 static void sample(struct lane *lane, bool may_open_a_file)

@@ -26,6 +26,7 @@ void heap_tracker_init(struct heap_tracker *heap_tracker, struct trace *trace,
 
 void heap_tracker_clear(struct heap_tracker *heap_tracker)
 {
+    rss_splits_clear(&heap_tracker->rss_splits);
     g_ptr_array_unref(heap_tracker->processes);
     g_array_unref(heap_tracker->threads);
     g_array_unref(heap_tracker->consumers);
@@ -352,12 +353,8 @@ static void take_other(struct heap_tracker *heap_tracker, struct followed_proces
     }
     bool shown = heap_tracker->in_window && thread_taken && !event_is(event, OF_LEDGER);
     struct step *step = add_step(heap_tracker, event, CAUSE_CALL, shown ? STEP_SHOWN : 0);
-    if (event->kind == EVENT_RSS || event_is(event, ENDS_PROCESS)) {
-        struct gauge *rss = &process->memory.rss;
-        uint64_t bytes = event->kind == EVENT_RSS ? event->rss.bytes : 0;
-        step->flags |= STEP_SETS_RSS;
-        move_level(rss, &heap_tracker->memory.rss, bytes - rss->level, step);
-    }
+    if (event->kind == EVENT_RSS || event_is(event, ENDS_PROCESS))
+        heap_tracker_set_rss(heap_tracker, process, step);
 }
 
 static inline bool takes_thread(struct heap_tracker *heap_tracker, const struct event *event)
@@ -374,6 +371,9 @@ static inline bool takes_thread(struct heap_tracker *heap_tracker, const struct 
 void heap_tracker_take_one(struct heap_tracker *heap_tracker, const struct event *event)
 {
     struct followed_process *process = process_of(heap_tracker, event->process);
+    /* A tree is measured at once, so a process's part may come just after its end. */
+    if (G_UNLIKELY(event_is(event, OF_RSS_SPLIT)) && process->taken && heap_tracker->in_window)
+        rss_splits_take(&heap_tracker->rss_splits, event, &process->mappings, heap_tracker->filter);
     if (G_UNLIKELY(!is_running(process)) && !begin_process(heap_tracker, event->process))
         return;
     bool thread_taken = takes_thread(heap_tracker, event);

@@ -16,6 +16,7 @@ struct followed_process {
     struct trust summed_trust, summed_heap_trust; /* only of a sum: the worst of its parts' */
     uint64_t unknown_frees;
     struct memory_gauges memory;
+    uint64_t own_rss_bytes; /* without what it shares with older processes */
     struct live_blocks blocks;
     struct mappings mappings;
 };
@@ -25,11 +26,19 @@ struct followed_thread {
     bool seen_past_window;
 };
 
+struct tree_rss {
+    uint64_t own_bytes; /* the sum of the processes' */
+    const struct followed_process *largest;
+    uint64_t largest_bytes;
+};
+
 struct heap_tracker {
     struct trace *trace;
     struct filter *filter;
     bool in_window;
     struct memory_gauges memory; /* the sum of the processes' */
+    struct tree_rss tree_rss;
+    struct rss_splits rss_splits;
     unsigned running_processes;
     uint64_t reuses_seen; /* of the trace's process ids */
     GPtrArray *processes; /* struct followed_process, by id */
@@ -73,6 +82,10 @@ void heap_tracker_move_heap(struct heap_tracker *heap_tracker, struct followed_p
 /* Makes the step for a block that goes without a call to free it, if the block is selected. */
 void heap_tracker_drop_block(struct heap_tracker *heap_tracker, const struct event *event,
                              enum step_cause cause, const struct block *block);
+
+/* heap_tracker_rss.c: completes the step of a sample of RSS, or of a process's end. */
+void heap_tracker_set_rss(struct heap_tracker *heap_tracker, struct followed_process *process,
+                          struct step *step);
 
 /* heap_tracker_samples.c */
 void heap_tracker_keep_only_samples(struct heap_tracker *heap_tracker,

@@ -34,16 +34,22 @@ static struct block part_of(struct block range, uint64_t start, uint64_t end)
     return range;
 }
 
+const struct block *mappings_find(const struct mappings *mappings, uint64_t start, uint64_t end)
+{
+    if (!mappings->ranges || start >= end)
+        return NULL;
+    GTreeNode *node = g_tree_upper_bound(mappings->ranges, &(struct block){.address = start});
+    const struct block *range = node ? g_tree_node_key(node) : NULL;
+    return range && range->address < end ? range : NULL;
+}
+
 bool mappings_take(struct mappings *mappings, uint64_t start, uint64_t end,
                    struct mapping_piece *piece)
 {
-    GTreeNode *node = g_tree_upper_bound(mappings->ranges, &(struct block){.address = start});
-    if (!node || start >= end)
+    const struct block *found = mappings_find(mappings, start, end);
+    if (!found)
         return false;
-    struct block whole = *(const struct block *)g_tree_node_key(node);
-    if (whole.address >= end)
-        return false;
-
+    struct block whole = *found;
     struct block cut = part_of(whole, MAX(start, whole.address), MIN(end, end_of(&whole)));
     struct block below = part_of(whole, whole.address, cut.address);
     struct block above = part_of(whole, end_of(&cut), end_of(&whole));

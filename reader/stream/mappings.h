@@ -15,6 +15,9 @@ void mappings_clear(struct mappings *mappings);
 /* The range must be free, and must not wrap around. */
 void mappings_add(struct mappings *mappings, const struct block *mapping);
 
+/* The lowest range that has a part within [start, end), or NULL. */
+const struct block *mappings_find(const struct mappings *mappings, uint64_t start, uint64_t end);
+
 struct mapping_piece {
     struct block range;
     unsigned remainders; /* how many ranges are left of the mapping that it was cut from */

@@ -307,6 +307,11 @@ void stream_set_heap(struct stream *stream, uint32_t process, struct gauge heap)
         heap;
 }
 
+const struct rss_splits *stream_rss_splits(const struct stream *stream)
+{
+    return &stream->heap_tracker.rss_splits;
+}
+
 bool stream_takes_thread(const struct stream *stream, uint32_t thread)
 {
     const GArray *threads = stream->heap_tracker.threads;

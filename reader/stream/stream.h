@@ -8,6 +8,7 @@
 #include "reader/stream/filter.h"
 #include "reader/stream/gauge.h"
 #include "reader/stream/merge.h"
+#include "reader/stream/rss_splits.h"
 #include "reader/stream/spans.h"
 #include "reader/stream/step.h"
 #include "reader/stream/trust.h"
@@ -67,6 +68,9 @@ struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t
 
 /* For a finished stream that was spared its calls. NO_ID stands for all processes together. */
 void stream_set_heap(struct stream *stream, uint32_t process, struct gauge heap);
+
+/* What the selected processes' RSS was found to consist of, within the window. */
+const struct rss_splits *stream_rss_splits(const struct stream *stream);
 
 /* Whether the filter takes a thread that the stream has seen. */
 bool stream_takes_thread(const struct stream *stream, uint32_t thread);
