@@ -16,7 +16,7 @@ struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
     dashboard->history = history_new(stream);
     process_histories_set_whole(dashboard->processes, dashboard->history,
                                 dashboard->analysis->totals);
-    dashboard->tree = function_tree_new(analysis_folding(dashboard->analysis));
+    dashboard->outliner = outliner_new(analysis_folding(dashboard->analysis));
     dashboard->counters = counter_history_new(stream);
     dashboard->threads = thread_activity_new(stream);
     dashboard->call_times = call_times_new(stream, 1);
@@ -34,7 +34,7 @@ void dashboard_free(struct dashboard *dashboard)
     call_times_free(dashboard->call_times);
     thread_activity_free(dashboard->threads);
     counter_history_free(dashboard->counters);
-    function_tree_free(dashboard->tree);
+    outliner_free(dashboard->outliner);
     process_histories_free(dashboard->processes);
     history_free(dashboard->history);
     analysis_free(dashboard->analysis);

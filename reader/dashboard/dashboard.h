@@ -22,7 +22,7 @@ struct dashboard {
     struct analysis *analysis;
     struct history *history;
     struct process_histories *processes;
-    struct function_tree *tree;
+    struct outliner *outliner;
     struct counter_history *counters;
     struct thread_activity *threads;
     struct call_times *call_times;

@@ -20,7 +20,7 @@ void snapshot_frames(struct snapshot *snapshot, uint32_t stack, unsigned most)
 {
     struct json *json = &snapshot->json;
     g_autoptr(GPtrArray) path = g_ptr_array_new();
-    folded_path(snapshot->dashboard->tree->folding, stack, GRAIN_LINE, path);
+    folded_path(snapshot->dashboard->analysis->folding, stack, GRAIN_LINE, path);
     json_open(json, "frames", '[');
     for (unsigned i = 0; i < MIN(path->len, most); i++)
         json_signed(json, NULL, snapshot_code_number(snapshot, path->pdata[i]));

@@ -166,11 +166,11 @@ static void write_outline(struct snapshot *snapshot, const GPtrArray *profiles)
     enum { HALVINGS_FOR_PROCESS = 2 };
     struct dashboard *dashboard = snapshot->dashboard;
     struct folding *folding = analysis_folding(dashboard->analysis);
-    struct function_tree *tree = snapshot->process ? function_tree_new(folding) : dashboard->tree;
-    struct outline *outline = outline_new(tree, snapshot->history, profiles,
+    struct outliner *outliner = snapshot->process ? outliner_new(folding) : dashboard->outliner;
+    struct outline *outline = outline_new(outliner, snapshot->history, profiles,
                                           snapshot->process ? HALVINGS_FOR_PROCESS : 0);
     if (snapshot->process)
-        function_tree_free(tree);
+        outliner_free(outliner);
     write_entries(snapshot, "branches", outline->branches);
     write_entries(snapshot, "sites", outline->sites);
     write_entries(snapshot, "stacks", outline->stacks);

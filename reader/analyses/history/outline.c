@@ -9,8 +9,20 @@ struct weights {
     size_t count;
 };
 
+struct stack_position {
+    uint32_t stack, node;
+    const struct code *site; /* the innermost line after folding; NULL without a stack */
+};
+
+struct outliner {
+    struct folding *folding;
+    unsigned folding_version;
+    struct code_tree tree;
+    struct site_table positions; /* struct stack_position */
+};
+
 struct drafter {
-    struct function_tree *tree;
+    struct outliner *outliner;
     const struct history *history;
     const GPtrArray *profiles;
     struct weights stacks, nodes, sites; /* by position, by node, and by site_key() */
@@ -22,9 +34,48 @@ struct targets {
     uint32_t branch, site, stack; /* the last may be NO_ID */
 };
 
+static void start_empty(struct outliner *outliner, struct folding *folding)
+{
+    *outliner = (struct outliner){.folding = folding, .folding_version = folding_version(folding)};
+    code_tree_init(&outliner->tree, (struct tree_shape){GRAIN_FUNCTION, TOP_DOWN, BY_BYTES, 0});
+    site_table_init(&outliner->positions, sizeof(struct stack_position));
+}
+
+static void forget_stacks(struct outliner *outliner)
+{
+    code_tree_clear(&outliner->tree);
+    site_table_clear(&outliner->positions);
+}
+
+struct outliner *outliner_new(struct folding *folding)
+{
+    struct outliner *outliner = g_new(struct outliner, 1);
+    start_empty(outliner, folding);
+    return outliner;
+}
+
+void outliner_free(struct outliner *outliner)
+{
+    forget_stacks(outliner);
+    g_free(outliner);
+}
+
+/* The stack's index in `positions`, where it is added if it is new. */
+static unsigned place(struct outliner *outliner, uint32_t stack)
+{
+    struct stack_position *position = site_table_find(&outliner->positions, stack);
+    if (!position) {
+        struct code_walk lines = folded_walk(outliner->folding, stack, NULL);
+        uint32_t node = code_tree_place(&outliner->tree, outliner->folding, stack, NULL);
+        position = site_table_add(&outliner->positions, stack);
+        *position = (struct stack_position){stack, node, next_code(&lines)};
+    }
+    return (unsigned)(position - (struct stack_position *)site_table_at(&outliner->positions, 0));
+}
+
 static const struct stack_position *position_at(const struct drafter *drafter, size_t index)
 {
-    return site_table_at(&drafter->tree->positions, (unsigned)index);
+    return site_table_at(&drafter->outliner->positions, (unsigned)index);
 }
 
 static size_t site_key(const struct stack_position *position)
@@ -45,26 +96,24 @@ static struct weights weights_new(size_t count)
 static void place_all_stacks(const struct drafter *drafter)
 {
     const struct site_table *stacks = &drafter->history->stacks;
-    function_tree_refresh(drafter->tree);
     for (unsigned i = 0; i < site_table_count(stacks); i++)
-        function_tree_place(drafter->tree, site_table_stack_at(stacks, i));
+        place(drafter->outliner, site_table_stack_at(stacks, i));
     for (unsigned p = 0; p < drafter->profiles->len; p++) {
         const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
         for (unsigned i = 0; i < sites->len; i++)
-            function_tree_place(drafter->tree, g_array_index(sites, struct site, i).stack);
+            place(drafter->outliner, g_array_index(sites, struct site, i).stack);
     }
 }
 
 static void mark_stacks(const struct drafter *drafter, const GArray *sites, bool *marks)
 {
     for (unsigned i = 0; i < sites->len; i++)
-        marks[function_tree_place(drafter->tree, g_array_index(sites, struct site, i).stack)] =
-            true;
+        marks[place(drafter->outliner, g_array_index(sites, struct site, i).stack)] = true;
 }
 
 static void find_set_apart(struct drafter *drafter)
 {
-    drafter->set_apart = g_new0(bool, site_table_count(&drafter->tree->positions) + 1);
+    drafter->set_apart = g_new0(bool, site_table_count(&drafter->outliner->positions) + 1);
     for (unsigned p = 0; p < drafter->profiles->len; p++) {
         const struct profile *profile = drafter->profiles->pdata[p];
         mark_stacks(drafter, profile->runtime.sites, drafter->set_apart);
@@ -77,7 +126,7 @@ static void weigh_by_profile(struct drafter *drafter, const struct profile *prof
     enum amount_order order = profile->metric->order;
     for (unsigned i = 0; i < profile->main.sites->len; i++) {
         const struct site *site = &g_array_index(profile->main.sites, struct site, i);
-        drafter->stacks.values[function_tree_place(drafter->tree, site->stack)] +=
+        drafter->stacks.values[place(drafter->outliner, site->stack)] +=
             share(amount_weight(site->amount, order), amount_weight(profile->main.total, order));
     }
 }
@@ -100,7 +149,7 @@ static void weigh_by_slices(struct drafter *drafter)
             sum += share(cell->allocated.bytes, all.cells[cell->slice].allocated.bytes) +
                    share(cell->alive.bytes, all.cells[cell->slice].alive.bytes);
         }
-        unsigned index = function_tree_place(drafter->tree, site_table_stack_at(stacks, i));
+        unsigned index = place(drafter->outliner, site_table_stack_at(stacks, i));
         drafter->stacks.values[index] += sum / MOST_SLICES;
     }
     activity_clear(&all);
@@ -123,7 +172,7 @@ static void promote_heaviest_stacks(struct drafter *drafter)
 
 static void weigh(struct drafter *drafter)
 {
-    drafter->stacks = weights_new(site_table_count(&drafter->tree->positions));
+    drafter->stacks = weights_new(site_table_count(&drafter->outliner->positions));
     for (unsigned p = 0; p < drafter->profiles->len; p++)
         weigh_by_profile(drafter, drafter->profiles->pdata[p]);
     weigh_by_slices(drafter);
@@ -132,13 +181,13 @@ static void weigh(struct drafter *drafter)
     for (size_t i = 0; i < drafter->stacks.count; i++)
         site_keys = MAX(site_keys, site_key(position_at(drafter, i)) + 1);
     drafter->sites = weights_new(site_keys);
-    drafter->nodes = weights_new(drafter->tree->functions.ids.count);
+    drafter->nodes = weights_new(drafter->outliner->tree.ids.count);
     for (size_t i = 0; i < drafter->stacks.count; i++) {
         drafter->nodes.values[position_at(drafter, i)->node] += drafter->stacks.values[i];
         drafter->sites.values[site_key(position_at(drafter, i))] += drafter->stacks.values[i];
     }
-    for (unsigned node = drafter->tree->functions.ids.count - 1; node; node--)
-        drafter->nodes.values[code_tree_parent(&drafter->tree->functions, node)] +=
+    for (unsigned node = drafter->outliner->tree.ids.count - 1; node; node--)
+        drafter->nodes.values[code_tree_parent(&drafter->outliner->tree, node)] +=
             drafter->nodes.values[node];
     promote_heaviest_stacks(drafter);
 }
@@ -184,12 +233,12 @@ static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches
     g_autofree uint32_t *rest_of = g_new0(uint32_t, drafter->nodes.count);
     add_entry(branches, (struct outline_entry){0});
     for (size_t id = 1; id < drafter->nodes.count; id++) {
-        uint32_t parent = code_tree_parent(&drafter->tree->functions, id);
+        uint32_t parent = code_tree_parent(&drafter->outliner->tree, id);
         struct outline_entry entry = {.parent = branch_of[parent]};
         if (entry_at(branches, entry.parent)->is_rest) {
             branch_of[id] = entry.parent;
         } else if (drafter->nodes.values[id] > lightest) {
-            entry.code = drafter->tree->functions.codes->pdata[id];
+            entry.code = drafter->outliner->tree.codes->pdata[id];
             branch_of[id] = add_entry(branches, entry);
         } else {
             entry.is_rest = true;
@@ -275,7 +324,7 @@ static void add_profile(const struct drafter *drafter, struct outline *outline,
     struct outline_entry *entries[MOST_TARGETS];
     for (unsigned i = 0; i < sites->len; i++) {
         const struct site *site = &g_array_index(sites, struct site, i);
-        struct targets to = targets[function_tree_place(drafter->tree, site->stack)];
+        struct targets to = targets[place(drafter->outliner, site->stack)];
         for (unsigned n = find_entries(outline, to, entries); n--;)
             amount_add(&entries[n]->amounts[p], site->amount);
         if (site->details)
@@ -302,7 +351,7 @@ static void add_dates(const struct drafter *drafter, struct outline *outline,
     struct outline_entry *entries[MOST_TARGETS];
     for (unsigned i = 0; i < profile->dates->len; i++) {
         struct dated_amount dated = g_array_index(profile->dates, struct dated_amount, i);
-        unsigned position = function_tree_place(drafter->tree, dated.key);
+        unsigned position = place(drafter->outliner, dated.key);
         if (!listed[position])
             continue;
         dated.key = p;
@@ -317,7 +366,7 @@ static void add_history(const struct drafter *drafter, struct outline *outline,
     const struct site_table *stacks = &drafter->history->stacks;
     struct outline_entry *entries[MOST_TARGETS];
     for (unsigned i = 0; i < site_table_count(stacks); i++) {
-        unsigned position = function_tree_place(drafter->tree, site_table_stack_at(stacks, i));
+        unsigned position = place(drafter->outliner, site_table_stack_at(stacks, i));
         for (unsigned n = find_entries(outline, targets[position], entries); n--;)
             activity_add(&entries[n]->activity, site_table_at(stacks, i),
                          !drafter->set_apart[position]);
@@ -374,11 +423,15 @@ static struct outline *draft(const struct drafter *drafter, unsigned halvings, s
     return outline;
 }
 
-struct outline *outline_new(struct function_tree *tree, const struct history *history,
+struct outline *outline_new(struct outliner *outliner, const struct history *history,
                             const GPtrArray *profiles, unsigned halvings)
 {
     g_assert(profiles->len <= MOST_OUTLINED_PROFILES);
-    struct drafter drafter = {.tree = tree, .history = history, .profiles = profiles};
+    if (outliner->folding_version != folding_version(outliner->folding)) {
+        forget_stacks(outliner);
+        start_empty(outliner, outliner->folding);
+    }
+    struct drafter drafter = {.outliner = outliner, .history = history, .profiles = profiles};
     place_all_stacks(&drafter);
     find_set_apart(&drafter);
     weigh(&drafter);

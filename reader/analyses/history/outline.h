@@ -3,8 +3,8 @@
  * for an entry of its own is summed into one for the rest, so every amount is exact. */
 #pragma once
 
+#include "reader/analyses/code/code_tree.h"
 #include "reader/analyses/history/dated_sites.h"
-#include "reader/analyses/history/function_tree.h"
 #include "reader/analyses/history/history.h"
 #include "reader/analyses/profile.h"
 
@@ -31,7 +31,11 @@ struct outline {
     GArray *stacks; /* some of those that the sites are made of */
 };
 
+/* Remembers where each stack lies, so that a live view pays only for the stacks that are new. */
+struct outliner *outliner_new(struct folding *folding);
+void outliner_free(struct outliner *outliner);
+
 /* `profiles` holds struct profile. Its limits are halved so many times. */
-struct outline *outline_new(struct function_tree *tree, const struct history *history,
+struct outline *outline_new(struct outliner *outliner, const struct history *history,
                             const GPtrArray *profiles, unsigned halvings);
 void outline_free(struct outline *outline);
