@@ -88,6 +88,7 @@ static struct profile *make_profile(struct analysis *analysis, const struct metr
         profile->sample_interval = stats->all.sample_interval;
     if (profile->certainty != ANSWER_UNKNOWN && is_about_peak(analysis, metric))
         profile->margin = stats->all.heap.peak_margin;
+    analysis->live = stats->live;
     if (profile->certainty != ANSWER_UNKNOWN)
         collect(analysis, profile);
     profile_sort(profile);

@@ -35,6 +35,7 @@ struct analysis {
     struct codes *codes;
     struct suppressor *suppressor; /* NULL without suppressions */
 
+    struct live_scope live;  /* for a metric that is being collected */
     struct folding *folding; /* use analysis_folding() */
     GHashTable *states;      /* by metric */
     GHashTable *dates;       /* struct dated_sites, by metric */

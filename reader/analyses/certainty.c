@@ -39,6 +39,8 @@ static enum certainty judge_trace(const struct analysis *analysis, const struct 
         return certainty_for(all->heap, is_of_moment ? NEEDS_SURVIVORS : metric->needs, has_blocks);
     }
     struct trust trust = stream_trust(analysis->stream);
+    if (metric == &leaks_metric)
+        trust.survivors = all->heap.survivors;
     if (metric == &mapped_metric && all->peak_mapped_bytes.known)
         return ANSWER_EXACT;
     if (metric->scope == SCOPE_KEPT_CALLS && all->calls_since_ns &&
@@ -80,6 +82,8 @@ static const char *why_unknown(unsigned gaps)
         return "Tracing was paused, and this needs every event.";
     if (gaps & GAP_SAMPLED)
         return "Samples cannot answer this. Trace in full mode.";
+    if (gaps & GAP_ABSENT)
+        return "Some processes are left out, and this needs every call.";
     if (gaps & GAP_SIZE_RANGES)
         return "The ledger keeps some sizes only by range. Filter by a round size.";
     return "No allocator call was traced.";

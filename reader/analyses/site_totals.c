@@ -14,8 +14,19 @@ struct site_state {
     struct size_range sizes;
     struct site_label label;
     struct site_sums at_peak;
-    struct amount left_over;
+    struct amount left_over, in_scope;
+    unsigned last_remnant; /* its index plus one */
 };
+
+/* The part of a site's `left_over` that the processes of one run held when they died, or, for
+ * STILL_RUNNING, that all held when the stream ended. */
+struct remnant {
+    uint64_t run;
+    unsigned site;
+    struct amount amount;
+};
+
+enum { STILL_RUNNING = 0, MOST_REMNANTS_OF_DEATHS = 1 << 18 };
 
 struct labelled_stack {
     uint32_t stack;
@@ -28,6 +39,7 @@ struct site_totals {
     GHashTable *by_label;     /* a site's index by struct labelled_stack; NULL without labels */
     enum step_flag peak_flag; /* which peak it follows: that of all, or of one process */
     uint64_t peak_number;
+    GArray *remnants;
 };
 
 static guint hash_labelled(const void *key)
@@ -75,12 +87,39 @@ static inline struct site_sums *sums_to_change(const struct site_totals *totals,
     return &site->now;
 }
 
+static void count_left_over(struct site_totals *totals, struct site_state *site,
+                            const struct step *step)
+{
+    amount_add(&site->left_over, step->removed);
+    const struct process *process = trace_process(totals->trace, step->event->process);
+    bool runs = step->cause == CAUSE_STREAM_END;
+    if (!runs && !process_died(process))
+        return;
+    uint64_t run = runs ? STILL_RUNNING : run_key_of(totals->trace, process);
+    unsigned index = (unsigned)(site - (struct site_state *)site_table_at(&totals->sites, 0));
+    GArray *remnants = totals->remnants;
+    struct remnant *last = site->last_remnant - 1 < remnants->len
+                               ? &g_array_index(remnants, struct remnant, site->last_remnant - 1)
+                               : NULL;
+    if (last && last->run == run && last->site == index) {
+        amount_add(&last->amount, step->removed);
+        return;
+    }
+    /* Only the last run to have a death is asked for. */
+    if (!runs && remnants->len >= MOST_REMNANTS_OF_DEATHS &&
+        g_array_index(remnants, struct remnant, remnants->len / 2).run != run)
+        g_array_remove_range(remnants, 0, remnants->len / 2);
+    struct remnant added = {run, index, step->removed};
+    g_array_append_val(remnants, added);
+    site->last_remnant = remnants->len;
+}
+
 static inline void count_removal(struct site_totals *totals, struct site_state *site,
                                  const struct step *step)
 {
     amount_subtract(&sums_to_change(totals, site)->held, step->removed);
     if (G_UNLIKELY(step_is_left_over(step)))
-        amount_add(&site->left_over, step->removed);
+        count_left_over(totals, site, step);
 }
 
 static inline void count_addition(struct site_totals *totals, struct site_state *site,
@@ -140,6 +179,7 @@ struct site_totals *site_totals_new_unconnected(const struct trace *trace)
     struct site_totals *totals = g_new0(struct site_totals, 1);
     totals->trace = trace;
     totals->peak_flag = STEP_PEAK_OF_PROCESS;
+    totals->remnants = g_array_new(false, false, sizeof(struct remnant));
     site_table_init(&totals->sites, sizeof(struct site_state));
     return totals;
 }
@@ -166,6 +206,7 @@ static void follow_merge(void *state, const struct merge *merge)
     struct site_table old = totals->sites;
     site_table_init(&totals->sites, sizeof(struct site_state));
     g_hash_table_remove_all(totals->by_label);
+    g_array_set_size(totals->remnants, 0);
     for (unsigned i = 0; i < site_table_count(&old); i++) {
         struct site_state *part = site_table_at(&old, i);
         struct site_label label = {merge->thread_heirs[part->label.thread], part->label.span};
@@ -203,12 +244,32 @@ void site_totals_free(struct site_totals *totals)
 {
     site_table_clear(&totals->sites);
     g_clear_pointer(&totals->by_label, g_hash_table_unref);
+    g_array_unref(totals->remnants);
     g_free(totals);
+}
+
+void site_totals_set_scope(struct site_totals *totals, const struct live_scope *scope)
+{
+    for (unsigned i = 0; i < site_totals_count(totals); i++) {
+        struct site_state *site = site_table_at(&totals->sites, i);
+        site->in_scope = scope->of == LIVE_OF_KILLED ? (struct amount){0} : site->now.held;
+        if (scope->of == LIVE_OF_ALL)
+            amount_add(&site->in_scope, site->left_over);
+    }
+    uint64_t run = scope->of == LIVE_OF_KILLED ? scope->victims_run : STILL_RUNNING;
+    for (guint i = 0; scope->of != LIVE_OF_ALL && i < totals->remnants->len; i++) {
+        const struct remnant *remnant = &g_array_index(totals->remnants, struct remnant, i);
+        struct site_state *site = site_table_at(&totals->sites, remnant->site);
+        if (remnant->run == run)
+            amount_add(&site->in_scope, remnant->amount);
+    }
 }
 
 static struct amount measure_site(const struct site_totals *totals, const struct site_state *site,
                                   enum site_measure measure)
 {
+    if (measure == SITE_IN_SCOPE)
+        return site->in_scope;
     bool of_peak = measure == SITE_AT_PEAK || measure == SITE_ALLOCATED_BY_PEAK;
     const struct site_sums *sums =
         of_peak && site->saved_at == totals->peak_number ? &site->at_peak : &site->now;

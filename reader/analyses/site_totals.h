@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/analyses/amount.h"
+#include "reader/analyses/live_scope.h"
 #include "reader/stream/stream.h"
 
 enum site_measure {
@@ -10,6 +11,7 @@ enum site_measure {
     SITE_HELD,      /* now: what has ended holds nothing, nor does a finished stream */
     SITE_LIVE,      /* held now, or left over at the end */
     SITE_ALLOCATED_BY_PEAK,
+    SITE_IN_SCOPE, /* the part of SITE_LIVE that site_totals_set_scope() last picked */
 };
 
 enum site_memory {
@@ -36,6 +38,9 @@ step_consumer site_totals_count_blocks;
 
 /* The same, starting from the heap's totals while they are still those of a single process. */
 struct site_totals *site_totals_copy_unconnected(const struct site_totals *whole);
+
+/* It holds until the next step. */
+void site_totals_set_scope(struct site_totals *totals, const struct live_scope *scope);
 
 /* A new array of struct site: those that have anything by this measure, in no order. */
 GArray *site_totals_list(const struct site_totals *totals, enum site_measure measure);

@@ -38,7 +38,9 @@ static void set_memory(struct figures *figures, struct memory_gauges memory, boo
                        uint64_t start_ns)
 {
     bool peak_known = was_traced && figures->heap.history == ANSWER_EXACT;
-    bool mapped_known = was_traced && !(figures->gaps & ~(unsigned)(GAP_HEAP_MODE | GAP_UNTRACED));
+    bool mapped_known =
+        was_traced &&
+        !(figures->gaps & ~(unsigned)(GAP_HEAP_MODE | GAP_UNTRACED | GAP_ABSENT | GAP_NOT_KEPT));
     figures->peak_bytes = figure(peak_known, memory.heap.peak);
     figures->peak_time_ns = figure(peak_known, MAX(memory.heap.peak_time_ns, start_ns));
     figures->peak_mapped_bytes = figure(mapped_known, memory.mapped.peak);
@@ -68,7 +70,7 @@ static void mark_estimates(struct figures *figures)
         figures->peak_bytes.error += peak_known ? figures->heap.peak_margin : 0;
         mark_as_estimate(&figures->peak_time_ns, peak_known, 0);
     }
-    if (!is_sampled)
+    if (!is_sampled || figures->heap.survivors == ANSWER_EXACT)
         return;
     bool live_known = figures->heap.survivors == ANSWER_ESTIMATED && !figures->heap.is_of_history;
     struct amount live = {figures->live_bytes.value, figures->live_blocks.value};
@@ -190,12 +192,46 @@ static void add_traced_process(struct figures *sum, const struct figures *part, 
     add_figure(&sum->allocations, part->allocations, first);
     add_figure(&sum->frees, part->frees, first);
     add_figure(&sum->bytes_allocated, part->bytes_allocated, first);
-    add_figure(&sum->live_blocks, part->live_blocks, first);
-    add_figure(&sum->live_bytes, part->live_bytes, first);
     add_figure(&sum->unmatched_frees, part->unmatched_frees, first);
     add_figure(&sum->inherited_frees, part->inherited_frees, first);
     for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
         sum->size_classes[i] += part->size_classes[i];
+}
+
+static struct live_scope choose_live_scope(const struct stats *stats, const struct stream *stream)
+{
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct live_candidate));
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process_stats *entry =
+            &g_array_index(stats->processes, struct process_stats, i);
+        struct live_candidate candidate = {entry->process,
+                                           stream_coverage(stream, entry->process->id).ended,
+                                           entry->figures.peak_bytes.value};
+        g_array_append_val(candidates, candidate);
+    }
+    return live_scope_choose(stats->trace, candidates);
+}
+
+/* What is wrong with the processes outside the scope has no bearing here. */
+static void add_up_live(struct stats *stats, const struct stream *stream)
+{
+    struct figures *all = &stats->all;
+    enum certainty worst = ANSWER_EXACT;
+    unsigned counted = 0;
+    stats->live = choose_live_scope(stats, stream);
+    for (unsigned i = 0; i < stats->processes->len; i++) {
+        const struct process_stats *entry =
+            &g_array_index(stats->processes, struct process_stats, i);
+        if (entry->figures.gaps & GAP_UNTRACED ||
+            !live_scope_counts(&stats->live, stats->trace, entry->process,
+                               stream_coverage(stream, entry->process->id).ended))
+            continue;
+        add_figure(&all->live_blocks, entry->figures.live_blocks, counted == 0);
+        add_figure(&all->live_bytes, entry->figures.live_bytes, counted++ == 0);
+        worst = MAX(worst, entry->figures.heap.survivors);
+    }
+    if (stats->live.of != LIVE_OF_ALL)
+        all->heap.survivors = counted ? worst : ANSWER_UNKNOWN;
 }
 
 /* The sums are of the processes that were traced, and are unknown if none was. */
@@ -217,6 +253,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         if (!(part->gaps & GAP_UNTRACED))
             add_traced_process(all, part, traced++ == 0);
     }
+    add_up_live(stats, tally->stream);
     if (!stats->filter->settings.threads && stats->processes->len)
         raise_peak_rss(all, stream_memory(tally->stream).rss.peak);
     set_memory(all, stream_memory(tally->stream), traced || !all->gaps, stats->times.from_ns);
@@ -317,7 +354,7 @@ void stats_free(struct stats *stats)
 static bool is_complete(const struct figures *figures, unsigned gaps)
 {
     return !figures->uncounted_loss && !figures->filter_in_doubt &&
-           !(gaps & ~(unsigned)(GAP_COUNTERS | GAP_SAMPLED | GAP_HEAP_MODE));
+           !(gaps & ~(unsigned)(GAP_COUNTERS | GAP_SAMPLED | GAP_HEAP_MODE | GAP_NOT_KEPT));
 }
 
 bool figures_are_complete(const struct figures *figures)

@@ -1,6 +1,7 @@
 /* The figures of `stats`: each is exact, or is marked as an estimate or as unknown. */
 #pragma once
 
+#include "reader/analyses/live_scope.h"
 #include "reader/analyses/tally.h"
 
 struct figure {
@@ -48,9 +49,10 @@ struct stats {
     const struct filter *filter;
     struct stream_times times;
     struct figures all;
-    GArray *processes; /* struct process_stats: the selected ones, most memory first */
-    GArray *threads;   /* struct thread_stats: the selected ones, most bytes allocated first */
-    GArray *heaps;     /* struct heap_stats: highest peak first; none if filters thin the calls */
+    struct live_scope live; /* whose blocks its live figures are */
+    GArray *processes;      /* struct process_stats: the selected ones, most memory first */
+    GArray *threads;        /* struct thread_stats: the selected ones, most bytes allocated first */
+    GArray *heaps; /* struct heap_stats: highest peak first; none if filters thin the calls */
 };
 
 /* The figures as they stand. Processes keep totals of their own, which stand in for missing events

@@ -296,7 +296,8 @@ static bool write_pprof(struct export_job *job, GError **error)
     struct stats *stats = stats_new(job->tally, true);
     bool knows_use = stats->all.live_bytes.known;
     bool has_answer = knows_use || site_totals_count(sites);
-    g_autoptr(GArray) samples = pprof_samples(sites, SITE_LIVE);
+    site_totals_set_scope(sites, &stats->live);
+    g_autoptr(GArray) samples = pprof_samples(sites, SITE_IN_SCOPE);
     if (has_answer)
         print_pprof(job->out, samples, stats, job->symbols, (struct pprof_settings){0});
     if (has_answer && !knows_use)

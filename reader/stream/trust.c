@@ -70,11 +70,18 @@ struct trust trust_in_process(const struct filter *filter, const struct process 
     return trust;
 }
 
+static unsigned gaps_of_absence(const uint64_t *absent)
+{
+    return (absent[ABSENT_REMOVED] || absent[ABSENT_UNREAD] ? GAP_ABSENT : 0) |
+           (absent[ABSENT_NOT_KEPT] ? GAP_NOT_KEPT : 0);
+}
+
 static unsigned gaps_of_source(const struct filter *filter)
 {
     const struct trace *trace = filter->trace;
     bool misses_programs = trace->untraced->len && !filter->settings.processes;
     return (trace->damaged ? GAP_DAMAGED : 0) |
+           (filter->settings.processes ? 0 : gaps_of_absence(trace->absent)) |
            (misses_programs || !trace->processes->len ? GAP_UNTRACED : 0);
 }
 
@@ -110,7 +117,7 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
     /* Without a gap, only the filters have left nothing, and nothing is the exact answer. */
     if (!any_traced && sum.gaps)
         return (struct trust){sum.gaps, ANSWER_UNKNOWN, ANSWER_UNKNOWN, .history = ANSWER_UNKNOWN};
-    if (sum.calls != ANSWER_EXACT || sum.gaps & GAP_DAMAGED)
+    if (sum.calls != ANSWER_EXACT || sum.gaps & (GAP_DAMAGED | GAP_ABSENT))
         sum.calls = certainty_of_some_calls(sum);
     return sum;
 }

@@ -42,7 +42,9 @@ enum gap {
     GAP_MISSED_SAMPLES = 1 << 6,
     GAP_LEDGER_FULL = 1 << 12,
     GAP_SIZE_RANGES = 1 << 13,
+    GAP_ABSENT = 1 << 20, /* see enum absence */
     /* These are as the user asked, and leave a trace complete. */
+    GAP_NOT_KEPT = 1 << 21,
     GAP_HEAP_MODE = 1 << 14,
     GAP_COUNTERS = 1 << 4,
     GAP_SAMPLED = 1 << 5,

@@ -36,6 +36,25 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
         g_ptr_array_add(lines, g_strdup("No process was traced."));
 }
 
+static void describe_absent(GPtrArray *lines, const uint64_t *absent)
+{
+    static const char *const causes[ABSENCE_COUNT] = {
+        [ABSENT_REMOVED] = "Rings get removed by the budget, or are not made where the trace "
+                           "folder cannot be written.",
+        [ABSENT_NOT_KEPT] = "LIBTRACE_KEEP=0 removes the ring at a clean end.",
+        [ABSENT_UNREAD] = "Give the folder in place of -p to read all that it has.",
+    };
+    for (enum absence absence = 0; absence < ABSENCE_COUNT; absence++)
+        if (absent[absence])
+            g_ptr_array_add(
+                lines, g_strdup_printf("%s %sprocess%s left out of totals and peaks. %s",
+                                       format_count(absent[absence]).text,
+                                       absence == ABSENT_REMOVED ? "or more " : "ended ",
+                                       absent[absence] == 1 && absence != ABSENT_REMOVED ? " is"
+                                                                                         : "es are",
+                                       causes[absence]));
+}
+
 static bool has_joined_process(const struct stats *stats)
 {
     for (unsigned i = 0; i < stats->processes->len; i++)
@@ -97,6 +116,8 @@ GPtrArray *describe_gaps(const struct stats *stats)
                                        "the blocks allocated since."));
     if (all->gaps & GAP_UNTRACED)
         describe_untraced(lines, stats);
+    if (all->gaps & (GAP_ABSENT | GAP_NOT_KEPT))
+        describe_absent(lines, stats->trace->absent);
     if (all->gaps & ~all->heap.gaps & (GAP_LOST | GAP_HEAP_MODE))
         g_ptr_array_add(lines, describe_ledger(stats));
     if (all->heap.gaps & GAP_HEAP_MODE)

@@ -6,6 +6,7 @@
 #include "reader/views/memory_chart.h"
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
+#include "reader/views/run_end.h"
 
 enum { CODE_INDENT = 8, CALLER_INDENT = CODE_INDENT + 2 };
 
@@ -250,6 +251,8 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
                        const struct report_layout *layout)
 {
     const struct metric *metric = profile->metric;
+    if (metric == &leaks_metric)
+        print_death(out, &analysis->live);
     print_sentence(out, profile->headline ? profile->headline : "The answer is unknown.", 0);
     if (profile->caveat)
         print_sentence(out, profile->caveat, 0);

@@ -1,5 +1,6 @@
 #include "reader/views/run_end.h"
 
+#include "reader/base/text.h"
 #include "reader/views/processes.h"
 
 /* From least to most worth telling. */
@@ -43,4 +44,21 @@ void print_run_end(struct output *out, const struct stats *stats)
     if (process->pid != stats_first_process(stats)->process->pid)
         output_printf(out, "pid %d ", process->pid);
     print_process_end(out, process);
+}
+
+void print_death(struct output *out, const struct live_scope *live)
+{
+    const struct process *victim = live->victim;
+    if (!victim)
+        return;
+    g_autofree char *command = text_safe(victim->command);
+    output_style(out, STYLE_WARNING);
+    output_printf(out, "%s (pid %d) ", command, victim->pid);
+    output_text(out, victim->end == END_SIGNAL ? "was " : "");
+    print_process_end(out, victim);
+    output_text(out, victim->end == END_SIGNAL ? "." : ", as by a crash or SIGKILL.");
+    output_style(out, STYLE_PLAIN);
+    if (live->of != LIVE_OF_KILLED && live->counted + live->left_out > 1)
+        output_printf(out, " For what it held, add --process %d.", victim->pid);
+    output_char(out, '\n');
 }

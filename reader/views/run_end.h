@@ -10,3 +10,6 @@ const struct process *process_that_ends_run(const struct stats *stats);
 
 /* As print_process_end() for that process, after its pid if it is not the first. */
 void print_run_end(struct output *out, const struct stats *stats);
+
+/* A line that says which process died and how, if one did. */
+void print_death(struct output *out, const struct live_scope *live);

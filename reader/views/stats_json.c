@@ -88,6 +88,7 @@ void print_stats_json(struct output *out, const struct stats *stats)
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     write_figures(&json, &stats->all);
+    json_string(&json, "live_of", live_of_name(stats->live.of));
     json_unsigned_or_null(&json, "start_time_ns", stats->times.start_ns, stats->times.start_ns);
     write_sizes(&json, &stats->all);
     json_named_heaps(&json, stats);

@@ -95,6 +95,10 @@ static const char *when_still_allocated(const struct stats *stats)
 {
     if (stats->filter->settings.to.base != MOMENT_UNSET)
         return "at the end of that time";
+    if (stats->live.of == LIVE_OF_KILLED)
+        return "at that death";
+    if (stats->live.of == LIVE_OF_RUNNING && stats->processes->len > 1)
+        return "in the running processes";
     if (stats->processes->len > 1)
         return "summed over the processes";
     return stats_first_process(stats)->process->end == END_RUNNING ? "now" : "at the end";
@@ -150,6 +154,9 @@ static void print_beside_heap(struct output *out, const struct figures *all)
 void print_stats_preamble(struct output *out, const struct stats *stats)
 {
     const struct process_stats *first = stats_first_process(stats);
+    if (first && (stats->live.of == LIVE_OF_KILLED ||
+                  stats->live.victim != trace_last_image(stats->trace, first->process)))
+        print_death(out, &stats->live);
     if (first)
         print_run(out, stats, first->process);
     print_completeness(out, stats);

@@ -221,7 +221,8 @@ struct verdict *check_verdict(struct check *check)
     verdict->stats = stats;
     judge_programs(verdict, stats->trace);
     verdict->misses_processes =
-        !stats->processes->len || stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED);
+        !stats->processes->len ||
+        stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED | GAP_ABSENT | GAP_NOT_KEPT);
     verdict->filter_misses = filter_misses(stats->filter);
     verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes &&
                       !verdict->filter_misses->len;

@@ -18,7 +18,8 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
 {
     unsigned running = count_processes(analysis, false);
     unsigned ended = count_processes(analysis, true);
-    bool runs = running > 0;
+    bool is_of_death = analysis->live.of == LIVE_OF_KILLED;
+    bool runs = running > 0 && !is_of_death;
     if (!profile->main.total.blocks && profile->certainty == ANSWER_AT_LEAST)
         profile_set_headline(profile, "No leak was seen, but not every block was.");
     else if (!profile->main.total.blocks && profile->sample_interval)
@@ -30,11 +31,23 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
     else if (!profile->main.total.blocks)
         profile_set_headline(profile, "No leaks: the program %s none of its own blocks%s.",
                              runs ? "holds" : "held", runs ? "" : " at the end");
-    else if (ended && running + ended > 1) /* no heap held this sum, so it may exceed the peak */
+    else if (is_of_death)
         profile_set_headline(profile,
-                             "Not freed, summed over %s processes, of which %s ended: %s. "
+                             "Still allocated at that death: %s. Other runs, and processes that "
+                             "did not die, are left out. Reachability is not checked.",
+                             format_amount(profile->metric, profile->main.total).text);
+    else if (runs && ended)
+        profile_set_headline(profile,
+                             "Still allocated in %s running process%s: %s. What %s ended one%s "
+                             "held is gone. Reachability is not checked.",
+                             format_count(running).text, running == 1 ? "" : "es",
+                             format_amount(profile->metric, profile->main.total).text,
+                             format_count(ended).text, plural(ended));
+    else if (ended > 1) /* no heap held this sum, so it may exceed the peak */
+        profile_set_headline(profile,
+                             "Not freed, summed over %s ended processes: %s. "
                              "Reachability is not checked.",
-                             format_count(running + ended).text, format_count(ended).text,
+                             format_count(ended).text,
                              format_amount(profile->metric, profile->main.total).text);
     else
         profile_set_headline(profile, "Still allocated %s: %s. Reachability is not checked.",
@@ -83,7 +96,8 @@ void profile_add_leaks(struct profile *profile, struct analysis *analysis, const
 static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
                           struct profile *profile)
 {
-    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_LIVE);
+    site_totals_set_scope(analysis->totals, &analysis->live);
+    g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_IN_SCOPE);
     profile_add_leaks(profile, analysis, sites);
     write_headline(analysis, profile);
 }

@@ -27,12 +27,14 @@ static void stop(void *totals)
 
 static void collect(void *totals, struct analysis *analysis, struct profile *profile)
 {
+    site_totals_set_scope(totals, &analysis->live);
     g_autoptr(GArray) sites = site_totals_list(totals, SITE_ALLOCATED);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site site = g_array_index(sites, struct site, i);
-        profile_add(profile, site.stack, site.amount,
-                    (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site.stack, SITE_AT_PEAK).bytes,
-                                             site_totals_of(totals, site.stack, SITE_LIVE).bytes});
+        profile_add(
+            profile, site.stack, site.amount,
+            (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site.stack, SITE_AT_PEAK).bytes,
+                                     site_totals_of(totals, site.stack, SITE_IN_SCOPE).bytes});
     }
     profile->facts[0] = stream_memory(analysis->stream).mapped.peak;
     profile_set_headline(profile,

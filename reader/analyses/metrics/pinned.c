@@ -24,6 +24,7 @@ struct pinning {
     GArray *left_over;         /* struct survivor: of that process */
     struct site_table ended;   /* struct pinner: of the processes before it */
     struct dated_sites *dates; /* or NULL */
+    bool is_of_running; /* the stream has ended, and those two now have the processes that ran */
 };
 
 static uint64_t end_of(const struct survivor *block)
@@ -96,6 +97,12 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     for (const struct step *step = steps; step < steps + count; step++) {
         if (!(step->flags & STEP_REMOVES_BLOCK) || !step_is_left_over(step))
             continue;
+        if (step->cause == CAUSE_STREAM_END && !self->is_of_running) {
+            self->is_of_running = true;
+            g_array_set_size(self->left_over, 0);
+            site_table_clear(&self->ended);
+            site_table_init(&self->ended, sizeof(struct pinner));
+        }
         if (step->event->process != self->ending)
             share_out_pages(&self->ended, self->dates, self->left_over);
         self->ending = step->event->process;
@@ -158,7 +165,8 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     share_out_pages(&self->ended, self->dates, self->left_over);
     struct site_table sites;
     site_table_init(&sites, sizeof(struct pinner));
-    for (unsigned i = 0; i < site_table_count(&self->ended); i++)
+    bool counts = self->is_of_running || analysis->live.of != LIVE_OF_RUNNING;
+    for (unsigned i = 0; counts && i < site_table_count(&self->ended); i++)
         *(struct pinner *)site_table_add(&sites, site_table_stack_at(&self->ended, i)) =
             *(struct pinner *)site_table_at(&self->ended, i);
     share_out_running(analysis, &sites, profile);

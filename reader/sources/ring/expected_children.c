@@ -332,9 +332,6 @@ static void report_missing_before(struct expected_children *children, uint64_t t
 void expected_children_report_missing(struct expected_children *children)
 {
     report_missing_before(children, UINT64_MAX);
-    if (children->trace->absent[ABSENT_REMOVED] || children->trace->absent[ABSENT_UNREAD] ||
-        children->trace->absent[ABSENT_NOT_KEPT])
-        name_untraced(children, &(struct expected_child){.parent = NO_ID}, "its ring was not read");
 }
 
 struct tidying {

@@ -1,0 +1,139 @@
+"""A server whose workers come and go: what is alive, what died, and what its folder has lost."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from recording_support import started
+from ring_support import MIB, pick, preloaded
+from support import LIBTRACE, run, stats, tracereader
+
+LARGE = f"--min-size={MIB}"
+
+
+@pytest.fixture
+def recycler(program):
+    return program("services/recycler.c")
+
+
+@contextlib.contextmanager
+def serving(*command, **settings):
+    """Gives the server, with the pids that it printed: any crashed worker's, and the last one's."""
+    with started(*command, "wait", env=preloaded(**settings)) as server:
+        server.crashed = int(server.stdout.readline()) if "crash" in command else None
+        server.worker = int(server.stdout.readline().removeprefix("ready"))
+        yield server
+
+
+def leaks(*arguments):
+    return json.loads(tracereader("report", "--by=leaks", "--json", LARGE, *arguments).stdout)
+
+
+def first_line(*arguments):
+    return tracereader(*arguments).stdout.splitlines()[0]
+
+
+def test_now_means_the_running_processes(recycler, trace_folder, tmp_path):
+    with serving(recycler, 20, "crash") as server:
+        tracereader("save", "-o", tmp_path / "now.trace", "-p", server.pid)
+        for source in (["-p", server.pid], [trace_folder], [tmp_path / "now.trace"]):
+            assert pick(leaks(*source), "bytes", "certainty") == (2 * MIB, "exact")
+            totals = stats(LARGE, *source)
+            assert pick(totals, "live_bytes", "live_of", "allocations") == (2 * MIB, "running", 221)
+            assert f"pid {server.crashed}" in first_line("report", "--by=leaks", *source)
+        assert leaks("--process", server.crashed, trace_folder)["bytes"] == 200 * MIB
+        server.communicate("")
+    assert pick(stats(LARGE, trace_folder), "live_bytes", "live_of") == (222 * MIB, "all")
+
+
+def test_a_folder_of_restarts_leads_with_the_last_to_die(recycler, trace_folder):
+    crashed = [run(recycler, 3, "crash", env=preloaded()).stdout.strip() for _ in range(3)]
+    with serving(recycler, 3) as server:
+        report = leaks(trace_folder)
+        assert report["bytes"] == stats(LARGE, trace_folder)["live_bytes"] == 200 * MIB
+        assert [site["stack"][0]["function"] for site in report["sites"]] == ["run_away"]
+        for command in (["report", "--by=leaks"], ["report"], ["stats"]):
+            line = first_line(*command, trace_folder)
+            assert f"pid {crashed[-1]}" in line and "killed by signal 9" in line
+        assert leaks("-p", server.pid)["bytes"] == 2 * MIB
+
+
+def test_a_killed_helper_does_not_hide_the_leaks_of_others(recycler, trace_folder):
+    run("sh", "-c", f"{recycler} 3; sh -c 'kill -9 $$'; sh -c 'kill -9 $$'; true", env=preloaded())
+    assert leaks(trace_folder)["bytes"] == 3 * MIB
+
+
+def test_snapshots_are_compared_by_what_is_alive(recycler, tmp_path):
+    before = tmp_path / "before.trace"
+    with serving(recycler, 1, "crash") as server:
+        tracereader("save", "-o", before, "-p", server.pid)
+        change = json.loads(tracereader("diff", "--json", LARGE, before, "-p", server.pid).stdout)
+        assert (change["metric"], change["after"]["bytes"]) == ("leaks", 2 * MIB)
+    change = json.loads(tracereader("diff", "--json", before, "--", recycler).stdout)
+    assert change["metric"] == "peak"
+
+
+def test_rings_that_were_not_kept_are_not_called_untraced(recycler, tmp_path):
+    with serving(recycler, 10, keep=0) as server:
+        tracereader("save", "-o", tmp_path / "now.trace", "-p", server.pid)
+    totals = stats(LARGE, tmp_path / "now.trace")
+    assert pick(totals, "complete", "live_bytes") == (True, 2 * MIB)
+    (note,) = totals["notes"]
+    assert note.startswith("10 ended processes") and "LIBTRACE_KEEP=0" in note
+
+
+def test_a_sweep_is_no_damage(recycler):
+    settings = preloaded(mode="sampled", budget="2M")
+    with started(recycler, 10**9, "crash", env=settings) as server:
+        server.stdout.readline()
+        for _ in range(10):
+            result = tracereader("report", "--by=leaks", "--json", "-p", server.pid)
+            assert json.loads(result.stdout)["certainty"] == "estimated"
+            assert "damaged" not in result.stderr
+
+
+def test_of_a_crowd_only_the_running_the_newest_and_the_killed_are_read(recycler, trace_folder):
+    with serving(recycler, 1600, "crash") as server:
+        totals = stats(LARGE, "-p", server.pid)
+        pids = {process["pid"] for process in totals["processes"]}
+        assert pids >= {server.pid, server.crashed, server.worker} and len(pids) < 200
+        assert pick(totals, "complete", "live_bytes") == (False, 2 * MIB)
+        assert f"{1603 - len(pids):,} ended processes" in totals["notes"][0]
+        assert leaks("-p", server.pid)["certainty"] == "exact"
+        whole = stats(LARGE, trace_folder)
+    assert pick(whole, "complete", "allocations", "live_bytes") == (True, 1801, 2 * MIB)
+
+
+def test_ls_shows_titles_rss_and_killed_workers(recycler):
+    with serving(recycler, 3, "crash") as server:
+        _, _, crashed_row, worker_row = tracereader("ls").stdout.splitlines()
+        (tree,) = json.loads(tracereader("ls", "--json").stdout)["traces"]
+        pages = int(Path(f"/proc/{server.worker}/statm").read_text().split()[1])
+    assert crashed_row.split()[0] == str(server.crashed) and "signal 9" in crashed_row
+    assert "cache worker" in worker_row
+    by_pid = {process["pid"]: process for process in tree["processes"]}
+    assert pick(by_pid[server.crashed], "end", "signal", "rss_bytes") == ("signal", 9, None)
+    assert by_pid[server.worker]["title"].startswith("cache worker")
+    assert by_pid[server.worker]["rss_bytes"] == pytest.approx(
+        pages * os.sysconf("SC_PAGESIZE"), 0.1
+    )
+
+
+def test_root_lists_the_processes_of_other_users(recycler, tmp_path):
+    if os.geteuid():
+        pytest.skip("only root sees other users' processes")
+    nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env")
+    with tempfile.TemporaryDirectory() as shared:
+        os.chmod(shared, 0o1777)
+        traced = (f"LD_PRELOAD={shutil.copy(LIBTRACE, shared)}", shutil.copy(recycler, shared))
+        default = {"LIBTRACE_DIR": None, "TMPDIR": shared}
+        ended = run(*nobody, *traced, env=default)
+        with started(*nobody, *traced, "wait", env={"LIBTRACE_DIR": f"{shared}/own"}) as server:
+            server.stdout.readline()
+            trees = json.loads(tracereader("ls", "--json", env=default).stdout)["traces"]
+            assert {tree["pid"] for tree in trees} >= {ended.pid, server.pid}
+            assert json.loads(tracereader("ls", "--json", tmp_path).stdout)["traces"] == []
