@@ -64,7 +64,7 @@ HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         note_attributes(&lane->origin, attributes);
     int error = next.pthread_create(thread, attributes, start_posix_thread, lane);
     if (error)
-        lane_give_back(lane, 0);
+        thread_cancel(lane);
     return error;
 }
 
@@ -79,7 +79,7 @@ HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
         return next.thrd_create(thread, routine, argument);
     int result = next.thrd_create(thread, start_c11_thread, lane);
     if (result != thrd_success)
-        lane_give_back(lane, 0);
+        thread_cancel(lane);
     return result;
 }
 

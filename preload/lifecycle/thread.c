@@ -53,6 +53,7 @@ struct lane *thread_prepare(const struct walk_origin *origin, void *routine, voi
         return NULL;
     struct lane *lane = lane_take();
     if (lane) {
+        process->threads_prepared++;
         struct ring_stack stack = stack_for_mode(own, origin, current_mode(own));
         lane->origin = (struct thread_origin){
             .number = next_thread_number(),
@@ -82,6 +83,13 @@ void thread_begin(struct lane *lane)
         record->unjoined += lane->origin.is_joinable;
     }
     lane_leave(lane_enter_as_new_thread(lane));
+    process->threads_prepared--;
+}
+
+void thread_cancel(struct lane *lane)
+{
+    lane_give_back(lane, 0);
+    process->threads_prepared--;
 }
 
 void thread_note_name(int32_t tid, const char *name)

@@ -30,7 +30,8 @@ bool has_thread_library(void);
 struct lane *thread_prepare(const struct walk_origin *origin, void *routine, void *argument,
                             size_t stack_size);
 
-/* The new thread's first act. */
+/* The new thread's first act; or its creator's, if there is to be none. */
 void thread_begin(struct lane *lane);
+void thread_cancel(struct lane *lane);
 
 void thread_note_name(int32_t tid, const char *name);

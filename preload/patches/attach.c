@@ -159,6 +159,7 @@ __attribute__((constructor)) static void introduce_library(void)
     attachment.direct_entries[DIRECT_REALLOC] = (uintptr_t)enter_realloc;
     attachment.direct_entries[DIRECT_FREE] = (uintptr_t)enter_free;
     attachment.header = (uintptr_t)&process->ring.header;
+    attachment.threads_prepared = (uintptr_t)&process->threads_prepared;
     attachment.closing[0] = STORE(state, PROCESS_UNTRACED);
     attachment.closing[1] = STORE(token, 0);
     attachment.closing[2] = STORE(fast_path_mode_word, 0);

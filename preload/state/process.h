@@ -20,6 +20,7 @@ struct process {
     _Atomic enum process_state state;
     int32_t pid;
     _Atomic uint32_t calls_while_starting;
+    _Atomic uint32_t threads_prepared; /* which have been given a lane, and have yet to enter it */
     const _Atomic uint32_t
         *fast_path_mode_word; /* the header's, if threads may take the fast path */
     struct libtrace_gate_ gate;

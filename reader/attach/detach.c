@@ -101,11 +101,13 @@ bool attachment_prepare_release(struct errand *errand, const struct attachment *
     /* Again, for a forked child may have been in the middle of its start. */
     if (!close_hooks(target, attachment, error))
         return false;
-    for (size_t i = 0; i < process->thread_count; i++)
-        if (&process->threads[i] != errand->borrowed.thread &&
-            thread_uses_library(target, errand->stacks, &process->threads[i], attachment))
-            return not_yet(error,
-                           "one of its threads was still in a call from the last attachment");
+    uint32_t is_in_use;
+    if (!target_read(target, attachment->threads_prepared, &is_in_use, sizeof is_in_use, error))
+        return false;
+    for (size_t i = 0; !is_in_use && i < process->thread_count; i++)
+        is_in_use = thread_uses_library(target, errand->stacks, &process->threads[i], attachment);
+    if (is_in_use)
+        return not_yet(error, "one of its threads was still in a call from the last attachment");
     for (size_t i = 0; i < process->thread_count; i++)
         if (thread_has_storage(target, &process->threads[i]) &&
             !zero_thread_state(target, &process->threads[i], attachment, error))

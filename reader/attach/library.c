@@ -27,6 +27,13 @@ bool library_read(struct target *target, struct attachment *attachment, GError *
                            "'tracereader control' changes what that records");
     if (memcmp(attachment->magic, ATTACHMENT_MAGIC, sizeof attachment->magic) != 0)
         return fail(error, "another version of tracereader has attached to it; use that one");
+    g_array_set_size(target->annexes, 0);
+    for (size_t i = 0; i < ATTACHMENT_MOST_ANNEXES && attachment->annexes[i]; i++) {
+        struct annex annex;
+        if (!target_read(target, attachment->annexes[i], &annex, sizeof annex, error))
+            return false;
+        remote_ranges_add(target->annexes, attachment->annexes[i], annex_size(annex.count));
+    }
     if (attachment->work_area) {
         target->runner = attachment->runner;
         target->work_area = attachment->work_area;

@@ -4,8 +4,9 @@
 #include "reader/attach/errand.h"
 #include "ringbuf/format/attachment.h"
 
-/* The target must have listed its modules, and have a `library`. Also takes over the `runner` and
- * `work_area` of an earlier reader. Fails for a library that was preloaded, or is of another build.
+/* The target must have listed its modules, and have a `library`. Also takes over the `runner`,
+ * `work_area` and `annexes` of an earlier reader. Fails for a library that was preloaded, or is of
+ * another build.
  */
 bool library_read(struct target *target, struct attachment *attachment, GError **error);
 

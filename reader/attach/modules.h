@@ -4,18 +4,10 @@
 
 #include <elf.h>
 
+#include "reader/attach/remote_range.h"
 #include "reader/inspect/memory.h"
 #include "reader/inspect/memory_map.h"
 #include "reader/patch/functions.h"
-
-struct remote_range {
-    uint64_t start, end;
-};
-
-static inline bool remote_range_contains(struct remote_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
 
 struct remote_module {
     const struct process_memory *memory;

@@ -28,7 +28,3 @@ bool handler_returns_into(const struct target *target, const struct stopped_thre
 /* The same for any thread, or whether one is there now. */
 bool any_thread_is_in(const struct target *target, const struct stopped_process *process,
                       struct remote_range range);
-
-GArray *remote_ranges_new(void);
-void remote_ranges_add(GArray *ranges, uint64_t start, uint64_t size);
-bool remote_ranges_contain(const GArray *ranges, uint64_t address);

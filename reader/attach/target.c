@@ -100,8 +100,11 @@ static bool find_loader(struct target *target, GError **error)
 
 bool target_open(struct target *target, pid_t pid, GError **error)
 {
-    *target = (struct target){
-        .pid = pid, .tid = proc_live_thread(pid), .lock = -1, .patience_ms = USUAL_PATIENCE_MS};
+    *target = (struct target){.pid = pid,
+                              .tid = proc_live_thread(pid),
+                              .lock = -1,
+                              .annexes = remote_ranges_new(),
+                              .patience_ms = USUAL_PATIENCE_MS};
     return check_state(target, error) && (target->memory = process_memory_open(pid, error)) &&
            take_lock(target, error) && find_loader(target, error);
 }
@@ -109,6 +112,7 @@ bool target_open(struct target *target, pid_t pid, GError **error)
 void target_close(struct target *target)
 {
     g_clear_pointer(&target->modules, g_ptr_array_unref);
+    g_array_unref(target->annexes);
     remote_module_free(target->loader);
     process_memory_close(target->memory);
     if (target->lock >= 0)

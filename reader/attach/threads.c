@@ -75,6 +75,9 @@ static const struct frame *frame_at(const GArray *frames, guint index)
 static bool is_inside_library(const struct target *target, const GArray *frames, guint index)
 {
     uint64_t address = frame_at(frames, index)->address;
+    /* A trampoline has no unwind data, so a hook that has called it would not show. */
+    if (remote_ranges_contain(target->annexes, address))
+        return true;
     return target->library && remote_range_contains(target->library->range, address) &&
            !(index > 0 && !frame_at(frames, index)->is_interrupted &&
              is_in_one_of(target->library, waiting_hooks, address));
@@ -179,24 +182,14 @@ bool thread_uses_library(const struct target *target, struct stacks *stacks,
 {
     if (!thread_has_storage(target, thread))
         return false;
-    if (is_marked_busy(target, thread, attachment) ||
-        remote_range_contains(target->library->range, thread->registers.instruction_pointer))
+    if (is_marked_busy(target, thread, attachment))
         return true;
-    bool waits = registers_show_waiting_call(&thread->registers);
-    if (waits && !stack_mentions_library(target, thread))
+    /* This spares most walks. A return address would be among the words. */
+    if (registers_show_waiting_call(&thread->registers) && !stack_mentions_library(target, thread))
         return false;
-
     g_autoptr(GArray) frames = stacks_walk(stacks, thread);
-    bool has_left_c_library = false;
-    for (guint i = 0; i < frames->len; i++) {
+    for (guint i = 0; i < frames->len; i++)
         if (is_inside_library(target, frames, i))
             return true;
-        has_left_c_library |= !c_library_at(target, frame_at(frames, i)->address);
-    }
-    /* A new thread has yet to take up the lane that it was given. A trampoline has no unwind data.
-     */
-    if (!has_left_c_library)
-        return !waits;
-    return !is_in_listed_module(target, frame_at(frames, frames->len - 1)->address) &&
-           frames->len == 1 && stack_mentions_library(target, thread);
+    return !frames->len;
 }

@@ -10,7 +10,7 @@ const struct stopped_thread *thread_to_borrow(const struct target *target, struc
                                               const struct stopped_process *process,
                                               const GArray *unsafe_code);
 
-/* Whether it is within a hook, or is about to be, in a way that uses the library's memory. */
+/* Whether it is within a hook, in a way that uses the library's memory. */
 bool thread_uses_library(const struct target *target, struct stacks *stacks,
                          const struct stopped_thread *thread, const struct attachment *attachment);
 

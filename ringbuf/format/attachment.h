@@ -41,7 +41,8 @@ struct attachment {
     uint64_t start;   /* bool (struct attach_request *); releases first */
     uint64_t release; /* void (void) */
     uint64_t thunk, direct_entries[DIRECT_COUNT];
-    uint64_t header; /* of the pointer to the ring's header */
+    uint64_t header;           /* of the pointer to the ring's header */
+    uint64_t threads_prepared; /* uint32_t: new threads that will use the ring, whatever comes */
 
     /* After these stores, no hook that begins uses the ring or the library's other memory. */
     struct store closing[3];

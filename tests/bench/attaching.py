@@ -59,11 +59,11 @@ def wait_for_line(process: subprocess.Popen[bytes]) -> None:
 
 
 def run_reader(
-    bench: Bench, command: str, pid: int, rings: Path, kill_after: float | None = None
+    bench: Bench, command: str, pid: int, rings: Path, mode: str = "full", kill_after: float | None = None
 ) -> subprocess.CompletedProcess[str] | None:
     """None if it was killed."""
     words = [bench.reader, command, "-p", str(pid)]
-    env = clean_environment() | {"LIBTRACE_DIR": str(rings)}
+    env = clean_environment() | {"LIBTRACE_DIR": str(rings), "LIBTRACE_MODE": mode}
     try:
         return subprocess.run(words, env=env, capture_output=True, text=True, timeout=kill_after)
     except subprocess.TimeoutExpired:
@@ -165,15 +165,16 @@ class Rounds:
 
 def take_step(bench: Bench, command: str, pid: int, rings: Path, rounds: Rounds) -> None:
     """Half of the time, a first try is killed at a random moment of the time that it takes."""
+    mode = random.choice(["full", "heap", "sampled"])
     if random.random() < 0.5:
         limit = random.uniform(0, rounds.seconds.get(command, 0.02))
-        result = run_reader(bench, command, pid, rings, kill_after=limit)
+        result = run_reader(bench, command, pid, rings, mode, kill_after=limit)
         if result:
             rounds.pauses_ms.append(pause_ms(result))
             return
         rounds.kills += 1
     began = time.perf_counter()
-    result = run_reader(bench, command, pid, rings)
+    result = run_reader(bench, command, pid, rings, mode)
     if not result or not re.search("attached already|nothing is attached", result.stderr):
         rounds.pauses_ms.append(pause_ms(result))
         rounds.seconds[command] = time.perf_counter() - began
