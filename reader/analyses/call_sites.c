@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "reader/analyses/code/runtimes.h"
+
 static bool starts_program_or_thread(const struct code *code)
 {
     static const char *const names[] = {"__libc_start_call_main", "__libc_start_main",
                                         "start_thread", NULL};
-    return g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so") &&
+    return code_is_in_system_library(code) &&
+           g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so") &&
            g_strv_contains(names, code->name);
 }
 
@@ -34,8 +37,9 @@ static bool skip_to_name(struct code_walk *walk, const struct code **code)
 static bool is_lambda(const struct code *code)
 {
     const char *name = code->short_name;
-    return strstr(name, "{lambda") || strstr(name, "::$_") || strstr(name, "{closure") ||
-           g_str_equal(name, "operator()");
+    if (!strpbrk(name, "{$"))
+        return g_str_equal(name, "operator()");
+    return strstr(name, "{lambda") || strstr(name, "::$_") || strstr(name, "{closure");
 }
 
 /* Passes over what only carries a call back: the standard library's part, as for a closure or a
@@ -86,7 +90,7 @@ static struct call_site call_site_of(struct folding *folding, uint32_t stack)
     if (!site.codes[0])
         return site;
     site.depth = 1;
-    if (!folding_is_users(folding, site.codes[0]))
+    if (!folding_is_users(folding, site.codes[0]) && folding_stack_has_users(folding, stack))
         add_users_line(&site, folding, &walk);
     for (const struct code *code; site.depth < CALL_SITE_DEPTH && (code = next_code(&walk));
          site.depth++) {

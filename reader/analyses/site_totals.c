@@ -323,14 +323,9 @@ struct amount site_totals_of(const struct site_totals *totals, uint32_t stack,
     return site ? measure_site(totals, site, measure) : (struct amount){0};
 }
 
-struct size_range *site_totals_sizes(const struct site_totals *totals)
+struct size_range site_totals_sizes_at(const struct site_totals *totals, unsigned index)
 {
-    struct size_range *sizes = g_new0(struct size_range, totals->trace->stacks.count);
-    for (unsigned i = 0; i < site_table_count(&totals->sites); i++) {
-        const struct site_state *site = site_table_at(&totals->sites, i);
-        sizes[site_table_stack_at(&totals->sites, i)] = site->sizes;
-    }
-    return sizes;
+    return ((const struct site_state *)site_table_at(&totals->sites, index))->sizes;
 }
 
 unsigned site_totals_count(const struct site_totals *totals)

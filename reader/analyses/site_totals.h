@@ -61,8 +61,7 @@ struct size_range {
     uint32_t least, after_most;
 };
 
-/* A new array with a range for each stack of the trace: of the blocks that it allocated itself. */
-struct size_range *site_totals_sizes(const struct site_totals *totals);
+struct size_range site_totals_sizes_at(const struct site_totals *totals, unsigned index);
 
 /* All that an unlabelled site keeps once the stream has finished, but SITE_ALLOCATED_BY_PEAK. */
 enum { FINAL_MEASURES = 3 };

@@ -17,7 +17,8 @@ struct code {
     char *name;       /* as from place_function_name(); for a module, its file's name */
     char *short_name; /* without parameters and template arguments */
     char *label;      /* what views show: see function_label(), and place_call_name() for a call */
-    struct place place; /* the first one seen; its file and line hold only at GRAIN_LINE */
+    struct place place;     /* the first one seen; its file and line hold only at GRAIN_LINE */
+    uint8_t asked, answers; /* runtimes.c keeps its verdicts here, a bit for each */
 };
 
 /* Codes last until this is freed. The trace may grow meanwhile. */

@@ -11,10 +11,13 @@ struct verdict {
     uint64_t uses; /* how often it was taken off a stack */
 };
 
+enum presence { NOT_ASKED, ABSENT, PRESENT };
+
 struct folding {
     struct codes *codes;
     struct fold_settings settings;
-    GArray *verdicts; /* struct verdict, by the function's code */
+    GArray *verdicts;                          /* struct verdict, by the function's code */
+    GArray *users_in_frames, *users_in_stacks; /* uint8_t: enum presence, by id */
     unsigned learnt_stacks, found_wrappers;
 };
 
@@ -25,6 +28,8 @@ struct folding *folding_new(struct codes *codes, const struct fold_settings *set
         .codes = codes,
         .settings = *settings,
         .verdicts = g_array_new(false, true, sizeof(struct verdict)),
+        .users_in_frames = g_array_new(false, true, 1),
+        .users_in_stacks = g_array_new(false, true, 1),
     };
     return folding;
 }
@@ -32,6 +37,8 @@ struct folding *folding_new(struct codes *codes, const struct fold_settings *set
 void folding_free(struct folding *folding)
 {
     g_array_unref(folding->verdicts);
+    g_array_unref(folding->users_in_frames);
+    g_array_unref(folding->users_in_stacks);
     g_free(folding);
 }
 
@@ -75,6 +82,39 @@ enum fold_reason folding_reason(struct folding *folding, const struct code *code
 bool folding_is_users(struct folding *folding, const struct code *code)
 {
     return verdict_on(folding, code)->is_users;
+}
+
+static bool frame_has_users(struct folding *folding, uint32_t frame)
+{
+    uint8_t *presence = &g_array_index(folding->users_in_frames, uint8_t, frame);
+    if (*presence == NOT_ASKED) {
+        const struct code *const *line = codes_of_frame(folding->codes, frame);
+        while (*line && !folding_is_users(folding, *line))
+            line++;
+        *presence = *line ? PRESENT : ABSENT;
+    }
+    return *presence == PRESENT;
+}
+
+bool folding_stack_has_users(struct folding *folding, uint32_t stack)
+{
+    const struct trace *trace = codes_trace(folding->codes);
+    if (stack >= folding->users_in_stacks->len) {
+        g_array_set_size(folding->users_in_frames, trace->frames->len);
+        g_array_set_size(folding->users_in_stacks, trace->stacks.count);
+    }
+    uint8_t *presences = (uint8_t *)folding->users_in_stacks->data;
+    presences[NO_STACK] = ABSENT;
+    uint32_t known = stack;
+    while (presences[known] == NOT_ASKED) {
+        if (frame_has_users(folding, trace_stack(trace, known).frame))
+            presences[known] = PRESENT;
+        else
+            known = trace_stack(trace, known).caller;
+    }
+    for (; stack != known; stack = trace_stack(trace, stack).caller)
+        presences[stack] = presences[known];
+    return presences[known] == PRESENT;
 }
 
 void folding_add_wrapper(struct folding *folding, const struct code *function)

@@ -33,6 +33,9 @@ enum fold_reason folding_reason(struct folding *folding, const struct code *code
 /* code_is_users(), remembered. */
 bool folding_is_users(struct folding *folding, const struct code *code);
 
+/* Whether that holds for any code of the stack. All stacks together take linear time. */
+bool folding_stack_has_users(struct folding *folding, uint32_t stack);
+
 /* A walk that starts after the wrappers. A stack that has nothing else is left whole. If `via` is
  * not NULL, it gets the outermost line that was folded, or NULL. */
 struct code_walk folded_walk(struct folding *folding, uint32_t stack, const struct code **via);

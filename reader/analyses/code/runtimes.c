@@ -26,24 +26,53 @@ static const char *plain_name(const struct code *code)
     return name + strspn(name, "_");
 }
 
-static bool is_in_openmp(const struct code *code)
+enum question {
+    IN_SYSTEM_MODULE = 1,
+    IN_OPENMP_MODULE = 2,
+    STANDARD = 4,
+    KNOWN_ALLOCATOR = 8,
+    KEEPER = 16
+};
+
+/* A large trace asks the same of one code for thousands of stacks. */
+static bool answer_once(const struct code *code, enum question question,
+                        bool (*judge)(const struct code *code))
+{
+    struct code *memory = (struct code *)code;
+    if (!(code->asked & question) && judge(code))
+        memory->answers |= question;
+    memory->asked |= question;
+    return code->answers & question;
+}
+
+static bool is_openmp_module(const struct code *module)
 {
     static const char *const libraries[] = {"libgomp*", "libomp.so*", "libomp-*", "libiomp5*",
                                             NULL};
+    return is_listed(module->name, libraries);
+}
+
+static bool is_in_openmp(const struct code *code)
+{
     static const char *const linked_statically[] = {"GOMP_*", "gomp_*", NULL};
-    return is_listed(code->at[GRAIN_MODULE]->name, libraries) ||
+    return answer_once(code->at[GRAIN_MODULE], IN_OPENMP_MODULE, is_openmp_module) ||
            is_listed(code->name, linked_statically);
 }
 
-bool code_is_in_system_library(const struct code *code)
+static bool is_system_module(const struct code *module)
 {
     static const char *const libraries[] = {
         "libc.so*",      "libc-2.*",     "libpthread.so*", "libdl.so*",     "librt.so*",
         "libresolv.so*", "libnss_*",     "libgcc_s.so*",   "libstdc++.so*", "libc++.so*",
         "libc++abi.so*", "libtrace.so*", "libgfortran*",   "libquadmath*",  NULL,
     };
-    return module_is_loader(code->place.module) || is_in_openmp(code) ||
-           is_listed(code->at[GRAIN_MODULE]->name, libraries);
+    return module_is_loader(module->place.module) || is_listed(module->name, libraries);
+}
+
+bool code_is_in_system_library(const struct code *code)
+{
+    return answer_once(code->at[GRAIN_MODULE], IN_SYSTEM_MODULE, is_system_module) ||
+           is_in_openmp(code);
 }
 
 /* Any C++ program may have a namespace `core` or `alloc`, so the name alone is not enough. */
@@ -66,7 +95,7 @@ static bool is_in_rust_library(const struct code *code)
     return !parenthesis || strchr(parenthesis, '>');
 }
 
-bool code_is_standard(const struct code *code)
+static bool is_standard(const struct code *code)
 {
     static const char *const names[] = {
         "std::*", "__gnu_cxx::*", "__rust_*", "__rdl_*", "__rustc*", "_gfortran*", NULL,
@@ -74,6 +103,11 @@ bool code_is_standard(const struct code *code)
     const char *file = code->place.location.file;
     return code_is_in_system_library(code) || is_listed(code->short_name, names) ||
            is_in_rust_library(code) || (file && strstr(file, "/include/c++/"));
+}
+
+bool code_is_standard(const struct code *code)
+{
+    return answer_once(code, STANDARD, is_standard);
 }
 
 bool code_is_users(const struct code *code)
@@ -89,7 +123,7 @@ bool code_is_users(const struct code *code)
            !g_str_has_prefix(file, "/usr/include/") && !strstr(file, "cargo/registry/");
 }
 
-bool code_is_known_allocator(const struct code *code)
+static bool is_known_allocator(const struct code *code)
 {
     static const char *const names[] = {
         "operator new*",    "strdup",      "strndup",     "wcsdup",         "reallocarray",
@@ -101,6 +135,11 @@ bool code_is_known_allocator(const struct code *code)
         "CRYPTO_realloc",   NULL,
     };
     return is_listed(plain_name(code), names);
+}
+
+bool code_is_known_allocator(const struct code *code)
+{
+    return answer_once(code, KNOWN_ALLOCATOR, is_known_allocator);
 }
 
 /* Whatever is allocated beneath these stays with the runtime. */
@@ -246,8 +285,8 @@ bool stack_belongs_to_runtime(struct codes *codes, GHashTable *keepers, uint32_t
     for (; (code = next_code(&walk)) && code_is_standard(code); entry = code, depth++) {
         if (is_in_openmp(code))
             openmp_entry = code;
-        if (keeps_its_blocks(code) || g_hash_table_contains(keepers, code->at[GRAIN_FUNCTION]) ||
-            fills_cache_at(code, depth))
+        if (answer_once(code, KEEPER, keeps_its_blocks) ||
+            g_hash_table_contains(keepers, code->at[GRAIN_FUNCTION]) || fills_cache_at(code, depth))
             return true;
     }
     if (openmp_entry)

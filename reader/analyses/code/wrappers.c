@@ -69,12 +69,13 @@ static void flow_join(struct flow *flow, struct flow other)
     flow->remains |= other.remains;
 }
 
-static void pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee, struct flow flow)
+static uint32_t pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee, struct flow flow)
 {
     uint32_t number = call_tree_child(&pairs->ids, caller, callee);
     if (number >= pairs->flows->len)
         g_array_set_size(pairs->flows, number + 1);
     flow_join(pair_flow(pairs, number), flow);
+    return number;
 }
 
 static struct usage *usage_of(const struct graph *graph, uint32_t code)
@@ -117,19 +118,27 @@ static void count_call_sites(struct graph *graph, const struct code *const *line
 static void pair_frames(struct pairs *frames, const struct trace *trace,
                         const struct site_totals *totals)
 {
-    g_autofree struct size_range *sizes = site_totals_sizes(totals);
+    g_autofree uint32_t *last_pairs = g_new0(uint32_t, trace->frames->len); /* by the inner frame */
     g_autofree struct flow *flows = g_new0(struct flow, trace->stacks.count);
+    for (unsigned i = 0; i < site_totals_count(totals); i++) {
+        struct site live = site_totals_at(totals, i, SITE_LIVE);
+        uint64_t at_peak = site_totals_at(totals, i, SITE_AT_PEAK).amount.blocks;
+        struct size_range sizes = site_totals_sizes_at(totals, i);
+        if (sizes.after_most)
+            flows[live.stack] =
+                (struct flow){sizes, at_peak > live.amount.blocks, live.amount.blocks > 0};
+    }
     for (uint32_t stack = trace->stacks.count - 1; stack != NO_STACK; stack--) {
-        if (sizes[stack].after_most) {
-            uint64_t live = site_totals_of(totals, stack, SITE_LIVE).blocks;
-            uint64_t at_peak = site_totals_of(totals, stack, SITE_AT_PEAK).blocks;
-            flow_join(&flows[stack], (struct flow){sizes[stack], at_peak > live, live > 0});
-        }
         struct stack_node node = trace_stack(trace, stack);
         if (!flows[stack].sizes.after_most || node.caller == NO_STACK)
             continue;
         flow_join(&flows[node.caller], flows[stack]);
-        pairs_add(frames, trace_stack(trace, node.caller).frame, node.frame, flows[stack]);
+        uint32_t caller = trace_stack(trace, node.caller).frame;
+        uint32_t *last = &last_pairs[node.frame];
+        if (*last && frames->ids.nodes[*last].caller == caller)
+            flow_join(pair_flow(frames, *last), flows[stack]);
+        else
+            *last = pairs_add(frames, caller, node.frame, flows[stack]);
     }
 }
 

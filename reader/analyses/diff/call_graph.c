@@ -44,7 +44,10 @@ GArray *call_graph_of(struct analysis *analysis)
     call_tree_init(&builder.callers);
     call_tree_init(&builder.ids);
     uint32_t count = analysis->trace->stacks.count;
-    g_autofree struct size_range *own_sizes = site_totals_sizes(analysis->totals);
+    g_autofree struct size_range *own_sizes = g_new0(struct size_range, count);
+    for (unsigned i = 0; i < site_totals_count(analysis->totals); i++)
+        own_sizes[site_totals_at(analysis->totals, i, SITE_ALLOCATED).stack] =
+            site_totals_sizes_at(analysis->totals, i);
     g_autofree struct call_edge *through = g_new0(struct call_edge, count);
 
     /* Callees have larger ids, so a stack has all of its sums when its turn comes. */
