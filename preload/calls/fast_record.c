@@ -77,8 +77,8 @@ void fast_record_free(void *block, enum trace_call call)
     struct lane *lane = lane_enter();
     if (__builtin_expect(lane != NULL, 1)) {
         enum trace_mode mode = current_mode(lane);
-        struct entry entry = ledger_take(block);
-        if (__builtin_expect(ledger_suspects_free(&lane->account, entry), 0)) {
+        struct entry entry = pointer_is_misaligned(block) ? (struct entry){0} : ledger_take(block);
+        if (__builtin_expect(ledger_suspects_free(&lane->account, block, entry), 0)) {
             lane_leave(lane);
             free_the_long_way(block, call); /* which records its stack */
             return;

@@ -160,8 +160,9 @@ void record_free(const struct heap_call *call, void *block)
         return;
     }
     enum trace_mode mode = current_mode(lane);
-    bool has_stack = mode == MODE_FULL &&
-                     (settings.free_stacks || ledger_suspects_free(&lane->account, release.entry));
+    bool has_stack =
+        mode == MODE_FULL &&
+        (settings.free_stacks || ledger_suspects_free(&lane->account, block, release.entry));
     write_slowly(lane, mode, record, has_stack ? &call->origin : NULL, release);
     lane_leave(lane);
 }
@@ -175,7 +176,8 @@ static bool announces_release(const struct heap_call *call)
 static void announce_release(const struct heap_call *call, void *old_block)
 {
     struct ring_general_record record = {.kind = RING_MAY_RELEASE, .words = {(uintptr_t)old_block}};
-    if (call->mode == MODE_FULL && ledger_suspects_free(&call->lane->account, call->entry)) {
+    if (call->mode == MODE_FULL &&
+        ledger_suspects_free(&call->lane->account, old_block, call->entry)) {
         record.words[1] = call->call;
         record.stack = walk_stack(call->lane, &call->origin);
     }

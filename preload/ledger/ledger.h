@@ -99,13 +99,21 @@ static inline struct entry ledger_take(const void *block)
                                                     : (struct entry){0};
 }
 
+/* The shadow would take such a pointer for the block that it points into. */
+static inline bool pointer_is_misaligned(const void *block)
+{
+    return (uintptr_t)block % 8 != 0;
+}
+
 /* Whether the free of a block with this entry may be a double or invalid one. Where such frees are
  * common, as after a fork, only the first count. */
-static inline bool ledger_suspects_free(const struct account *account, struct entry entry)
+static inline bool ledger_suspects_free(const struct account *account, const void *block,
+                                        struct entry entry)
 {
     enum { MOST_SUSPECTS = 100 };
     const struct book *book = account->book;
-    return !entry.row && book && book->ledger->unknown_frees < MOST_SUSPECTS;
+    return pointer_is_misaligned(block) ||
+           (!entry.row && book && book->ledger->unknown_frees < MOST_SUSPECTS);
 }
 
 /* Counts the free of a block that was taken out. */

@@ -220,10 +220,25 @@ bool digest_maker_take(struct digest_maker *maker, const struct event *events, s
     return !maker->gave_up;
 }
 
+/* Only single calls tell the story of a double or invalid free. */
+static bool may_have_fatal_free(const struct tally *tally)
+{
+    for (uint32_t id = 0; id < tally->processes->len; id++) {
+        const struct process_tally *calls =
+            &g_array_index(tally->processes, struct process_tally, id);
+        enum process_end end = trace_process(stream_trace(tally->stream), id)->end;
+        if ((end == END_SIGNAL || end == END_UNKNOWN) &&
+            calls->unmatched_frees + calls->inherited_frees)
+            return true;
+    }
+    return false;
+}
+
 const struct digest *digest_maker_finish(struct digest_maker *maker)
 {
     struct stream *stream = maker->consumers.tally->stream;
-    if (maker->gave_up || stream_trust(stream).gaps & ~(unsigned)GAP_UNTRACED ||
+    if (maker->gave_up || may_have_fatal_free(maker->consumers.tally) ||
+        stream_trust(stream).gaps & ~(unsigned)GAP_UNTRACED ||
         maker->events < MAX(FEWEST_EVENTS, maker->digest.events->len * SMALLEST_SAVING))
         return NULL;
     if (maker->events_at_last_kept != maker->events)

@@ -28,7 +28,7 @@ void digest_maker_free(struct digest_maker *maker);
 bool digest_maker_take(struct digest_maker *maker, const struct event *events, size_t count);
 
 /* After the stream has finished. It lasts as long as the maker. NULL for a trace that is short, has
- * gaps or a program's own events, or has too many events other than calls. */
+ * gaps, a program's own events or perhaps a fatal free, or has too many events other than calls. */
 const struct digest *digest_maker_finish(struct digest_maker *maker);
 
 /* After a stream without a filter has been given a digest's events and has finished: makes the

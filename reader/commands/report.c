@@ -2,6 +2,7 @@
 #include "reader/commands/analysis_options.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
+#include "reader/views/block_stories.h"
 
 #define NOT_GIVEN UINT64_MAX
 
@@ -9,7 +10,7 @@ enum { OVERVIEW_ROWS = 3, LIST_ROWS = 10, LIST_DEPTH = 8 };
 
 struct report_options {
     const struct metric *metric;
-    bool as_json, top_down, bottom_up, lists_runtime;
+    bool as_json, tells_story, top_down, bottom_up, lists_runtime;
     uint64_t top;
     uint64_t depth;
     int merging;
@@ -54,7 +55,7 @@ static const struct option_group report_group = {
 static struct report_layout chosen_layout(const struct report_options *options)
 {
     struct report_layout layout = {
-        .top = options->metric ? LIST_ROWS : OVERVIEW_ROWS,
+        .top = options->metric || options->tells_story ? LIST_ROWS : OVERVIEW_ROWS,
         .merging = options->as_json ? MERGE_STACK : MERGE_LINE,
         .is_tree = options->top_down || options->bottom_up,
         .direction = options->top_down ? TOP_DOWN : BOTTOM_UP,
@@ -81,10 +82,15 @@ static bool settle_metric(struct report_options *options, GError **error)
         return fail(error, "--top-down and --bottom-up exclude each other");
     if (!options->metric && options->lists_runtime)
         options->metric = &leaks_metric;
+    const struct filter_settings *filters = chosen_filters(error);
+    if (!filters)
+        return false;
+    bool has_story = filters->address && !options->as_json;
     if (!options->metric &&
         (chosen_analysis_settings()->at_present || options->top_down || options->bottom_up ||
-         options->merging >= 0 || options->depth != NOT_GIVEN))
+         options->merging >= 0 || (options->depth != NOT_GIVEN && !has_story)))
         options->metric = &peak_metric;
+    options->tells_story = has_story && !options->metric;
     return check_moment_applies(options->metric, error);
 }
 
@@ -94,21 +100,35 @@ static void report_overview(const struct report_options *options, struct reading
     for (const struct metric *const *each = overview_metrics; *each; each++)
         analysis_follow(analysis, *each);
     reading_run(reading);
-    if (options->as_json)
+    if (options->as_json) {
         print_overview_json(standard_output(), analysis, layout);
-    else
+    } else {
+        print_bad_frees(standard_output(), analysis, layout->bad_frees);
         print_overview_text(standard_output(), analysis, layout->top);
+    }
 }
 
 static void report_metric(const struct report_options *options, struct reading *reading,
                           struct analysis *analysis, const struct report_layout *layout)
 {
     struct profile *profile = read_profile(reading, analysis, options->metric);
-    if (options->as_json)
+    if (options->as_json) {
         print_report_json(standard_output(), analysis, profile, layout);
-    else
+    } else {
+        print_bad_frees(standard_output(), analysis, layout->bad_frees);
         print_report_text(standard_output(), analysis, profile, layout);
+    }
     profile_free(profile);
+}
+
+static void report_story(struct reading *reading, struct analysis *analysis,
+                         const struct report_layout *layout)
+{
+    struct address_story *story = address_story_new(reading->stream, layout->top);
+    reading_run(reading);
+    print_bad_frees(standard_output(), analysis, layout->bad_frees);
+    print_address_story(standard_output(), story, analysis->symbols, layout->depth);
+    address_story_free(story);
 }
 
 static int run_report(const struct arguments *arguments, GError **error)
@@ -121,12 +141,17 @@ static int run_report(const struct arguments *arguments, GError **error)
     struct report_layout layout = chosen_layout(&given);
     struct analysis *analysis =
         analysis_new(reading.stream, reading.input->symbols, chosen_analysis_settings());
+    struct bad_frees *bad_frees = bad_frees_new(reading.stream);
+    layout.bad_frees = bad_frees;
     if (given.metric)
         report_metric(&given, &reading, analysis, &layout);
+    else if (given.tells_story)
+        report_story(&reading, analysis, &layout);
     else
         report_overview(&given, &reading, analysis, &layout);
-    if (given.metric || given.as_json)
+    if (given.metric || given.as_json || given.tells_story)
         print_gap_notes(analysis->tally);
+    bad_frees_free(bad_frees);
     analysis_free(analysis);
     reading_close(&reading);
     return STATUS_DONE;
@@ -147,6 +172,7 @@ const struct command report_command = {
             {"tracereader report --by leaks --suppressions lsan.supp",
              "List the newest trace's leaks."},
             {"tracereader report --by growth --from 1min -p 1234", "Find a server's slow leak."},
+            {"tracereader report --address 0x55d0c0a012a8", "See what was where a crash happened."},
             {"tracereader report --by peak --top-down prog.trace",
              "Break the peak down by caller."},
         },

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "reader/analyses/blocks/block_life.h"
 #include "reader/base/error.h"
 #include "reader/base/output.h"
 #include "ringbuf/format/records.h"
@@ -39,9 +40,8 @@ static enum block_fate fate_of(const struct step *step)
     return resizes ? FATE_REALLOCATED : FATE_FREED;
 }
 
-static void write_row(struct block_store *store, const struct step *step)
+static void write_row(struct block_store *store, const struct step *step, const struct block *block)
 {
-    const struct block *block = &step->released;
     const struct event *end = step->event;
     enum block_fate fate = fate_of(step);
     bool has_freer =
@@ -94,11 +94,29 @@ void block_store_read(const struct block_store *store, uint64_t position, struct
     row->next = (uint64_t)(at - store->rows);
 }
 
-/* Such a sample is added again, and gets its row when it really goes. */
-static bool comes_back(const struct block_store *store, const struct step *step)
+static guint hash_sample(const void *block)
 {
-    return step_is_reestimate(step) && step->released.sample_level &&
-           stream_process_trust(store->stream, step->event->process).gaps & GAP_SAMPLED;
+    return g_int64_hash(&((const struct block *)block)->address);
+}
+
+static gboolean samples_match(const void *left, const void *right)
+{
+    return is_same_sample(left, right);
+}
+
+/* A sample gets one row, with the time at which it was first known. */
+static void take_sample(struct block_store *store, const struct step *step)
+{
+    void *earlier = NULL;
+    g_hash_table_steal_extended(store->set_aside, &step->released, &earlier, NULL);
+    g_autofree struct block *sample = g_memdup2(&step->released, sizeof step->released);
+    if (earlier)
+        sample->time_ns = ((struct block *)earlier)->time_ns;
+    g_free(earlier);
+    if (step_sets_sample_aside(store->stream, step))
+        g_hash_table_add(store->set_aside, g_steal_pointer(&sample));
+    else
+        write_row(store, step, sample);
 }
 
 static void take_steps(void *state, const struct step *steps, size_t count)
@@ -106,9 +124,12 @@ static void take_steps(void *state, const struct step *steps, size_t count)
     struct block_store *store = state;
     if (!stream_window_is_open(store->stream))
         return;
-    for (const struct step *step = steps; step < steps + count; step++)
-        if (step->flags & STEP_REMOVES_BLOCK && !comes_back(store, step))
-            write_row(store, step);
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (step->flags & STEP_REMOVES_BLOCK && G_UNLIKELY(step->released.sample_level))
+            take_sample(store, step);
+        else if (step->flags & STEP_REMOVES_BLOCK)
+            write_row(store, step, &step->released);
+    }
 }
 
 struct block_store *block_store_new(struct stream *stream, GError **error)
@@ -124,6 +145,7 @@ struct block_store *block_store_new(struct stream *stream, GError **error)
         .origins = g_array_new(false, false, sizeof(struct block_origin)),
         .free_stacks = g_hash_table_new(NULL, NULL),
         .origin_numbers = g_hash_table_new(hash_origin, NULL),
+        .set_aside = g_hash_table_new_full(hash_sample, samples_match, g_free, NULL),
         .out = output_new(fdopen(fd, "w+")),
     };
     stream_follow_spans(stream, &(struct span_observer){.needs_released_span = true});
@@ -160,5 +182,6 @@ void block_store_free(struct block_store *store)
     g_array_unref(store->origins);
     g_hash_table_unref(store->free_stacks);
     g_hash_table_unref(store->origin_numbers);
+    g_hash_table_unref(store->set_aside);
     g_free(store);
 }

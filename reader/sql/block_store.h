@@ -49,6 +49,7 @@ struct block_store {
     uint64_t count, size;    /* of rows, and their bytes; the first is at position 0 */
 
     GHashTable *origin_numbers;
+    GHashTable *set_aside; /* a set of struct block; see step_sets_sample_aside() */
     uint64_t first_ns;
     struct output *out; /* NULL once it is sealed */
     GMappedFile *mapping;

@@ -10,6 +10,7 @@ struct report_layout {
     enum merging merging;
     bool is_tree;
     enum tree_direction direction;
+    const struct bad_frees *bad_frees; /* for JSON; or NULL */
     bool lists_runtime; /* the runtimes' own blocks in full, and not only their sum */
 };
 

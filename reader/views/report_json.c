@@ -1,3 +1,4 @@
+#include "reader/views/block_stories.h"
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
 #include "reader/views/site_json.h"
@@ -153,6 +154,8 @@ static struct document begin_document(struct output *out, struct analysis *analy
         {.out = out}, analysis, layout, stack_printer_new(analysis->trace, analysis->symbols)};
     struct stats *stats = stats_new(analysis->tally, false);
     json_open(&document.json, NULL, '{');
+    if (layout->bad_frees)
+        json_bad_frees(&document.json, analysis->trace, analysis->symbols, layout->bad_frees);
     json_bool(&document.json, "complete", figures_are_complete(&stats->all));
     json_bool(&document.json, "sampled", stats->all.gaps & GAP_SAMPLED);
     stats_free(stats);

@@ -6,7 +6,7 @@ import sqlite3
 import sys
 
 import pytest
-from support import TOP, dump, line_of, stats, tracereader
+from support import BUILD, TOP, dump, line_of, stats, tracereader
 
 SOURCE = "questions/server.c"
 DOCUMENTED = re.findall(r"```sql\n(.*?)```", (TOP / "docs/sql.md").read_text(), re.DOTALL)
@@ -126,6 +126,17 @@ def test_samples_are_weighted_and_noted(program, trace):
     )  # fmt: skip
     assert json.loads(result.stdout)[0]["n"] == pytest.approx(run.stats()["live_bytes"])
     assert "multiply by 'weight'" in result.stderr
+
+
+def test_a_wrapped_ring_has_each_live_sample_once_with_its_birth(trace):
+    settings = {"LIBTRACE_MODE": "sampled", "LIBTRACE_SAMPLE": 512, "LIBTRACE_SIZE": "128K"}
+    run = trace(BUILD / "tests/bench/hoard", 20000, 600000, env=settings)
+    assert run.stats()["lost_events"] > 0
+    assert rows("SELECT * FROM blocks WHERE fate = 'freed unseen'", run.folder) == []
+    sql = """SELECT function, size, count(*) FROM blocks WHERE fate = 'live'
+             AND allocated_ns < (SELECT min(allocated_ns) FROM blocks WHERE size < 100)
+             GROUP BY 1, 2"""
+    assert rows(sql, run.folder) == [("main", 20000 * 8, 1)]
 
 
 def test_missing_events_are_said(trace, tmp_path):
