@@ -97,6 +97,7 @@ static bool advance(struct export_job *job)
     struct exporter *exporter = (struct exporter *)job;
     if (exporter->finished)
         return false;
+    exporter->reading.new_stacks = job->new_stacks;
     bool in_vain = job->out && job->out->error;
     if ((!in_vain || exporter->reading.runs_program) && reading_advance(&exporter->reading))
         return true;
@@ -116,6 +117,19 @@ static struct profile *read_chosen_profile(struct export_job *job, GError **erro
     print_gap_notes(job->tally);
     profile_free(profile);
     return NULL;
+}
+
+static bool plan_second_reading(struct export_job *job)
+{
+    return reading_plan_second(&((struct exporter *)job)->reading);
+}
+
+static void start_second_reading(struct export_job *job)
+{
+    struct exporter *exporter = (struct exporter *)job;
+    reading_rewind(&exporter->reading);
+    job->stream = exporter->reading.stream;
+    exporter->finished = false;
 }
 
 static bool publish(struct export_job *job, GError **error)
@@ -156,7 +170,8 @@ static bool export_as(const struct export_request *options, const struct export_
                       const struct export_settings *settings, const struct baseline *baseline,
                       const struct arguments *arguments, GError **error)
 {
-    static const struct export_operations operations = {advance, read_chosen_profile, publish};
+    static const struct export_operations operations = {
+        advance, read_chosen_profile, plan_second_reading, start_second_reading, publish};
     struct exporter exporter = {
         .job = {.operations = &operations,
                 .settings = settings,

@@ -87,6 +87,49 @@ void reading_omit_arguments(struct reading *reading)
         trace_forget_arguments(trace, trace_process(trace, reading->processes_without_arguments++));
 }
 
+/* Rings are left out, since a second look at them may find other events. */
+bool reading_plan_second(struct reading *reading)
+{
+    if (!reading->input->source->operations->stop)
+        reading->second_source = input_reopen(reading->input);
+    reading->second_trace = reading->second_source ? reading->second_source->trace : NULL;
+    return reading->second_source != NULL;
+}
+
+void reading_rewind(struct reading *reading)
+{
+    struct input *input = reading->input;
+    input->source->operations->close(input->source);
+    input->source = g_steal_pointer(&reading->second_source);
+    reading->first_stack_count = input->trace->stacks.count;
+    reading->first_stream = reading->stream;
+    reading->stream = stream_new(input->trace, reading->filter);
+}
+
+/* The file may have grown meanwhile, or have been written anew. Returns how many events to use. */
+static size_t match_first_reading(struct reading *reading, struct event *events, size_t count)
+{
+    const struct trace *first = reading->input->trace;
+    size_t usable = 0;
+    for (; usable < MIN(count, reading->events_left); usable++) {
+        struct event *event = &events[usable];
+        if (event->stack >= reading->first_stack_count || event->thread >= first->threads->len ||
+            event->process >= first->processes->len ||
+            (event_has_name(event) && event->name_id >= first->names->len))
+            break;
+        if (reading->new_stacks)
+            event->stack = reading->new_stacks[event->stack];
+    }
+    reading->events_left -= usable;
+    struct source *source = reading->input->source;
+    source->ended |= usable < count;
+    if (source->ended && reading->events_left) {
+        reading->input->trace->damaged = true;
+        trace_note(reading->input->trace, "the file has changed while it was read");
+    }
+    return usable;
+}
+
 bool reading_advance(struct reading *reading)
 {
     struct input *input = reading->input;
@@ -96,6 +139,10 @@ bool reading_advance(struct reading *reading)
 
     struct event events[STREAM_BATCH];
     size_t count = source->operations->read(source, events, STREAM_BATCH);
+    if (reading->first_stream)
+        count = match_first_reading(reading, events, count);
+    else
+        reading->events_left += count;
     if (reading->omits_arguments)
         reading_omit_arguments(reading);
     stream_feed(reading->stream, events, count);
@@ -136,7 +183,10 @@ void reading_close(struct reading *reading)
     g_autofree char *hint = symbols_hint(reading->input->symbols);
     if (hint && !standard_output()->error)
         trace_note(reading->input->trace, "%s", hint);
+    g_clear_pointer(&reading->first_stream, stream_free);
     stream_free(reading->stream);
     filter_free(reading->filter);
     input_close(reading->input);
+    g_assert(!reading->second_source); /* a second reading that is planned is begun */
+    trace_free(reading->second_trace);
 }

@@ -16,6 +16,14 @@ struct reading {
     bool omits_arguments;
     unsigned processes_without_arguments; /* the trace's first so many */
     uint64_t reuses_seen;                 /* of their ids */
+
+    /* Only for a second reading. */
+    struct source *second_source; /* with a trace of its own, whose ids are the same */
+    struct stream *first_stream;  /* NULL until it has begun */
+    struct trace *second_trace;
+    uint64_t events_left; /* the first counts them up, and the second down */
+    uint32_t first_stack_count;
+    const uint32_t *new_stacks; /* by stack: what it puts in its place; or NULL */
 };
 
 /* The command must offer input_options and filter_options. `follow` is as for input_open(). */
@@ -31,6 +39,12 @@ void reading_omit_arguments(struct reading *reading);
 /* Passes one batch to the stream, for a command that has a loop of its own. False when there is no
  * more, or the results can no longer be written; the caller then calls stream_finish(). */
 bool reading_advance(struct reading *reading);
+
+/* Call before the first batch. False unless the source is a .trace that can be read twice. */
+bool reading_plan_second(struct reading *reading);
+
+/* Once the stream has finished: closes the source, and starts again with a new stream. */
+void reading_rewind(struct reading *reading);
 
 /* Whether a command that catches Ctrl-C got one. For a live source, that is only its normal end. */
 bool reading_was_interrupted(const struct reading *reading);

@@ -76,7 +76,7 @@ static void serve(struct reading *reading, struct publisher *publisher, GAsyncQu
 {
     const struct input *input = reading->input;
     struct dashboard *dashboard =
-        dashboard_new(reading->stream, input->symbols, *chosen_analysis_settings());
+        dashboard_new(reading->stream, input->symbols, *chosen_analysis_settings(), NULL);
     struct monitor *monitor = monitor_new(dashboard, questions, input->live);
     while ((input->live || !signals_interrupted()) && reading_advance(reading)) {
         if (input->live)

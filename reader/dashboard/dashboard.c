@@ -5,9 +5,10 @@
 #include "reader/dashboard/snapshot.h"
 
 struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
-                                struct analysis_settings settings)
+                                struct analysis_settings settings, const struct pruning *pruning)
 {
     struct dashboard *dashboard = g_new0(struct dashboard, 1);
+    dashboard->pruning = pruning;
     settings.keeps_dates = true;
     dashboard->processes = process_histories_new(stream);
     dashboard->analysis = analysis_new(stream, symbols, &settings);
@@ -16,7 +17,7 @@ struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
     dashboard->history = history_new(stream);
     process_histories_set_whole(dashboard->processes, dashboard->history,
                                 dashboard->analysis->totals);
-    dashboard->outliner = outliner_new(analysis_folding(dashboard->analysis));
+    dashboard->outliner = outliner_new(analysis_folding(dashboard->analysis), pruning);
     dashboard->counters = counter_history_new(stream);
     dashboard->threads = thread_activity_new(stream);
     dashboard->call_times = call_times_new(stream, 1);

@@ -19,6 +19,7 @@ enum dashboard_phase {
 
 struct dashboard {
     enum dashboard_phase phase;
+    const struct pruning *pruning; /* or NULL */
     struct analysis *analysis;
     struct history *history;
     struct process_histories *processes;
@@ -31,9 +32,10 @@ struct dashboard {
     struct latency_history *latency_history;
 };
 
-/* Call before the first event. It must last until the stream has finished. */
+/* Call before the first event. It must last until the stream has finished. `pruning` is what made
+ * the trace's stacks, or NULL. */
 struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
-                                struct analysis_settings settings);
+                                struct analysis_settings settings, const struct pruning *pruning);
 void dashboard_free(struct dashboard *dashboard);
 
 /* Call after stream_finish(). */

@@ -21,11 +21,14 @@ void snapshot_frames(struct snapshot *snapshot, uint32_t stack, unsigned most)
     struct json *json = &snapshot->json;
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     folded_path(snapshot->dashboard->analysis->folding, stack, GRAIN_LINE, path);
+    bool lacks_callers = pruning_find(snapshot->dashboard->pruning, stack) && path->len &&
+                         place_is_marker(&((const struct code *)path->pdata[path->len - 1])->place);
+    g_ptr_array_set_size(path, (int)path->len - lacks_callers);
     json_open(json, "frames", '[');
     for (unsigned i = 0; i < MIN(path->len, most); i++)
         json_signed(json, NULL, snapshot_code_number(snapshot, path->pdata[i]));
     json_close(json, ']');
-    json_unsigned(json, "depth", path->len);
+    json_unsigned_or_null(json, "depth", !lacks_callers, path->len);
 }
 
 static void write_name(struct json *json, const char *key, const char *raw)

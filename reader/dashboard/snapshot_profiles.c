@@ -166,7 +166,8 @@ static void write_outline(struct snapshot *snapshot, const GPtrArray *profiles)
     enum { HALVINGS_FOR_PROCESS = 2 };
     struct dashboard *dashboard = snapshot->dashboard;
     struct folding *folding = analysis_folding(dashboard->analysis);
-    struct outliner *outliner = snapshot->process ? outliner_new(folding) : dashboard->outliner;
+    struct outliner *outliner =
+        snapshot->process ? outliner_new(folding, dashboard->pruning) : dashboard->outliner;
     struct outline *outline = outline_new(outliner, snapshot->history, profiles,
                                           snapshot->process ? HALVINGS_FOR_PROCESS : 0);
     if (snapshot->process)

@@ -39,6 +39,8 @@ struct export_job;
 struct export_operations {
     bool (*advance)(struct export_job *job);
     struct profile *(*read_profile)(struct export_job *job, GError **error);
+    bool (*plan_second_reading)(struct export_job *job);
+    void (*rewind)(struct export_job *job);
     bool (*publish)(struct export_job *job, GError **error);
 };
 
@@ -51,6 +53,8 @@ struct export_job {
     struct stream *stream;
     struct tally *tally; /* the stream's first consumer */
     bool live;           /* the events come as they happen */
+
+    const uint32_t *new_stacks; /* by stack: what a second reading puts in its place; or NULL */
 
     struct analysis *analysis; /* NULL unless the format takes a metric */
     struct analysis *baseline; /* of an earlier run, read to its end; or NULL */
@@ -110,6 +114,19 @@ static inline void export_read(struct export_job *job)
 static inline struct profile *export_read_profile(struct export_job *job, GError **error)
 {
     return job->operations->read_profile(job, error);
+}
+
+/* Call before reading. False unless the source is a .trace that can be read twice. */
+static inline bool export_plan_second_reading(struct export_job *job)
+{
+    return job->operations->plan_second_reading(job);
+}
+
+/* After the first reading, starts the second, with a new job->stream. The trace stays as it is, and
+ * no source holds on to it any more. */
+static inline void export_rewind(struct export_job *job)
+{
+    job->operations->rewind(job);
 }
 
 /* Puts what has been written in the file's place at once, and starts an empty job->out, which will

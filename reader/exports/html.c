@@ -21,10 +21,34 @@ static void embed_process(GString *data, struct dashboard *dashboard, const stru
         page_embed(data, key.text, snapshot);
 }
 
+/* These judge a stack by any of its frames. */
+static bool needs_whole_stacks(const struct export_job *job)
+{
+    const struct analysis_settings *settings = job->settings->call_sites;
+    return settings->suppressions || settings->folding.functions ||
+           stream_filter(job->stream)->settings.functions;
+}
+
+/* The page's analyses take a kibibyte for each stack, so a recording is first read for which stacks
+ * matter. NULL if all of them are kept. */
+static struct pruning *prune(struct export_job *job)
+{
+    if (needs_whole_stacks(job) || !export_plan_second_reading(job))
+        return NULL;
+    struct stack_weights *weights = stack_weights_new(job->stream);
+    export_read(job);
+    export_rewind(job);
+    struct pruning *pruning = prune_stacks(job->trace, job->symbols, weights);
+    stack_weights_free(weights);
+    job->new_stacks = pruning ? pruning->new_stacks : NULL;
+    return pruning;
+}
+
 static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
 {
+    struct pruning *pruning = prune(job);
     struct dashboard *dashboard =
-        dashboard_new(job->stream, job->symbols, *job->settings->call_sites);
+        dashboard_new(job->stream, job->symbols, *job->settings->call_sites, pruning);
     export_read(job);
     dashboard_finish(dashboard);
 
@@ -34,6 +58,7 @@ static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
         if (process_histories_find(dashboard->processes, id))
             embed_process(data, dashboard, trace_process(job->trace, id));
     dashboard_free(dashboard);
+    g_clear_pointer(&pruning, pruning_free);
     page_write(job->out, data);
     return true;
 }

@@ -178,7 +178,7 @@ def start_browser():
 WATCH_FOR_ERRORS = """
     window.errors = [];
     for (const name of ["error", "unhandledrejection", "securitypolicyviolation"])
-        addEventListener(name, (event) => window.errors.push(`${name}: ${event.message ?? event.reason}`));
+        addEventListener(name, (e) => window.errors.push(`${name}: ${e.message ?? e.reason}`));
 """
 
 

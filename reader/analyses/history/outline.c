@@ -10,12 +10,15 @@ struct weights {
 };
 
 struct stack_position {
-    uint32_t stack, node;
+    uint32_t stack;
+    uint32_t node : 31;
+    bool is_below : 1;       /* somewhere below that node, as a blend may be */
     const struct code *site; /* the innermost line after folding; NULL without a stack */
 };
 
 struct outliner {
     struct folding *folding;
+    const struct pruning *pruning;
     unsigned folding_version;
     struct code_tree tree;
     struct site_table positions; /* struct stack_position */
@@ -34,9 +37,9 @@ struct targets {
     uint32_t branch, site, stack; /* the last may be NO_ID */
 };
 
-static void start_empty(struct outliner *outliner, struct folding *folding)
+static void start_empty(struct outliner *outliner)
 {
-    *outliner = (struct outliner){.folding = folding, .folding_version = folding_version(folding)};
+    outliner->folding_version = folding_version(outliner->folding);
     code_tree_init(&outliner->tree, (struct tree_shape){GRAIN_FUNCTION, TOP_DOWN, BY_BYTES, 0});
     site_table_init(&outliner->positions, sizeof(struct stack_position));
 }
@@ -47,10 +50,11 @@ static void forget_stacks(struct outliner *outliner)
     site_table_clear(&outliner->positions);
 }
 
-struct outliner *outliner_new(struct folding *folding)
+struct outliner *outliner_new(struct folding *folding, const struct pruning *pruning)
 {
     struct outliner *outliner = g_new(struct outliner, 1);
-    start_empty(outliner, folding);
+    *outliner = (struct outliner){.folding = folding, .pruning = pruning};
+    start_empty(outliner);
     return outliner;
 }
 
@@ -60,15 +64,36 @@ void outliner_free(struct outliner *outliner)
     g_free(outliner);
 }
 
+static unsigned count_lines(struct code_walk walk)
+{
+    unsigned count = 0;
+    while (next_code(&walk))
+        count++;
+    return count;
+}
+
+static struct stack_position position_of(struct outliner *outliner, uint32_t stack)
+{
+    struct folding *folding = outliner->folding;
+    struct code_walk lines = folded_walk(folding, stack, NULL);
+    const struct blend *blend = pruning_find(outliner->pruning, stack);
+    /* A blend ends at its anchor if all that lies below that is folded away. */
+    bool is_below = blend && count_lines(codes_of_stack(lines.codes, stack)) - count_lines(lines) <
+                                 blend->lines_below;
+    uint32_t placed = is_below ? blend->cut_anchor : blend ? blend->anchor : stack;
+    uint32_t node = code_tree_place(&outliner->tree, folding, placed, NULL);
+    if (is_below)
+        node = code_tree_parent(&outliner->tree, node);
+    return (struct stack_position){stack, node, is_below, next_code(&lines)};
+}
+
 /* The stack's index in `positions`, where it is added if it is new. */
 static unsigned place(struct outliner *outliner, uint32_t stack)
 {
     struct stack_position *position = site_table_find(&outliner->positions, stack);
     if (!position) {
-        struct code_walk lines = folded_walk(outliner->folding, stack, NULL);
-        uint32_t node = code_tree_place(&outliner->tree, outliner->folding, stack, NULL);
         position = site_table_add(&outliner->positions, stack);
-        *position = (struct stack_position){stack, node, next_code(&lines)};
+        *position = position_of(outliner, stack);
     }
     return (unsigned)(position - (struct stack_position *)site_table_at(&outliner->positions, 0));
 }
@@ -225,27 +250,34 @@ static uint32_t add_entry(GArray *entries, struct outline_entry entry)
     return entries->len - 1;
 }
 
-/* Returns each node's branch. The small children of a branch share one, with all below them. */
-static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches, size_t most)
+/* What is small below a branch shares one child of it. `rests` has those so far, by branch. */
+static uint32_t rest_of(GArray *branches, GHashTable *rests, uint32_t branch)
 {
+    if (entry_at(branches, branch)->is_rest)
+        return branch;
+    void *key = GUINT_TO_POINTER(branch);
+    if (!g_hash_table_contains(rests, key)) {
+        struct outline_entry rest = {.parent = branch, .is_rest = true};
+        g_hash_table_insert(rests, key, GUINT_TO_POINTER(add_entry(branches, rest)));
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(rests, key));
+}
+
+/* Returns each node's branch. */
+static uint32_t *choose_branches(const struct drafter *drafter, GArray *branches, GHashTable *rests,
+                                 size_t most)
+{
+    const struct code_tree *tree = &drafter->outliner->tree;
     double lightest = cutoff(drafter->nodes, most);
     uint32_t *branch_of = g_new0(uint32_t, drafter->nodes.count);
-    g_autofree uint32_t *rest_of = g_new0(uint32_t, drafter->nodes.count);
     add_entry(branches, (struct outline_entry){0});
     for (size_t id = 1; id < drafter->nodes.count; id++) {
-        uint32_t parent = code_tree_parent(&drafter->outliner->tree, id);
-        struct outline_entry entry = {.parent = branch_of[parent]};
-        if (entry_at(branches, entry.parent)->is_rest) {
-            branch_of[id] = entry.parent;
-        } else if (drafter->nodes.values[id] > lightest) {
-            entry.code = drafter->outliner->tree.codes->pdata[id];
-            branch_of[id] = add_entry(branches, entry);
-        } else {
-            entry.is_rest = true;
-            if (!rest_of[parent])
-                rest_of[parent] = add_entry(branches, entry);
-            branch_of[id] = rest_of[parent];
-        }
+        uint32_t parent = branch_of[code_tree_parent(tree, id)];
+        if (!entry_at(branches, parent)->is_rest && drafter->nodes.values[id] > lightest)
+            branch_of[id] = add_entry(
+                branches, (struct outline_entry){.parent = parent, .code = tree->codes->pdata[id]});
+        else
+            branch_of[id] = rest_of(branches, rests, parent);
     }
     return branch_of;
 }
@@ -266,8 +298,9 @@ static uint32_t leaf_for(GArray *branches, GHashTable *leaves, uint32_t branch, 
 static struct targets *choose_entries(const struct drafter *drafter, struct outline *outline,
                                       unsigned halvings)
 {
+    g_autoptr(GHashTable) rests = g_hash_table_new(NULL, NULL);
     g_autofree uint32_t *branch_of =
-        choose_branches(drafter, outline->branches, MOST_BRANCHES >> halvings);
+        choose_branches(drafter, outline->branches, rests, MOST_BRANCHES >> halvings);
     double lightest_site = cutoff(drafter->sites, MOST_SITES >> halvings);
     double lightest_stack = cutoff(drafter->stacks, MOST_STACKS >> halvings);
     g_autofree uint32_t *site_of = g_new0(uint32_t, drafter->sites.count + 1);
@@ -281,8 +314,9 @@ static struct targets *choose_entries(const struct drafter *drafter, struct outl
         if (!site_of[key] && drafter->sites.values[key] > lightest_site)
             site_of[key] =
                 add_entry(outline->sites, (struct outline_entry){.code = position->site});
-        uint32_t branch =
-            leaf_for(outline->branches, leaves, branch_of[position->node], site_of[key]);
+        uint32_t branch = branch_of[position->node];
+        branch = position->is_below ? rest_of(outline->branches, rests, branch)
+                                    : leaf_for(outline->branches, leaves, branch, site_of[key]);
         targets[i] = (struct targets){branch, site_of[key], NO_ID};
         if (site_of[key] && position->site && drafter->stacks.values[i] > lightest_stack)
             targets[i].stack =
@@ -429,7 +463,7 @@ struct outline *outline_new(struct outliner *outliner, const struct history *his
     g_assert(profiles->len <= MOST_OUTLINED_PROFILES);
     if (outliner->folding_version != folding_version(outliner->folding)) {
         forget_stacks(outliner);
-        start_empty(outliner, outliner->folding);
+        start_empty(outliner);
     }
     struct drafter drafter = {.outliner = outliner, .history = history, .profiles = profiles};
     place_all_stacks(&drafter);

@@ -6,6 +6,7 @@
 #include "reader/analyses/code/code_tree.h"
 #include "reader/analyses/history/dated_sites.h"
 #include "reader/analyses/history/history.h"
+#include "reader/analyses/history/pruning.h"
 #include "reader/analyses/profile.h"
 
 enum { MOST_OUTLINED_PROFILES = 16 };
@@ -32,7 +33,7 @@ struct outline {
 };
 
 /* Remembers where each stack lies, so that a live view pays only for the stacks that are new. */
-struct outliner *outliner_new(struct folding *folding);
+struct outliner *outliner_new(struct folding *folding, const struct pruning *pruning /* or NULL */);
 void outliner_free(struct outliner *outliner);
 
 /* `profiles` holds struct profile. Its limits are halved so many times. */

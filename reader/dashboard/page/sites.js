@@ -70,8 +70,9 @@ function frameList({ codes }, { frames, depth }) {
             faint(` ${format.place(codes[code])}`),
         ),
     );
-    const more =
-        depth > frames.length && faint(format.counted(depth - frames.length, "more frame"));
+    let more = depth === null && faint("from callers that are too small to list");
+    if (depth && depth > frames.length)
+        more = faint(format.counted(depth - frames.length, "more frame"));
     return element("ol", {}, ...items, more && element("li", {}, more));
 }
 

@@ -120,7 +120,7 @@ interface Entry {
 
 interface Stack extends Entry {
     frames: number[];
-    depth: number;
+    depth: number | null; // null for a sum of small stacks, of which only these frames were kept
 }
 
 interface Span {

@@ -1,0 +1,246 @@
+#include "reader/analyses/history/pruning.h"
+
+#include <math.h>
+
+enum {
+    MOST_STACKS_UNPRUNED = 100000,
+    MOST_WHOLE_NODES = 32000,
+    /* Enough for two wrappers of the program's own, the site and its caller. */
+    INNER_FRAMES_NOT_FOLDED = 4,
+};
+
+#define OUTSIDE UINT32_MAX
+
+struct pruner {
+    const struct trace *trace;
+    struct codes *codes;
+    struct folding *folding; /* it has learnt nothing, and folds by name alone */
+    uint32_t marker;         /* a frame */
+
+    float *weights; /* by old stack */
+    float lightest; /* a stack that weighs more stays whole */
+
+    struct call_tree functions; /* in place of a frame, each node has its function's id */
+    GHashTable *children;       /* the same, to look a node up without adding it */
+    GArray *anchors;            /* uint32_t, by such a node: an old stack that ends there */
+    uint32_t *places;           /* by old stack: its node in `functions`, or OUTSIDE */
+
+    struct call_tree pruned;
+    GArray *frames;    /* uint32_t: of one stack, innermost first */
+    GHashTable *alike; /* a blend's new stack, by what its old ones agree in */
+};
+
+/* A weight that at most MOST_WHOLE_NODES exceed. */
+static float find_cutoff(const float *weights, uint32_t count)
+{
+    enum { STEPS_PER_HALVING = 8, STEPS = 64 * STEPS_PER_HALVING };
+    uint32_t at_step[STEPS] = {0};
+    float heaviest = weights[NO_STACK];
+    for (uint32_t stack = 0; stack < count; stack++)
+        if (weights[stack] > 0)
+            at_step[(int)fminf(log2f(heaviest / weights[stack]) * STEPS_PER_HALVING, STEPS - 1)]++;
+    unsigned step = 0;
+    for (uint32_t heavier = 0; step < STEPS - 1 && heavier + at_step[step] <= MOST_WHOLE_NODES;
+         step++)
+        heavier += at_step[step];
+    return heaviest * exp2f(-(float)step / STEPS_PER_HALVING);
+}
+
+/* The tree of functions. */
+
+static void *child_key(uint32_t node, const struct code *line)
+{
+    return GSIZE_TO_POINTER((uint64_t)(node * 0x9e3779b1U) << 32 |
+                            (line->at[GRAIN_FUNCTION]->id ^ node * 0x9e3779b1U));
+}
+
+/* A frame has a node for each function that was inlined into it. Either all of them are in the tree
+ * or none, since a stack can only be cut between frames. */
+static uint32_t place_frame(struct pruner *pruner, uint32_t node, uint32_t frame, bool may_branch)
+{
+    const struct code *const *lines = codes_of_frame(pruner->codes, frame);
+    size_t count = g_strv_length((char **)lines);
+    if (!may_branch && !g_hash_table_contains(pruner->children, child_key(node, lines[count - 1])))
+        return OUTSIDE;
+    while (count--) {
+        g_hash_table_add(pruner->children, child_key(node, lines[count]));
+        node = call_tree_child(&pruner->functions, node, lines[count]->at[GRAIN_FUNCTION]->id);
+    }
+    return node;
+}
+
+/* Returns whether the tree has grown, so that a stack which was found outside may now be within. */
+static bool place_stacks(struct pruner *pruner)
+{
+    uint32_t nodes_before = pruner->functions.count;
+    for (uint32_t stack = NO_STACK + 1; stack < pruner->trace->stacks.count; stack++) {
+        struct stack_node node = trace_stack(pruner->trace, stack);
+        uint32_t *place = &pruner->places[stack];
+        if (*place != OUTSIDE || pruner->places[node.caller] == OUTSIDE)
+            continue;
+        *place = place_frame(pruner, pruner->places[node.caller], node.frame,
+                             pruner->weights[stack] > pruner->lightest);
+        g_array_set_size(pruner->anchors, pruner->functions.count);
+        if (*place != OUTSIDE && !g_array_index(pruner->anchors, uint32_t, *place))
+            g_array_index(pruner->anchors, uint32_t, *place) = stack;
+    }
+    return pruner->functions.count != nodes_before;
+}
+
+/* The new tree. */
+
+/* Adds `frames`, but for so many of the innermost. */
+static uint32_t add_frames(struct pruner *pruner, unsigned left_out)
+{
+    uint32_t stack = NO_STACK;
+    for (unsigned i = pruner->frames->len; i-- > left_out;)
+        stack = call_tree_child(&pruner->pruned, stack, g_array_index(pruner->frames, uint32_t, i));
+    return stack;
+}
+
+static uint32_t copy_whole(struct pruner *pruner, uint32_t old)
+{
+    g_array_set_size(pruner->frames, 0);
+    for (; old != NO_STACK; old = trace_stack(pruner->trace, old).caller)
+        g_array_append_vals(pruner->frames, &pruner->trace->stacks.nodes[old].frame, 1);
+    return add_frames(pruner, 0);
+}
+
+static bool is_folded(struct pruner *pruner, uint32_t frame)
+{
+    for (const struct code *const *line = codes_of_frame(pruner->codes, frame); *line; line++)
+        if (folding_reason(pruner->folding, *line) == NOT_FOLDED)
+            return false;
+    return true;
+}
+
+static uint32_t line_count(struct pruner *pruner, uint32_t frame)
+{
+    return g_strv_length((char **)codes_of_frame(pruner->codes, frame));
+}
+
+/* Sets `frames` to the innermost ones, and returns how many lines they have. */
+static uint32_t take_inner_frames(struct pruner *pruner, uint32_t old)
+{
+    uint32_t lines = 0;
+    g_array_set_size(pruner->frames, 0);
+    for (unsigned wanted = INNER_FRAMES_NOT_FOLDED; old != NO_STACK && wanted;) {
+        struct stack_node node = trace_stack(pruner->trace, old);
+        g_array_append_val(pruner->frames, node.frame);
+        wanted -= !is_folded(pruner, node.frame);
+        lines += line_count(pruner, node.frame);
+        old = node.caller;
+    }
+    if (old != NO_STACK)
+        g_array_append_val(pruner->frames, pruner->marker);
+    return lines;
+}
+
+struct likeness {
+    uint32_t caller, frame, place, lines_below;
+};
+
+static guint hash_likeness(const void *key)
+{
+    const struct likeness *like = key;
+    return ((like->caller * 31 + like->frame) * 0x9e3779b1U + like->place) * 31 + like->lines_below;
+}
+
+static gboolean same_likeness(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct likeness)) == 0;
+}
+
+static uint32_t blend_in(struct pruner *pruner, struct site_table *blends, uint32_t old)
+{
+    uint32_t inner_lines = take_inner_frames(pruner, old);
+    struct likeness like = {add_frames(pruner, 1), trace_stack(pruner->trace, old).frame, 0, 0};
+    for (; pruner->places[old] == OUTSIDE; old = trace_stack(pruner->trace, old).caller)
+        like.lines_below += line_count(pruner, trace_stack(pruner->trace, old).frame);
+    like.lines_below = MIN(like.lines_below, inner_lines + 1);
+    like.place = pruner->places[old];
+
+    uint32_t stack = GPOINTER_TO_UINT(g_hash_table_lookup(pruner->alike, &like));
+    if (stack != NO_STACK)
+        return stack;
+    uint32_t anchor = copy_whole(pruner, g_array_index(pruner->anchors, uint32_t, like.place));
+    uint32_t cut_anchor = call_tree_child(&pruner->pruned, anchor, pruner->marker);
+    /* Blends may have the same frames, so each gets a node of its own. */
+    stack = call_tree_append(&pruner->pruned, like.caller, like.frame);
+    *(struct blend *)site_table_add(blends, stack) =
+        (struct blend){anchor, cut_anchor, like.lines_below};
+    g_hash_table_insert(pruner->alike, g_memdup2(&like, sizeof like), GUINT_TO_POINTER(stack));
+    return stack;
+}
+
+/* The whole ones come first, so that none of them is taken for a blend with the same frames. */
+static struct pruning *fill_pruned(struct pruner *pruner, const struct site_table *stacks)
+{
+    struct pruning *pruning = g_new(struct pruning, 1);
+    pruning->new_stacks = g_new0(uint32_t, pruner->trace->stacks.count);
+    site_table_init(&pruning->blends, sizeof(struct blend));
+    for (unsigned i = 0; i < site_table_count(stacks); i++) {
+        uint32_t old = site_table_stack_at(stacks, i);
+        if (pruner->weights[old] > pruner->lightest)
+            pruning->new_stacks[old] = copy_whole(pruner, old);
+    }
+    for (unsigned i = 0; i < site_table_count(stacks); i++) {
+        uint32_t old = site_table_stack_at(stacks, i);
+        if (old != NO_STACK && pruning->new_stacks[old] == NO_STACK)
+            pruning->new_stacks[old] = blend_in(pruner, &pruning->blends, old);
+    }
+    return pruning;
+}
+
+static void clear_pruner(struct pruner *pruner)
+{
+    g_hash_table_unref(pruner->alike);
+    g_array_unref(pruner->frames);
+    g_free(pruner->places);
+    g_array_unref(pruner->anchors);
+    g_hash_table_unref(pruner->children);
+    call_tree_clear(&pruner->functions);
+    g_free(pruner->weights);
+    folding_free(pruner->folding);
+    codes_free(pruner->codes);
+}
+
+struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
+                             const struct stack_weights *weights)
+{
+    const struct site_table *stacks = stack_weights_stacks(weights);
+    if (site_table_count(stacks) <= MOST_STACKS_UNPRUNED)
+        return NULL;
+    struct pruner pruner = {
+        .trace = trace,
+        .codes = codes_new(trace, symbols),
+        .marker = trace_intern_frame(trace, FRAME_CUT, NO_ID, 0),
+        .weights = stack_weights_by_node(weights),
+        .children = g_hash_table_new(NULL, NULL),
+        .anchors = g_array_new(false, true, sizeof(uint32_t)),
+        .places = g_new(uint32_t, trace->stacks.count),
+        .frames = g_array_new(false, false, sizeof(uint32_t)),
+        .alike = g_hash_table_new_full(hash_likeness, same_likeness, g_free, NULL),
+    };
+    pruner.folding = folding_new(pruner.codes, &(struct fold_settings){0});
+    pruner.lightest = find_cutoff(pruner.weights, trace->stacks.count);
+    call_tree_init(&pruner.functions);
+    call_tree_init(&pruner.pruned);
+    for (uint32_t stack = 0; stack < trace->stacks.count; stack++)
+        pruner.places[stack] = stack == NO_STACK ? 0 : OUTSIDE;
+    while (place_stacks(&pruner))
+        continue;
+
+    struct pruning *pruning = fill_pruned(&pruner, stacks);
+    clear_pruner(&pruner);
+    call_tree_clear(&trace->stacks);
+    trace->stacks = pruner.pruned;
+    return pruning;
+}
+
+void pruning_free(struct pruning *pruning)
+{
+    g_free(pruning->new_stacks);
+    site_table_clear(&pruning->blends);
+    g_free(pruning);
+}

@@ -1,0 +1,17 @@
+/* A first, light look at a recording: how much each of its stacks matters. */
+#pragma once
+
+#include "reader/analyses/site_table.h"
+#include "reader/stream/stream.h"
+
+/* Becomes a consumer of the stream, so it must last until that has finished. */
+struct stack_weights *stack_weights_new(struct stream *stream);
+void stack_weights_free(struct stack_weights *weights);
+
+/* The stacks that some step has named. */
+const struct site_table *stack_weights_stacks(const struct stack_weights *weights);
+
+/* A new array with a weight for each stack of the trace, which includes those that it calls: the
+ * sum of their shares in the calls, the bytes, the peak, the leaks and whatever else has a stack.
+ */
+float *stack_weights_by_node(const struct stack_weights *weights);
