@@ -19,9 +19,10 @@ _Atomic uintptr_t row_origins[RING_ROW_ID_BITS];
 
 struct book *book_create(ring_ref *place)
 {
-    struct book *book = tables_have_spare_room() ? dense_memory(sizeof *book) : NULL;
-    *place = book ? ring_table_add(&process->ring, sizeof *book->ledger, CACHE_LINE) : 0;
-    if (!*place)
+    *place =
+        dense_memory_has_failed() ? 0 : spare_table_entry(sizeof(struct ring_ledger), CACHE_LINE);
+    struct book *book = *place ? dense_memory(sizeof *book) : NULL;
+    if (!book)
         return NULL;
     book->ledger = ring_table_at(&process->ring, *place);
     book->ledger->first_row = book->first_row = *place * (RING_TABLE_UNIT / RING_ROW_UNIT);
@@ -40,8 +41,7 @@ static void note_origin(uint64_t offset)
 static uint64_t add_chunk(struct book *book, size_t size, bool has_ranges)
 {
     size = (size < LARGEST_CHUNK ? size : LARGEST_CHUNK) / SMALLEST_CHUNK * SMALLEST_CHUNK;
-    ring_ref place =
-        tables_have_spare_room() ? ring_table_add(&process->ring, size, SMALLEST_CHUNK) : 0;
+    ring_ref place = spare_table_entry(size, SMALLEST_CHUNK);
     if (!place)
         return 0;
     struct ring_row_chunk *chunk = ring_table_at(&process->ring, place);

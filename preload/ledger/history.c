@@ -169,9 +169,7 @@ static struct ring_history_point *unused_point(struct ring_ledger *ledger)
         count++;
     if (count == RING_HISTORY_POINTS)
         return thin_out(ledger);
-    if (tables_have_spare_room())
-        ledger->history[count] =
-            ring_table_add(&process->ring, sizeof(struct ring_history_point), RING_TABLE_UNIT);
+    ledger->history[count] = spare_table_entry(sizeof(struct ring_history_point), RING_TABLE_UNIT);
     return ledger->history[count] ? point_at(ledger, count) : NULL;
 }
 

@@ -33,11 +33,6 @@ static uint32_t *ensure_slot(uint64_t number)
     return node ? (uint32_t *)node + number % (1 << SHADOW_LEAF_BITS) : NULL;
 }
 
-static uint64_t number_in_offsets_plane(uintptr_t address)
-{
-    return shadow_slot_number(SHADOW_MAIN_PLANE + 1 + shadow_offset_of(address), address);
-}
-
 static struct entry take_from(uint64_t number, uintptr_t address)
 {
     uint32_t *slot = shadow_slot(number);
@@ -61,7 +56,7 @@ static struct entry take_from(uint64_t number, uintptr_t address)
 struct entry shadow_take_slowly(uintptr_t address)
 {
     struct entry entry = take_from(shadow_slot_number(SHADOW_MAIN_PLANE, address), address);
-    return entry.row ? entry : take_from(number_in_offsets_plane(address), address);
+    return entry.row ? entry : take_from(shadow_number_by_offset(address), address);
 }
 
 static bool put_size(uint64_t number, uint64_t size)
@@ -83,7 +78,7 @@ bool shadow_put_slowly(uintptr_t address, uint64_t size, struct entry entry,
     uint32_t *slot = size >= shadow_smallest_alone ? ensure_slot(number) : NULL;
     /* A neighbour from a second allocator may have the slot, or a block that was freed unseen. */
     if (!slot || shadow_is_entry(*slot)) {
-        number = number_in_offsets_plane(address);
+        number = shadow_number_by_offset(address);
         slot = ensure_slot(number);
     }
     if (!slot || (entry.is_range && !put_size(number, size)))

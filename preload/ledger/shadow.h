@@ -39,11 +39,20 @@ static inline uint32_t *shadow_slot(uint64_t number)
     return (uint32_t *)node + number % (1 << SHADOW_LEAF_BITS);
 }
 
-/* Only if it is the commonest case: an unused slot of the main plane, and no range. */
+static inline uint64_t shadow_number_by_offset(uintptr_t address)
+{
+    return shadow_slot_number(SHADOW_MAIN_PLANE + 1 + shadow_offset_of(address), address);
+}
+
+/* Only in the commonest case: no range, and nothing in the way. */
 static inline bool shadow_try_put(uintptr_t address, uint64_t size, struct entry entry)
 {
     uint32_t *slot = shadow_slot(shadow_slot_number(SHADOW_MAIN_PLANE, address));
-    if (__builtin_expect(!slot || *slot || entry.is_range || size < shadow_smallest_alone, 0))
+    if (__builtin_expect((slot && *slot) || entry.is_range, 0))
+        return false;
+    if (__builtin_expect(size < shadow_smallest_alone, 0))
+        slot = shadow_slot(shadow_number_by_offset(address));
+    if (__builtin_expect(!slot || *slot, 0))
         return false;
     *slot = entry.row << SHADOW_OFFSET_BITS | shadow_offset_of(address);
     return true;
@@ -53,6 +62,8 @@ static inline bool shadow_try_put(uintptr_t address, uint64_t size, struct entry
 static inline struct entry shadow_take(uintptr_t address)
 {
     uint32_t *slot = shadow_slot(shadow_slot_number(SHADOW_MAIN_PLANE, address));
+    if (__builtin_expect(!slot || !*slot, 0))
+        slot = shadow_slot(shadow_number_by_offset(address));
     uint32_t found = slot ? *slot : 0;
     uint32_t must_match = SHADOW_IS_SIZE | SHADOW_IS_RANGE | SHADOW_OFFSET_MASK;
     if (__builtin_expect(!found || (found & must_match) != shadow_offset_of(address), 0))

@@ -39,9 +39,8 @@ static ring_ref add(uint64_t hash, const uint32_t *ids, uint32_t depth, ring_ref
     while (kept && stack_at(base)->kept >= kept)
         base = stack_at(base)->base;
     size_t size = sizeof(struct ring_stored_stack) + (depth - kept) * sizeof *ids;
-    ring_ref entry = tables_have_spare_room() && id_index_make_room(&index_by_hash)
-                         ? ring_table_add(&process->ring, size, RING_TABLE_UNIT)
-                         : 0;
+    ring_ref entry =
+        id_index_make_room(&index_by_hash) ? spare_table_entry(size, RING_TABLE_UNIT) : 0;
     if (!entry)
         return 0;
     struct ring_stored_stack *stored = ring_table_at(&process->ring, entry);

@@ -3,16 +3,18 @@
 #include "preload/state/process.h"
 #include "preload/system/memory.h"
 #include "ringbuf/system/syscall.h"
+#include "ringbuf/write/tables.h"
 
 /* The process's limit is read each time that so much more has been taken. */
 enum { LIMIT_STEP = 1 << 20 };
 
-static atomic_bool has_failed;
+static atomic_bool has_failed, tables_have_failed;
 static _Atomic uint64_t taken;
 
 void dense_memory_start_process(void)
 {
     has_failed = false;
+    tables_have_failed = false;
     taken = 0;
 }
 
@@ -51,5 +53,15 @@ void dense_memory_give_back(void *start, size_t size)
 bool tables_have_spare_room(void)
 {
     const struct ring_header *header = process->ring.header;
-    return header->tables_used < header->table_capacity - header->table_capacity / 8;
+    return !tables_have_failed && header->tables_used < header->table_capacity / 8 * 7;
+}
+
+ring_ref spare_table_entry(size_t size, size_t alignment)
+{
+    if (!tables_have_spare_room())
+        return 0;
+    ring_ref entry = ring_table_add(&process->ring, size, alignment);
+    if (!entry)
+        tables_have_failed = true;
+    return entry;
 }

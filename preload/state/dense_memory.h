@@ -2,8 +2,9 @@
  * ring's header counts it as the tracer's, so that it is left out of the program's RSS. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
+
+#include "ringbuf/format/layout.h"
 
 void dense_memory_start_process(void);
 
@@ -16,3 +17,6 @@ void dense_memory_give_back(void *start, size_t size);
 
 /* Whether the ring's tables can spare room for stacks and rows. Frames and lanes come first. */
 bool tables_have_spare_room(void);
+
+/* As ring_table_add(), if they can. This too is not tried again after a failure. */
+ring_ref spare_table_entry(size_t size, size_t alignment);

@@ -165,7 +165,11 @@ static void choose_all_blocks(struct ledger_choice *choice, uint64_t joined_ns)
     choice->live = is_open ? lines_of(choice, copy, false) : heap_lines_new();
     status->peak_limit = MAX(copy->peak_bytes, copy->at_peak.bytes) + copy->slack;
     status->other_frees = joined_ns ? 0 : copy->unknown_frees;
-    if (copy->missed_allocations || (!choice->place && !joined_ns))
+    /* A ring is published a moment before its ledger is. */
+    bool lacks_ledger = !choice->place && !joined_ns && ring_view_sum_totals(view).allocations &&
+                        !view->header->ledger;
+    bool had_gap = view->header->modes_used & (1U << MODE_PAUSED | 1U << MODE_COUNTERS);
+    if (copy->missed_allocations || (lacks_ledger && !had_gap))
         status->limits |= LEDGER_RAN_OUT;
 
     if (joined_ns) {
@@ -173,10 +177,10 @@ static void choose_all_blocks(struct ledger_choice *choice, uint64_t joined_ns)
             status->limits |= LEDGER_PREDATES_JOIN;
         if (copy->closed_ns && ring_view_time(view, copy->closed_ns) > joined_ns)
             status->limits |= LEDGER_HAD_GAP;
-    } else if (!is_whole && choice->place) {
+    } else if (choice->place ? !is_whole : had_gap) {
         status->limits |= LEDGER_HAD_GAP;
         status->modes = view->header->modes_used;
-    } else if (!status->limits && !choice->code->file->live) {
+    } else if (is_whole && !status->limits && !choice->code->file->live) {
         choice->damaged |= disagrees_with_totals(copy, view);
     }
 }
