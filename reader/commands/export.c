@@ -102,6 +102,8 @@ static bool advance(struct export_job *job)
     if ((!in_vain || exporter->reading.runs_program) && reading_advance(&exporter->reading))
         return true;
     stream_finish(job->stream);
+    if (exporter->reading.first_stream)
+        reading_end_second(&exporter->reading);
     exporter->finished = true;
     return false;
 }

@@ -236,7 +236,8 @@ void input_close(struct input *input)
 {
     progress_end();
     symbols_free(input->symbols);
-    input->source->operations->close(input->source);
+    if (input->source)
+        input->source->operations->close(input->source);
     print_new_notes(input);
     trace_free(input->trace);
     g_free(input->lone_path);

@@ -92,7 +92,6 @@ bool reading_plan_second(struct reading *reading)
 {
     if (!reading->input->source->operations->stop)
         reading->second_source = input_reopen(reading->input);
-    reading->second_trace = reading->second_source ? reading->second_source->trace : NULL;
     return reading->second_source != NULL;
 }
 
@@ -104,6 +103,14 @@ void reading_rewind(struct reading *reading)
     reading->first_stack_count = input->trace->stacks.count;
     reading->first_stream = reading->stream;
     reading->stream = stream_new(input->trace, reading->filter);
+}
+
+void reading_end_second(struct reading *reading)
+{
+    struct source *source = g_steal_pointer(&reading->input->source);
+    struct trace *trace = source->trace;
+    source->operations->close(source);
+    trace_free(trace);
 }
 
 /* The file may have grown meanwhile, or have been written anew. Returns how many events to use. */
@@ -187,6 +194,4 @@ void reading_close(struct reading *reading)
     stream_free(reading->stream);
     filter_free(reading->filter);
     input_close(reading->input);
-    g_assert(!reading->second_source); /* a second reading that is planned is begun */
-    trace_free(reading->second_trace);
 }

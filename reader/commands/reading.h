@@ -20,8 +20,7 @@ struct reading {
     /* Only for a second reading. */
     struct source *second_source; /* with a trace of its own, whose ids are the same */
     struct stream *first_stream;  /* NULL until it has begun */
-    struct trace *second_trace;
-    uint64_t events_left; /* the first counts them up, and the second down */
+    uint64_t events_left;         /* the first counts them up, and the second down */
     uint32_t first_stack_count;
     const uint32_t *new_stacks; /* by stack: what it puts in its place; or NULL */
 };
@@ -45,6 +44,10 @@ bool reading_plan_second(struct reading *reading);
 
 /* Once the stream has finished: closes the source, and starts again with a new stream. */
 void reading_rewind(struct reading *reading);
+
+/* Once the second stream has finished, frees what its source took. There is no source afterwards.
+ */
+void reading_end_second(struct reading *reading);
 
 /* Whether a command that catches Ctrl-C got one. For a live source, that is only its normal end. */
 bool reading_was_interrupted(const struct reading *reading);

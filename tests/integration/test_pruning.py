@@ -46,7 +46,7 @@ def test_every_frame_and_site_that_is_shown_is_exact(program, tmp_path):
 
     drawn = drawn_frames(snapshot, "leaks")
     truth = true_frames(source, "leaks", max(map(len, drawn)))
-    assert len(drawn) > 1000
+    assert len(drawn) > 200
     assert drawn == Counter({path: truth[path] for path in drawn})
 
     figures = stats(source)

@@ -394,17 +394,23 @@ static void add_dates(const struct drafter *drafter, struct outline *outline,
     }
 }
 
-static void add_history(const struct drafter *drafter, struct outline *outline,
-                        const struct targets *targets)
+/* It stops, and returns false, once there are more than `most_cells`. */
+static bool add_history(const struct drafter *drafter, struct outline *outline,
+                        const struct targets *targets, size_t most_cells)
 {
+    size_t cells = 0;
     const struct site_table *stacks = &drafter->history->stacks;
     struct outline_entry *entries[MOST_TARGETS];
-    for (unsigned i = 0; i < site_table_count(stacks); i++) {
+    for (unsigned i = 0; i < site_table_count(stacks) && cells <= most_cells; i++) {
         unsigned position = place(drafter->outliner, site_table_stack_at(stacks, i));
-        for (unsigned n = find_entries(outline, targets[position], entries); n--;)
-            activity_add(&entries[n]->activity, site_table_at(stacks, i),
-                         !drafter->set_apart[position]);
+        for (unsigned n = find_entries(outline, targets[position], entries); n--;) {
+            struct activity *sum = &entries[n]->activity;
+            cells -= sum->count;
+            activity_add(sum, site_table_at(stacks, i), !drafter->set_apart[position]);
+            cells += sum->count;
+        }
     }
+    return cells <= most_cells;
 }
 
 static void clear_entry(void *data)
@@ -443,12 +449,12 @@ static struct outline *draft(const struct drafter *drafter, unsigned halvings, s
     struct outline *outline = g_new(struct outline, 1);
     *outline = (struct outline){entries_new(), entries_new(), entries_new()};
     g_autofree struct targets *targets = choose_entries(drafter, outline, halvings);
-    add_history(drafter, outline, targets);
-    for (unsigned p = 0; p < drafter->profiles->len; p++)
+    bool fits = add_history(drafter, outline, targets, most_cells);
+    for (unsigned p = 0; fits && p < drafter->profiles->len; p++)
         add_dates(drafter, outline, targets, p);
-    if (merge_cells(outline->branches) + merge_cells(outline->sites) +
-            merge_cells(outline->stacks) >
-        most_cells) {
+    if (!fits || merge_cells(outline->branches) + merge_cells(outline->sites) +
+                         merge_cells(outline->stacks) >
+                     most_cells) {
         outline_free(outline);
         return NULL;
     }

@@ -2,9 +2,14 @@
 
 #include <math.h>
 
+#include "reader/analyses/history/slicing.h"
+
 enum {
     MOST_STACKS_UNPRUNED = 100000,
-    MOST_WHOLE_NODES = 32000,
+    /* With more cells of history than this, fewer nodes stay whole. */
+    MOST_CELLS = 600000,
+    MOST_WHOLE_NODES = 16000,
+    FEWEST_WHOLE_NODES = 1000,
     /* Enough for two wrappers of the program's own, the site and its caller. */
     INNER_FRAMES_NOT_FOLDED = 4,
 };
@@ -30,8 +35,8 @@ struct pruner {
     GHashTable *alike; /* a blend's new stack, by what its old ones agree in */
 };
 
-/* A weight that at most MOST_WHOLE_NODES exceed. */
-static float find_cutoff(const float *weights, uint32_t count)
+/* A weight that at most `most` exceed. */
+static float find_cutoff(const float *weights, uint32_t count, uint32_t most)
 {
     enum { STEPS_PER_HALVING = 8, STEPS = 64 * STEPS_PER_HALVING };
     uint32_t at_step[STEPS] = {0};
@@ -40,8 +45,7 @@ static float find_cutoff(const float *weights, uint32_t count)
         if (weights[stack] > 0)
             at_step[(int)fminf(log2f(heaviest / weights[stack]) * STEPS_PER_HALVING, STEPS - 1)]++;
     unsigned step = 0;
-    for (uint32_t heavier = 0; step < STEPS - 1 && heavier + at_step[step] <= MOST_WHOLE_NODES;
-         step++)
+    for (uint32_t heavier = 0; step < STEPS - 1 && heavier + at_step[step] <= most; step++)
         heavier += at_step[step];
     return heaviest * exp2f(-(float)step / STEPS_PER_HALVING);
 }
@@ -173,23 +177,58 @@ static uint32_t blend_in(struct pruner *pruner, struct site_table *blends, uint3
     return stack;
 }
 
-/* The whole ones come first, so that none of them is taken for a blend with the same frames. */
-static struct pruning *fill_pruned(struct pruner *pruner, const struct site_table *stacks)
+/* The whole ones come first, so that none of them is taken for a blend with the same frames. It
+ * stops, and returns false, once their history would have more than `most_cells`. */
+static bool fill_pruned(struct pruner *pruner, struct pruning *pruning,
+                        const struct stack_weights *weights, size_t most_cells)
 {
-    struct pruning *pruning = g_new(struct pruning, 1);
-    pruning->new_stacks = g_new0(uint32_t, pruner->trace->stacks.count);
-    site_table_init(&pruning->blends, sizeof(struct blend));
+    const struct site_table *stacks = stack_weights_stacks(weights);
     for (unsigned i = 0; i < site_table_count(stacks); i++) {
         uint32_t old = site_table_stack_at(stacks, i);
         if (pruner->weights[old] > pruner->lightest)
             pruning->new_stacks[old] = copy_whole(pruner, old);
     }
-    for (unsigned i = 0; i < site_table_count(stacks); i++) {
+    g_autoptr(GArray) slices = g_array_new(false, true, sizeof(uint16_t)); /* by new stack */
+    size_t cells = 0;
+    for (unsigned i = 0; i < site_table_count(stacks) && cells <= most_cells; i++) {
         uint32_t old = site_table_stack_at(stacks, i);
         if (old != NO_STACK && pruning->new_stacks[old] == NO_STACK)
             pruning->new_stacks[old] = blend_in(pruner, &pruning->blends, old);
+        g_array_set_size(slices, pruner->pruned.count);
+        uint16_t *own = &g_array_index(slices, uint16_t, pruning->new_stacks[old]);
+        unsigned more = MIN(stack_weights_slices(weights, i), (unsigned)MOST_SLICES - *own);
+        *own += more;
+        cells += more;
     }
-    return pruning;
+    return cells <= most_cells;
+}
+
+/* On success the new tree is left in the pruner. NULL if it would be too large. */
+static struct pruning *try_pruning(struct pruner *pruner, const struct stack_weights *weights,
+                                   uint32_t whole_nodes)
+{
+    uint32_t count = pruner->trace->stacks.count;
+    pruner->lightest = find_cutoff(pruner->weights, count, whole_nodes);
+    call_tree_init(&pruner->functions);
+    call_tree_init(&pruner->pruned);
+    g_hash_table_remove_all(pruner->children);
+    g_hash_table_remove_all(pruner->alike);
+    g_array_set_size(pruner->anchors, 0);
+    for (uint32_t stack = 0; stack < count; stack++)
+        pruner->places[stack] = stack == NO_STACK ? 0 : OUTSIDE;
+    while (place_stacks(pruner))
+        continue;
+    call_tree_clear(&pruner->functions);
+
+    struct pruning *pruning = g_new(struct pruning, 1);
+    pruning->new_stacks = g_new0(uint32_t, count);
+    site_table_init(&pruning->blends, sizeof(struct blend));
+    if (fill_pruned(pruner, pruning, weights,
+                    whole_nodes > FEWEST_WHOLE_NODES ? MOST_CELLS : SIZE_MAX))
+        return pruning;
+    pruning_free(pruning);
+    call_tree_clear(&pruner->pruned);
+    return NULL;
 }
 
 static void clear_pruner(struct pruner *pruner)
@@ -199,7 +238,6 @@ static void clear_pruner(struct pruner *pruner)
     g_free(pruner->places);
     g_array_unref(pruner->anchors);
     g_hash_table_unref(pruner->children);
-    call_tree_clear(&pruner->functions);
     g_free(pruner->weights);
     folding_free(pruner->folding);
     codes_free(pruner->codes);
@@ -208,8 +246,7 @@ static void clear_pruner(struct pruner *pruner)
 struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
                              const struct stack_weights *weights)
 {
-    const struct site_table *stacks = stack_weights_stacks(weights);
-    if (site_table_count(stacks) <= MOST_STACKS_UNPRUNED)
+    if (site_table_count(stack_weights_stacks(weights)) <= MOST_STACKS_UNPRUNED)
         return NULL;
     struct pruner pruner = {
         .trace = trace,
@@ -223,15 +260,9 @@ struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
         .alike = g_hash_table_new_full(hash_likeness, same_likeness, g_free, NULL),
     };
     pruner.folding = folding_new(pruner.codes, &(struct fold_settings){0});
-    pruner.lightest = find_cutoff(pruner.weights, trace->stacks.count);
-    call_tree_init(&pruner.functions);
-    call_tree_init(&pruner.pruned);
-    for (uint32_t stack = 0; stack < trace->stacks.count; stack++)
-        pruner.places[stack] = stack == NO_STACK ? 0 : OUTSIDE;
-    while (place_stacks(&pruner))
-        continue;
-
-    struct pruning *pruning = fill_pruned(&pruner, stacks);
+    struct pruning *pruning = NULL;
+    for (uint32_t whole_nodes = MOST_WHOLE_NODES; !pruning; whole_nodes /= 4)
+        pruning = try_pruning(&pruner, weights, whole_nodes);
     clear_pruner(&pruner);
     call_tree_clear(&trace->stacks);
     trace->stacks = pruner.pruned;

@@ -11,6 +11,9 @@ void stack_weights_free(struct stack_weights *weights);
 /* The stacks that some step has named. */
 const struct site_table *stack_weights_stacks(const struct stack_weights *weights);
 
+/* In about how many slices of time, at most, the stack with this index there did anything. */
+unsigned stack_weights_slices(const struct stack_weights *weights, unsigned index);
+
 /* A new array with a weight for each stack of the trace, which includes those that it calls: the
  * sum of their shares in the calls, the bytes, the peak, the leaks and whatever else has a stack.
  */
