@@ -41,7 +41,7 @@ static void begin_adding(struct registered_name *name, libtrace_event counter)
 
 __attribute__((noinline)) static void set_slowly(libtrace_event counter, uint64_t value)
 {
-    write_short_record(OWN_COUNTER, counter, value);
+    write_short_record(USER_COUNTER, counter, value);
     struct lane *lane = lane_enter();
     if (!lane)
         return;
@@ -58,7 +58,7 @@ void events_counter(libtrace_event counter, int64_t value)
         return;
     struct registered_name *name = registered_name(counter);
     if (knows_mode(&mode) && mode != MODE_PAUSED &&
-        try_short_record(OWN_COUNTER, name, (uint64_t)value))
+        try_short_record(USER_COUNTER, name, (uint64_t)value))
         keep_setting(name, counter, (uint64_t)value);
     else
         set_slowly(counter, (uint64_t)value);
@@ -74,5 +74,5 @@ void events_counter_add(libtrace_event counter, int64_t amount)
     if (is_known_to_be_paused())
         atomic_fetch_add_explicit(total_of(counter), (uint64_t)amount, memory_order_relaxed);
     else
-        write_short_record(OWN_COUNTER_ADD, counter, (uint64_t)amount);
+        write_short_record(USER_COUNTER_ADD, counter, (uint64_t)amount);
 }

@@ -13,7 +13,7 @@ void events_heap_alloc(libtrace_event heap, const void *block, size_t size)
 {
     const struct walk_origin origin = WALK_ORIGIN();
     if (block)
-        write_to_heap(heap, &(struct user_event){.kind = OWN_HEAP_ALLOC,
+        write_to_heap(heap, &(struct user_event){.kind = USER_HEAP_ALLOC,
                                                  .first = (uintptr_t)block,
                                                  .second = size,
                                                  .origin = &origin});
@@ -22,10 +22,11 @@ void events_heap_alloc(libtrace_event heap, const void *block, size_t size)
 void events_heap_free(libtrace_event heap, const void *block)
 {
     if (block)
-        write_to_heap(heap, &(struct user_event){.kind = OWN_HEAP_FREE, .first = (uintptr_t)block});
+        write_to_heap(heap,
+                      &(struct user_event){.kind = USER_HEAP_FREE, .first = (uintptr_t)block});
 }
 
 void events_heap_reset(libtrace_event heap)
 {
-    write_to_heap(heap, &(struct user_event){.kind = OWN_HEAP_RESET});
+    write_to_heap(heap, &(struct user_event){.kind = USER_HEAP_RESET});
 }

@@ -2,7 +2,8 @@
 #include "preload/events/api.h"
 #include "preload/events/write.h"
 
-__attribute__((always_inline)) static inline void mark(enum own_kind kind, libtrace_event event)
+__attribute__((always_inline)) static inline void mark(enum user_event_kind kind,
+                                                       libtrace_event event)
 {
     enum trace_mode mode;
     if (!is_registered(event))
@@ -16,17 +17,17 @@ __attribute__((always_inline)) static inline void mark(enum own_kind kind, libtr
 
 void events_instant(libtrace_event event)
 {
-    mark(OWN_INSTANT, event);
+    mark(USER_INSTANT, event);
 }
 
 void events_begin(libtrace_event span)
 {
-    mark(OWN_BEGIN, span);
+    mark(USER_BEGIN, span);
 }
 
 void events_end(libtrace_event span)
 {
-    mark(OWN_END, span);
+    mark(USER_END, span);
 }
 
 int events_label(const char *text)
@@ -36,11 +37,11 @@ int events_label(const char *text)
     size_t length = strnlen(text, LIBTRACE_MAX_PAYLOAD + 1);
     if (length > LIBTRACE_MAX_PAYLOAD)
         return -EMSGSIZE;
-    user_event_write(&(struct user_event){.kind = OWN_LABEL, .bytes = text, .size = length});
+    user_event_write(&(struct user_event){.kind = USER_LABEL, .bytes = text, .size = length});
     return 0;
 }
 
-static int mark_with(enum own_kind kind, libtrace_event event, libtrace_event type,
+static int mark_with(enum user_event_kind kind, libtrace_event event, libtrace_event type,
                      const struct libtrace_value *values, size_t count)
 {
     struct measured_values measured;
@@ -52,24 +53,24 @@ static int mark_with(enum own_kind kind, libtrace_event event, libtrace_event ty
     int error = values_measure(&measured, type, values, count);
     own.values = error ? NULL : &measured;
     /* A span that lacked one of its ends would be lost as a whole. */
-    if (!error || kind != OWN_CUSTOM)
+    if (!error || kind != USER_CUSTOM)
         user_event_write(&own);
     return error;
 }
 
 int events_write(libtrace_event type, const struct libtrace_value *values, size_t count)
 {
-    return mark_with(OWN_CUSTOM, type, type, values, count);
+    return mark_with(USER_CUSTOM, type, type, values, count);
 }
 
 int events_begin_with(libtrace_event span, libtrace_event type, const struct libtrace_value *values,
                       size_t count)
 {
-    return mark_with(OWN_BEGIN, span, type, values, count);
+    return mark_with(USER_BEGIN, span, type, values, count);
 }
 
 int events_end_with(libtrace_event span, libtrace_event type, const struct libtrace_value *values,
                     size_t count)
 {
-    return mark_with(OWN_END, span, type, values, count);
+    return mark_with(USER_END, span, type, values, count);
 }

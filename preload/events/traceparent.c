@@ -101,7 +101,7 @@ int events_traceparent(const char *incoming, char *outgoing)
     }
     put_random(context.span_id, &random_states[0]);
     user_event_write(
-        &(struct user_event){.kind = OWN_SPAN_CONTEXT, .bytes = &context, .size = sizeof context});
+        &(struct user_event){.kind = USER_SPAN_CONTEXT, .bytes = &context, .size = sizeof context});
     if (outgoing)
         format(&context, outgoing);
     return incoming && !continues ? -EINVAL : 0;

@@ -5,9 +5,9 @@ _Atomic(libtrace_clock *) program_clock;
 static bool fill_in_names(struct ring_general_record *record, const struct user_event *event)
 {
     uint64_t *words = record->words;
-    if (event->name && !(words[OWN_WORD_NAME] = name_in_ring(event->name)))
+    if (event->name && !(words[USER_WORD_NAME] = name_in_ring(event->name)))
         return false;
-    return !event->values || (words[OWN_WORD_TYPE] = name_in_ring(event->values->type));
+    return !event->values || (words[USER_WORD_TYPE] = name_in_ring(event->values->type));
 }
 
 static void write_record(struct lane *lane, struct ring_general_record *record,
@@ -33,20 +33,20 @@ void user_event_write(const struct user_event *event)
     if (is_known_to_be_paused())
         return;
     struct ring_general_record record = {
-        .kind = RING_OWN,
+        .kind = RING_USER_EVENT,
         .words =
             {
-                [OWN_WORD_KIND] = event->kind,
-                [OWN_WORD_FIRST] = event->first,
-                [OWN_WORD_SECOND] = event->second,
-                [OWN_WORD_TYPE] = event->turn,
+                [USER_WORD_KIND] = event->kind,
+                [USER_WORD_FIRST] = event->first,
+                [USER_WORD_SECOND] = event->second,
+                [USER_WORD_TYPE] = event->turn,
             },
     };
     /* Outside the lane, since the program's clock may allocate. */
     libtrace_clock *read_clock = program_clock;
     if (read_clock) {
-        record.words[OWN_WORD_KIND] |= OWN_HAS_CLOCK;
-        record.words[OWN_WORD_CLOCK] = read_clock();
+        record.words[USER_WORD_KIND] |= USER_HAS_CLOCK;
+        record.words[USER_WORD_CLOCK] = read_clock();
     }
 
     struct lane *lane = lane_enter();
@@ -64,13 +64,13 @@ void user_event_write(const struct user_event *event)
 }
 
 /* False if it has done nothing. */
-static bool write_in_brief_form(enum own_kind kind, libtrace_event event, uint64_t value)
+static bool write_in_short_form(enum user_event_kind kind, libtrace_event event, uint64_t value)
 {
     struct lane *lane = program_clock ? NULL : lane_enter();
     if (!lane)
         return false;
     ring_ref entry = current_mode(lane) == MODE_PAUSED ? 0 : name_in_ring(registered_name(event));
-    if (entry && kind == OWN_COUNTER_ADD)
+    if (entry && kind == USER_COUNTER_ADD)
         ring_lane_write_addition(&lane->writer, entry, total_of(event), value);
     else if (entry)
         ring_lane_write_short_record(&lane->writer,
@@ -79,12 +79,12 @@ static bool write_in_brief_form(enum own_kind kind, libtrace_event event, uint64
     return entry != 0;
 }
 
-void write_short_record(enum own_kind kind, libtrace_event event, uint64_t value)
+void write_short_record(enum user_event_kind kind, libtrace_event event, uint64_t value)
 {
-    if (write_in_brief_form(kind, event, value))
+    if (write_in_short_form(kind, event, value))
         return;
     struct user_event general = {.kind = kind, .name = registered_name(event), .first = value};
-    if (kind == OWN_COUNTER_ADD) {
+    if (kind == USER_COUNTER_ADD) {
         general.first = atomic_fetch_add(total_of(event), value) + value;
         general.second = value;
     }

@@ -7,9 +7,9 @@
 #include "ringbuf/write/short_record.h"
 
 struct user_event {
-    enum own_kind kind;
+    enum user_event_kind kind;
     struct registered_name *name; /* or NULL */
-    uint64_t first, second;       /* see enum own_kind */
+    uint64_t first, second;       /* see enum user_event_kind */
     uint16_t turn;
     const struct walk_origin *origin; /* for a stack, or NULL */
 
@@ -44,7 +44,7 @@ static inline bool is_known_to_be_paused(void)
 
 /* For a thread that knows that it is recording. False if it has done nothing. */
 __attribute__((always_inline)) static inline bool
-try_short_record(enum own_kind kind, const struct registered_name *name, uint64_t value)
+try_short_record(enum user_event_kind kind, const struct registered_name *name, uint64_t value)
 {
     ring_ref entry = name_if_in_ring(name);
     if (__builtin_expect(!entry || this_thread.lanes_entered ||
@@ -57,8 +57,8 @@ try_short_record(enum own_kind kind, const struct registered_name *name, uint64_
     return written;
 }
 
-/* For an event of a kind up to OWN_COUNTER_ADD, in any state of the thread and the process. */
-void write_short_record(enum own_kind kind, libtrace_event event, uint64_t value);
+/* For an event of a kind up to USER_COUNTER_ADD, in any state of the thread and the process. */
+void write_short_record(enum user_event_kind kind, libtrace_event event, uint64_t value);
 
 /* For a thread that knows that it is paused: keeps the program from calling until that changes. */
 void close_gate(void);

@@ -37,7 +37,7 @@ static enum audience audience_of(const struct event *event)
         return COUNTERS;
     if (event->kind == EVENT_LOST)
         return LOSSES;
-    return event_is_own(event) && !event_is(event, OF_SPAN) ? EVENTS : NOBODY;
+    return event_is_user_event(event) && !event_is(event, OF_SPAN) ? EVENTS : NOBODY;
 }
 
 static enum audience listener_for(const struct callbacks *callbacks, const struct event *event)

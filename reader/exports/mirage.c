@@ -204,7 +204,7 @@ static void take_step(void *state, const struct step *step)
 {
     struct mirage *file = state;
     const struct event *event = step->event;
-    if (!(step->flags & STEP_SHOWN) || !event_is_own(event) ||
+    if (!(step->flags & STEP_SHOWN) || !event_is_user_event(event) ||
         event_is(event, OF_SPAN | OF_NAMED_HEAP))
         return;
     file->time_ns = MAX(file->time_ns, event->time_ns);

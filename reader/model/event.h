@@ -69,7 +69,6 @@ enum event_kind {
     EVENT_RSS_SITE,  /* rss_site, stack: heap blocks of about one size */
     EVENT_RSS_PAGES, /* rss_pages: a range of the program's own mappings */
     EVENT_KIND_COUNT,
-    EVENT_RECALL = EVENT_LIVE_SAMPLE,
 };
 
 enum event_flag {
@@ -166,7 +165,7 @@ struct event {
         } holder;
         struct {
             uint64_t words_before_payload[2];
-            const struct payload *payload; /* only if event_is_own(); may be NULL */
+            const struct payload *payload; /* only if event_is_user_event(); may be NULL */
         };
     };
 };
@@ -222,7 +221,7 @@ void event_keep_half(struct event *event, enum event_kind half);
 /* The name that `dump` prints. */
 const char *event_kind_name(enum event_kind kind);
 
-static inline bool event_is_own(const struct event *event)
+static inline bool event_is_user_event(const struct event *event)
 {
     return event_is(event, USER_EVENT);
 }

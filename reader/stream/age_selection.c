@@ -152,7 +152,7 @@ static void add_event(struct age_selection *selection, struct event event)
     } else if ((event.kind == EVENT_MODE && !mode_has_every_call(event.mode.mode)) ||
                (event.kind == EVENT_LOST && event.lost.count)) {
         decide_all(selection, event.process, event.time_ns, true);
-    } else if (event_is_own(&event)) {
+    } else if (event_is_user_event(&event)) {
         event.payload = payload_copy(event.payload);
     }
     g_array_append_vals(selection->queue, (&(struct waiting){event, birth_ns}), 1);
@@ -204,7 +204,7 @@ const GArray *age_selection_take(struct age_selection *selection, uint64_t now_n
                 break;
             decide(selection, event->process, event->block.address, now_ns);
         }
-        if (event_is_own(event))
+        if (event_is_user_event(event))
             g_ptr_array_add(selection->payloads, (void *)event->payload);
         g_array_append_vals(selection->ready, event, 1);
     }

@@ -6,7 +6,7 @@ struct event_decoder {
     struct byte_cursor columns[SECTION_COUNT];
     bool invalid;
     struct prediction *prediction;
-    struct lane *lane; /* NULL until the file has named a thread */
+    struct thread_predictor *predictor; /* NULL until the file has named a thread */
     uint32_t process, thread;
     uint64_t last_time_ns;
 };
@@ -30,7 +30,7 @@ void event_decoder_begin(struct event_decoder *decoder, const struct chunk *chun
         g_free(decoder->prediction);
         decoder->prediction = g_new0(struct prediction, 1);
         decoder->prediction->times.learns = chunk->header.flags & CHUNK_LEARNS_STEP;
-        decoder->lane = NULL;
+        decoder->predictor = NULL;
     }
 }
 
@@ -45,7 +45,7 @@ static void take_thread(struct event_decoder *decoder)
 {
     decoder->process = take_id(decoder, SECTION_THREADS);
     decoder->thread = take_id(decoder, SECTION_THREADS);
-    decoder->lane = &decoder->prediction->lanes[decoder->thread % LANES];
+    decoder->predictor = &decoder->prediction->predictors[decoder->thread % PREDICTORS];
 }
 
 static inline unsigned take_operation(struct event_decoder *decoder)
@@ -83,22 +83,24 @@ static inline uint64_t take_logged_address(struct event_decoder *decoder, unsign
 static inline uint64_t take_other_address(struct event_decoder *decoder, unsigned bin,
                                           enum address_guess guess)
 {
-    struct lane *lane = decoder->lane;
+    struct thread_predictor *predictor = decoder->predictor;
     switch (guess) {
     case ADDRESS_LOGGED:
         return take_logged_address(decoder, bin);
     case ADDRESS_SPILLED:
-        return past_block(decoder->prediction, lane->bins[bin].spilled)->address;
+        return past_block(decoder->prediction, predictor->bins[bin].spilled)->address;
     case ADDRESS_RESUMED:
-        return lane->resumed_address;
+        return predictor->resumed_address;
     case ADDRESS_RELEASED:
-        return lane->released_address;
+        return predictor->released_address;
     case ADDRESS_REUSED:
-        lane->last_reused += (uint32_t)unzigzag(take_number(&decoder->columns[SECTION_REUSES]));
-        return past_block(decoder->prediction, lane->last_reused)->address;
+        predictor->last_reused +=
+            (uint32_t)unzigzag(take_number(&decoder->columns[SECTION_REUSES]));
+        return past_block(decoder->prediction, predictor->last_reused)->address;
     default:
-        return lane->next_address + unzigzag(take_number(&decoder->columns[SECTION_ADDRESSES])) *
-                                        (guess == ADDRESS_ALIGNED ? ALIGNMENT : 1);
+        return predictor->next_address +
+               unzigzag(take_number(&decoder->columns[SECTION_ADDRESSES])) *
+                   (guess == ADDRESS_ALIGNED ? ALIGNMENT : 1);
     }
 }
 
@@ -106,12 +108,12 @@ static HOT_INLINE void take_acquisition(struct event_decoder *decoder, unsigned 
                                         struct event *event)
 {
     struct prediction *prediction = decoder->prediction;
-    struct lane *lane = decoder->lane;
+    struct thread_predictor *predictor = decoder->predictor;
     const struct shape *shape =
         G_LIKELY(operation < OP_ACQUIRE_NEW || operation == OP_ACQUIRE_LOGGED)
             ? &prediction->shapes[take_pair(&decoder->columns[SECTION_SHAPES])]
             : take_new_shape(decoder);
-    const struct bin *bin = &lane->bins[shape->bin];
+    const struct bin *bin = &predictor->bins[shape->bin];
     enum address_guess guess =
         operation < OP_RELEASE_AGE ? operation % ADDRESS_GUESSES : ADDRESS_LOGGED;
     uint64_t address;
@@ -122,10 +124,10 @@ static HOT_INLINE void take_acquisition(struct event_decoder *decoder, unsigned 
         }
         address = bin->cached[bin->count - 1];
     } else {
-        address = guess == ADDRESS_NEXT ? lane->next_address
+        address = guess == ADDRESS_NEXT ? predictor->next_address
                                         : take_other_address(decoder, shape->bin, guess);
     }
-    learn_acquisition(prediction, lane, shape, address, guess);
+    learn_acquisition(prediction, predictor, shape, address, guess);
     event->block.address = address;
     event->block.size = shape->size;
     event->stack = shape->stack;
@@ -143,26 +145,26 @@ static inline bool is_release(unsigned operation)
     return operation >= OP_RELEASE_AGE && operation <= OP_RELEASE_ADDRESS;
 }
 
-/* Leaves the address in the lane. Returns the block's serial number, or 0 if it has none. */
+/* Leaves the address in the predictor. Returns the block's serial number, or 0 if it has none. */
 static HOT_INLINE uint32_t take_release(struct event_decoder *decoder, unsigned operation)
 {
     struct prediction *prediction = decoder->prediction;
     struct byte_cursor *releases = &decoder->columns[SECTION_RELEASES];
-    struct lane *lane = decoder->lane;
+    struct thread_predictor *predictor = decoder->predictor;
     uint32_t serial;
     if (operation < OP_RELEASE_STEP) {
         serial = prediction->serial - (operation - OP_RELEASE_AGE);
     } else if (operation < OP_RELEASE_LONG_AGE) {
-        serial = lane->far_release += (uint32_t)unzigzag(operation - OP_RELEASE_STEP);
+        serial = predictor->far_release += (uint32_t)unzigzag(operation - OP_RELEASE_STEP);
     } else if (operation == OP_RELEASE_LONG_AGE) {
-        serial = lane->far_release = prediction->serial - (uint32_t)take_number(releases);
+        serial = predictor->far_release = prediction->serial - (uint32_t)take_number(releases);
     } else if (operation == OP_RELEASE_LONG_STEP) {
-        serial = lane->far_release += (uint32_t)unzigzag(take_number(releases));
+        serial = predictor->far_release += (uint32_t)unzigzag(take_number(releases));
     } else {
-        lane->released_address += unzigzag(take_number(releases));
+        predictor->released_address += unzigzag(take_number(releases));
         return 0;
     }
-    lane->released_address = past_block(prediction, serial)->address;
+    predictor->released_address = past_block(prediction, serial)->address;
     return serial;
 }
 
@@ -170,14 +172,14 @@ static HOT_INLINE void take_free(struct event_decoder *decoder, unsigned operati
                                  struct event *event)
 {
     struct prediction *prediction = decoder->prediction;
-    struct lane *lane = decoder->lane;
+    struct thread_predictor *predictor = decoder->predictor;
     uint32_t serial = take_release(decoder, operation);
     uint16_t *style = &prediction->release_styles[past_block(prediction, serial)->call];
     if (restyled)
         *style = (uint16_t)take_number(&decoder->columns[SECTION_STYLES]);
     if (serial)
-        learn_release(prediction, lane, serial);
-    event->block.address = lane->released_address;
+        learn_release(prediction, predictor, serial);
+    event->block.address = predictor->released_address;
     event->kind = EVENT_FREE;
     set_style(event, *style);
 }
@@ -198,10 +200,10 @@ static bool take_realloc(struct event_decoder *decoder, struct event *event)
         return false;
     uint32_t serial = take_release(decoder, release);
     event->kind = EVENT_REALLOC;
-    event->block.old_address = decoder->lane->released_address;
+    event->block.old_address = decoder->predictor->released_address;
     take_acquisition(decoder, acquisition, event);
     if (serial && event->block.address != event->block.old_address)
-        learn_release(decoder->prediction, decoder->lane, serial);
+        learn_release(decoder->prediction, decoder->predictor, serial);
     return true;
 }
 
@@ -234,7 +236,7 @@ static inline bool take_event(struct event_decoder *decoder, struct event *event
         take_thread(decoder);
         operation = take_operation(decoder);
     }
-    if (G_UNLIKELY(!decoder->lane))
+    if (G_UNLIKELY(!decoder->predictor))
         return false;
 
     *event = (struct event){

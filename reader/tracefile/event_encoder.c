@@ -13,7 +13,7 @@ enum {
 
 struct event_encoder {
     struct byte_buffer columns[SECTION_COUNT]; /* borrowed from the chunk */
-    struct lane *lane;
+    struct thread_predictor *predictor;
     uint32_t process, thread;
     struct prediction prediction;
     /* The block last seen at an address. Neighbours share cache lines here as they do in the
@@ -27,7 +27,7 @@ struct event_encoder *event_encoder_new(void)
 {
     struct event_encoder *encoder = g_new0(struct event_encoder, 1);
     encoder->process = encoder->thread = NO_ID;
-    encoder->lane = encoder->prediction.lanes;
+    encoder->predictor = encoder->prediction.predictors;
     encoder->prediction.times.learns = true;
     return encoder;
 }
@@ -54,7 +54,7 @@ static void put_thread(struct event_encoder *encoder, const struct event *event)
     put_number(&encoder->columns[SECTION_THREADS], event->thread);
     encoder->process = event->process;
     encoder->thread = event->thread;
-    encoder->lane = &encoder->prediction.lanes[event->thread % LANES];
+    encoder->predictor = &encoder->prediction.predictors[event->thread % PREDICTORS];
 }
 
 static inline void put_duration(struct event_encoder *encoder, const struct event *event)
@@ -73,12 +73,12 @@ static inline uint32_t find_serial(struct event_encoder *encoder, uint64_t addre
 static enum address_guess put_unexpected_address(struct event_encoder *encoder,
                                                  const struct shape *shape, uint64_t address)
 {
-    struct lane *lane = encoder->lane;
-    int64_t distance = (int64_t)(address - lane->next_address);
+    struct thread_predictor *predictor = encoder->predictor;
+    int64_t distance = (int64_t)(address - predictor->next_address);
     bool aligned = distance % ALIGNMENT == 0;
     uint64_t given = zigzag((uint64_t)(aligned ? distance / ALIGNMENT : distance));
     uint32_t serial = find_serial(encoder, address);
-    uint64_t reused = serial ? serial_step(lane->last_reused, serial) : UINT64_MAX;
+    uint64_t reused = serial ? serial_step(predictor->last_reused, serial) : UINT64_MAX;
 
     struct release_log *log = release_log(&encoder->prediction, shape->bin);
     uint32_t place = last_seen_at(encoder, address)->place_in_log;
@@ -91,7 +91,7 @@ static enum address_guess put_unexpected_address(struct event_encoder *encoder,
     }
     if (reused < given) {
         put_number(&encoder->columns[SECTION_REUSES], reused);
-        lane->last_reused = serial;
+        predictor->last_reused = serial;
         return ADDRESS_REUSED;
     }
     put_number(&encoder->columns[SECTION_ADDRESSES], given);
@@ -101,17 +101,17 @@ static enum address_guess put_unexpected_address(struct event_encoder *encoder,
 static inline enum address_guess put_address(struct event_encoder *encoder,
                                              const struct shape *shape, uint64_t address)
 {
-    const struct lane *lane = encoder->lane;
-    const struct bin *bin = &lane->bins[shape->bin];
+    const struct thread_predictor *predictor = encoder->predictor;
+    const struct bin *bin = &predictor->bins[shape->bin];
     if (bin->count && address == bin->cached[bin->count - 1])
         return ADDRESS_CACHED;
-    if (address == lane->next_address)
+    if (address == predictor->next_address)
         return ADDRESS_NEXT;
     if (address == past_block(&encoder->prediction, bin->spilled)->address)
         return ADDRESS_SPILLED;
-    if (address == lane->resumed_address)
+    if (address == predictor->resumed_address)
         return ADDRESS_RESUMED;
-    if (address == lane->released_address)
+    if (address == predictor->released_address)
         return ADDRESS_RELEASED;
     return put_unexpected_address(encoder, shape, address);
 }
@@ -142,31 +142,31 @@ static HOT_INLINE void put_acquisition(struct event_encoder *encoder, const stru
 
     enum address_guess guess = put_address(encoder, shape, address);
     put_operation(encoder, acquiring_operation(guess, !known));
-    learn_acquisition(prediction, encoder->lane, shape, address, guess);
+    learn_acquisition(prediction, encoder->predictor, shape, address, guess);
     last_seen_at(encoder, address)->serial = prediction->serial;
 }
 
 /* Names a block by its age, or by its distance from the last old block that was released. */
 static HOT_INLINE void put_release(struct event_encoder *encoder, uint64_t address, uint32_t serial)
 {
-    struct lane *lane = encoder->lane;
+    struct thread_predictor *predictor = encoder->predictor;
     struct byte_buffer *releases = &encoder->columns[SECTION_RELEASES];
     uint32_t age = encoder->prediction.serial - serial;
-    uint64_t step = serial_step(lane->far_release, serial);
+    uint64_t step = serial_step(predictor->far_release, serial);
     if (!serial) {
         put_operation(encoder, OP_RELEASE_ADDRESS);
-        put_number(releases, zigzag(address - lane->released_address));
+        put_number(releases, zigzag(address - predictor->released_address));
     } else if (age < SHORT_AGES) {
         put_operation(encoder, OP_RELEASE_AGE + age);
     } else if (step < SHORT_STEPS) {
         put_operation(encoder, OP_RELEASE_STEP + (unsigned)step);
-        lane->far_release = serial;
+        predictor->far_release = serial;
     } else {
         put_operation(encoder, age < step ? OP_RELEASE_LONG_AGE : OP_RELEASE_LONG_STEP);
         put_number(releases, MIN(age, step));
-        lane->far_release = serial;
+        predictor->far_release = serial;
     }
-    lane->released_address = address;
+    predictor->released_address = address;
 }
 
 static inline void put_free(struct event_encoder *encoder, const struct event *event)
@@ -182,7 +182,7 @@ static inline void put_free(struct event_encoder *encoder, const struct event *e
     put_release(encoder, event->block.address, serial);
     if (serial)
         last_seen_at(encoder, event->block.address)->place_in_log =
-            learn_release(prediction, encoder->lane, serial);
+            learn_release(prediction, encoder->predictor, serial);
 }
 
 static void put_realloc(struct event_encoder *encoder, const struct event *event)
@@ -193,7 +193,7 @@ static void put_realloc(struct event_encoder *encoder, const struct event *event
     put_acquisition(encoder, event);
     if (serial && event->block.address != event->block.old_address)
         last_seen_at(encoder, event->block.old_address)->place_in_log =
-            learn_release(&encoder->prediction, encoder->lane, serial);
+            learn_release(&encoder->prediction, encoder->predictor, serial);
 }
 
 static void put_generic(struct event_encoder *encoder, const struct event *event)

@@ -50,7 +50,7 @@ static inline unsigned acquiring_operation(enum address_guess guess, bool has_ne
 }
 
 enum {
-    LANES = 16,
+    PREDICTORS = 16,
     HISTORY_SIZE = 1 << 18,
     SHAPE_SLOTS = 1 << 16,
     ALIGNMENT = 16,
@@ -77,7 +77,7 @@ struct bin {
 };
 
 /* Threads take turns, so each is predicted from its own past. */
-struct lane {
+struct thread_predictor {
     struct bin bins[BINS];
     uint64_t next_address, resumed_address, released_address;
     uint32_t far_release, last_reused; /* the serial numbers from which steps count */
@@ -101,7 +101,7 @@ struct prediction {
     uint32_t serial; /* counts acquisitions; 0 stands for no block */
     uint32_t newest_stack;
     uint16_t release_styles[UINT8_MAX + 1]; /* by the call that allocated */
-    struct lane lanes[LANES];
+    struct thread_predictor predictors[PREDICTORS];
     struct shape shapes[SHAPE_SLOTS];
     struct past_block history[HISTORY_SIZE];
     struct release_log logs[RELEASE_LOGS];
@@ -150,18 +150,19 @@ static inline void take_spilled(struct prediction *prediction, struct bin *bin)
 }
 
 /* ADDRESS_CACHED needs a bin that is not empty. */
-static HOT_INLINE void learn_acquisition(struct prediction *prediction, struct lane *lane,
+static HOT_INLINE void learn_acquisition(struct prediction *prediction,
+                                         struct thread_predictor *predictor,
                                          const struct shape *shape, uint64_t address,
                                          enum address_guess guess)
 {
     if (guess == ADDRESS_CACHED) {
-        lane->bins[shape->bin].count--;
+        predictor->bins[shape->bin].count--;
     } else if (guess == ADDRESS_SPILLED) {
-        take_spilled(prediction, &lane->bins[shape->bin]);
+        take_spilled(prediction, &predictor->bins[shape->bin]);
     } else {
         if (guess != ADDRESS_NEXT)
-            lane->resumed_address = lane->next_address;
-        lane->next_address = address + footprint(shape->size);
+            predictor->resumed_address = predictor->next_address;
+        predictor->next_address = address + footprint(shape->size);
     }
     struct past_block *block = past_block(prediction, ++prediction->serial);
     block->address = address;
@@ -172,11 +173,11 @@ static HOT_INLINE void learn_acquisition(struct prediction *prediction, struct l
 
 /* The block with this serial number is free for its bin to hand out again. Returns its place in
  * the bin's log, or 0 if it has none. */
-static inline uint32_t learn_release(struct prediction *prediction, struct lane *lane,
-                                     uint32_t serial)
+static inline uint32_t learn_release(struct prediction *prediction,
+                                     struct thread_predictor *predictor, uint32_t serial)
 {
     struct past_block *block = past_block(prediction, serial);
-    struct bin *bin = &lane->bins[block->bin];
+    struct bin *bin = &predictor->bins[block->bin];
     if (bin->count < CACHE_DEPTH && block->bin < BINS - 1) {
         bin->cached[bin->count++] = block->address;
         return 0;

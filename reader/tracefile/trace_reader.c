@@ -136,7 +136,7 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
 {
     struct trace *trace = reader->source.trace;
     const struct file_ids *ids = table_decoder_ids(reader->tables);
-    if (event_is_own(event)) {
+    if (event_is_user_event(event)) {
         trace->has_user_events = true;
         return user_event_decode(&reader->user_events, ids, event, reader->payloads);
     }

@@ -84,7 +84,8 @@ static bool chunk_is_full(const struct trace_writer *writer)
 
 static inline bool is_plain(const struct event *event)
 {
-    return event->kind <= EVENT_REALLOC || !(event_names_string(event) || event_is_own(event));
+    return event->kind <= EVENT_REALLOC ||
+           !(event_names_string(event) || event_is_user_event(event));
 }
 
 /* Encodes at least one event, and returns how many. */
@@ -99,7 +100,7 @@ static size_t encode_some(struct trace_writer *writer, const struct event *event
         return plain;
     }
     struct event event = events[0];
-    if (event_is_own(&event))
+    if (event_is_user_event(&event))
         user_event_encode(&writer->events->sections[SECTION_USER_EVENTS], &event);
     else
         event.name.string = table_encoder_string(writer->tables, (uint32_t)event.name.string);

@@ -93,13 +93,14 @@ enum ring_record_kind {
     RING_MODULE_LOAD,   /* module */
     RING_MODULE_UNLOAD, /* module */
 
-    RING_OWN = 48, /* a program's own event; see user_events.h */
-    /* Plus an own_kind up to OWN_COUNTER_ADD, in a brief form that decodes as RING_OWN: the name;
-     * a counter's step from the block's previous value; and an addition's step from 0. */
+    RING_USER_EVENT = 48, /* a program's own event; see user_events.h */
+    /* Plus an user_event_kind up to USER_COUNTER_ADD, in a short form that decodes as
+     * RING_USER_EVENT: the name; a counter's step from the block's previous value; and an
+     * addition's step from 0. */
     RING_FIRST_SHORT_RECORD,
-    /* The same without the name, which is that of the block's previous brief record. */
-    RING_FIRST_REPEAT = RING_FIRST_SHORT_RECORD + OWN_COUNTER_ADD + 1,
-    RING_LAST_REPEAT = RING_FIRST_REPEAT + OWN_COUNTER_ADD,
+    /* The same without the name, which is that of the block's previous short record. */
+    RING_FIRST_REPEAT = RING_FIRST_SHORT_RECORD + USER_COUNTER_ADD + 1,
+    RING_LAST_REPEAT = RING_FIRST_REPEAT + USER_COUNTER_ADD,
 
     RING_ALLOC = RING_TAG_ALLOC,
     RING_FREE = RING_TAG_FREE,

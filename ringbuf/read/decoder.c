@@ -3,17 +3,18 @@
 static bool decode_short_record(struct ring_decoder *decoder, struct ring_record *record)
 {
     bool repeats = decoder->tag >= RING_FIRST_REPEAT;
-    enum own_kind kind = decoder->tag - (repeats ? RING_FIRST_REPEAT : RING_FIRST_SHORT_RECORD);
+    enum user_event_kind kind =
+        decoder->tag - (repeats ? RING_FIRST_REPEAT : RING_FIRST_SHORT_RECORD);
     if (!repeats)
         decoder->name = ring_get_number(&decoder->at);
-    *record = (struct ring_record){.kind = RING_OWN, .words[OWN_WORD_KIND] = kind};
-    record->words[OWN_WORD_NAME] = decoder->name;
-    if (kind == OWN_COUNTER || kind == OWN_COUNTER_ADD) {
+    *record = (struct ring_record){.kind = RING_USER_EVENT, .words[USER_WORD_KIND] = kind};
+    record->words[USER_WORD_NAME] = decoder->name;
+    if (kind == USER_COUNTER || kind == USER_COUNTER_ADD) {
         decoder->value = ring_value_after(decoder->value, ring_get_number(&decoder->at));
-        record->words[OWN_WORD_FIRST] = decoder->value;
+        record->words[USER_WORD_FIRST] = decoder->value;
     }
-    if (kind == OWN_COUNTER_ADD)
-        record->words[OWN_WORD_SECOND] = ring_value_after(0, ring_get_number(&decoder->at));
+    if (kind == USER_COUNTER_ADD)
+        record->words[USER_WORD_SECOND] = ring_value_after(0, ring_get_number(&decoder->at));
     return decoder->at <= ring_decoder_end(decoder);
 }
 

@@ -26,7 +26,7 @@ static void check_event(const struct trace *trace, const struct event *event, ui
     require(event->process == trace_thread(trace, event->thread)->process);
     if (event_has_name(event))
         require(event->name_id < trace->names->len);
-    struct field_walk walk = fields_of(trace, event_is_own(event) ? event->payload : NULL);
+    struct field_walk walk = fields_of(trace, event_is_user_event(event) ? event->payload : NULL);
     for (struct field_value value; next_field(&walk, &value);)
         require(value.name && value.size <= event->payload->size);
     if (event->kind == EVENT_THREAD_NAME)

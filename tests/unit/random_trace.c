@@ -134,7 +134,7 @@ static void fill_allocator_call(struct event *event, GRand *random, const GArray
 void keep_payload(struct event *event)
 {
     static GPtrArray *kept;
-    if (!event_is_own(event) || !event->payload)
+    if (!event_is_user_event(event) || !event->payload)
         return;
     if (!kept)
         kept = g_ptr_array_new();
@@ -170,7 +170,7 @@ static void fill_rare_event(struct event *event, GRand *random, struct trace *tr
         event->words[i] = any_number(random);
     if (event->kind == EVENT_MODULE_LOAD || event->kind == EVENT_MODULE_UNLOAD)
         event->module.id = below(random, trace->modules->len);
-    if (event_is_own(event))
+    if (event_is_user_event(event))
         fill_user_event(event, random, trace);
     if (event->kind == EVENT_MODE)
         event->mode.mode = below(random, MODE_COUNT);
@@ -342,8 +342,8 @@ char *describe_event(const struct trace *trace, const struct event *event)
     ADD_NUMBERS(out, event->time_ns, event->process, event->thread, event->stack,
                 event->duration_ns, event->kind, event->call, event->flags,
                 named ? 0 : event->words[0], event->words[1],
-                event_is_own(event) ? event->name_id : event->words[2]);
-    const struct payload *payload = event_is_own(event) ? event->payload : NULL;
+                event_is_user_event(event) ? event->name_id : event->words[2]);
+    const struct payload *payload = event_is_user_event(event) ? event->payload : NULL;
     if (payload) {
         ADD_NUMBERS(out, payload->type, payload->size, payload->has_clock, payload->clock_ns);
         add_texts(out, (const char *)payload->bytes, NULL);

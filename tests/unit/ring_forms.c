@@ -117,23 +117,23 @@ static void write_heap_call(struct side *side, GRand *random)
 static void write_user_event(struct side *side, GRand *random)
 {
     struct ring_short_record event = {
-        .kind = g_rand_int_range(random, 0, OWN_COUNTER_ADD + 1),
+        .kind = g_rand_int_range(random, 0, USER_COUNTER_ADD + 1),
         .name = (ring_ref)g_rand_int_range(random, 1, 3) * 1000,
     };
-    if (event.kind >= OWN_COUNTER)
+    if (event.kind >= USER_COUNTER)
         event.value = any_number(random);
-    if (event.kind == OWN_COUNTER_ADD)
+    if (event.kind == USER_COUNTER_ADD)
         event.amount = g_rand_boolean(random) ? any_number(random) : -any_number(random);
     bool tries_without_a_call = g_rand_boolean(random);
 
     if (side != &fast) {
-        ring_lane_write(&side->lane,
-                        &(struct ring_general_record){.kind = RING_OWN,
-                                                      .words = {[OWN_WORD_KIND] = event.kind,
-                                                                [OWN_WORD_NAME] = event.name,
-                                                                [OWN_WORD_FIRST] = event.value,
-                                                                [OWN_WORD_SECOND] = event.amount}});
-    } else if (event.kind == OWN_COUNTER_ADD) {
+        ring_lane_write(&side->lane, &(struct ring_general_record){
+                                         .kind = RING_USER_EVENT,
+                                         .words = {[USER_WORD_KIND] = event.kind,
+                                                   [USER_WORD_NAME] = event.name,
+                                                   [USER_WORD_FIRST] = event.value,
+                                                   [USER_WORD_SECOND] = event.amount}});
+    } else if (event.kind == USER_COUNTER_ADD) {
         _Atomic uint64_t total = event.value - event.amount;
         ring_lane_write_addition(&side->lane, event.name, &total, event.amount);
     } else if (!tries_without_a_call ||

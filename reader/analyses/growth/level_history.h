@@ -22,7 +22,7 @@ struct stack_levels {
     struct epoch_level *closed; /* by epoch; NULL while every floor is zero */
 
     /* For a past of which only the surviving blocks are known. */
-    bool has_recalled_blocks;
+    bool has_live_samples;
     int64_t calls_gained; /* its allocations that were seen, less their frees */
 };
 

@@ -67,7 +67,7 @@ static bool is_more_than_turnover(const struct judge *judge, const struct stack_
 
 static bool grows(const struct judge *judge, const struct stack_levels *levels)
 {
-    bool has_only_survivors = judge->past.exists && levels->has_recalled_blocks;
+    bool has_only_survivors = judge->past.exists && levels->has_live_samples;
     return keeps_rising(judge, levels->closed) &&
            (!has_only_survivors || is_more_than_turnover(judge, levels));
 }
@@ -79,7 +79,7 @@ static bool site_grows(const struct judge *judge, const struct member *members, 
     for (const struct member *member = members; member < members + count; member++) {
         for (unsigned epoch = judge->first; epoch <= judge->last; epoch++)
             amount_add(&epochs[epoch].floor, member->levels->closed[epoch].floor);
-        sum.has_recalled_blocks |= member->levels->has_recalled_blocks;
+        sum.has_live_samples |= member->levels->has_live_samples;
         sum.calls_gained += member->levels->calls_gained;
     }
     return grows(judge, &sum);

@@ -18,7 +18,7 @@ static inline void follow_step(struct growth *self, const struct step *step)
         struct stack_levels *levels =
             level_history_add(&self->history, step->event->stack, step->added);
         levels->calls_gained += (step->flags & STEP_ALLOCATION) != 0;
-        levels->has_recalled_blocks |= step->cause == CAUSE_LIVE_SAMPLES;
+        levels->has_live_samples |= step->cause == CAUSE_LIVE_SAMPLES;
     }
     /* After the addition, so that a realloc makes no dip. An mremap adds in a later step. */
     if (step->flags & (STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING)) {

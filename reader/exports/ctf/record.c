@@ -205,7 +205,7 @@ void ctf_record_fill(struct ctf_record *record, const struct trace *trace, const
 
     if (event_is_heap_call(event))
         add_heap_call(record, step);
-    else if (event_is_own(event))
+    else if (event_is_user_event(event))
         add_user_event(record, trace, event);
     else if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
         add_mapping(record, event);

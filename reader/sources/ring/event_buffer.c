@@ -16,6 +16,6 @@ void event_buffer_discard(struct event_buffer *buffer)
 {
     g_assert(buffer->taken <= buffer->count);
     for (; !event_buffer_is_empty(buffer); buffer->taken++)
-        if (event_is_own(event_buffer_next(buffer)))
+        if (event_is_user_event(event_buffer_next(buffer)))
             g_free((void *)event_buffer_next(buffer)->payload);
 }

@@ -61,7 +61,7 @@ static const struct live_sample *sample_at(const struct live_samples *live, guin
 static void add_sample(struct translator *translator, const struct live_sample *sample)
 {
     uint32_t thread = thread_map_find(&translator->threads, sample->thread_number, sample->tid);
-    struct event *event = event_buffer_add(&translator->events, EVENT_RECALL, thread);
+    struct event *event = event_buffer_add(&translator->events, EVENT_LIVE_SAMPLE, thread);
     event->call = sample->call;
     event->flags = (uint8_t)(sample->level << EVENT_SAMPLE_SHIFT);
     event->stack = sample->stack;
@@ -88,7 +88,7 @@ void live_samples_restate(struct translator *translator)
     if (!live.samples)
         return;
     /* One without a block says that the list starts anew. */
-    event_buffer_add(&translator->events, EVENT_RECALL, translator->threads.main_thread);
+    event_buffer_add(&translator->events, EVENT_LIVE_SAMPLE, translator->threads.main_thread);
     for (guint i = 0; i < live.samples->len; i++)
         add_sample(translator, sample_at(&live, i));
     live_samples_clear(&live);

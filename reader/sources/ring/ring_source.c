@@ -419,7 +419,7 @@ static void take_rare_event(struct ring_source *rings, const struct event *event
     if (event->kind == EVENT_THREAD_NAME)
         trace_thread(trace, event->thread)->name =
             trace_string(trace, (uint32_t)event->name.string);
-    else if (event_is_own(event) && event->payload)
+    else if (event_is_user_event(event) && event->payload)
         g_ptr_array_add(rings->payloads, (void *)event->payload);
 }
 

@@ -181,7 +181,7 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
     case RING_MODULE_UNLOAD:
         add_module(translator, lane, record->kind == RING_MODULE_LOAD, words[0]);
         break;
-    case RING_OWN:
+    case RING_USER_EVENT:
         translator->damaged |= !user_event_add(&translator->user_events, &translator->events,
                                                lane->thread, record, stack);
         break;

@@ -2,29 +2,29 @@
 
 #include "reader/model/payload.h"
 
-static const uint8_t event_kinds[OWN_KIND_COUNT] = {
-    [OWN_INSTANT] = EVENT_INSTANT,
-    [OWN_BEGIN] = EVENT_BEGIN,
-    [OWN_END] = EVENT_END,
-    [OWN_COUNTER] = EVENT_COUNTER,
-    [OWN_COUNTER_ADD] = EVENT_COUNTER,
-    [OWN_CUSTOM] = EVENT_CUSTOM,
-    [OWN_HEAP_ALLOC] = EVENT_HEAP_ALLOC,
-    [OWN_HEAP_FREE] = EVENT_HEAP_FREE,
-    [OWN_HEAP_RESET] = EVENT_HEAP_RESET,
-    [OWN_TASK_CREATE] = EVENT_TASK_CREATE,
-    [OWN_TASK_FORK] = EVENT_TASK_FORK,
-    [OWN_TASK_SWITCH] = EVENT_TASK_SWITCH,
-    [OWN_TASK_WAIT] = EVENT_TASK_WAIT,
-    [OWN_TASK_READ] = EVENT_TASK_READ,
-    [OWN_TASK_SIGNAL] = EVENT_TASK_SIGNAL,
-    [OWN_TASK_RESOLVE] = EVENT_TASK_RESOLVE,
-    [OWN_TASK_FAIL] = EVENT_TASK_FAIL,
-    [OWN_TASK_SHOULD_RESOLVE] = EVENT_TASK_SHOULD_RESOLVE,
-    [OWN_SLEEP] = EVENT_SLEEP,
-    [OWN_WAKE] = EVENT_WAKE,
-    [OWN_LABEL] = EVENT_LABEL,
-    [OWN_SPAN_CONTEXT] = EVENT_SPAN_CONTEXT,
+static const uint8_t event_kinds[USER_KIND_COUNT] = {
+    [USER_INSTANT] = EVENT_INSTANT,
+    [USER_BEGIN] = EVENT_BEGIN,
+    [USER_END] = EVENT_END,
+    [USER_COUNTER] = EVENT_COUNTER,
+    [USER_COUNTER_ADD] = EVENT_COUNTER,
+    [USER_CUSTOM] = EVENT_CUSTOM,
+    [USER_HEAP_ALLOC] = EVENT_HEAP_ALLOC,
+    [USER_HEAP_FREE] = EVENT_HEAP_FREE,
+    [USER_HEAP_RESET] = EVENT_HEAP_RESET,
+    [USER_TASK_CREATE] = EVENT_TASK_CREATE,
+    [USER_TASK_FORK] = EVENT_TASK_FORK,
+    [USER_TASK_SWITCH] = EVENT_TASK_SWITCH,
+    [USER_TASK_WAIT] = EVENT_TASK_WAIT,
+    [USER_TASK_READ] = EVENT_TASK_READ,
+    [USER_TASK_SIGNAL] = EVENT_TASK_SIGNAL,
+    [USER_TASK_RESOLVE] = EVENT_TASK_RESOLVE,
+    [USER_TASK_FAIL] = EVENT_TASK_FAIL,
+    [USER_TASK_SHOULD_RESOLVE] = EVENT_TASK_SHOULD_RESOLVE,
+    [USER_SLEEP] = EVENT_SLEEP,
+    [USER_WAKE] = EVENT_WAKE,
+    [USER_LABEL] = EVENT_LABEL,
+    [USER_SPAN_CONTEXT] = EVENT_SPAN_CONTEXT,
 };
 
 /* NO_ID if the description is damaged. */
@@ -62,22 +62,22 @@ static uint32_t name_at(struct user_event_map *map, uint64_t entry)
 static void follow_turns(struct user_event_map *map, struct event *event, uint16_t turn)
 {
     if (!map->turns)
-        map->turns = g_new0(uint64_t, OWN_TURN_SLOTS);
-    uint64_t *left = &map->turns[event->task.other % OWN_TURN_SLOTS];
+        map->turns = g_new0(uint64_t, USER_TURN_SLOTS);
+    uint64_t *left = &map->turns[event->task.other % USER_TURN_SLOTS];
     *left = own_turn_on_leaving(*left, event->task.other);
     uint64_t task = event->task.id;
-    if (task && own_missed_turn(&map->turns[task % OWN_TURN_SLOTS], task, turn))
+    if (task && own_missed_turn(&map->turns[task % USER_TURN_SLOTS], task, turn))
         event->flags = EVENT_MISSED_TURN;
 }
 
 static struct payload *payload_of(const struct ring_record *record, uint32_t type)
 {
-    bool has_clock = record->words[OWN_WORD_KIND] & OWN_HAS_CLOCK;
+    bool has_clock = record->words[USER_WORD_KIND] & USER_HAS_CLOCK;
     if (type == NO_ID && !record->text_length && !has_clock)
         return NULL;
     struct payload *payload = payload_new(type, record->text, record->text_length);
     payload->has_clock = has_clock;
-    payload->clock_ns = record->words[OWN_WORD_CLOCK];
+    payload->clock_ns = record->words[USER_WORD_CLOCK];
     return payload;
 }
 
@@ -85,25 +85,25 @@ bool user_event_add(struct user_event_map *map, struct event_buffer *events, uin
                     const struct ring_record *record, uint32_t stack)
 {
     const uint64_t *words = record->words;
-    uint64_t kind = words[OWN_WORD_KIND] & ~(uint64_t)OWN_HAS_CLOCK;
-    bool named = kind <= OWN_TASK_CREATE;
-    bool typed = kind <= OWN_CUSTOM && words[OWN_WORD_TYPE];
-    uint32_t name = named ? name_at(map, words[OWN_WORD_NAME]) : 0;
-    uint32_t type = typed ? name_at(map, words[OWN_WORD_TYPE]) : NO_ID;
-    if (kind >= OWN_KIND_COUNT || name == NO_ID || (typed && type == NO_ID))
+    uint64_t kind = words[USER_WORD_KIND] & ~(uint64_t)USER_HAS_CLOCK;
+    bool named = kind <= USER_TASK_CREATE;
+    bool typed = kind <= USER_CUSTOM && words[USER_WORD_TYPE];
+    uint32_t name = named ? name_at(map, words[USER_WORD_NAME]) : 0;
+    uint32_t type = typed ? name_at(map, words[USER_WORD_TYPE]) : NO_ID;
+    if (kind >= USER_KIND_COUNT || name == NO_ID || (typed && type == NO_ID))
         return false;
 
     struct event *event = event_buffer_add(events, event_kinds[kind], thread);
     map->trace->has_user_events = true;
     event->name_id = name;
     event->stack = stack;
-    event->words[0] = words[OWN_WORD_FIRST];
-    event->words[1] = words[OWN_WORD_SECOND];
+    event->words[0] = words[USER_WORD_FIRST];
+    event->words[1] = words[USER_WORD_SECOND];
     event->payload = payload_of(record, type);
-    if (kind == OWN_COUNTER_ADD)
+    if (kind == USER_COUNTER_ADD)
         event->flags = EVENT_ADDED;
-    else if (kind == OWN_TASK_SWITCH)
-        follow_turns(map, event, (uint16_t)words[OWN_WORD_TYPE]);
+    else if (kind == USER_TASK_SWITCH)
+        follow_turns(map, event, (uint16_t)words[USER_WORD_TYPE]);
     return true;
 }
 

@@ -9,7 +9,7 @@ struct user_event_map {
     struct trace *trace;
     const struct ring_view *view;
     GHashTable *names; /* the trace's, by their ring_refs; NULL until there is one */
-    uint64_t *turns;   /* likewise; see OWN_TURN_SLOTS */
+    uint64_t *turns;   /* likewise; see USER_TURN_SLOTS */
 };
 
 void user_event_map_clear(struct user_event_map *map);
