@@ -92,7 +92,7 @@ static struct profile *make_profile(struct analysis *analysis, const struct metr
     if (profile->certainty != ANSWER_UNKNOWN)
         collect(analysis, profile);
     profile_sort(profile);
-    profile->caveat = write_caveat(profile, stats);
+    profile->caveat = write_caveat(profile, analysis, stats);
     return profile;
 }
 

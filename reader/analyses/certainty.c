@@ -26,9 +26,18 @@ bool is_about_peak(const struct analysis *analysis, const struct metric *metric)
     return metric == &peak_metric && !analysis->settings.at_present;
 }
 
+static enum certainty judge_scans(struct scan_survey survey)
+{
+    if (!survey.scanned)
+        return ANSWER_UNKNOWN;
+    return survey.missed || survey.is_cautious ? ANSWER_AT_LEAST : ANSWER_EXACT;
+}
+
 static enum certainty judge_trace(const struct analysis *analysis, const struct metric *metric,
                                   const struct figures *all)
 {
+    if (metric->needs == NEEDS_SCAN)
+        return judge_scans(scans_survey(&analysis->tally->scans, metric->inspection));
     bool has_blocks = site_totals_count(analysis->totals) != 0;
     if (metric->scope == SCOPE_WHOLE_RUN && !all->heap.has_ledger)
         return certainty_for(all->heap, metric->needs, has_blocks && !(all->gaps & GAP_HEAP_MODE));
@@ -130,8 +139,22 @@ static const char *fixed_caveat(const struct profile *profile, unsigned gaps, bo
     return NULL;
 }
 
-const char *write_caveat(struct profile *profile, const struct stats *stats)
+static const char *caveat_of_scans(struct profile *profile, const struct analysis *analysis,
+                                   bool filter_in_doubt)
 {
+    struct scan_survey survey = scans_survey(&analysis->tally->scans, profile->metric->inspection);
+    char *caveat = scan_survey_caveat(&survey);
+    if (!caveat)
+        return fixed_caveat(profile, 0, filter_in_doubt);
+    g_ptr_array_add(profile->details, caveat);
+    return caveat;
+}
+
+const char *write_caveat(struct profile *profile, const struct analysis *analysis,
+                         const struct stats *stats)
+{
+    if (profile->metric->needs == NEEDS_SCAN)
+        return caveat_of_scans(profile, analysis, stats->all.filter_in_doubt);
     const struct figures *all = &stats->all;
     bool is_by_ledger = profile->metric->scope == SCOPE_WHOLE_RUN && all->heap.has_ledger &&
                         !(profile->metric->needs == NEEDS_CALLS && stats->filter->selects_times);

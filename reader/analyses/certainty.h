@@ -10,7 +10,8 @@ enum certainty judge_certainty(const struct analysis *analysis, const struct met
 bool is_about_peak(const struct analysis *analysis, const struct metric *metric);
 
 /* For a profile that is otherwise complete. NULL if there is nothing to say; else the profile's. */
-const char *write_caveat(struct profile *profile, const struct stats *stats);
+const char *write_caveat(struct profile *profile, const struct analysis *analysis,
+                         const struct stats *stats);
 
 /* "from 58.1 s to 63.0 s": when single calls were kept. NULL if that is no one period. */
 char *period_of_single_calls(const struct stats *stats);

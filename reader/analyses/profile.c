@@ -17,6 +17,7 @@ struct profile *profile_new(const struct metric *metric)
         .main = empty_list(),
         .runtime = empty_list(),
         .suppressed = empty_list(),
+        .unjoined = empty_list(),
         .cells = g_array_new(false, false, sizeof(union cell)),
         .dates = g_array_new(false, false, sizeof(struct dated_amount)),
         .details = g_ptr_array_new_with_free_func(g_free),
@@ -29,6 +30,7 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->main.sites);
     g_array_unref(profile->runtime.sites);
     g_array_unref(profile->suppressed.sites);
+    g_array_unref(profile->unjoined.sites);
     g_array_unref(profile->cells);
     g_array_unref(profile->dates);
     g_ptr_array_unref(profile->details);
@@ -89,14 +91,14 @@ struct amount_text format_amount(const struct metric *metric, struct amount amou
 
 static int compare_sites(const void *left, const void *right, void *metric)
 {
-    return amount_compare(((const struct site *)left)->amount, ((const struct site *)right)->amount,
-                          ((const struct metric *)metric)->order);
+    return metric_compare(metric, *(const struct site *)left, *(const struct site *)right);
 }
 
 void profile_sort(struct profile *profile)
 {
     void *metric = (void *)profile->metric;
     g_array_sort_with_data(profile->main.sites, compare_sites, metric);
+    g_array_sort_with_data(profile->unjoined.sites, compare_sites, metric);
     g_array_sort_with_data(profile->runtime.sites, compare_sites, metric);
     g_array_sort_with_data(profile->suppressed.sites, compare_sites, metric);
 }

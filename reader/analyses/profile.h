@@ -24,8 +24,10 @@ struct profile {
 
     struct site_list main;
     struct site_list runtime, suppressed; /* leaks that are not the program's fault */
-    uint64_t facts[MOST_FACTS];           /* by the metric's `facts` */
-    GArray *cells;                        /* union cell: the metric's `columns`, row after row */
+    struct site_list
+        unjoined; /* threads that were never collected, and the bytes of their stacks */
+    uint64_t facts[MOST_FACTS]; /* by the metric's `facts` */
+    GArray *cells;              /* union cell: the metric's `columns`, row after row */
     GArray *dates; /* struct dated_amount: when the amounts of `main` came about; may be empty */
 
     GPtrArray *details; /* owns the sites' details, and a caveat that was put together */

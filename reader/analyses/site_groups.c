@@ -9,9 +9,10 @@ static void free_group(void *data)
 
 static int compare_groups(const void *left, const void *right, void *metric)
 {
-    return amount_compare((*(struct site_group *const *)left)->amount,
-                          (*(struct site_group *const *)right)->amount,
-                          ((const struct metric *)metric)->order);
+    const struct site_group *a = *(struct site_group *const *)left;
+    const struct site_group *b = *(struct site_group *const *)right;
+    return metric_compare(metric, (struct site){NO_STACK, a->amount, a->details},
+                          (struct site){NO_STACK, b->amount, b->details});
 }
 
 /* The same number for walks that have the same lines. */

@@ -109,6 +109,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .threads = threads_seen,
         .live_blocks = figure(live_known, tally->blocks + tally->left_over.blocks),
         .live_bytes = figure(live_known, memory.heap.level + tally->left_over.bytes),
+        .scan = scans_survey_process(&all->scans, process->id),
         .unmatched_frees = figure(frees_matched, tally->unmatched_frees),
         .inherited_frees = figure(frees_matched, tally->inherited_frees),
     };
@@ -312,6 +313,7 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
         all->live_blocks = all->live_bytes = all->unmatched_frees = all->inherited_frees = zero;
     }
     add_up(stats, tally);
+    stats->all.scan = scans_survey(&tally->scans, INSPECT_UNREACHABLE);
     g_array_sort(stats->processes, compare_processes);
     g_array_sort(stats->threads, compare_threads);
     return stats;

@@ -22,6 +22,7 @@ struct figures {
     struct figure allocations, frees, bytes_allocated;
     struct figure peak_bytes, peak_time_ns, peak_mapped_bytes, peak_rss_bytes;
     struct figure live_blocks, live_bytes; /* held by each process now, or at its end */
+    struct scan_survey scan;               /* its figures hold only if scan_survey_is_whole() */
     struct figure unmatched_frees, inherited_frees;
     struct figure heap_bytes, mapped_bytes, rss_bytes; /* now: what has ended holds nothing */
     uint64_t size_classes[SIZE_CLASS_COUNT];           /* they add up to allocations.value */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "reader/base/error.h"
+#include "reader/base/text.h"
 #include "reader/symbols/places.h"
 
 enum { LARGEST_FILE = 4 << 20 };
@@ -219,6 +220,27 @@ void suppressor_free(struct suppressor *suppressor)
     g_free(suppressor);
 }
 
+char *suppression_place(const struct place *place)
+{
+    const struct location *location = &place->location;
+    if (location->file && location->line)
+        return g_strdup_printf("%s:%u", path_last_component(location->file), location->line);
+    return place_call_name(place);
+}
+
+static uint32_t rule_for_place(const struct suppressions *suppressions, const struct place *place)
+{
+    uint32_t found = first_rule(suppressions, place->location.function, place->location.file,
+                                place->module ? place->module->path : NULL);
+    g_autofree char *name = found == NO_ID && place->module ? suppression_place(place) : NULL;
+    for (uint32_t rule = 0; name && rule < suppressions_count(suppressions); rule++) {
+        const char *pattern = suppressions_pattern(suppressions, rule);
+        if (*pattern == '^' && g_str_has_suffix(pattern, "$") && text_matches(name, pattern))
+            return rule;
+    }
+    return found;
+}
+
 static uint32_t rule_for_frame(struct suppressor *suppressor, uint32_t frame)
 {
     struct match *match = match_at(suppressor->frame_matches, frame);
@@ -227,8 +249,7 @@ static uint32_t rule_for_frame(struct suppressor *suppressor, uint32_t frame)
     *match = (struct match){true, NO_ID};
     struct place_walk walk = places_of_frame(suppressor->trace, suppressor->symbols, frame);
     for (struct place place; match->rule == NO_ID && next_place(&walk, &place);)
-        match->rule = first_rule(suppressor->suppressions, place.location.function,
-                                 place.location.file, place.module ? place.module->path : NULL);
+        match->rule = rule_for_place(suppressor->suppressions, &place);
     return match->rule;
 }
 

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "reader/stream/stream.h"
+#include "reader/symbols/places.h"
 
 struct suppressions *suppressions_new(void);
 
 /* Adds a file's rules. It may be UTF-8 or UTF-16, with any kind of line end. */
 bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error);
+
+/* "file.c:12", or else "module+0x1a2b". A rule that is just that, between ^ and $, matches the one
+ * place; LeakSanitizer has no such rules. The caller frees it. */
+char *suppression_place(const struct place *place);
 
 unsigned suppressions_count(const struct suppressions *suppressions);
 const char *suppressions_pattern(const struct suppressions *suppressions, unsigned rule);

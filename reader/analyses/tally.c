@@ -20,6 +20,8 @@ static void count_rare_step(struct tally *tally, const struct step *step)
             thread_tally(tally, id)->ended_early = thread_tally(tally, id)->ended;
     } else if (event_is_of_named_heap(event)) {
         named_heaps_count(&tally->heaps, event);
+    } else if (event_is(event, FINDING)) {
+        scans_take(&tally->scans, event);
     } else if (event->kind == EVENT_THREAD_EXIT) {
         thread_tally(tally, event->thread)->ended = true;
     } else if (event_is(event, ALLOCATES) && step->flags & STEP_SHOWN &&
@@ -108,6 +110,7 @@ static void follow_merge(void *state, const struct merge *merge)
         if (merge_takes_thread(merge, id))
             *thread_tally(tally, id) = (struct thread_tally){0};
     named_heaps_follow_merge(&tally->heaps, merge);
+    scans_follow_merge(&tally->scans, merge);
 }
 
 static void count_steps(void *state, const struct step *steps, size_t count)
@@ -131,6 +134,7 @@ struct tally *tally_new(struct stream *stream)
     tally->processes = g_array_new(false, true, sizeof(struct process_tally));
     tally->threads = g_array_new(false, true, sizeof(struct thread_tally));
     named_heaps_init(&tally->heaps);
+    scans_init(&tally->scans, stream);
     stream_add_consumer_of(stream, OF_HEAP_BY_STACK, count_steps, tally);
     stream_follow_merges(stream, follow_merge, tally);
     return tally;
@@ -141,5 +145,6 @@ void tally_free(struct tally *tally)
     g_array_unref(tally->processes);
     g_array_unref(tally->threads);
     named_heaps_clear(&tally->heaps);
+    scans_clear(&tally->scans);
     g_free(tally);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reader/analyses/named_heaps.h"
+#include "reader/analyses/reachability/scans.h"
 #include "reader/stream/stream.h"
 
 struct process_tally {
@@ -24,6 +25,7 @@ struct tally {
     struct stream *stream;
     GArray *processes; /* struct process_tally, by id */
     struct named_heaps heaps;
+    struct scans scans;
     GArray *threads; /* struct thread_tally, by id */
 };
 

@@ -39,6 +39,7 @@ bool option_metric(const struct option_spec *option, const char *text, GError **
     if (!option_choice(&choice, text, error))
         return false;
     *(const struct metric **)option->target = all_metrics[index];
+    input_inspect(all_metrics[index]->inspection);
     return true;
 }
 

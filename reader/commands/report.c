@@ -135,6 +135,8 @@ static int run_report(const struct arguments *arguments, GError **error)
 {
     if (given.as_json)
         reserve_standard_output();
+    if (!given.metric)
+        input_inspect_at_exit(INSPECT_UNREACHABLE);
     struct reading reading;
     if (!settle_metric(&given, error) || !reading_open(&reading, arguments, false, error))
         return STATUS_TROUBLE;
@@ -169,8 +171,8 @@ const struct command report_command = {
     .examples =
         {
             {"tracereader report -- ./prog", "Run a program, and see where its memory goes."},
-            {"tracereader report --by leaks --suppressions lsan.supp",
-             "List the newest trace's leaks."},
+            {"tracereader report --by unreachable -- ./prog", "Find the blocks that it loses."},
+            {"tracereader report --by holders -p 1234", "See what holds a server's heap."},
             {"tracereader report --by growth --from 1min -p 1234", "Find a server's slow leak."},
             {"tracereader report --address 0x55d0c0a012a8", "See what was where a crash happened."},
             {"tracereader report --by peak --top-down prog.trace",

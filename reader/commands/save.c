@@ -94,6 +94,7 @@ static bool save(const struct save_options *options, const struct arguments *arg
     if (!arguments->program)
         signals_catch_interrupt();
     struct reading reading;
+    input_inspect_at_exit(INSPECT_UNREACHABLE | INSPECT_HOLDERS);
     if (!reading_open(&reading, arguments, false, error))
         return false;
     if (is_excerpt(reading.filter) && !options->with_arguments)

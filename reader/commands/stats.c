@@ -133,6 +133,7 @@ static int run_stats(const struct arguments *arguments, GError **error)
 {
     if (given.as_json)
         reserve_standard_output();
+    input_inspect_at_exit(INSPECT_UNREACHABLE);
     struct reading reading;
     if (!reading_open(&reading, arguments, given.interval_ns != 0, error))
         return STATUS_TROUBLE;

@@ -261,9 +261,13 @@ static void add_all(struct sorter *sorter)
     guint loose = 0;
     for (uint32_t i = 0; i < snapshot->threads->len; i++)
         add_thread(sorter, i, frames[i], &loose);
+    const struct loose_root *rest = (const void *)snapshot->loose_roots->data;
     add_holder(sorter, HOLDER_THREAD_LOCAL, g_strdup("the arguments of threads"));
+    for (; loose < snapshot->loose_roots->len && rest[loose].thread == THREADS_ARGUMENT; loose++)
+        add_target(sorter, rest[loose].block);
+    add_holder(sorter, HOLDER_GLOBAL, g_strdup("the allocator"));
     for (; loose < snapshot->loose_roots->len; loose++)
-        add_target(sorter, g_array_index(snapshot->loose_roots, struct loose_root, loose).block);
+        add_target(sorter, rest[loose].block);
 }
 
 static void list_targets(struct holders *holders)

@@ -145,9 +145,45 @@ static void search_arguments(struct snapshot *snapshot)
     const struct subject *subject = &snapshot->subject;
     uint64_t lane = subject_word(subject, subject->guide.newest_lane);
     for (unsigned count = 0; lane && count < LONGEST_LIST; count++) {
-        add_loose_root(snapshot, NO_ID, subject_word(subject, lane + subject->guide.lane_argument));
+        add_loose_root(snapshot, THREADS_ARGUMENT,
+                       subject_word(subject, lane + subject->guide.lane_argument));
         lane = subject_word(subject, lane + subject->guide.lane_next);
     }
+}
+
+static bool passes_through(const struct trace *trace, uint32_t stack,
+                           const struct loaded_module *wanted)
+{
+    for (; stack != NO_STACK; stack = trace_stack(trace, stack).caller) {
+        uint32_t id = trace_frame(trace, trace_stack(trace, stack).frame)->module;
+        const struct module *module = id == NO_ID ? NULL : trace_module(trace, id);
+        if (module && (wanted->build_id ? g_strcmp0(module->build_id, wanted->build_id) == 0
+                                        : g_str_equal(module->path, wanted->path)))
+            return true;
+    }
+    return false;
+}
+
+/* An allocator's data is no root, but it may get blocks for itself through malloc, as tcmalloc
+ * does. */
+static void keep_allocators_own(struct snapshot *snapshot)
+{
+    const struct subject *subject = &snapshot->subject;
+    const struct block_list *blocks = &snapshot->blocks;
+    const struct loaded_module *allocator =
+        loaded_module_at(subject->modules, subject->guide.allocator_modules[0]);
+    const struct region *data =
+        allocator ? regions_find(snapshot->regions, allocator->data_start) : NULL;
+    if (!data || data->role != REGION_ALLOCATOR)
+        return;
+    g_autofree bool *is_own = g_new(bool, blocks->kinds->len);
+    for (guint i = 0; i < blocks->kinds->len; i++)
+        is_own[i] =
+            passes_through(subject->reader->translator.trace,
+                           g_array_index(blocks->kinds, struct block_kind, i).stack, allocator);
+    for (uint32_t block = 0; block < blocks->count; block++)
+        if (is_own[blocks->kind_ids[block]])
+            add_loose_root(snapshot, ALLOCATORS_OWN, blocks->addresses[block]);
 }
 
 void find_roots(struct snapshot *snapshot, bool heap_has_strangers)
@@ -175,4 +211,5 @@ void find_roots(struct snapshot *snapshot, bool heap_has_strangers)
     for (uint32_t i = 0; i < snapshot->threads->len; i++)
         search_registers(snapshot, i);
     search_arguments(snapshot);
+    keep_allocators_own(snapshot);
 }

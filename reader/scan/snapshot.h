@@ -14,9 +14,12 @@ struct root {
     uint32_t block;
 };
 
+#define THREADS_ARGUMENT (UINT32_MAX - 1)
+#define ALLOCATORS_OWN UINT32_MAX
+
 /* A pointer to a block that is in no region. */
 struct loose_root {
-    uint32_t thread; /* in whose registers it is; NO_ID for the argument that started a thread */
+    uint32_t thread; /* in whose registers it is, or one of the above */
     uint32_t block;
 };
 

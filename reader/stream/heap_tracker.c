@@ -351,7 +351,8 @@ static void take_other(struct heap_tracker *heap_tracker, struct followed_proces
         release_everything(heap_tracker, process, event, CAUSE_PROCESS_END);
         process->coverage.ended = true;
     }
-    bool shown = heap_tracker->in_window && thread_taken && !event_is(event, OF_LEDGER);
+    bool shown = !event_is(event, FINDING) && heap_tracker->in_window && thread_taken &&
+                 !event_is(event, OF_LEDGER);
     struct step *step = add_step(heap_tracker, event, CAUSE_CALL, shown ? STEP_SHOWN : 0);
     if (event->kind == EVENT_RSS || event_is(event, ENDS_PROCESS))
         heap_tracker_set_rss(heap_tracker, process, step);

@@ -16,14 +16,10 @@ static void open_process(struct json *json, const struct process *process)
     json_string(json, "command", process->command);
 }
 
-static void write_finding(struct document *document, const struct finding *finding)
+static void write_sites(struct document *document, const char *key, const GArray *sites)
 {
     struct json *json = &document->json;
-    open_process(json, finding->process);
-    json_unsigned_or_null(json, "value", !finding->doubt, finding->value);
-    json_string(json, "note", finding->doubt);
-    json_open(json, "sites", '[');
-    const GArray *sites = finding->sites ? finding->sites->main.sites : NULL;
+    json_open(json, key, '[');
     for (unsigned i = 0; sites && i < rows_to_show(document->top, sites->len); i++) {
         const struct site *site = &g_array_index(sites, struct site, i);
         json_open(json, NULL, '{');
@@ -32,6 +28,18 @@ static void write_finding(struct document *document, const struct finding *findi
         json_close(json, '}');
     }
     json_close(json, ']');
+}
+
+static void write_finding(struct document *document, const struct finding *finding)
+{
+    struct json *json = &document->json;
+    open_process(json, finding->process);
+    json_unsigned_or_null(json, "value", !finding->doubt, finding->value);
+    json_string(json, "note", finding->doubt);
+    json_unsigned(json, "allowed", finding->allowed);
+    write_sites(document, "sites", finding->sites ? finding->sites->main.sites : NULL);
+    if (finding->sites && finding->sites->unjoined.sites->len)
+        write_sites(document, "unjoined_threads", finding->sites->unjoined.sites);
     json_close(json, '}');
 }
 
@@ -43,6 +51,10 @@ static void write_limit(struct document *document, const struct verdict *verdict
     json_bool(json, "passed", limit_verdict_passes(result));
     json_unsigned(json, "limit", verdict->limits.most[limit]);
     json_unsigned_or_null(json, "largest", result->measured != 0, result->largest);
+    if (limit == LIMIT_LEAKED) {
+        json_bool(json, "upper_bound", result->unscanned);
+        json_string(json, "scan_note", result->why_unscanned);
+    }
     json_open(json, "failures", '[');
     for (unsigned i = 0; i < result->findings->len; i++)
         write_finding(document, &g_array_index(result->findings, struct finding, i));

@@ -25,18 +25,25 @@ static void print_process(const struct page *page, const struct process *process
 
 static void print_offence(const struct page *page, enum limit limit, const struct finding *finding)
 {
-    static const char *const deeds[LIMIT_COUNT][2] = {
-        {"leaked", ""}, {"had a heap of", ""}, {"had an RSS of", ""}, {"made", " allocations"}};
+    static const char *const deeds[LIMIT_COUNT][2] = {{"leaked", ""},
+                                                      {"still had", " allocated"},
+                                                      {"had a heap of", ""},
+                                                      {"had an RSS of", ""},
+                                                      {"made", " allocations"}};
     struct output *out = page->out;
     output_style(out, STYLE_WARNING);
     print_process(page, finding->process);
-    output_printf(out, " %s %s%s, which is %s too %s.", deeds[limit][0],
+    output_printf(out, " %s %s%s, which is %s too %s.",
+                  finding->unscanned ? "may have leaked" : deeds[limit][0],
                   format_value(limit, finding->value).text, deeds[limit][1],
-                  format_value(limit, finding->value - page->verdict->limits.most[limit]).text,
+                  format_value(limit, finding->value - finding->allowed).text,
                   limit == LIMIT_ALLOCATIONS ? "many" : "much");
     output_style(out, STYLE_PLAIN);
+    if (page->verdict->limits.baseline)
+        output_printf(out, "\nThe baseline had %s. Only the functions that have more are listed.",
+                      format_value(limit, finding->before).text);
     output_char(out, '\n');
-    if (finding->sites && finding->sites->main.sites->len)
+    if (finding->sites && finding->sites->main.sites->len + finding->sites->unjoined.sites->len)
         print_report_sites(out, page->analysis, finding->sites, page->layout);
     else if (limit == LIMIT_RSS)
         output_text(out, "The traced heap does not explain that: try 'report --by mapped'.\n");
@@ -71,6 +78,17 @@ static void print_doubts(const struct page *page, const GArray *findings, unsign
         output_printf(page->out, "%*sand for %u more\n", STATUS_COLUMNS, "", findings->len - end);
 }
 
+static void print_allowance(struct output *out, const struct limits *limits, enum limit limit)
+{
+    output_printf(out, "--max-%s ", limit_name(limit));
+    if (limits->most_growth[limit] > 0)
+        output_printf(out, "%g%%", 100 * limits->most_growth[limit]);
+    else
+        output_text(out, format_value(limit, limits->most[limit]).text);
+    if (limits->baseline)
+        output_text(out, " over the baseline");
+}
+
 static void print_limit(const struct page *page, enum limit limit)
 {
     struct output *out = page->out;
@@ -80,9 +98,8 @@ static void print_limit(const struct page *page, enum limit limit)
            !g_array_index(result->findings, struct finding, over).doubt)
         over++;
     print_status(out, limit_verdict_passes(result));
-    output_printf(out, "--max-%s %s: %s", limit_name(limit),
-                  format_value(limit, page->verdict->limits.most[limit]).text,
-                  result->measured ? "found " : "could not be measured");
+    print_allowance(out, &page->verdict->limits, limit);
+    output_text(out, result->measured ? ": found " : ": could not be measured");
     if (result->measured)
         output_text(out, format_value(limit, result->largest).text);
     if (result->measured > 1)
@@ -90,6 +107,13 @@ static void print_limit(const struct page *page, enum limit limit)
     if (result->measured > 1 && over)
         output_printf(out, "; %u over the limit", over);
     output_char(out, '\n');
+    if (result->unscanned) {
+        g_autofree char *bound = g_strdup_printf(
+            "That counts all that was still allocated in %s process%s without a scan: %s.",
+            format_count(result->unscanned).text, result->unscanned == 1 ? "" : "es",
+            result->why_unscanned);
+        print_sentence(out, bound, STATUS_COLUMNS);
+    }
     print_doubts(page, result->findings, over);
 }
 
@@ -151,7 +175,7 @@ void print_verdict_text(struct output *out, struct analysis *analysis,
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         if (verdict->limits.given[limit])
             print_limit(&page, limit);
-        if (limit == LIMIT_LEAKED) {
+        if (limit == LIMIT_LIVE) {
             print_no_leak(out, verdict->runtime, "the runtimes' own");
             print_no_leak(out, verdict->suppressed, "suppressed");
         }

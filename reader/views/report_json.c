@@ -1,4 +1,5 @@
 #include "reader/views/block_stories.h"
+#include "reader/views/holders.h"
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
 #include "reader/views/site_json.h"
@@ -140,6 +141,12 @@ static void json_profile(struct document *document, const struct profile *profil
         json_set_apart(document, "runtime", profile, &profile->runtime);
         json_set_apart(document, "suppressed", profile, &profile->suppressed);
     }
+    if (metric == &unreachable_metric && known) {
+        json_set_apart(document, "suppressed", profile, &profile->suppressed);
+        json_set_apart(document, "unjoined_threads", profile, &profile->unjoined);
+    }
+    if (metric == &holders_metric)
+        json_holders(json, document->analysis, document->printer, document->layout->top);
     json_profile_table(json, profile);
     if (document->layout->is_tree)
         json_tree(document, profile);

@@ -7,9 +7,8 @@
 enum { CHART_ROWS = 4 };
 
 const struct metric *const overview_metrics[] = {
-    &peak_metric,         &leaks_metric,     &growth_metric,
-    &allocations_metric,  &temporary_metric, &realloc_metric,
-    &cross_thread_metric, &mapped_metric,    NULL,
+    &unreachable_metric, &peak_metric,    &leaks_metric,        &growth_metric, &allocations_metric,
+    &temporary_metric,   &realloc_metric, &cross_thread_metric, &mapped_metric, NULL,
 };
 
 static bool is_tenth_of(uint64_t part, uint64_t whole)
@@ -38,6 +37,10 @@ static void print_section(struct output *out, struct analysis *analysis,
 {
     const struct metric *metric = profile->metric;
     struct amount total = profile->main.total;
+    if (metric == &unreachable_metric) {
+        print_top_losses(out, profile, analysis_folding(analysis), top);
+        return;
+    }
     if (metric == &leaks_metric && !total.blocks) {
         output_char(out, '\n');
         print_sentence(out, profile->headline, 0);
@@ -85,7 +88,9 @@ void print_overview_text(struct output *out, struct analysis *analysis, uint64_t
         if (stats->processes->len && profile->certainty != ANSWER_UNKNOWN &&
             is_notable(profile, &stats->all))
             print_section(out, analysis, profile, top);
-        caveat = caveat ? caveat : g_strdup(profile->caveat);
+        /* The summary has said why there was no scan. */
+        if (!caveat && *metric != &unreachable_metric)
+            caveat = g_strdup(profile->caveat);
         profile_free(profile);
     }
     print_folded_wrappers(out, analysis_folding(analysis));

@@ -3,6 +3,7 @@
 
 #include "reader/base/text.h"
 #include "reader/base/units.h"
+#include "reader/views/holders.h"
 #include "reader/views/memory_chart.h"
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
@@ -205,6 +206,16 @@ static void print_tree(const struct page *page, const char *subject, const struc
         print_row(page, NULL, root->self, list->total);
 }
 
+static void print_unjoined(const struct page *page, const struct profile *profile)
+{
+    static const struct metric threads = {.noun = "thread", .order = BY_BYTES};
+    struct page of_threads = *page;
+    of_threads.metric = &threads;
+    if (profile->unjoined.sites->len)
+        print_list(&of_threads, "Stacks of threads that were never joined, by creator",
+                   &profile->unjoined);
+}
+
 static void print_set_apart(const struct page *page, const struct profile *profile)
 {
     if (profile->runtime.sites->len && page->layout->lists_runtime) {
@@ -270,8 +281,11 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
     const char *title = analysis->settings.at_present ? "At that moment" : metric->title;
     if (profile->main.sites->len && layout->is_tree)
         print_tree(&page, title, &profile->main);
+    else if (metric == &holders_metric && layout->merging == MERGE_LINE)
+        print_holders(out, analysis, profile, layout->top);
     else if (profile->main.sites->len)
         print_list(&page, title, &profile->main);
+    print_unjoined(&page, profile);
     print_set_apart(&page, profile);
     if (!metric->leads_with_table)
         print_profile_table(out, profile, layout->top);
@@ -282,5 +296,7 @@ void print_report_sites(struct output *out, struct analysis *analysis,
                         const struct profile *profile, const struct report_layout *layout)
 {
     const struct page page = {out, analysis_folding(analysis), profile, profile->metric, layout};
-    print_list(&page, profile->metric->title, &profile->main);
+    if (profile->main.sites->len)
+        print_list(&page, profile->metric->title, &profile->main);
+    print_unjoined(&page, profile);
 }

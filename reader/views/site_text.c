@@ -160,6 +160,18 @@ void print_top_call_sites(struct output *out, const char *title, const GArray *s
     }
 }
 
+void print_top_losses(struct output *out, const struct profile *profile, struct folding *folding,
+                      uint64_t top)
+{
+    g_autofree char *title = g_strdup_printf(
+        "Unreachable: %s%s", profile->certainty == ANSWER_AT_LEAST ? "at least " : "",
+        format_bytes(profile->main.total.bytes).text);
+    print_top_call_sites(out, title, profile->main.sites, BY_BYTES, folding, top);
+    print_top_call_sites(out, "Stacks of threads that were never joined", profile->unjoined.sites,
+                         BY_BYTES, folding, top);
+    print_leaks_set_apart(out, profile);
+}
+
 void print_leaks_set_apart(struct output *out, const struct profile *profile)
 {
     if (profile->runtime.sites->len)

@@ -32,6 +32,10 @@ size_t print_code_after(struct output *out, const struct code *code, const struc
 void print_top_call_sites(struct output *out, const char *title, const GArray *sites,
                           enum amount_order order, struct folding *folding, uint64_t top);
 
+/* The largest sites of a profile of unreachable_metric, and of its unjoined threads. */
+void print_top_losses(struct output *out, const struct profile *profile, struct folding *folding,
+                      uint64_t top);
+
 /* Says why the leaks are less than the summary's "Still allocated", if they are. */
 void print_leaks_set_apart(struct output *out, const struct profile *profile);
 

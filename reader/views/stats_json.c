@@ -24,6 +24,16 @@ static void write_errors(struct json *json, const struct figures *figures)
     json_close(json, '}');
 }
 
+static void write_scan(struct json *json, const struct scan_survey *scan)
+{
+    bool known = scan_survey_is_whole(scan);
+    g_autofree char *note = scan_survey_caveat(scan);
+    json_unsigned_or_null(json, "unreachable_blocks", known, scan->unreachable.blocks);
+    json_unsigned_or_null(json, "unreachable_bytes", known, scan->unreachable.bytes);
+    json_unsigned_or_null(json, "unjoined_threads", known, scan->unjoined_threads);
+    json_string(json, "scan_note", note);
+}
+
 static void write_figures(struct json *json, const struct figures *figures)
 {
     json_bool(json, "complete", figures_are_complete(figures));
@@ -42,6 +52,7 @@ static void write_figures(struct json *json, const struct figures *figures)
     write_figure(json, "peak_rss_bytes", figures->peak_rss_bytes);
     write_figure(json, "live_blocks", figures->live_blocks);
     write_figure(json, "live_bytes", figures->live_bytes);
+    write_scan(json, &figures->scan);
     write_figure(json, "unmatched_frees", figures->unmatched_frees);
     write_figure(json, "inherited_frees", figures->inherited_frees);
     json_unsigned(json, "threads", figures->threads);

@@ -117,6 +117,46 @@ static void print_still_allocated(struct output *out, const struct stats *stats)
     output_printf(out, " %s\n", when_still_allocated(stats));
 }
 
+static void print_unreachable(struct output *out, const struct scan_survey *scan)
+{
+    begin_row(out, "Unreachable", (struct figure){.known = true, .value = scan->unreachable.bytes});
+    bool is_exact = !scan->missed && !scan->is_cautious;
+    if (scan->unreachable.blocks) {
+        output_text(out, is_exact ? "  in " : "  or more, in at least ");
+        print_counted(out, scan->unreachable.blocks, "block");
+        output_styled(out, STYLE_WARNING, ": leaked");
+    } else if (is_exact) {
+        output_styled(out, STYLE_GOOD, "  no block was lost");
+    } else {
+        output_text(out, "  or more");
+    }
+    if (scan->unjoined_threads) {
+        output_text(out, "; ");
+        print_counted(out, scan->unjoined_threads, "thread");
+        output_text(out, " never joined");
+    }
+    output_char(out, '\n');
+}
+
+static void print_why_unscanned(struct output *out, const struct scan_survey *scan)
+{
+    output_printf(out, "%-*s", LABEL_WIDTH, "Unreachable");
+    output_style(out, STYLE_FAINT);
+    output_printf(out, "%*s  no scan: ", VALUE_WIDTH, "unknown");
+    output_safe(out, scan->reason);
+    output_style(out, STYLE_PLAIN);
+    output_char(out, '\n');
+}
+
+static void print_scan_caveat(struct output *out, const struct scan_survey *scan)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    char *caveat = scan->scanned ? scan_survey_caveat(scan) : NULL;
+    if (caveat)
+        g_ptr_array_add(sentences, caveat);
+    print_sentences(out, sentences);
+}
+
 static void print_calls(struct output *out, const struct figures *all)
 {
     bool exact = all->allocations.known && !(all->gaps & (GAP_DAMAGED | GAP_PAUSED)) &&
@@ -174,8 +214,16 @@ void print_stats_summary(struct output *out, const struct stats *stats)
     if (!stats->processes->len)
         return;
     output_char(out, '\n');
-    print_peak(out, stats);
-    print_still_allocated(out, stats);
+    if (stats->all.scan.scanned) {
+        print_unreachable(out, &stats->all.scan);
+        print_still_allocated(out, stats);
+        print_peak(out, stats);
+    } else {
+        print_peak(out, stats);
+        print_still_allocated(out, stats);
+        print_why_unscanned(out, &stats->all.scan);
+    }
     print_calls(out, &stats->all);
     print_beside_heap(out, &stats->all);
+    print_scan_caveat(out, &stats->all.scan);
 }

@@ -132,16 +132,27 @@ static void print_threads(const struct page *page)
         print_thread(page, &g_array_index(stats->threads, struct thread_stats, i));
 }
 
+static void print_unreachable(const struct page *page)
+{
+    struct profile *lost = analysis_profile(page->analysis, &unreachable_metric);
+    print_top_losses(page->out, lost, analysis_folding(page->analysis), MOST_SITES);
+    profile_free(lost);
+}
+
 static void print_known_memory(const struct page *page, const struct site_totals *mappings)
 {
     const struct site_totals *heap = page->analysis->totals;
     bool mostly_mapped = mappings_outweigh_heap(&page->stats->all);
+    bool leads_with_leaks = page->stats->all.scan.unreachable.blocks != 0;
+    if (leads_with_leaks)
+        print_still_allocated(page);
     if (mostly_mapped)
         print_sites(page, "Mappings at their peak", mappings, SITE_AT_PEAK, BY_BYTES);
     print_sites(page, "Heap at its peak", heap, SITE_AT_PEAK, BY_BYTES);
-    print_still_allocated(page);
+    if (!leads_with_leaks)
+        print_still_allocated(page);
     /* One of these has to give way, for the rest to fit on a screen. */
-    if (!mostly_mapped || page->stats->processes->len == 1)
+    if (!leads_with_leaks && (!mostly_mapped || page->stats->processes->len == 1))
         print_sites(page, "Most allocations", heap, SITE_ALLOCATED, BY_BLOCKS);
     print_threads(page);
 }
@@ -157,6 +168,7 @@ void print_stats_text(struct output *out, const struct stats *stats, struct anal
         print_heap_chart(out, analysis->timeline, stats->times.start_ns, CHART_ROWS);
     print_processes(&page);
     print_named_heaps(out, stats);
+    print_unreachable(&page);
     if (stats->all.peak_bytes.known) {
         print_known_memory(&page, mappings);
     } else if (stats->all.live_bytes.known) {

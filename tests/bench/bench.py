@@ -15,11 +15,13 @@ import queries
 import quiet_modes
 import reading
 import scaling
+import scanning
 import service
 import soak
 import stackless
 import startup
 import threads
+import verdicts
 from harness import Bench, BenchError, progress, tracer_in
 from programs import all_workloads
 
@@ -42,6 +44,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "query": queries,
     "overview": overview_time,
     "scaling": scaling,
+    "scan": scanning,
+    "verdicts": verdicts,
     "quiet-modes": quiet_modes,
     "service": service,
     "soak": soak,

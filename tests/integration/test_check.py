@@ -24,6 +24,7 @@ def notes(found, limit):
     ("limit", "value", "function"),
     [
         ("leaked", 297_536, "open_buffer"),
+        ("live", 297_536, "open_buffer"),
         ("peak", 297_536, "open_buffer"),
         ("allocations", 2001, "add_entry"),
     ],
@@ -79,10 +80,11 @@ def test_a_ring_has_what_main_returned(trace):
     assert [each["exit_status"] for each in found["failed_programs"]] == [1]
 
 
-def test_a_killed_child_leaves_leaks_unknown_but_not_the_peak(trace):
+def test_a_killed_child_has_an_upper_bound_of_its_leaks(trace):
     folder = trace("sh", "-c", "sh -c 'kill -9 $$'; true").folder
     check("--max-peak", "1G", folder, status=0)
-    assert "killed" in notes(check("--max-leaked", "1G", folder, status=1), "leaked")[0]
+    assert check("--max-leaked", "1G", folder, status=0)["limits"]["leaked"]["upper_bound"]
+    assert "killed" in notes(check("--max-live", "1G", folder, status=1), "live")[0]
 
 
 def test_a_process_that_has_not_ended_has_no_leaks_yet(trace):
@@ -122,6 +124,49 @@ def test_what_was_not_traced_cannot_pass(program):
         found = check("--max-peak", "1G", "--", *command, status=1)
         assert "traced" in found["notes"][0]
     check("--max-peak", "1G", "--process", "misspelt", "--", LEAK, status=1)
+
+
+def test_only_what_is_lost_is_a_leak_where_there_was_a_scan(program):
+    command = "--", program("scan/shapes.c"), "held"
+    assert not check("--max-leaked", 0, *command, status=0)["limits"]["leaked"]["upper_bound"]
+    check("--max-live", 0, *command, status=1)
+    found = check("--max-leaked", 0, "--no-scan", *command, status=1)
+    assert "did not wait" in found["limits"]["leaked"]["scan_note"]
+
+
+def functions(found, limit):
+    (failure,) = found["limits"][limit]["failures"]
+    return {site["stack"][0]["function"] for site in failure["sites"]}
+
+
+def test_only_growth_over_a_baseline_fails(program, trace, tmp_path):
+    old, new = program("scan/shapes.c", name="old"), program("scan/shapes.c")
+    baseline = "--baseline", tmp_path / "old.trace"
+    tracereader("record", "-qo", baseline[1], "--", old, "churned")
+    assert list(check(*baseline, "--", new, "churned", status=0)["limits"]) == [
+        "leaked",
+        "live",
+        "peak",
+    ]
+    grown = functions(check(*baseline, "--top", 0, "--", new, "lost", status=1), "leaked")
+    assert "lose_ring" in grown and "lose_owner" not in grown
+    for allowance, status in (4500, 0), (4499, 1), ("90%", 0), ("89%", 1):
+        check(*baseline, "--max-leaked", allowance, "--", new, "lost", status=status)
+    assert "needs a --baseline" in tracereader("check", "--max-peak", "5%", status=2).stderr
+    # Without a scan on one side, what is still allocated is compared.
+    check(*baseline, trace(new, "churned").folder, status=0)
+    check("--baseline", trace(old, "lost").folder, "--max-leaked", 0, "--", new, "held", status=1)
+    sampled = trace(old, "lost", env={"LIBTRACE_MODE": "sampled"}).folder
+    assert "baseline" in notes(check("--baseline", sampled, "--", new, "lost", status=1), "peak")[0]
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+@pytest.mark.parametrize("shape", ["churned", "unjoined", "threads"])
+def test_written_suppressions_hide_what_was_found_and_no_more(program, tmp_path, shape, flags):
+    shapes, rules = program("scan/shapes.c", *flags), tmp_path / "leaks.supp"
+    check("--write-suppressions", rules, "--", shapes, shape, status=1)
+    check("--max-leaked", 0, "--suppressions", rules, "--", shapes, shape, status=0)
+    check("--max-leaked", 0, "--suppressions", rules, "--", shapes, "lost", status=1)
 
 
 def test_a_check_without_limits_is_a_mistake():

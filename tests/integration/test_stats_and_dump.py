@@ -53,7 +53,7 @@ def test_the_text_names_the_lines_on_one_screen(known, tracereader):
     assert "The trace is complete" in text
     assert "mappings outweigh the heap" in text
     assert re.search(r"64.0 MiB +1x  main ", first_row_under("Mappings at their peak", text))
-    assert text.count("\n") <= 30
+    assert text.count("\n") <= 31
 
 
 @pytest.mark.parametrize("window", [["--from", "1h"], ["--from", "1h", "--to", "-1us"]])
@@ -194,7 +194,7 @@ def test_a_build_ranks_the_compiler_first_with_its_source(tmp_path, trace, trace
     assert re.search(r"cc1plus .*large\.cpp", first)
     assert re.search(r"cc1plus .*small\.cpp", second)
     assert "(fork)" not in text
-    assert text.count("\n") <= 40
+    assert text.count("\n") <= 41
 
 
 def test_a_long_script_is_cut_at_its_end(trace, tracereader):

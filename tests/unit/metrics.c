@@ -77,8 +77,8 @@ static void snapshots_do_not_change_the_final_answers(void **state)
     for (const struct metric *const *metric = all_metrics; *metric; metric++) {
         struct profile *one = analysis_profile(watched, *metric);
         struct profile *other = analysis_profile(unwatched, *metric);
-        assert_int_equal(one->certainty, ANSWER_EXACT);
-        assert_string_equal(one->headline, other->headline);
+        assert_int_equal(one->certainty, (*metric)->inspection ? ANSWER_UNKNOWN : ANSWER_EXACT);
+        assert_int_equal(g_strcmp0(one->headline, other->headline), 0);
         assert_memory_equal(&one->main.total, &other->main.total, sizeof one->main.total);
         profile_free(one);
         profile_free(other);

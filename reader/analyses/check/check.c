@@ -1,7 +1,9 @@
 #include "reader/analyses/check/check.h"
 
+#include "reader/analyses/check/earlier_run.h"
 #include "reader/analyses/check/process_sites.h"
 #include "reader/analyses/metrics/leaks.h"
+#include "reader/analyses/metrics/unreachable.h"
 
 /* A heap below this part of the limit on RSS does not explain why that was passed. */
 enum { TELLING_PART_OF_RSS = 8 };
@@ -14,7 +16,7 @@ struct check {
 
 const char *limit_name(enum limit limit)
 {
-    static const char *const names[LIMIT_COUNT] = {"leaked", "peak", "rss", "allocations"};
+    static const char *const names[LIMIT_COUNT] = {"leaked", "live", "peak", "rss", "allocations"};
     return names[limit];
 }
 
@@ -30,7 +32,7 @@ struct check *check_new(struct analysis *analysis, const struct limits *limits)
         [SITE_AT_PEAK] = MIN(most_allowed(limits, LIMIT_PEAK),
                              most_allowed(limits, LIMIT_RSS) / TELLING_PART_OF_RSS),
         [SITE_HELD] = UINT64_MAX,
-        [SITE_LIVE] = limits->given[LIMIT_LEAKED] ? 0 : UINT64_MAX,
+        [SITE_LIVE] = limits->given[LIMIT_LEAKED] || limits->given[LIMIT_LIVE] ? 0 : UINT64_MAX,
     }};
     struct check *check = g_new(struct check, 1);
     *check = (struct check){analysis, *limits, process_sites_new(analysis->stream, thresholds)};
@@ -85,28 +87,60 @@ static struct profile *profile_of(const struct check *check, const struct proces
 typedef bool measurer(const struct check *check, const struct figures *figures,
                       struct finding *finding);
 
-static bool measure_leaks(const struct check *check, const struct figures *figures,
-                          struct finding *finding)
+/* No program frees its blocks before an exec. */
+static bool was_replaced(const struct check *check, const struct process *process)
+{
+    return stream_coverage(check->analysis->stream, process->id).ended && process->end == END_EXEC;
+}
+
+static void take_live_blocks(const struct check *check, const struct figures *figures,
+                             struct finding *finding)
 {
     const struct process *process = finding->process;
-    bool ended = stream_coverage(check->analysis->stream, process->id).ended;
-    /* No program frees its blocks before an exec. */
-    if (ended && process->end == END_EXEC)
-        return false;
     finding->doubt = doubt_of_gaps(figures->heap.gaps, ~0U);
     if (!finding->doubt && figures->heap.is_of_history)
         finding->doubt = "its ledger knows that moment only roughly";
-    if (!finding->doubt && !ended)
+    if (!finding->doubt && !stream_coverage(check->analysis->stream, process->id).ended)
         finding->doubt = "it has not ended, and may yet free what it holds";
-    if (!finding->doubt && was_killed(process))
-        finding->doubt = "it was killed before it could free what it held";
     if (finding->doubt)
-        return true;
+        return;
     g_autoptr(GArray) live = process_sites_list(check->sites, process->id, SITE_LIVE);
     finding->sites = profile_new(&leaks_metric);
     profile_add_leaks(finding->sites, check->analysis, live);
     profile_sort(finding->sites);
     finding->value = finding->sites->main.total.bytes;
+}
+
+static bool measure_live(const struct check *check, const struct figures *figures,
+                         struct finding *finding)
+{
+    if (was_replaced(check, finding->process))
+        return false;
+    if (was_killed(finding->process) && !figures->heap.gaps)
+        finding->doubt = "it was killed before it could free what it held";
+    else
+        take_live_blocks(check, figures, finding);
+    return true;
+}
+
+/* Without a scan, all that is still allocated may have been lost. */
+static bool measure_leaks(const struct check *check, const struct figures *figures,
+                          struct finding *finding)
+{
+    if (was_replaced(check, finding->process))
+        return false;
+    if (finding->unscanned) {
+        take_live_blocks(check, figures, finding);
+        return true;
+    }
+    const char *unused;
+    g_autoptr(GPtrArray) scans = g_ptr_array_new();
+    g_ptr_array_add(scans, (void *)scans_find(&check->analysis->tally->scans, finding->process->id,
+                                              INSPECT_UNREACHABLE, &unused));
+    finding->sites = profile_new(&unreachable_metric);
+    profile_add_unreachable(finding->sites, check->analysis, scans);
+    profile_sort(finding->sites);
+    finding->value = finding->sites->main.total.bytes + finding->sites->unjoined.total.bytes;
     return true;
 }
 
@@ -117,7 +151,7 @@ static bool measure_peak(const struct check *check, const struct figures *figure
     if (!finding->doubt) {
         finding->value = figures->peak_bytes.value;
         finding->sites = profile_of(check, finding->process, &peak_metric, SITE_AT_PEAK);
-        if (finding->value + figures->heap.peak_margin > check->limits.most[LIMIT_PEAK])
+        if (finding->value + figures->heap.peak_margin > finding->allowed)
             finding->doubt = "its ledger knows the peak only within a margin that passes the limit";
     }
     return true;
@@ -167,29 +201,65 @@ static void clear_finding(void *finding)
     g_clear_pointer(&((struct finding *)finding)->sites, profile_free);
 }
 
+/* Sets what the finding is held against, and returns what the baseline has of that, if there is
+ * one. */
+static const struct earlier_value *set_allowance(const struct check *check, enum limit limit,
+                                                 const struct figures *figures,
+                                                 struct finding *finding)
+{
+    const struct limits *limits = &check->limits;
+    finding->allowed = limits->most[limit];
+    finding->unscanned = limit == LIMIT_LEAKED ? figures->scan.reason : NULL;
+    if (!limits->baseline)
+        return NULL;
+    /* An upper bound is only compared with another. */
+    const struct earlier_command *command = earlier_run_find(limits->baseline, finding->process);
+    const struct earlier_value *earlier =
+        &command->by_limit[finding->unscanned && !command->lacks_scan ? LIMIT_LIVE : limit];
+    if (limit == LIMIT_LEAKED && command->lacks_scan && !finding->unscanned)
+        finding->unscanned = "the baseline has no scan to compare one with";
+    finding->before = earlier->value;
+    double growth = MIN(limits->most_growth[limit] * (double)earlier->value, (double)INT64_MAX);
+    uint64_t more = MAX(finding->allowed, (uint64_t)growth);
+    finding->allowed = earlier->value + MIN(more, UINT64_MAX - earlier->value);
+    return earlier;
+}
+
+/* The blocks that both limits set apart are counted once. */
+static void count_set_apart(struct verdict *verdict, enum limit limit, const struct profile *sites)
+{
+    if (sites && (limit == LIMIT_LIVE || !verdict->limits.given[LIMIT_LIVE])) {
+        amount_add(&verdict->runtime, sites->runtime.total);
+        amount_add(&verdict->suppressed, sites->suppressed.total);
+    }
+}
+
 static void judge_process(const struct check *check, struct verdict *verdict, enum limit limit,
                           const struct process_stats *entry)
 {
-    static measurer *const measurers[LIMIT_COUNT] = {measure_leaks, measure_peak, measure_rss,
-                                                     measure_allocations};
+    static measurer *const measurers[LIMIT_COUNT] = {measure_leaks, measure_live, measure_peak,
+                                                     measure_rss, measure_allocations};
     struct limit_verdict *result = &verdict->by_limit[limit];
     struct finding finding = {.process = entry->process};
+    const struct earlier_value *earlier = set_allowance(check, limit, &entry->figures, &finding);
     bool applies = measurers[limit](check, &entry->figures, &finding);
     if (!finding.doubt && limit != LIMIT_RSS)
         finding.doubt = filter_doubt(verdict->stats->filter);
-    bool is_over = finding.value > check->limits.most[limit];
+    bool is_over = finding.value > finding.allowed;
     if (is_over)
-        finding.doubt = NULL;
+        finding.doubt =
+            earlier && earlier->is_unknown ? "the baseline does not have that figure" : NULL;
     if (applies && !finding.doubt) {
         result->measured++;
         result->largest = MAX(result->largest, finding.value);
+        if (finding.unscanned && !result->unscanned++)
+            result->why_unscanned = finding.unscanned;
     }
-    if (finding.sites) {
-        amount_add(&verdict->runtime, finding.sites->runtime.total);
-        amount_add(&verdict->suppressed, finding.sites->suppressed.total);
-    }
-    if (!is_over)
+    count_set_apart(verdict, limit, finding.sites);
+    if (!is_over || finding.doubt)
         clear_finding(&finding);
+    if (earlier && finding.sites)
+        keep_grown_sites(finding.sites, earlier, analysis_folding(check->analysis));
     if (applies && (is_over || finding.doubt))
         g_array_append_val(result->findings, finding);
 }
@@ -219,6 +289,8 @@ struct verdict *check_verdict(struct check *check)
     struct stats *stats = stats_new(check->analysis->tally, true);
     verdict->limits = check->limits;
     verdict->stats = stats;
+    if (check->limits.baseline)
+        earlier_run_pair(check->limits.baseline, stats);
     judge_programs(verdict, stats->trace);
     verdict->misses_processes =
         !stats->processes->len ||

@@ -3,25 +3,34 @@
 
 #include "reader/analyses/analysis.h"
 
-enum limit { LIMIT_LEAKED, LIMIT_PEAK, LIMIT_RSS, LIMIT_ALLOCATIONS, LIMIT_COUNT };
+enum limit { LIMIT_LEAKED, LIMIT_LIVE, LIMIT_PEAK, LIMIT_RSS, LIMIT_ALLOCATIONS, LIMIT_COUNT };
 
 struct limits {
     bool given[LIMIT_COUNT];
     uint64_t most[LIMIT_COUNT]; /* bytes, or allocations; this much still passes */
+
+    /* With a baseline, a process may have more than it had there: by `most`, or by this part of
+     * what it had, whichever is more. */
+    struct earlier_run *baseline;
+    double most_growth[LIMIT_COUNT];
 };
 
 /* A process that did not pass. */
 struct finding {
     const struct process *process;
     uint64_t value;
-    const char *doubt;     /* why the value proves nothing; NULL if it is over the limit */
-    struct profile *sites; /* those behind the value, or NULL */
+    uint64_t allowed, before; /* the latter in the baseline */
+    const char *unscanned;    /* why the value is only an upper bound of its leaks; or NULL */
+    const char *doubt;        /* why the value proves nothing; NULL if it is over the limit */
+    struct profile *sites;    /* those behind the value, or NULL */
 };
 
 struct limit_verdict {
     GArray *findings; /* struct finding: those over the limit, largest first, and then the doubts */
-    unsigned measured; /* how many processes were within the limit or over it */
-    uint64_t largest;  /* of their values */
+    unsigned measured;         /* how many processes were within the limit or over it */
+    uint64_t largest;          /* of their values */
+    unsigned unscanned;        /* how many of those were judged by an upper bound */
+    const char *why_unscanned; /* of the first */
 };
 
 struct verdict {

@@ -34,23 +34,24 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
     else if (is_of_death)
         profile_set_headline(profile,
                              "Still allocated at that death: %s. Other runs, and processes that "
-                             "did not die, are left out. Reachability is not checked.",
+                             "did not die, are left out. For what is lost, use --by unreachable.",
                              format_amount(profile->metric, profile->main.total).text);
     else if (runs && ended)
         profile_set_headline(profile,
                              "Still allocated in %s running process%s: %s. What %s ended one%s "
-                             "held is gone. Reachability is not checked.",
+                             "held is gone. For what is lost, use --by unreachable.",
                              format_count(running).text, running == 1 ? "" : "es",
                              format_amount(profile->metric, profile->main.total).text,
                              format_count(ended).text, plural(ended));
     else if (ended > 1) /* no heap held this sum, so it may exceed the peak */
         profile_set_headline(profile,
                              "Not freed, summed over %s ended processes: %s. "
-                             "Reachability is not checked.",
+                             "For what is lost, use --by unreachable.",
                              format_count(ended).text,
                              format_amount(profile->metric, profile->main.total).text);
     else
-        profile_set_headline(profile, "Still allocated %s: %s. Reachability is not checked.",
+        profile_set_headline(profile,
+                             "Still allocated %s: %s. For what is lost, use --by unreachable.",
                              runs ? "while the program runs on" : "at the end",
                              format_amount(profile->metric, profile->main.total).text);
 }
@@ -67,30 +68,60 @@ static GHashTable *find_unnamed_keepers(struct codes *codes, const GArray *sites
     return keepers;
 }
 
+const struct quantity suppression_columns[] = {
+    {.key = "bytes", .heading = "bytes", .unit = UNIT_BYTES},
+    {.key = "blocks", .heading = "blocks", .unit = UNIT_COUNT},
+    {.key = "pattern", .heading = "pattern", .unit = UNIT_TEXT},
+    {0},
+};
+
+static unsigned count_rules(const struct analysis *analysis)
+{
+    return analysis->suppressor ? suppressions_count(analysis->settings.suppressions) : 0;
+}
+
+void leak_sorter_init(struct leak_sorter *sorter, struct profile *profile,
+                      struct analysis *analysis)
+{
+    *sorter = (struct leak_sorter){profile, analysis, g_new0(struct amount, count_rules(analysis))};
+}
+
+void leak_sorter_add(struct leak_sorter *sorter, struct site_list *list, struct site site)
+{
+    struct suppressor *suppressor = sorter->analysis->suppressor;
+    uint32_t rule = suppressor ? suppressor_rule(suppressor, site.stack) : NO_ID;
+    site_list_add(rule == NO_ID ? list : &sorter->profile->suppressed, site);
+    if (rule != NO_ID)
+        amount_add(&sorter->by_rule[rule], site.amount);
+}
+
+void leak_sorter_finish(struct leak_sorter *sorter)
+{
+    const struct suppressions *suppressions = sorter->analysis->settings.suppressions;
+    for (unsigned rule = 0; rule < count_rules(sorter->analysis); rule++) {
+        struct amount hidden = sorter->by_rule[rule];
+        if (hidden.blocks)
+            profile_add_row(sorter->profile,
+                            (union cell[]){{hidden.bytes},
+                                           {hidden.blocks},
+                                           {.text = suppressions_pattern(suppressions, rule)}});
+    }
+    g_free(sorter->by_rule);
+}
+
 void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites)
 {
-    const struct suppressions *suppressions = analysis->settings.suppressions;
-    unsigned rules = suppressions ? suppressions_count(suppressions) : 0;
-    g_autofree struct amount *by_rule = g_new0(struct amount, rules + 1);
     g_autoptr(GHashTable) keepers = find_unnamed_keepers(analysis->codes, sites);
+    struct leak_sorter sorter;
+    leak_sorter_init(&sorter, profile, analysis);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site site = g_array_index(sites, struct site, i);
-        if (stack_belongs_to_runtime(analysis->codes, keepers, site.stack)) {
+        if (stack_belongs_to_runtime(analysis->codes, keepers, site.stack))
             site_list_add(&profile->runtime, site);
-            continue;
-        }
-        uint32_t rule = rules ? suppressor_rule(analysis->suppressor, site.stack) : NO_ID;
-        site_list_add(rule == NO_ID ? &profile->main : &profile->suppressed, site);
-        if (rule != NO_ID)
-            amount_add(&by_rule[rule], site.amount);
+        else
+            leak_sorter_add(&sorter, &profile->main, site);
     }
-
-    for (unsigned rule = 0; rule < rules; rule++)
-        if (by_rule[rule].blocks)
-            profile_add_row(profile,
-                            (union cell[]){{by_rule[rule].bytes},
-                                           {by_rule[rule].blocks},
-                                           {.text = suppressions_pattern(suppressions, rule)}});
+    leak_sorter_finish(&sorter);
 }
 
 static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
@@ -112,12 +143,6 @@ const struct metric leaks_metric = {
     .scope = SCOPE_WHOLE_RUN,
     .table_key = "suppressions",
     .table_title = "Suppressions used",
-    .columns =
-        (const struct quantity[]){
-            {.key = "bytes", .heading = "bytes", .unit = UNIT_BYTES},
-            {.key = "blocks", .heading = "blocks", .unit = UNIT_COUNT},
-            {.key = "pattern", .heading = "pattern", .unit = UNIT_TEXT},
-            {0},
-        },
+    .columns = suppression_columns,
     .collect = collect_leaks,
 };

@@ -5,3 +5,21 @@
 
 /* Adds each struct site to the profile as a leak, as a runtime's own, or as suppressed. */
 void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites);
+
+/* Sets apart the sites that the user's suppressions name, and lists the rules that were used. */
+struct leak_sorter {
+    struct profile *profile;
+    struct analysis *analysis;
+    struct amount *by_rule;
+};
+
+void leak_sorter_init(struct leak_sorter *sorter, struct profile *profile,
+                      struct analysis *analysis);
+
+/* `list` is the profile's for a site that is not suppressed. */
+void leak_sorter_add(struct leak_sorter *sorter, struct site_list *list, struct site site);
+
+/* Adds the profile's rows, which have `suppression_columns`. */
+void leak_sorter_finish(struct leak_sorter *sorter);
+
+extern const struct quantity suppression_columns[];

@@ -1,11 +1,11 @@
 #include "reader/analyses/metrics/metric.h"
 
 const struct metric *const all_metrics[] = {
-    &peak_metric,   &leaks_metric,     &allocations_metric,
-    &bytes_metric,  &temporary_metric, &lifetime_metric,
-    &growth_metric, &realloc_metric,   &cross_thread_metric,
-    &pinned_metric, &mapped_metric,    &span_metric,
-    NULL,
+    &peak_metric,      &leaks_metric,        &unreachable_metric,
+    &holders_metric,   &allocations_metric,  &bytes_metric,
+    &temporary_metric, &lifetime_metric,     &growth_metric,
+    &realloc_metric,   &cross_thread_metric, &pinned_metric,
+    &mapped_metric,    &span_metric,         NULL,
 };
 
 size_t quantity_count(const struct quantity *quantities)
@@ -16,8 +16,14 @@ size_t quantity_count(const struct quantity *quantities)
     return count;
 }
 
+int metric_compare(const struct metric *metric, struct site a, struct site b)
+{
+    int order = metric->rank ? larger_first(metric->rank(a.details), metric->rank(b.details)) : 0;
+    return order ? order : amount_compare(a.amount, b.amount, metric->order);
+}
+
 void details_add(const struct metric *metric, uint64_t *sum, const uint64_t *part)
 {
-    for (size_t i = 0; part && metric->details[i].key; i++)
+    for (size_t i = 0; part && i < quantity_count(metric->details); i++)
         sum[i] = metric->details[i].is_maximum ? MAX(sum[i], part[i]) : sum[i] + part[i];
 }

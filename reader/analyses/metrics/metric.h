@@ -28,6 +28,7 @@ enum metric_needs {
     NEEDS_SURVIVORS,  /* the blocks that are still live, or a fair sample of them */
     NEEDS_HEAP,       /* every block since the start, or a fair sample of them */
     NEEDS_WHOLE_HEAP, /* a sample will not do */
+    NEEDS_SCAN,       /* of each process, for its `inspection` */
 };
 
 /* What it can say where single calls are missing, and a ledger stands in for them. */
@@ -45,6 +46,7 @@ struct metric {
     enum amount_order order;
     enum metric_needs needs;
     enum metric_scope scope;
+    unsigned inspection; /* enum inspection_goal: what it asks of a process that is running */
     bool takes_moment;   /* --at applies */
     bool shows_timeline; /* it is best read beside one */
 
@@ -63,19 +65,25 @@ struct metric {
      * after the stream has finished. */
     void (*collect)(void *state, struct analysis *analysis, struct profile *profile);
 
+    /* Optional. What orders sites before their amounts do. */
+    uint64_t (*rank)(const uint64_t *details);
+
     /* Optional. A site's details in words, which the caller frees. */
     char *(*describe)(struct amount amount, const uint64_t *details);
 };
 
-extern const struct metric peak_metric, leaks_metric, allocations_metric, bytes_metric,
-    temporary_metric, lifetime_metric, growth_metric, realloc_metric, cross_thread_metric,
-    pinned_metric, mapped_metric, span_metric;
+extern const struct metric peak_metric, leaks_metric, unreachable_metric, holders_metric,
+    allocations_metric, bytes_metric, temporary_metric, lifetime_metric, growth_metric,
+    realloc_metric, cross_thread_metric, pinned_metric, mapped_metric, span_metric;
 
 /* In the order of --help; ends with NULL. */
 extern const struct metric *const all_metrics[];
 
 /* 0 for NULL. */
 size_t quantity_count(const struct quantity *quantities);
+
+/* For sorting sites or sums of them, the first to show first. */
+int metric_compare(const struct metric *metric, struct site a, struct site b);
 
 /* Merges one site's details into those of others. */
 void details_add(const struct metric *metric, uint64_t *sum, const uint64_t *part);

@@ -1,0 +1,9 @@
+/* Turns scans into the sites of leaks. */
+#pragma once
+
+#include "reader/analyses/analysis.h"
+
+/* Adds the unreachable blocks of each struct scan to a profile of unreachable_metric, and their
+ * unjoined threads; or sets them apart as suppressed. */
+void profile_add_unreachable(struct profile *profile, struct analysis *analysis,
+                             const GPtrArray *scans);
