@@ -52,6 +52,7 @@ struct process {
     uint32_t sample_bytes;  /* the mean gap between samples of level 1 */
     bool joined;            /* it was running before `start_ns`, and holds blocks from then */
     bool timed;             /* allocator calls carry durations */
+    bool no_fatal_free;     /* the source knows already that it did not die in a free */
     uint32_t clock_cost_ns; /* the duration that an empty call would read */
     const char *untraced;   /* why its allocator calls are missing, or NULL */
 

@@ -27,6 +27,11 @@ static GArray *load_figures(const struct chunk_index *index, const struct index_
     return g_array_set_size(figures, invalid ? 0 : count);
 }
 
+bool file_has_digest(const struct chunk_index *index)
+{
+    return find_chunk(index, CHUNK_DIGEST_FIGURES) != NULL;
+}
+
 GArray *stored_digest_figures(const struct chunk_index *index, uint64_t version)
 {
     const struct index_entry *entry = find_chunk(index, CHUNK_DIGEST_FIGURES);

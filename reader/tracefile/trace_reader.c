@@ -15,6 +15,7 @@ struct trace_reader {
     struct source source;
     char *name;
     struct chunk_index index;
+    bool has_digest;
     struct chunk_input *input; /* NULL before the first read */
     struct table_decoder *tables;
 
@@ -150,6 +151,9 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
     case EVENT_MODULE_LOAD:
     case EVENT_MODULE_UNLOAD:
         return translate_word(ids->modules, &event->module.id);
+    case EVENT_PROCESS_START: /* a trace that may have one gets no digest */
+        trace_process(trace, event->process)->no_fatal_free = reader->has_digest;
+        return true;
     case EVENT_MODE:
         return event->mode.mode < MODE_COUNT;
     case EVENT_EXEC:
@@ -294,6 +298,7 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
         .source = {.operations = &operations, .trace = trace, .bytes_in_all = index.size},
         .name = g_strdup(name),
         .index = index,
+        .has_digest = file_has_digest(&index),
         .tables = table_decoder_new(trace),
         .payloads = g_ptr_array_new_with_free_func(g_free),
         .ended_processes = g_hash_table_new(NULL, NULL),

@@ -3,8 +3,8 @@
 #include <signal.h>
 
 /* The last free of each address, in a table where a collision forgets the older one. It covers
- * 8 MiB of heap without any, and its pages cost nothing until they are used. */
-enum { SLOT_BITS = 18 };
+ * 2 MiB of heap without any. A larger one would leave the cache, and slow every reading. */
+enum { SLOT_BITS = 16 };
 
 /* An allocator that notices aborts at once. A few calls may follow, from a handler that prints. */
 enum { MOST_CALLS_AFTER = 200 };
@@ -17,8 +17,9 @@ struct watched_process {
 struct bad_frees {
     const struct stream *stream;
     struct block_life *slots;
-    GArray *processes; /* struct watched_process, by id */
-    unsigned suspects; /* whose threads' calls are still being counted */
+    GArray *processes;      /* struct watched_process, by id */
+    uint32_t first_at_risk; /* of the processes; those before it cannot die in a free */
+    unsigned suspects;      /* whose threads' calls are still being counted */
 };
 
 /* Neighbours in the heap are neighbours here, so this is as kind to the cache as the program. */
@@ -79,7 +80,13 @@ static void follow_suspect(struct bad_frees *frees, const struct step *step)
 static void take_steps(void *state, const struct step *steps, size_t count)
 {
     struct bad_frees *frees = state;
-    g_array_set_size(frees->processes, stream_trace(frees->stream)->processes->len);
+    const struct trace *trace = stream_trace(frees->stream);
+    while (frees->first_at_risk < trace->processes->len &&
+           trace_process(trace, frees->first_at_risk)->no_fatal_free)
+        frees->first_at_risk++;
+    if (frees->first_at_risk == trace->processes->len)
+        return;
+    g_array_set_size(frees->processes, trace->processes->len);
     for (const struct step *step = steps; step < steps + count; step++) {
         const struct event *event = step->event;
         if (G_UNLIKELY(frees->suspects) && !(step->flags & STEP_OPENS_WINDOW))
@@ -119,6 +126,8 @@ void bad_frees_free(struct bad_frees *frees)
 /* Where no traced parent saw the signal, the free must be its thread's very last call. */
 static bool died_in(const struct process *process, const struct bad_free *suspect)
 {
+    if (process->no_fatal_free)
+        return false;
     if (process->end == END_UNKNOWN)
         return !process->damaged && !suspect->calls_after;
     int number = process->exit_status;

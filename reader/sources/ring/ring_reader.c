@@ -39,6 +39,7 @@ static struct process *add_process(struct trace *trace, const struct ring_entry 
     process->sample_bytes = header->sample_bytes;
     process->timed = header->timed != 0;
     process->joined = header->is_attached;
+    process->no_fatal_free = entry->end == END_EXIT || entry->end == END_EXEC;
     process->untraced = obstacle_in(trace, header, process->executable);
     process->exit_status = -1;
     return process;
