@@ -6,6 +6,7 @@
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
 #include "reader/commands/folders.h"
+#include "reader/recorder/run_folder.h"
 
 struct cleaning {
     GHashTable *running_roots;
@@ -58,9 +59,8 @@ static int run_clean(const struct arguments *arguments, GError **error)
         remove_sweep_state(folders.names);
     for (char *const *folder = arguments->operands; *folder; folder++)
         remove_sweep_state(*folder);
-    /* This fails, as it should, for one that still holds anything. */
     for (unsigned i = 0; i < folders.run_folders->len; i++)
-        rmdir(g_ptr_array_index(folders.run_folders, i));
+        run_folder_remove_if_empty(g_ptr_array_index(folders.run_folders, i));
     folders_close(&folders);
 
     struct output *out = standard_output();

@@ -1,6 +1,7 @@
 /* heaptrack's interpreted format, version 3: lines of a letter and numbers in hex. It has one heap,
  * into which all processes go. A block is named only by its pair: its size and its stack. */
 #include "reader/analyses/site_table.h"
+#include "reader/analyses/site_totals.h"
 #include "reader/base/compressor.h"
 #include "reader/base/text.h"
 #include "reader/exports/export.h"
@@ -188,6 +189,24 @@ static void bring_back_left_overs(struct heaptrack *file)
                          site_table_stack_at(&file->taken_out, i));
 }
 
+/* heaptrack's leaks are what the file holds at its end. */
+static void leave_what_is_alive(struct heaptrack *file, struct site_totals *totals)
+{
+    struct stats *stats = stats_new(file->job->tally, true);
+    if (stats->live.of == LIVE_OF_ALL || !stats->live.left_out) {
+        bring_back_left_overs(file);
+    } else {
+        take_out_left_overs(file);
+        site_totals_set_scope(totals, &stats->live);
+        g_autoptr(GArray) sites = site_totals_list(totals, SITE_IN_SCOPE);
+        for (unsigned i = 0; i < sites->len; i++) {
+            struct site site = g_array_index(sites, struct site, i);
+            put_without_call(file, site.amount.bytes, site.stack);
+        }
+    }
+    stats_free(stats);
+}
+
 static void remove_blocks(struct heaptrack *file, const struct step *step)
 {
     const struct block *block = &step->released;
@@ -307,9 +326,11 @@ static uint64_t convert(struct export_job *job, struct output *out)
 
     /* A trace does not say how much memory the machine had. */
     output_printf(out, "v 10400 3\nI %x 0\n", PAGE_BYTES);
+    struct site_totals *totals = site_totals_new(job->stream, SITES_OF_HEAP);
     stream_add_consumer_of(job->stream, OF_HEAP_BY_STACK, take_steps, &file);
     export_read(job);
-    bring_back_left_overs(&file);
+    leave_what_is_alive(&file, totals);
+    site_totals_free(totals);
 
     site_table_clear(&file.taken_out);
     site_table_clear(&file.left_over);

@@ -72,3 +72,14 @@ def test_the_attach_benchmark_fills_its_tables():
     output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
     for row in "small", "threads", "redis", "python":
         assert f"| {row} " in output
+
+
+def test_the_soak_fills_its_tables():
+    require("nginx", "time")
+    script = (
+        "import pathlib, sys, harness, soak;"
+        "soak.run(harness.Bench(pathlib.Path(sys.argv[1]), [], None, 1, soak_workers=100), steps=3)"
+    )
+    output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
+    ratios = [line.split("|")[-2] for line in output.splitlines() if line.startswith("| series")]
+    assert [float(ratio) for ratio in ratios] == [pytest.approx(1, abs=0.3)] * 2

@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from answers import from_pprof, total_of_folded
 from recording_support import started
 from ring_support import MIB, pick, preloaded
-from support import LIBTRACE, run, stats, tracereader
+from support import LIBTRACE, require, run, stats, tracereader
 
 LARGE = f"--min-size={MIB}"
 
@@ -48,6 +49,17 @@ def test_now_means_the_running_processes(recycler, trace_folder, tmp_path):
         assert leaks("--process", server.crashed, trace_folder)["bytes"] == 200 * MIB
         server.communicate("")
     assert pick(stats(LARGE, trace_folder), "live_bytes", "live_of") == (222 * MIB, "all")
+
+
+def test_exports_of_a_snapshot_hold_what_is_alive(recycler, tmp_path):
+    require("heaptrack_print")
+    snapshot, export, stacks = (tmp_path / name for name in ("now.trace", "a.heaptrack", "stacks"))
+    with serving(recycler, 5, "crash") as server:
+        tracereader("save", "-o", snapshot, "-p", server.pid)
+    assert dict(from_pprof([LARGE, snapshot]))["live_bytes"].value == 2 * MIB
+    tracereader("export", "-o", export, LARGE, snapshot)
+    run("heaptrack_print", "--flamegraph-cost-type=leaked", "-F", stacks, export)
+    assert total_of_folded(stacks.read_bytes()) == 2 * MIB
 
 
 def test_a_folder_of_restarts_leads_with_the_last_to_die(recycler, trace_folder):

@@ -100,9 +100,8 @@ void rss_probe_take(struct rss_probe *probe, const GPtrArray *readers, uint64_t 
         if (reader->round_done) /* otherwise earlier events are still to come */
             timebase_reach(&ring_reader_events(reader)->timebase, time_ns);
         struct translator *translator = &reader->translator;
-        translator->rss.is_probed = true;
         probe->tree_bytes +=
-            rss_samples_add(&translator->rss, translator->view->header, &translator->events,
-                            translator->threads.main_thread, samples[i].bytes);
+            rss_samples_add_probed(&translator->rss, translator->view->header, &translator->events,
+                                   translator->threads.main_thread, samples[i].bytes);
     }
 }

@@ -12,10 +12,15 @@ struct rss_samples {
     uint64_t shared_bytes;
 };
 
-/* Appends an event unless the sample is no news, and returns the bytes that only this process
- * accounts for. 0 `bytes` are the writer's word that it can no longer tell. */
-uint64_t rss_samples_add(struct rss_samples *samples, const struct ring_header *header,
-                         struct event_buffer *events, uint32_t thread, uint64_t bytes);
+/* For a record of the writer's. Its lane has counted that, so it always gives an event. 0 `bytes`
+ * are the writer's word that it can no longer tell. */
+void rss_samples_add(struct rss_samples *samples, const struct ring_header *header,
+                     struct event_buffer *events, uint32_t thread, uint64_t bytes);
+
+/* For a sample from outside, which gives an event only if it is news. Returns the bytes that only
+ * this process accounts for. */
+uint64_t rss_samples_add_probed(struct rss_samples *samples, const struct ring_header *header,
+                                struct event_buffer *events, uint32_t thread, uint64_t bytes);
 
 static inline void rss_samples_set_shared(struct rss_samples *samples, uint64_t bytes)
 {
