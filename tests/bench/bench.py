@@ -8,6 +8,7 @@ from typing import Protocol
 
 import attaching
 import events
+import flatness
 import memray_peer
 import overhead
 import overview_time
@@ -20,7 +21,6 @@ import service
 import soak
 import stackless
 import startup
-import threads
 import verdicts
 from harness import Bench, BenchError, progress, tracer_in
 from programs import all_workloads
@@ -38,7 +38,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
     "memray": memray_peer,
     "stackless": stackless,
-    "threads": threads,
+    "flatness": flatness,
     "startup": startup,
     "reading": reading,
     "query": queries,

@@ -45,6 +45,7 @@ class Results:
     lost_events: int = 0
     incomplete: int = 0
     events: int = 0
+    peak_bytes: int = 0
     recording_bytes: int = 0
 
     @property
@@ -63,10 +64,20 @@ def variants_of(tracer: Tracer, suffix: str = "") -> list[Variant]:
     ]
 
 
+def heap_variants_of(tracer: Tracer) -> list[Variant]:
+    preload = {"LD_PRELOAD": tracer.library, "LIBTRACE_MODE": "heap"}
+    record = [tracer.reader, "record", "--mode=heap", "-o", RECORDING, "--"]
+    return [
+        Variant("heap", [], preload, tracer, RINGS),
+        Variant("record-heap", record, {}, tracer, RECORDING, RECORDING),
+    ]
+
+
 def variants(bench: Bench) -> list[Variant]:
     return [
         Variant(BASELINE),
         *variants_of(bench.tracer),
+        *heap_variants_of(bench.tracer),
         *(variants_of(bench.beside, BESIDE) if bench.beside else []),
         *(
             Variant(name, [command, "-o", "heaptrack"], recording="heaptrack.*", is_peer=True)
@@ -86,6 +97,7 @@ def inspect_trace(tracer: Tracer, trace: Path, results: Results) -> None:
     results.lost_events += totals["lost_events"]
     results.incomplete += not totals["complete"]
     results.events = totals["events"]
+    results.peak_bytes = totals["peak_bytes"] or 0
 
 
 def run_once(workload: Workload, variant: Variant, row: dict[str, Results]) -> None:
@@ -136,26 +148,37 @@ def print_times(bench: Bench, table: Table, chosen: list[Variant]) -> None:
     print_table(title, rows if any(rows[-1][1:]) else rows[:-1])
 
 
-def added_rss(row: dict[str, Results]) -> str:
-    if "preload" not in row:
+def added_rss(row: dict[str, Results], variant: str) -> str:
+    if variant not in row:
         return ""
-    traced, plain = (max(run.peak_rss_bytes for run in row[v].runs) for v in ("preload", BASELINE))
+    traced, plain = (max(run.peak_rss_bytes for run in row[v].runs) for v in (variant, BASELINE))
     return f"{(traced - plain) / 2**20:.1f}"
 
 
 def print_costs(table: Table) -> None:
-    rows = [["workload", "events lost", "incomplete runs", "shim's RSS, MiB"]]
+    rows = [
+        [
+            "workload",
+            "events lost",
+            "incomplete runs",
+            "peak heap, MiB",
+            "shim's RSS",
+            "in heap mode",
+        ]
+    ]
     for name, row in table.items():
         ours = [results for variant, results in row.items() if not variant.endswith(BESIDE)]
         lost = sum(results.lost_events for results in ours)
         incomplete = sum(results.incomplete for results in ours)
-        rows.append([name, str(lost), str(incomplete), added_rss(row)])
+        peak = f"{max(results.peak_bytes for results in ours) / 2**20:.1f}"
+        added = [added_rss(row, variant) for variant in ("preload", "heap")]
+        rows.append([name, str(lost), str(incomplete), peak, *added])
     print_table("Other costs, over all rounds", rows)
 
 
-def print_sizes(table: Table, peers: list[str]) -> None:
+def print_sizes(table: Table, others: list[str]) -> None:
     rows = [["workload", "million events", ".trace, KiB", "bytes an event"]]
-    rows[0] += [f"{peer}, KiB" for peer in peers]
+    rows[0] += [f"{other}, KiB" for other in others]
     for name, row in table.items():
         ours = row["record"]
         rows.append(
@@ -164,7 +187,7 @@ def print_sizes(table: Table, peers: list[str]) -> None:
                 f"{ours.events / 1e6:.1f}",
                 f"{ours.recording_bytes / 1024:,.0f}",
                 f"{ours.recording_bytes / ours.events:.2f}",
-                *(f"{row[peer].recording_bytes / 1024:,.0f}" for peer in peers),
+                *(f"{row[other].recording_bytes / 1024:,.0f}" for other in others),
             ]
         )
     print_table("Recordings of the last round (target: 1.5 bytes an event)", rows)
@@ -184,7 +207,7 @@ def compare(bench: Bench, offered: list[Variant]) -> None:
     if any(variant.trace for variant in chosen):
         print_costs(table)
     if bench.wants("record"):
-        print_sizes(table, [variant.name for variant in chosen if variant.is_peer])
+        print_sizes(table, [v.name for v in chosen if v.is_peer or v.name == "record-heap"])
 
 
 def run(bench: Bench) -> None:

@@ -310,3 +310,26 @@ def test_a_ring_in_memory_is_small(long_run, trace):
         assert 32 * MIB <= block_capacity * PAGE <= 60 * MIB
     finally:
         run("rm", "-rf", folder)
+
+
+def test_redis_agrees_after_many_wraps_and_a_kill(trace_folder, tmp_path):
+    require("redis-server", "redis-cli", "redis-benchmark")
+    socket = tmp_path / "socket"
+    command = "redis-server", "--port", "0", "--unixsocket", socket, "--save", ""
+    with started(*command, env=WRAPPED | {"LD_PRELOAD": LIBTRACE}, cwd=tmp_path) as server:
+        wait_until(socket.exists)
+        for keys, requests in (10**9, 20000), (5000, 30000):
+            run("redis-cli", "-s", socket, "flushall")
+            load = "-t", "set", "-d", 1000, "-P", 16, "-c", 2, "-r", keys, "-n", requests
+            run("redis-benchmark", "-s", socket, "-q", *load)
+        own = dict(re.findall(r"(\w+):(\d+)\s", run("redis-cli", "-s", socket, "info").stdout))
+        server.kill()
+        server.wait()
+    figures = stats(trace_folder)
+    assert figures["lost_events"] > 10 * figures["events"]
+    # Redis counts what jemalloc has rounded each size up to.
+    for ours, theirs in ("live_bytes", "used_memory"), ("peak_bytes", "used_memory_peak"):
+        assert figures[ours] == pytest.approx(int(own[theirs]), rel=0.1)
+    for metric in "leaks", "peak":
+        stack = report(metric, trace_folder)["sites"][0]["stack"]
+        assert "processMultibulkBuffer" in [frame["function"] for frame in stack]

@@ -264,7 +264,7 @@ static bool has_overwritten_blocks(const struct ring_view *view)
     uint32_t count = ring_has_wrapped(view->header) ? ring_extent_blocks(view->header->extent) : 0;
     for (uint32_t i = 0; i < count; i++) {
         const struct ring_block *block = ring_view_block(view, i);
-        if (!block || ring_control_sequence(block->control) != i + 1)
+        if (!block || ring_control_sequence(block->control) > count)
             return true;
     }
     return false;
