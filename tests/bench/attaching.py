@@ -59,7 +59,12 @@ def wait_for_line(process: subprocess.Popen[bytes]) -> None:
 
 
 def run_reader(
-    bench: Bench, command: str, pid: int, rings: Path, mode: str = "full", kill_after: float | None = None
+    bench: Bench,
+    command: str,
+    pid: int,
+    rings: Path,
+    mode: str = "full",
+    kill_after: float | None = None,
 ) -> subprocess.CompletedProcess[str] | None:
     """None if it was killed."""
     words = [bench.reader, command, "-p", str(pid)]
