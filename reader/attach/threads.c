@@ -31,8 +31,18 @@ static const char *const waiting_functions[] = {"pthread_cond_wait", "pthread_mu
                                                 "syscall", NULL};
 
 /* Hooks that hold nothing while the function behind them runs, which can take for ever. */
-static const char *const waiting_hooks[] = {"wait",   "waitpid", "wait3",   "wait4",
-                                            "waitid", "system",  "syscall", NULL};
+static const char *const waiting_hooks[] = {"wait",
+                                            "waitpid",
+                                            "wait3",
+                                            "wait4",
+                                            "waitid",
+                                            "system",
+                                            "syscall",
+                                            "pthread_join",
+                                            "thrd_join",
+                                            "pthread_timedjoin_np",
+                                            "pthread_clockjoin_np",
+                                            NULL};
 
 /* A name may have several versions. */
 static bool is_in_one_of(const struct remote_module *module, const char *const *names,
@@ -134,7 +144,7 @@ const struct stopped_thread *thread_to_borrow(const struct target *target, struc
     size_t count = process->thread_count;
     size_t first = count > MOST_WALKS ? (size_t)g_random_int_range(0, (int)count) : 0;
     size_t walks = 0;
-    for (size_t i = 0; i < 2 * count && walks < MOST_WALKS; i++) {
+    for (size_t i = 0; count && i < 2 * count && walks < MOST_WALKS; i++) {
         const struct stopped_thread *thread = &process->threads[(first + i) % count];
         if (registers_show_waiting_call(&thread->registers) != (i < count))
             continue;

@@ -66,7 +66,8 @@ bool shadow_lacks_blocks(const struct subject *subject)
 {
     const struct ring_ledger *ledger = ledger_of(subject->reader);
     return !ledger || !ledger->is_from_start || ledger->missed_allocations ||
-           subject->reader->file->view.checked.identity.forked_from;
+           subject->reader->file->view.checked.identity.forked_from ||
+           subject->reader->file->view.checked.is_attached;
 }
 
 uint64_t shadow_live_bytes(const struct ring_reader *reader)

@@ -7,5 +7,5 @@
 /* Not abort(), which would call into the C library from a hook. */
 #define INVARIANT(condition) ((condition) ? (void)0 : __builtin_trap())
 #else
-#define INVARIANT(condition) ((void)sizeof(condition))
+#define INVARIANT(condition) ((void)(0 && (condition)))
 #endif

@@ -103,6 +103,16 @@ def test_the_ledger_answers_for_it(running):
     assert json.loads(report)["bytes"] == 2 * 7744 == stats("-p", running.pid)["live_bytes"]
 
 
+def test_a_thread_that_waits_in_a_hook_is_no_obstacle(program):
+    with awkward(program, "joining_later") as process:
+        attach(process.pid)
+        process.stdin.write("\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == "ready\n"
+        detach(process.pid)
+        attach(process.pid)
+
+
 def test_threads_children_and_later_libraries(running, program):
     plugin = program("attach/plugin.c", "-shared", "-fPIC", name="libplugin.so")
     attach(running.pid)

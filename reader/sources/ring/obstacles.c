@@ -7,8 +7,9 @@
     "'tracereader record -- PROGRAM' and 'tracereader attach' trace one in the executable"
 
 static const char *const obstacles[] = {
-    [RING_OWN_ALLOCATOR] = "its malloc comes before libtrace.so: it is linked into the executable, "
-                           "or earlier in LD_PRELOAD. " WHAT_WORKS,
+    [RING_OWN_ALLOCATOR] =
+        ("its malloc comes before libtrace.so: it is linked into the executable, "
+         "or earlier in LD_PRELOAD. " WHAT_WORKS),
     [RING_SANITIZER] = "it is built with a sanitizer, which has its own allocator",
     [RING_NOT_PATCHED] = "the allocator in its executable could not be patched",
     [RING_HALF_ATTACHED] = "'tracereader attach' did not finish; run it again",

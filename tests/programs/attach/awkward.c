@@ -158,6 +158,14 @@ static void first_thread_gone(void)
     pthread_exit(NULL);
 }
 
+static void joining_later(void)
+{
+    pthread_t thread;
+    wait_here();
+    CHECK(!pthread_create(&thread, NULL, finish_alone, NULL));
+    pthread_join(thread, NULL);
+}
+
 static void with_small_files(void)
 {
     CHECK(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, 4096}));
@@ -200,5 +208,5 @@ static void denied_memfd(void)
 RUN_SCENARIO(SCENARIO(holding_loaders_lock), SCENARIO(in_handler),
              SCENARIO(holding_allocators_lock), SCENARIO(waiting_in_poll),
              SCENARIO(waiting_in_epoll), SCENARIO(with_errors_pending), SCENARIO(first_thread_gone),
-             SCENARIO(with_small_files), SCENARIO(killed_for_memfd), SCENARIO(killed_for_restart),
-             SCENARIO(denied_memfd))
+             SCENARIO(joining_later), SCENARIO(with_small_files), SCENARIO(killed_for_memfd),
+             SCENARIO(killed_for_restart), SCENARIO(denied_memfd))

@@ -77,6 +77,8 @@ static pid_t obey(const char *command)
         use_every_function();
     else if (strcmp(command, "free old") == 0)
         free(old_block);
+    else if (strcmp(command, "hang on old") == 0)
+        *(void **)old_block = mark();
     else if (strcmp(command, "map") == 0)
         CHECK(mmap(NULL, 3 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     else if (strcmp(command, "thread") == 0)

@@ -8,11 +8,19 @@
 
 namespace memory
 {
-struct Pool {
+class Pool
+{
+  public:
+    KEEP void *take(size_t size);
+    KEEP void give(void *block);
+    long given() const
+    {
+        return freed;
+    }
+
+  private:
     char *next, *end;
     long freed;
-    __attribute__((noinline, noclone)) void *take(size_t size);
-    __attribute__((noinline, noclone)) void give(void *block);
 };
 
 void *Pool::take(size_t size)
@@ -48,6 +56,7 @@ extern "C" KEEP double use_pool(int count)
     return sum;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first take throws
 int main(int argc, char **)
 {
     puts("ready");
@@ -56,7 +65,7 @@ int main(int argc, char **)
     try {
         pool.take(2 << 20);
     } catch (int) {
-        CHECK(use_pool(6 + argc) == 10.5 && pool.freed == 7);
+        CHECK(use_pool(6 + argc) == 10.5 && pool.given() == 7);
     }
     puts("intact");
     fflush(stdout);
