@@ -34,29 +34,27 @@ static const struct option_group stats_group = {
     },
 };
 
-/* The caller frees the result, which is NULL for a digest: a trace with a fatal free has none. */
-static struct bad_frees *read_or_digest(struct reading *reading, struct digested consumers)
+static void read_or_digest(struct reading *reading, struct digested consumers)
 {
     struct source *source = reading->input->source;
     bool wants_all = !filter_thins_calls(reading->filter) && !reading->filter->settings.processes;
     g_autoptr(GArray) figures = wants_all && source->operations->turn_to_digest
                                     ? source->operations->turn_to_digest(source, DIGEST_VERSION)
                                     : NULL;
-    struct bad_frees *bad_frees = figures ? NULL : bad_frees_new(reading->stream);
     reading_run(reading);
     if (figures)
         digest_apply(figures, consumers);
-    return bad_frees;
 }
 
 static void print_as_json(struct reading *reading)
 {
     struct tally *tally = tally_new(reading->stream);
-    struct bad_frees *bad_frees = read_or_digest(reading, (struct digested){.tally = tally});
+    struct bad_frees *bad_frees = bad_frees_new(reading->stream);
+    read_or_digest(reading, (struct digested){.tally = tally});
 
     struct stats *stats = stats_new(tally, true);
-    print_stats_json(standard_output(), stats);
-    g_clear_pointer(&bad_frees, bad_frees_free);
+    print_stats_json(standard_output(), stats, bad_frees);
+    bad_frees_free(bad_frees);
     stats_free(stats);
     print_gap_notes(tally);
     tally_free(tally);
@@ -66,12 +64,13 @@ static void print_as_text(struct reading *reading)
 {
     struct analysis *analysis = analysis_new(reading->stream, reading->input->symbols, NULL);
     struct site_totals *mappings = site_totals_new(reading->stream, SITES_OF_MAPPINGS);
-    struct bad_frees *bad_frees = read_or_digest(
-        reading, (struct digested){analysis->tally, analysis->totals, analysis->timeline});
+    struct bad_frees *bad_frees = bad_frees_new(reading->stream);
+    read_or_digest(reading,
+                   (struct digested){analysis->tally, analysis->totals, analysis->timeline});
 
     struct stats *stats = stats_new(analysis->tally, true);
     print_bad_frees(standard_output(), analysis, bad_frees);
-    g_clear_pointer(&bad_frees, bad_frees_free);
+    bad_frees_free(bad_frees);
     print_stats_text(standard_output(), stats, analysis, mappings);
     stats_free(stats);
     site_totals_free(mappings);

@@ -1,5 +1,6 @@
 #include "reader/views/stats_json.h"
 
+#include "reader/views/block_stories.h"
 #include "reader/views/gaps.h"
 #include "reader/views/named_heaps.h"
 #include "reader/views/processes.h"
@@ -94,10 +95,12 @@ static void write_process(struct json *json, const struct process_stats *entry)
     json_close(json, '}');
 }
 
-void print_stats_json(struct output *out, const struct stats *stats)
+void print_stats_json(struct output *out, const struct stats *stats,
+                      const struct bad_frees *bad_frees)
 {
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
+    json_bad_frees(&json, stats->trace, stats->filter->symbols, bad_frees);
     write_figures(&json, &stats->all);
     json_string(&json, "live_of", live_of_name(stats->live.of));
     json_unsigned_or_null(&json, "start_time_ns", stats->times.start_ns, stats->times.start_ns);

@@ -3,8 +3,8 @@
 #include <signal.h>
 
 /* The last free of each address, in a table where a collision forgets the older one. It covers
- * 2 MiB of heap without any. A larger one would leave the cache, and slow every reading. */
-enum { SLOT_BITS = 16 };
+ * 8 MiB of heap without any, and its pages cost nothing until they are used. */
+enum { SLOT_BITS = 18 };
 
 /* An allocator that notices aborts at once. A few calls may follow, from a handler that prints. */
 enum { MOST_CALLS_AFTER = 200 };
@@ -139,7 +139,7 @@ static bool died_in(const struct process *process, const struct bad_free *suspec
 GArray *bad_frees_list(const struct bad_frees *frees)
 {
     GArray *list = g_array_new(false, false, sizeof(struct bad_free));
-    for (uint32_t id = 0; frees && id < frees->processes->len; id++) {
+    for (uint32_t id = 0; id < frees->processes->len; id++) {
         const struct bad_free *suspect = &watched(frees, id)->suspect;
         if (suspect->address && stream_coverage(frees->stream, id).ended &&
             died_in(trace_process(stream_trace(frees->stream), id), suspect))

@@ -23,5 +23,5 @@ struct bad_free {
 struct bad_frees *bad_frees_new(struct stream *stream);
 void bad_frees_free(struct bad_frees *frees);
 
-/* A new array of struct bad_free, with at most one for each process. `frees` may be NULL. */
+/* A new array of struct bad_free, with at most one for each process. */
 GArray *bad_frees_list(const struct bad_frees *frees);
