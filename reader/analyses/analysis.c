@@ -14,8 +14,11 @@ struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
     analysis->tally = tally_new(stream);
     analysis->totals = site_totals_new(stream, SITES_OF_HEAP);
     analysis->timeline = timeline_new(stream);
-    analysis->codes = codes_new(analysis->trace, symbols);
-    analysis->folding = folding_new(analysis->codes, &analysis->settings.folding);
+    analysis->folding = analysis->settings.learnt_folding;
+    if (!analysis->folding)
+        analysis->folding =
+            folding_new(codes_new(analysis->trace, symbols), &analysis->settings.folding);
+    analysis->codes = folding_codes(analysis->folding);
     if (analysis->settings.suppressions)
         analysis->suppressor = suppressor_new(analysis->settings.suppressions, stream, symbols);
     analysis->states = g_hash_table_new(NULL, NULL);
@@ -34,8 +37,10 @@ void analysis_free(struct analysis *analysis)
     g_hash_table_unref(analysis->states);
     g_hash_table_unref(analysis->dates);
     g_clear_pointer(&analysis->suppressor, suppressor_free);
-    folding_free(analysis->folding);
-    codes_free(analysis->codes);
+    if (!analysis->settings.learnt_folding) {
+        folding_free(analysis->folding);
+        codes_free(analysis->codes);
+    }
     timeline_free(analysis->timeline);
     site_totals_free(analysis->totals);
     g_clear_pointer(&analysis->single_calls, site_totals_free);
@@ -66,7 +71,8 @@ void analysis_count_single_calls(struct analysis *analysis)
 
 struct folding *analysis_folding(struct analysis *analysis)
 {
-    folding_learn(analysis->folding, analysis->totals);
+    if (!analysis->settings.learnt_folding)
+        folding_learn(analysis->folding, analysis->totals);
     return analysis->folding;
 }
 

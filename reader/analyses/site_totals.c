@@ -129,9 +129,7 @@ static inline void count_addition(struct site_totals *totals, struct site_state 
     amount_add(&sums->held, step->added);
     if (step->flags & STEP_SHOWN)
         amount_add(&sums->allocated, step->added);
-    uint32_t capped = (uint32_t)MIN(step->event->block.size, UINT32_MAX - 1);
-    if (G_LIKELY(step_has_size(step)))
-        size_range_widen(&site->sizes, (struct size_range){capped, capped + 1});
+    size_range_take_step(&site->sizes, step);
     totals->peak_number += (step->flags & totals->peak_flag) != 0;
 }
 

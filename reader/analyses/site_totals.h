@@ -88,3 +88,11 @@ static inline void size_range_widen(struct size_range *range, struct size_range 
     range->least = range->after_most ? MIN(range->least, other.least) : other.least;
     range->after_most = MAX(range->after_most, other.after_most);
 }
+
+/* For a step that adds a block. */
+static inline void size_range_take_step(struct size_range *range, const struct step *step)
+{
+    uint32_t capped = (uint32_t)MIN(step->event->block.size, UINT32_MAX - 1);
+    if (G_LIKELY(step_has_size(step)))
+        size_range_widen(range, (struct size_range){capped, capped + 1});
+}

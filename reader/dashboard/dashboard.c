@@ -9,6 +9,7 @@ struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
 {
     struct dashboard *dashboard = g_new0(struct dashboard, 1);
     dashboard->pruning = pruning;
+    settings.learnt_folding = pruning ? pruning->folding : NULL;
     settings.keeps_dates = true;
     dashboard->processes = process_histories_new(stream);
     dashboard->analysis = analysis_new(stream, symbols, &settings);

@@ -38,7 +38,8 @@ static struct pruning *prune(struct export_job *job)
     struct stack_weights *weights = stack_weights_new(job->stream);
     export_read(job);
     export_rewind(job);
-    struct pruning *pruning = prune_stacks(job->trace, job->symbols, weights);
+    struct pruning *pruning =
+        prune_stacks(job->trace, job->symbols, &job->settings->call_sites->folding, weights);
     stack_weights_free(weights);
     job->new_stacks = pruning ? pruning->new_stacks : NULL;
     return pruning;

@@ -14,13 +14,6 @@
 enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8 };
 enum { SEVERAL_CALLERS = 3, MANY_CALLERS = 5, CALLERS_ALL_OVER = 16 };
 
-/* What is known of the blocks that were allocated through a call. */
-struct flow {
-    struct size_range sizes;
-    bool outlives_call; /* some were held at the heap's peak, and freed later */
-    bool remains;       /* some are still allocated */
-};
-
 /* How a function took part in allocations. Lines have entries too, for `counted` alone. */
 struct usage {
     struct size_range sizes;
@@ -115,19 +108,9 @@ static void count_call_sites(struct graph *graph, const struct code *const *line
 }
 
 /* The call tree can have millions of nodes, but few distinct pairs of frames. */
-static void pair_frames(struct pairs *frames, const struct trace *trace,
-                        const struct site_totals *totals)
+static void pair_frames(struct pairs *frames, const struct trace *trace, struct flow *flows)
 {
     g_autofree uint32_t *last_pairs = g_new0(uint32_t, trace->frames->len); /* by the inner frame */
-    g_autofree struct flow *flows = g_new0(struct flow, trace->stacks.count);
-    for (unsigned i = 0; i < site_totals_count(totals); i++) {
-        struct site live = site_totals_at(totals, i, SITE_LIVE);
-        uint64_t at_peak = site_totals_at(totals, i, SITE_AT_PEAK).amount.blocks;
-        struct size_range sizes = site_totals_sizes_at(totals, i);
-        if (sizes.after_most)
-            flows[live.stack] =
-                (struct flow){sizes, at_peak > live.amount.blocks, live.amount.blocks > 0};
-    }
     for (uint32_t stack = trace->stacks.count - 1; stack != NO_STACK; stack--) {
         struct stack_node node = trace_stack(trace, stack);
         if (!flows[stack].sizes.after_most || node.caller == NO_STACK)
@@ -162,12 +145,12 @@ static void judge_frames(struct graph *graph, const struct frame_usage *frames, 
     }
 }
 
-static void add_calls(struct graph *graph, const struct site_totals *totals)
+static void add_calls(struct graph *graph, struct flow *flows)
 {
     const struct trace *trace = codes_trace(graph->codes);
     struct pairs frames;
     pairs_init(&frames);
-    pair_frames(&frames, trace, totals);
+    pair_frames(&frames, trace, flows);
     g_autofree struct frame_usage *by_frame = g_new0(struct frame_usage, trace->frames->len);
     for (uint32_t number = 1; number < frames.ids.count; number++) {
         struct stack_node pair = frames.ids.nodes[number];
@@ -275,11 +258,11 @@ static void mark_inner_layers(const struct graph *graph)
     }
 }
 
-GPtrArray *find_wrappers(struct codes *codes, const struct site_totals *totals)
+GPtrArray *find_wrappers_in_flows(struct codes *codes, struct flow *flows)
 {
     struct graph graph = {.codes = codes, .usages = g_array_new(false, true, sizeof(struct usage))};
     pairs_init(&graph.calls);
-    add_calls(&graph, totals);
+    add_calls(&graph, flows);
     count_callers(&graph);
     mark_thin_functions(&graph);
     g_autoptr(GRegex) allocator_names = allocator_names_new();
@@ -295,4 +278,16 @@ GPtrArray *find_wrappers(struct codes *codes, const struct site_totals *totals)
     pairs_clear(&graph.calls);
     g_array_unref(graph.usages);
     return wrappers;
+}
+
+GPtrArray *find_wrappers(struct codes *codes, const struct site_totals *totals)
+{
+    g_autofree struct flow *flows = g_new0(struct flow, codes_trace(codes)->stacks.count);
+    for (unsigned i = 0; i < site_totals_count(totals); i++) {
+        struct site live = site_totals_at(totals, i, SITE_LIVE);
+        flows[live.stack] = flow_of_stack(site_totals_sizes_at(totals, i),
+                                          site_totals_at(totals, i, SITE_AT_PEAK).amount.blocks,
+                                          live.amount.blocks);
+    }
+    return find_wrappers_in_flows(codes, flows);
 }

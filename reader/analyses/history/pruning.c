@@ -10,8 +10,7 @@ enum {
     MOST_CELLS = 600000,
     MOST_WHOLE_NODES = 16000,
     FEWEST_WHOLE_NODES = 1000,
-    /* Enough for two wrappers of the program's own, the site and its caller. */
-    INNER_FRAMES_NOT_FOLDED = 4,
+    INNER_FRAMES_NOT_FOLDED = 3, /* the site and two callers */
 };
 
 #define OUTSIDE UINT32_MAX
@@ -19,8 +18,8 @@ enum {
 struct pruner {
     const struct trace *trace;
     struct codes *codes;
-    struct folding *folding; /* it has learnt nothing, and folds by name alone */
-    uint32_t marker;         /* a frame */
+    struct folding *folding;
+    uint32_t marker; /* a frame */
 
     float *weights; /* by old stack */
     float lightest; /* a stack that weighs more stays whole */
@@ -220,7 +219,7 @@ static struct pruning *try_pruning(struct pruner *pruner, const struct stack_wei
         continue;
     call_tree_clear(&pruner->functions);
 
-    struct pruning *pruning = g_new(struct pruning, 1);
+    struct pruning *pruning = g_new0(struct pruning, 1);
     pruning->new_stacks = g_new0(uint32_t, count);
     site_table_init(&pruning->blends, sizeof(struct blend));
     if (fill_pruned(pruner, pruning, weights,
@@ -239,18 +238,33 @@ static void clear_pruner(struct pruner *pruner)
     g_array_unref(pruner->anchors);
     g_hash_table_unref(pruner->children);
     g_free(pruner->weights);
-    folding_free(pruner->folding);
-    codes_free(pruner->codes);
+}
+
+static struct folding *learn_folding(struct codes *codes, const struct fold_settings *settings,
+                                     const struct stack_weights *weights)
+{
+    struct folding *folding = folding_new(codes, settings);
+    if (settings->disabled)
+        return folding;
+    g_autofree struct flow *flows = stack_weights_flows(weights);
+    g_autoptr(GPtrArray) wrappers = find_wrappers_in_flows(codes, flows);
+    for (unsigned i = 0; i < wrappers->len; i++)
+        folding_add_wrapper(folding, wrappers->pdata[i]);
+    return folding;
 }
 
 struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
+                             const struct fold_settings *settings,
                              const struct stack_weights *weights)
 {
     if (site_table_count(stack_weights_stacks(weights)) <= MOST_STACKS_UNPRUNED)
         return NULL;
+    struct codes *codes = codes_new(trace, symbols);
+    struct folding *folding = learn_folding(codes, settings, weights);
     struct pruner pruner = {
         .trace = trace,
-        .codes = codes_new(trace, symbols),
+        .codes = codes,
+        .folding = folding,
         .marker = trace_intern_frame(trace, FRAME_CUT, NO_ID, 0),
         .weights = stack_weights_by_node(weights),
         .children = g_hash_table_new(NULL, NULL),
@@ -259,10 +273,10 @@ struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
         .frames = g_array_new(false, false, sizeof(uint32_t)),
         .alike = g_hash_table_new_full(hash_likeness, same_likeness, g_free, NULL),
     };
-    pruner.folding = folding_new(pruner.codes, &(struct fold_settings){0});
     struct pruning *pruning = NULL;
     for (uint32_t whole_nodes = MOST_WHOLE_NODES; !pruning; whole_nodes /= 4)
         pruning = try_pruning(&pruner, weights, whole_nodes);
+    pruning->folding = folding;
     clear_pruner(&pruner);
     call_tree_clear(&trace->stacks);
     trace->stacks = pruner.pruned;
@@ -271,6 +285,11 @@ struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
 
 void pruning_free(struct pruning *pruning)
 {
+    if (pruning->folding) {
+        struct codes *codes = folding_codes(pruning->folding);
+        folding_free(pruning->folding);
+        codes_free(codes);
+    }
     g_free(pruning->new_stacks);
     site_table_clear(&pruning->blends);
     g_free(pruning);

@@ -18,6 +18,7 @@ struct blend {
 };
 
 struct pruning {
+    struct folding *folding;  /* it has learnt the wrappers from the whole tree */
     uint32_t *new_stacks;     /* by old stack; NO_STACK for one that no step has named */
     struct site_table blends; /* struct blend */
 };
@@ -25,6 +26,7 @@ struct pruning {
 /* Replaces the trace's call tree, so its source must have been closed. NULL, with nothing changed,
  * if the tree is small already. */
 struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
+                             const struct fold_settings *settings,
                              const struct stack_weights *weights);
 void pruning_free(struct pruning *pruning);
 

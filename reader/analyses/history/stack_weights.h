@@ -1,6 +1,8 @@
-/* A first, light look at a recording: how much each of its stacks matters. */
+/* A first, light look at a recording: how much each of its stacks matters. It takes a third
+ * of the room of a table of totals. */
 #pragma once
 
+#include "reader/analyses/code/wrappers.h"
 #include "reader/analyses/site_table.h"
 #include "reader/stream/stream.h"
 
@@ -18,3 +20,6 @@ unsigned stack_weights_slices(const struct stack_weights *weights, unsigned inde
  * sum of their shares in the calls, the bytes, the peak, the leaks and whatever else has a stack.
  */
 float *stack_weights_by_node(const struct stack_weights *weights);
+
+/* Once the stream has finished: a new array for find_wrappers_in_flows(). */
+struct flow *stack_weights_flows(const struct stack_weights *weights);
