@@ -57,6 +57,7 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
         return block;
     }
     enum trace_mode mode = current_mode(lane);
+    ledger_expect(block);
     struct ring_stack stack = stack_for_mode(lane, origin, mode);
     ledger_allocate(&lane->account, block, size, stack.stored);
     write_or_count(lane, mode, RING_ALLOC, call, block, size, &stack);
@@ -74,6 +75,8 @@ __attribute__((cold, noinline)) static void free_the_long_way(void *block, enum 
 
 void fast_record_free(void *block, enum trace_call call)
 {
+    /* The allocator will want the block, and can wait for it together with the shadow's slot. */
+    __builtin_prefetch((char *)block - sizeof(size_t), 1);
     struct lane *lane = lane_enter();
     if (__builtin_expect(lane != NULL, 1)) {
         enum trace_mode mode = current_mode(lane);

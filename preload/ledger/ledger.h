@@ -92,6 +92,13 @@ ledger_allocate(struct account *account, const void *block, uint64_t size, ring_
     account_add_to_level(account, size, is_alone);
 }
 
+/* The slot of a block that was just acquired is often in no cache. It can come during the walk. */
+static inline void ledger_expect(const void *block)
+{
+    if (__builtin_expect(shadow_root != NULL, 1))
+        __builtin_prefetch(shadow_slot(shadow_slot_number(SHADOW_MAIN_PLANE, (uintptr_t)block)), 1);
+}
+
 /* The entry's row is 0 for a block that the shadow does not have. */
 static inline struct entry ledger_take(const void *block)
 {

@@ -13,7 +13,7 @@ from answers import report
 from recording_support import started, wait_until
 from ring_support import pick
 from service_support import control
-from support import LIBTRACE, TRACEREADER, require, require_linkable, run, stats, tracereader
+from support import LIBTRACE, TRACEREADER, dump, require, require_linkable, run, stats, tracereader
 
 MIB = 1 << 20
 PAGE = 4096
@@ -179,6 +179,17 @@ def test_a_follower_goes_over_to_the_ledger(long_run, trace, tmp_path, change):
     assert (first["ledger"], last["ledger"]) == (False, True)
     wanted = "allocations", "frees", "bytes_allocated", "peak_bytes", "live_bytes"
     assert pick(last, *wanted) == pick(stats(truth), *wanted)
+
+
+def test_the_time_before_heap_mode_is_replayed(long_run, trace_folder):
+    with started(long_run, "serve=2", "wait", "spike", env={"LD_PRELOAD": LIBTRACE}) as process:
+        process.stdout.readline()
+        control(process.pid, "heap")
+        process.communicate()
+    whole = stats(trace_folder)
+    assert pick(whole, "ledger", "allocations") == (True, 2 * 3034 + 200)
+    early = f"--to={dump(trace_folder)[1000]['time_ns'] - whole['start_time_ns']}ns"
+    assert stats(early, trace_folder)["live_bytes"] > 900 * PAGE
 
 
 def test_a_window_in_heap_mode_has_its_calls_and_the_whole_heap(long_run, tmp_path):

@@ -20,7 +20,8 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
     unsigned ended = count_processes(analysis, true);
     bool is_of_death = analysis->live.of == LIVE_OF_KILLED;
     bool runs = running > 0 && !is_of_death;
-    if (!profile->main.total.blocks && profile->certainty == ANSWER_AT_LEAST)
+    if (!profile->main.total.blocks && profile->certainty != ANSWER_EXACT &&
+        !profile->sample_interval)
         profile_set_headline(profile, "No leak was seen, but not every block was.");
     else if (!profile->main.total.blocks && profile->sample_interval)
         profile_set_headline(

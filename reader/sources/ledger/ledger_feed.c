@@ -276,7 +276,7 @@ static bool lacks_calls(const struct ledger_feed *feed)
     if (feed->joined_ns)
         return feed->process->start_mode == MODE_HEAP;
     return has_ledger(header) &&
-           (header->modes_used & 1U << MODE_HEAP || header->laneless_events ||
+           (feed->process->start_mode == MODE_HEAP || header->laneless_events ||
             (!feed->is_recorder && has_overwritten_blocks(&feed->file->view)));
 }
 
@@ -290,8 +290,9 @@ void ledger_feed_begin_round(struct ledger_feed *feed, bool is_last)
         lead_from(feed, feed->whole_until_ns = feed->process->start_ns);
         look(feed, true, is_last);
     } else if (feed->state == FEED_UNDECIDED) {
-        bool may_lose = (feed->file->live || feed->is_recorder) && !feed->joined_ns;
-        feed->state = may_lose ? FEED_STANDS_BY : FEED_UNUSED;
+        bool may_lack_calls = feed->file->live || feed->is_recorder ||
+                              feed->file->view.header->modes_used & 1U << MODE_HEAP;
+        feed->state = may_lack_calls && !feed->joined_ns ? FEED_STANDS_BY : FEED_UNUSED;
     }
 }
 

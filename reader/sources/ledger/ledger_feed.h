@@ -1,5 +1,5 @@
 /* Puts a ring's ledger among its events, once those no longer tell everything: from the start in a
- * ring that has wrapped or been in `heap` mode, or else from where a live one comes to that. */
+ * ring that has wrapped, or else from its first loss or its first time in `heap` mode. */
 #pragma once
 
 #include "reader/sources/ledger/call_counts.h"
