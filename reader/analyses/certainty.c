@@ -36,6 +36,8 @@ static enum certainty judge_scans(struct scan_survey survey)
 static enum certainty judge_trace(const struct analysis *analysis, const struct metric *metric,
                                   const struct figures *all)
 {
+    if (metric->needs == NEEDS_RSS_SPLIT)
+        return ANSWER_EXACT; /* until the metric has looked at the measurement */
     if (metric->needs == NEEDS_SCAN)
         return judge_scans(scans_survey(&analysis->tally->scans, metric->inspection));
     bool has_blocks = site_totals_count(analysis->totals) != 0;
@@ -153,6 +155,9 @@ static const char *caveat_of_scans(struct profile *profile, const struct analysi
 const char *write_caveat(struct profile *profile, const struct analysis *analysis,
                          const struct stats *stats)
 {
+    if (profile->metric->needs == NEEDS_RSS_SPLIT)
+        return profile->caveat || !stats->all.filter_in_doubt ? profile->caveat
+                                                              : fixed_caveat(profile, 0, true);
     if (profile->metric->needs == NEEDS_SCAN)
         return caveat_of_scans(profile, analysis, stats->all.filter_in_doubt);
     const struct figures *all = &stats->all;

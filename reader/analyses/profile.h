@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/analyses/metrics/metric.h"
+#include "reader/model/rss_parts.h"
 #include "reader/stream/trust.h"
 
 struct site_list {
@@ -14,6 +15,8 @@ union cell {
     const char *text; /* UNIT_TEXT: raw, and lasts as long as the analysis */
 };
 
+#define UNKNOWN_FACT UINT64_MAX
+
 struct profile {
     const struct metric *metric;
     enum certainty certainty; /* if unknown, the absence of sites, facts and rows means nothing */
@@ -25,7 +28,8 @@ struct profile {
     struct site_list main;
     struct site_list runtime, suppressed; /* leaks that are not the program's fault */
     struct site_list
-        unjoined; /* threads that were never collected, and the bytes of their stacks */
+        unjoined;         /* threads that were never collected, and the bytes of their stacks */
+    struct rss_parts rss; /* only of rss_metric, whose sites are two of these parts */
     uint64_t facts[MOST_FACTS]; /* by the metric's `facts` */
     GArray *cells;              /* union cell: the metric's `columns`, row after row */
     GArray *dates; /* struct dated_amount: when the amounts of `main` came about; may be empty */

@@ -117,6 +117,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
     set_memory(&figures, memory, !(gaps & GAP_UNTRACED),
                MAX(process->start_ns, stream_times(all->stream).from_ns));
     raise_peak_rss(&figures, memory.rss.peak);
+    figures.rss_bytes.known &= memory.rss.level || coverage.ended;
     if (trust.gaps & GAP_SAMPLED)
         figures.sample_interval = (uint64_t)process->sample_bytes
                                   << (MAX(tally->sample_level, 1) - 1);
@@ -240,6 +241,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
 {
     struct figures *all = &stats->all;
     unsigned traced = 0;
+    bool lacks_rss = false;
     for (unsigned i = 0; i < stats->processes->len; i++) {
         const struct figures *part =
             &g_array_index(stats->processes, struct process_stats, i).figures;
@@ -251,6 +253,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         all->calls_since_ns = MAX(all->calls_since_ns, part->calls_since_ns);
         all->sample_interval = MAX(all->sample_interval, part->sample_interval);
         raise_peak_rss(all, part->peak_rss_bytes.value);
+        lacks_rss |= !part->rss_bytes.known && part->peak_rss_bytes.known;
         if (!(part->gaps & GAP_UNTRACED))
             add_traced_process(all, part, traced++ == 0);
     }
@@ -258,6 +261,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
     if (!stats->filter->settings.threads && stats->processes->len)
         raise_peak_rss(all, stream_memory(tally->stream).rss.peak);
     set_memory(all, stream_memory(tally->stream), traced || !all->gaps, stats->times.from_ns);
+    all->rss_bytes.known &= all->rss_bytes.value || !lacks_rss;
     mark_estimates(all);
 }
 
@@ -278,6 +282,14 @@ static int compare_threads(const void *left, const void *right)
 {
     return larger_first(((const struct thread_stats *)left)->bytes_allocated,
                         ((const struct thread_stats *)right)->bytes_allocated);
+}
+
+static struct rss_parts find_far_rss(const struct rss_splits *splits)
+{
+    const struct rss_parts *parts = &rss_splits_foremost(splits)->parts;
+    if (!rss_parts_are_far_above_heap(parts))
+        parts = &splits->latest.parts;
+    return rss_parts_are_far_above_heap(parts) ? *parts : (struct rss_parts){0};
 }
 
 struct stats *stats_new(const struct tally *tally, bool totals_current)
@@ -313,6 +325,7 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
         all->live_blocks = all->live_bytes = all->unmatched_frees = all->inherited_frees = zero;
     }
     add_up(stats, tally);
+    stats->far_rss = find_far_rss(stream_rss_splits(tally->stream));
     stats->all.scan = scans_survey(&tally->scans, INSPECT_UNREACHABLE);
     g_array_sort(stats->processes, compare_processes);
     g_array_sort(stats->threads, compare_threads);

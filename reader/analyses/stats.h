@@ -50,10 +50,11 @@ struct stats {
     const struct filter *filter;
     struct stream_times times;
     struct figures all;
-    struct live_scope live; /* whose blocks its live figures are */
-    GArray *processes;      /* struct process_stats: the selected ones, most memory first */
-    GArray *threads;        /* struct thread_stats: the selected ones, most bytes allocated first */
-    GArray *heaps; /* struct heap_stats: highest peak first; none if filters thin the calls */
+    struct rss_parts far_rss; /* a measurement at which RSS was far above the heap, if any */
+    struct live_scope live;   /* whose blocks its live figures are */
+    GArray *processes;        /* struct process_stats: the selected ones, most memory first */
+    GArray *threads; /* struct thread_stats: the selected ones, most bytes allocated first */
+    GArray *heaps;   /* struct heap_stats: highest peak first; none if filters thin the calls */
 };
 
 /* The figures as they stand. Processes keep totals of their own, which stand in for missing events

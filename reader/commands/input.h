@@ -18,8 +18,8 @@ extern const struct option_group input_options;
 void input_keep_watching_folders(void);
 
 /* From now on, each process of a program that is run is inspected at its exit for these, a set of
- * enum inspection_goal. The second also inspects those of -p, which may stop them: it is only for
- * what the user has asked for by name. */
+ * enum inspection_goal. The second also inspects those of -p, and a scan stops them: ask for
+ * one only where the user has, by name. */
 void input_inspect_at_exit(unsigned goals);
 void input_inspect(unsigned goals);
 

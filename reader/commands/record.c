@@ -200,6 +200,7 @@ static int run_record(const struct arguments *arguments, GError **error)
     if (recording.file.is_stdout)
         reserve_standard_output();
     input_inspect_at_exit(INSPECT_UNREACHABLE | INSPECT_HOLDERS);
+    input_inspect(INSPECT_RSS);
     recording.input = arguments->program ? input_open(arguments, true, error)
                                          : input_open_capture(duration_ns, error);
     if (!recording.input) {

@@ -31,8 +31,9 @@ static const struct option_group report_group = {
     (const struct option_spec[]){
         {"by", 0, "METRIC", "Rank call sites by one of the metrics above", option_metric,
          &given.metric, NULL},
-        {"at", 0, "TIME", "The moment for peak or pinned: 10s after the start, -10s before the end",
-         option_at, NULL, NULL},
+        {"at", 0, "TIME",
+         "The moment for peak, rss or pinned: 10s after the start, -10s before the end", option_at,
+         NULL, NULL},
         {"top", 0, "N", "Show this many sites (10, or 3 in the overview); 0 shows all",
          option_count, &given.top, NULL},
         {"frames", 0, "N",
@@ -135,8 +136,10 @@ static int run_report(const struct arguments *arguments, GError **error)
 {
     if (given.as_json)
         reserve_standard_output();
-    if (!given.metric)
+    if (!given.metric) {
         input_inspect_at_exit(INSPECT_UNREACHABLE);
+        input_inspect(INSPECT_RSS);
+    }
     struct reading reading;
     if (!settle_metric(&given, error) || !reading_open(&reading, arguments, false, error))
         return STATUS_TROUBLE;

@@ -95,6 +95,7 @@ static bool save(const struct save_options *options, const struct arguments *arg
         signals_catch_interrupt();
     struct reading reading;
     input_inspect_at_exit(INSPECT_UNREACHABLE | INSPECT_HOLDERS);
+    input_inspect(INSPECT_RSS | INSPECT_RSS_NOW);
     if (!reading_open(&reading, arguments, false, error))
         return false;
     if (is_excerpt(reading.filter) && !options->with_arguments)

@@ -121,6 +121,7 @@ static bool listen_and_serve(const struct serve_options *options, const struct a
         signals_catch_interrupt();
     input_keep_watching_folders();
     struct reading reading;
+    input_inspect(INSPECT_RSS | INSPECT_RSS_OFTEN);
     bool opened = reading_open(&reading, arguments, true, error);
     if (opened) {
         if (!options->with_arguments)

@@ -229,6 +229,7 @@ static bool open_session(struct session *session, const struct arguments *argume
         if (!session->output)
             return false;
     }
+    input_inspect(INSPECT_RSS | INSPECT_RSS_OFTEN);
     bool opened = reading_open(&session->reading, arguments, true, error);
     if (session->output)
         program_output_end_diversion(session->output);

@@ -1,6 +1,7 @@
 /* The metrics, and the outline of their stacks. */
 #include "reader/base/units.h"
 #include "reader/dashboard/snapshot.h"
+#include "reader/views/rss_parts.h"
 #include "reader/views/site_json.h"
 
 enum { THE_REST = -2, DEEPEST_STACK = 64, MOST_TABLE_ROWS = 30 };
@@ -65,7 +66,10 @@ static void write_metric(struct snapshot *snapshot, const struct profile *profil
     json_string(json, "noun", metric->noun);
     json_bool(json, "byBytes", metric->order == BY_BYTES);
     json_certainty(json, profile);
-    snapshot_text(snapshot, "headline", profile->headline);
+    g_autofree char *parts = profile->rss.processes ? describe_rss_parts(&profile->rss) : NULL;
+    g_autofree char *with_parts =
+        parts ? g_strdup_printf("%s Of that: %s.", profile->headline, parts) : NULL;
+    snapshot_text(snapshot, "headline", parts ? with_parts : profile->headline);
     write_total(json, "runtime", &profile->runtime);
     write_total(json, "suppressed", &profile->suppressed);
     json_unsigned(json, "sampleInterval", profile->sample_interval);

@@ -5,6 +5,7 @@
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
+#include "reader/views/rss_parts.h"
 #include "reader/views/run_end.h"
 
 enum { LONGEST_TITLE = 160 };
@@ -117,6 +118,11 @@ static void write_notes(struct snapshot *snapshot)
     const GPtrArray *of_source = snapshot->stats->trace->notes;
     g_autoptr(GPtrArray) gaps = describe_gaps(snapshot->stats);
     json_open(&snapshot->json, "notes", '[');
+    if (snapshot->stats->far_rss.processes) {
+        g_autofree char *parts = describe_rss_parts(&snapshot->stats->far_rss);
+        g_autofree char *note = g_strdup_printf("RSS is far above the heap: %s.", parts);
+        snapshot_text(snapshot, NULL, note);
+    }
     for (unsigned i = 0; i < gaps->len; i++)
         snapshot_text(snapshot, NULL, gaps->pdata[i]);
     for (unsigned i = 0; i < of_source->len; i++)

@@ -24,7 +24,8 @@ enum rss_doubt {
     RSS_BLOCKS_SAMPLED = 1 << 0,
     RSS_SOME_BLOCKS_UNKNOWN = 1 << 1,
     RSS_ALL_BLOCKS_UNKNOWN = 1 << 2,
-    RSS_PROCESS_REFUSED = 1 << 3, /* and so counts as nothing */
+    RSS_PROCESS_REFUSED = 1 << 3,    /* and so counts as nothing */
+    RSS_SMALL_SITES_JOINED = 1 << 4, /* into one without a stack */
 };
 
 /* Of the processes that were running, with each page counted once. */

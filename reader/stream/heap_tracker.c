@@ -374,7 +374,7 @@ void heap_tracker_take_one(struct heap_tracker *heap_tracker, const struct event
     struct followed_process *process = process_of(heap_tracker, event->process);
     /* A tree is measured at once, so a process's part may come just after its end. */
     if (G_UNLIKELY(event_is(event, OF_RSS_SPLIT)) && process->taken && heap_tracker->in_window)
-        rss_splits_take(&heap_tracker->rss_splits, event, &process->mappings, heap_tracker->filter);
+        rss_splits_take(&heap_tracker->rss_splits, event, &process->mappings);
     if (G_UNLIKELY(!is_running(process)) && !begin_process(heap_tracker, event->process))
         return;
     bool thread_taken = takes_thread(heap_tracker, event);

@@ -59,18 +59,8 @@ static void add_mappings(GArray *sites, const struct mappings *mappings, uint64_
     }
 }
 
-static void add_heap_site(GArray *sites, const struct event *event, struct filter *filter)
-{
-    struct rss_site site = {event->stack, false, event->rss_site.blocks,
-                            event->rss_site.reserved_bytes, event->rss_site.resident_bytes};
-    /* The blocks of one event are of about one size. */
-    if (site.blocks && (!filter->selects_blocks ||
-                        filter_takes_block(filter, site.reserved_bytes / site.blocks, site.stack)))
-        g_array_append_val(sites, site);
-}
-
 void rss_splits_take(struct rss_splits *splits, const struct event *event,
-                     const struct mappings *mappings, struct filter *filter)
+                     const struct mappings *mappings)
 {
     struct rss_split *split = &splits->latest;
     if (event->kind == EVENT_RSS_SPLIT) {
@@ -84,7 +74,9 @@ void rss_splits_take(struct rss_splits *splits, const struct event *event,
     } else if (event->kind == EVENT_RSS_PART) {
         split->parts.bytes[MIN(event->rss_part.part, RSS_OTHER)] += event->rss_part.bytes;
     } else if (event->kind == EVENT_RSS_SITE) {
-        add_heap_site(split->sites, event, filter);
+        struct rss_site site = {event->stack, false, event->rss_site.blocks,
+                                event->rss_site.reserved_bytes, event->rss_site.resident_bytes};
+        g_array_append_val(split->sites, site);
     } else {
         uint64_t start = event->rss_pages.address;
         add_mappings(split->sites, mappings, start, start + event->rss_pages.size, event);

@@ -2,6 +2,7 @@
 #include "reader/views/holders.h"
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
+#include "reader/views/rss_parts.h"
 #include "reader/views/site_json.h"
 #include "reader/views/stacks.h"
 
@@ -18,7 +19,8 @@ static void json_quantities(struct json *json, const struct quantity *quantities
                             const uint64_t *numbers, bool known)
 {
     for (size_t i = 0; i < quantity_count(quantities); i++)
-        json_unsigned_or_null(json, quantities[i].key, known, numbers[i]);
+        json_unsigned_or_null(json, quantities[i].key, known && numbers[i] != UNKNOWN_FACT,
+                              numbers[i]);
 }
 
 static void json_sites(struct document *document, const char *key, const struct profile *profile,
@@ -130,7 +132,11 @@ static void json_profile(struct document *document, const struct profile *profil
     bool known = profile->certainty != ANSWER_UNKNOWN;
     json_string(json, "metric", metric->name);
     json_certainty(json, profile);
-    json_unsigned_or_null(json, "bytes", known, profile->main.total.bytes);
+    if (metric == &rss_metric)
+        json_rss_parts(json, &profile->rss,
+                       &stream_rss_splits(document->analysis->stream)->latest.parts);
+    else
+        json_unsigned_or_null(json, "bytes", known, profile->main.total.bytes);
     json_unsigned_or_null(json, "blocks", known, profile->main.total.blocks);
     if (profile->margin)
         json_unsigned(json, "peak_margin", profile->margin);

@@ -59,8 +59,6 @@ static void print_section(struct output *out, struct analysis *analysis,
 
 static void print_next_steps(struct output *out, const struct figures *all)
 {
-    enum { NOTABLE_GAP = 16 << 20 };
-    uint64_t explained = all->peak_bytes.value + all->peak_mapped_bytes.value;
     g_autoptr(GString) text = g_string_new("For stacks, add --by");
     for (const struct metric *const *metric = all_metrics; *metric; metric++)
         g_string_append_printf(text, "%s %s",
@@ -69,8 +67,10 @@ static void print_next_steps(struct output *out, const struct figures *all)
                                                      : " or",
                                (*metric)->name);
     g_string_append_c(text, '.');
-    if (all->peak_bytes.known && all->peak_rss_bytes.value > 2 * explained + NOTABLE_GAP)
-        g_string_append(text, " RSS is far above the heap; --by pinned may say why.");
+    if (all->peak_bytes.known &&
+        rss_is_far_above_heap(all->peak_rss_bytes.value,
+                              all->peak_bytes.value + all->peak_mapped_bytes.value))
+        g_string_append(text, " RSS is far above the heap; --by rss says why.");
     output_char(out, '\n');
     print_sentence(out, text->str, 0);
 }

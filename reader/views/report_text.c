@@ -7,6 +7,7 @@
 #include "reader/views/memory_chart.h"
 #include "reader/views/profile_table.h"
 #include "reader/views/report.h"
+#include "reader/views/rss_parts.h"
 #include "reader/views/run_end.h"
 
 enum { CODE_INDENT = 8, CALLER_INDENT = CODE_INDENT + 2 };
@@ -249,7 +250,7 @@ static void print_widest_gap(struct output *out, struct analysis *analysis)
         return;
     uint64_t time_ns = widest->end_ns - stream_times(analysis->stream).start_ns;
     g_autofree char *sentence = g_strdup_printf(
-        "RSS also holds code, stacks, mappings, and free pages that the allocator keeps. It stood "
+        "RSS also holds code, stacks, mappings and free pages; --by rss splits it. It stood "
         "furthest above the heap at %s, with %s against %s; to see that moment, add --at %" PRIu64
         "us.",
         format_duration(time_ns).text, format_bytes(widest->last[MEMORY_RSS]).text,
@@ -274,6 +275,8 @@ void print_report_text(struct output *out, struct analysis *analysis, const stru
     if (metric->shows_timeline && metric->takes_moment && !analysis->settings.at_present)
         print_widest_gap(out, analysis);
 
+    if (metric == &rss_metric)
+        print_rss_parts(out, &profile->rss, &stream_rss_splits(analysis->stream)->latest.parts);
     if (metric->leads_with_table)
         print_profile_table(out, profile, layout->top);
 

@@ -6,6 +6,7 @@
 #include "reader/views/gaps.h"
 #include "reader/views/headings.h"
 #include "reader/views/processes.h"
+#include "reader/views/rss_parts.h"
 #include "reader/views/run_end.h"
 
 enum { LABEL_WIDTH = 16, VALUE_WIDTH = 9 };
@@ -191,6 +192,19 @@ static void print_beside_heap(struct output *out, const struct figures *all)
     }
 }
 
+static void print_far_rss(struct output *out, const struct rss_parts *parts)
+{
+    static const char *const labels[RSS_OCCASION_COUNT] = {"RSS last seen", "RSS near peak",
+                                                           "RSS at exit"};
+    if (!parts->processes)
+        return;
+    g_autofree char *text = describe_rss_parts(parts);
+    begin_row(
+        out, labels[parts->occasion],
+        (struct figure){.known = true, .value = rss_parts_total(parts) - parts->bytes[RSS_TRACER]});
+    output_printf(out, "  %s\n", text);
+}
+
 void print_stats_preamble(struct output *out, const struct stats *stats)
 {
     const struct process_stats *first = stats_first_process(stats);
@@ -225,5 +239,6 @@ void print_stats_summary(struct output *out, const struct stats *stats)
     }
     print_calls(out, &stats->all);
     print_beside_heap(out, &stats->all);
+    print_far_rss(out, &stats->far_rss);
     print_scan_caveat(out, &stats->all.scan);
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from recording_support import started, wait_until
 from support import BUILD, LIBTRACE, TIMEOUT_SECONDS, TRACEREADER, line_of, require, run
+from test_resident import running
 
 SOURCE = "top/leaky.c"
 LEAK = rf"forget_session leaky\.c:{line_of(SOURCE, 'the leak')}"
@@ -246,3 +247,10 @@ def test_prints_plain_lines_without_a_terminal(program):
         assert re.search(LEAK, rest)
         assert "\033" not in rest
         process.obey("still-there")
+
+
+def test_names_the_parts_of_an_rss_far_above_the_heap(tmux, program, tmp_path):
+    command = [program("report/resident.c", "-O0"), "parts", tmp_path / "file"]
+    with running(*command) as (pid,):
+        tmux.top("-p", pid)
+        tmux.shows(r"RSS is +allocator 3\d\.\d MiB, files .*heap 14\.0 MiB")

@@ -77,7 +77,8 @@ static void snapshots_do_not_change_the_final_answers(void **state)
     for (const struct metric *const *metric = all_metrics; *metric; metric++) {
         struct profile *one = analysis_profile(watched, *metric);
         struct profile *other = analysis_profile(unwatched, *metric);
-        assert_int_equal(one->certainty, (*metric)->inspection ? ANSWER_UNKNOWN : ANSWER_EXACT);
+        bool needs_process = (*metric)->needs == NEEDS_SCAN || (*metric)->needs == NEEDS_RSS_SPLIT;
+        assert_int_equal(one->certainty, needs_process ? ANSWER_UNKNOWN : ANSWER_EXACT);
         assert_int_equal(g_strcmp0(one->headline, other->headline), 0);
         assert_memory_equal(&one->main.total, &other->main.total, sizeof one->main.total);
         profile_free(one);

@@ -1,11 +1,10 @@
 #include "reader/analyses/metrics/metric.h"
 
 const struct metric *const all_metrics[] = {
-    &peak_metric,      &leaks_metric,        &unreachable_metric,
-    &holders_metric,   &allocations_metric,  &bytes_metric,
-    &temporary_metric, &lifetime_metric,     &growth_metric,
-    &realloc_metric,   &cross_thread_metric, &pinned_metric,
-    &mapped_metric,    &span_metric,         NULL,
+    &peak_metric,        &leaks_metric,   &unreachable_metric,  &holders_metric,
+    &allocations_metric, &bytes_metric,   &temporary_metric,    &lifetime_metric,
+    &growth_metric,      &realloc_metric, &cross_thread_metric, &rss_metric,
+    &pinned_metric,      &mapped_metric,  &span_metric,         NULL,
 };
 
 size_t quantity_count(const struct quantity *quantities)

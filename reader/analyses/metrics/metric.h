@@ -29,6 +29,7 @@ enum metric_needs {
     NEEDS_HEAP,       /* every block since the start, or a fair sample of them */
     NEEDS_WHOLE_HEAP, /* a sample will not do */
     NEEDS_SCAN,       /* of each process, for its `inspection` */
+    NEEDS_RSS_SPLIT,
 };
 
 /* What it can say where single calls are missing, and a ledger stands in for them. */
@@ -74,7 +75,7 @@ struct metric {
 
 extern const struct metric peak_metric, leaks_metric, unreachable_metric, holders_metric,
     allocations_metric, bytes_metric, temporary_metric, lifetime_metric, growth_metric,
-    realloc_metric, cross_thread_metric, pinned_metric, mapped_metric, span_metric;
+    realloc_metric, cross_thread_metric, rss_metric, pinned_metric, mapped_metric, span_metric;
 
 /* In the order of --help; ends with NULL. */
 extern const struct metric *const all_metrics[];

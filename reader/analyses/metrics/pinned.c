@@ -4,6 +4,7 @@
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
 #include "reader/base/units.h"
+#include "reader/model/findings.h"
 
 /* The smallest of any platform, so the figures hold as lower bounds on all. */
 enum { PAGE_BYTES = 4096 };
@@ -159,6 +160,38 @@ static void share_out_running(const struct analysis *analysis, struct site_table
     }
 }
 
+/* Within the blocks that were there at the last measurement, if that is of the moment in question.
+ */
+static uint64_t untouched_bytes(const struct analysis *analysis)
+{
+    const struct rss_split *split = &stream_rss_splits(analysis->stream)->latest;
+    if (!split->sites || split->parts.occasion == RSS_NEAR_PEAK || analysis->settings.at_present ||
+        stream_filter(analysis->stream)->settings.threads ||
+        filter_needs_single_blocks(stream_filter(analysis->stream)))
+        return 0;
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < split->sites->len; i++) {
+        const struct rss_site *site = &g_array_index(split->sites, struct rss_site, i);
+        if (!site->is_mapping &&
+            rss_site_is_selected(site, (struct filter *)stream_filter(analysis->stream)))
+            bytes += site->reserved_bytes - MIN(site->resident_bytes, site->reserved_bytes);
+    }
+    return bytes;
+}
+
+/* A page that was never touched is not kept. Without a measurement, that shows only where there are
+ * more pages than the processes ever had resident. */
+static void leave_out_untouched(const struct analysis *analysis, uint64_t *facts)
+{
+    facts[FACT_PAGE_BYTES] -= MIN(untouched_bytes(analysis), facts[FACT_LIVE_BYTES]);
+    uint64_t most = 0;
+    for (uint32_t id = 0; id < analysis->trace->processes->len; id++)
+        most += MAX(trace_process(analysis->trace, id)->totals.peak_rss_bytes,
+                    stream_process_memory(analysis->stream, id).rss.peak);
+    if (most && facts[FACT_PAGE_BYTES] > most)
+        facts[FACT_PAGE_BYTES] = UNKNOWN_FACT;
+}
+
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     struct pinning *self = state;
@@ -173,19 +206,22 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     add_sites(profile, &sites);
     site_table_clear(&sites);
 
+    leave_out_untouched(analysis, profile->facts);
+
     struct stream_times times = stream_times(analysis->stream);
-    profile_set_headline(profile,
-                         "At %s%s, %s of live blocks lay on %s of pages, so they pinned %s more.",
-                         analysis->settings.at_present ? "" : "the end, ",
-                         format_duration(times.to_ns - times.start_ns).text,
-                         format_bytes(profile->facts[FACT_LIVE_BYTES]).text,
-                         format_bytes(profile->facts[FACT_PAGE_BYTES]).text,
-                         format_bytes(profile->main.total.bytes).text);
+    uint64_t page_bytes = profile->facts[FACT_PAGE_BYTES];
+    profile_set_headline(
+        profile, "At %s%s, %s of live blocks kept %s of pages, with %s unused between the blocks.",
+        analysis->settings.at_present ? "" : "the end, ",
+        format_duration(times.to_ns - times.start_ns).text,
+        format_bytes(profile->facts[FACT_LIVE_BYTES]).text,
+        page_bytes == UNKNOWN_FACT ? "an unknown number" : format_bytes(page_bytes).text,
+        format_bytes(profile->main.total.bytes).text);
 }
 
 static char *describe(struct amount amount, const uint64_t *live_bytes)
 {
-    return g_strdup_printf("%s live, keeping %s of pages", format_bytes(*live_bytes).text,
+    return g_strdup_printf("%s live, on %s of pages", format_bytes(*live_bytes).text,
                            format_bytes(*live_bytes + amount.bytes).text);
 }
 
@@ -196,6 +232,7 @@ const struct metric pinned_metric = {
     .noun = "block",
     .order = BY_BYTES,
     .needs = NEEDS_WHOLE_HEAP,
+    .inspection = INSPECT_RSS | INSPECT_RSS_NOW,
     .takes_moment = true,
     .shows_timeline = true,
     .details = (const struct quantity[]){{.key = "live_bytes", .unit = UNIT_BYTES}, {0}},

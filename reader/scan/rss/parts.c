@@ -86,7 +86,7 @@ static void sort_range(struct sorting *sorting, uint64_t start, uint64_t end, en
     uint64_t in_blocks = sorting->heap.bytes - heap_before;
     g_assert(in_blocks <= end - start); /* so the parts add up to the pages */
     rss->bytes[part] += end - start - in_blocks;
-    if (part == RSS_MAPPINGS && in_blocks < end - start)
+    if ((part == RSS_MAPPINGS || part == RSS_SHARED) && in_blocks < end - start)
         g_array_append_vals(rss->mapped,
                             &(struct mapped_range){start, end, end - start - in_blocks}, 1);
 }

@@ -4,7 +4,7 @@
 #include "reader/model/rss_parts.h"
 #include "reader/scan/rss/heap.h"
 
-/* A range in which the program's own mappings lie. */
+/* A range in which the program's own mappings lie, private or shared. */
 struct mapped_range {
     uint64_t start, end, resident_bytes;
 };

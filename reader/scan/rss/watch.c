@@ -1,5 +1,6 @@
 #include "reader/scan/rss/watch.h"
 
+#include "reader/base/order.h"
 #include "reader/model/findings.h"
 #include "reader/scan/rss/pages.h"
 #include "reader/scan/rss/parts.h"
@@ -8,7 +9,7 @@
 
 /* Below this a peak is not worth explaining. */
 enum { SMALLEST_PEAK = 16 << 20 };
-enum { REPEAT_NS = 2000000000 };
+enum { REPEAT_NS = 2000000000, MOST_SITES = 4000 };
 
 struct measurement {
     struct ring_reader *host; /* delivers all of its events, so that no others come between */
@@ -34,15 +35,42 @@ static void begin_process(const struct measurement *measurement, const struct ri
     event->rss_split.doubts = doubts;
 }
 
+static int compare_sites(const void *left, const void *right)
+{
+    const struct resident_site *a = left;
+    const struct resident_site *b = right;
+    return larger_first(a->resident_bytes + a->reserved.bytes,
+                        b->resident_bytes + b->reserved.bytes);
+}
+
+/* A recording has a measurement for each step towards its peak. False if all sites stay. */
+static bool join_small_sites(GArray *sites)
+{
+    if (sites->len <= MOST_SITES)
+        return false;
+    g_array_sort(sites, compare_sites);
+    struct resident_site *rest = &g_array_index(sites, struct resident_site, MOST_SITES - 1);
+    rest->stack = NO_STACK;
+    for (unsigned i = MOST_SITES; i < sites->len; i++) {
+        const struct resident_site *site = &g_array_index(sites, struct resident_site, i);
+        rest->reserved.bytes += site->reserved.bytes;
+        rest->reserved.blocks += site->reserved.blocks;
+        rest->resident_bytes += site->resident_bytes;
+    }
+    g_array_set_size(sites, MOST_SITES);
+    return rest->reserved.blocks != 0;
+}
+
 static void add_process(const struct measurement *measurement, const struct process_rss *rss)
 {
-    begin_process(measurement, rss->reader, rss->doubts);
+    g_autoptr(GArray) sites = resident_heap_sites(&rss->heap);
+    bool is_cut = measurement->occasion != RSS_WHILE_RUNNING && join_small_sites(sites);
+    begin_process(measurement, rss->reader, rss->doubts | (is_cut ? RSS_SMALL_SITES_JOINED : 0));
     for (enum rss_part part = 0; part < RSS_PART_COUNT; part++) {
         struct event *event = add_event(measurement, rss->reader, EVENT_RSS_PART);
         event->rss_part.part = part;
         event->rss_part.bytes = rss->bytes[part];
     }
-    g_autoptr(GArray) sites = resident_heap_sites(&rss->heap);
     for (unsigned i = 0; i < sites->len; i++) {
         const struct resident_site *site = &g_array_index(sites, struct resident_site, i);
         if (!site->reserved.blocks)

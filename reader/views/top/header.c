@@ -4,6 +4,7 @@
 #include "reader/views/figures.h"
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
+#include "reader/views/rss_parts.h"
 #include "reader/views/run_end.h"
 
 enum { NARROWEST_COMMAND = 12, FIGURES_IN_LINE = 4, LABEL_WIDTH = 9, FIGURE_WIDTH = 20 };
@@ -142,6 +143,16 @@ static void print_gaps(struct output *out, const struct stats *stats)
     output_printf(out, "%s\n", cut);
 }
 
+static void print_far_rss(struct output *out, const struct rss_parts *parts)
+{
+    if (!parts->processes)
+        return;
+    g_autofree char *text = describe_rss_parts(parts);
+    g_autofree char *cut = text_cut_end(text, out->columns - MIN(LABEL_WIDTH, out->columns));
+    output_styled(out, STYLE_FAINT, "RSS is   ");
+    output_printf(out, "%s\n", cut);
+}
+
 void print_top_header(struct output *out, const struct watch *watch)
 {
     const struct stats *stats = watch->now->stats;
@@ -150,6 +161,7 @@ void print_top_header(struct output *out, const struct watch *watch)
         print_whole_run(out, stats);
     else
         print_present(out, watch);
+    print_far_rss(out, &stats->far_rss);
     if (stats->processes->len || watch->finished)
         print_gaps(out, stats);
 }
