@@ -146,9 +146,6 @@ static bool judge_filters(const struct stopped_process *process, G_GNUC_UNUSED v
     for (size_t i = 0; i < process->thread_count; i++)
         if (!judge_filters_of(process->threads[i].tid, judged, error))
             return false;
-    /* Their sleeps may go on where they were, after all. */
-    for (size_t i = 0; i < process->thread_count; i++)
-        registers_set(process->threads[i].tid, &process->threads[i].registers.general);
     return true;
 }
 
@@ -186,24 +183,16 @@ bool seccomp_check(struct target *target, GError **error)
     for (guint i = 0; i < ids->len; i++) {
         pid_t tid = g_array_index(ids, pid_t, i);
         long mode = proc_status_number(tid, "Seccomp");
-        if (mode == SECCOMP_MODE_STRICT) {
-            target->may_not_restart_calls = true;
+        if (mode == SECCOMP_MODE_STRICT)
             return fail(error, "it is in seccomp's strict mode, which would kill it");
-        }
         has_filters |= mode == SECCOMP_MODE_FILTER;
         has_only_ours &= mode < 0 || proc_status_number(tid, "Seccomp_filters") == own_count;
     }
     if (!has_filters)
         return true;
 
-    target->may_not_restart_calls = true;
+    if (proc_status_number(getpid(), "Seccomp") <= 0)
+        return target_while_stopped(target, judge_filters, NULL, error);
     /* A process with a filter may read none. But all in one container have its profile. */
-    bool is_harmless;
-    if (proc_status_number(getpid(), "Seccomp") > 0)
-        is_harmless =
-            has_only_ours ? own_filters_are_harmless(target->tid, error) : refuse_unread(error);
-    else
-        is_harmless = target_while_stopped(target, judge_filters, NULL, error);
-    target->may_not_restart_calls = !is_harmless;
-    return is_harmless;
+    return has_only_ours ? own_filters_are_harmless(target->tid, error) : refuse_unread(error);
 }

@@ -3,6 +3,5 @@
 
 #include "reader/attach/target.h"
 
-/* Fails if they could, or if that cannot be told. It must come before any other stop, since it sets
- * `may_not_restart_calls`. */
+/* Fails if they could, or if that cannot be told. */
 bool seccomp_check(struct target *target, GError **error);

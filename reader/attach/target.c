@@ -129,8 +129,6 @@ static bool attempt_work(const struct stopped_process *process, void *data, GErr
 {
     const struct attempt *attempt = data;
     const struct target *target = attempt->target;
-    for (size_t i = 0; target->may_not_restart_calls && i < process->thread_count; i++)
-        registers_repeat_call_whole(process->threads[i].tid, &process->threads[i].registers);
     for (size_t i = 0; i < process->thread_count; i++)
         if (process->threads[i].was_stopped)
             return fail(error, STOPPED);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "reader/attach/modules.h"
-#include "reader/attach/waiting.h"
 #include "reader/inspect/stop.h"
 
 struct target {
@@ -20,7 +19,6 @@ struct target {
 
     GArray *annexes; /* struct remote_range: those of earlier attachments */
 
-    bool may_not_restart_calls; /* seccomp may kill a thread for restart_syscall */
     uint64_t runner, work_area; /* see errand.h; 0 until they are mapped */
     int patience_ms;
     uint64_t longest_pause_ns;

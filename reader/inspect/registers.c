@@ -21,10 +21,6 @@ static size_t move_set(enum __ptrace_request request, pid_t tid, long set, void 
 
 enum {
     VECTOR_SET = NT_X86_XSTATE,
-    /* The kernel's ERESTARTNOHAND: repeat the call, unless a signal's handler runs first. */
-    REPEAT_UNLESS_HANDLED = 514,
-    FIRST_REPEAT = 512,            /* ERESTARTSYS */
-    CONTINUE_UNLESS_HANDLED = 516, /* ERESTART_RESTARTBLOCK */
     EPOLL_PWAIT2 = 441,
     IO_URING_ENTER = 426,
 };
@@ -51,7 +47,7 @@ uint32_t registers_by_dwarf_number(const struct registers *registers, uint64_t *
 bool registers_show_a_wait(const struct registers *registers)
 {
     long long error = -(long long)registers->general.rax;
-    return (long long)registers->general.orig_rax >= 0 && error >= FIRST_REPEAT &&
+    return (long long)registers->general.orig_rax >= 0 && error >= REPEAT_IF_HANDLER_SAYS &&
            error <= CONTINUE_UNLESS_HANDLED;
 }
 

@@ -45,3 +45,12 @@ bool registers_set_vectors(pid_t tid, const void *bytes, size_t size);
  * makes it repeat the call as it would any other. A wait with a timeout goes on through
  * restart_syscall; if its seccomp filter may forbid that, it starts anew instead. */
 void registers_repeat_broken_call(pid_t tid, struct registers *registers);
+
+/* The kernel's own errors, by which it decides on the way out of the stop what becomes of a call.
+ */
+enum waiting_call {
+    REPEAT_IF_HANDLER_SAYS = 512, /* ERESTARTSYS */
+    REPEAT_ALWAYS = 513,          /* ERESTARTNOINTR */
+    REPEAT_UNLESS_HANDLED = 514,  /* ERESTARTNOHAND */
+    CONTINUE_UNLESS_HANDLED = 516 /* ERESTART_RESTARTBLOCK, which takes restart_syscall */
+};
