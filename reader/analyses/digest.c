@@ -1,4 +1,5 @@
 #include "reader/analyses/digest.h"
+#include "reader/analyses/stats.h"
 
 enum {
     /* A shorter trace is replayed in a few milliseconds. */
@@ -234,12 +235,22 @@ static bool may_have_fatal_free(const struct tally *tally)
     return false;
 }
 
+/* A digest's sites do not say which process left their blocks. */
+static bool counts_only_some_as_alive(const struct tally *tally)
+{
+    struct stats *stats = stats_new(tally, true);
+    bool leaves_out = stats->live.left_out != 0;
+    stats_free(stats);
+    return leaves_out;
+}
+
 const struct digest *digest_maker_finish(struct digest_maker *maker)
 {
     struct stream *stream = maker->consumers.tally->stream;
     if (maker->gave_up || may_have_fatal_free(maker->consumers.tally) ||
         stream_trust(stream).gaps & ~(unsigned)GAP_UNTRACED ||
-        maker->events < MAX(FEWEST_EVENTS, maker->digest.events->len * SMALLEST_SAVING))
+        maker->events < MAX(FEWEST_EVENTS, maker->digest.events->len * SMALLEST_SAVING) ||
+        counts_only_some_as_alive(maker->consumers.tally))
         return NULL;
     if (maker->events_at_last_kept != maker->events)
         g_array_append_val(maker->digest.events, maker->last);

@@ -98,12 +98,12 @@ static void count_left_over(struct site_totals *totals, struct site_state *site,
     uint64_t run = runs ? STILL_RUNNING : run_key_of(totals->trace, process);
     unsigned index = (unsigned)(site - (struct site_state *)site_table_at(&totals->sites, 0));
     GArray *remnants = totals->remnants;
-    struct remnant *last = site->last_remnant - 1 < remnants->len
-                               ? &g_array_index(remnants, struct remnant, site->last_remnant - 1)
-                               : NULL;
-    if (last && last->run == run && last->site == index) {
-        amount_add(&last->amount, step->removed);
-        return;
+    if (site->last_remnant && site->last_remnant <= remnants->len) {
+        struct remnant *last = &g_array_index(remnants, struct remnant, site->last_remnant - 1);
+        if (last->run == run && last->site == index) {
+            amount_add(&last->amount, step->removed);
+            return;
+        }
     }
     /* Only the last run to have a death is asked for. */
     if (!runs && remnants->len >= MOST_REMNANTS_OF_DEATHS &&
@@ -248,14 +248,16 @@ void site_totals_free(struct site_totals *totals)
 
 void site_totals_set_scope(struct site_totals *totals, const struct live_scope *scope)
 {
+    /* This needs no remnants, which a digest does not have. */
+    enum live_of of = scope->left_out ? scope->of : LIVE_OF_ALL;
     for (unsigned i = 0; i < site_totals_count(totals); i++) {
         struct site_state *site = site_table_at(&totals->sites, i);
-        site->in_scope = scope->of == LIVE_OF_KILLED ? (struct amount){0} : site->now.held;
-        if (scope->of == LIVE_OF_ALL)
+        site->in_scope = of == LIVE_OF_KILLED ? (struct amount){0} : site->now.held;
+        if (of == LIVE_OF_ALL)
             amount_add(&site->in_scope, site->left_over);
     }
-    uint64_t run = scope->of == LIVE_OF_KILLED ? scope->victims_run : STILL_RUNNING;
-    for (guint i = 0; scope->of != LIVE_OF_ALL && i < totals->remnants->len; i++) {
+    uint64_t run = of == LIVE_OF_KILLED ? scope->victims_run : STILL_RUNNING;
+    for (guint i = 0; of != LIVE_OF_ALL && i < totals->remnants->len; i++) {
         const struct remnant *remnant = &g_array_index(totals->remnants, struct remnant, i);
         struct site_state *site = site_table_at(&totals->sites, remnant->site);
         if (remnant->run == run)
@@ -344,6 +346,7 @@ struct final_site site_totals_final_at(const struct site_totals *totals, unsigne
 void site_totals_forget(struct site_totals *totals)
 {
     g_assert(!totals->by_label);
+    g_array_set_size(totals->remnants, 0);
     site_table_clear(&totals->sites);
     site_table_init(&totals->sites, sizeof(struct site_state));
 }

@@ -6,6 +6,7 @@
 #include "reader/commands/input_program.h"
 #include "reader/commands/input_rings.h"
 #include "reader/commands/signals.h"
+#include "reader/inspect/status.h"
 #include "reader/recorder/capture.h"
 #include "reader/sources/ring/find_process.h"
 #include "reader/symbols/symbols.h"
@@ -78,7 +79,7 @@ bool input_names_process(void)
 /* The descriptor stays open, since names may be looked up after the process has ended. */
 static void hold_root_of_process(struct trace *trace)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/root", living_thread_of(given.pid));
+    g_autofree char *link = g_strdup_printf("/proc/%d/root", proc_live_thread(given.pid));
     int fd = open(link, O_PATH | O_CLOEXEC);
     if (fd >= 0) {
         g_autofree char *root = g_strdup_printf("/proc/self/fd/%d", fd);

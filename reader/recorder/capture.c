@@ -117,6 +117,7 @@ static void beat(const struct hold *hold)
 
 static void raise_mode(const struct capture *capture, struct hold *hold)
 {
+    g_assert(hold->header); /* a released process would keep the mode for good */
     /* Without a heartbeat, the lease would lapse at once. */
     beat(hold);
     hold->lease = ring_lease_mode(hold->header, capture->options.mode);

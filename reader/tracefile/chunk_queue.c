@@ -6,9 +6,11 @@ void chunk_queue_start(struct chunk_queue *queue, unsigned count, GThreadFunc wo
 {
     queue->empty = g_async_queue_new();
     queue->full = g_async_queue_new();
+    g_assert(count > 0 && count <= QUEUED_CHUNKS);
     for (unsigned i = 0; i < count; i++)
         g_async_queue_push(queue->empty, &queue->chunks[i]);
 
+    /* The worker inherits this mask, so that signals interrupt the thread that waits for them. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);

@@ -11,6 +11,7 @@ import pytest
 from answers import from_pprof, total_of_folded
 from recording_support import started
 from ring_support import MIB, pick, preloaded
+from service_support import service
 from support import LIBTRACE, require, run, stats, tracereader
 
 LARGE = f"--min-size={MIB}"
@@ -60,6 +61,14 @@ def test_exports_of_a_snapshot_hold_what_is_alive(recycler, tmp_path):
     tracereader("export", "-o", export, LARGE, snapshot)
     run("heaptrack_print", "--flamegraph-cost-type=leaked", "-F", stacks, export)
     assert total_of_folded(stacks.read_bytes()) == 2 * MIB
+
+
+def test_a_long_snapshot_shows_the_sites_of_what_is_alive(program, tmp_path):
+    with service(program) as running:
+        running.tell("hold 7000")
+        running.tell("churn 60000")
+        tracereader("save", "-o", tmp_path / "now.trace", "-p", running.pid)
+    assert "6.68 MiB" in tracereader("stats", tmp_path / "now.trace").stdout.split("\nStill alloc")[2]
 
 
 def test_a_folder_of_restarts_leads_with_the_last_to_die(recycler, trace_folder):

@@ -1,3 +1,4 @@
+/* Tells, before a program is run, whether to ask its runtime for OCaml's events. */
 #pragma once
 
 #include <stdbool.h>

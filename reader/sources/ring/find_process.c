@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "reader/inspect/status.h"
 #include "reader/sources/ring/pids.h"
 #include "reader/sources/ring/ring_file.h"
 #include "reader/sources/ring/tree_folder.h"
@@ -21,27 +22,6 @@ struct search {
     GError *problem; /* with a ring that may be its own */
     char *path, *folder;
 };
-
-static bool has_root(int task)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/root", task);
-    char target;
-    return readlink(path, &target, 1) >= 0 || errno != ENOENT;
-}
-
-int living_thread_of(int pid)
-{
-    if (has_root(pid))
-        return pid;
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
-    for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
-        int task = (int)g_ascii_strtoll(name, NULL, 10);
-        if (has_root(task))
-            return task;
-    }
-    return pid;
-}
 
 static bool is_writer_of(const struct search *search, const struct ring_file *file)
 {
@@ -156,7 +136,7 @@ static struct search search_for(int pid)
 {
     return (struct search){
         .pid = pid,
-        .task = living_thread_of(pid),
+        .task = proc_live_thread(pid),
         .own_pid = pid_in_own_namespace(pid),
     };
 }

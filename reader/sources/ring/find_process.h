@@ -9,6 +9,3 @@ struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError 
 
 /* The path of that ring alone, which the caller frees. */
 char *find_ring_of_process(int pid, GError **error);
-
-/* A thread whose folder in /proc shows the process: `pid`, unless the main thread has exited. */
-int living_thread_of(int pid);

@@ -68,6 +68,7 @@ static void start_first_block(struct lane_reader *lane)
 bool lane_find_head_in_next_block(struct lane_reader *lane)
 {
     struct ring_copy *finished = lane->first;
+    g_assert(finished && (finished == lane->last) == !finished->next);
     if (!finished->next)
         return false;
     lane->first = finished->next;

@@ -206,6 +206,7 @@ static void inspect_due_readers(struct ring_source *rings)
 
 static void open_reader(struct ring_source *rings, struct ring_entry *entry)
 {
+    g_assert(entry->process == NO_ID); /* a second reading would count its calls twice */
     g_autoptr(GError) error = NULL;
     struct ring_file *file = ring_file_open(entry->path, rings->options.recorder, NULL, &error);
     if (!file) {
