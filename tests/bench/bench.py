@@ -12,6 +12,7 @@ import flatness
 import memray_peer
 import overhead
 import overview_time
+import page_size
 import queries
 import quiet_modes
 import reading
@@ -44,6 +45,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "query": queries,
     "overview": overview_time,
     "scaling": scaling,
+    "html": page_size,
     "scan": scanning,
     "verdicts": verdicts,
     "quiet-modes": quiet_modes,
