@@ -134,6 +134,7 @@ static int run_stats(const struct arguments *arguments, GError **error)
         reserve_standard_output();
     input_inspect_at_exit(INSPECT_UNREACHABLE);
     struct reading reading;
+    input_inspect(INSPECT_RSS);
     if (!reading_open(&reading, arguments, given.interval_ns != 0, error))
         return STATUS_TROUBLE;
     reading.input->shows_progress &= !given.interval_ns;
