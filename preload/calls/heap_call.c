@@ -61,7 +61,7 @@ static unsigned take_sample(struct lane *lane, enum trace_mode mode,
     if (mode == MODE_COUNTERS)
         level = 0;
     if (origin && (level || mode_has_every_stack(mode)))
-        record->stack = walk_stack(lane, origin);
+        record->stack = walk_stack(lane, origin, level != 0);
     return level && add_sample(lane, record, level) ? level : 0;
 }
 
@@ -179,7 +179,7 @@ static void announce_release(const struct heap_call *call, void *old_block)
     if (call->mode == MODE_FULL &&
         ledger_suspects_free(&call->lane->account, old_block, call->entry)) {
         record.words[1] = call->call;
-        record.stack = walk_stack(call->lane, &call->origin);
+        record.stack = walk_stack(call->lane, &call->origin, false);
     }
     ring_lane_write(&call->lane->writer, &record);
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "preload/calls/heap_call.h"
+#include "preload/stacks/python/frames.h"
 #include "preload/state/guide.h"
 #include "ringbuf/system/syscall.h"
 
@@ -92,6 +93,8 @@ static struct lane *begin_unmapping(const struct walk_origin *origin, void *addr
 {
     if (size && guide.allocator_range_count)
         guide_remove_allocator_range((uintptr_t)address, whole_pages(size));
+    if (python)
+        python_before_unmapping(address, size);
     if (!is_recorded(origin))
         return NULL;
     struct lane *lane = lane_enter();

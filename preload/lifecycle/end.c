@@ -4,6 +4,7 @@
 #include "preload/lifecycle/inspection.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/thread.h"
+#include "preload/stacks/generated_code.h"
 #include "preload/stacks/modules.h"
 #include "preload/state/settings.h"
 #include "preload/system/text.h"
@@ -16,6 +17,10 @@ static void note_end(enum ring_end end)
     if (lane) {
         modules_notice_loaded();
         rss_sample_at_end(lane);
+        if (!settings_remove_ring_at_end()) {
+            modules_save_vanished();
+            generated_code_save();
+        }
         ring_lane_checksum_block(&lane->writer);
         lane_leave(lane);
     }

@@ -12,7 +12,8 @@ static bool shows_interrupted_shim(struct ring_stack stack)
         if (stack.ids[i] < FRAME_KIND_COUNT)
             continue;
         const struct ring_frame *frame = ring_table_at(&process->ring, stack.ids[i]);
-        is_within_shim |= range_contains(&code_ranges.shim, frame->address);
+        is_within_shim |=
+            frame->kind != FRAME_SCRIPT && range_contains(&code_ranges.shim, frame->address);
         if (is_within_shim && frame->kind == FRAME_EXACT)
             return true;
     }
@@ -26,7 +27,7 @@ __attribute__((noinline)) static bool has_interrupted_shim(void)
     struct lane *lane = this_thread.lanes_entered ? NULL : lane_enter();
     if (!lane)
         return this_thread.lanes_entered;
-    bool interrupted = shows_interrupted_shim(walk_stack(lane, &origin));
+    bool interrupted = shows_interrupted_shim(walk_stack(lane, &origin, true));
     lane_leave(lane);
     return interrupted;
 }

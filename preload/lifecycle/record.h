@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/ledger/ledger.h"
+#include "preload/stacks/mixed_stacks.h"
 #include "preload/stacks/stored_stacks.h"
 #include "preload/state/thread.h"
 #include "ringbuf/format/mode.h"
@@ -19,9 +20,19 @@ static inline enum trace_mode current_mode(struct lane *lane)
 }
 
 /* Its `stored` is 0 only if the ring's tables are full. */
-static inline struct ring_stack walk_stack(struct lane *lane, const struct walk_origin *origin)
+/* Unless `needs_ids`, those of a stack that is stored may be incomplete. */
+static inline struct ring_stack walk_stack(struct lane *lane, const struct walk_origin *origin,
+                                           bool needs_ids)
 {
-    struct walked_stack stack = walker_walk(lane->walker, origin);
+    bool is_mixed = atomic_load_explicit(&stacks_are_mixed, memory_order_relaxed);
+    struct walked_stack stack = __builtin_expect(is_mixed, 0)
+                                    ? walk_mixed_stack(lane, origin, needs_ids)
+                                    : walker_walk(lane->walker, origin);
+    /* This very walk may have met the interpreter, as the first after `attach` does. */
+    if (__builtin_expect(!stack.stack_id && !is_mixed && stacks_are_mixed, 0)) {
+        lane->hashes.last = 0;
+        stack = walk_mixed_stack(lane, origin, needs_ids);
+    }
     return (struct ring_stack){
         .ids = stack.ids,
         .depth = stack.depth,
@@ -33,7 +44,7 @@ static inline struct ring_stack walk_stack(struct lane *lane, const struct walk_
 static inline struct ring_stack stack_for_mode(struct lane *lane, const struct walk_origin *origin,
                                                enum trace_mode mode)
 {
-    return mode_has_every_stack(mode) ? walk_stack(lane, origin) : (struct ring_stack){0};
+    return mode_has_every_stack(mode) ? walk_stack(lane, origin, false) : (struct ring_stack){0};
 }
 
 /* Takes a block that is about to be released out of the ledger's shadow. */

@@ -7,12 +7,17 @@
 #include "preload/loader/lookup.h"
 #include "preload/loader/plugins.h"
 #include "preload/sampling/samples.h"
+#include "preload/stacks/generated_code.h"
+#include "preload/stacks/mixed_stacks.h"
+#include "preload/stacks/module_entries.h"
+#include "preload/stacks/python/frames.h"
+#include "preload/stacks/saved_files.h"
+#include "preload/stacks/shared_entries.h"
 #include "preload/state/patching.h"
-#include "preload/state/program.h"
 #include "preload/state/thread.h"
-#include "preload/system/files.h"
 #include "preload/system/memory.h"
 #include "ringbuf/format/checksum.h"
+#include "ringbuf/system/clock.h"
 #include "ringbuf/write/tables.h"
 
 enum {
@@ -27,6 +32,8 @@ enum {
 struct known_module {
     _Atomic(const struct link_map *) map; /* NULL in a free slot */
     ring_ref entry;
+    bool was_loaded_before;
+    atomic_bool has_frames;
 };
 
 static struct known_module known[MAX_MODULES];
@@ -42,6 +49,10 @@ void modules_start_process(void)
     for (uint32_t i = 0; i < known_count && i < MAX_MODULES; i++)
         known[i].map = NULL;
     known_count = 0;
+    shared_entries_start_process();
+    saved_files_start_process();
+    generated_code_start_process();
+    python_frames_start_process();
     /* A forked child must learn if its parent's are freed. */
     for (uint32_t i = 0; i < candidates_added && i < MAX_CANDIDATES; i++)
         if (candidates[i])
@@ -59,12 +70,12 @@ static uint32_t slots_in_use(void)
     return count < MAX_MODULES ? count : MAX_MODULES;
 }
 
-static ring_ref find_known(const struct link_map *map)
+static struct known_module *find_known(const struct link_map *map)
 {
     for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
         if (atomic_load_explicit(&known[i].map, memory_order_acquire) == map)
-            return known[i].entry;
-    return 0;
+            return &known[i];
+    return NULL;
 }
 
 static struct known_module *take_slot(void)
@@ -83,89 +94,55 @@ static struct known_module *take_slot(void)
     }
 }
 
-static const char *path_of(const struct link_map *map)
-{
-    return map->l_name[0] ? map->l_name : program_executable();
-}
-
-/* The loader keeps a path as it was given, but the reader runs in another directory. */
-static ring_ref add_path(const char *path)
-{
-    if (path[0] == '/' || !strchr(path, '/'))
-        return ring_table_add_text(&process->ring, path, strlen(path));
-
-    ring_ref entry =
-        ring_table_add(&process->ring, sizeof(struct ring_text) + PATH_MAX, RING_TABLE_UNIT);
-    if (entry) {
-        struct ring_text *stored = ring_table_at(&process->ring, entry);
-        struct text text = text_in(stored->bytes, PATH_MAX);
-        text_set_absolute_path(&text, path);
-        stored->length = (uint16_t)text.length;
-        stored->checksum = ring_entry_checksum(stored, sizeof *stored + text.length);
-    }
-    return entry;
-}
-
-static void describe_file(struct ring_module *module, const struct module_image *image,
-                          const char *path)
-{
-    struct stat status;
-    if (image->build_id_length && image->build_id_length <= RING_MAX_BUILD_ID) {
-        module->build_id_length = (uint16_t)image->build_id_length;
-        memcpy(module->build_id, image->build_id, image->build_id_length);
-    } else if (file_status(path, &status, 0) == 0) {
-        module->file_size = (uint64_t)status.st_size;
-        module->file_mtime_ns =
-            (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
-    }
-}
-
-static ring_ref add_entry(const struct link_map *map)
-{
-    struct module_image image = module_image_of(map);
-    ring_ref entry = image.range.size ? ring_table_add(&process->ring, sizeof(struct ring_module),
-                                                       RING_TABLE_UNIT)
-                                      : 0;
-    if (!entry)
-        return 0;
-    struct ring_module *module = ring_table_at(&process->ring, entry);
-    module->bias = map->l_addr;
-    module->start = image.range.start;
-    module->end = image.range.start + image.range.size;
-    module->path = add_path(path_of(map));
-    module->flags = map == own_module() ? RING_MODULE_IS_TRACER : 0;
-    describe_file(module, &image, path_of(map));
-    module->checksum = ring_entry_checksum(module, sizeof *module);
-    return entry;
-}
-
 static void announce(enum ring_record_kind kind, ring_ref entry)
 {
     ring_lane_write(&lane_in_use()->writer,
                     &(struct ring_general_record){.kind = kind, .words = {entry}});
 }
 
-/* The module's entry in the ring, which is added and announced if it is new; or 0. */
-static ring_ref know(const struct link_map *map)
+/* A server's children are many and brief, and their parent has the same modules. */
+static bool files_may_have_vanished(void)
 {
-    ring_ref entry = find_known(map);
-    if (entry)
-        return entry;
-    entry = add_entry(map);
-    struct known_module *slot = entry ? take_slot() : NULL;
+    const struct ring_identity *identity = &process->ring.header->identity;
+    return !identity->forked_from ||
+           ring_clock_ns(CLOCK_MONOTONIC) - identity->start_ns > NS_PER_SECOND;
+}
+
+static struct address_range range_of(ring_ref entry)
+{
+    const struct ring_module *module = ring_table_at(&process->ring, entry);
+    return (struct address_range){module->start, module->end - module->start};
+}
+
+/* A module that is new is added to the ring, and announced. NULL if there is no room. */
+static struct known_module *know(const struct link_map *map, bool is_initial)
+{
+    struct known_module *slot = find_known(map);
+    if (slot)
+        return slot;
+    bool is_new = false;
+    ring_ref entry = module_entry(map, !is_initial && files_may_have_vanished(), &is_new);
+    slot = entry ? take_slot() : NULL;
     if (!slot)
-        return 0;
+        return NULL;
     slot->entry = entry;
+    slot->was_loaded_before = !is_new;
+    slot->has_frames = false;
     watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
-    return entry;
+
+    generated_code_notice_module(map);
+    python_notice_module(map, range_of(entry));
+    if (python)
+        stacks_are_mixed = true;
+    return slot;
 }
 
 void modules_announce_initial(void)
 {
     for (const struct link_map *map = first_module(); map; map = map->l_next)
-        know(map);
+        know(map, true);
 }
 
 static uint32_t candidate_slots_in_use(void)
@@ -180,7 +157,7 @@ void modules_notice_loaded(void)
         const struct link_map *map = candidates[i];
         if (map && module_at(map->l_ld) == map &&
             atomic_compare_exchange_strong(&candidates[i], &map, NULL))
-            know(map);
+            know(map, false);
     }
 }
 
@@ -207,8 +184,10 @@ ring_ref modules_forget(const void *block)
     for (uint32_t i = 0, count = slots_in_use(); i < count; i++) {
         if (known[i].map == block) {
             ring_ref entry = known[i].entry;
-            const struct ring_module *module = ring_table_at(&process->ring, entry);
-            walker_forget_code(module->start, module->end);
+            struct address_range range = range_of(entry);
+            walker_forget_code(range.start, range.start + range.size);
+            generated_code_forget_module(block);
+            python_forget_module(range);
             known[i].map = NULL;
             return entry;
         }
@@ -221,18 +200,35 @@ bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
     return find_object((const void *)address, found);
 }
 
+void modules_save_vanished(void)
+{
+    for (uint32_t i = 0, count = files_may_have_vanished() ? slots_in_use() : 0; i < count; i++) {
+        const struct link_map *map = known[i].map;
+        if (map && map != BEING_FILLED && known[i].has_frames)
+            module_entry_save_if_vanished(known[i].entry, map);
+    }
+}
+
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
 {
     /* A call can be the last instruction of its module. */
     const struct link_map *map = module_at((const char *)address - (kind == FRAME_RETURN));
-    ring_ref module = map ? know(map) : 0;
-    ring_ref id = ring_table_add(&process->ring, sizeof(struct ring_frame), RING_TABLE_UNIT);
-    if (!id)
-        return FRAME_UNKNOWN;
-    struct ring_frame *frame = ring_table_at(&process->ring, id);
-    *frame = (struct ring_frame){.address = address, .module = module, .kind = kind};
-    frame->checksum = ring_entry_checksum(frame, sizeof *frame);
-    return id;
+    if (!map && kind == FRAME_RETURN)
+        return generated_frame_id(address);
+    struct known_module *module = map ? know(map, false) : NULL;
+    if (module && !module->has_frames)
+        module->has_frames = true;
+    struct ring_frame frame = {
+        .address = address, .module = module ? module->entry : 0, .kind = kind};
+    frame.checksum = ring_entry_checksum(&frame, sizeof frame);
+
+    /* With the same ids, a plugin that is loaded again and again adds no frames and no stacks. */
+    bool is_shared = module && module->was_loaded_before;
+    ring_ref id = is_shared ? shared_entry(&frame, sizeof frame, 0, NULL)
+                            : ring_table_add(&process->ring, sizeof frame, RING_TABLE_UNIT);
+    if (id && !is_shared)
+        *(struct ring_frame *)ring_table_at(&process->ring, id) = frame;
+    return id ? id : FRAME_UNKNOWN;
 }
 
 void *walker_host_memory(size_t size)

@@ -15,6 +15,9 @@ void modules_forget_loads(void);
 void modules_announce_initial(void);
 void modules_notice_loaded(void);
 
+/* At the process's end: keeps the names of modules whose files have been deleted or replaced. */
+void modules_save_vanished(void);
+
 /* The loader has allocated this block, or is about to free it. */
 void modules_loader_allocated(void *block, size_t size);
 void modules_loader_frees(void *block);

@@ -25,6 +25,7 @@ struct lane {
     struct walker *walker;
     struct account account;
     struct stack_hashes hashes;
+    struct mixer *mixer;      /* see mixed_stacks.h; NULL until it is needed */
     struct lane *for_signals; /* used by a handler that interrupts this lane's owner within it */
     struct thread_origin origin;
     uint64_t random_state; /* for the gaps between samples */

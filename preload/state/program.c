@@ -81,6 +81,14 @@ const char *program_executable(void)
     return executable;
 }
 
+bool program_has_argument(bool (*test)(const char *argument))
+{
+    for (size_t at = 0; at < arguments_length; at += strlen(arguments + at) + 1)
+        if (test(arguments + at))
+            return true;
+    return false;
+}
+
 static void describe_process(struct ring_header *header)
 {
     static struct procfs procfs;

@@ -15,6 +15,7 @@ bool program_is_privileged(void);
 void program_remember(void);
 
 const char *program_executable(void);
+bool program_has_argument(bool (*test)(const char *argument));
 
 /* Stores the above, and the process's place in its tree, in a new ring's header. */
 void program_describe(struct ring_writer *ring);

@@ -97,6 +97,11 @@ static bool read_free_stacks(const char *value)
     return read_switch(value, &settings.free_stacks);
 }
 
+static bool read_python(const char *value)
+{
+    return read_switch(value, &settings.python);
+}
+
 static bool read_keep(const char *value)
 {
     return read_switch(value, &settings.keep);
@@ -120,6 +125,7 @@ static const struct {
     {"LIBTRACE_CLOCK", read_clock,
      RING_HAS_TSC ? "auto, tsc, monotonic or coarse" : "auto, monotonic or coarse"},
     {"LIBTRACE_UNWIND", read_unwind, "auto or libunwind"},
+    {"LIBTRACE_PYTHON", read_python, "0 or 1"},
     {"LIBTRACE_LATENCY", read_latency, "0 or 1"},
     {"LIBTRACE_FREE_STACKS", read_free_stacks, "0 or 1"},
     {"LIBTRACE_KEEP", read_keep, "0 or 1"},
@@ -165,6 +171,7 @@ void settings_read(char *const *environment)
     settings.sample_bytes = DEFAULT_SAMPLE;
     settings.budget = DEFAULT_BUDGET;
     settings.keep = true;
+    settings.python = true;
 #ifndef WALKER_HAS_PORT
     settings.use_libunwind = true;
 #endif

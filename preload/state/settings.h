@@ -13,7 +13,7 @@ struct settings {
     uint64_t size; /* see ring_size() */
     uint64_t budget;
     uint32_t depth;
-    bool use_libunwind, latency, free_stacks, keep, has_recorder;
+    bool use_libunwind, python, latency, free_stacks, keep, has_recorder;
     bool folder_is_default;
     char folder[PATH_MAX]; /* absolute; empty if it is too long */
 };

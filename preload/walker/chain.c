@@ -1,5 +1,7 @@
 #include "preload/walker/chain.h"
 
+#include "preload/walker/frame_pointers.h"
+
 enum { WORD = sizeof(uintptr_t), FIRST_CAPACITY = 24, MAX_CHECKS_PER_FRAME = 3 };
 
 /* The outcome of walking the frames that have changed. */
@@ -135,18 +137,27 @@ static struct frame *follow_general_rule(struct frame *frame, const struct frame
 }
 
 /* Returns the next fresh frame, with its registers set. An SP of 0 means that the walk is over. */
-static __attribute__((noinline)) struct frame *follow_other_rule(struct frame *frame,
-                                                                 const struct frame *full,
-                                                                 struct unwinder *unwinder,
-                                                                 struct walk *walk)
+static __attribute__((noinline)) struct frame *
+follow_other_rule(struct frame *frame, bool has_callee, const struct frame *full,
+                  struct unwinder *unwinder, struct walk *walk)
 {
     enum rule_kind kind = frame->site.rule.kind;
     if (kind == RULE_GENERAL || kind == RULE_SIGNAL)
         return follow_general_rule(frame, full, unwinder, walk);
     if (kind == RULE_REALIGNED && follow_realigned_rule(frame, unwinder->memory, frame + 1))
         return frame + 1;
-    walk->end = kind == RULE_OUTERMOST ? CHAIN_COMPLETE : CHAIN_BROKEN;
-    walk->end_may_change = kind != RULE_OUTERMOST && kind != RULE_NO_UNWIND;
+    bool has_frame_pointer = rule_follows_frame_pointer(frame->site.rule);
+    struct walk_origin at = {frame->pc, frame->sp, frame->fp};
+    if (has_frame_pointer && follow_frame_pointer(frame->site.rule, unwinder, &at)) {
+        frame[1] = (struct frame){.pc = at.pc, .sp = at.sp, .fp = at.fp};
+        return frame + 1;
+    }
+    /* A goroutine starts with a frame pointer of 0. */
+    bool is_outermost =
+        kind == RULE_OUTERMOST || (has_frame_pointer && kind == RULE_NO_UNWIND && !frame->fp &&
+                                   has_callee && rule_follows_frame_pointer(frame[-1].site.rule));
+    walk->end = is_outermost ? CHAIN_COMPLETE : CHAIN_BROKEN;
+    walk->end_may_change = has_frame_pointer || (kind != RULE_OUTERMOST && kind != RULE_NO_UNWIND);
     frame[1].sp = 0;
     return frame + 1;
 }
@@ -189,7 +200,7 @@ static inline void walk_fresh_frames(const struct chain *chain, struct unwinder 
             if (!follow_plain_rule(site.rule, memory, &at))
                 break;
         } else {
-            frame = follow_other_rule(frame, full, unwinder, walk);
+            frame = follow_other_rule(frame, frame != chain->fresh, full, unwinder, walk);
             at = (struct walk_origin){frame->pc, frame->sp, frame->fp};
         }
     }
@@ -210,7 +221,8 @@ static inline void link_to_caller(struct check *checks, struct callers *callers,
 {
     struct rule rule = frame->site.rule;
     uintptr_t return_slot = caller->sp - (uintptr_t)rule.top_words * WORD;
-    if (__builtin_expect(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP, 1)) {
+    if (__builtin_expect(rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP, 1) ||
+        rule_follows_frame_pointer(rule)) {
         add_check(checks, callers, memory, return_slot, caller->pc);
         if (callers->need_fp && rule.fp_words) {
             uintptr_t fp_slot = return_slot - (uintptr_t)rule.fp_words * WORD;

@@ -38,6 +38,9 @@ typedef int backtrace_function(void **addresses, int capacity);
 struct dl_find_object;
 bool walker_host_find_object(uintptr_t address, struct dl_find_object *found);
 
+/* Whether the code at a return address that has no unwind data may keep a frame pointer. */
+bool walker_host_keeps_frame_pointers(uintptr_t pc);
+
 /* The id for a code address that the walker has not met before. `kind` is FRAME_RETURN or
  * FRAME_EXACT. Threads that race on one address may get different ids. */
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind);

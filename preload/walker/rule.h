@@ -27,5 +27,12 @@ struct rule {
     uint32_t return_words : PORT_RULE_RETURN_BITS;
 };
 
+/* RULE_NO_MODULE and RULE_NO_UNWIND have distances too if the code keeps a frame pointer, and they
+ * then mean what they do with RULE_FROM_FP. */
+static inline bool rule_follows_frame_pointer(struct rule rule)
+{
+    return (rule.kind == RULE_NO_MODULE || rule.kind == RULE_NO_UNWIND) && rule.fp_words;
+}
+
 /* The compact form of a row, or RULE_GENERAL if it has none. */
 struct rule rule_from_row(const struct cfi *cfi);

@@ -82,7 +82,7 @@ static bool probing_works(void)
     return true;
 }
 
-static bool is_readable(uintptr_t page)
+bool page_is_readable(uintptr_t page)
 {
     return page != 0 && probing_works() && try_to_read(page * SMALLEST_PAGE) == -EINVAL;
 }
@@ -90,7 +90,7 @@ static bool is_readable(uintptr_t page)
 bool stack_memory_probe(struct stack_memory *memory, uintptr_t address)
 {
     uintptr_t page = address / SMALLEST_PAGE;
-    if (page != memory->sure_page && !is_readable(page))
+    if (page != memory->sure_page && !page_is_readable(page))
         return false;
     memory->sure_page = page;
     return true;
@@ -113,7 +113,7 @@ void stack_memory_extend(struct stack_memory *memory, uintptr_t sp)
     /* Only if no guard page lies between them is `sp` on the thread's stack. */
     while (memory->low > sp) {
         uintptr_t page = (memory->low - 1) / SMALLEST_PAGE;
-        if (!is_readable(page)) {
+        if (!page_is_readable(page)) {
             memory->floor = memory->low;
             return;
         }

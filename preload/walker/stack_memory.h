@@ -25,6 +25,9 @@ void stack_memory_start_process(void);
 /* For the calling thread. `stack_size` is 0 if unknown. */
 void stack_memory_init(struct stack_memory *memory, size_t stack_size);
 
+/* Asks the kernel about the page with this number. False also if it may not be asked. */
+bool page_is_readable(uintptr_t page);
+
 void stack_memory_extend(struct stack_memory *memory, uintptr_t sp);
 bool stack_memory_probe(struct stack_memory *memory, uintptr_t address);
 

@@ -1,5 +1,6 @@
 #include "preload/walker/unwinder.h"
 
+#include "preload/walker/host.h"
 #include "preload/walker/loaded_code.h"
 
 /* More frames than any walk visits, with those of the walker and its host. */
@@ -40,6 +41,9 @@ struct rule unwinder_learn(struct unwinder *unwinder, uintptr_t pc, bool *is_ent
         rule.kind = RULE_OUTERMOST;
         *is_entry = true;
     }
+    if (PORT_FOLLOWS_FRAME_POINTERS && !has_row && !*is_entry &&
+        walker_host_keeps_frame_pointers(pc))
+        rule.fp_words = rule.return_words = rule.top_words = 1;
     return rule;
 }
 

@@ -169,8 +169,10 @@ static __attribute__((noinline)) void add_to_recent(struct walker *walker, const
         recent_add(walker->recent, &walker->memory, &walker->chain, ids, depth);
 }
 
-static __attribute__((noinline)) struct walked_stack
-walk(struct walker *walker, const struct walk_origin *origin, uint32_t current_generation)
+static __attribute__((noinline)) struct walked_stack walk(struct walker *walker,
+                                                          const struct walk_origin *origin,
+                                                          uint32_t current_generation,
+                                                          bool may_become_recent)
 {
     stack_memory_begin_walk(&walker->memory, origin->sp);
     if (walker->generation != current_generation) {
@@ -186,7 +188,7 @@ walk(struct walker *walker, const struct walk_origin *origin, uint32_t current_g
     struct walked_stack stack = chain->count > chain->depth_limit || chain->end == CHAIN_OPEN
                                     ? innermost_of_chain(walker)
                                     : whole_chain(walker, kept_frames);
-    if (--walker->walks_until_addition == 0)
+    if (may_become_recent && --walker->walks_until_addition == 0)
         add_to_recent(walker, stack.ids, stack.depth);
     return stack;
 }
@@ -214,8 +216,16 @@ struct walked_stack walker_walk(struct walker *walker, const struct walk_origin 
     if (walker->recent && walker->generation == current_generation)
         found = recent_find(walker->recent, &walker->memory, origin);
     if (!found)
-        return walk(walker, origin, current_generation);
+        return walk(walker, origin, current_generation, true);
     if (!found->stack_id)
         return found_without_id(walker, (struct recent_stack *)found);
     return whole_stack(found);
+}
+
+struct walked_stack walker_walk_frames(struct walker *walker, const struct walk_origin *origin,
+                                       const struct frame **innermost)
+{
+    struct walked_stack stack = walk(walker, origin, atomic_load(&generation), false);
+    *innermost = libunwind_is_chosen ? NULL : &walker->chain.frames[walker->chain.count];
+    return stack;
 }

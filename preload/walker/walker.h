@@ -35,5 +35,11 @@ void walker_adopt(struct walker *walker, size_t stack_size);
 
 struct walked_stack walker_walk(struct walker *walker, const struct walk_origin *origin);
 
+/* The same, for a host that must know where the frames are. It gives no `stack_id`. `*innermost`
+ * is the frame of the last id, and its callers are before it, until the next walk; or NULL. */
+struct frame;
+struct walked_stack walker_walk_frames(struct walker *walker, const struct walk_origin *origin,
+                                       const struct frame **innermost);
+
 /* The code in [start, end) is gone: no thread's later walk uses what was learnt about it. */
 void walker_forget_code(uintptr_t start, uintptr_t end);

@@ -103,6 +103,8 @@ static const char *const walkers[] = {"auto", "libunwind", NULL};
     {"budget", 0, "SIZE", "Space for all the rings", setting_size, "LIBTRACE_BUDGET", NULL}, \
     {"depth", 0, "N", "Frames kept of each stack", setting_depth, "LIBTRACE_DEPTH", NULL}, \
     {"clock", 0, "CLOCK", "The source of times", setting_choice, "LIBTRACE_CLOCK", clocks}, \
+    {"python", 0, NULL, "Show Python's functions in stacks; --python=0 leaves them out", \
+     setting_switch, "LIBTRACE_PYTHON", switch_values}, \
     {"latency", 0, NULL, "Time each allocator call", setting_switch, "LIBTRACE_LATENCY", \
      switch_values}, \
     {"free-stacks", 0, NULL, "Record where each block is freed", setting_switch, \

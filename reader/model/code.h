@@ -4,9 +4,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ringbuf/format/vocabulary.h"
+#include "reader/model/file_parts.h"
+#include "reader/model/process.h"
 
-/* One build of an executable or library, shared by every process that loaded it. */
+/* The paths of the modules that stand for generated code. */
+#define MODULE_OF_JAVASCRIPT "[JavaScript]"
+#define MODULE_OF_JAVA "[Java]"
+#define MODULE_OF_GENERATED_CODE "[generated code]"
+
+/* One build of an executable or library, shared by every process that loaded it. A Python file is
+ * a module too. */
 struct module {
     uint32_t id;
     const char *path;
@@ -14,6 +21,10 @@ struct module {
     /* Tell a changed file from the one that ran where there is no build id; 0 if unknown. */
     uint64_t file_size, file_mtime_ns;
     const char *root; /* the trace's `process_root` */
+
+    /* For when `path` leads nowhere. A source may set these while a look-up runs, so atomically. */
+    int32_t running_pid;           /* of a process that had it loaded, as /proc showed it; or 0 */
+    struct file_part *saved_parts; /* freed with the trace */
 };
 
 struct location {
@@ -31,7 +42,20 @@ struct symbol {
 
 struct frame {
     enum frame_kind kind;
-    uint32_t module;       /* NO_ID for markers and generated code */
-    uint64_t offset;       /* the address as the ELF file gives it; absolute without a module */
+    uint32_t module; /* NO_ID for markers, and where it is unknown */
+    /* The address as the ELF file gives it, or else as it was in memory. A FRAME_SCRIPT has none,
+     * and this only tells it from others. */
+    uint64_t offset;
     struct symbol *symbol; /* NULL until looked up; from g_malloc(), and freed with the trace */
 };
+
+/* Whether an ELF file can say what it is called. Others get their symbol from their source. */
+static inline bool frame_is_in_file(const struct frame *frame)
+{
+    return (frame->kind == FRAME_RETURN || frame->kind == FRAME_EXACT) && frame->module != NO_ID;
+}
+
+static inline bool frame_has_address(const struct frame *frame)
+{
+    return !frame_kind_is_marker(frame->kind) && frame->kind != FRAME_SCRIPT;
+}

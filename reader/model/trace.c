@@ -14,6 +14,13 @@ static void free_process(void *data)
     g_free(process);
 }
 
+static void free_module(void *data)
+{
+    struct module *module = data;
+    file_parts_free(module->saved_parts);
+    g_free(module);
+}
+
 static void free_frame(void *data)
 {
     struct frame *frame = data;
@@ -26,7 +33,7 @@ static guint hash_module(const void *key)
 {
     const struct module *module = key;
     return g_direct_hash(module->path) ^ g_direct_hash(module->build_id) ^
-           (guint)module->file_mtime_ns;
+           (guint)(module->file_mtime_ns + module->file_size);
 }
 
 static gboolean same_module(const void *left, const void *right)
@@ -57,7 +64,7 @@ struct trace *trace_new(void)
     trace->threads = g_ptr_array_new_with_free_func(g_free);
     trace->free_processes = g_array_new(false, false, sizeof(uint32_t));
     trace->free_threads = g_array_new(false, false, sizeof(uint32_t));
-    trace->modules = g_ptr_array_new_with_free_func(g_free);
+    trace->modules = g_ptr_array_new_with_free_func(free_module);
     trace->frames = g_ptr_array_new_with_free_func(free_frame);
     trace->strings = g_ptr_array_new_with_free_func(g_free);
     trace->names = g_ptr_array_new_with_free_func(g_free);
@@ -214,6 +221,7 @@ uint32_t trace_intern_module(struct trace *trace, const struct module *module)
     struct module wanted = *module;
     wanted.id = trace->modules->len;
     wanted.root = trace->process_root;
+    wanted.saved_parts = NULL;
     wanted.path = trace_keep_string(trace, module->path);
     wanted.build_id = trace_keep_string(trace, module->build_id);
 
@@ -240,7 +248,19 @@ uint32_t trace_intern_frame(struct trace *trace, enum frame_kind kind, uint32_t 
     void *id;
     if (g_hash_table_lookup_extended(trace->frame_ids, &wanted, NULL, &id))
         return GPOINTER_TO_UINT(id);
+    trace->has_other_languages |= kind == FRAME_SCRIPT || kind == FRAME_GENERATED;
     return append_and_index(trace->frames, trace->frame_ids, g_memdup2(&wanted, sizeof wanted));
+}
+
+void trace_name_frame(struct trace *trace, uint32_t id, struct location location)
+{
+    /* One that it has may have been handed out, and so stays where it is. */
+    struct frame *frame = trace_frame(trace, id);
+    if (!frame->symbol) {
+        frame->symbol = g_malloc0(sizeof *frame->symbol + sizeof location);
+        frame->symbol->count = 1;
+    }
+    frame->symbol->locations[0] = location;
 }
 
 uint32_t trace_intern_string(struct trace *trace, const char *text)

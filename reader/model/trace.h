@@ -37,6 +37,7 @@ struct trace {
     GPtrArray *notes;         /* char: what the user should know about the source, one line each */
     const char *process_root; /* where the running process's "/" can be reached, or NULL */
     bool damaged;             /* part of the source could not be read; a note says which */
+    bool has_other_languages; /* some frame is a FRAME_SCRIPT or FRAME_GENERATED */
     bool has_user_events; /* set before the first, so that their analyses cost nothing without */
 
     GArray *free_processes, *free_threads; /* uint32_t: see trace_release() */
@@ -66,6 +67,9 @@ uint32_t trace_intern_module(struct trace *trace, const struct module *module);
 uint32_t trace_intern_frame(struct trace *trace, enum frame_kind kind, uint32_t module,
                             uint64_t offset);
 uint32_t trace_intern_string(struct trace *trace, const char *text);
+
+/* For a frame that is in no ELF file. The strings must be the trace's own. */
+void trace_name_frame(struct trace *trace, uint32_t id, struct location location);
 
 /* The trace's own copy of `text`; NULL for NULL. */
 const char *trace_keep_string(struct trace *trace, const char *text);

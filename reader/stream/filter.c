@@ -146,7 +146,8 @@ static enum verdict judge_place(struct filter *filter, const struct place *place
         return place->frame->kind == FRAME_CUT ? DOUBT_CUT : DOUBT_NO_UNWIND;
     /* Nearly every stack passes through a stripped libc. A distribution's code is asked for by the
      * names that it exports; any other matches nothing, which filter_misses() reports. */
-    bool lacks_name = !place->location.function && !module_is_installed(place->module);
+    bool lacks_name = (!place->location.function && !module_is_installed(place->module)) ||
+                      place_hides_function(place);
     g_autofree char *name = place_function_name(place);
     enum verdict verdict = REFUSED;
     for (char **wanted = filter->settings.functions; *wanted; wanted++) {

@@ -39,6 +39,17 @@ static struct elf_file *refuse(struct elf_file *file)
     return NULL;
 }
 
+static struct elf_file *accept_if_elf(struct elf_file *file)
+{
+    if (!file->path || elf_kind(file->elf) != ELF_K_ELF)
+        return refuse(file);
+    const void *build_id;
+    ssize_t length = dwelf_elf_gnu_build_id(file->elf, &build_id);
+    if (length > 0)
+        file->build_id = build_id_text(build_id, length);
+    return file;
+}
+
 struct elf_file *elf_file_open(const char *path)
 {
     /* Merely opening a device can have effects, so look first. The flags cover a swap between. */
@@ -62,14 +73,19 @@ struct elf_file *elf_file_open(const char *path)
         file->path = strdup(path);
     Elf_Cmd how = file->size > ELF_FILE_LARGEST_READ ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ;
     file->elf = elf_begin(descriptor, how, NULL);
-    if (!file->path || elf_kind(file->elf) != ELF_K_ELF)
-        return refuse(file);
+    return accept_if_elf(file);
+}
 
-    const void *build_id;
-    ssize_t length = dwelf_elf_gnu_build_id(file->elf, &build_id);
-    if (length > 0)
-        file->build_id = build_id_text(build_id, length);
-    return file;
+struct elf_file *elf_file_open_image(void *image, size_t size)
+{
+    if (!image)
+        return NULL;
+    struct elf_file *file = new_file(-1);
+    g_ptr_array_add(file->buffers, image);
+    file->path = strdup("");
+    file->size = size;
+    file->elf = elf_memory(image, size);
+    return accept_if_elf(file);
 }
 
 static void *expand_xz(const Elf_Data *packed, size_t *size)
@@ -90,15 +106,9 @@ static void *expand_xz(const Elf_Data *packed, size_t *size)
 struct elf_file *elf_file_open_embedded(struct elf_file *file)
 {
     const Elf_Data *packed = elf_file_section_data(file, ".gnu_debugdata");
-    size_t size;
+    size_t size = 0;
     void *image = packed ? expand_xz(packed, &size) : NULL;
-    if (!image)
-        return NULL;
-    struct elf_file *embedded = new_file(-1);
-    g_ptr_array_add(embedded->buffers, image);
-    embedded->size = size;
-    embedded->elf = elf_memory(image, size);
-    return elf_kind(embedded->elf) == ELF_K_ELF ? embedded : refuse(embedded);
+    return elf_file_open_image(image, size);
 }
 
 void elf_file_detach(struct elf_file *file)

@@ -8,7 +8,7 @@
 
 struct elf_file {
     Elf *elf;
-    char *path;     /* without symbolic links; NULL for an embedded file */
+    char *path;     /* without symbolic links; empty for an image in memory */
     char *build_id; /* lower-case hex, or NULL */
     uint64_t size, mtime_ns;
     int descriptor;     /* -1 once detached */
@@ -20,6 +20,9 @@ enum { ELF_FILE_LARGEST_READ = 256 << 20 };
 
 /* NULL, with errno set, unless `path` is a regular ELF file. Never opens a FIFO or a device. */
 struct elf_file *elf_file_open(const char *path);
+
+/* Takes `image`, which is from g_malloc() or NULL. NULL unless it is an ELF file. */
+struct elf_file *elf_file_open_image(void *image, size_t size);
 
 /* The symbols that `file` carries in .gnu_debugdata (MiniDebugInfo), or NULL. */
 struct elf_file *elf_file_open_embedded(struct elf_file *file);

@@ -43,7 +43,15 @@ bool next_place(struct place_walk *walk, struct place *place)
 
 bool place_is_marker(const struct place *place)
 {
-    return place->frame->kind != FRAME_RETURN && place->frame->kind != FRAME_EXACT;
+    return frame_kind_is_marker(place->frame->kind);
+}
+
+bool place_hides_function(const struct place *place)
+{
+    const char *name = place->location.function;
+    if (place->frame->kind == FRAME_GENERATED && (!name || g_str_equal(name, "Interpreter")))
+        return true;
+    return name && g_str_has_suffix(name, "InterpreterEntryTrampoline");
 }
 
 static char *offset_name(const struct place *place, uint64_t offset)
@@ -60,7 +68,8 @@ char *place_call_name(const struct place *place)
 
 bool place_function_holds(const struct place *place, struct symbols *symbols, const char *text)
 {
-    const char *name = place->module ? path_last_component(place->module->path) : NULL;
+    const char *name =
+        frame_is_in_file(place->frame) ? path_last_component(place->module->path) : NULL;
     guint64 offset;
     if (!name || !g_str_has_prefix(text, name) || !g_str_has_prefix(text + strlen(name), "+0x") ||
         !g_ascii_string_to_unsigned(text + strlen(name) + strlen("+0x"), 16, place->function_offset,

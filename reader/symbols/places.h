@@ -31,6 +31,10 @@ bool next_place(struct place_walk *walk, struct place *place);
 /* A marker stands where frames are missing. */
 bool place_is_marker(const struct place *place);
 
+/* Whether any function may be behind it: it is V8's or the JVM's interpreter, or generated code
+ * without a name. */
+bool place_hides_function(const struct place *place);
+
 /* "module+0xOFFSET" of the frame's own instruction, for addr2line. The caller frees the result. */
 char *place_call_name(const struct place *place);
 

@@ -6,6 +6,7 @@
 
 #include "reader/symbols/debug_folders.h"
 #include "reader/symbols/debuginfod.h"
+#include "reader/symbols/vanished_files.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
@@ -147,6 +148,32 @@ static bool is_build_id(const char *text)
     return text && strlen(text) > 2 && !text[strspn(text, "0123456789abcdef")];
 }
 
+/* The file may have been deleted or replaced, or never have had a path. */
+static void try_running_process(struct quest *quest)
+{
+    int32_t pid = g_atomic_int_get(&quest->module->running_pid);
+    if (quest->files.binary || pid <= 0)
+        return;
+    g_autoptr(GPtrArray) links = vanished_file_links(pid, quest->module->path);
+    for (guint i = 0; i < links->len && !quest->files.binary; i++)
+        try_path(quest, "%s", (const char *)g_ptr_array_index(links, i));
+}
+
+/* The last resort, since it lacks the unwind table and may lack the debug sections. */
+static void try_saved_parts(struct quest *quest)
+{
+    const struct module *module = quest->module;
+    if (detail_found(&quest->files) != DETAIL_NONE)
+        return;
+    size_t size;
+    void *image = file_parts_join(__atomic_load_n(&module->saved_parts, __ATOMIC_ACQUIRE), &size);
+    struct elf_file *file = elf_file_open_image(image, size);
+    if (file && (!module->build_id || is_same_build(module, file)))
+        keep_if_useful(quest, file);
+    else
+        elf_file_close(file);
+}
+
 /* A process in a container has files of its own, debug files among them. */
 static void try_process_root(struct quest *quest)
 {
@@ -248,14 +275,16 @@ struct module_files search_module(struct search *search, const struct module *mo
     struct quest quest = {.module = module};
     const char *problem = try_original(&quest);
     try_process_root(&quest);
+    try_running_process(&quest);
     try_copies(search, &quest);
     try_build_id(search, &quest);
     try_debuglink(search, &quest);
     try_remote(search, &quest);
+    try_saved_parts(&quest);
 
     struct module_files *files = &quest.files;
-    bool is_vdso = !strchr(module->path, '/');
-    if (problem && detail_found(files) == DETAIL_NONE && !is_vdso)
+    bool has_no_file = !strchr(module->path, '/'); /* as the vdso */
+    if (problem && detail_found(files) == DETAIL_NONE && !has_no_file)
         NOTE(search, "cannot name the frames in %s: %s", module->path, problem);
     const struct elf_file *dwarf = module_files_dwarf(files);
     if (dwarf)

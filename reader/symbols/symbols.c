@@ -66,9 +66,10 @@ static int detail_of(const struct symbol *symbol)
 
 static bool needs_lookup(struct symbols *symbols, uint32_t id)
 {
-    const struct symbol *known = trace_frame(symbols->trace, id)->symbol;
-    return !known || (symbols->has_debug_folders && !(*flags_of(symbols, id) & LOOKED_UP) &&
-                      detail_of(known) < FULL_DETAIL);
+    const struct frame *frame = trace_frame(symbols->trace, id);
+    const struct symbol *known = frame->symbol;
+    return !known || (symbols->has_debug_folders && frame_is_in_file(frame) &&
+                      !(*flags_of(symbols, id) & LOOKED_UP) && detail_of(known) < FULL_DETAIL);
 }
 
 /* Takes `answer`. What the frame already has stays, unless the answer says more. */
@@ -97,7 +98,7 @@ static bool plan_lookup(struct symbols *symbols, uint32_t id, struct lookup *loo
     if (!needs_lookup(symbols, id))
         return false;
     const struct frame *frame = trace_frame(symbols->trace, id);
-    if (frame->module == NO_ID) {
+    if (!frame_is_in_file(frame)) {
         store(symbols, id, symbol_new(1));
         return false;
     }
@@ -109,9 +110,24 @@ static bool plan_lookup(struct symbols *symbols, uint32_t id, struct lookup *loo
     return true;
 }
 
+static void note_options_for_names(struct trace *trace, const struct frame *frame)
+{
+    const char *runtime = frame->module == NO_ID ? "" : trace_module(trace, frame->module)->path;
+    const char *name = frame->symbol->locations[0].function;
+    if (!name && g_str_equal(runtime, MODULE_OF_JAVA))
+        trace_note(trace,
+                   "some Java methods have no names: run java with "
+                   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit or, while it runs, "
+                   "`jcmd PID Compiler.perfmap`");
+    else if (!name && g_str_equal(runtime, MODULE_OF_GENERATED_CODE))
+        trace_note(trace, "some generated code has no names: have its runtime list it in "
+                          "/tmp/perf-PID.map");
+}
+
 static void remember_for_hint(struct symbols *symbols, const struct frame *frame)
 {
-    if (frame->module == NO_ID || frame->symbol->locations[frame->symbol->count - 1].function)
+    note_options_for_names(symbols->trace, frame);
+    if (!frame_is_in_file(frame) || frame->symbol->locations[frame->symbol->count - 1].function)
         return;
     char *name = g_path_get_basename(trace_module(symbols->trace, frame->module)->path);
     if (g_ptr_array_find_with_equal_func(symbols->unnamed_in, name, g_str_equal, NULL))
@@ -142,12 +158,14 @@ uint64_t symbols_function_start(struct symbols *symbols, const struct module *mo
     return symbol->function_offset;
 }
 
-static GArray *plan_batch(struct symbols *symbols, uint32_t first)
+/* Unless it `is_last`, it leaves out generated code, which its source may yet name. */
+static GArray *plan_batch(struct symbols *symbols, uint32_t first, bool is_last)
 {
     GArray *batch = lookup_batch_new();
     struct lookup lookup;
     for (uint32_t id = first; id < symbols->trace->frames->len; id++)
-        if (plan_lookup(symbols, id, &lookup))
+        if ((is_last || trace_frame(symbols->trace, id)->kind != FRAME_GENERATED) &&
+            plan_lookup(symbols, id, &lookup))
             g_array_append_val(batch, lookup);
     return batch;
 }
@@ -176,7 +194,7 @@ void symbols_prefetch(struct symbols *symbols)
     if (!symbols->prefetcher)
         return;
     if (symbols->prefetched < symbols->trace->frames->len) {
-        prefetcher_submit(symbols->prefetcher, plan_batch(symbols, symbols->prefetched));
+        prefetcher_submit(symbols->prefetcher, plan_batch(symbols, symbols->prefetched, false));
         symbols->prefetched = symbols->trace->frames->len;
     }
     store_prefetched(symbols, false);
@@ -186,7 +204,7 @@ void symbols_resolve_all(struct symbols *symbols)
 {
     if (symbols->prefetcher)
         store_prefetched(symbols, true);
-    GArray *batch = plan_batch(symbols, 0);
+    GArray *batch = plan_batch(symbols, 0, true);
     lookup_batch_answer(batch, symbols->resolver);
     store_batch(symbols, batch);
 }

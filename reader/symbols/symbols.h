@@ -9,7 +9,7 @@ struct symbols;
  * belong to another line or function. */
 static inline uint64_t frame_call_offset(const struct frame *frame)
 {
-    return frame->offset - (frame->kind == FRAME_RETURN);
+    return frame->offset - (frame->kind == FRAME_RETURN || frame->kind == FRAME_GENERATED);
 }
 
 /* `debug_folders` ends with NULL, or is NULL. With any, frames that a .trace carries without names

@@ -118,10 +118,10 @@ static void render_as_json(struct output *out, const struct place *place)
     json_string(&json, "file", place->location.file);
     json_unsigned_or_null(&json, "line", place->location.line, place->location.line);
     json_string(&json, "module", place->module ? place->module->path : NULL);
-    if (place_is_marker(place))
-        json_null(&json, "offset");
-    else
+    if (frame_has_address(place->frame))
         json_address(&json, "offset", place->frame->offset);
+    else
+        json_null(&json, "offset");
     json_string(&json, "build_id", place->module ? place->module->build_id : NULL);
     if (place_is_marker(place))
         json_string(&json, "marker", marker_name(place->frame->kind));

@@ -14,7 +14,7 @@ static inline uint32_t ring_sum_of_bytes(const void *start, size_t size)
 {
     uint32_t sum = 0;
     for (size_t i = 0; i < size; i++)
-        sum += ((const uint8_t *)start)[i];
+        sum += ((const uint8_t *)start)[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
     return sum;
 }
 

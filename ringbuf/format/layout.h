@@ -24,7 +24,7 @@ enum {
     RING_TABLE_UNIT = 16,
     RING_MAX_TABLE_SIZE = 256 << 20,
     RING_MAX_BLOCKS = 1 << 26,
-    RING_MAX_DEPTH = 900,
+    RING_MAX_DEPTH = MAX_DEPTH_SETTING + 1, /* and a marker */
     RING_MAX_TEXT = 24 << 10,
     RING_MAX_BUILD_ID = 32,
     RING_THREAD_NAME_SIZE = 16,
@@ -161,6 +161,13 @@ struct ring_header {
     uint32_t is_attached;  /* the process ran before the ring did, and holds blocks from then */
     uint32_t was_searched; /* for an allocator in the executable, to patch it */
 
+    /* See runtimes.h. */
+    _Atomic uint32_t runtimes;        /* enum ring_runtime_flags */
+    uint32_t python_version;          /* as PY_VERSION_HEX, if it is unknown; 0 before 3.10 */
+    _Atomic ring_ref perf_map_sample; /* struct ring_file_part: some of what it once held */
+    _Atomic ring_ref perf_map;        /* all of it, at the process's end; stored after the time */
+    uint64_t perf_map_written_ns;
+
     /* See ledger.h. Every call reads this line. */
     _Alignas(64) _Atomic uint32_t copy_mark;
     _Atomic ring_ref ledger, ledger_of_samples; /* struct ring_ledger */
@@ -227,10 +234,10 @@ struct ring_module {
     uint8_t build_id[RING_MAX_BUILD_ID];
 };
 
-/* A frame's id is its ring_ref. An id below FRAME_KIND_COUNT is that marker. */
+/* A frame's id is its ring_ref. A marker's id is its kind. */
 struct ring_frame {
     uint64_t address;
-    ring_ref module; /* 0 for generated code */
+    ring_ref module; /* or 0 */
     uint16_t kind;   /* enum frame_kind */
     uint8_t checksum, unused;
 };

@@ -74,8 +74,15 @@ enum frame_kind {
     FRAME_CUT,       /* marker: outer frames were beyond the depth limit */
     FRAME_NO_UNWIND, /* marker: the frame within it has no usable unwind data */
     FRAME_UNKNOWN,   /* marker: a frame that could not be stored */
+    FRAME_SCRIPT,    /* a line of a Python function */
+    FRAME_GENERATED, /* a return address in code that is in no module */
     FRAME_KIND_COUNT
 };
+
+static inline bool frame_kind_is_marker(uint64_t kind)
+{
+    return kind >= FRAME_CUT && kind <= FRAME_UNKNOWN;
+}
 
 /* The largest LIBTRACE_DEPTH. */
 enum { MAX_DEPTH_SETTING = 900 };

@@ -1,10 +1,11 @@
-"""The python workload beside memray, on the interpreter that memray was installed with."""
+"""The python workload and a NumPy job beside memray, on the interpreter that came with memray."""
 
 from dataclasses import replace
 
 import overhead
 from harness import Bench
 from overhead import BASELINE, Variant
+from programs import INPUTS, Workload
 
 
 def variants(bench: Bench) -> list[Variant]:
@@ -33,4 +34,6 @@ def run(bench: Bench) -> None:
         if workload.name == "python"
     ]
     if workloads:
+        one_thread = {"OPENBLAS_NUM_THREADS": "1"}
+        workloads.append(Workload("numpy", [str(python), f"{INPUTS}/arrays.py"], one_thread))
         overhead.compare(replace(bench, workloads=workloads, beside=None), variants(bench))

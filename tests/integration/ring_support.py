@@ -1,13 +1,15 @@
 """What the tests of the shim and its rings share."""
 
+import contextlib
 import fcntl
 import functools
 import os
 import platform
+import subprocess
 from collections import Counter
 
 import pytest
-from support import BUILD, LIBTRACE, TOP, require, run
+from support import BUILD, LIBTRACE, TOP, environment, require, run
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -114,3 +116,13 @@ def calls_by_thread(events):
         if not is_main_rss and not is_first_half:
             counts[event["tid"]] += event.get("count", 1)
     return counts
+
+
+@contextlib.contextmanager
+def lingering(*command, env=None, **options):
+    """Runs a preloaded program that prints "ready", and then ends when its input does."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    env = environment({"LD_PRELOAD": LIBTRACE, **(env or {})})
+    with subprocess.Popen(list(map(str, command)), env=env, **pipes, **options) as process:
+        assert process.stdout.readline() == b"ready\n"
+        yield process

@@ -100,7 +100,7 @@ def test_walker_calls_nothing_that_allocates_or_locks():
     assert imports == {
         *("walker_host_frame_id", "walker_host_stack_id", "walker_host_memory", "raw_syscall"),
         *("getauxval", "pthread_self"),
-        *("dlopen", "dlsym", "dlerror"),  # only for libunwind
+        *("walker_host_find_object", "walker_host_keeps_frame_pointers"),
     }
 
 

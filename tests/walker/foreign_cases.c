@@ -1,6 +1,7 @@
 /* Stacks that are not the thread's own, and code whose unwind data is missing or wrong. */
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "ringbuf/system/syscall.h"
 #include "tests/walker/odd_code.h"
@@ -65,21 +66,70 @@ static void remembered_page_unmapped_on_fiber(void)
     run_on_fiber(remembered_page_unmapped, stack, sizeof stack);
 }
 
-static void generated_code(void)
+static odd_function *generate(const void *code, size_t size)
 {
-    const char *code = (const char *)call_without_unwind_data;
-    size_t size = (size_t)(end_without_unwind_data - code);
     char *copy = memcpy(map_guarded(STACK_SIZE), code, size);
     REQUIRE(mprotect(copy, STACK_SIZE, PROT_READ | PROT_EXEC) == 0);
     __builtin___clear_cache(copy, copy + size);
+    return (odd_function *)copy;
+}
+
+static odd_function *generate_with_chosen_fp(void)
+{
+    const char *code = (const char *)call_without_unwind_data;
+    return generate(code, (size_t)(end_without_unwind_data - code));
+}
+
+static void generated_code(void)
+{
+    odd_function *copy = generate_with_chosen_fp();
     for (int i = 0; i < REPEATS; i++) {
-        ((odd_function *)copy)(probe_broken, (uintptr_t)copy - 8);
+        copy(probe_broken, (uintptr_t)copy - 8);
         require_marker_after(1);
         call_without_unwind_data(probe_broken, 8);
         require_marker_after(1);
         probe();
     }
     REQUIRE(host_id_count() < 20);
+}
+
+/* Through a pointer, as all generated code is called. */
+static KEEP uint32_t depth_through(odd_function *volatile function, uintptr_t value)
+{
+    function(probe_unchecked, value);
+    return probe_latest().ids[0] == WALKER_ID_NO_UNWIND ? 0 : probe_latest().depth;
+}
+
+static KEEP void lend_frame_pointer(odd_function *function)
+{
+    REQUIRE(depth_through(function, (uintptr_t)__builtin_frame_address(0)) == 0);
+    require_marker_after(1);
+}
+
+static void generated_frame_pointers(void)
+{
+    odd_function *without = generate_with_chosen_fp();
+    for (int i = 0; i < REPEATS; i++) {
+        /* Following these would pass over a caller, and make one up. */
+        lend_frame_pointer(without);
+        uintptr_t data[] = {1, (uintptr_t)&environ};
+        REQUIRE(depth_through(without, (uintptr_t)data) == 0);
+        require_marker_after(1);
+    }
+#ifdef __x86_64__
+    /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    odd_function *const both[] = {call_with_expression, generate(code, sizeof code)};
+    uint32_t depth = 0;
+    uint32_t callers[WALKER_MAX_DEPTH];
+    for (volatile int i = 0; i < 2 * REPEATS; i++) {
+        uint32_t found = depth_through(both[i > 0], 0);
+        if (i == 0)
+            memcpy(callers, probe_latest().ids, (depth = found) * sizeof *callers);
+        REQUIRE(found > 3 && found == depth);
+        REQUIRE(memcmp(callers, probe_latest().ids, (depth - 1) * sizeof *callers) == 0);
+    }
+#endif
 }
 
 static void wrong_unwind_data_here(void)
@@ -167,6 +217,7 @@ const struct test_case foreign_cases[] = {
     {"fibers", fibers},
     {"remembered_page_unmapped", remembered_page_unmapped_on_fiber},
     {"generated_code", generated_code},
+    {"generated_frame_pointers", generated_frame_pointers},
     {"wrong_unwind_data", wrong_unwind_data},
     {"system_calls_forbidden", system_calls_forbidden},
     {"stack_use", stack_use},

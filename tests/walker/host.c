@@ -22,6 +22,12 @@ bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
     return _dl_find_object((void *)address, found) == 0;
 }
 
+bool walker_host_keeps_frame_pointers(uintptr_t pc)
+{
+    struct dl_find_object found;
+    return !walker_host_find_object(pc, &found);
+}
+
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
 {
     uint32_t id = id_count++;

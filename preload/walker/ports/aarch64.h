@@ -3,7 +3,12 @@
 #include "preload/walker/dwarf/expression.h"
 
 /* Compilers put a function's variables on either side of its return address. */
-enum { PORT_FP = 29, PORT_SP = 31, PORT_RULE_RETURN_BITS = 11 };
+enum {
+    PORT_FP = 29,
+    PORT_SP = 31,
+    PORT_RULE_RETURN_BITS = 11,
+    PORT_FOLLOWS_FRAME_POINTERS = false
+};
 
 static inline uintptr_t port_code_address(uintptr_t return_address)
 {

@@ -2,6 +2,7 @@
  *
  *   PORT_SP, PORT_FP          DWARF's numbers for the stack and frame pointers
  *   PORT_RULE_RETURN_BITS     how a compact rule shares its bits between two distances
+ *   PORT_FOLLOWS_FRAME_POINTERS  whether a frame pointer also tells the caller's stack pointer
  *   port_code_address()       a return address without its signature
  *   port_capture_registers()  the callee-saved registers and the program counter, where it stands
  */

@@ -3,7 +3,7 @@
 #include "preload/walker/dwarf/expression.h"
 
 /* The return address is always a frame's top word, so it gets all the bits but one. */
-enum { PORT_FP = 6, PORT_SP = 7, PORT_RULE_RETURN_BITS = 24 };
+enum { PORT_FP = 6, PORT_SP = 7, PORT_RULE_RETURN_BITS = 24, PORT_FOLLOWS_FRAME_POINTERS = true };
 
 static inline uintptr_t port_code_address(uintptr_t return_address)
 {

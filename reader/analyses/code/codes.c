@@ -68,6 +68,7 @@ static struct code *add_code(struct codes *codes, const char *key, const char *n
         .key = g_strdup(key),
         .name = g_strdup(name),
         .place = *place,
+        .rank = script_rank_of(place),
     };
     g_ptr_array_add(codes->all, code);
     g_hash_table_insert(codes->by_key, code->key, code);
@@ -77,6 +78,8 @@ static struct code *add_code(struct codes *codes, const char *key, const char *n
 static const struct code *module_of(struct codes *codes, const struct place *place)
 {
     const char *name = place->module ? path_last_component(place->module->path) : "[no module]";
+    if (place->module && place->frame->kind == FRAME_SCRIPT)
+        name = script_short_path(place->module->path);
     struct code *module = g_hash_table_lookup(codes->by_key, name);
     if (!module) {
         module = add_code(codes, name, name, place);
@@ -87,17 +90,37 @@ static const struct code *module_of(struct codes *codes, const struct place *pla
     return module;
 }
 
+static bool is_in_script_file(const struct place *place)
+{
+    return !frame_is_in_file(place->frame) && place->location.file && place->module;
+}
+
+/* Many scripts have one name, as __init__.py and index.js do, and so do their functions. Only the
+ * first of those has a key without its folder. */
+static char *function_key(const struct codes *codes, const struct code *module,
+                          const struct place *place, const char *name)
+{
+    if (!is_in_script_file(place))
+        return g_strconcat(module->key, "/", name, NULL);
+    const char *file = place->location.file;
+    g_autofree char *key = g_strconcat(script_short_path(file), "//", name, NULL);
+    const struct code *first = g_hash_table_lookup(codes->by_key, key);
+    return !first || g_strcmp0(first->place.location.file, file) == 0
+               ? g_steal_pointer(&key)
+               : g_strconcat(file, "///", name, NULL);
+}
+
 static const struct code *function_of(struct codes *codes, const struct place *place)
 {
     const struct code *module = module_of(codes, place);
     g_autofree char *name = place_function_name(place);
-    g_autofree char *key = g_strconcat(module->key, "/", name, NULL);
+    g_autofree char *key = function_key(codes, module, place, name);
     struct code *function = g_hash_table_lookup(codes->by_key, key);
     if (!function) {
         function = add_code(codes, key, name, place);
-        function->short_name =
-            place->location.function ? function_short_name(name) : g_strdup(name);
-        function->label = place->location.function ? function_label(name) : g_strdup(name);
+        bool is_declaration = place->location.function && !is_in_script_file(place);
+        function->short_name = is_declaration ? function_short_name(name) : g_strdup(name);
+        function->label = is_declaration ? function_label(name) : g_strdup(name);
         function->at[GRAIN_LINE] = function->at[GRAIN_FUNCTION] = function;
         function->at[GRAIN_MODULE] = module;
     }
@@ -143,7 +166,7 @@ const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
     return codes->by_frame->pdata[frame];
 }
 
-const struct code *next_code(struct code_walk *walk)
+static inline const struct code *next_of_any_rank(struct code_walk *walk)
 {
     if (!walk->next || !*walk->next) {
         if (walk->callers == NO_STACK)
@@ -153,4 +176,13 @@ const struct code *next_code(struct code_walk *walk)
         walk->callers = node.caller;
     }
     return *walk->next++;
+}
+
+const struct code *next_code(struct code_walk *walk)
+{
+    const struct code *code = next_of_any_rank(walk);
+    while (walk->skips_runtime && code && code->rank == RANK_RUNTIME &&
+           !place_is_marker(&code->place))
+        code = next_of_any_rank(walk);
+    return code;
 }

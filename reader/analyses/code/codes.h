@@ -2,7 +2,7 @@
  * Equal identities are the same pointer, in every process and for every inlined copy. */
 #pragma once
 
-#include "reader/symbols/places.h"
+#include "reader/stream/script_code.h"
 
 enum grain { GRAIN_LINE, GRAIN_FUNCTION, GRAIN_MODULE, GRAIN_COUNT };
 
@@ -19,6 +19,7 @@ struct code {
     char *label;      /* what views show: see function_label(), and place_call_name() for a call */
     struct place place;     /* the first one seen; its file and line hold only at GRAIN_LINE */
     uint8_t asked, answers; /* runtimes.c keeps its verdicts here, a bit for each */
+    enum script_rank rank;
 };
 
 /* Codes last until this is freed. The trace may grow meanwhile. */
@@ -47,11 +48,12 @@ struct code_walk {
     struct codes *codes;
     uint32_t callers;               /* the frames that are left */
     const struct code *const *next; /* within the frame, or NULL */
+    bool skips_runtime;             /* it leaves out what has RANK_RUNTIME, but for markers */
 };
 
 static inline struct code_walk codes_of_stack(struct codes *codes, uint32_t stack)
 {
-    return (struct code_walk){codes, stack, NULL};
+    return (struct code_walk){.codes = codes, .callers = stack};
 }
 
 /* The stack's lines, innermost first, and then NULL. */

@@ -120,7 +120,9 @@ bool folding_stack_has_users(struct folding *folding, uint32_t stack)
 void folding_add_wrapper(struct folding *folding, const struct code *function)
 {
     struct verdict *verdict = verdict_on(folding, function);
-    if (verdict->reason != NOT_FOLDED)
+    /* What a script's function does with an object is beyond what its calls can show. */
+    if (verdict->reason != NOT_FOLDED ||
+        frame_is_of_script(codes_trace(folding->codes), function->place.frame))
         return;
     verdict->reason = FOLDED_FOUND;
     folding->found_wrappers++;
@@ -173,16 +175,59 @@ static unsigned depth_of_named(struct folding *folding, struct code_walk walk)
     return 0;
 }
 
+/* One whose name is known. This looks up no native frame. */
+static bool has_script(struct codes *codes, uint32_t stack)
+{
+    const struct trace *trace = codes_trace(codes);
+    for (; trace->has_other_languages && stack != NO_STACK;
+         stack = trace_stack(trace, stack).caller) {
+        uint32_t frame = trace_stack(trace, stack).frame;
+        if (!frame_is_of_script(trace, trace_frame(trace, frame)))
+            continue;
+        const struct code *code = *codes_of_frame(codes, frame);
+        if (code->rank != RANK_RUNTIME && !place_hides_function(&code->place))
+            return true;
+    }
+    return false;
+}
+
+/* How many places come before the innermost of the highest rank, if the first `least` do. */
+static unsigned depth_of_script(struct code_walk walk, unsigned least)
+{
+    enum script_rank highest = RANK_RUNTIME;
+    unsigned found = least;
+    const struct code *code;
+    for (unsigned depth = 0; highest < RANK_USERS && (code = next_code(&walk)); depth++) {
+        if (depth >= least && code->rank > highest) {
+            highest = code->rank;
+            found = depth;
+        }
+    }
+    return found;
+}
+
+/* Where a stack has a script, its runtime and libraries only do what that asks. */
+static struct code_walk walk_to_fold(struct folding *folding, uint32_t stack, unsigned *at_least)
+{
+    struct code_walk walk = codes_of_stack(folding->codes, stack);
+    *at_least = depth_of_named(folding, walk);
+    if (folding->settings.disabled || !has_script(folding->codes, stack))
+        return walk;
+    walk.skips_runtime = true;
+    *at_least = depth_of_script(walk, depth_of_named(folding, walk));
+    return walk;
+}
+
 struct code_walk folded_walk(struct folding *folding, uint32_t stack, const struct code **via)
 {
-    const struct code_walk whole = codes_of_stack(folding->codes, stack);
+    unsigned at_least;
+    const struct code_walk whole = walk_to_fold(folding, stack, &at_least);
     struct code_walk rest = whole;
     struct code_walk ahead = whole;
     const struct code *last_folded = NULL;
     const struct code *code;
     unsigned folded = 0;
-    unsigned within_named = depth_of_named(folding, whole);
-    for (; (code = next_code(&ahead)) && (folded < within_named || folding_reason(folding, code));
+    for (; (code = next_code(&ahead)) && (folded < at_least || folding_reason(folding, code));
          folded++) {
         last_folded = code;
         rest = ahead;

@@ -95,14 +95,24 @@ static bool is_in_rust_library(const struct code *code)
     return !parenthesis || strchr(parenthesis, '>');
 }
 
+/* What cgo puts between a Go function and the C function that it calls. */
+static bool is_cgo_glue(const struct code *code)
+{
+    static const char *const names[] = {"_cgo_*", "runtime.asmcgocall*", "runtime.cgocall", NULL};
+    return is_listed(code->name, names) || strstr(code->name, "._Cfunc_") ||
+           strstr(code->name, "._C2func_") || strstr(code->name, "._cgo_");
+}
+
 static bool is_standard(const struct code *code)
 {
     static const char *const names[] = {
         "std::*", "__gnu_cxx::*", "__rust_*", "__rdl_*", "__rustc*", "_gfortran*", NULL,
     };
     const char *file = code->place.location.file;
+    if (code->place.frame->kind == FRAME_SCRIPT || code->place.frame->kind == FRAME_GENERATED)
+        return false;
     return code_is_in_system_library(code) || is_listed(code->short_name, names) ||
-           is_in_rust_library(code) || (file && strstr(file, "/include/c++/"));
+           is_in_rust_library(code) || is_cgo_glue(code) || (file && strstr(file, "/include/c++/"));
 }
 
 bool code_is_standard(const struct code *code)
@@ -114,6 +124,8 @@ bool code_is_users(const struct code *code)
 {
     const struct place *place = &code->place;
     const char *file = place->location.file;
+    if (place->frame->kind == FRAME_SCRIPT || place->frame->kind == FRAME_GENERATED)
+        return code->rank == RANK_USERS;
     if (!place->location.function || code_is_standard(code) || g_str_equal(code->name, "_start"))
         return false;
     bool is_shared = strstr(code->at[GRAIN_MODULE]->name, ".so");
@@ -134,7 +146,7 @@ static bool is_known_allocator(const struct code *code)
         "g_strdup_vprintf", "g_vasprintf", "g_strconcat", "CRYPTO_malloc",  "CRYPTO_zalloc",
         "CRYPTO_realloc",   NULL,
     };
-    return is_listed(plain_name(code), names);
+    return code->place.frame->kind != FRAME_SCRIPT && is_listed(plain_name(code), names);
 }
 
 bool code_is_known_allocator(const struct code *code)

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "reader/sources/ring/generated_frames.h"
+#include "reader/sources/ring/runtime_notes.h"
+#include "reader/sources/ring/saved_files.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/format/stored_stack.h"
 
@@ -16,14 +19,25 @@ static void remember(struct id_table *table, size_t id, uint32_t known)
     table->ids[id] = known + 1;
 }
 
-void code_map_init(struct code_map *map, struct trace *trace, const struct ring_file *file)
+void code_map_init(struct code_map *map, struct trace *trace, struct ring_file *file)
 {
     *map = (struct code_map){.trace = trace, .file = file, .modules = g_hash_table_new(NULL, NULL)};
     remember(&map->stacks, 0, NO_STACK);
 }
 
+static void take_saved_parts(void *entry, void *id, void *data)
+{
+    const struct code_map *map = data;
+    struct module *module = trace_module(map->trace, GPOINTER_TO_UINT(id));
+    if (!module->saved_parts)
+        g_atomic_pointer_set(&module->saved_parts,
+                             saved_module_parts(&map->file->view, GPOINTER_TO_UINT(entry)));
+}
+
 void code_map_clear(struct code_map *map)
 {
+    g_hash_table_foreach(map->modules, take_saved_parts, map);
+    generated_frames_free(map->generated);
     g_free(map->frames.ids);
     g_free(map->stacks.ids);
     g_hash_table_unref(map->modules);
@@ -58,6 +72,10 @@ uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_modul
     if (!is_known) {
         id = GUINT_TO_POINTER(intern_module(map, module));
         g_hash_table_insert(map->modules, GUINT_TO_POINTER(entry), id);
+        take_saved_parts(GUINT_TO_POINTER(entry), id, map);
+        if (map->file->live)
+            g_atomic_int_set(&trace_module(map->trace, GPOINTER_TO_UINT(id))->running_pid,
+                             ring_file_writer_pid(map->file));
     }
     return GPOINTER_TO_UINT(id);
 }
@@ -67,12 +85,45 @@ static uint32_t marker(struct code_map *map, enum frame_kind kind)
     return trace_intern_frame(map->trace, kind, NO_ID, 0);
 }
 
-static uint32_t intern_frame(struct code_map *map, struct ring_frame frame)
+static const char *kept_text(struct code_map *map, ring_ref entry)
 {
-    if ((frame.kind != FRAME_RETURN && frame.kind != FRAME_EXACT) ||
-        !ring_entry_is_intact(&frame, sizeof frame, frame.checksum)) {
+    size_t length;
+    map->damaged |= !ring_view_text(&map->file->view, entry, &length);
+    g_autofree char *text = ring_file_text(map->file, entry);
+    return trace_keep_string(map->trace, text);
+}
+
+static uint32_t intern_script_frame(struct code_map *map, const struct ring_frame *stored)
+{
+    struct ring_script_frame frame;
+    memcpy(&frame, stored, sizeof frame);
+    struct location location = {kept_text(map, frame.function), kept_text(map, frame.file),
+                                frame.line};
+    /* The same in every process and trace. Functions seldom share a line, and then differ here. */
+    uint64_t identity = (uint64_t)g_str_hash(location.function) << 32 | frame.line;
+    uint32_t module = trace_intern_module(map->trace, &(struct module){.path = location.file});
+    uint32_t id = trace_intern_frame(map->trace, FRAME_SCRIPT, module, identity);
+    trace_name_frame(map->trace, id, location);
+    return id;
+}
+
+static uint32_t intern_frame(struct code_map *map, uint64_t entry, struct ring_frame frame)
+{
+    const struct ring_generated_frame *generated =
+        frame.kind == FRAME_GENERATED ? ring_view_entry(&map->file->view, entry, sizeof *generated)
+                                      : NULL;
+    bool is_known = frame.kind == FRAME_RETURN || frame.kind == FRAME_EXACT ||
+                    frame.kind == FRAME_SCRIPT || generated;
+    if (!is_known || !ring_entry_is_intact(&frame, sizeof frame, frame.checksum)) {
         map->damaged = true;
         return marker(map, FRAME_UNKNOWN);
+    }
+    if (frame.kind == FRAME_SCRIPT)
+        return intern_script_frame(map, &frame);
+    if (generated) {
+        if (!map->generated)
+            map->generated = generated_frames_new(map->trace, map->file);
+        return generated_frames_add(map->generated, generated);
     }
     struct ring_module module = {0};
     uint32_t id = frame.module ? code_map_module(map, frame.module, &module) : NO_ID;
@@ -83,13 +134,14 @@ static uint32_t intern_frame(struct code_map *map, struct ring_frame frame)
 
 uint32_t code_map_new_frame(struct code_map *map, uint64_t id)
 {
-    bool is_marker = id >= FRAME_CUT && id < FRAME_KIND_COUNT;
+    bool is_marker = frame_kind_is_marker(id);
     const struct ring_frame *stored = ring_view_entry(&map->file->view, id, sizeof *stored);
     if (!is_marker && !stored) {
         map->damaged = true;
         return marker(map, FRAME_UNKNOWN);
     }
-    uint32_t frame = is_marker ? marker(map, (enum frame_kind)id) : intern_frame(map, *stored);
+    uint32_t frame = is_marker ? marker(map, (enum frame_kind)id) : intern_frame(map, id, *stored);
+    note_runtimes(map->trace, map->file->view.header, &map->noted_runtimes);
     remember(&map->frames, id, frame);
     return frame;
 }
@@ -123,7 +175,7 @@ static int read_stack(const struct ring_view *view, uint64_t entry, uint32_t *id
     if (!stored)
         return -1;
     const struct ring_stored_stack whole = *stored;
-    if (whole.depth > RING_MAX_DEPTH + 1)
+    if (whole.depth > RING_MAX_DEPTH)
         return -1;
     for (size_t missing = whole.depth; missing;) {
         stored = ring_view_entry(view, entry, sizeof *stored);
@@ -147,7 +199,7 @@ uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry)
         return stack;
 
     const struct ring_view *view = &map->file->view;
-    uint32_t ids[RING_MAX_DEPTH + 1];
+    uint32_t ids[RING_MAX_DEPTH];
     int depth = (view->checked.version == 1 ? read_version_1_stack : read_stack)(view, entry, ids);
     if (depth < 0) {
         map->damaged = true;

@@ -15,13 +15,17 @@ struct id_table {
 
 struct code_map {
     struct trace *trace;
-    const struct ring_file *file;
+    struct ring_file *file;
     struct id_table frames, stacks;
-    GHashTable *modules; /* the ring's entry -> the trace's id */
+    GHashTable *modules;                /* the ring's entry -> the trace's id */
+    struct generated_frames *generated; /* NULL until there is one */
+    uint32_t noted_runtimes;
     bool damaged;
 };
 
-void code_map_init(struct code_map *map, struct trace *trace, const struct ring_file *file);
+void code_map_init(struct code_map *map, struct trace *trace, struct ring_file *file);
+
+/* Takes what the process has added to its modules and frames since. The ring must be open. */
 void code_map_clear(struct code_map *map);
 
 /* NO_ID if the ring does not have it. Otherwise also gives a copy of the ring's entry. */

@@ -4,7 +4,7 @@
 #include "ringbuf/format/mode.h"
 
 void translator_init(struct translator *translator, struct trace *trace, uint32_t process,
-                     const struct ring_file *file, struct expected_children *children)
+                     struct ring_file *file, struct expected_children *children)
 {
     *translator = (struct translator){
         .trace = trace,

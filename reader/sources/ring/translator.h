@@ -25,7 +25,7 @@ struct translator {
 
 /* For the ring of `process`, which is in the trace. */
 void translator_init(struct translator *translator, struct trace *trace, uint32_t process,
-                     const struct ring_file *file, struct expected_children *children);
+                     struct ring_file *file, struct expected_children *children);
 void translator_clear(struct translator *translator);
 
 /* Appends the events, if any, for a record in the general form. Owners and the warnings before a

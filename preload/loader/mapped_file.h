@@ -1,0 +1,23 @@
+/* Asks the kernel about the file that a module was mapped from. The loader knows only the name that
+ * it was given, which means another file, or none, after a chdir, an unlink or a rename. */
+#pragma once
+
+#include <link.h>
+
+#include "preload/system/text.h"
+
+enum mapped_file_state {
+    MAPPED_FILE_UNKNOWN, /* /proc does not say */
+    MAPPED_FILE_PRESENT,
+    MAPPED_FILE_VANISHED, /* deleted or replaced, or it never had a name, as a memfd */
+};
+
+/* Whether a name can mean the same file to another process: it is absolute, and no descriptor's. */
+bool is_lasting_path(const char *name);
+
+/* Unless the result is unknown, sets `path` to the one that the file has, or last had. */
+enum mapped_file_state mapped_file_path(const struct link_map *module, struct text *path);
+
+/* A descriptor for a file that has vanished, or a negative number. That takes privileges, except
+ * for the executable and for a descriptor that is still open. Overwrites `scratch`. */
+long mapped_file_open(const struct link_map *module, struct text *scratch);

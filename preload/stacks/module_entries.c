@@ -1,0 +1,112 @@
+#include "preload/stacks/module_entries.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+
+#include "preload/loader/image.h"
+#include "preload/loader/lookup.h"
+#include "preload/loader/mapped_file.h"
+#include "preload/stacks/saved_files.h"
+#include "preload/stacks/shared_entries.h"
+#include "preload/state/process.h"
+#include "preload/state/program.h"
+#include "preload/system/files.h"
+#include "ringbuf/format/checksum.h"
+#include "ringbuf/system/syscall.h"
+#include "ringbuf/write/tables.h"
+
+enum { NS_PER_SECOND = 1000000000 };
+
+/* Sets `path` to one that holds in the reader too. Returns whether the file has vanished. */
+static bool find_path(const struct link_map *map, bool ask_kernel, struct text *path)
+{
+    const char *name = map->l_name[0] ? map->l_name : program_executable();
+    bool is_lasting = is_lasting_path(name);
+    enum mapped_file_state state =
+        ask_kernel || !is_lasting ? mapped_file_path(map, path) : MAPPED_FILE_UNKNOWN;
+    /* The kernel's path has no symbolic links, and users know a library by the name of one. */
+    if (is_lasting || state == MAPPED_FILE_UNKNOWN)
+        text_set_absolute_path(path, name);
+    return state == MAPPED_FILE_VANISHED;
+}
+
+/* Of the file at `path`, or for "" of the one that `fd` is open on. */
+static __attribute__((noinline)) void note_size_and_time(struct ring_module *module, long fd,
+                                                         const char *path)
+{
+    struct stat status = {0};
+    if (SYSCALL(newfstatat, fd, path, &status, AT_EMPTY_PATH) != 0)
+        return;
+    module->file_size = (uint64_t)status.st_size;
+    module->file_mtime_ns =
+        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+/* Returns a descriptor for the module's file if that has vanished, else a negative number. */
+static long describe_file(struct ring_module *module, const struct link_map *map,
+                          bool may_have_vanished, struct text *path)
+{
+    if (module->start == getauxval(AT_SYSINFO_EHDR)) {
+        text_add(path, map->l_name);
+        module->path = shared_text(path);
+        return -1;
+    }
+    bool vanished = find_path(map, may_have_vanished || !module->build_id_length, path);
+    if (!vanished && !module->build_id_length)
+        note_size_and_time(module, AT_FDCWD, path->bytes);
+    module->path = shared_text(path);
+
+    long fd = vanished ? mapped_file_open(map, path) : -1;
+    if (fd >= 0 && !module->build_id_length)
+        note_size_and_time(module, fd, "");
+    return fd;
+}
+
+static struct ring_saved_module *module_at_entry(ring_ref entry)
+{
+    return ring_table_at(&process->ring, entry);
+}
+
+static void save_and_close(ring_ref entry, long fd)
+{
+    if (fd < 0)
+        return;
+    if (entry && !module_at_entry(entry)->parts)
+        module_at_entry(entry)->parts = save_module_names(fd);
+    SYSCALL(close, fd);
+}
+
+ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new)
+{
+    struct module_image image = module_image_of(map);
+    if (!image.range.size)
+        return 0;
+    struct ring_module module = {
+        .bias = map->l_addr,
+        .start = image.range.start,
+        .end = image.range.start + image.range.size,
+        .flags = RING_MODULE_CAN_BE_SAVED | (map == own_module() ? RING_MODULE_IS_TRACER : 0),
+    };
+    if (image.build_id_length && image.build_id_length <= RING_MAX_BUILD_ID) {
+        module.build_id_length = (uint16_t)image.build_id_length;
+        memcpy(module.build_id, image.build_id, image.build_id_length);
+    }
+
+    struct text path = borrow_text();
+    long fd = path.bytes ? describe_file(&module, map, may_have_vanished, &path) : -1;
+    give_back_text(&path);
+    module.checksum = ring_entry_checksum(&module, sizeof module);
+    ring_ref entry = shared_entry(&module, sizeof module,
+                                  sizeof(struct ring_saved_module) - sizeof module, is_new);
+    save_and_close(entry, fd);
+    return entry;
+}
+
+void module_entry_save_if_vanished(ring_ref entry, const struct link_map *map)
+{
+    struct text scratch = borrow_text();
+    if (scratch.bytes && !module_at_entry(entry)->parts &&
+        mapped_file_path(map, &scratch) == MAPPED_FILE_VANISHED)
+        save_and_close(entry, mapped_file_open(map, &scratch));
+    give_back_text(&scratch);
+}

@@ -1,0 +1,16 @@
+/* What the ring says about a module: where it is, which file and build it came from, and its names
+ * if that file is gone. Lock-free. */
+#pragma once
+
+#include <link.h>
+
+#include "ringbuf/format/layout.h"
+
+/* 0 without room, or if the loader has not finished with the module. A module that is loaded at the
+ * same place again gets the entry that it had, and otherwise `*is_new` is set.
+ *
+ * Looking whether a file has vanished costs a system call. It is done if `may_have_vanished`, and
+ * whenever the module could not be told from another without it. */
+ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new);
+
+void module_entry_save_if_vanished(ring_ref entry, const struct link_map *map);

@@ -1,0 +1,212 @@
+#include "preload/stacks/python/frames.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <time.h>
+
+#include "preload/stacks/readable.h"
+#include "preload/state/process.h"
+#include "preload/system/memory.h"
+#include "ringbuf/format/stored_stack.h"
+#include "ringbuf/system/syscall.h"
+
+enum {
+    OBJECT_TYPE = 8,
+    INSTRUCTION_SIZE = 2,
+    /* Enough to hold every field that is read, in any version. */
+    EVALUATION_SIZE = 24,
+    FRAME_SIZE = 80,
+    FRAME_OBJECT_SIZE = 100,
+
+    /* From 3.12 on, each call of the evaluation function links a frame on its own stack in before
+     * those that it runs. Such frames have the highest owners. */
+    OWNED_BY_GENERATOR = 1,
+    OWNED_BY_EVALUATION = 3,
+    /* 3.14 keeps flags in the lowest bits of a reference. */
+    REFERENCE_TAGS = 3,
+
+    /* Each frame that counts may bring one of the above, and one that has not started. */
+    STEPS_PER_FRAME = 3,
+    PATIENCE_STEPS = 2000,
+    PATIENCE_STEP_NS = 1000000,
+};
+
+/* The interpreter keeps each thread's state under a pthread key, whose place in the runtime differs
+ * from release to release. Asking for a key that does not exist gives NULL. */
+static _Atomic pthread_key_t state_key;
+
+static _Atomic(struct python_reader *) readers;
+
+struct walk {
+    struct python_reader *reader;
+    const struct python_interpreter *interpreter;
+};
+
+void python_frames_start_process(void)
+{
+    readers = NULL;
+}
+
+struct python_reader *python_reader_create(uint32_t depth_limit)
+{
+    struct python_reader *reader = private_memory(
+        sizeof *reader + depth_limit * (sizeof(struct python_run) + sizeof(uint32_t)));
+    if (!reader)
+        return NULL;
+    reader->limit = depth_limit;
+    reader->stack.runs = (struct python_run *)(reader + 1);
+    reader->stack.ids = (uint32_t *)(reader->stack.runs + depth_limit);
+    reader->next = readers;
+    while (!atomic_compare_exchange_weak(&readers, &reader->next, reader)) {
+    }
+    return reader;
+}
+
+static uint8_t byte_at(uintptr_t object, size_t offset)
+{
+    return *(const uint8_t *)(object + offset);
+}
+
+static inline void end_run(struct python_stack *stack, uintptr_t anchor)
+{
+    if (stack->count == (stack->run_count ? stack->runs[stack->run_count - 1].end : 0))
+        return;
+    stack->runs[stack->run_count++] = (struct python_run){anchor, stack->count};
+    stack->hash = ring_mix(stack->hash, anchor);
+}
+
+/* Adds a readable frame, unless it has yet to start, as Python's own tracebacks do. Returns the
+ * marker that ends the stack in its place, or 0. */
+static inline uint32_t add_frame(const struct walk *walk, uintptr_t frame)
+{
+    const struct python_layout *layout = &walk->interpreter->layout;
+    uintptr_t code = python_word(frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAGS;
+    if (!is_readable(code, layout->code_size) ||
+        python_word(code, OBJECT_TYPE) != walk->interpreter->code_type)
+        return FRAME_NO_UNWIND;
+
+    int32_t index = python_int(frame, layout->frame_instruction);
+    if (layout->code_first_traceable) {
+        uintptr_t offset = python_word(frame, layout->frame_instruction) - code - layout->code_size;
+        index = (int32_t)offset / INSTRUCTION_SIZE;
+        if (index < python_int(code, layout->code_first_traceable) &&
+            byte_at(frame, layout->frame_owner) != OWNED_BY_GENERATOR)
+            return 0;
+    }
+
+    struct python_reader *reader = walk->reader;
+    struct python_stack *stack = &reader->stack;
+    if (stack->count == reader->limit)
+        return FRAME_CUT;
+    uint32_t id = python_frame_id(&reader->codes, layout, code, index);
+    stack->ids[stack->count++] = id;
+    stack->hash = ring_mix(stack->hash, id);
+    return 0;
+}
+
+/* Returns the marker for what is missing, or 0. `evaluation` is the innermost _PyCFrame, or 0. */
+static inline uint32_t add_frames(const struct walk *walk, uintptr_t frame, uintptr_t evaluation)
+{
+    const struct python_layout *layout = &walk->interpreter->layout;
+    struct python_stack *stack = &walk->reader->stack;
+    size_t frame_size = layout->frame_owner ? FRAME_SIZE : FRAME_OBJECT_SIZE;
+    for (uint32_t steps = STEPS_PER_FRAME * (walk->reader->limit + 1); frame;
+         frame = python_word(frame, layout->frame_caller)) {
+        if (!steps-- || !is_readable(frame, frame_size))
+            return FRAME_NO_UNWIND;
+        if (layout->minor >= 12 && byte_at(frame, layout->frame_owner) >= OWNED_BY_EVALUATION) {
+            end_run(stack, frame);
+            continue;
+        }
+        uint32_t marker = add_frame(walk, frame);
+        if (marker)
+            return marker;
+        if (layout->minor == 10 ||
+            (layout->minor == 11 && byte_at(frame, layout->frame_is_entry))) {
+            end_run(stack, evaluation);
+            evaluation = is_readable(evaluation, EVALUATION_SIZE)
+                             ? python_word(evaluation, layout->evaluation_caller)
+                             : 0;
+        }
+    }
+    return 0;
+}
+
+/* `state` is whatever the thread has under some key. */
+static inline void read_state(const struct walk *walk, uintptr_t state)
+{
+    const struct python_layout *layout = &walk->interpreter->layout;
+    uintptr_t finalizing_thread = *walk->interpreter->finalizing_thread;
+    if ((finalizing_thread && finalizing_thread != state) ||
+        !is_readable(state, layout->thread_id + sizeof(uintptr_t)) ||
+        python_word(state, layout->thread_id) != (uintptr_t)pthread_self())
+        return;
+
+    uintptr_t evaluation =
+        layout->thread_evaluation ? python_word(state, layout->thread_evaluation) : 0;
+    if (!layout->thread_frame && !is_readable(evaluation, EVALUATION_SIZE))
+        return;
+    uintptr_t frame = layout->thread_frame ? python_word(state, layout->thread_frame)
+                                           : python_word(evaluation, layout->evaluation_frame);
+    struct python_stack *stack = &walk->reader->stack;
+    stack->marker = add_frames(walk, frame, evaluation);
+    stack->hash += stack->marker;
+    end_run(stack, 0);
+}
+
+static void read_under_key(const struct walk *walk, pthread_key_t key)
+{
+    struct python_stack *stack = &walk->reader->stack;
+    stack->count = stack->run_count = stack->marker = 0;
+    stack->hash = 0;
+    uintptr_t state = (uintptr_t)walk->interpreter->value_of_key(key);
+    if (!state)
+        return;
+    /* Sequentially consistent: either this sees that the interpreter is ending, or the thread that
+     * ends it sees this, and waits before it unmaps anything. */
+    walk->reader->is_reading = true;
+    read_state(walk, state);
+    atomic_store_explicit(&walk->reader->is_reading, false, memory_order_release);
+}
+
+void python_read_frames(struct python_reader *reader, const struct python_interpreter *interpreter)
+{
+    read_under_key(&(struct walk){reader, interpreter},
+                   atomic_load_explicit(&state_key, memory_order_relaxed));
+}
+
+void python_search_frames(struct python_reader *reader,
+                          const struct python_interpreter *interpreter)
+{
+    /* Other keys may hold pointers to what has been freed. */
+    readable_forget_all();
+    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
+        read_under_key(&(struct walk){reader, interpreter}, key);
+        if (reader->stack.count) {
+            state_key = key;
+            return;
+        }
+    }
+}
+
+/* At its end, the interpreter frees the frames of daemon threads, which may still be allocating in
+ * native code. A reader that never finishes was abandoned by a signal handler. */
+static void wait_for_readers(void)
+{
+    const struct timespec pause = {.tv_nsec = PATIENCE_STEP_NS};
+    for (struct python_reader *reader = readers; reader; reader = reader->next) {
+        for (int i = 0; reader->is_reading && i < PATIENCE_STEPS; i++)
+            SYSCALL(clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, NULL);
+        reader->is_reading = false;
+    }
+}
+
+void python_before_unmapping(const void *address, size_t size)
+{
+    const struct python_interpreter *interpreter = python;
+    /* Until a forked child has started, the readers are its parent's. */
+    if (interpreter && *interpreter->finalizing_thread && process->state == PROCESS_TRACED &&
+        !process_state_is_parents())
+        wait_for_readers();
+    readable_forget((uintptr_t)address, size);
+}

@@ -1,0 +1,21 @@
+/* Parts of a file that the writer has copied into its tables, because a reader may not find it. */
+#pragma once
+
+#include "ringbuf/format/layout.h"
+
+/* The parts of one file are a list, which is complete before anything refers to it. */
+struct ring_file_part {
+    ring_ref next;
+    uint16_t size;
+    uint8_t checksum, unused;
+    uint64_t offset;
+    uint8_t bytes[];
+};
+
+/* A flag in struct ring_module: the entry is the larger one below. */
+enum { RING_MODULE_CAN_BE_SAVED = 2 };
+
+struct ring_saved_module {
+    struct ring_module module;
+    _Atomic ring_ref parts; /* what names its code, if its file has vanished; else 0 */
+};

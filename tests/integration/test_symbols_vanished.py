@@ -1,0 +1,66 @@
+"""Names for modules that their paths no longer lead to, and for ones that are loaded often."""
+
+import shutil
+
+import pytest
+from ring_support import lingering
+from skips import IS_ADMINISTRATOR
+from support import dump, line_of
+
+SIZES = ["--min-size", "7001", "--max-size", "7002"]
+PLACES = [("plugin_inner", line_of("symbols/plugin.c", "in plugin_inner")), "main"]
+NO_BUILD_ID = "-Wl,--build-id=none"
+
+
+def install(program, folder, *flags):
+    shared = ["symbols/plugin.c", "-shared", "-fPIC", *flags]
+    shutil.copy(program(*shared), folder / "plugin.so")
+    shutil.copy(program(*shared, "-O0", "-Dplugin_inner=newer"), folder / "new_plugin.so")
+    shutil.copy(program("symbols/inlined.c", *flags), folder / "new_host")
+    return shutil.copy(program("symbols/losing_host.c", *flags), folder)
+
+
+def places(*source):
+    first, second = (
+        e["stack"][0] for e in dump("--stacks", *SIZES, *source) if e["event"] == "alloc"
+    )
+    return [(first["function"], first["line"]), second["function"]]
+
+
+def require_rights_for(way):
+    if ("deleted" in way or "deployed" in way) and not IS_ADMINISTRATOR:
+        pytest.skip("the system does not allow it: a deleted library is merely mapped")
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+@pytest.mark.parametrize(
+    "way", ["chdir", "chdir,forked", "memfd", "deleted,closed", "used,deleted", "deployed"]
+)
+def test_after_the_process_has_ended(program, trace, tmp_path, way, flags):
+    require_rights_for(way)
+    traced = trace(install(program, tmp_path, *flags), way, cwd=tmp_path)
+    assert places(traced.folder) == PLACES
+
+
+@pytest.mark.parametrize("way", ["memfd", "used,deleted", "used,deployed"])
+def test_while_it_runs(program, tmp_path, way):
+    require_rights_for(way)
+    with lingering(install(program, tmp_path), way, "linger", cwd=tmp_path) as process:
+        assert places("-p", process.pid) == PLACES
+
+
+def test_reloads_take_no_room_in_the_tables(program, trace, tmp_path):
+    traced = trace(install(program, tmp_path), 5000, cwd=tmp_path, env={"LIBTRACE_SIZE": "128K"})
+    assert places(traced.folder) == PLACES
+    (ring,) = traced.folder.glob("*.ring")
+    assert ring.stat().st_blocks * 512 < 128 * 5000
+
+
+@pytest.mark.parametrize("mode", ["full", "sampled"])
+def test_the_largest_depth(program, trace, mode):
+    settings = {"LIBTRACE_DEPTH": 900, "LIBTRACE_MODE": mode, "LIBTRACE_SAMPLE": 1}
+    traced = trace(program("symbols/recursion.c"), env=settings)
+    (stack,) = (e["stack"] for e in traced.dump("--stacks", *SIZES) if e.get("size") == 7001)
+    assert [frame["function"] for frame in stack] == ["descend"] * 900 + [None]
+    assert stack[-1]["marker"] == "cut"
+    assert traced.stats()["lost_events"] == 0

@@ -1,0 +1,73 @@
+/* losing_host WAY [linger]: loads ./plugin.so, makes it hard to find in that way, and allocates
+ * 7001 bytes from it and 7002 itself. A number as the way reloads it so many times first. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void *volatile own_block;
+
+static void require(int holds)
+{
+    if (!holds)
+        abort();
+}
+
+static void *call(void *plugin, size_t size)
+{
+    require(plugin != NULL);
+    ((void (*)(size_t))dlsym(plugin, "plugin_entry"))(size);
+    return plugin;
+}
+
+static void *load_from_memory(void)
+{
+    int fd = memfd_create("plugin.so", 0);
+    require(sendfile(fd, open("plugin.so", O_RDONLY), NULL, INT_MAX) > 0);
+    require(unlink("plugin.so") == 0);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return dlopen(path, RTLD_NOW);
+}
+
+static void *load_and_lose(const char *way)
+{
+    if (strcmp(way, "memfd") == 0)
+        return load_from_memory();
+    char absolute[PATH_MAX];
+    require(realpath("plugin.so", absolute) != NULL);
+    void *plugin = dlopen(strstr(way, "chdir") ? "./plugin.so" : absolute, RTLD_NOW);
+    if (strstr(way, "used"))
+        call(plugin, 1);
+    if (strstr(way, "chdir"))
+        require(chdir("/") == 0);
+    if (strstr(way, "deleted"))
+        require(unlink(absolute) == 0);
+    if (strstr(way, "deployed"))
+        require(rename("new_plugin.so", absolute) == 0 && rename("new_host", "losing_host") == 0);
+    if (strstr(way, "forked") && fork() != 0)
+        exit(wait(NULL) < 0);
+    return plugin;
+}
+
+int main(int argc, char **argv)
+{
+    for (long i = strtol(argv[1], NULL, 10); i > 0; i--)
+        dlclose(call(dlopen("./plugin.so", RTLD_NOW), 1));
+    void *plugin = call(load_and_lose(argv[1]), 7001);
+    own_block = malloc(7002);
+    if (strstr(argv[1], "closed"))
+        dlclose(plugin);
+    if (argc > 2) {
+        puts("ready");
+        fflush(stdout);
+        getchar();
+    }
+    return 0;
+}
