@@ -78,7 +78,7 @@ static void print_bad_free(struct page *page, const struct bad_free *bad)
                   bad->kind == FREED_TWICE ? "a double" : "an invalid", bad->address);
     output_style(page->out, STYLE_PLAIN);
     if (bad->kind == FREED_NO_BLOCK)
-        output_text(page->out, ",\nwhere no block is live or was freed lately. 'report --address' "
+        output_text(page->out, ",\nwhere no block is live or was freed lately.\n'report --address' "
                                "looks further back.\n");
     else if (bad->kind == FREED_WITHIN_BLOCK)
         output_printf(page->out, ",\nwhich is %s into a block of %s.\n",
