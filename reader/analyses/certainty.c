@@ -26,7 +26,7 @@ bool is_about_peak(const struct analysis *analysis, const struct metric *metric)
     return metric == &peak_metric && !analysis->settings.at_present;
 }
 
-static enum certainty judge_scans(struct scan_survey survey)
+enum certainty judge_scans(struct scan_survey survey)
 {
     if (!survey.scanned)
         return ANSWER_UNKNOWN;

@@ -6,6 +6,8 @@
 enum certainty judge_certainty(const struct analysis *analysis, const struct metric *metric,
                                const struct figures *all);
 
+enum certainty judge_scans(struct scan_survey survey);
+
 /* Whether the answer is the heap at its peak, which a ledger may know only within a margin. */
 bool is_about_peak(const struct analysis *analysis, const struct metric *metric);
 

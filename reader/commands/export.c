@@ -149,6 +149,7 @@ static bool open_reading(struct exporter *exporter, const struct arguments *argu
         reserve_standard_output();
     if (!arguments->program)
         signals_catch_interrupt();
+    input_inspect_at_exit(exporter->format->inspection);
     return reading_open(&exporter->reading, arguments, exporter->job.settings->follow, error);
 }
 

@@ -120,6 +120,7 @@ static bool listen_and_serve(const struct serve_options *options, const struct a
     if (!arguments->program)
         signals_catch_interrupt();
     input_keep_watching_folders();
+    input_inspect_at_exit(DASHBOARD_INSPECTION);
     struct reading reading;
     input_inspect(INSPECT_RSS | INSPECT_RSS_OFTEN);
     bool opened = reading_open(&reading, arguments, true, error);

@@ -11,6 +11,9 @@
 #include "reader/base/output.h"
 #include "reader/base/units.h"
 
+/* What the page shows of a look at each process's exit. */
+enum { DASHBOARD_INSPECTION = INSPECT_UNREACHABLE | INSPECT_HOLDERS | INSPECT_RSS };
+
 enum dashboard_phase {
     DASHBOARD_READING, /* a recording, or the past of a live source */
     DASHBOARD_LIVE,    /* it has caught up */

@@ -28,6 +28,10 @@ void snapshot_threads(struct snapshot *snapshot);
 void snapshot_latency(struct snapshot *snapshot);
 void snapshot_codes(struct snapshot *snapshot); /* after all that refer to one */
 
+/* Within a metric. */
+void snapshot_tables(struct snapshot *snapshot, const struct profile *profile);
+void snapshot_quantities(struct json *json, const char *key, const struct quantity *quantities);
+
 /* Its index in "codes"; -1 for NULL. */
 int snapshot_code_number(struct snapshot *snapshot, const struct code *code);
 

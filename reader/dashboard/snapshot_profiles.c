@@ -1,58 +1,17 @@
 /* The metrics, and the outline of their stacks. */
+#include "reader/analyses/certainty.h"
+#include "reader/analyses/metrics/unreachable.h"
 #include "reader/base/units.h"
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/rss_parts.h"
 #include "reader/views/site_json.h"
 
-enum { THE_REST = -2, DEEPEST_STACK = 64, MOST_TABLE_ROWS = 30 };
+enum { THE_REST = -2, DEEPEST_STACK = 64 };
 
 static void write_total(struct json *json, const char *key, const struct site_list *list)
 {
     json_open(json, key, '{');
     json_amount(json, list->total);
-    json_close(json, '}');
-}
-
-static void write_quantities(struct json *json, const char *key, const struct quantity *quantities)
-{
-    static const char *const units[] = {[UNIT_COUNT] = "count",
-                                        [UNIT_BYTES] = "bytes",
-                                        [UNIT_NS] = "ns",
-                                        [UNIT_ID] = "id",
-                                        [UNIT_TEXT] = "text"};
-    json_open(json, key, '[');
-    for (size_t i = 0; i < quantity_count(quantities); i++) {
-        json_open(json, NULL, '{');
-        json_string(json, "key", quantities[i].key);
-        json_string(json, "heading", quantities[i].heading ? quantities[i].heading : "");
-        json_string(json, "unit", units[quantities[i].unit]);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
-static void write_table(struct snapshot *snapshot, const struct profile *profile)
-{
-    struct json *json = &snapshot->json;
-    const struct quantity *columns = profile->metric->columns;
-    size_t width = quantity_count(columns);
-    size_t rows = profile->cells->len / width;
-    json_open(json, "table", '{');
-    json_string(json, "title", profile->metric->table_title);
-    write_quantities(json, "columns", columns);
-    json_open(json, "rows", '[');
-    for (size_t row = 0; row < MIN(rows, MOST_TABLE_ROWS); row++) {
-        const union cell *cells = &g_array_index(profile->cells, union cell, row * width);
-        json_open(json, NULL, '[');
-        for (size_t i = 0; i < width; i++)
-            if (columns[i].unit == UNIT_TEXT)
-                snapshot_text(snapshot, NULL, cells[i].text ? cells[i].text : "");
-            else
-                json_unsigned(json, NULL, cells[i].number);
-        json_close(json, ']');
-    }
-    json_close(json, ']');
-    json_unsigned(json, "more", rows - MIN(rows, MOST_TABLE_ROWS));
     json_close(json, '}');
 }
 
@@ -73,9 +32,8 @@ static void write_metric(struct snapshot *snapshot, const struct profile *profil
     write_total(json, "runtime", &profile->runtime);
     write_total(json, "suppressed", &profile->suppressed);
     json_unsigned(json, "sampleInterval", profile->sample_interval);
-    write_quantities(json, "details", metric->details);
-    if (profile->cells->len)
-        write_table(snapshot, profile);
+    snapshot_quantities(json, "details", metric->details);
+    snapshot_tables(snapshot, profile);
     json_close(json, '}');
 }
 
@@ -103,6 +61,15 @@ static void write_details(struct json *json, const struct outline_entry *entry)
             json_unsigned(json, NULL, entry->details[p][i]);
         json_close(json, ']');
     }
+    json_close(json, '}');
+}
+
+static void write_ranks(struct json *json, const struct outline_entry *entry)
+{
+    json_open(json, "ranks", '{');
+    for (unsigned p = 0; all_metrics[p]; p++)
+        if (entry->details[p] && all_metrics[p]->rank)
+            json_unsigned(json, all_metrics[p]->name, all_metrics[p]->rank(entry->details[p]));
     json_close(json, '}');
 }
 
@@ -153,8 +120,10 @@ static void write_entries(struct snapshot *snapshot, const char *key, const GArr
             snapshot_frames(snapshot, entry->stack, DEEPEST_STACK);
         if (entry->is_leaf)
             json_unsigned(json, "site", entry->site);
-        if (entry->details)
+        if (entry->details) {
             write_details(json, entry);
+            write_ranks(json, entry);
+        }
         write_amounts(json, entry);
         write_cells(json, &entry->activity);
         if (entry->dates)
@@ -194,9 +163,35 @@ static void set_headline_of_process(struct profile *profile, const struct stats 
         profile_set_headline(profile, "Not freed by this process: %s.", total.text);
 }
 
+static struct profile *unreachable_in_process(const struct snapshot *snapshot)
+{
+    struct analysis *analysis = snapshot->dashboard->analysis;
+    struct profile *profile = profile_new(&unreachable_metric);
+    const struct scan_survey *survey = &snapshot->stats->all.scan;
+    char *caveat = scan_survey_caveat(survey);
+    g_ptr_array_add(profile->details, caveat);
+    profile->caveat = caveat;
+    profile->certainty = judge_scans(*survey);
+    const char *reason;
+    const struct scan *scan = scans_find(&analysis->tally->scans, snapshot->process->process,
+                                         INSPECT_UNREACHABLE, &reason);
+    if (!scan) {
+        profile->certainty = ANSWER_UNKNOWN;
+        return profile;
+    }
+    g_autoptr(GPtrArray) scans = g_ptr_array_new();
+    g_ptr_array_add(scans, (void *)scan);
+    profile_add_unreachable(profile, analysis, scans);
+    profile_set_headline(profile, "Unreachable in this process: %s.",
+                         format_amount(profile->metric, profile->main.total).text);
+    return profile;
+}
+
 static struct profile *profile_of_process(const struct snapshot *snapshot,
                                           const struct metric *metric)
 {
+    if (metric == &unreachable_metric)
+        return unreachable_in_process(snapshot);
     if (metric != &peak_metric && metric != &leaks_metric && metric != &allocations_metric &&
         metric != &bytes_metric) {
         struct profile *profile = profile_new(metric);

@@ -72,7 +72,8 @@ struct export_format {
     const char *summary;                     /* one short line, for --help */
     const char *extensions[MOST_EXTENSIONS]; /* such as ".svg": those that mean only this format */
     unsigned options;                        /* enum export_options */
-    bool binary;                             /* so it is not written to a terminal */
+    unsigned inspection; /* enum inspection_goal: what it wants found at exits */
+    bool binary;         /* so it is not written to a terminal */
 
     /* Set by a format that writes a folder: whether an earlier export may have left this file. */
     output_folder_test *owns_file;

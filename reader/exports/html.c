@@ -1,4 +1,6 @@
 /* The dashboard's page, with its data, as one file. */
+#include <malloc.h>
+
 #include "reader/dashboard/dashboard.h"
 #include "reader/dashboard/page.h"
 #include "reader/exports/export.h"
@@ -41,6 +43,7 @@ static struct pruning *prune(struct export_job *job)
     struct pruning *pruning =
         prune_stacks(job->trace, job->symbols, &job->settings->call_sites->folding, weights);
     stack_weights_free(weights);
+    malloc_trim(0); /* or the first reading's memory would count beside the second's */
     job->new_stacks = pruning ? pruning->new_stacks : NULL;
     return pruning;
 }
@@ -69,6 +72,7 @@ const struct export_format html_format = {
     .summary = "The page of 'serve' as one file, to attach to a bug report",
     .extensions = {".html", ".htm"},
     .options = EXPORT_TAKES_CALL_SITES,
+    .inspection = DASHBOARD_INSPECTION,
     .is_available = page_is_available,
     .write = write_html,
 };

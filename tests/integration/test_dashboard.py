@@ -220,7 +220,7 @@ def test_range_shows_what_was_allocated_then_and_is_still_alive(page, report):
     page.open(f"{report}#from={starts[1] / 1e9 - 0.15}&to=1000")
     assert page.sites()["forget_session"] == ("97.7 KiB", "100")
     assert not {"load_settings", "format_reply"} & set(page.sites())
-    page.press("m")
+    page.press("m", "m", "m")
     assert page.sites()["format_reply"] == ("293 KiB", "100")
     page.press("2")
     assert re.search(r"≤ 1 KiB\s+100\s", page.text("#tab-blocks"))

@@ -309,3 +309,29 @@ def test_heap_mode_has_the_heap_of_each_process_and_no_single_calls(page, progra
     pick(page, largest["pid"])
     page.click("#metrics button", "peak")
     assert page.sites() == {"sort_in_memory": ("5.00 MiB", "1")}
+
+
+@pytest.mark.parametrize("command", ["export", "serve"])
+def test_what_is_lost_and_who_holds_the_rest(page, program, tmp_path, command):
+    lossy = program("dashboard/lossy.c")
+    with contextlib.ExitStack() as stack:
+        if command == "serve":
+            page.open(stack.enter_context(serving("--", lossy)).url)
+        else:
+            page.open(export(lossy, tmp_path / "page.html", "--").as_uri())
+        wait_for(lambda: "nothing points to 4.92 KiB in 10 blocks" in page.text("#notes"))
+        page.click("#notes button", "Show where")
+        # The line to fix comes first, though it has fewer bytes.
+        assert list(page.sites().items()) == [
+            ("lose_list", ("40 B", "5")),
+            ("fill", ("4.88 KiB", "5")),
+        ]
+        assert re.search(
+            r"never joined.*forget_thread lossy.c:\d+", page.text("#metric-table"), re.S
+        )
+
+        page.click("#metrics button", "holders")
+        largest = rows(page, "#metric-table")[1]
+        assert largest[:2] == ["cache -> 1 block from keep_cache -> 20 blocks from fill", "global"]
+        assert largest[-1] == "21"
+        assert page.sites()["fill"] == ("19.5 KiB", "20")

@@ -16,7 +16,9 @@ const SPELLINGS = {
 const HEADINGS = {
     live_bytes: "Still live",
     bytes_per_second: "Per second",
-    direct_bytes: "Lost directly",
+    direct_bytes: "Lost itself",
+    direct_blocks: "Its blocks",
+    kept_bytes: "Lost with it",
 };
 
 /** @param {string} text */
@@ -80,9 +82,8 @@ export function detailColumns(measure) {
 }
 
 /** Its texts are moved to the front, where a table's names belong.
- * @param {View} view @param {Measure} measure */
-export function metricTable({ selected }, { table: own, certainty }) {
-    if (!own?.rows.length) return [];
+ * @param {View} view @param {Measure} measure @param {Metric["tables"][0]} own */
+function metricTable({ selected }, { certainty }, own) {
     const isName = (/** @type {number} */ i) => own.columns[i].unit === "text";
     const hasHeadings = own.columns.every(({ heading }) => heading);
     const order = [...own.columns.keys()];
@@ -105,3 +106,7 @@ export function metricTable({ selected }, { table: own, certainty }) {
         own.more > 0 && remark(`Not listed: ${format.counted(own.more, "smaller one")}.`),
     ];
 }
+
+/** @param {View} view @param {Measure} measure */
+export const metricTables = (view, measure) =>
+    measure.tables.flatMap((own) => metricTable(view, measure, own));

@@ -2,7 +2,7 @@
 
 import { connect } from "page/connection.js";
 import { renderCounters } from "page/counters.js";
-import { metricTable } from "page/details.js";
+import { metricTables } from "page/details.js";
 import { byId, element, fill } from "page/dom.js";
 import { renderFlame } from "page/flame.js";
 import { renderHistograms } from "page/histograms.js";
@@ -23,7 +23,7 @@ function renderCallSites(view) {
     renderMetrics(view, measure);
     renderFlame(view.snapshot, measure);
     renderSites(view, measure);
-    fill(byId("metric-table"), ...metricTable(view, measure));
+    fill(byId("metric-table"), ...metricTables(view, measure));
 }
 
 const TABS = [
@@ -70,7 +70,7 @@ function render() {
     byId("panels").hidden = false;
     const view = viewOf(shown);
     renderSummary(shown.status);
-    renderNotes(shown);
+    renderNotes(view);
     renderTimeline(view);
     renderTabs(view);
 }

@@ -2,7 +2,9 @@
 
 import { byId, element, fill } from "page/dom.js";
 import * as format from "page/format.js";
+import { measureNamed } from "page/measures.js";
 import { pickProcess } from "page/processes.js";
+import { total } from "page/selection.js";
 import { setState } from "page/state.js";
 
 /** @param {string} kind @param {import("page/dom.js").Child[]} text */
@@ -53,14 +55,25 @@ function mappedNote({ mostlyMapped, peakMapped, process }) {
     );
 }
 
-/** @param {Snapshot} snapshot */
-export function renderNotes(snapshot) {
+/** What is suppressed, or a runtime's own, is left out as in the metric. @param {View} view */
+function leakNote(view) {
+    const measure = measureNamed(view, "unreachable");
+    const lost = total(view.snapshot.sites.map(measure.of));
+    const show = () => setState({ tab: "sites", metric: measure.name, zoom: "", search: "" });
+    const text = `Leaked: nothing points to ${format.amount(lost, measure)}. `;
+    return lost.blocks > 0 && note("bad", text, link("leaked", "Show where", show));
+}
+
+/** @param {View} view */
+export function renderNotes(view) {
+    const { snapshot } = view;
     const { status } = snapshot;
     fill(
         byId("notes"),
         scopeNote(snapshot),
         filterNote(status),
         killedNote(snapshot),
+        leakNote(view),
         ...status.notes.map((text) => note("", text)),
         mappedNote(status),
     );

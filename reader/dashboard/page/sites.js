@@ -33,9 +33,14 @@ function ranked(found, entries, measure) {
     const column = sortColumn(measure);
     const isRest = (/** @type {Finding} */ { index }) =>
         Number(entries[index].code === format.THE_REST);
+    const rank = (/** @type {Finding} */ { index }) =>
+        state.sort ? 0 : (entries[index].ranks?.[measure.name] ?? 0);
     return found
         .filter(({ amount }) => amount.blocks || amount.bytes)
-        .sort((a, b) => isRest(a) - isRest(b) || b.amount[column] - a.amount[column]);
+        .sort(
+            (a, b) =>
+                isRest(a) - isRest(b) || rank(b) - rank(a) || b.amount[column] - a.amount[column],
+        );
 }
 
 /** @param {Table} table @param {Amount} amount */

@@ -97,7 +97,7 @@ interface Metric {
     suppressed: Amount;
     sampleInterval: number; // 0 unless it is an estimate
     details: Quantity[];
-    table?: { title: string; columns: Quantity[]; rows: (number | string)[][]; more: number };
+    tables: { title: string; columns: Quantity[]; rows: (number | string)[][]; more: number }[];
 }
 
 interface Code {
@@ -113,6 +113,7 @@ interface Entry {
     code: number; // an index into `codes`; -1 for none; -2 for the sum of what is too small
     site?: number; // makes a branch no frame, but what its parent allocates at that site
     details?: Record<string, number[]>; // of a site, by a metric's name
+    ranks?: Record<string, number>; // likewise: what orders sites before their amounts do
     amounts: number[]; // in threes: a metric's index, bytes, blocks
     cells: number[]; // in nines: a slice, then four pairs of bytes and blocks; see selection.js
     dates?: number[]; // in fives: a metric's index, a first slice, how many more, bytes, blocks
