@@ -25,6 +25,11 @@ def scrape(server):
     return exposition(server.get("/metrics").body.decode())
 
 
+def count_series(samples):
+    """But for RSS, which may not have been measured yet."""
+    return sum("rss" not in name for name, _, _ in samples)
+
+
 def pprof(server, profile, *options):
     require("go")
     url = server.url.replace("/?", f"/debug/pprof/{profile}?")
@@ -53,7 +58,7 @@ def test_series_follow_what_runs_and_totals_outlive_the_workers(recycler, tmp_pa
                 lambda: scrape(server),
                 lambda got, killed=killed: values_of(got, "killed_processes_total") == killed,
             )
-            assert len(samples) == len(first) + 1
+            assert count_series(samples) == count_series(first) + 1
             assert values_of(samples, "running") == [1]
             assert values_of(samples, "process_allocations_total") == [own]
             assert values_of(samples, "allocations_total") == [own + 3 * workers]
