@@ -7,6 +7,7 @@
 #include "preload/calls/heap_call.h"
 #include "preload/stacks/python/frames.h"
 #include "preload/state/guide.h"
+#include "preload/state/patching.h"
 #include "ringbuf/system/syscall.h"
 
 enum { ZERO_DEVICE = 1 << 8 | 5 }; /* the major and minor number of /dev/zero */
@@ -63,7 +64,8 @@ static bool is_anonymous(int flags, int fd)
 
 static void note_if_allocators(const struct walk_origin *origin, const void *address, size_t size)
 {
-    if (address != MAP_FAILED && code_is_allocators(origin->pc))
+    if (address != MAP_FAILED &&
+        (code_is_allocators(origin->pc) || (next.resolved && in_patched_function)))
         guide_add_allocator_range((uintptr_t)address, whole_pages(size));
 }
 

@@ -43,7 +43,7 @@ static struct runner_frame frame_for(const struct registers *registers)
         .flags = r->eflags,
         .rip = r->rip,
     };
-    if (registers_show_waiting_call(registers)) {
+    if (registers_show_a_wait(registers)) {
         frame.rip -= SYSCALL_SIZE;
         frame.rax = -r->rax == CONTINUE_UNLESS_HANDLED ? SYS_restart_syscall : r->orig_rax;
         frame.wakes = -r->rax == CONTINUE_UNLESS_HANDLED || -r->rax == REPEAT_UNLESS_HANDLED;

@@ -3,15 +3,6 @@
 
 #include "reader/attach/target.h"
 
-/* Whether it was stopped while it waited in a system call. */
-static inline bool registers_show_waiting_call(const struct registers *registers)
-{
-    uint64_t error = -registers->general.rax;
-    return (int64_t)registers->general.orig_rax >= 0 &&
-           ((error >= REPEAT_IF_HANDLER_SAYS && error <= REPEAT_UNLESS_HANDLED) ||
-            error == CONTINUE_UNLESS_HANDLED);
-}
-
 struct stacks;
 
 /* For the modules that are loaded now. The process need not be stopped yet. */

@@ -99,7 +99,7 @@ static bool waits_for_program(const struct target *target, const struct stopped_
     const struct user_regs_struct *general = &thread->registers.general;
     if (general->orig_rax == SYS_sched_yield)
         return true;
-    if (!registers_show_waiting_call(&thread->registers))
+    if (!registers_show_a_wait(&thread->registers))
         return false;
     /* The C library's own locks use plain FUTEX_WAIT. */
     if (general->orig_rax != SYS_futex || (general->rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET)
@@ -146,7 +146,7 @@ const struct stopped_thread *thread_to_borrow(const struct target *target, struc
     size_t walks = 0;
     for (size_t i = 0; count && i < 2 * count && walks < MOST_WALKS; i++) {
         const struct stopped_thread *thread = &process->threads[(first + i) % count];
-        if (registers_show_waiting_call(&thread->registers) != (i < count))
+        if (registers_show_a_wait(&thread->registers) != (i < count))
             continue;
         walks++;
         if (can_be_borrowed(target, stacks, thread, unsafe_code))
@@ -195,7 +195,7 @@ bool thread_uses_library(const struct target *target, struct stacks *stacks,
     if (is_marked_busy(target, thread, attachment))
         return true;
     /* This spares most walks. A return address would be among the words. */
-    if (registers_show_waiting_call(&thread->registers) && !stack_mentions_library(target, thread))
+    if (registers_show_a_wait(&thread->registers) && !stack_mentions_library(target, thread))
         return false;
     g_autoptr(GArray) frames = stacks_walk(stacks, thread);
     for (guint i = 0; i < frames->len; i++)

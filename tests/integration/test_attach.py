@@ -103,6 +103,14 @@ def test_the_ledger_answers_for_it(running):
     assert json.loads(report)["bytes"] == 2 * 7744 == stats("-p", running.pid)["live_bytes"]
 
 
+def test_a_block_that_only_an_older_one_holds_is_reachable(running):
+    attach(running.pid)
+    for command in "hang on old", "leak", "leak", "leak", "every":
+        running.tell(command)
+    report = tracereader("report", "--by=unreachable", "--json", "-p", running.pid).stdout
+    assert json.loads(report)["blocks"] == 2
+
+
 def test_a_thread_that_waits_in_a_hook_is_no_obstacle(program):
     with awkward(program, "joining_later") as process:
         attach(process.pid)
@@ -126,8 +134,8 @@ def test_threads_children_and_later_libraries(running, program):
     assert (parent["threads"], parent["peak_mapped_bytes"]) == (2, 5 * MIB)
     # An ending thread's cache is not freed a second time.
     assert parent["inherited_frees"] == 0
-    assert (child["live_blocks"], child["exit_status"]) == (1, 0)
-    assert marked("-p", running.pid) == (3, 1, 2)
+    assert (child["allocations"], child["exit_status"]) == (1, 0)
+    assert marked("-p", running.pid) == (3, 1, 1)
 
 
 def test_detach_ends_the_trace_and_another_can_begin(running, trace_folder):

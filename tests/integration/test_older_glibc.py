@@ -6,8 +6,17 @@ from pathlib import Path
 
 import pytest
 import test_cases
+from attach_support import (
+    OBEDIENT,
+    attach,
+    changed_code,
+    detach,
+    first_marked_stack,
+    marked,
+    obedient,
+)
 from ring_support import of_kind
-from support import INTEROP_TOOLS, MARKED, PROGRAMS, assert_whole, run
+from support import INTEROP_TOOLS, MARKED, PROGRAMS, assert_whole, run, stats
 
 pytestmark = [pytest.mark.interop, pytest.mark.skipif(not INTEROP_TOOLS, reason="needs sysroots")]
 
@@ -61,3 +70,17 @@ def test_threads_that_a_plugin_brings(version, program, trace):
 def test_a_warning_names_its_cause(version, program, trace):
     binary = program_for(version, program)("own_entry_points.c")
     assert "Not a directory" in trace(binary, env={"LIBTRACE_DIR": "/dev/null/rings"}).result.stderr
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_attach(version, program):
+    with obedient(program_for(version, program)(OBEDIENT)) as running:
+        for _ in range(2):
+            attach(running.pid)
+            for command in "leak", "every", "thread", "child":
+                running.tell(command)
+            assert marked("-p", running.pid) == (11, 9, 1)
+            assert first_marked_stack("-p", running.pid)[:2] == ["mark", "leak"]
+            assert stats("-p", running.pid)["inherited_frees"] == 0
+            detach(running.pid)
+            assert changed_code(running.pid) == set()

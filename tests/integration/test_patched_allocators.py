@@ -62,6 +62,11 @@ def test_static_jemalloc_counts_as_its_dynamic_twin(program, static_jemalloc, re
     assert first_marked_stack(files[0])[:2] == ["mark", "main"]
 
 
+def test_lost_blocks_of_static_jemalloc(static_jemalloc, record):
+    file, _ = record("--", static_jemalloc, input="leak\nleak\nleak\nevery\n")
+    assert stats(file)["unreachable_blocks"] == 2
+
+
 def test_a_descendant_is_patched_too(static_jemalloc, record):
     file, _ = record("--", "sh", "-c", '"$0" && exec "$0"', static_jemalloc, input="leak\n")
     assert_whole(stats(file))
