@@ -20,6 +20,7 @@ enum {
 /* Found once for each exec: a forked child has the same stacks. */
 static struct {
     bool found;
+    long pid;
     uintptr_t thread, top, size;
 } initial;
 
@@ -34,7 +35,8 @@ void stack_memory_start_process(void)
     if (initial.found)
         return;
     initial.found = true;
-    if (SYSCALL(gettid) == SYSCALL(getpid))
+    initial.pid = SYSCALL(getpid);
+    if (SYSCALL(gettid) == initial.pid)
         initial.thread = thread_descriptor();
 
     struct {
@@ -50,6 +52,9 @@ void stack_memory_start_process(void)
 void stack_memory_init(struct stack_memory *memory, size_t stack_size)
 {
     uintptr_t top = thread_descriptor();
+    /* Under `attach`, another thread may have started the process. */
+    if (!initial.thread && SYSCALL(gettid) == initial.pid)
+        initial.thread = top;
     uintptr_t size = stack_size - DESCRIPTOR_SIZE;
     bool size_is_guess = false;
     if (top == initial.thread) {

@@ -66,6 +66,8 @@ void functions_add_file(struct functions *functions, const struct elf_file *file
 
     g_autoptr(GAsyncQueue) unwanted_notes = g_async_queue_new_full(g_free);
     struct search *search = search_new(NULL, unwanted_notes);
+    /* A program is waiting for this. */
+    search_ask_no_servers(search);
     struct module_files found = search_module(search, &(struct module){
                                                           .path = path,
                                                           .build_id = file->build_id,

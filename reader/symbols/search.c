@@ -45,6 +45,11 @@ struct search *search_new(const char *const *folders, GAsyncQueue *notes)
     return search;
 }
 
+void search_ask_no_servers(struct search *search)
+{
+    search->servers_failed = true;
+}
+
 void search_free(struct search *search)
 {
     g_clear_pointer(&search->index, g_hash_table_unref);

@@ -18,6 +18,9 @@ struct module_files {
 struct search *search_new(const char *const *folders, GAsyncQueue *notes);
 void search_free(struct search *search);
 
+/* Keeps it to the files of this machine. */
+void search_ask_no_servers(struct search *search);
+
 struct module_files search_module(struct search *search, const struct module *module);
 
 /* The one of `files` that has DWARF, or NULL. */
