@@ -163,6 +163,15 @@ def from_dump(source):
     yield "allocations", AtLeast(len(sizes))
 
 
+def from_query(source):
+    """It has rows only for the calls that were recorded, and also for blocks before --from."""
+    if str(source[0]).startswith("--from"):
+        return
+    sql = "select count(*) as count from blocks"
+    (row,) = json.loads(tracereader("query", "--json", sql, *source).stdout)
+    yield "allocations", AtLeast(row["count"])
+
+
 def varints(data):
     value = shift = 0
     for byte in data:
@@ -217,6 +226,7 @@ READERS = [
     from_flamegraph,
     from_chrome,
     from_dump,
+    from_query,
     from_pprof,
     from_heaptrack,
 ]
