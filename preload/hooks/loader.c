@@ -13,8 +13,9 @@ HOOK int dlclose(void *handle)
         lane_leave(lane);
     }
     next_ensure_resolved();
-    __typeof__(dlclose) *real =
-        next.dlclose ? next.dlclose : function_loaded_later("libdl.so.2", "dlclose");
+    __typeof__(dlclose) *real = next.dlclose;
+    if (!real)
+        real = function_loaded_later("libdl.so.2", "dlclose");
     return real ? real(handle) : -1;
 }
 

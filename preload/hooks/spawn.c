@@ -39,8 +39,9 @@ HOOK int forkpty(int *terminal, char *name, const struct termios *modes, const s
     next_ensure_resolved();
     /* Before glibc 2.34, which brought _Fork, this is libutil's and calls the hook for fork. */
     if (!next._Fork) {
-        __typeof__(forkpty) *real =
-            next.forkpty ? next.forkpty : function_loaded_later("libutil.so.1", "forkpty");
+        __typeof__(forkpty) *real = next.forkpty;
+        if (!real)
+            real = function_loaded_later("libutil.so.1", "forkpty");
         return real ? real(terminal, name, modes, size) : -1;
     }
     process_before_fork();

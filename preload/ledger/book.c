@@ -26,7 +26,8 @@ struct book *book_create(ring_ref *place)
         return NULL;
     book->ledger = ring_table_at(&process->ring, *place);
     book->ledger->first_row = book->first_row = *place * (RING_TABLE_UNIT / RING_ROW_UNIT);
-    book->ledger->opened_ns = book->ledger->active_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    book->ledger->opened_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    book->ledger->active_ns = book->ledger->opened_ns;
     return book;
 }
 

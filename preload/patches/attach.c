@@ -53,9 +53,9 @@ static void forward_to_trampolines(const struct attach_request *request)
     direct_calls.inner_size = request->inner_size;
     /* Of the C library's, only realloc leads to another. */
     bool is_glibcs = malloc_is_from("__libc_start_main");
-    next.malloc = is_glibcs ? direct_calls.originals[DIRECT_MALLOC] : guarded_malloc;
-    next.calloc = is_glibcs ? direct_calls.originals[DIRECT_CALLOC] : guarded_calloc;
-    next.free = is_glibcs ? direct_calls.originals[DIRECT_FREE] : guarded_free;
+    next.malloc = is_glibcs ? direct_calls.originals[DIRECT_MALLOC] : (void *)guarded_malloc;
+    next.calloc = is_glibcs ? direct_calls.originals[DIRECT_CALLOC] : (void *)guarded_calloc;
+    next.free = is_glibcs ? direct_calls.originals[DIRECT_FREE] : (void *)guarded_free;
     next.realloc = guarded_realloc;
     next.obstacle = RING_NO_OBSTACLE;
 }

@@ -86,7 +86,7 @@ static bool is_of_restarts(const struct live_scope *scope, const struct trace *t
 
 struct live_scope live_scope_choose(const struct trace *trace, const GArray *candidates)
 {
-    struct live_scope scope = {LIVE_OF_ALL};
+    struct live_scope scope = {.of = LIVE_OF_ALL};
     for (guint i = 0; i < candidates->len; i++)
         if (!candidate_at(candidates, i)->has_ended)
             scope.of = LIVE_OF_RUNNING;

@@ -39,8 +39,8 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
 static void describe_absent(GPtrArray *lines, const uint64_t *absent)
 {
     static const char *const causes[ABSENCE_COUNT] = {
-        [ABSENT_REMOVED] = "Rings get removed by the budget, or are not made where the trace "
-                           "folder cannot be written.",
+        [ABSENT_REMOVED] = ("Rings get removed by the budget, or are not made where the trace "
+                            "folder cannot be written."),
         [ABSENT_NOT_KEPT] = "LIBTRACE_KEEP=0 removes the ring at a clean end.",
         [ABSENT_UNREAD] = "Give the folder in place of -p to read all that it has.",
     };
