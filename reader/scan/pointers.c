@@ -10,21 +10,55 @@ enum {
     /* A shorter range is read without asking which of its pages were written. */
     SHORT_RANGE = 16 << 10,
     MOST_THREADS = 8,
+    WORDS_AT_ONCE = 512,
 };
 
 #define MOST_EDGES (UINT32_MAX / 2)
 
+/* Pointers may lead anywhere in a large heap, so the index is fetched for many before it is asked.
+ */
+static inline __attribute__((always_inline)) void
+search_words(const struct block_index *index, const uint64_t *words, size_t count,
+             void (*found)(const void *state, size_t number, uint32_t block), const void *state)
+{
+    const struct block_index bounds = *index;
+    for (size_t first = 0; first < count; first += WORDS_AT_ONCE) {
+        uint32_t candidates[WORDS_AT_ONCE];
+        size_t candidate_count = 0;
+        for (size_t i = first, end = MIN(count, first + WORDS_AT_ONCE); i < end; i++) {
+            candidates[candidate_count] = (uint32_t)i;
+            candidate_count += block_index_may_hold(&bounds, words[i]);
+        }
+        for (size_t i = 0; i < candidate_count; i++)
+            block_index_prefetch(index, words[candidates[i]]);
+        for (size_t i = 0; i < candidate_count; i++) {
+            uint32_t block = block_index_search(index, words[candidates[i]]);
+            if (block != NO_BLOCK)
+                found(state, candidates[i], block);
+        }
+    }
+}
+
+/* What a search's buffer holds. */
+struct window {
+    const struct pointer_search *search;
+    uint64_t start;
+};
+
+static inline void report_pointer(const void *state, size_t number, uint32_t block)
+{
+    const struct window *window = state;
+    const struct pointer_search *search = window->search;
+    search->found(search->state, window->start + number * WORD, search->buffer[number], block);
+}
+
 static void search_readable(const struct pointer_search *search, uint64_t start, uint64_t end)
 {
-    const struct block_index index = *search->index;
     while (start < end) {
         size_t wanted = MIN(end - start, POINTER_BUFFER_SIZE);
         size_t size = process_memory_read(search->memory, start, search->buffer, wanted);
-        for (size_t i = 0; i < size / WORD; i++) {
-            uint32_t block = block_index_find(&index, search->buffer[i]);
-            if (block != NO_BLOCK)
-                search->found(search->state, start + i * WORD, search->buffer[i], block);
-        }
+        search_words(search->index, search->buffer, size / WORD, report_pointer,
+                     &(struct window){search, start});
         start = size < wanted ? ((start + size) | (SMALLEST_PAGE - 1)) + 1 : start + size;
     }
 }
@@ -66,7 +100,9 @@ struct graph_reading {
 /* One thread's work on one slice after another. */
 struct slice_reader {
     struct pointer_search search;
-    uint32_t block;
+    struct heap_graph *graph;
+    uint32_t block, batch_end;
+    uint64_t batch_start;
     uint32_t *targets;
     size_t count, capacity;
     size_t blocks_first; /* of the targets */
@@ -109,38 +145,45 @@ static uint32_t end_of_batch(const struct block_list *blocks, uint32_t first, ui
     return block;
 }
 
-static void read_slice(struct slice_reader *reader, struct heap_graph *graph, uint32_t slice)
+static inline void end_block(struct slice_reader *reader)
 {
-    const struct block_index index = *reader->search.index;
-    const struct block_list *blocks = index.blocks;
+    reader->graph->ends[reader->block++] = (uint32_t)reader->count;
+    reader->blocks_first = reader->count;
+}
+
+/* A batch is searched whole, so the word may lie between its blocks. */
+static inline void take_word_of_batch(const void *state, size_t number, uint32_t target)
+{
+    struct slice_reader *reader = (struct slice_reader *)state;
+    const struct block_list *blocks = reader->search.index->blocks;
+    uint64_t address = reader->batch_start + number * WORD;
+    while (reader->block + 1 < reader->batch_end && blocks->addresses[reader->block + 1] <= address)
+        end_block(reader);
+    if (address + WORD <= block_end(blocks, reader->block))
+        add_edge(reader, target);
+}
+
+static void read_slice(struct slice_reader *reader, uint32_t slice)
+{
+    const struct pointer_search *search = &reader->search;
+    const struct block_list *blocks = search->index->blocks;
     uint32_t limit = (uint32_t)MIN((slice + UINT64_C(1)) * SLICE_BLOCKS, blocks->count);
-    reader->count = 0;
-    for (uint32_t block = slice * SLICE_BLOCKS; block < limit;) {
-        uint64_t start = blocks->addresses[block], size;
-        uint32_t batch_end = end_of_batch(blocks, block, limit, &size);
-        bool is_loaded =
-            batch_end > block &&
-            process_memory_read(reader->search.memory, start, reader->search.buffer, size) == size;
-        for (batch_end = MAX(batch_end, block + 1); block < batch_end; block++) {
-            reader->block = block;
-            reader->blocks_first = reader->count;
-            if (is_loaded) {
-                const uint64_t *word =
-                    reader->search.buffer + (blocks->addresses[block] - start) / WORD;
-                for (const uint64_t *end = word + block_kind_of(blocks, block)->size / WORD;
-                     word < end; word++) {
-                    uint32_t target = block_index_find(&index, *word);
-                    if (target != NO_BLOCK)
-                        add_edge(reader, target);
-                }
-            } else {
-                find_pointers(&reader->search, blocks->addresses[block], block_end(blocks, block),
-                              false);
-            }
-            graph->ends[block] = (uint32_t)reader->count;
-        }
+    reader->count = reader->blocks_first = 0;
+    for (reader->block = slice * SLICE_BLOCKS; reader->block < limit;) {
+        uint64_t start = reader->batch_start = blocks->addresses[reader->block], size;
+        reader->batch_end = end_of_batch(blocks, reader->block, limit, &size);
+        bool is_loaded = reader->batch_end > reader->block &&
+                         process_memory_read(search->memory, start, search->buffer, size) == size;
+        reader->batch_end = MAX(reader->batch_end, reader->block + 1);
+        if (is_loaded)
+            search_words(search->index, search->buffer, size / WORD, take_word_of_batch, reader);
+        for (; reader->block < reader->batch_end; end_block(reader))
+            if (!is_loaded)
+                find_pointers(search, blocks->addresses[reader->block],
+                              block_end(blocks, reader->block), false);
     }
-    graph->slices[slice] = g_memdup2(reader->targets, reader->count * sizeof *reader->targets);
+    reader->graph->slices[slice] =
+        g_memdup2(reader->targets, reader->count * sizeof *reader->targets);
 }
 
 static void *read_slices(void *data)
@@ -148,11 +191,13 @@ static void *read_slices(void *data)
     struct graph_reading *reading = data;
     g_autofree uint64_t *buffer = g_malloc(POINTER_BUFFER_SIZE);
     struct slice_reader reader = {
-        .search = {reading->memory, reading->index, buffer, take_pointer, &reader}};
+        .search = {reading->memory, reading->index, buffer, take_pointer, &reader},
+        .graph = reading->graph};
     for (uint32_t slice;
          reading->edge_count <= MOST_EDGES &&
          (slice = reading->next_slice++) < heap_graph_slice_count(reading->graph);) {
-        read_slice(&reader, reading->graph, slice);
+        /* From the top, where the largest blocks are, so that none is left to the end. */
+        read_slice(&reader, heap_graph_slice_count(reading->graph) - 1 - slice);
         reading->edge_count += reader.count;
     }
     g_free(reader.targets);

@@ -15,7 +15,7 @@ static struct event *add_blocks(const struct snapshot *snapshot, enum event_kind
     const struct block_kind *known =
         &g_array_index(snapshot->blocks.kinds, struct block_kind, kind);
     struct event *event = ring_reader_add_finding(snapshot->subject.reader, what);
-    event->stack = known->stack;
+    event->stack = subject_stack(&snapshot->subject, known->stack);
     event->found.size = known->size;
     event->found.count = count;
     return event;
@@ -48,7 +48,7 @@ static void add_unjoined_threads(const struct snapshot *snapshot)
     for (guint i = 0; i < snapshot->unjoined->len; i++) {
         const struct guide_thread *thread =
             &g_array_index(snapshot->unjoined, struct guide_thread, i);
-        uint32_t stack = code_map_stored_stack(&reader->translator.code, thread->creation_stack);
+        uint32_t stack = subject_stack(&snapshot->subject, thread->creation_stack);
         struct event *event = ring_reader_add_finding(reader, EVENT_UNJOINED_THREADS);
         event->stack = stack;
         event->found.size = thread->stack_size;

@@ -164,9 +164,7 @@ static bool passes_through(const struct trace *trace, uint32_t stack,
     return false;
 }
 
-/* An allocator's data is no root, but it may get blocks for itself through malloc, as tcmalloc
- * does. */
-static void keep_allocators_own(struct snapshot *snapshot)
+void keep_allocators_own(struct snapshot *snapshot)
 {
     const struct subject *subject = &snapshot->subject;
     const struct block_list *blocks = &snapshot->blocks;
@@ -178,9 +176,10 @@ static void keep_allocators_own(struct snapshot *snapshot)
         return;
     g_autofree bool *is_own = g_new(bool, blocks->kinds->len);
     for (guint i = 0; i < blocks->kinds->len; i++)
-        is_own[i] =
-            passes_through(subject->reader->translator.trace,
-                           g_array_index(blocks->kinds, struct block_kind, i).stack, allocator);
+        is_own[i] = passes_through(
+            subject->reader->translator.trace,
+            subject_stack(subject, g_array_index(blocks->kinds, struct block_kind, i).stack),
+            allocator);
     for (uint32_t block = 0; block < blocks->count; block++)
         if (is_own[blocks->kind_ids[block]])
             add_loose_root(snapshot, ALLOCATORS_OWN, blocks->addresses[block]);
@@ -211,5 +210,4 @@ void find_roots(struct snapshot *snapshot, bool heap_has_strangers)
     for (uint32_t i = 0; i < snapshot->threads->len; i++)
         search_registers(snapshot, i);
     search_arguments(snapshot);
-    keep_allocators_own(snapshot);
 }

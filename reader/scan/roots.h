@@ -7,3 +7,7 @@
  * allocator's memory holds data of the program's that is in no listed block, and so is searched
  * too. Only for the thread that stopped the process. */
 void find_roots(struct snapshot *snapshot, bool heap_has_strangers);
+
+/* An allocator's data is no root, but it may get blocks for itself through malloc, as tcmalloc
+ * does. This makes roots of those. The process need not be stopped. */
+void keep_allocators_own(struct snapshot *snapshot);

@@ -10,7 +10,6 @@
 enum {
     LEAF_SLOTS = 1 << SHADOW_LEAF_BITS,
     NODE_LINKS = 1 << SHADOW_NODE_BITS,
-    RECENT_KINDS = 1 << 10,
     /* They cover 126 GiB, and their blocks can be numbered in 32 bits. */
     MOST_LEAVES = (1 << 22) - (1 << 16),
 };
@@ -21,7 +20,7 @@ struct leaf {
     uint64_t address;
 };
 
-/* A row, and the size if that row is a range's. */
+/* A row, and the size if that row is a range's; else 0. */
 struct known_kind {
     ring_row_id row;
     uint32_t id; /* NO_BLOCK if the row is not of this ledger */
@@ -33,8 +32,9 @@ struct listing {
     ring_row_id first_row;
     GArray *leaves; /* by span, and then by plane */
     struct block_list *blocks;
-    GHashTable *kinds; /* struct known_kind */
-    struct known_kind recent[RECENT_KINDS];
+    GHashTable *kinds;   /* struct known_kind, of ranges */
+    uint32_t *row_kinds; /* of the other rows: the id plus one, or 0 */
+    size_t row_count;
 };
 
 static const struct ring_ledger *ledger_of(const struct ring_reader *reader)
@@ -126,7 +126,7 @@ static uint32_t add_kind(struct listing *listing, const struct known_kind *wante
     struct ring_row_key key = ring_row_key_unpack(((const struct ring_row *)(entry + within))->key);
     struct block_kind kind = {
         .size = key.is_range ? wanted->size : key.size,
-        .stack = code_map_stored_stack(&reader->translator.code, key.stack),
+        .stack = key.stack,
         .first_seen = key.stack,
     };
     g_array_append_val(listing->blocks->kinds, kind);
@@ -136,16 +136,17 @@ static uint32_t add_kind(struct listing *listing, const struct known_kind *wante
 static inline uint32_t kind_id(struct listing *listing, ring_row_id row, uint64_t size)
 {
     struct known_kind wanted = {.row = row, .size = size};
-    struct known_kind *recent = &listing->recent[hash_kind(&wanted) % RECENT_KINDS];
-    if (G_LIKELY(kinds_are_equal(recent, &wanted)))
-        return recent->id;
+    if (G_LIKELY(!size && row < listing->row_count)) {
+        if (G_UNLIKELY(!listing->row_kinds[row]))
+            listing->row_kinds[row] = add_kind(listing, &wanted) + 1;
+        return listing->row_kinds[row] - 1;
+    }
     struct known_kind *known = g_hash_table_lookup(listing->kinds, &wanted);
     if (!known) {
         wanted.id = add_kind(listing, &wanted);
         known = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(listing->kinds, known);
     }
-    *recent = *known;
     return known->id;
 }
 
@@ -227,7 +228,8 @@ static bool list_leaves(struct listing *listing)
     return true;
 }
 
-bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks, GError **error)
+bool shadow_read_unnamed_blocks(const struct subject *subject, struct block_list *blocks,
+                                GError **error)
 {
     *blocks = (struct block_list){.kinds = g_array_new(false, false, sizeof(struct block_kind))};
     const struct ring_ledger *ledger = ledger_of(subject->reader);
@@ -235,12 +237,26 @@ bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks
         return false;
     g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct leaf));
     g_autoptr(GHashTable) kinds = g_hash_table_new_full(hash_kind, kinds_are_equal, g_free, NULL);
-    g_autofree struct listing *listing = g_new(struct listing, 1);
-    *listing = (struct listing){subject, ledger->first_row, leaves, blocks, kinds, {{0}}};
-    bool is_whole = find_leaves(listing, ledger->shadow, SHADOW_NODE_LEVELS, 0);
+    size_t row_count =
+        MIN(subject->reader->file->view.header->tables_used, RING_MAX_TABLE_SIZE) / RING_ROW_UNIT;
+    g_autofree uint32_t *row_kinds = g_new0(uint32_t, row_count);
+    struct listing listing = {subject, ledger->first_row, leaves,   blocks,
+                              kinds,   row_kinds,         row_count};
+    bool is_whole = find_leaves(&listing, ledger->shadow, SHADOW_NODE_LEVELS, 0);
     if (leaves->len > MOST_LEAVES)
         return fail(error, "its blocks are spread over more than 126 GiB");
     g_array_sort(leaves, compare_leaves);
-    return (is_whole && list_leaves(listing)) ||
+    return (is_whole && list_leaves(&listing)) ||
            (subject_check_alive(subject, error) && fail(error, "its list of blocks is damaged"));
+}
+
+bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks, GError **error)
+{
+    if (!shadow_read_unnamed_blocks(subject, blocks, error))
+        return false;
+    for (guint i = 0; i < blocks->kinds->len; i++) {
+        struct block_kind *kind = &g_array_index(blocks->kinds, struct block_kind, i);
+        kind->stack = subject_stack(subject, kind->stack);
+    }
+    return true;
 }

@@ -59,7 +59,7 @@ static bool read_stopped(const struct stopped_process *process, void *data, GErr
     snapshot->threads = scanned_threads_new(subject, process);
     bool is_resizing = any_thread_is_resizing(subject, snapshot->threads);
     attempt->came_too_soon = is_resizing && !attempt->is_last;
-    if (attempt->came_too_soon || !shadow_read_blocks(subject, &snapshot->blocks, error))
+    if (attempt->came_too_soon || !shadow_read_unnamed_blocks(subject, &snapshot->blocks, error))
         return false;
     snapshot->unjoined = unjoined_threads_new(subject, snapshot->threads);
     block_index_init(&snapshot->index, &snapshot->blocks);
@@ -87,6 +87,8 @@ bool snapshot_take(struct snapshot *snapshot, struct ring_reader *reader,
         uint64_t stopped_ns = 0;
         bool is_taken = process_while_stopped(pid, read_stopped, &attempt, &stopped_ns, error);
         snapshot->stopped_ns += stopped_ns;
+        if (is_taken && snapshot->regions)
+            keep_allocators_own(snapshot);
         if (!attempt.came_too_soon)
             return is_taken;
         subject_close(&snapshot->subject);

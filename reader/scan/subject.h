@@ -33,5 +33,11 @@ bool subject_read(const struct subject *subject, uint64_t address, void *bytes, 
 /* 0 if it cannot be read. */
 uint64_t subject_word(const struct subject *subject, uint64_t address);
 
+/* The trace's stack for one of the ring's. */
+static inline uint32_t subject_stack(const struct subject *subject, ring_ref stack)
+{
+    return code_map_stored_stack(&subject->reader->translator.code, stack);
+}
+
 /* Ends the walk of a list that the program has overwritten, and that runs in a circle. */
 enum { LONGEST_LIST = 1 << 20 };

@@ -83,11 +83,24 @@ void block_index_clear(struct block_index *index)
     g_free(index->cells);
 }
 
-uint32_t block_index_search(const struct block_index *index, uint64_t address)
+static inline const struct block_cluster *cluster_for(const struct block_index *index,
+                                                      uint64_t address)
 {
     const struct block_cluster *cluster = (void *)index->clusters->data;
     for (size_t count = index->clusters->len, half; (half = count / 2); count -= half)
         cluster += cluster[half].start <= address ? half : 0;
+    return cluster;
+}
+
+void block_index_prefetch(const struct block_index *index, uint64_t address)
+{
+    const struct block_cluster *cluster = cluster_for(index, address);
+    __builtin_prefetch(&index->cells[cell_of(cluster, MIN(address, cluster->last_start))]);
+}
+
+uint32_t block_index_search(const struct block_index *index, uint64_t address)
+{
+    const struct block_cluster *cluster = cluster_for(index, address);
     if (address >= cluster->last_start)
         return address < cluster->end ? cluster->last_block : NO_BLOCK;
 

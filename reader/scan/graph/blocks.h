@@ -10,7 +10,7 @@
 /* What blocks have in common that come from one stack and have one size. */
 struct block_kind {
     uint64_t size;
-    uint32_t stack;      /* the trace's */
+    uint32_t stack;      /* see shadow_reader.h */
     uint32_t first_seen; /* lower for a kind that the program made earlier */
 };
 
@@ -63,8 +63,16 @@ void block_index_clear(struct block_index *index);
 
 uint32_t block_index_search(const struct block_index *index, uint64_t address);
 
+static inline bool block_index_may_hold(const struct block_index *index, uint64_t word)
+{
+    return word - index->lowest < index->extent;
+}
+
+/* Starts to fetch what a search for an address that it may hold will need. */
+void block_index_prefetch(const struct block_index *index, uint64_t address);
+
 /* The block that `word` points into, or NO_BLOCK. An empty block is held by its address. */
 static inline uint32_t block_index_find(const struct block_index *index, uint64_t word)
 {
-    return word - index->lowest < index->extent ? block_index_search(index, word) : NO_BLOCK;
+    return block_index_may_hold(index, word) ? block_index_search(index, word) : NO_BLOCK;
 }

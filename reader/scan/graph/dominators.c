@@ -4,6 +4,8 @@
 
 #include "reader/scan/graph/large_array.h"
 
+enum { NODES_AHEAD = 16 };
+
 /* An edge that the depth-first search did not follow. */
 struct other_edge {
     uint32_t from;
@@ -57,6 +59,9 @@ static void search_from(struct builder *builder, uint32_t holder, uint32_t first
             if (known >= first_rival && tree->dominators[known] != node)
                 add_other_edge(builder, node, known);
         if (done < targets.count) {
+            heap_graph_prefetch(builder->graph, targets, done);
+            __builtin_prefetch(
+                &builder->nodes[targets.blocks[MIN(done + NODES_AHEAD, targets.count - 1)]]);
             uint32_t block = targets.blocks[done];
             node = builder->nodes[block] = add_node(tree, block, node);
             edges_done[depth++] = (uint32_t)done + 1;

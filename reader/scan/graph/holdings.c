@@ -21,7 +21,7 @@ struct placement {
     struct link *above, *link;
 };
 
-enum { RECENT_PLACEMENTS = 256 };
+enum { RECENT_PLACEMENTS = 256, NODES_AHEAD = 32 };
 
 struct builder {
     const struct block_list *blocks;
@@ -177,6 +177,8 @@ GPtrArray *find_holdings(const struct block_list *blocks, const struct heap_grap
 
     for (uint32_t node = 1; node < tree.node_count; node++) {
         uint32_t item = tree.items[node], dominator = tree.dominators[node];
+        __builtin_prefetch(&blocks->kind_ids[MIN(
+            tree.items[MIN(node + NODES_AHEAD, tree.node_count - 1)], blocks->count)]);
         if (item >= blocks->count)
             continue;
         if (!dominator && !sharing.set_ids)

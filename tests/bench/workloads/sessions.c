@@ -37,8 +37,9 @@ static struct session *new_tree(size_t count)
     if (!count)
         return NULL;
     struct session *root = new_session();
-    root->left = new_tree(count / 2);
-    root->right = new_tree(count - 1 - count / 2);
+    /* From one place, or each node would have a stack of its own. */
+    for (volatile int side = 0; side < 2; side++)
+        *(side ? &root->right : &root->left) = new_tree((count - side) / 2);
     return root;
 }
 
