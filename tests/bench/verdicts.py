@@ -1,5 +1,5 @@
 """The unreachable bytes of Debian's programs, beside what Valgrind calls definitely or indirectly
-lost. A difference that is not explained here is an error."""
+lost. A difference is an error."""
 
 import json
 import platform
@@ -50,8 +50,6 @@ PROGRAMS = {
     "fd": ("Rust, threads", "fdfind -j2 words"),
 }
 
-EXPLAINED: dict[str, str] = {}
-
 
 def variant_names(_: Bench) -> list[str]:
     return list(PROGRAMS)
@@ -78,7 +76,7 @@ def lost_by_valgrind(command: list[str], folder: Path) -> int:
 def run(bench: Bench) -> None:
     require("valgrind")
     rows = []
-    unexplained = []
+    differing = []
     with scratch_folder() as folder:
         for file, text in FILES.items():
             (folder / file).write_text(text)
@@ -88,13 +86,12 @@ def run(bench: Bench) -> None:
             output = measure([bench.reader, "stats", "--json", "--", *command], folder).output
             figures = json.loads(output)
             ours, theirs = figures["unreachable_bytes"], lost_by_valgrind(command, folder)
-            why = "" if ours == theirs else EXPLAINED.get(name, "NOT EXPLAINED")
-            if ours is None or why == "NOT EXPLAINED":
-                unexplained.append(name)
+            if ours != theirs:
+                differing.append(name)
             numbers = figures["live_bytes"], ours, theirs
             cells = ["unknown" if number is None else f"{number:,}" for number in numbers]
-            rows.append([name, PROGRAMS[name][0], *cells, why])
-    heading = ["program", "kind", "still allocated", "unreachable", "Valgrind", "why they differ"]
+            rows.append([name, PROGRAMS[name][0], *cells])
+    heading = ["program", "kind", "still allocated", "unreachable", "Valgrind"]
     print_table("Lost bytes", [heading, *rows])
-    if unexplained:
-        raise BenchError(f"the verdicts differ on {', '.join(unexplained)}")
+    if differing:
+        raise BenchError(f"the verdicts differ on {', '.join(differing)}")
