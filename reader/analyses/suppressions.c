@@ -232,7 +232,8 @@ static uint32_t rule_for_place(const struct suppressions *suppressions, const st
 {
     uint32_t found = first_rule(suppressions, place->location.function, place->location.file,
                                 place->module ? place->module->path : NULL);
-    g_autofree char *name = found == NO_ID && place->module ? suppression_place(place) : NULL;
+    g_autofree char *name =
+        found == NO_ID && (place->module || place->location.file) ? suppression_place(place) : NULL;
     for (uint32_t rule = 0; name && rule < suppressions_count(suppressions); rule++) {
         const char *pattern = suppressions_pattern(suppressions, rule);
         if (*pattern == '^' && g_str_has_suffix(pattern, "$") && text_matches(name, pattern))

@@ -97,7 +97,10 @@ struct variable module_names_variable(struct module_names *names, uint32_t modul
 
 char *variable_name(struct variable variable)
 {
-    char *name = readable_name(variable.symbol);
+    g_autofree char *readable = readable_name(variable.symbol);
+    GString *plain = g_string_new(readable);
+    g_string_replace(plain, "[abi:cxx11]", "", 0);
+    char *name = g_string_free(plain, false);
     /* Compilers number a function's static variables. */
     char *dot = strrchr(name, '.');
     if (dot && dot > name && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])

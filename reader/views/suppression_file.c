@@ -18,7 +18,7 @@ static char *pattern_for(struct folding *folding, uint32_t stack)
 {
     struct code_walk walk = folded_walk(folding, stack, NULL);
     const struct code *code = next_code(&walk);
-    while (code && !code->place.module)
+    while (code && !code->place.module && !code->place.location.file)
         code = next_code(&walk);
     if (!code)
         return NULL;
@@ -59,6 +59,10 @@ unsigned print_suppressions(struct output *out, struct analysis *analysis,
     g_autoptr(GList) patterns = g_list_sort(g_hash_table_get_keys(rules), (GCompareFunc)strcmp);
     output_text(out,
                 "# The leaks that 'tracereader check' found. Give this file to --suppressions.\n");
+    /* The file may replace one that was given, whose rules still hide their leaks. */
+    const struct suppressions *given = analysis->settings.suppressions;
+    for (unsigned rule = 0; given && rule < suppressions_count(given); rule++)
+        output_printf(out, "leak:%s\n", suppressions_pattern(given, rule));
     for (const GList *link = patterns; link; link = link->next) {
         const struct amount *amount = g_hash_table_lookup(rules, link->data);
         output_printf(out, "\n# %s\nleak:%s\n", format_amount(&leaks_metric, *amount).text,

@@ -4,6 +4,6 @@
 #include "reader/analyses/check/check.h"
 #include "reader/base/output.h"
 
-/* Returns how many rules it wrote. */
+/* Returns how many rules are new. */
 unsigned print_suppressions(struct output *out, struct analysis *analysis,
                             const struct verdict *verdict);

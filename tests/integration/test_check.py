@@ -166,7 +166,8 @@ def test_written_suppressions_hide_what_was_found_and_no_more(program, tmp_path,
     shapes, rules = program("scan/shapes.c", *flags), tmp_path / "leaks.supp"
     check("--write-suppressions", rules, "--", shapes, shape, status=1)
     check("--max-leaked", 0, "--suppressions", rules, "--", shapes, shape, status=0)
-    check("--max-leaked", 0, "--suppressions", rules, "--", shapes, "lost", status=1)
+    check("--write-suppressions", rules, "--suppressions", rules, "--", shapes, "lost", status=1)
+    check("--max-leaked", 0, "--suppressions", rules, "--", shapes, shape, status=0)
 
 
 def test_a_check_without_limits_is_a_mistake():
