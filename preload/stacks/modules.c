@@ -62,6 +62,8 @@ void modules_start_process(void)
 void modules_forget_loads(void)
 {
     candidates_added = 0;
+    if (python)
+        python_forget_module(python->module);
 }
 
 static uint32_t slots_in_use(void)

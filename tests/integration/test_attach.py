@@ -169,12 +169,22 @@ def test_an_untraced_process_says_how_to_attach(running, command, tmp_path):
 
 
 def test_python():
-    script = "import os, sys\nfor _ in sys.stdin: x = bytes(7744 - 33); print(os.getpid(), flush=1)"
-    with obedient(sys.executable, "-c", script + "\nprint('intact')") as running:
-        attach(running.pid)
-        running.tell("again")
-        assert marked("-p", running.pid) == (1, 0, 1)
-        detach(running.pid)
+    script = """if True:
+        import os, sys
+        def leaky():
+            return bytes(7744 - 33)
+        for _ in sys.stdin:
+            kept = leaky()
+            print(os.getpid(), flush=True)
+        print("intact")
+    """
+    with obedient(sys.executable, "-c", script) as running:
+        for shows_python in 1, 0, 1:
+            attach(running.pid, f"--python={shows_python}")
+            running.tell("again")
+            assert marked("-p", running.pid) == (1, 0, 1)
+            assert ("leaky" in first_marked_stack("-p", running.pid)) == bool(shows_python)
+            detach(running.pid)
 
 
 @as_root
