@@ -148,7 +148,10 @@ def test_a_recording_keeps_the_split_at_the_exit(resident, tmp_path):
     assert_every_part(answer)
     assert re.search(r"allocator \d.* MiB, files .*heap 14", tracereader("stats", saved).stdout)
     selected = report("rss", "--function", "half_used_block", saved)
-    assert (list(by_function(selected)), selected["parts"]) == (["half_used_block"], answer["parts"])
+    assert (list(by_function(selected)), selected["parts"]) == (
+        ["half_used_block"],
+        answer["parts"],
+    )
 
 
 def test_the_peak_is_split_though_it_is_over_at_the_exit(resident):
