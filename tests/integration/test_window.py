@@ -49,7 +49,8 @@ def test_it_holds_exactly_what_happened_within_it(program, output, before):
     assert (totals["allocations"], totals["live_bytes"]) == (50001, 4321)
     assert totals["processes"][0]["joined"]
     assert "began while the program ran" in tracereader("stats", output).stdout
-    (kept,) = dump("--stacks", "--min-size=4321", "--max-size=4321", output)[-1:]
+    events = dump("--stacks", "--min-size=4321", "--max-size=4321", output)
+    (kept,) = (event for event in events if event["event"] == "alloc")
     assert kept["stack"][0]["function"] == "obey"
 
 
