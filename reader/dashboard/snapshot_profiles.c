@@ -27,7 +27,8 @@ static void write_metric(struct snapshot *snapshot, const struct profile *profil
     json_certainty(json, profile);
     g_autofree char *parts = profile->rss.processes ? describe_rss_parts(&profile->rss) : NULL;
     g_autofree char *with_parts =
-        parts ? g_strdup_printf("%s Of that: %s.", profile->headline, parts) : NULL;
+        parts ? g_strdup_printf("%s When measured, its parts were %s.", profile->headline, parts)
+              : NULL;
     snapshot_text(snapshot, "headline", parts ? with_parts : profile->headline);
     write_total(json, "runtime", &profile->runtime);
     write_total(json, "suppressed", &profile->suppressed);

@@ -1,6 +1,4 @@
 /* The dashboard's page, with its data, as one file. */
-#include <malloc.h>
-
 #include "reader/dashboard/dashboard.h"
 #include "reader/dashboard/page.h"
 #include "reader/exports/export.h"
@@ -43,7 +41,6 @@ static struct pruning *prune(struct export_job *job)
     struct pruning *pruning =
         prune_stacks(job->trace, job->symbols, &job->settings->call_sites->folding, weights);
     stack_weights_free(weights);
-    malloc_trim(0); /* or the first reading's memory would count beside the second's */
     job->new_stacks = pruning ? pruning->new_stacks : NULL;
     return pruning;
 }

@@ -147,14 +147,15 @@ function siteRows(table, found) {
 }
 
 /** @param {Table} table */
-function headings({ measure, columns }) {
+function headings({ snapshot, measure, columns }) {
+    const isRanked = !state.sort && snapshot.sites.some((site) => site.ranks?.[measure.name]);
     /** @param {string} sort @param {string} text */
     const sorter = (sort, text) =>
         element(
             "th",
             {
                 class: "number",
-                "aria-sort": sort === sortColumn(measure) ? "descending" : undefined,
+                "aria-sort": sort === sortColumn(measure) && !isRanked ? "descending" : undefined,
             },
             element("button", { "data-key": sort, onclick: () => setState({ sort }) }, text),
         );

@@ -86,15 +86,37 @@ function drawRss({ slices }) {
     fill(byId("rss-title"), "RSS", !measured && faint(" (the trace has no measurement)"));
     byId("rss-chart").hidden = !measured;
     const rows = rowsOf(slices, (slice) => [slice.rss || null]);
-    const options = { colors: [COLOURS[4]], fillGraph: true };
+    const options = {
+        colors: [COLOURS[4]],
+        fillGraph: true,
+        drawGapEdgePoints: true,
+        pointSize: 2,
+    };
     drawChart(byId("rss-chart"), rows, { spell: format.bytes, times: false }, options);
 }
 
 /** @param {Slice} slice @param {number} calls */
 const perSecond = (slice, calls) => (calls * 1e9) / Math.max(slice.end - slice.start, 1);
 
+/** A ledger dates calls only by the next moment that it knows, so each slice that has any is given
+ * the mean since the one before. @param {Slice[]} slices */
+function spreadCalls(slices) {
+    const spread = [...slices];
+    for (let first = 0, last = 0; last < slices.length; last++) {
+        if (!slices[last].allocations && !slices[last].frees) continue;
+        spread.fill({ ...slices[last], start: slices[first].start }, first, last + 1);
+        first = last + 1;
+    }
+    return spread;
+}
+
+/** @param {Snapshot} snapshot */
+const ratedSlices = ({ slices, status }) => (status.ledger ? spreadCalls(slices) : slices);
+
 /** @param {Snapshot} snapshot @param {Metric} calls */
-function drawRates({ slices }, calls) {
+function drawRates(snapshot, calls) {
+    const { slices } = snapshot;
+    const rated = ratedSlices(snapshot);
     const [allocating, freeing] = [`${COLOURS[0]}99`, COLOURS[1]];
     fill(
         byId("rate-title"),
@@ -104,10 +126,10 @@ function drawRates({ slices }, calls) {
     );
     // A slice that has only just begun would show a burst as a huge rate.
     const shortest = (slices[0].end - slices[0].start) / 2;
-    const rows = rowsOf(slices, (slice) =>
+    const rows = rowsOf(slices, (slice, i) =>
         calls.certainty === "unknown" || slice.end - slice.start < shortest
             ? [null, null]
-            : [perSecond(slice, slice.allocations), perSecond(slice, slice.frees)],
+            : [perSecond(rated[i], rated[i].allocations), perSecond(rated[i], rated[i].frees)],
     );
     const axes = { spell: format.shortCount, times: true };
     return drawChart(byId("rate-chart"), rows, axes, {
@@ -186,6 +208,7 @@ function renderLegend(view, bands, heap) {
 function describeSlice(view, bands, index) {
     const { snapshot } = view;
     const slice = snapshot.slices[index];
+    const rated = ratedSlices(snapshot)[index];
     /** @param {number} value */
     const size = (value) =>
         format.hedged(metricNamed(snapshot, "peak").certainty, format.bytes(value));
@@ -202,9 +225,9 @@ function describeSlice(view, bands, index) {
         ),
         row(size(slice.heap), "Heap at its end"),
         slice.rss > 0 && row(format.bytes(slice.rss), "RSS"),
-        row(rate(format.shortCount(perSecond(slice, slice.allocations))), "Allocations"),
-        row(rate(format.shortCount(perSecond(slice, slice.frees))), "Frees"),
-        row(rate(format.bytes(perSecond(slice, slice.allocated))), "Allocated"),
+        row(rate(format.shortCount(perSecond(rated, rated.allocations))), "Allocations"),
+        row(rate(format.shortCount(perSecond(rated, rated.frees))), "Frees"),
+        row(rate(format.bytes(perSecond(rated, rated.allocated))), "Allocated"),
     ];
 }
 
