@@ -133,7 +133,7 @@ static bool write_suppressions(struct output_file *file, struct analysis *analys
 
 static int judge(const struct arguments *arguments, GError **error)
 {
-    struct output_file file;
+    struct output_file file = {.fd = -1};
     if (given.suppressions_path &&
         !output_file_open_replacement(&file, given.suppressions_path, OUTPUT_SHARED, error))
         return STATUS_TROUBLE;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "ringbuf/format/guide.h"
 #include "ringbuf/format/patches.h"
 
 #define NAME_START "libtrace-run-"
@@ -48,7 +49,8 @@ void run_folder_remove_if_empty(const char *path)
     int fd = open_folder(path);
     g_autoptr(GDir) listing = fd < 0 ? NULL : g_dir_open(path, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (g_str_equal(name, PLAN_REQUESTS_NAME) || g_str_has_suffix(name, PLAN_SUFFIX))
+        if (g_str_equal(name, PLAN_REQUESTS_NAME) || g_str_equal(name, RING_DOORBELL_NAME) ||
+            g_str_has_suffix(name, PLAN_SUFFIX))
             unlinkat(fd, name, 0);
     if (fd >= 0)
         close(fd);

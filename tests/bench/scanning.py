@@ -56,7 +56,8 @@ def scan_running(bench: Bench, blocks: int, shape: str, folder: Path) -> list[st
 
 def time_whole_runs(bench: Bench, folder: Path) -> None:
     check = [bench.reader, "check", "--max-leaked", "1G"]
-    ways = {"untraced": [], "check": [*check, "--"], "heap mode": [*check, "--mode", "heap", "--"]}
+    ways: dict[str, list[str]] = {"untraced": []}
+    ways |= {"check": [*check, "--"], "heap mode": [*check, "--mode", "heap", "--"]}
     if bench.wants("lsan"):
         ways["lsan"] = ["env", "LD_PRELOAD=liblsan.so.0", "LSAN_OPTIONS=exitcode=0"]
     if bench.wants("valgrind"):

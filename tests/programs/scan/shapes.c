@@ -99,7 +99,8 @@ static APART void lose_last_block(void)
 
 static APART void lose_by_pointing_past(void)
 {
-    past_end = (char *)calloc(1, 72) + 72;
+    past_end = calloc(1, 72);
+    past_end = (char *)past_end + 72;
 }
 
 static void lost(void)
@@ -108,7 +109,8 @@ static void lost(void)
     lose_family();
     lose_ring();
     lose_by_pointing_past();
-    into_middle = (char *)calloc(1, 777) + 400;
+    into_middle = calloc(1, 777);
+    into_middle = (char *)into_middle + 400;
     empty_block = calloc(1, 0);
     lose_last_block();
 }
