@@ -1,6 +1,7 @@
 #include "preload/stacks/readable.h"
 
 _Atomic uintptr_t readable_pages[READABLE_PAGE_SLOTS];
+_Atomic uint64_t readable_epoch;
 
 bool is_readable_slowly(uintptr_t address, size_t size)
 {
@@ -27,10 +28,12 @@ void readable_forget(uintptr_t address, size_t size)
         if (~atomic_load_explicit(slot, memory_order_relaxed) - first < count)
             atomic_store_explicit(slot, 0, memory_order_relaxed);
     }
+    readable_epoch++;
 }
 
 void readable_forget_all(void)
 {
     for (size_t i = 0; i < READABLE_PAGE_SLOTS; i++)
         atomic_store_explicit(&readable_pages[i], 0, memory_order_relaxed);
+    readable_epoch++;
 }

@@ -1,6 +1,7 @@
 #include "preload/walker/chain.h"
 
 #include "preload/walker/frame_pointers.h"
+#include "ringbuf/system/invariant.h"
 
 enum { WORD = sizeof(uintptr_t), FIRST_CAPACITY = 24, MAX_CHECKS_PER_FRAME = 3 };
 
@@ -262,6 +263,7 @@ static inline void remember_fresh_frames(struct chain *chain, const struct walk 
         frame->callers = callers;
         chain->ids[count] = fresh->site.id;
     }
+    INVARIANT(count <= chain->capacity && callers.last_check <= MAX_CHECKS_PER_FRAME * count);
     chain->count = count;
     chain->end = walk->end;
 }

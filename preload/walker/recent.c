@@ -1,5 +1,7 @@
 #include "preload/walker/recent.h"
 
+#include "ringbuf/system/invariant.h"
+
 enum {
     WORD = sizeof(uintptr_t),
     /* The arena starts with a stack of zeroes for the empty links. No origin matches it. */
@@ -52,6 +54,7 @@ static struct recent_link store(struct recent *recent, const struct chain *chain
         recent_forget(recent);
     struct recent_link link = {.stack = recent->used_words};
     recent->used_words += words;
+    INVARIANT(recent->used_words <= RECENT_ARENA_WORDS); /* the deepest stack fits an empty arena */
 
     struct recent_stack *stack = (struct recent_stack *)recent_stack_of(recent, link);
     stack->origin = (struct walk_origin){innermost->pc, innermost->sp, innermost->fp};

@@ -1,6 +1,7 @@
 #include "preload/walker/sites.h"
 
 #include "preload/walker/host.h"
+#include "ringbuf/system/invariant.h"
 
 /* Outgrown tables are never freed, so there are few of them while they are small. */
 enum { FIRST_SLOT_COUNT = 256, QUADRUPLE_BELOW = 256 << 10 };
@@ -123,6 +124,7 @@ static void grow(struct site_table *table)
 
 static union site store(uintptr_t key, struct rule rule, uint32_t id)
 {
+    INVARIANT(key != 0 && id != 0); /* either would read as an empty slot */
     union site site = {.rule = rule, .id = id};
     struct site_table *table = atomic_load(&sites_table);
     if (atomic_load(&table->used) >= table->mask / 2) {

@@ -3,6 +3,7 @@
 #include "preload/walker/chain.h"
 #include "preload/walker/libunwind.h"
 #include "preload/walker/recent.h"
+#include "ringbuf/system/invariant.h"
 
 enum {
     /* Only a thread that walks often repays the memory for recent stacks. */
@@ -188,6 +189,7 @@ static __attribute__((noinline)) struct walked_stack walk(struct walker *walker,
     struct walked_stack stack = chain->count > chain->depth_limit || chain->end == CHAIN_OPEN
                                     ? innermost_of_chain(walker)
                                     : whole_chain(walker, kept_frames);
+    INVARIANT(stack.kept <= stack.depth && stack.depth <= process_depth_limit + 1);
     if (may_become_recent && --walker->walks_until_addition == 0)
         add_to_recent(walker, stack.ids, stack.depth);
     return stack;

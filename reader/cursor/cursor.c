@@ -175,8 +175,10 @@ int libtrace_cursor_frame(const struct libtrace_cursor *cursor, size_t index, co
     if (stack == NO_STACK)
         return 0;
     const struct frame *frame = trace_frame(cursor->trace, trace_stack(cursor->trace, stack).frame);
-    *module = frame->module == NO_ID ? NULL : trace_module(cursor->trace, frame->module)->path;
-    *offset = frame->offset;
+    bool has_no_file = frame->module == NO_ID || frame->kind == FRAME_GENERATED;
+    *module = has_no_file ? NULL : trace_module(cursor->trace, frame->module)->path;
+    bool is_line = frame->kind == FRAME_SCRIPT && frame->symbol;
+    *offset = is_line ? frame->symbol->locations[0].line : frame->offset;
     return 1;
 }
 

@@ -62,6 +62,7 @@ static struct open_module *open_module(struct resolver *resolver, const struct m
 
     resolver->weight += open->weight;
     while (resolver->weight > WEIGHT_LIMIT) {
+        g_assert(resolver->recent.length); /* no one module weighs as much as the limit */
         const struct open_module *oldest = g_queue_pop_tail_link(&resolver->recent)->data;
         resolver->weight -= oldest->weight;
         g_hash_table_remove(resolver->modules, oldest->module);

@@ -144,6 +144,7 @@ const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame)
         pass_on_notes(symbols);
     }
     const struct frame *entry = trace_frame(symbols->trace, frame);
+    g_assert(entry->symbol && entry->symbol->count); /* store() keeps even an empty answer */
     uint8_t *flags = flags_of(symbols, frame);
     if (!(*flags & HANDED_OUT))
         remember_for_hint(symbols, entry);

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from attach_support import attach, needs_patching
 from ring_support import lingering
-from support import INTEROP_TOOLS, PROGRAMS, dump, line_of, run
+from support import BUILD, INTEROP_TOOLS, PROGRAMS, dump, line_of, run
 
 DEBIAN = Path("/usr/bin/python3")
 SCENES = PROGRAMS / "python/scenes.py"
@@ -67,6 +67,11 @@ def test_stacks_equal_tracebacks(python, trace):
     ]
     assert places == sorted(places)
     assert not any("_PyEval_EvalFrameDefault" in name for name in names)
+
+
+def test_the_invariants_hold(trace):
+    checked = {"LD_PRELOAD": BUILD / "tests/libtrace-checked.so", "LIBTRACE_DEPTH": 20}
+    assert len(tracebacks(trace(DEBIAN, "-I", SCENES, env=checked).result.stdout)) > 100
 
 
 def test_an_embedded_interpreter_that_is_started_twice(python, program, trace, tmp_path):

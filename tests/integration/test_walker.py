@@ -36,7 +36,7 @@ QEMU = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", "/usr/aarch64-linux
 def walker_for(architecture, compile_with, folder):
     """The build tree's libraries, or for another architecture an object made from the sources."""
     if architecture == NATIVE:
-        return [BUILD / "libwalker.a", BUILD / "libringbuf.a"]
+        return [BUILD / "tests/libwalker-checked.a", BUILD / "libringbuf.a"]
     sources = [
         *WALKER.glob("*.c"),
         *WALKER.glob("dwarf/*.c"),

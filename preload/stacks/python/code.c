@@ -1,47 +1,28 @@
 #include "preload/stacks/python/code.h"
 
 #include "preload/stacks/python/lines.h"
-#include "preload/stacks/readable.h"
 #include "preload/stacks/shared_entries.h"
 #include "preload/state/dense_memory.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/format/runtimes.h"
+#include "ringbuf/system/invariant.h"
 
 /* These are the same in every version. */
 enum { OBJECT_LENGTH = 16, STRING_HASH = 24, STRING_STATE = 32, BYTES_START = 32 };
 enum { STATE_WIDTH_SHIFT = 2, STATE_WIDTH_MASK = 7, STATE_COMPACT = 0x20, STATE_ASCII = 0x40 };
 
-enum { LONGEST_STRING = 1 << 16, LONGEST_LINE_TABLE = 1 << 26, HASH_STEP = 16 };
+enum { LONGEST_STRING = 1 << 13, LONGEST_LINE_TABLE = 1 << 26, HASH_STEP = 16 };
 
-#define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
-
-/* The characters of a str, or the bytes of a bytes object. */
+/* The characters of a str. */
 struct contents {
     uintptr_t start;
     size_t size;
     unsigned width;
 };
 
-static inline uint64_t folded_product(uint64_t a, uint64_t b)
-{
-    unsigned __int128 product = (unsigned __int128)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* No step waits for the last. The final one reaches back into the object's header. */
-static inline uint64_t hash_of_bytes(uintptr_t start, size_t size)
-{
-    uint64_t hash = size;
-    uint64_t key = GOLDEN;
-    for (uintptr_t end = start + size; end > start; end -= HASH_STEP, key += GOLDEN)
-        hash += folded_product(python_word(end - HASH_STEP, 0) ^ key,
-                               python_word(end - HASH_STEP, HASH_STEP / 2) - key);
-    return hash;
-}
-
 /* The string's header is readable. Only a subclass's instance is not compact. */
-static inline bool find_characters(const struct python_layout *layout, uintptr_t string,
-                                   struct contents *found)
+static bool find_characters(const struct python_layout *layout, uintptr_t string,
+                            struct contents *found)
 {
     unsigned state = (unsigned)python_int(string, STRING_STATE);
     size_t length = python_word(string, OBJECT_LENGTH);
@@ -50,45 +31,6 @@ static inline bool find_characters(const struct python_layout *layout, uintptr_t
     *found = (struct contents){string + header, length * width, width};
     return state & STATE_COMPACT && (width == 1 || width == 2 || width == 4) &&
            length <= LONGEST_STRING && is_readable(string, header + found->size);
-}
-
-/* Python has hashed most names already. 0 if the string cannot be read. */
-static inline uint64_t hash_of_string(const struct python_layout *layout, uintptr_t string)
-{
-    if (!is_readable(string, layout->ascii_size))
-        return 0;
-    uintptr_t hash = python_word(string, STRING_HASH);
-    if (hash != UINTPTR_MAX)
-        return hash;
-    struct contents characters;
-    return find_characters(layout, string, &characters)
-               ? hash_of_bytes(characters.start, characters.size)
-               : 0;
-}
-
-/* At most `wanted` bytes of it. */
-static inline bool find_line_table(const struct python_layout *layout, uintptr_t code,
-                                   size_t wanted, struct contents *found)
-{
-    uintptr_t table = python_word(code, layout->code_lines);
-    if (!is_readable(table, BYTES_START))
-        return false;
-    size_t size = python_word(table, OBJECT_LENGTH);
-    *found = (struct contents){table + BYTES_START, size < wanted ? size : wanted, 1};
-    return is_readable(table, BYTES_START + found->size);
-}
-
-static inline uint64_t hash_of_code(const struct python_layout *layout, uintptr_t code,
-                                    size_t line_bytes_used)
-{
-    struct contents lines;
-    if (!find_line_table(layout, code, line_bytes_used, &lines))
-        return 0;
-    uint64_t name = hash_of_string(layout, python_word(code, layout->code_name));
-    uint64_t file = hash_of_string(layout, python_word(code, layout->code_file));
-    uint64_t first_line = (uint32_t)python_int(code, layout->code_first_line);
-    return folded_product(name ^ GOLDEN, file + GOLDEN) + first_line * GOLDEN +
-           hash_of_bytes(lines.start, lines.size);
 }
 
 static uint32_t character_at(uintptr_t at, unsigned width)
@@ -114,11 +56,17 @@ static void add_as_utf8(struct text *text, uint32_t character)
     text_add(text, bytes);
 }
 
-static ring_ref stored_string(const struct python_layout *layout, uintptr_t string)
+/* 0 if that fails. `*size` is how much of the object tells it from any other string. */
+static ring_ref store_string(const struct python_layout *layout, uintptr_t string, uint16_t *size)
 {
     struct contents characters;
     if (!is_readable(string, layout->ascii_size) || !find_characters(layout, string, &characters))
         return 0;
+    /* Python has hashed most names already, and keeps that right after the length. */
+    bool is_hashed = python_word(string, STRING_HASH) != UINTPTR_MAX;
+    uintptr_t end = is_hashed ? string + STRING_STATE : characters.start + characters.size;
+    *size = (uint16_t)(end - string);
+
     struct text text = borrow_text();
     if (!text.bytes)
         return 0;
@@ -129,45 +77,100 @@ static ring_ref stored_string(const struct python_layout *layout, uintptr_t stri
     return entry;
 }
 
-static __attribute__((noinline)) uint32_t learn(struct python_instruction *known,
-                                                const struct python_layout *layout, uintptr_t code,
-                                                int32_t index)
+static bool find_line(struct python_instruction *instruction, const struct python_layout *layout,
+                      int32_t first_line, uint32_t *line)
 {
-    struct contents table;
-    /* A program may compile new code without end, and native frames need room too. */
-    if (!tables_have_spare_room() || !find_line_table(layout, code, LONGEST_LINE_TABLE, &table))
-        return FRAME_UNKNOWN;
-    struct python_line line =
-        python_line_of(layout->minor, (const uint8_t *)table.start, table.size,
-                       python_int(code, layout->code_first_line), index);
-    struct ring_script_frame frame = {
-        .function = stored_string(layout, python_word(code, layout->code_name)),
-        .file = stored_string(layout, python_word(code, layout->code_file)),
-        .line = line.line,
-        .kind = FRAME_SCRIPT,
-    };
-    frame.checksum = ring_entry_checksum(&frame, sizeof frame);
-    ring_ref id = frame.function && frame.file ? shared_entry(&frame, sizeof frame, 0, NULL) : 0;
-    if (!id)
-        return FRAME_UNKNOWN;
-    *known = (struct python_instruction){
-        .code = code,
-        .hash = hash_of_code(layout, code, line.bytes_used),
-        .index = index,
-        .line_bytes_used = line.bytes_used,
-        .frame_id = id,
-    };
-    return id;
+    uintptr_t table = instruction->parts.lines;
+    if (!is_readable(table, BYTES_START))
+        return false;
+    size_t size = python_word(table, OBJECT_LENGTH);
+    if (size > LONGEST_LINE_TABLE || !is_readable(table, BYTES_START + size))
+        return false;
+    struct python_line found = python_line_of(layout->minor, (const uint8_t *)table + BYTES_START,
+                                              size, first_line, instruction->index);
+    instruction->parts.lines_size = BYTES_START + found.bytes_used;
+    *line = found.line;
+    return true;
 }
 
-uint32_t python_frame_id(struct python_code_cache *cache, const struct python_layout *layout,
-                         uintptr_t code, int32_t index)
+static uint64_t hash_step(uintptr_t at, uint64_t key)
 {
-    uint64_t key = code + 2 * (uint64_t)index;
-    struct python_instruction *known =
-        &cache->instructions[key * GOLDEN >> (64 - PYTHON_CODE_BITS)];
-    if (__builtin_expect(known->code == code && known->index == index, 1) &&
-        hash_of_code(layout, code, known->line_bytes_used) == known->hash)
-        return known->frame_id;
-    return learn(known, layout, code, index);
+    unsigned __int128 product =
+        (unsigned __int128)(python_word(at, 0) ^ key) * (python_word(at, HASH_STEP / 2) - key);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* From its length on, since its count of references changes. No step waits for the last. */
+static inline uint64_t hash_of_object(uintptr_t object, size_t size, uint64_t key)
+{
+    INVARIANT(size >= OBJECT_LENGTH + HASH_STEP);
+    uintptr_t last = object + size - HASH_STEP;
+    uint64_t hash = hash_step(last, key);
+    for (uintptr_t at = object + OBJECT_LENGTH; at < last; at += HASH_STEP)
+        hash += hash_step(at, key += PYTHON_HASH_KEY);
+    return hash;
+}
+
+__attribute__((always_inline)) static inline uint64_t
+hash_of_code(const struct python_parts *parts, const struct python_layout *layout, uintptr_t code)
+{
+    uint32_t version = python_code_version(layout, code);
+    uint64_t hash =
+        (uint32_t)python_int(code, layout->code_first_line) +
+        hash_of_object(parts->name, parts->name_size, ~PYTHON_HASH_KEY) +
+        hash_of_object(parts->file, parts->file_size, PYTHON_HASH_KEY << 1 ^ PYTHON_HASH_KEY) +
+        hash_of_object(parts->lines, parts->lines_size, PYTHON_HASH_KEY);
+    return version ? hash << 32 | version : hash;
+}
+
+static __attribute__((noinline)) bool are_readable(const struct python_parts *parts)
+{
+    return is_readable(parts->name, parts->name_size) &&
+           is_readable(parts->file, parts->file_size) &&
+           is_readable(parts->lines, parts->lines_size);
+}
+
+static __attribute__((noinline)) bool learn(struct python_instruction *known,
+                                            const struct python_layout *layout, uintptr_t code,
+                                            int32_t index)
+{
+    /* It matches no code until it is whole. */
+    *known = (struct python_instruction){
+        .index = index,
+        .parts = {.name = python_word(code, layout->code_name),
+                  .file = python_word(code, layout->code_file),
+                  .lines = python_word(code, layout->code_lines)},
+    };
+    struct python_parts *parts = &known->parts;
+    int32_t first_line = python_int(code, layout->code_first_line);
+    struct ring_script_frame frame = {.kind = FRAME_SCRIPT};
+    /* A program may compile new code without end, and native frames need room too. */
+    if (!tables_have_spare_room() || !find_line(known, layout, first_line, &frame.line))
+        return false;
+    frame.function = store_string(layout, parts->name, &parts->name_size);
+    frame.file = store_string(layout, parts->file, &parts->file_size);
+    frame.checksum = ring_entry_checksum(&frame, sizeof frame);
+    if (!frame.function || !frame.file ||
+        !(known->frame_id = shared_entry(&frame, sizeof frame, 0, NULL)))
+        return false;
+    known->hash = hash_of_code(parts, layout, code);
+    known->code = code;
+    return true;
+}
+
+uint32_t python_check_frame_id(const struct python_code_cache *cache,
+                               struct python_instruction *known, const struct python_layout *layout,
+                               uintptr_t code, int32_t index)
+{
+    const struct python_parts *parts = &known->parts;
+    bool holds = python_is_instruction(known, code, index) &&
+                 parts->name == python_word(code, layout->code_name) &&
+                 parts->file == python_word(code, layout->code_file) &&
+                 parts->lines == python_word(code, layout->code_lines) &&
+                 (known->checked_walk >= cache->first_walk_of_epoch || are_readable(parts)) &&
+                 known->hash == hash_of_code(parts, layout, code);
+    if (__builtin_expect(!holds, 0) && !learn(known, layout, code, index))
+        return FRAME_UNKNOWN;
+    known->checked_walk = cache->walk;
+    return known->frame_id;
 }

@@ -4,10 +4,10 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "preload/stacks/readable.h"
 #include "preload/state/process.h"
 #include "preload/system/memory.h"
 #include "ringbuf/format/stored_stack.h"
+#include "ringbuf/system/invariant.h"
 #include "ringbuf/system/syscall.h"
 
 enum {
@@ -37,9 +37,13 @@ static _Atomic pthread_key_t state_key;
 
 static _Atomic(struct python_reader *) readers;
 
+#define FOR_EACH_VERSION __attribute__((always_inline)) static inline
+
 struct walk {
     struct python_reader *reader;
     const struct python_interpreter *interpreter;
+    const struct python_layout *layout;
+    struct python_stack *stack; /* a local copy, which stays in registers */
 };
 
 void python_frames_start_process(void)
@@ -67,7 +71,7 @@ static uint8_t byte_at(uintptr_t object, size_t offset)
     return *(const uint8_t *)(object + offset);
 }
 
-static inline void end_run(struct python_stack *stack, uintptr_t anchor)
+FOR_EACH_VERSION void end_run(struct python_stack *stack, uintptr_t anchor)
 {
     if (stack->count == (stack->run_count ? stack->runs[stack->run_count - 1].end : 0))
         return;
@@ -77,9 +81,9 @@ static inline void end_run(struct python_stack *stack, uintptr_t anchor)
 
 /* Adds a readable frame, unless it has yet to start, as Python's own tracebacks do. Returns the
  * marker that ends the stack in its place, or 0. */
-static inline uint32_t add_frame(const struct walk *walk, uintptr_t frame)
+FOR_EACH_VERSION uint32_t add_frame(const struct walk *walk, uintptr_t frame)
 {
-    const struct python_layout *layout = &walk->interpreter->layout;
+    const struct python_layout *layout = walk->layout;
     uintptr_t code = python_word(frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAGS;
     if (!is_readable(code, layout->code_size) ||
         python_word(code, OBJECT_TYPE) != walk->interpreter->code_type)
@@ -95,7 +99,7 @@ static inline uint32_t add_frame(const struct walk *walk, uintptr_t frame)
     }
 
     struct python_reader *reader = walk->reader;
-    struct python_stack *stack = &reader->stack;
+    struct python_stack *stack = walk->stack;
     if (stack->count == reader->limit)
         return FRAME_CUT;
     uint32_t id = python_frame_id(&reader->codes, layout, code, index);
@@ -105,10 +109,10 @@ static inline uint32_t add_frame(const struct walk *walk, uintptr_t frame)
 }
 
 /* Returns the marker for what is missing, or 0. `evaluation` is the innermost _PyCFrame, or 0. */
-static inline uint32_t add_frames(const struct walk *walk, uintptr_t frame, uintptr_t evaluation)
+FOR_EACH_VERSION uint32_t add_frames(const struct walk *walk, uintptr_t frame, uintptr_t evaluation)
 {
-    const struct python_layout *layout = &walk->interpreter->layout;
-    struct python_stack *stack = &walk->reader->stack;
+    const struct python_layout *layout = walk->layout;
+    struct python_stack *stack = walk->stack;
     size_t frame_size = layout->frame_owner ? FRAME_SIZE : FRAME_OBJECT_SIZE;
     for (uint32_t steps = STEPS_PER_FRAME * (walk->reader->limit + 1); frame;
          frame = python_word(frame, layout->frame_caller)) {
@@ -133,9 +137,9 @@ static inline uint32_t add_frames(const struct walk *walk, uintptr_t frame, uint
 }
 
 /* `state` is whatever the thread has under some key. */
-static inline void read_state(const struct walk *walk, uintptr_t state)
+FOR_EACH_VERSION void read_state(const struct walk *walk, uintptr_t state)
 {
-    const struct python_layout *layout = &walk->interpreter->layout;
+    const struct python_layout *layout = walk->layout;
     uintptr_t finalizing_thread = *walk->interpreter->finalizing_thread;
     if ((finalizing_thread && finalizing_thread != state) ||
         !is_readable(state, layout->thread_id + sizeof(uintptr_t)) ||
@@ -148,31 +152,48 @@ static inline void read_state(const struct walk *walk, uintptr_t state)
         return;
     uintptr_t frame = layout->thread_frame ? python_word(state, layout->thread_frame)
                                            : python_word(evaluation, layout->evaluation_frame);
-    struct python_stack *stack = &walk->reader->stack;
+    struct python_stack *stack = walk->stack;
     stack->marker = add_frames(walk, frame, evaluation);
     stack->hash += stack->marker;
     end_run(stack, 0);
 }
 
-static void read_under_key(const struct walk *walk, pthread_key_t key)
+FOR_EACH_VERSION void read_if_version(struct python_reader *reader,
+                                      const struct python_interpreter *interpreter, uintptr_t state,
+                                      unsigned layout_index)
 {
-    struct python_stack *stack = &walk->reader->stack;
-    stack->count = stack->run_count = stack->marker = 0;
-    stack->hash = 0;
-    uintptr_t state = (uintptr_t)walk->interpreter->value_of_key(key);
-    if (!state)
+    if (interpreter->layout_index != layout_index)
         return;
+    struct python_stack stack = {.ids = reader->stack.ids, .runs = reader->stack.runs};
+    read_state(&(struct walk){reader, interpreter, &python_layouts[layout_index], &stack}, state);
+    INVARIANT(stack.run_count <= stack.count && stack.count <= reader->limit);
+    reader->stack = stack;
+}
+
+static void read_under_key(struct python_reader *reader,
+                           const struct python_interpreter *interpreter, pthread_key_t key)
+{
+    uintptr_t state = (uintptr_t)interpreter->value_of_key(key);
+    if (!state) {
+        reader->stack = (struct python_stack){.ids = reader->stack.ids, .runs = reader->stack.runs};
+        return;
+    }
+    python_begin_walk(&reader->codes);
     /* Sequentially consistent: either this sees that the interpreter is ending, or the thread that
      * ends it sees this, and waits before it unmaps anything. */
-    walk->reader->is_reading = true;
-    read_state(walk, state);
-    atomic_store_explicit(&walk->reader->is_reading, false, memory_order_release);
+    reader->is_reading = true;
+    _Static_assert(PYTHON_LAYOUT_COUNT == 5, "each has a line here");
+    read_if_version(reader, interpreter, state, 0);
+    read_if_version(reader, interpreter, state, 1);
+    read_if_version(reader, interpreter, state, 2);
+    read_if_version(reader, interpreter, state, 3);
+    read_if_version(reader, interpreter, state, 4);
+    atomic_store_explicit(&reader->is_reading, false, memory_order_release);
 }
 
 void python_read_frames(struct python_reader *reader, const struct python_interpreter *interpreter)
 {
-    read_under_key(&(struct walk){reader, interpreter},
-                   atomic_load_explicit(&state_key, memory_order_relaxed));
+    read_under_key(reader, interpreter, atomic_load_explicit(&state_key, memory_order_relaxed));
 }
 
 void python_search_frames(struct python_reader *reader,
@@ -181,7 +202,7 @@ void python_search_frames(struct python_reader *reader,
     /* Other keys may hold pointers to what has been freed. */
     readable_forget_all();
     for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
-        read_under_key(&(struct walk){reader, interpreter}, key);
+        read_under_key(reader, interpreter, key);
         if (reader->stack.count) {
             state_key = key;
             return;

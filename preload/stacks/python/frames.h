@@ -3,6 +3,7 @@
 #pragma once
 
 #include "preload/stacks/python/code.h"
+#include "preload/stacks/python/interpreter.h"
 
 /* The frames that one call of the evaluation function runs. */
 struct python_run {

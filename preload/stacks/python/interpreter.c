@@ -1,6 +1,7 @@
 #include "preload/stacks/python/interpreter.h"
 
 #include "preload/loader/lookup.h"
+#include "preload/stacks/python/layouts.h"
 #include "preload/state/process.h"
 #include "preload/state/settings.h"
 #include "preload/system/text.h"
@@ -12,40 +13,6 @@ enum {
     PUBLISHED_FREE_THREADED = 16,
     PUBLISHED_FINALIZING = 32,
 };
-
-#define CODE_SINCE_3_11 .code_file = 112, .code_name = 120, .code_lines = 136
-#define FRAME_SINCE_3_12 .frame_code = 0, .frame_caller = 8, .frame_instruction = 56
-#define STRING_UNTIL_3_11 .ascii_size = 48, .unicode_size = 72
-#define STRING_SINCE_3_12 .ascii_size = 40, .unicode_size = 56
-
-/* clang-format off */
-static const struct python_layout layouts[] = {
-    {.minor = 10, .finalizing = 16,
-     .thread_id = 176, .thread_evaluation = 48, .thread_frame = 24, .evaluation_caller = 8,
-     .frame_code = 32, .frame_caller = 24, .frame_instruction = 96,
-     .code_file = 104, .code_name = 112, .code_lines = 120, .code_first_line = 40, .code_size = 176,
-     STRING_UNTIL_3_11},
-    {.minor = 11, .finalizing = 24,
-     .thread_id = 152, .thread_evaluation = 56, .evaluation_caller = 16, .evaluation_frame = 8,
-     .frame_code = 32, .frame_caller = 48, .frame_instruction = 56, .frame_owner = 69,
-     .frame_is_entry = 68,
-     CODE_SINCE_3_11, .code_first_line = 72, .code_first_traceable = 168, .code_size = 184,
-     STRING_UNTIL_3_11},
-    {.minor = 12, .finalizing = 24,
-     .thread_id = 136, .thread_evaluation = 56, .evaluation_caller = 8, .evaluation_frame = 0,
-     FRAME_SINCE_3_12, .frame_owner = 70,
-     CODE_SINCE_3_11, .code_first_line = 68, .code_first_traceable = 176, .code_size = 192,
-     STRING_SINCE_3_12},
-    {.minor = 13, .thread_id = 152, .thread_frame = 72,
-     FRAME_SINCE_3_12, .frame_owner = 70,
-     CODE_SINCE_3_11, .code_first_line = 68, .code_first_traceable = 184, .code_size = 200,
-     STRING_SINCE_3_12},
-    {.minor = 14, .thread_id = 152, .thread_frame = 72,
-     FRAME_SINCE_3_12, .frame_owner = 74,
-     CODE_SINCE_3_11, .code_first_line = 68, .code_first_traceable = 192, .code_size = 208,
-     STRING_SINCE_3_12},
-};
-/* clang-format on */
 
 const struct python_interpreter *_Atomic python;
 
@@ -83,9 +50,9 @@ static uint32_t version_of(const struct symbol_table *table)
 
 static const struct python_layout *layout_of(uint32_t version)
 {
-    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
-        if (version >> 16 == (3U << 8 | layouts[i].minor))
-            return &layouts[i];
+    for (size_t i = 0; i < PYTHON_LAYOUT_COUNT; i++)
+        if (version >> 16 == (3U << 8 | python_layouts[i].minor))
+            return &python_layouts[i];
     return NULL;
 }
 
@@ -121,7 +88,7 @@ void python_notice_module(const struct link_map *map, struct address_range range
     uintptr_t finalizing =
         layout->finalizing ? layout->finalizing : python_word(runtime, PUBLISHED_FINALIZING);
     found = (struct python_interpreter){
-        .layout = *layout,
+        .layout_index = (unsigned)(layout - python_layouts),
         .code_type = code_type,
         .finalizing_thread = (const _Atomic uintptr_t *)(runtime + finalizing),
         .value_of_key = value_of_key,

@@ -40,7 +40,8 @@ static char *plain_name(const struct code *function)
 static char *place_in_build(const struct code *function)
 {
     const struct module *module = function->place.module;
-    if (!module || function->place.inlined || !(module->build_id || module->file_size))
+    if (!frame_is_in_file(function->place.frame) || function->place.inlined ||
+        !(module->build_id || module->file_size))
         return NULL;
     g_autofree char *build =
         module->build_id

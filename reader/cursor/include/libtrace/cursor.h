@@ -185,7 +185,7 @@ void libtrace_cursor_on_loss(struct libtrace_cursor *cursor,
 
 /* In an allocation callback: finds a frame of its stack, counted from the innermost, and returns
  * 1; or 0 past the last. `*module` is a path, or NULL where the code is in no file. `*offset` is a
- * return address as that file gives it. */
+ * return address as that file gives it or, in a Python file, a line. */
 int libtrace_cursor_frame(const struct libtrace_cursor *cursor, size_t index, const char **module,
                           uint64_t *offset);
 
