@@ -14,6 +14,8 @@ from support import LIBTRACE, environment, stats, tracereader
 MIB = 1 << 20
 SOURCE = "report/resident.c"
 WORKERS = 3
+# A program sees no high below that of the image that it replaced, which here would be pytest.
+IN_A_NEW_PROCESS = ("sh", "-c", '"$0" "$@"; exit')
 
 
 @pytest.fixture
@@ -46,7 +48,7 @@ def rss_over_time(*source):
 
 
 def test_the_rss_of_a_threaded_process_falls(resident):
-    with running(resident, "spike", 0) as (pid,):
+    with running(*IN_A_NEW_PROCESS, resident, "spike", 0) as (_, pid):
         metrics = tracereader("export", "--format", "prometheus", "-o", "-", "-p", pid).stdout
         now = int(re.search(r"^libtrace_rss_bytes.* (\d+)$", metrics, re.MULTILINE)[1])
         assert kernel_bytes(pid) - 8 * MIB < now <= kernel_bytes(pid) < 16 * MIB
@@ -54,7 +56,7 @@ def test_the_rss_of_a_threaded_process_falls(resident):
 
 
 def test_a_high_that_may_be_over_is_not_drawn_on(resident, trace):
-    levels = rss_over_time(trace(resident, "spike", 1200).folder)
+    levels = rss_over_time(trace(*IN_A_NEW_PROCESS, resident, "spike", 1200).folder)
     assert max(filter(None, levels)) > 64 * MIB
     assert not levels[-2] or levels[-2] < 16 * MIB
 

@@ -86,7 +86,7 @@ def test_a_killed_recorder_leaves_no_mode_raised(program, output):
         # Looking has changed nothing, so it is the program that stops recording.
         running.tell("churn 1000")
         events = dump("-p", running.pid, "--process", running.pid)
-        assert events[-1]["event"] != "free"
+        assert [event["event"] for event in events if event["event"] != "rss"][-1] != "free"
         assert [event["mode"] for event in events if event["event"] == "mode"][-1] == "counters"
         tracereader("record", "-p", child, "--duration=10ms", "-o", output)
         assert mode_of(child) == "counters"
