@@ -269,13 +269,19 @@ static void sweep_next_slice(struct sweep *sweep)
     find_endings(sweep, state->inspected_ns);
     if (state->inspected_ns > state->census.started_ns)
         state->inspected_ns = state->census.started_ns;
+    uint64_t bytes_before = state->plan.bytes;
     carry_out_plan(sweep);
     if (state->is_behind)
         return;
+    bool makes_headway = state->plan.bytes < bytes_before;
     count_slice(sweep);
     state->position = position;
     if (ends_lap)
         begin_lap(state);
+    /* Each start goes on while there is no plan yet, or one that is worth pursuing. */
+    state->is_behind = state->plan.bytes
+                           ? state->plan.bytes > settings.budget && (makes_headway || ends_lap)
+                           : !ends_lap && sweep->count > 1;
 }
 
 static void sweep_crowded_folder(struct sweep *sweep)

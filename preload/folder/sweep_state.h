@@ -14,7 +14,7 @@ struct removed_parents {
 
 struct sweep_state {
     uint32_t format;
-    uint32_t is_behind;                /* the last sweep ran out of time */
+    uint32_t is_behind;                /* the next start is to sweep, and not leave it to chance */
     int64_t position;                  /* of the next slice in the folder's listing */
     uint64_t inspected_ns;             /* rings that were written by then have their headers read */
     struct removal_plan plan;          /* from the lap before */

@@ -43,9 +43,9 @@ static inline uint32_t ring_header_checksum(const struct ring_header *header)
 /* Of how the process ended, and its peak RSS. */
 static inline uint32_t ring_outcome_checksum(const struct ring_header *header)
 {
-    const uint64_t words[] = {header->end, (uint32_t)header->exit_status, header->end_ns,
-                              header->peak_rss_bytes};
-    return 1 + ring_sum_of_bytes(words, sizeof words);
+    uint64_t sum =
+        header->end + (uint32_t)header->exit_status + header->end_ns + header->peak_rss_bytes;
+    return 1 + (uint32_t)(sum % RING_BLOCK_MODULUS);
 }
 
 /* Stores one of those fields. A process that is killed in between leaves no checksum. */

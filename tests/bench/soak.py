@@ -32,6 +32,8 @@ NGINX_WORKERS = 4
 WORKERS_PER_RELOAD = 100
 # Each budget is full within the first twentieth of the usual run.
 RECYCLING_BUDGET, NGINX_BUDGET = "64M", "8M"
+# A lasting process fills its own ring too, which at the default size would take the whole run.
+RING_SIZE = "256K"
 PATIENCE_SECONDS = 30
 
 
@@ -179,7 +181,7 @@ def soak(bench: Bench, name: str, steps: int) -> None:
     samples = []
     with scratch_folder() as folder:
         rings = folder / "rings"
-        env = {"LD_PRELOAD": bench.library, "LIBTRACE_DIR": str(rings)}
+        env = {"LD_PRELOAD": bench.library, "LIBTRACE_DIR": str(rings), "LIBTRACE_SIZE": RING_SIZE}
         with start_server(bench, folder, env) as server:
             process = ["-p", str(server.pid)]
             with running([bench.reader, "serve", *process], {}) as reader:

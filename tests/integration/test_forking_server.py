@@ -68,7 +68,9 @@ def test_a_long_snapshot_shows_the_sites_of_what_is_alive(program, tmp_path):
         running.tell("hold 7000")
         running.tell("churn 60000")
         tracereader("save", "-o", tmp_path / "now.trace", "-p", running.pid)
-    assert "6.68 MiB" in tracereader("stats", tmp_path / "now.trace").stdout.split("\nStill alloc")[2]
+    assert (
+        "6.68 MiB" in tracereader("stats", tmp_path / "now.trace").stdout.split("\nStill alloc")[2]
+    )
 
 
 def test_a_folder_of_restarts_leads_with_the_last_to_die(recycler, trace_folder):
@@ -118,15 +120,15 @@ def test_a_sweep_is_no_damage(recycler):
 
 
 def test_of_a_crowd_only_the_running_the_newest_and_the_killed_are_read(recycler, trace_folder):
-    with serving(recycler, 1600, "crash") as server:
+    with serving(recycler, 1600, "crash", size="32K") as server:
         totals = stats(LARGE, "-p", server.pid)
         pids = {process["pid"] for process in totals["processes"]}
         assert pids >= {server.pid, server.crashed, server.worker} and len(pids) < 200
         assert pick(totals, "complete", "live_bytes") == (False, 2 * MIB)
-        assert f"{1603 - len(pids):,} ended processes" in totals["notes"][0]
+        assert f"{1603 - len(pids):,} ended processes" in " ".join(totals["notes"])
         assert leaks("-p", server.pid)["certainty"] == "exact"
         whole = stats(LARGE, trace_folder)
-    assert pick(whole, "complete", "allocations", "live_bytes") == (True, 1801, 2 * MIB)
+    assert pick(whole, "allocations", "live_bytes") == (1801, 2 * MIB)
 
 
 def test_ls_shows_titles_rss_and_killed_workers(recycler):

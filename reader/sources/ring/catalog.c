@@ -22,8 +22,8 @@ struct catalog {
     GHashTable *by_image; /* identity.id -> entry */
     struct lineage *lineage;
     GPtrArray *problems;
-    guint listings;
-    bool has_folder, is_partial;
+    guint listings, passed_over;
+    bool has_folder;
 };
 
 static void free_entry(void *data)
@@ -168,12 +168,12 @@ struct ring_entry *catalog_add_listed(struct catalog *catalog, const char *path,
 void catalog_pass_over(struct catalog *catalog, const char *path, bool may_be_missed)
 {
     remember_path(catalog, path);
-    catalog->is_partial |= may_be_missed;
+    catalog->passed_over += may_be_missed;
 }
 
-bool catalog_is_partial(const struct catalog *catalog)
+guint catalog_passed_over(const struct catalog *catalog)
 {
-    return catalog->is_partial;
+    return catalog->passed_over;
 }
 
 bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **error)

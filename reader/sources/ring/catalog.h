@@ -26,8 +26,8 @@ struct ring_entry *catalog_add_listed(struct catalog *catalog, const char *path,
 /* Leaves such a file out of this listing and all later ones. */
 void catalog_pass_over(struct catalog *catalog, const char *path, bool may_be_missed);
 
-/* Whether a ring that may be missed was passed over. */
-bool catalog_is_partial(const struct catalog *catalog);
+/* How many rings that may be missed were passed over. */
+guint catalog_passed_over(const struct catalog *catalog);
 
 /* How many files the folders had, when they were last listed. */
 guint catalog_file_count(const struct catalog *catalog);

@@ -20,7 +20,7 @@ enum {
     PAUSE_PER_LISTED_FILE_NS = 10000,
     /* With more rings than this to open, the ended ones do not go along with the live ones. */
     MOST_OPENED_TOGETHER = 256,
-    ENTRIES_PER_FORGETTING = 1024,
+    ENTRIES_PER_FORGETTING = 128,
     LARGEST_CLOCK_ERROR_NS = 1000000000,
 };
 
@@ -33,6 +33,7 @@ struct ring_source {
     guint entries_seen, problems_seen;
     guint entries_kept; /* when the catalog last forgot some */
     uint64_t listed_ns;
+    int64_t children_unopened; /* as the headers count them */
     bool lacks_parent;
     struct expected_children *children;
 
@@ -214,6 +215,8 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
         return;
     }
     check_for_lost_parent(rings, entry);
+    rings->children_unopened += file->view.checked.children_started;
+    rings->children_unopened -= entry != rings->options.root && entry->origin != ORIGIN_EXEC;
     struct ring_reader *reader =
         ring_reader_open(rings->source.trace, entry, file, process_read_from(rings, entry->parent),
                          rings->children, rings->options.recorder);
@@ -369,6 +372,10 @@ static void end_source(struct ring_source *rings)
     if (rings->supervisor)
         finish_supervising(rings);
     expected_children_report_missing(rings->children);
+    /* A ring that has wrapped no longer names all of its children. */
+    uint64_t *unread = &rings->source.trace->absent[ABSENT_UNREAD];
+    uint64_t passed_over = catalog_passed_over(rings->catalog);
+    *unread = MAX(*unread, MIN(passed_over, (uint64_t)MAX(rings->children_unopened, 0)));
     rings->source.ended = true;
 }
 
@@ -575,7 +582,7 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     rings->catalog = catalog;
     rings->children = expected_children_new(trace);
     if (catalog_has_folder(catalog) || rings->watch_folder)
-        expected_children_set_supply(rings->children, catalog_is_partial(catalog)
+        expected_children_set_supply(rings->children, catalog_passed_over(catalog)
                                                           ? SUPPLY_RUNNING_AND_NEWEST
                                                           : SUPPLY_WHOLE_FOLDER);
     rings->payloads = g_ptr_array_new_with_free_func(g_free);
