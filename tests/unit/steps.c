@@ -328,8 +328,9 @@ static void a_change_of_mode_frees_nothing(void **state)
 
     uint64_t deaths = 0;
     for (unsigned slice = history_catch_up(history); slice-- > 0;)
-        for (size_t decade = 0; decade < LIFETIME_DECADES; decade++)
-            deaths += history->blocks[slice].lifetimes[decade];
+        for (size_t decade = 0; history->totals[slice].blocks && decade < LIFETIME_DECADES;
+             decade++)
+            deaths += history->totals[slice].blocks->lifetimes[decade];
     assert_int_equal(deaths, 1);
 
     profile_free(lifetimes);
