@@ -47,7 +47,8 @@ static bool recorder_listens(const char *folder)
     return fd >= 0 && SYSCALL(close, fd) == 0;
 }
 
-static bool ask_for_plan(const char *folder, uint64_t key)
+/* Returns 0 or a negative errno: -EAGAIN while the FIFO is full. */
+static long ask_for_plan(const char *folder, uint64_t key)
 {
     static struct plan_request request;
     request.key = key;
@@ -56,10 +57,10 @@ static bool ask_for_plan(const char *folder, uint64_t key)
     /* As a reader too, so that the recorder's end cannot raise SIGPIPE. */
     long fd = open_in(folder, 0, O_RDWR);
     if (fd < 0)
-        return false;
-    bool was_sent = SYSCALL(write, fd, &request, sizeof request) == sizeof request;
+        return fd;
+    long written = SYSCALL(write, fd, &request, sizeof request);
     SYSCALL(close, fd);
-    return was_sent;
+    return written < 0 ? written : 0;
 }
 
 static long open_plan(const char *folder)
@@ -70,10 +71,11 @@ static long open_plan(const char *folder)
     uint64_t key = plan_key(&executable);
     long fd = open_in(folder, key, O_RDONLY);
     struct timespec nap = {0, FIRST_NAP_NS};
-    bool has_asked = false;
+    long asking = -EAGAIN;
     for (int naps = 0; fd == -ENOENT && naps < MOST_NAPS && recorder_listens(folder); naps++) {
-        /* The FIFO may be full. */
-        has_asked = has_asked || ask_for_plan(folder, key);
+        asking = asking ? ask_for_plan(folder, key) : 0;
+        if (asking && asking != -EAGAIN)
+            break;
         SYSCALL(clock_nanosleep, CLOCK_MONOTONIC, 0, &nap, NULL);
         nap.tv_nsec += nap.tv_nsec < LONGEST_NAP_NS ? nap.tv_nsec / 2 : 0;
         fd = open_in(folder, key, O_RDONLY);
