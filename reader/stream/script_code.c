@@ -90,6 +90,9 @@ enum script_rank script_rank_of(const struct place *place)
         return is_users_native_code(place) ? RANK_USERS : RANK_RUNTIME;
     if (location->file)
         return rank_of_file(location->file);
+    /* With -X perf, Python calls each function through a stub that it lists under that name. */
+    if (location->function && g_str_has_prefix(location->function, "py::"))
+        return RANK_RUNTIME;
     bool is_java = location->function && g_str_equal(runtime, MODULE_OF_JAVA);
     return is_java ? rank_of_java(location->function) : RANK_USERS;
 }

@@ -60,6 +60,13 @@ def test_a_map_that_comes_too_late_names_nothing(program, trace, tracereader):
     assert "/tmp/perf-PID.map" in tracereader("stats", traced.folder).stderr
 
 
+def test_a_map_of_one_moment_names_only_code_that_stayed(program, trace):
+    traced = trace(program("generated/replacing.c", "-DAS_JVM", "-rdynamic"))
+    remove_map(traced.result.pid)
+    found = {(size, stack[0]["function"]) for size, stack in stacks(traced.folder)}
+    assert found == {(7001, None), (7002, "Later.method(int)")}
+
+
 def test_a_killed_process_is_named_from_its_own_map_only(program, trace_folder):
     with lingering(program("generated/replacing.c"), "linger") as process:
         process.kill()

@@ -158,7 +158,7 @@ def test_a_suppression_can_name_a_python_function(trace, tracereader, tmp_path):
     leak = "import ctypes\ndef leak(): ctypes.CDLL(None).malloc(9_000_000)\nleak()"
     folder = trace(DEBIAN, "-I", "-c", leak).folder
     (tmp_path / "known").write_text("leak:^leak$\n")
-    check = ["check", "--max-leaked", "5M"]
+    check = ["check", "--max-live", "5M"]
     assert "leak <string>:2" in tracereader(*check, folder, status=1).stdout
     tracereader(*check, "--suppressions", tmp_path / "known", folder)
 
@@ -189,6 +189,13 @@ def test_the_setting_leaves_them_out(tracereader):
         text = tracereader("dump", "--stacks", "--min-size", "1M", flag, "--", DEBIAN, "-I", JOB)
         assert ("job.py:" in text.stdout) == wanted
         assert ("_PyEval_EvalFrameDefault" in text.stdout) != wanted
+
+
+@pytest.mark.interop
+def test_the_stubs_for_perf_are_folded(trace, tracereader):
+    traced = trace(interop_tool("python3.12/bin/python3"), "-I", "-X", "perf", JOB)
+    Path(f"/tmp/perf-{traced.result.pid}.map").unlink()
+    assert line_in("parse") in sites(tracereader, "peak", traced.folder)[:3]
 
 
 def test_an_unknown_version_gets_a_note(program, trace, tracereader):
