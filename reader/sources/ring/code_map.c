@@ -199,7 +199,7 @@ uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry)
         return stack;
 
     const struct ring_view *view = &map->file->view;
-    uint32_t ids[RING_MAX_DEPTH];
+    uint32_t ids[RING_MAX_DEPTH] = {0};
     int depth = (view->checked.version == 1 ? read_version_1_stack : read_stack)(view, entry, ids);
     if (depth < 0) {
         map->damaged = true;
