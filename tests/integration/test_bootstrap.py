@@ -60,7 +60,7 @@ def on_bare_debian(bootstrap, tmp_path):
     (package / "DEBIAN").mkdir(parents=True, mode=0o755)
     (package / "DEBIAN/control").write_text(
         "Package: server\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n"
-        "Depends: libc6 (>= 2.34), nginx-common, libjs-jquery\n"
+        "Depends: libc6 (>= 2.34), nginx-common, libjs-jquery, libnginx-mod-http-echo\n"
     )
     (package / "DEBIAN/postinst").write_text(f"#!/bin/sh\n: >{tmp_path}/started\n")
     (package / "DEBIAN/postinst").chmod(0o755)
@@ -98,7 +98,7 @@ def test_only_missing_packages_are_installed(bootstrap):
 def test_servers_are_unpacked_and_not_installed(on_bare_debian, tmp_path, command):
     installed = on_bare_debian(command)
     assert "valgrind" in installed
-    assert not [name for name in installed if name.startswith((*SERVERS, "libjs-jquery"))]
+    assert not [name for name in installed if name.startswith((*SERVERS, "libjs-j", "libnginx"))]
     assert not (tmp_path / "started").exists()
     unpacks = command != "lint"
     assert (tmp_path / "build/servers/server").exists() == ("libc6" in installed) == unpacks
