@@ -17,6 +17,7 @@ struct pair {
     uint32_t stack;
     uint32_t number;
     uint32_t twin;       /* another number for the same, or 0 */
+    int64_t ledger_gain; /* a ledger's blocks, less those that it took over from single calls */
     uint64_t calls_owed; /* written ahead of a ledger's count of them */
 };
 
@@ -30,6 +31,8 @@ struct heaptrack {
     bool has_command;
     uint64_t time_ms;
     uint64_t ledger_calls;
+    struct pair *newest; /* one that a ledger has just added to, and so will count a call of */
+    bool peak_is_due;
     bool has_put_calls; /* the next step removes them, and they are gone already */
 
     /* What heaptrack will take for a temporary block if it is freed next, and the one that is. */
@@ -249,29 +252,48 @@ static void put_calls(struct heaptrack *file, struct pair *pair, uint64_t count)
     file->last_pair = pair->number;
 }
 
+/* Only a call sets a peak, so one is written ahead of the ledger's count. */
+static void put_due_peak(struct heaptrack *file)
+{
+    if (file->peak_is_due && file->newest) {
+        put_calls(file, file->newest, 1);
+        file->newest->calls_owed++;
+    }
+    file->peak_is_due = false;
+    file->newest = NULL;
+}
+
+static void take_ledger_calls(struct heaptrack *file, const struct step *step)
+{
+    struct pair *pair = pair_of(file, step->event->block.size, step->event->stack);
+    uint64_t written = MIN(pair->calls_owed, step->added.blocks);
+    pair->calls_owed -= written;
+    put_calls(file, pair, step->added.blocks - written);
+}
+
 static void take_ledger_step(struct heaptrack *file, const struct step *step)
 {
-    const struct event *event = step->event;
-    if (step->flags & STEP_REMOVES_BLOCK && !file->has_put_calls)
-        put_free(file, step->removed.bytes, step->released.stack, false);
+    const struct block *block = &step->released;
+    bool removes_calls = file->has_put_calls;
     file->has_put_calls = step->flags & STEP_ALLOCATION;
-    if (!(step->flags & STEP_ADDS_BLOCK))
-        return;
-    if (site_table_count(&file->left_over))
+    if (step->flags & STEP_ADDS_BLOCK && site_table_count(&file->left_over))
         take_out_left_overs(file);
-    struct pair *pair = pair_of(file, event->block.size, event->stack);
-    if (step->flags & STEP_ALLOCATION) {
-        uint64_t written = MIN(pair->calls_owed, step->added.blocks);
-        pair->calls_owed -= written;
-        put_calls(file, pair, step->added.blocks - written);
+    if (file->has_put_calls)
+        take_ledger_calls(file, step);
+    if (file->has_put_calls || removes_calls || !(step->flags & STEP_CHANGES_HEAP))
         return;
-    }
-    put_without_call(file, step->added.bytes, event->stack);
-    /* Only a call sets a peak. */
-    if (step->flags & STEP_PEAK_OF_ALL && step_has_size(step)) {
-        put_calls(file, pair, 1);
-        pair->calls_owed++;
-    }
+
+    if (step->removed.bytes)
+        put_free(file, step->removed.bytes, block->stack, false);
+    if (step->added.bytes)
+        put_without_call(file, step->added.bytes, block->stack);
+    file->peak_is_due |= (step->flags & STEP_PEAK_OF_ALL) != 0;
+    if (!step_has_size(step))
+        return;
+    struct pair *pair = pair_of(file, block->size, block->stack);
+    pair->ledger_gain += (int64_t)(step->added.blocks - step->removed.blocks);
+    if (step->added.blocks && pair->ledger_gain > 0)
+        file->newest = pair;
 }
 
 static void put_command(struct heaptrack *file, uint32_t process)
@@ -296,6 +318,9 @@ static void take_steps(void *state, const struct step *steps, size_t count)
             file->time_ms = time_ms;
             put_line(file->out, 'c', &time_ms, 1);
         }
+        if (G_UNLIKELY(file->peak_is_due || file->newest) &&
+            (step->cause != CAUSE_LEDGER || !step->added.bytes || step->flags & STEP_SHOWN))
+            put_due_peak(file);
         if (step->cause == CAUSE_LEDGER) {
             take_ledger_step(file, step);
             continue;

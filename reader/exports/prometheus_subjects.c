@@ -72,7 +72,8 @@ static void add_processes(GPtrArray *processes, const struct subject *program,
     for (unsigned i = 0; i < program->members->len; i++) {
         struct process_stats *entry = program->members->pdata[i];
         const struct process *process = entry->process;
-        if (process_is_sum(process) || (last && process != last && process->end != END_RUNNING))
+        if (process_is_sum(process) ||
+            (last && process->id != last->id && process->end != END_RUNNING))
             continue;
         char *labels = g_strdup_printf("%s,pid=\"%" PRId32 "\",image=\"%u\"", program->labels,
                                        process->pid, images[process->id]);

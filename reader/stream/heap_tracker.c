@@ -323,7 +323,11 @@ static void follow_ledger(struct heap_tracker *heap_tracker, struct followed_pro
     const struct block *blocks = process->blocks.entries;
     for (size_t i = 0; i < process->blocks.entry_count; i++)
         if (blocks[i].address && blocks[i].selected)
-            ledger_steps_give_up(heap_tracker->ledger, event, &blocks[i]);
+            ledger_steps_give_up(
+                heap_tracker->ledger, event, &blocks[i],
+                heap_tracker->spans
+                    ? spans_at_birth(heap_tracker->spans, event->process, blocks[i].address)
+                    : NULL);
 }
 
 /* A ledger knows nothing of threads, of single blocks or of a named heap. */

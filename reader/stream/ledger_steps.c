@@ -279,11 +279,12 @@ void ledger_steps_take_over(struct ledger_steps *self, const struct event *event
 }
 
 void ledger_steps_give_up(struct ledger_steps *self, const struct event *event,
-                          const struct block *block)
+                          const struct block *block, const struct span *birth)
 {
     struct led_process *process = process_of(self, event->process);
     struct step *step = add_ledger_step(self, OF_HEAP, event, STEP_REMOVES_BLOCK);
     step->released = *block;
+    step->released_span = birth;
     step->removed = block_amount(block, trace_process(self->filter->trace, event->process));
     process->frees_by_stack += (int64_t)step->removed.blocks;
     process->frees_over_time += (int64_t)step->removed.blocks;

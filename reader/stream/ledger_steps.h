@@ -22,7 +22,7 @@ void ledger_steps_set_heap(struct ledger_steps *self, uint32_t process, struct g
 void ledger_steps_take_over(struct ledger_steps *self, const struct event *event,
                             uint64_t other_frees);
 void ledger_steps_give_up(struct ledger_steps *self, const struct event *event,
-                          const struct block *block);
+                          const struct block *block, const struct span *birth);
 
 /* Each has delivered its steps when it returns. The second is for a process that is still running
  * at the stream's end. */

@@ -349,6 +349,11 @@ static void follow_blocks(struct spans *spans, struct step *step)
         g_hash_table_insert(blocks, GSIZE_TO_POINTER(step->event->block.address), hold(step->span));
 }
 
+const struct span *spans_at_birth(struct spans *spans, uint32_t process, uint64_t address)
+{
+    return g_hash_table_lookup(process_of(spans, process)->blocks, GSIZE_TO_POINTER(address));
+}
+
 static void place_step(struct spans *spans, struct step *step)
 {
     const struct nest *nest = &(const struct nest){0};

@@ -71,6 +71,9 @@ void spans_add_observer(struct spans *spans, const struct span_observer *observe
 /* Gives the steps their spans and tasks, which last until the next call. */
 void spans_take(struct spans *spans, struct step *steps, size_t count);
 
+/* The span in which a live block was allocated; NULL if none is known. */
+const struct span *spans_at_birth(struct spans *spans, uint32_t process, uint64_t address);
+
 void spans_follow_merge(struct spans *spans, const struct merge *merge);
 
 /* Ends the spans that are still open. */

@@ -24,7 +24,8 @@ ALLOWED = {
     "namespace|cannot mount": not IS_ADMINISTRATOR,
     "this user may not have that many threads": not IS_ROOT,
     # These compare an x86-64 machine with an emulated one, or need its clock.
-    "aarch64 is the native machine|aarch64 has no TSC|only for x86-64": not IS_X86_64,
+    "aarch64 is the native machine|only for x86-64": not IS_X86_64,
+    "aarch64 has no TSC": True,
     # `make distcheck` tests a tarball.
     "the sources are not a git checkout": True,
 }

@@ -9,9 +9,19 @@ from dashboard_support import serving, snapshot_of
 from support import LIBTRACE, run, tracereader
 
 SECRET = "hunter2"
-FORMATS = (
-    "perfetto fuchsia chrome ctf flamegraph html pprof folded heaptrack prometheus otlp".split()
-)
+FORMATS = [
+    "perfetto",
+    "fuchsia",
+    "chrome",
+    "ctf",
+    "flamegraph",
+    "html",
+    "pprof",
+    "folded",
+    "heaptrack",
+    "prometheus",
+    "otlp",
+]
 FORMATS += ["sqlite", "mirage"]
 
 

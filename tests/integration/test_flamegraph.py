@@ -44,13 +44,16 @@ def test_widths_are_the_known_amounts(program):
     assert found["add_entry"].find(f"{SVG}text").text == "add_entry"
 
 
-def test_every_metric_is_drawn_with_the_total_of_its_report(trace):
-    folder = trace(BUILD / "examples/queue").folder
+def test_every_metric_is_drawn_with_the_total_of_its_report(tmp_path):
+    folder = tmp_path / "queue.trace"
+    tracereader("record", "-q", "-o", folder, "--", BUILD / "examples/queue")
     listed = tracereader("report", "--by", "?", folder, status=2).stderr
     metrics = re.search(r"one of ([-\w, ]+)", listed)[1].split(", ")
     assert len(metrics) > 10
     for metric in metrics:
         report = json.loads(tracereader("report", "--json", "--by", metric, folder).stdout)
+        if metric == "rss":  # of its parts, only the heap and the mappings have sites
+            report["bytes"] = sum(site["bytes"] for site in report["sites"])
         graph = ET.fromstring(draw("--by", metric, folder)).find(f"{SVG}g[@id='boxes']")
         assert (width(graph[0]) if len(graph) else 0) in (report["bytes"], report["blocks"]), metric
 

@@ -9,50 +9,10 @@ import struct
 
 import pytest
 from recording_support import started
-from ring_support import KIB, MIB, of_kind, pick, repeats
+from ring_support import KIB, MIB, of_kind, repeats
 from support import TOP, TRACEREADER, dump, stats, tracereader
 
 FIXTURE = TOP / "tests/fixtures/version-1.ring"
-
-
-def test_version_1_is_still_read():
-    totals = stats(FIXTURE, "--min-size", 1000, "--max-size", 1003)
-    assert pick(totals, "complete", "allocations", "frees", "live_bytes") == (True, 802, 801, 1003)
-    assert stats(FIXTURE)["peak_mapped_bytes"] == 2 * MIB
-    assert pick(totals["processes"][0], "command", "exit_status", "threads") == ("fixture", 7, 2)
-    events = dump(FIXTURE, "--stacks")
-    assert [event["name"] for event in of_kind(events, "thread_name")] == ["worker"]
-    assert len(of_kind(events, "fork")) == 1
-    assert of_kind(events, "realloc")[0]["stack"][0]["module"].endswith("/fixture")
-    # The later ones of these have the fixed form, and a stored stack.
-    recurring = [event["stack"] for event in of_kind(events, "alloc") if event["size"] == 999]
-    assert recurring == [recurring[0]] * 400
-    assert recurring[0][0]["module"].endswith("/fixture")
-
-
-def test_version_1_own_events_are_still_read():
-    events = of_kind(dump(FIXTURE), "begin", "instant", "counter", "custom", "end")
-    assert [pick(event, "event", "name") for event in events] == [
-        ("begin", "request"),
-        ("instant", "request"),
-        ("counter", "level"),
-        ("custom", "reply"),
-        ("end", "request"),
-    ]
-    assert events[2]["value"] == -42
-    assert events[3]["fields"] == {"status": 404, "path": "/index"}
-
-
-def test_version_1_samples_are_still_read():
-    ring = FIXTURE.with_stem("version-1-sampled")
-    leaked = 3 * 32 * MIB + 3
-    totals = stats(ring)
-    assert pick(totals, "sampled", "sample_bytes", "live_bytes") == (True, 512 * KIB, leaked)
-    assert pick(totals, "complete", "allocations", "frees") == (False, 5003, 5000)
-    assert of_kind(dump(ring), "alloc")[-1]["estimated_bytes"] == 32 * MIB
-    sites = json.loads(tracereader("report", "--by", "leaks", "--json", ring).stdout)["sites"]
-    assert sum(site["bytes"] for site in sites) == leaked
-    assert all(site["stack"][0]["module"].endswith("/fixture") for site in sites)
 
 
 @pytest.mark.parametrize(

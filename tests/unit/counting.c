@@ -75,7 +75,7 @@ static void blocks_leave_the_sum_at_exit_and_exec(void **state)
     scene_alloc(scene, B, 300, NULL);
     struct figures all = count(scene);
     assert_figure(all.peak_bytes, 510);
-    assert_figure(all.live_bytes, 1210);
+    assert_figure(all.live_bytes, 310); /* of the one that still runs */
 
     scene->settings.processes = (char *[]){"other", NULL};
     assert_figure(count(scene).peak_bytes, 400);

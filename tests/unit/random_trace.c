@@ -338,7 +338,7 @@ char *describe_tables(const struct trace *trace)
 char *describe_event(const struct trace *trace, const struct event *event)
 {
     GString *out = g_string_new(NULL);
-    bool named = event->kind == EVENT_THREAD_NAME;
+    bool named = event_is(event, NAMES_STRING);
     ADD_NUMBERS(out, event->time_ns, event->process, event->thread, event->stack,
                 event->duration_ns, event->kind, event->call, event->flags,
                 named ? 0 : event->words[0], event->words[1],

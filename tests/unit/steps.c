@@ -188,9 +188,10 @@ static void compare_consumers(struct scene *scene)
     assert_int_equal(stats->all.peak_bytes.value, sum.peak);
     assert_int_equal(g_array_index(points, struct timeline_point, 0).highest[MEMORY_HEAP],
                      sum.peak);
-    const struct site_totals *tables[] = {analysis->totals, labelled};
+    struct site_totals *tables[] = {analysis->totals, labelled};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        struct amount live = site_totals_sum(tables[i], SITE_LIVE);
+        site_totals_set_scope(tables[i], &stats->live);
+        struct amount live = site_totals_sum(tables[i], SITE_IN_SCOPE);
         assert_int_equal(site_totals_sum(tables[i], SITE_AT_PEAK).bytes, sum.peak);
         assert_int_equal(live.bytes, stats->all.live_bytes.value);
         assert_int_equal(live.blocks, stats->all.live_blocks.value);

@@ -393,16 +393,23 @@ static char *digest_of(const struct contents *contents)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, text->str, -1);
 }
 
-/* Files outlive releases: if this fails, the change needs a new format version. The digest is that
- * of the random trace from which the file was written. */
-static void a_version_1_file_reads_as_it_always_did(G_GNUC_UNUSED void **state)
+static void assert_reads_as_ever(const char *path, const char *known_digest)
 {
-    SCOPED struct contents read = read_descriptor(open(FIXTURES "/version-1.trace", O_RDONLY));
+    SCOPED struct contents read = read_descriptor(open(path, O_RDONLY));
     assert_null(read.error);
     assert_false(read.trace->damaged);
     assert_int_equal(read.events->len, 1800);
     g_autofree char *digest = digest_of(&read);
-    assert_string_equal(digest, "8fed0e56fc3bf5e2dd514bd9630525a138c41209");
+    assert_string_equal(digest, known_digest);
+}
+
+/* Files outlive releases: if this fails, the change needs a new format version. The first digest is
+ * that of the random trace from which the file was written, and the second file was saved from it.
+ */
+static void released_files_read_as_they_always_did(G_GNUC_UNUSED void **state)
+{
+    assert_reads_as_ever(FIXTURES "/version-1.trace", "8fed0e56fc3bf5e2dd514bd9630525a138c41209");
+    assert_reads_as_ever(FIXTURES "/version-2.trace", "686777bd3217c5515ca393cc6d6201f2605fc662");
 }
 
 int main(void)
@@ -421,7 +428,7 @@ int main(void)
         cmocka_unit_test(later_records_and_fields_are_skipped),
         cmocka_unit_test(later_kinds_of_event_are_skipped),
         cmocka_unit_test(a_failed_write_is_reported),
-        cmocka_unit_test(a_version_1_file_reads_as_it_always_did),
+        cmocka_unit_test(released_files_read_as_they_always_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

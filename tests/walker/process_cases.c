@@ -84,6 +84,7 @@ static KEEP uint32_t ids_learnt_at_many_places(void)
 /* The calls there are evenly spaced, and span pages. */
 static void only_the_range_is_forgotten(void)
 {
+    const uintptr_t far_from_code = UINT64_C(1) << 44;
     uint32_t learnt[4];
     for (volatile int i = 0; i < 4; i++) {
         learnt[i] = ids_learnt_at_many_places();
@@ -93,7 +94,7 @@ static void only_the_range_is_forgotten(void)
         if (i == 0)
             walker_forget_code(last - 999 * spacing, last);
         else if (i == 1)
-            walker_forget_code(last + (1 << 20), last + (1U << 31));
+            walker_forget_code(far_from_code, far_from_code + (1U << 31));
         else
             walker_forget_code(0, INTPTR_MAX);
     }

@@ -87,15 +87,16 @@ static void take_step(void *state, const struct step *step)
 {
     struct span_memory *self = state;
     struct step counted = *step;
-    if (!step->released_span || step->released.time_ns < stream_window_start(self->stream) ||
-        step_is_left_over(step))
-        counted.flags &= (uint16_t)~STEP_REMOVES_BLOCK;
-    if (!step->span || step_birth_ns(step) < stream_window_start(self->stream))
-        counted.flags &= (uint16_t)~STEP_ADDS_BLOCK;
-    if (counted.flags & STEP_REMOVES_BLOCK)
+    uint64_t from_ns = stream_window_start(self->stream);
+    if (step->flags & STEP_REMOVES_BLOCK && step->released_span &&
+        step->released.time_ns >= from_ns && !step_is_left_over(step))
         change_live_bytes(self, step->released_span, -step->removed.bytes);
-    if (counted.flags & STEP_ADDS_BLOCK)
+    else
+        counted.flags &= (uint16_t)~STEP_REMOVES_BLOCK;
+    if (step->flags & STEP_ADDS_BLOCK && step->span && step_birth_ns(step) >= from_ns)
         change_live_bytes(self, step->span, step->added.bytes);
+    else
+        counted.flags &= (uint16_t)~STEP_ADDS_BLOCK;
     if (counted.flags & STEP_ADDS_BLOCK && step->flags & STEP_SHOWN)
         count_allocation(self, step);
     site_totals_count_blocks(self->sites, &counted, 1);

@@ -379,10 +379,17 @@ static void end_source(struct ring_source *rings)
     rings->source.ended = true;
 }
 
+/* The time that the last process has waited at its exit is no part of its run. */
+static bool has_only_an_exit_left(const struct ring_source *rings)
+{
+    const struct ring_reader *last = rings->readers->len == 1 ? rings->readers->pdata[0] : NULL;
+    return rings->options.recorder && last && last->was_inspected;
+}
+
 static void end_round(struct ring_source *rings)
 {
     rings->in_round = false;
-    if (!rings->last_round)
+    if (!rings->last_round && !has_only_an_exit_left(rings))
         rings->source.reached_ns = rings->round_ns;
     if (rings->last_round || (rings->may_end && g_queue_is_empty(&rings->unopened) &&
                               !expected_children_may_still_come(rings->children)))

@@ -1,4 +1,4 @@
-/* A little of everything, for tests/fixtures/make-ring. With an argument, a leak that only the
+/* A little of everything, for tests/fixtures/make. With an argument, a leak that only the
  * table of samples remembers. */
 #include <libtrace/events.h>
 #include <pthread.h>
