@@ -181,7 +181,7 @@ def test_joined_files_line_up_by_wall_time_and_loss_is_marked(subject, program, 
     assert {row[0] for row in timeline.heap} == {pid for pid, *_ in timeline.threads if pid}
     lost = sum(each["count"] for each in timeline.named("events lost"))
     assert lost == runs[2].stats()["lost_events"] > 0
-    assert timeline.values(runs[2].result.pid, "heap (incomplete)")
+    assert max(timeline.values(runs[2].result.pid, "heap")) == runs[2].stats()["peak_bytes"]
 
 
 @pytest.mark.interop

@@ -125,7 +125,10 @@ void expected_children_expect(struct expected_children *children,
 void expected_children_cancel(struct expected_children *children, uint32_t parent,
                               struct scoped_pid pid)
 {
-    fulfil(children, parent, pid);
+    /* If a ring has fulfilled it, that is the ring of the program that the child tries next. */
+    if (!fulfil(children, parent, pid) && pid.pid > 0)
+        g_hash_table_insert(children->unexpected, pid_key(pid),
+                            g_memdup2(&(struct arrival){.parent = NO_ID}, sizeof(struct arrival)));
 }
 
 static void note_arrival(struct expected_children *children, struct scoped_pid pid,
