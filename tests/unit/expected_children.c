@@ -10,6 +10,7 @@ static unsigned count_untraced(int moment_of_ring)
 {
     struct trace *trace = trace_new();
     struct expected_children *children = expected_children_new(trace);
+    expected_children_set_supply(children, SUPPLY_WHOLE_FOLDER);
     trace_add_process(trace);
     struct process *process = trace_add_process(trace);
     struct expected_child child = {.parent = PARENT, .pid = {.pid = CHILD_PID}, .program = "/none"};
