@@ -21,7 +21,7 @@ _Static_assert(SMALLEST_CAPACITY << (CAPACITY_CLASSES - 1) >= RING_MAX_DEPTH, "a
  * leave no mark. */
 struct sample_index {
     _Atomic uintptr_t addresses[(1 << INDEX_BITS) + PROBES];
-    ring_ref slots[(1 << INDEX_BITS) + PROBES];
+    _Atomic ring_ref slots[(1 << INDEX_BITS) + PROBES];
 };
 
 static _Atomic(struct sample_index *) index_by_address;
@@ -162,7 +162,10 @@ ring_ref sample_detach(const void *block)
     struct sample_index *index = index_by_address;
     for (size_t i = first_place(block), end = i + PROBES; index && i < end; i++) {
         if (atomic_load_explicit(&index->addresses[i], memory_order_relaxed) == (uintptr_t)block) {
-            ring_ref slot = index->slots[i];
+            /* A faulty program may free a block on two threads at once; one retires it. */
+            ring_ref slot = atomic_exchange(&index->slots[i], 0);
+            if (!slot)
+                return 0;
             index->addresses[i] = 0;
             --*watch_count_of(block);
             return slot;

@@ -5,11 +5,9 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 
-static void *volatile kept;
-
 void allocate(size_t size)
 {
-    kept = malloc(size);
+    void *volatile kept = malloc(size);
     free(kept);
 }
 
