@@ -59,6 +59,7 @@ static const struct process *last_to_end(const struct subject *program)
     const struct process *last = NULL;
     for (unsigned i = 0; i < program->members->len && (!last || last->end != END_RUNNING); i++) {
         const struct process_stats *entry = program->members->pdata[i];
+        g_assert(entry->process);
         if (!last || process_lasted_until(entry->process, last->end_ns))
             last = entry->process;
     }

@@ -93,12 +93,13 @@ static void take_step(void *state, const struct step *step)
         change_live_bytes(self, step->released_span, -step->removed.bytes);
     else
         counted.flags &= (uint16_t)~STEP_REMOVES_BLOCK;
-    if (step->flags & STEP_ADDS_BLOCK && step->span && step_birth_ns(step) >= from_ns)
+    if (step->flags & STEP_ADDS_BLOCK && step->span && step_birth_ns(step) >= from_ns) {
         change_live_bytes(self, step->span, step->added.bytes);
-    else
+        if (step->flags & STEP_SHOWN)
+            count_allocation(self, step);
+    } else {
         counted.flags &= (uint16_t)~STEP_ADDS_BLOCK;
-    if (counted.flags & STEP_ADDS_BLOCK && step->flags & STEP_SHOWN)
-        count_allocation(self, step);
+    }
     site_totals_count_blocks(self->sites, &counted, 1);
 }
 
