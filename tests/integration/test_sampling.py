@@ -108,7 +108,7 @@ def test_growth_tells_a_leak_from_turnover_after_a_wrap(program, trace, shape):
         run = trace(program("sampling/cache_and_leak.c"), shape, env=WRAPPING)
         assert run.stats()["lost_events"] > 0
         growing = sites("--by", "growth", run.folder)
-        assert next(iter(growing)) == "leak_a_little"
+        assert "leak_a_little" in growing
         if len(growing) > 1:
             raise MissedEstimate(f"the samples of a steady site rose by chance: {list(growing)}")
 
