@@ -97,7 +97,7 @@ static void sample_from_rusage(struct lane *lane)
         record_sample(lane, high_water);
     } else if (next_sample_ns >= next_blind_ns) {
         next_blind_ns = next_sample_ns + BLIND_INTERVAL_NS;
-        ring_lane_write(&lane->writer, &(struct ring_general_record){.kind = RING_RSS});
+        ring_lane_write(&lane->writer, &(struct ring_general_record){.kind = RING_RSS_UNSEEN});
         last_sample = 0;
     }
 }

@@ -80,6 +80,7 @@ enum ring_record_kind {
     RING_SPAWN_FAILED,  /* pid: the child could not execute its program */
     RING_MODE,          /* the mode word that the lane follows from here on */
     RING_SAMPLE,        /* address, level: the lane's next record acquires this block as a sample */
+    RING_RSS_UNSEEN,    /* the writer can no longer tell its RSS */
 
     RING_FIRST_EVENT = 16,
     RING_MAP = RING_FIRST_EVENT, /* call, address, size, anonymous; stack */

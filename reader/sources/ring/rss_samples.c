@@ -10,11 +10,16 @@ static uint64_t shared_part(const struct rss_samples *samples, const struct ring
 void rss_samples_add(struct rss_samples *samples, const struct ring_header *header,
                      struct event_buffer *events, uint32_t thread, uint64_t bytes)
 {
-    if (!bytes && samples->is_probed)
-        bytes = samples->last_bytes;
     struct event *event = event_buffer_add(events, EVENT_RSS, thread);
     event->rss.bytes = samples->last_bytes = bytes;
     event->rss.shared_bytes = samples->last_shared_bytes = shared_part(samples, header, bytes);
+}
+
+void rss_samples_add_unseen(struct rss_samples *samples, const struct ring_header *header,
+                            struct event_buffer *events, uint32_t thread)
+{
+    if (!samples->is_probed)
+        rss_samples_add(samples, header, events, thread, 0);
 }
 
 uint64_t rss_samples_add_probed(struct rss_samples *samples, const struct ring_header *header,

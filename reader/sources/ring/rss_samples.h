@@ -12,10 +12,14 @@ struct rss_samples {
     uint64_t shared_bytes;
 };
 
-/* For a record of the writer's. Its lane has counted that, so it always gives an event. 0 `bytes`
- * are the writer's word that it can no longer tell. */
+/* For a sample of the writer's. Its lane has counted that, so it always gives an event. */
 void rss_samples_add(struct rss_samples *samples, const struct ring_header *header,
                      struct event_buffer *events, uint32_t thread, uint64_t bytes);
+
+/* For the writer's word that it can no longer tell. Unless samples come from outside, it gives an
+ * event of 0 bytes, which is not shown. */
+void rss_samples_add_unseen(struct rss_samples *samples, const struct ring_header *header,
+                            struct event_buffer *events, uint32_t thread);
 
 /* For a sample from outside, which gives an event only if it is news. Returns the bytes that only
  * this process accounts for. */

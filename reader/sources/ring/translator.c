@@ -165,6 +165,10 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
         rss_samples_add(&translator->rss, translator->view->header, &translator->events,
                         lane->thread, words[0]);
         break;
+    case RING_RSS_UNSEEN:
+        rss_samples_add_unseen(&translator->rss, translator->view->header, &translator->events,
+                               lane->thread);
+        break;
     case RING_THREAD_START:
         thread_map_start(&translator->threads, &translator->code, lane, record);
         break;
