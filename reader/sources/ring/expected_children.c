@@ -19,6 +19,7 @@ enum {
 struct ending {
     int wait_status;
     uint64_t time_ns;
+    uint64_t waiter_start_ns; /* 0 if the reader itself waited */
 };
 
 struct arrival {
@@ -169,8 +170,10 @@ static bool apply_ending(struct process *process, const struct ending *ending)
 {
     if (process->end == END_EXEC || ending->time_ns < process->start_ns)
         return false;
-    /* Pids repeat, so an old exit is not overruled by what happened much later. */
-    if (process->end == END_EXIT && ending->time_ns > process->end_ns + LONGEST_LOAD_NS)
+    /* Pids repeat, so an old exit is not overruled by what happened much later. Nor is it by a
+     * waiter that came after it: a new pid namespace may get the number of one just ended. */
+    if (process->end == END_EXIT && (ending->time_ns > process->end_ns + LONGEST_LOAD_NS ||
+                                     ending->waiter_start_ns > process->end_ns))
         return false;
     bool killed = WIFSIGNALED(ending->wait_status);
     process->end = killed ? END_SIGNAL : END_EXIT;
@@ -222,14 +225,15 @@ void expected_children_read_killed(struct expected_children *children, const str
          entry = child->next)
         note_ending(children, pid_seen_by(&view->checked.identity.process, child->pid),
                     (struct ending){W_EXITCODE(0, child->signal & 0x7f),
-                                    ring_view_time(view, child->time_ns)});
+                                    ring_view_time(view, child->time_ns),
+                                    view->checked.identity.start_ns});
     *newest = first;
 }
 
 void expected_children_note_wait_status(struct expected_children *children, struct scoped_pid pid,
                                         int wait_status)
 {
-    note_ending(children, pid, (struct ending){wait_status, ring_clock_ns(CLOCK_MONOTONIC)});
+    note_ending(children, pid, (struct ending){wait_status, ring_clock_ns(CLOCK_MONOTONIC), 0});
 }
 
 static bool may_be_loading(const struct expected_child *child)
