@@ -10,10 +10,15 @@
 
 enum { STRETCH = 32, PLACE_TRIES = 64 };
 
-/* The real one would open whatever path the input holds. */
+/* The real ones would open whatever path the input holds. */
 const char *untraceable_reason(G_GNUC_UNUSED const char *path)
 {
     return NULL;
+}
+
+bool has_linked_allocator(G_GNUC_UNUSED const char *path)
+{
+    return false;
 }
 
 static void feed(void *stream, const struct event *events, size_t count)
