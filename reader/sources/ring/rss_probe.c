@@ -86,7 +86,7 @@ void rss_probe_take(struct rss_probe *probe, const GPtrArray *readers, uint64_t 
         sum += samples[i].bytes;
     if (all->len == 1) {
         rss_samples_set_shared(&samples->reader->translator.rss, 0);
-    } else if (ring_clock_ns(CLOCK_MONOTONIC) >= probe->next_sharing_ns &&
+    } else if (all->len && ring_clock_ns(CLOCK_MONOTONIC) >= probe->next_sharing_ns &&
                sum <= most_bytes_visited) {
         find_shared_bytes(samples, all->len);
         probe->next_sharing_ns = rss_probe_next_time(began);
