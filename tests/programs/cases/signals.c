@@ -55,6 +55,8 @@ static void prepare(void (*chosen)(void), int times)
 {
     action = chosen;
     remaining = times;
+    /* The first call sets the allocator up, partly in the loader, where the handler would act. */
+    free(malloc(24));
     CHECK(dladdr((void *)getpid, &c_library));
     struct sigaction handler = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
     CHECK(!sigaction(SIGALRM, &handler, NULL));
