@@ -29,8 +29,9 @@ def test_the_oldest_go_until_the_space_really_used_fits(trace_folder):
     # Age is that of the last write, not of the start.
     for age, ring in enumerate(rings):
         os.utime(ring, (0, 1000 - age))
-    newest = ring_of(trace_folder, start_with_budget(usage(*rings[:4]) + 4096).pid)
-    assert set(trace_folder.iterdir()) == {*rings[:3], newest}
+    # Two go. A slow start leaves any more than that to the next.
+    newest = ring_of(trace_folder, start_with_budget(usage(*rings[:5]) + 4096).pid)
+    assert set(trace_folder.iterdir()) == {*rings[:4], newest}
 
 
 def test_live_rings_and_other_files_stay(program, trace_folder):

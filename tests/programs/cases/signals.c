@@ -45,7 +45,8 @@ static void on_timer(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
     timer_is_set = false;
-    if (remaining > 0 && !interrupted_c_library(context)) {
+    /* A child that returns from here to the middle of churn() sets the timer once more. */
+    if (remaining > 0 && !is_child && !interrupted_c_library(context)) {
         remaining--;
         action();
     }
