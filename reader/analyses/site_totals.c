@@ -88,11 +88,11 @@ static inline struct site_sums *sums_to_change(const struct site_totals *totals,
 }
 
 static void count_left_over(struct site_totals *totals, struct site_state *site,
-                            const struct step *step)
+                            struct amount amount, struct holder holder)
 {
-    amount_add(&site->left_over, step->removed);
-    const struct process *process = trace_process(totals->trace, step->event->process);
-    bool runs = step->cause == CAUSE_STREAM_END;
+    amount_add(&site->left_over, amount);
+    const struct process *process = trace_process(totals->trace, holder.process);
+    bool runs = holder.runs;
     if (!runs && !process_died(process))
         return;
     uint64_t run = runs ? STILL_RUNNING : run_key_of(totals->trace, process);
@@ -101,7 +101,7 @@ static void count_left_over(struct site_totals *totals, struct site_state *site,
     if (site->last_remnant && site->last_remnant <= remnants->len) {
         struct remnant *last = &g_array_index(remnants, struct remnant, site->last_remnant - 1);
         if (last->run == run && last->site == index) {
-            amount_add(&last->amount, step->removed);
+            amount_add(&last->amount, amount);
             return;
         }
     }
@@ -109,9 +109,14 @@ static void count_left_over(struct site_totals *totals, struct site_state *site,
     if (!runs && remnants->len >= MOST_REMNANTS_OF_DEATHS &&
         g_array_index(remnants, struct remnant, remnants->len / 2).run != run)
         g_array_remove_range(remnants, 0, remnants->len / 2);
-    struct remnant added = {run, index, step->removed};
+    struct remnant added = {run, index, amount};
     g_array_append_val(remnants, added);
     site->last_remnant = remnants->len;
+}
+
+void site_totals_add_left_over(struct site_totals *totals, struct site site, struct holder holder)
+{
+    count_left_over(totals, site_table_get(&totals->sites, site.stack), site.amount, holder);
 }
 
 static inline void count_removal(struct site_totals *totals, struct site_state *site,
@@ -119,7 +124,7 @@ static inline void count_removal(struct site_totals *totals, struct site_state *
 {
     amount_subtract(&sums_to_change(totals, site)->held, step->removed);
     if (G_UNLIKELY(step_is_left_over(step)))
-        count_left_over(totals, site, step);
+        count_left_over(totals, site, step->removed, holder_of(step));
 }
 
 static inline void count_addition(struct site_totals *totals, struct site_state *site,

@@ -36,7 +36,22 @@ void site_totals_free(struct site_totals *totals);
 struct site_totals *site_totals_new_unconnected(const struct trace *trace);
 step_consumer site_totals_count_blocks;
 
-/* The same, starting from the heap's totals while they are still those of a single process. */
+/* The process that left something over. */
+struct holder {
+    uint32_t process;
+    bool runs; /* it was the stream that ended */
+};
+
+static inline struct holder holder_of(const struct step *left_over)
+{
+    return (struct holder){left_over->event->process, left_over->cause == CAUSE_STREAM_END};
+}
+
+/* For unconnected totals of some other measure of what is left over, so that it has a scope too. */
+void site_totals_add_left_over(struct site_totals *totals, struct site site, struct holder holder);
+
+/* As site_totals_new_unconnected(), starting from the heap's totals while they are still those of a
+ * single process. */
 struct site_totals *site_totals_copy_unconnected(const struct site_totals *whole);
 
 /* It holds until the next step. */

@@ -35,6 +35,15 @@ def leaks(*arguments):
     return json.loads(tracereader("report", "--by=leaks", "--json", LARGE, *arguments).stdout)
 
 
+def live_in_other_reports(*source):
+    span, pinned = (
+        json.loads(tracereader("report", f"--by={metric}", "--json", LARGE, *source).stdout)
+        for metric in ("span", "pinned")
+    )
+    (work,) = span["spans"]
+    return {span["live_bytes"], work["live_bytes"], pinned["live_bytes"]}
+
+
 def first_line(*arguments):
     return tracereader(*arguments).stdout.splitlines()[0]
 
@@ -44,12 +53,14 @@ def test_now_means_the_running_processes(recycler, trace_folder, tmp_path):
         tracereader("save", "-o", tmp_path / "now.trace", "-p", server.pid)
         for source in (["-p", server.pid], [trace_folder], [tmp_path / "now.trace"]):
             assert pick(leaks(*source), "bytes", "certainty") == (2 * MIB, "exact")
+            assert live_in_other_reports(*source) == {2 * MIB}
             totals = stats(LARGE, *source)
             assert pick(totals, "live_bytes", "live_of", "allocations") == (2 * MIB, "running", 221)
             assert f"pid {server.crashed}" in first_line("report", "--by=leaks", *source)
         assert leaks("--process", server.crashed, trace_folder)["bytes"] == 200 * MIB
         server.communicate("")
     assert pick(stats(LARGE, trace_folder), "live_bytes", "live_of") == (222 * MIB, "all")
+    assert live_in_other_reports(trace_folder) == {222 * MIB}
 
 
 def test_exports_of_a_snapshot_hold_what_is_alive(recycler, tmp_path):
@@ -78,6 +89,7 @@ def test_a_folder_of_restarts_leads_with_the_last_to_die(recycler, trace_folder)
     with serving(recycler, 3) as server:
         report = leaks(trace_folder)
         assert report["bytes"] == stats(LARGE, trace_folder)["live_bytes"] == 200 * MIB
+        assert live_in_other_reports(trace_folder) == {200 * MIB}
         assert [site["stack"][0]["function"] for site in report["sites"]] == ["run_away"]
         for command in (["report", "--by=leaks"], ["report"], ["stats"]):
             line = first_line(*command, trace_folder)

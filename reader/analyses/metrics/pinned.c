@@ -2,7 +2,6 @@
  * What is unused of each page is shared equally among the blocks on it, and makes a site's bytes.
  */
 #include "reader/analyses/analysis.h"
-#include "reader/analyses/site_table.h"
 #include "reader/base/units.h"
 #include "reader/model/findings.h"
 
@@ -15,17 +14,11 @@ struct survivor {
     uint32_t pinned_bytes; /* its share of its first and its last page */
 };
 
-struct pinner {
-    struct amount pinned;
-    uint64_t live_bytes;
-};
-
 struct pinning {
-    uint32_t ending;           /* a process */
-    GArray *left_over;         /* struct survivor: of that process */
-    struct site_table ended;   /* struct pinner: of the processes before it */
-    struct dated_sites *dates; /* or NULL */
-    bool is_of_running; /* the stream has ended, and those two now have the processes that ran */
+    struct holder ending;
+    GArray *left_over;          /* struct survivor: of that process */
+    struct site_totals *pinned; /* of the processes before it */
+    struct dated_sites *dates;  /* or NULL */
 };
 
 static uint64_t end_of(const struct survivor *block)
@@ -61,7 +54,8 @@ static void share_out_page(uint64_t page, struct survivor *first, const struct s
 }
 
 /* Takes the blocks of one process, and empties their array. Each is dated by its allocation. */
-static void share_out_pages(struct site_table *sites, struct dated_sites *dates, GArray *blocks)
+static void share_out_pages(struct site_totals *sites, struct dated_sites *dates, GArray *blocks,
+                            struct holder holder)
 {
     if (!blocks->len)
         return;
@@ -77,10 +71,9 @@ static void share_out_pages(struct site_table *sites, struct dated_sites *dates,
             share_out_page(last_page, block, end);
         next_page = MAX(next_page, last_page + 1);
 
-        struct pinner *site = site_table_get(sites, block->stack);
         struct amount pinned = {block->pinned_bytes, 1};
-        amount_add(&site->pinned, pinned);
-        site->live_bytes += block->size;
+        site_totals_add_left_over(sites, (struct site){.stack = block->stack, .amount = pinned},
+                                  holder);
         dated_sites_add_at(dates, block->stack, pinned, block->time_ns);
     }
     g_array_set_size(blocks, 0);
@@ -98,15 +91,9 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     for (const struct step *step = steps; step < steps + count; step++) {
         if (!(step->flags & STEP_REMOVES_BLOCK) || !step_is_left_over(step))
             continue;
-        if (step->cause == CAUSE_STREAM_END && !self->is_of_running) {
-            self->is_of_running = true;
-            g_array_set_size(self->left_over, 0);
-            site_table_clear(&self->ended);
-            site_table_init(&self->ended, sizeof(struct pinner));
-        }
-        if (step->event->process != self->ending)
-            share_out_pages(&self->ended, self->dates, self->left_over);
-        self->ending = step->event->process;
+        if (step->event->process != self->ending.process)
+            share_out_pages(self->pinned, self->dates, self->left_over, self->ending);
+        self->ending = holder_of(step);
         add_survivor(self->left_over, &step->released);
     }
 }
@@ -115,7 +102,7 @@ static void *start(struct analysis *analysis)
 {
     struct pinning *self = g_new0(struct pinning, 1);
     self->left_over = g_array_new(false, false, sizeof(struct survivor));
-    site_table_init(&self->ended, sizeof(struct pinner));
+    self->pinned = site_totals_new_unconnected(analysis->trace);
     self->dates = analysis_start_dates(analysis, &pinned_metric);
     if (!analysis->settings.at_present)
         stream_add_consumer(analysis->stream, follow_steps, self);
@@ -126,38 +113,45 @@ static void stop(void *state)
 {
     struct pinning *self = state;
     g_array_unref(self->left_over);
-    site_table_clear(&self->ended);
+    site_totals_free(self->pinned);
     g_free(self);
 }
 
 enum { FACT_LIVE_BYTES, FACT_PAGE_BYTES, FACT_PAGE_SIZE };
 
-static void add_sites(struct profile *profile, const struct site_table *sites)
+/* The heap's own totals have the sizes of the same blocks, under `live`. */
+static void add_sites(struct profile *profile, const struct analysis *analysis,
+                      const struct site_totals *sites, enum site_measure live)
 {
-    for (unsigned i = 0; i < site_table_count(sites); i++) {
-        const struct pinner *site = site_table_at(sites, i);
-        if (site->pinned.bytes)
-            profile_add(profile, site_table_stack_at(sites, i), site->pinned, &site->live_bytes);
-        profile->facts[FACT_LIVE_BYTES] += site->live_bytes;
-        profile->facts[FACT_PAGE_BYTES] += site->live_bytes + site->pinned.bytes;
+    g_autoptr(GArray) list = site_totals_list(sites, SITE_IN_SCOPE);
+    for (unsigned i = 0; i < list->len; i++) {
+        struct site site = g_array_index(list, struct site, i);
+        uint64_t live_bytes = site_totals_of(analysis->totals, site.stack, live).bytes;
+        if (site.amount.bytes)
+            profile_add(profile, site.stack, site.amount, &live_bytes);
+        profile->facts[FACT_LIVE_BYTES] += live_bytes;
+        profile->facts[FACT_PAGE_BYTES] += live_bytes + site.amount.bytes;
     }
     profile->facts[FACT_PAGE_SIZE] = PAGE_BYTES;
 }
 
-static void share_out_running(const struct analysis *analysis, struct site_table *sites,
-                              struct profile *profile)
+static void add_present_sites(struct profile *profile, const struct analysis *analysis)
 {
+    struct site_totals *sites = site_totals_new_unconnected(analysis->trace);
     g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct survivor));
     struct dated_sites *dates =
         analysis->settings.keeps_dates ? dated_sites_new(analysis->stream) : NULL;
     for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
         stream_visit_blocks(analysis->stream, id, add_survivor, blocks);
-        share_out_pages(sites, dates, blocks);
+        share_out_pages(sites, dates, blocks, (struct holder){id, .runs = true});
     }
     if (dates) {
         dated_sites_list(dates, profile->dates);
         dated_sites_free(dates);
     }
+    site_totals_set_scope(sites, &(struct live_scope){.of = LIVE_OF_RUNNING});
+    add_sites(profile, analysis, sites, SITE_HELD);
+    site_totals_free(sites);
 }
 
 /* Within the blocks that were there at the last measurement, if that is of the moment in question.
@@ -195,17 +189,15 @@ static void leave_out_untouched(const struct analysis *analysis, uint64_t *facts
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     struct pinning *self = state;
-    share_out_pages(&self->ended, self->dates, self->left_over);
-    struct site_table sites;
-    site_table_init(&sites, sizeof(struct pinner));
-    bool counts = self->is_of_running || analysis->live.of != LIVE_OF_RUNNING;
-    for (unsigned i = 0; counts && i < site_table_count(&self->ended); i++)
-        *(struct pinner *)site_table_add(&sites, site_table_stack_at(&self->ended, i)) =
-            *(struct pinner *)site_table_at(&self->ended, i);
-    share_out_running(analysis, &sites, profile);
-    add_sites(profile, &sites);
-    site_table_clear(&sites);
-
+    bool is_followed = analysis->live.of == LIVE_OF_RUNNING && !self->ending.runs;
+    if (analysis->settings.at_present || is_followed) {
+        add_present_sites(profile, analysis);
+    } else {
+        share_out_pages(self->pinned, self->dates, self->left_over, self->ending);
+        site_totals_set_scope(self->pinned, &analysis->live);
+        site_totals_set_scope(analysis->totals, &analysis->live);
+        add_sites(profile, analysis, self->pinned, SITE_IN_SCOPE);
+    }
     leave_out_untouched(analysis, profile->facts);
 
     struct stream_times times = stream_times(analysis->stream);

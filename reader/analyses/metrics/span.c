@@ -19,9 +19,10 @@ struct scope {
 
 struct span_memory {
     const struct stream *stream;
-    GArray *kinds;             /* struct kind, by name */
-    struct site_totals *sites; /* of the blocks from within spans */
-    struct dated_sites *dates; /* or NULL */
+    GArray *kinds;                 /* struct kind, by name */
+    struct site_totals *sites;     /* of the blocks from within spans */
+    struct site_totals *left_over; /* with a kind's name for a stack */
+    struct dated_sites *dates;     /* or NULL */
 };
 
 static struct kind *kind_named(struct span_memory *self, uint32_t name)
@@ -67,6 +68,20 @@ static void change_live_bytes(struct span_memory *self, const struct span *span,
     }
 }
 
+static void count_removal(struct span_memory *self, const struct step *step)
+{
+    if (!step_is_left_over(step)) {
+        change_live_bytes(self, step->released_span, -step->removed.bytes);
+        return;
+    }
+    for (const struct scope *scope = step->released_span->data; scope; scope = scope->outer) {
+        kind_named(self, scope->name)->live_bytes -= step->removed.bytes;
+        site_totals_add_left_over(self->left_over,
+                                  (struct site){.stack = scope->name, .amount = step->removed},
+                                  holder_of(step));
+    }
+}
+
 static void count_allocation(struct span_memory *self, const struct step *step)
 {
     const struct span *span = step->span;
@@ -89,8 +104,8 @@ static void take_step(void *state, const struct step *step)
     struct step counted = *step;
     uint64_t from_ns = stream_window_start(self->stream);
     if (step->flags & STEP_REMOVES_BLOCK && step->released_span &&
-        step->released.time_ns >= from_ns && !step_is_left_over(step))
-        change_live_bytes(self, step->released_span, -step->removed.bytes);
+        step->released.time_ns >= from_ns)
+        count_removal(self, step);
     else
         counted.flags &= (uint16_t)~STEP_REMOVES_BLOCK;
     if (step->flags & STEP_ADDS_BLOCK && step->span && step_birth_ns(step) >= from_ns) {
@@ -110,6 +125,7 @@ static void *start(struct analysis *analysis)
         .stream = analysis->stream,
         .kinds = g_array_new(false, true, sizeof(struct kind)),
         .sites = site_totals_new_unconnected(analysis->trace),
+        .left_over = site_totals_new_unconnected(analysis->trace),
         .dates = analysis_start_dates(analysis, &span_metric),
     };
     stream_follow_spans(analysis->stream, &(struct span_observer){.begin = begin_span,
@@ -126,6 +142,7 @@ static void stop(void *state)
     struct span_memory *self = state;
     g_array_unref(self->kinds);
     site_totals_free(self->sites);
+    site_totals_free(self->left_over);
     g_free(self);
 }
 
@@ -143,6 +160,7 @@ static void add_rows(const struct span_memory *self, const struct trace *trace,
     g_array_sort(kinds, compare_kinds);
     for (unsigned i = 0; i < kinds->len; i++) {
         const struct kind *kind = &g_array_index(kinds, struct kind, i);
+        uint64_t left_over = site_totals_of(self->left_over, kind->name, SITE_IN_SCOPE).bytes;
         if (kind->spans || kind->allocated.blocks)
             profile_add_row(profile, (union cell[]){{kind->spans},
                                                     {kind->allocated.bytes},
@@ -150,7 +168,7 @@ static void add_rows(const struct span_memory *self, const struct trace *trace,
                                                     {kind->own_bytes},
                                                     {kind->largest_bytes},
                                                     {kind->outlived_bytes},
-                                                    {kind->live_bytes},
+                                                    {kind->live_bytes + left_over},
                                                     {.text = trace_name(trace, kind->name)->text}});
     }
 }
@@ -158,12 +176,14 @@ static void add_rows(const struct span_memory *self, const struct trace *trace,
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     const struct span_memory *self = state;
+    site_totals_set_scope(self->sites, &analysis->live);
+    site_totals_set_scope(self->left_over, &analysis->live);
     for (unsigned i = 0; i < site_totals_count(self->sites); i++) {
         struct site site = site_totals_at(self->sites, i, SITE_ALLOCATED);
-        struct amount live = site_totals_at(self->sites, i, SITE_LIVE).amount;
+        struct amount live = site_totals_at(self->sites, i, SITE_IN_SCOPE).amount;
         profile_add(profile, site.stack, site.amount, &live.bytes);
     }
-    uint64_t live_bytes = site_totals_sum(self->sites, SITE_LIVE).bytes;
+    uint64_t live_bytes = site_totals_sum(self->sites, SITE_IN_SCOPE).bytes;
     add_rows(self, analysis->trace, profile);
     profile->facts[0] = live_bytes;
     profile->facts[1] =

@@ -2,6 +2,7 @@
  * holding 1 MiB. With "crash", a worker before them is killed holding 200 MiB, and its pid is
  * printed. With "wait", a last worker stays, holding 2 MiB under a title of its own; "ready" and
  * its pid are printed, and all ends with the input. */
+#include <libtrace/events.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ static void *volatile kept;
 
 __attribute__((noinline)) static void run_away(void)
 {
+    libtrace_begin(libtrace_register("work"));
     for (int i = 0; i < 200; i++)
         kept = malloc(MIB);
     raise(SIGKILL);
@@ -23,12 +25,16 @@ __attribute__((noinline)) static void run_away(void)
 
 __attribute__((noinline)) static void serve_connection(void)
 {
+    libtrace_event work = libtrace_register("work");
+    libtrace_begin(work);
     kept = malloc(MIB);
+    libtrace_end(work);
 }
 
 __attribute__((noinline)) static void keep_cache(char *title)
 {
     size_t size = (size_t)2 * MIB;
+    libtrace_begin(libtrace_register("work"));
     kept = memset(malloc(size), 1, size);
     size_t room = strlen(title);
     memset(title, 0, room);
