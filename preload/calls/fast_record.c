@@ -59,7 +59,7 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
     enum trace_mode mode = current_mode(lane);
     ledger_expect(block);
     struct ring_stack stack = stack_for_mode(lane, origin, mode);
-    ledger_allocate(&lane->account, block, size, stack.stored);
+    ledger_allocate(&lane->account, block, size, stack.stored, call);
     write_or_count(lane, mode, RING_ALLOC, call, block, size, &stack);
     lane_leave(lane);
     return block;

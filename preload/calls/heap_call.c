@@ -36,7 +36,7 @@ static bool add_sample(struct lane *lane, const struct ring_heap_record *record,
         .call = record->call,
         .level = level,
         .stack = record->stack,
-        .row = ledger_add_sample(record->stack.stored, level, record->size),
+        .row = ledger_add_sample(record->stack.stored, record->call, level, record->size),
     };
     if (sample_add(lane, &block))
         return true;

@@ -91,7 +91,7 @@ static bool deserves_own_row(const struct book *book, uint64_t size)
 {
     if (size < RING_SMALLEST_RANGE)
         return true;
-    return size <= UINT32_MAX &&
+    return size <= RING_LARGEST_ROW_SIZE &&
            (size == ring_size_range_start(ring_size_range(size)) ||
             book->row_count < ROWS_FOR_SIZES + ROWS_FOR_EACH_STACK * stored_stack_count());
 }
@@ -107,8 +107,12 @@ ring_row_id book_shared_row(struct book *book, uint64_t key, uint64_t size)
     return row;
 }
 
-struct entry book_entry_slowly(struct book *book, struct ring_row_key key, uint64_t size)
+struct entry book_entry(struct book *book, struct ring_row_key key, uint64_t size)
 {
+    ring_row_id row = find_row_of_size(&book->rows, key, size);
+    if (row)
+        return (struct entry){.row = row};
+    key.size = (uint32_t)size;
     if (!deserves_own_row(book, size)) {
         key.is_range = true;
         key.size = ring_size_range(size);

@@ -40,7 +40,9 @@ ring_row_id book_add_row(struct book *book, struct spare_rows *spare, uint32_t g
 /* Adds it if need be. 0 without room. */
 ring_row_id book_shared_row(struct book *book, uint64_t key, uint64_t size);
 
-struct entry book_entry_slowly(struct book *book, struct ring_row_key key, uint64_t size);
+/* The shared row for such a block, which is added if need be. `key` lacks the size. */
+struct entry book_entry(struct book *book, struct ring_row_key key, uint64_t size);
+
 void ledger_raise_peak(struct ring_ledger *ledger, uint64_t level, uint64_t now_ns,
                        enum sharing sharing);
 void row_save(struct ring_row *row, const struct ring_ledger *ledger, enum sharing sharing);
@@ -75,23 +77,15 @@ __attribute__((always_inline)) static inline ring_row_id find_row(const struct i
     return id_index_find(rows, row_key_hash(key), row_has_key, key);
 }
 
-/* 0 if there is no row for just that size. */
+/* 0 if there is no row for just that size. `key` lacks it. */
 __attribute__((always_inline)) static inline ring_row_id
-find_row_of_size(const struct id_index *rows, ring_ref stack, unsigned sample_level, uint64_t size)
+find_row_of_size(const struct id_index *rows, struct ring_row_key key, uint64_t size)
 {
-    struct ring_row_key key = {stack, (uint8_t)sample_level, false, (uint32_t)size};
-    return __builtin_expect(size <= UINT32_MAX, 1) ? find_row(rows, ring_row_key_pack(key)) : 0;
-}
-
-/* The shared row for such a block, which is added if need be. */
-__attribute__((always_inline)) static inline struct entry
-book_entry(struct book *book, ring_ref stack, unsigned sample_level, uint64_t size)
-{
-    ring_row_id row = find_row_of_size(&book->rows, stack, sample_level, size);
-    if (__builtin_expect(row != 0, 1))
-        return (struct entry){.row = row};
-    return book_entry_slowly(
-        book, (struct ring_row_key){stack, (uint8_t)sample_level, false, (uint32_t)size}, size);
+    INVARIANT(key.call != CALL_NONE);
+    key.size = (uint32_t)size;
+    return __builtin_expect(size <= RING_LARGEST_ROW_SIZE, 1)
+               ? find_row(rows, ring_row_key_pack(key))
+               : 0;
 }
 
 static inline uint32_t ledger_mark(const struct ring_ledger *ledger, enum ring_moment moment)

@@ -140,10 +140,11 @@ static bool enter(struct account *account, uintptr_t address, uint64_t size, str
 }
 
 void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
-                            ring_ref stack)
+                            ring_ref stack, enum trace_call call)
 {
     bool is_alone = !process_has_threads();
-    struct entry entry = book_entry(account->book, stack, 0, size);
+    struct entry entry =
+        book_entry(account->book, (struct ring_row_key){.stack = stack, .call = call}, size);
     struct counting_place place = {entry.row, is_alone};
     if (entry.row && !is_alone)
         place = own_rows_find(account, entry);
@@ -168,10 +169,10 @@ static struct account passing_account(void)
     return (struct account){.book = book_for(process->ring.header->mode_word)};
 }
 
-void ledger_allocate_without_lane(const void *block, uint64_t size)
+void ledger_allocate_without_lane(const void *block, uint64_t size, enum trace_call call)
 {
     struct account account = passing_account();
-    ledger_allocate(&account, block, size, 0);
+    ledger_allocate(&account, block, size, 0, call);
 }
 
 void ledger_free_without_lane(struct entry entry)
@@ -206,13 +207,14 @@ static int64_t weighted_size(uint64_t size, unsigned level)
     return (int64_t)((double)size * sample_weight(size, level));
 }
 
-ring_row_id ledger_add_sample(ring_ref stack, unsigned level, uint64_t size)
+ring_row_id ledger_add_sample(ring_ref stack, enum trace_call call, unsigned level, uint64_t size)
 {
     struct book *book = ensure_book_of_samples();
     if (!book)
         return 0;
     uint64_t now_ns = pass_time_for_sample(book);
-    struct entry entry = book_entry(book, stack, level, size);
+    struct entry entry = book_entry(
+        book, (struct ring_row_key){.stack = stack, .sample_level = level, .call = call}, size);
     if (!entry.row) {
         book->ledger->missed_allocations++;
         return 0;

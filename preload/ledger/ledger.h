@@ -19,11 +19,11 @@ void ledger_follow_mode(struct lane *lane, uint32_t word);
 void ledger_miss_calls(uint64_t count);
 
 /* For calls that have no lane. */
-void ledger_allocate_without_lane(const void *block, uint64_t size);
+void ledger_allocate_without_lane(const void *block, uint64_t size, enum trace_call call);
 void ledger_free_without_lane(struct entry entry);
 
 /* Returns the sample's row, for the second. */
-ring_row_id ledger_add_sample(ring_ref stack, unsigned level, uint64_t size);
+ring_row_id ledger_add_sample(ring_ref stack, enum trace_call call, unsigned level, uint64_t size);
 void ledger_remove_sample(ring_row_id row, unsigned level, uint64_t size);
 
 /* For realloc, which takes its block out first and only then learns whether that has gone. */
@@ -37,7 +37,7 @@ enum { LARGE_BLOCK_BITS = 10 };
 void account_read_clock(struct account *account);
 void account_report(struct account *account);
 void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
-                            ring_ref stack);
+                            ring_ref stack, enum trace_call call);
 
 static inline bool process_has_threads(void)
 {
@@ -74,18 +74,21 @@ static inline void account_add_to_level(struct account *account, uint64_t size, 
                       account->now_ns, WITH_SIGNAL_HANDLERS);
 }
 
-__attribute__((always_inline)) static inline void
-ledger_allocate(struct account *account, const void *block, uint64_t size, ring_ref stack)
+__attribute__((always_inline)) static inline void ledger_allocate(struct account *account,
+                                                                  const void *block, uint64_t size,
+                                                                  ring_ref stack,
+                                                                  enum trace_call call)
 {
     struct book *book = account->book;
     if (__builtin_expect(!book, 0))
         return;
     account_pass_time(account, size);
     bool is_alone = !process_has_threads();
-    struct entry entry = {.row = find_row_of_size(
-                              is_alone ? &book->rows : &account->own_rows.by_key, stack, 0, size)};
+    const struct id_index *rows = is_alone ? &book->rows : &account->own_rows.by_key;
+    struct entry entry = {
+        .row = find_row_of_size(rows, (struct ring_row_key){.stack = stack, .call = call}, size)};
     if (__builtin_expect(!entry.row || !shadow_try_put((uintptr_t)block, size, entry), 0)) {
-        ledger_allocate_slowly(account, block, size, stack);
+        ledger_allocate_slowly(account, block, size, stack, call);
         return;
     }
     row_count_allocation(row_at(entry.row), book->ledger, entry, WITH_SIGNAL_HANDLERS);

@@ -47,7 +47,7 @@ void count_laneless_heap_call(const struct ring_heap_record *record, struct entr
     if (record->kind != RING_FREE) {
         header->laneless_totals.size_classes[size_class_of(record->size)]++;
         header->laneless_totals.bytes_allocated += record->size;
-        ledger_allocate_without_lane((const void *)record->address, record->size);
+        ledger_allocate_without_lane((const void *)record->address, record->size, record->call);
     }
 }
 
@@ -58,7 +58,7 @@ void record_seen_call(struct lane *lane, enum trace_mode mode,
         ledger_free(&lane->account, released);
     if (record->kind != RING_FREE)
         ledger_allocate(&lane->account, (const void *)record->address, record->size,
-                        record->stack.stored);
+                        record->stack.stored, record->call);
     if (mode == MODE_HEAP)
         ring_count_heap_call(&lane->writer.row->totals, record->kind, record->size);
     else

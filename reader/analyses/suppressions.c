@@ -209,7 +209,7 @@ struct suppressor *suppressor_new(const struct suppressions *suppressions, struc
         names_allocator |= suppressor->rule_by_call[call] != NO_ID;
     }
     if (names_allocator)
-        stream_add_consumer(stream, match_calls, suppressor);
+        stream_add_consumer_of(stream, OF_HEAP_BY_STACK, match_calls, suppressor);
     return suppressor;
 }
 

@@ -16,14 +16,17 @@ enum {
     RING_HISTORY_STACKS = 96,
     /* Sizes below this always have rows of their own. */
     RING_SMALLEST_RANGE = 128,
+    /* Sizes above this never have. */
+    RING_LARGEST_ROW_SIZE = (1 << 30) - 1,
 };
 
 _Static_assert(RING_MAX_TABLE_SIZE / RING_ROW_UNIT == 1 << RING_ROW_ID_BITS, "ids reach every row");
 
-/* Which blocks a row counts: those of one stack, and of one size or range of sizes. */
+/* Which blocks a row counts: those of one stack and function, and of one size or range of sizes. */
 struct ring_row_key {
     ring_ref stack;       /* struct ring_stored_stack, or 0 */
     uint8_t sample_level; /* 0 in a ledger of all blocks */
+    uint8_t call;         /* enum trace_call, but not CALL_NONE */
     bool is_range;
     uint32_t size; /* or the range's number */
 };
@@ -31,13 +34,14 @@ struct ring_row_key {
 /* Never 0, which marks a row that is not in use. */
 static inline uint64_t ring_row_key_pack(struct ring_row_key key)
 {
-    return (uint64_t)key.size << 32 | 1U << 29 | (uint32_t)key.is_range << 28 |
+    return (uint64_t)key.size << 34 | (uint64_t)key.call << 29 | (uint32_t)key.is_range << 28 |
            (uint32_t)key.sample_level << 24 | key.stack;
 }
 
 static inline struct ring_row_key ring_row_key_unpack(uint64_t word)
 {
-    return (struct ring_row_key){word & 0xffffff, word >> 24 & 15, word >> 28 & 1, word >> 32};
+    return (struct ring_row_key){word & 0xffffff, word >> 24 & 15, word >> 29 & 31, word >> 28 & 1,
+                                 word >> 34};
 }
 
 /* Each power of two is split into four ranges, by the two bits after a size's first. */

@@ -148,12 +148,13 @@ void ring_view_drop_blocks(const struct ring_view *view)
 const struct ring_lane_row *ring_view_next_lane(const struct ring_view *view, ring_ref *entry,
                                                 uint32_t *steps)
 {
-    const struct ring_lane_row *row = ring_view_entry(view, *entry, sizeof *row);
+    size_t size = ring_lane_row_size(view->checked.version);
+    const struct ring_lane_row *row = ring_view_entry(view, *entry, size);
     /* A row that is in the list must be seen filled in. */
     *entry = row ? row->next : atomic_load_explicit(&view->header->lanes, memory_order_acquire);
-    if (++*steps > (view->checked.first_tables_size + view->further.size) / sizeof *row)
+    if (++*steps > (view->checked.first_tables_size + view->further.size) / size)
         return NULL;
-    return ring_view_entry(view, *entry, sizeof *row);
+    return ring_view_entry(view, *entry, size);
 }
 
 static void add_totals(struct ring_sums *sums, const struct ring_totals *totals)

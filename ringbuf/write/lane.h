@@ -108,6 +108,12 @@ static inline void ring_count_heap_call(struct ring_totals *totals, enum ring_re
     }
 }
 
+/* For a record that is published, and not yet counted. */
+static inline void ring_lane_add_to_sum(struct ring_lane *lane, uint64_t summand)
+{
+    ring_count(&lane->row->heap_sum, summand);
+}
+
 static inline void ring_lane_count_event(struct ring_lane *lane)
 {
     /* A reader that sees this count must see the event, or that it has no block, and its totals. */
@@ -277,6 +283,10 @@ ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *reco
         if (record->kind != RING_FREE || timed || is_free_with_stack)
             at = ring_lane_put_stack(lane, at, &record->stack);
         ring_lane_publish(lane, at);
+        uint64_t old_address = record->kind == RING_REALLOC ? record->old_address : 0;
+        ring_lane_add_to_sum(lane, ring_heap_summand(lane->stamp, record->call,
+                                                     record->address + old_address,
+                                                     record->stack.stored));
     }
     if (!record->uncounted)
         ring_count_heap_call(&lane->row->totals, record->kind, record->size);

@@ -97,17 +97,22 @@ def test_a_runtimes_blocks_are_no_leaks(program, trace, source, compiler, flags,
 
 
 @pytest.mark.parametrize("pattern", ["malloc", "calloc", "realloc", "operator new", "new[]"])
-def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path, pattern):
+@pytest.mark.parametrize("mode", ["full", "heap"])
+def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path, pattern, mode):
     rules = tmp_path / "rules"
     rules.write_text(f"leak:{pattern}\n")
     sanitized = program("report/allocators.cpp", "-O0", "-fsanitize=leak")
     verdict = support.run(sanitized, env={"LSAN_OPTIONS": f"suppressions={rules}"}, status=23)
     leaked = int(re.search(r"(\d+) byte\(s\) leaked", verdict.stderr)[1])
-    answer = report(
-        trace(program("report/allocators.cpp", "-O0")), "leaks", "--suppressions", rules
-    )
-    assert answer["suppressed"]["bytes"] > 0
-    assert answer["bytes"] == leaked
+    command = program("report/allocators.cpp", "-O0")
+    preloaded = trace(command, env={"LIBTRACE_MODE": mode})
+    file = tmp_path / "allocators.trace"
+    support.tracereader("record", "--mode", mode, "-o", file, "--", command)
+    for source in preloaded.folder, file:
+        options = "--by", "leaks", "--json", "--suppressions", rules
+        answer = json.loads(support.tracereader("report", *options, source).stdout)
+        assert answer["suppressed"]["bytes"] > 0
+        assert answer["bytes"] == leaked
 
 
 @pytest.mark.parametrize(("call", "function"), [("mmap", "map_more"), ("mremap", "extend")])

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import struct
 
 import pytest
@@ -90,3 +91,24 @@ def test_a_flipped_bit_changes_nothing_or_is_noticed(program, trace):
             os.pwrite(file.fileno(), bytes([byte[0] ^ 1 << draw.randrange(8)]), offset)
             assert answers() in (None, intact), offset
             os.pwrite(file.fileno(), byte, offset)
+
+
+def test_a_flipped_bit_in_a_killed_process_s_last_calls_is_noticed(program, trace):
+    (ring,) = trace(program("ring/killed_in_first_block.c"), status=-9).folder.iterdir()
+    intact = tracereader("dump", "--json", "--stacks", ring).stdout
+    assert "damaged" not in tracereader("stats", ring).stdout
+    # The allocations' records are in the fixed form, and each has its size in the same place.
+    contents = ring.read_bytes()[: 1 << 20]
+    starts = [
+        found.start() - 7 for found in re.finditer(re.escape(struct.pack("<H", 7744)), contents)
+    ]
+    starts = [start for start in starts if contents[start] == 0x61]
+    assert starts
+    draw = random.Random(2)
+    with open(ring, "r+b", buffering=0) as file:
+        for offset in range(starts[-1], starts[-1] + 12):
+            byte = contents[offset : offset + 1]
+            os.pwrite(file.fileno(), bytes([byte[0] ^ 1 << draw.randrange(8)]), offset)
+            assert "damaged" in tracereader("stats", ring).stdout, offset - starts[-1]
+            os.pwrite(file.fileno(), byte, offset)
+    assert tracereader("dump", "--json", "--stacks", ring).stdout == intact

@@ -144,7 +144,7 @@ GArray *call_counts_take_news(struct call_counts *counts, uint32_t sample_bytes)
     GHashTableIter each;
     g_hash_table_iter_init(&each, counts->all);
     for (struct call_count *count; g_hash_table_iter_next(&each, (void **)&count, NULL);) {
-        struct heap_line line = {count->stack, count->flags, count->size, count->total};
+        struct heap_line line = {count->stack, count->flags, count->size, count->total, CALL_NONE};
         count->total = (struct amount){0};
         if (line.amount.blocks <= count->reported.blocks ||
             line.amount.bytes < count->reported.bytes)

@@ -26,7 +26,9 @@ static int compare_lines(const void *left, const void *right)
     const struct heap_line *b = right;
     if (a->stack != b->stack)
         return larger_first(b->stack, a->stack);
-    return a->size != b->size ? larger_first(b->size, a->size) : a->flags - b->flags;
+    if (a->size != b->size)
+        return larger_first(b->size, a->size);
+    return a->flags != b->flags ? a->flags - b->flags : a->call - b->call;
 }
 
 void heap_lines_settle(GArray *lines)
@@ -46,6 +48,7 @@ void heap_line_add_event(const struct heap_line *line, const struct event *patte
 {
     struct event event = *pattern;
     event.stack = line->stack;
+    event.call = line->call;
     event.flags |= line->flags;
     event.ledger.size = line->size;
     event_set_ledger_amount(&event, line->amount);

@@ -10,6 +10,7 @@ struct heap_line {
     uint8_t flags; /* LEDGER_LACKS_SIZE or LEDGER_OF_RANGE */
     uint64_t size;
     struct amount amount;
+    uint8_t call; /* enum trace_call; CALL_NONE where that is not known */
 };
 
 /* An array of struct heap_line, in any order. Several may be for the same blocks. */

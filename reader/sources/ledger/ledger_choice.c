@@ -20,6 +20,7 @@ static struct heap_line line_of(const struct ledger_choice *choice, const struct
         .size = is_range ? ring_size_range_start(ring_row_key_unpack(sum->key).size) + 1
                          : sum->smallest,
         .amount = amount,
+        .call = ring_row_key_unpack(sum->key).call,
     };
 }
 
@@ -53,16 +54,16 @@ GArray *ledger_lines_at_point(const struct ledger_choice *choice,
     GArray *lines = heap_lines_new();
     for (uint32_t i = 0; i < point->stack_count; i++) {
         const struct ring_history_stack *stack = &point->stacks[i];
-        struct heap_line line = {code_map_stored_stack(choice->code, stack->stack),
-                                 LEDGER_LACKS_SIZE,
-                                 0,
-                                 {stack->bytes, stack->blocks}};
+        struct heap_line line = {.stack = code_map_stored_stack(choice->code, stack->stack),
+                                 .flags = LEDGER_LACKS_SIZE,
+                                 .amount = {stack->bytes, stack->blocks}};
         g_array_append_val(lines, line);
     }
     struct amount named = heap_lines_sum(lines);
     if (bytes > named.bytes) {
         uint64_t blocks = point->blocks > named.blocks ? point->blocks - named.blocks : 1;
-        struct heap_line rest = {NO_STACK, LEDGER_LACKS_SIZE, 0, {bytes - named.bytes, blocks}};
+        struct heap_line rest = {
+            .stack = NO_STACK, .flags = LEDGER_LACKS_SIZE, .amount = {bytes - named.bytes, blocks}};
         g_array_append_val(lines, rest);
     }
     heap_lines_settle(lines);
@@ -94,6 +95,7 @@ static void add_older_sample(void *context, const struct ring_sample *sample,
     struct heap_line line = {
         .stack = code_map_stack(choice->code, frames, sample->depth),
         .size = sample->size,
+        .call = sample->call < CALL_COUNT ? sample->call : CALL_NONE,
         .amount = samples_stand_for((struct amount){sample->size, 1},
                                     view_of(choice)->checked.sample_bytes, sample->level),
     };

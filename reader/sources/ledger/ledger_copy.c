@@ -18,7 +18,8 @@ static void copy_row(struct ledger_copy *copy, const struct ring_row *row, bool 
     if (!word)
         return;
     struct ring_row_key key = ring_row_key_unpack(word);
-    if (row->check != ring_row_check(word) || key.is_range != has_ranges) {
+    if (row->check != ring_row_check(word) || key.is_range != has_ranges ||
+        key.call >= CALL_COUNT) {
         copy->damaged = true;
         return;
     }

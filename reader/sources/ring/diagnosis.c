@@ -13,14 +13,15 @@ static uint64_t allocations_in(const struct ring_totals *totals)
 }
 
 /* A writer that was killed may have published one event that its row does not have yet. */
-static bool row_agrees(const struct lane_reader *lane)
+static bool row_agrees(const struct lane_reader *lane, uint32_t version)
 {
     const struct ring_totals *totals = &lane->row->totals;
     uint64_t uncounted = lane->events - lane->row->events;
     return lane->allocations - allocations_in(totals) <= uncounted &&
            lane->frees - totals->frees <= uncounted &&
            (uncounted ? lane->bytes_allocated >= totals->bytes_allocated
-                      : lane->bytes_allocated == totals->bytes_allocated);
+                      : lane->bytes_allocated == totals->bytes_allocated &&
+                            (version == 1 || lane->heap_sum == lane->row->heap_sum));
 }
 
 /* A row's totals are a second account of the same calls, which also covers the records after a
@@ -32,7 +33,8 @@ static bool totals_disagree(const struct merger *merger)
     for (guint i = 0; i < merger->lanes.all->len; i++) {
         const struct lane_reader *lane = g_ptr_array_index(merger->lanes.all, i);
         if (lane->events > lane->row->events + 1 ||
-            (records_every_call && lane->saw_every_call && !row_agrees(lane)))
+            (records_every_call && lane->saw_every_call &&
+             !row_agrees(lane, merger->file->view.checked.version)))
             return true;
     }
     return false;

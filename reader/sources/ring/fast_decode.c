@@ -27,6 +27,7 @@ bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_
     struct event *event = first;
     uint64_t bytes = 0;
     uint64_t frees = 0;
+    uint64_t sum = 0;
     for (; event < full && at < end && ring_tag_is_fixed(*at); event++) {
         struct ring_fixed_record record = ring_fixed_record_at(at);
         uint32_t stack;
@@ -39,6 +40,7 @@ bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_
         address += record.distance;
         bytes += record.size;
         frees += record.is_free;
+        sum += ring_heap_summand(stamp, record.call, address, record.stored_stack);
         *event = (struct event){
             .time_ns = timebase_reach(&timebase, timebase_estimate(&timebase, stamp)),
             .process = process,
@@ -58,6 +60,7 @@ bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_
     lane->allocations += (uint64_t)(event - first) - frees;
     lane->bytes_allocated += bytes;
     lane->frees += frees;
+    lane->heap_sum += sum;
     lane->has_head = false;
     decoder->at = at;
     decoder->stamp = stamp;

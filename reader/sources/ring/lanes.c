@@ -36,7 +36,9 @@ void lanes_clear(struct lanes *lanes)
 static struct lane_reader *lane_of_row(struct lanes *lanes, ring_ref entry)
 {
     struct lane_reader *lane = g_hash_table_lookup(lanes->by_row, GUINT_TO_POINTER(entry));
-    const struct ring_lane_row *row = ring_view_entry(lanes->cursor.view, entry, sizeof *row);
+    const struct ring_view *view = lanes->cursor.view;
+    const struct ring_lane_row *row =
+        ring_view_entry(view, entry, ring_lane_row_size(view->checked.version));
     if (!lane && row) {
         lane = g_new(struct lane_reader, 1);
         *lane = (struct lane_reader){.row = row, .thread = NO_ID, .saw_every_call = true};

@@ -279,6 +279,10 @@ static inline void consume(struct merger *merger, struct lane_reader *lane, unsi
         timebase_reach(timebase, timebase_estimate(timebase, lane->decoder.stamp));
     uint32_t stack =
         record.has_stack ? build_stack(&merger->translator->code, lane, &record) : NO_STACK;
+    if (G_LIKELY(record.kind >= RING_ALLOC))
+        lane->heap_sum +=
+            ring_heap_summand(lane->decoder.stamp, record.call, record.words[0] + record.words[2],
+                              record.has_stack ? record.stored_stack : 0);
 
     if (G_LIKELY(record.kind >= RING_ALLOC && !merger->pending->len && !lane->release_delivered))
         add_heap_event(&merger->translator->events, lane, &record, stack);
