@@ -1,5 +1,7 @@
 #include "reader/stream/process_merger.h"
 
+#include <malloc.h>
+
 #include "reader/base/order.h"
 #include "reader/base/units.h"
 
@@ -231,6 +233,8 @@ static void merge_chosen(struct process_merger *merger, const GPtrArray *chosen)
         follower.follow(follower.state, &merge);
     }
     forget(merger, &merge);
+    /* Or a reader that runs for weeks would keep the pages of its busiest second. */
+    malloc_trim(0);
 }
 
 static unsigned processes_in_use(const struct trace *trace)
