@@ -34,6 +34,26 @@ static uint64_t argument(const struct patched_call *call, unsigned number, uint6
     return number ? call->arguments[number - 1] : otherwise;
 }
 
+static bool release_visited(const void *heap, const void *area, void *block, size_t size,
+                            void *destruction)
+{
+    (void)heap, (void)area, (void)size;
+    struct heap_call call = *(const struct heap_call *)destruction;
+    release_begin(&call, block);
+    release_end(&call, block);
+    return true;
+}
+
+static void release_heap(struct patched_call *call, const struct patch *patch)
+{
+    typedef bool visitor(void *heap, bool blocks, __typeof__(release_visited) *each, void *context);
+    if (patch->to_visitor)
+        ((visitor *)((uintptr_t)patch + (uintptr_t)patch->to_visitor))(
+            call->block, true, release_visited, &call->heap);
+    else if (process_ensure_started())
+        process->ring.header->bypass = RING_BYPASS_DESTROYED_HEAP;
+}
+
 void patched_call_begin(struct patched_call *call, const struct patched_function *function,
                         const struct thunk_frame *frame)
 {
@@ -54,6 +74,8 @@ void patched_call_begin(struct patched_call *call, const struct patched_function
         resize_begin(&call->heap, call->block);
     else if (shape.kind == PATCH_RELEASE)
         release_begin(&call->heap, call->block);
+    else if (shape.kind == PATCH_RELEASE_HEAP)
+        release_heap(call, (const struct patch *)function);
     in_patched_function = true;
 }
 
@@ -87,6 +109,7 @@ void patched_call_end(struct patched_call *call)
     case PATCH_RELEASE:
         release_end(heap, call->block);
         break;
+    case PATCH_RELEASE_HEAP:
     case PATCH_INTERNAL:
         break;
     }

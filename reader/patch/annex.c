@@ -84,6 +84,9 @@ static bool build_patch(const struct patchable *module, struct annex *annex, uin
     uint64_t place = place_of(address, index);
     patch->function = (struct patched_function){offsetof(struct patch, trampoline), site->shape};
     patch->to_entry = (int64_t)(function->address - place);
+    const struct function *visitor = function_named(module->functions, "mi_heap_visit_blocks");
+    if (site->shape.kind == PATCH_RELEASE_HEAP && visitor)
+        patch->to_visitor = (int64_t)(visitor->address - place);
     memcpy(patch->first_bytes, bytes, sizeof patch->first_bytes);
     write_stub(patch, index);
     return set_jump(patch, function->address, place + offsetof(struct patch, stub)) ||

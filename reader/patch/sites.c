@@ -209,6 +209,8 @@ static void add_mimalloc(struct finder *finder)
     static const char *const prefixes[] = {"mi_", "mi_heap_", "mi_theap_"};
     static const char *const endings[] = {"", "_aligned", "_aligned_at"};
     add_standard(finder, "mi_", CALL_MIMALLOC);
+    add(finder, function_named(finder->functions, "mi_heap_destroy"),
+        (struct patch_shape){.kind = PATCH_RELEASE_HEAP, .call = CALL_MIMALLOC, .block = 1});
     for (size_t p = 0; p < G_N_ELEMENTS(prefixes); p++)
         for (size_t e = 0; e < G_N_ELEMENTS(endings); e++)
             add_rows(finder, prefixes[p], mimalloc_rows, endings[e], CALL_MIMALLOC);

@@ -67,6 +67,8 @@ enum ring_bypass {
     RING_BYPASS_DEEPBIND,
     RING_BYPASS_NAMESPACE,  /* dlmopen */
     RING_BYPASS_TO_BACKEND, /* the module is the library behind malloc, and is called directly */
+    RING_BYPASS_DESTROYED_HEAP, /* a patched mimalloc cannot list a heap's blocks; names no module
+                                 */
 };
 
 enum { RING_BYPASS_NAME_SIZE = 60 };

@@ -20,7 +20,8 @@ enum patch_kind {
     PATCH_RESIZE_OR_FREE,  /* frees the block if it fails */
     PATCH_RESIZE_IN_PLACE, /* returns the block's real size, which is too small after a failure */
     PATCH_RELEASE,
-    PATCH_INTERNAL, /* the allocator's own business, as are the calls within it */
+    PATCH_RELEASE_HEAP, /* mi_heap_destroy, with the heap as its `block` */
+    PATCH_INTERNAL,     /* the allocator's own business, as are the calls within it */
 };
 
 enum { PATCH_MOST_ARGUMENTS = 6 };
@@ -53,9 +54,10 @@ enum { PATCH_JUMP_SIZE = 5, PATCH_JUMP_OPCODE = 0xe9 };
 
 struct patch {
     struct patched_function function;
-    int64_t to_entry; /* from this struct to the function's first byte */
+    int64_t to_entry;   /* from this struct to the function's first byte */
+    int64_t to_visitor; /* and to mi_heap_visit_blocks, for PATCH_RELEASE_HEAP; 0 without it */
     uint8_t first_bytes[PATCH_JUMP_SIZE], jump[PATCH_JUMP_SIZE];
-    uint8_t unused[14];
+    uint8_t unused[6];
     uint8_t stub[16];
     uint8_t trampoline[192];
 };

@@ -12,6 +12,7 @@ from attach_support import (
     first_marked_stack,
     marked,
     needs_patching,
+    obedient,
 )
 from recording_support import started
 from support import LIBTRACE, PROGRAMS, assert_whole, stats, tracereader
@@ -60,6 +61,23 @@ def test_static_jemalloc_counts_as_its_dynamic_twin(program, static_jemalloc, re
         assert patched[key] == preloaded[key]
     assert marked(files[0]) == marked(files[1]) == (12, 9, 3)
     assert first_marked_stack(files[0])[:2] == ["mark", "main"]
+
+
+def test_static_tcmalloc_counts_each_block_once(program, record):
+    libraries = "-l:libtcmalloc_minimal.a", "-lstdc++", "-lm"
+    support.require_linkable(*libraries)
+    file, _ = record("--", program(OBEDIENT, "-DTCMALLOC", *libraries), input=COMMANDS)
+    assert_whole(stats(file))
+    assert marked(file) == (12, 9, 3)
+
+
+def test_a_destroyed_heap_of_a_patched_mimalloc_is_freed(program):
+    support.require_linkable("-lmimalloc")
+    with obedient(program(OBEDIENT, "-DMIMALLOC", "-lmimalloc")) as running:
+        attach(running.pid)
+        running.tell("heap")
+        assert marked("-p", running.pid) == (2, 2, 0)
+        assert_whole(stats("-p", running.pid))
 
 
 def test_lost_blocks_of_static_jemalloc(static_jemalloc, record):

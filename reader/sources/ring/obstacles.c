@@ -29,6 +29,8 @@ static char *describe_bypass(const struct ring_header *header)
     enum ring_bypass bypass = header->bypass;
     if (bypass == RING_NO_BYPASS)
         return NULL;
+    if (bypass == RING_BYPASS_DESTROYED_HEAP)
+        return g_strdup("mi_heap_destroy has freed blocks unseen; link mi_heap_visit_blocks too");
     g_autofree char *raw = g_strndup(header->bypassing_module, sizeof header->bypassing_module);
     g_autofree char *module = text_safe(raw);
     if (bypass == RING_BYPASS_TO_BACKEND)

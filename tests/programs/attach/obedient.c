@@ -20,6 +20,15 @@ void OWN(sdallocx)(void *block, size_t size, int flags);
 #elif defined(MIMALLOC)
 void *mi_zalloc_aligned(size_t size, size_t alignment);
 void mi_free_size(void *block, size_t size);
+void *mi_heap_new(void), *mi_heap_malloc(void *heap, size_t size), mi_heap_destroy(void *heap);
+
+static void fill_and_destroy_heap(void)
+{
+    void *heap = mi_heap_new();
+    CHECK(mi_heap_malloc(heap, MARK) && mi_heap_malloc(heap, MARK));
+    mi_heap_destroy(heap);
+}
+
 #define OWN_PAIR() mi_free_size(mi_zalloc_aligned(MARK, 64), MARK)
 #elif defined(TCMALLOC)
 void *tc_newarray(size_t size);
@@ -87,6 +96,10 @@ static pid_t obey(const char *command)
         run_in_child(leak);
     else if (strncmp(command, "load ", 5) == 0)
         load(command + 5);
+#ifdef MIMALLOC
+    else if (strcmp(command, "heap") == 0)
+        fill_and_destroy_heap();
+#endif
     return getpid();
 }
 
