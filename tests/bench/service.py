@@ -65,7 +65,9 @@ def throughput(folder: Path, env: dict[str, str], requests: int) -> dict[str, fl
 def sampled_throughput(bench: Bench, requests: int) -> dict[str, float]:
     with scratch_folder() as folder:
         rings = folder / "rings"
-        env = {"LD_PRELOAD": bench.library, "LIBTRACE_MODE": "sampled", "LIBTRACE_DIR": str(rings)}
+        # From version 8 on, Redis calls jemalloc's own functions.
+        preload = f"{bench.library}:{bench.build / 'libtrace-jemalloc.so'}"
+        env = {"LD_PRELOAD": preload, "LIBTRACE_MODE": "sampled", "LIBTRACE_DIR": str(rings)}
         rates = throughput(folder, env, requests)
         if bench.stats(rings)["allocations"] < requests:
             raise BenchError("the allocations of redis-server did not reach libtrace.so")

@@ -26,6 +26,8 @@ ALLOWED = {
     # These compare an x86-64 machine with an emulated one, or need its clock.
     "aarch64 is the native machine|only for x86-64": not IS_X86_64,
     "aarch64 has no TSC": True,
+    # Debian 13's does, and mirage-profile's layout has no place for one.
+    "this Babeltrace aborts on packets that have no time": True,
     # `make distcheck` tests a tarball.
     "the sources are not a git checkout": True,
 }

@@ -52,6 +52,13 @@ def require_linkable(*flags):
                 pytest.skip(f"{file} is not installed")
 
 
+def mimalloc_library():
+    """Its name has the major version."""
+    require_linkable("-lmimalloc")
+    file = Path(run("gcc", "-print-file-name=libmimalloc.so").stdout.strip()).resolve()
+    return ".".join(file.name.split(".")[:3])
+
+
 def environment(extra=None):
     """Our environment plus `extra`, where None removes a variable."""
     merged = {**os.environ, **(extra or {})}

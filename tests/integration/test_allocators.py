@@ -8,7 +8,7 @@ from support import BUILD, LIBTRACE, MARKED, assert_whole
 SOURCE = "own_entry_points.c"
 ALLOCATORS = {
     "jemalloc": ("-ljemalloc", "libjemalloc.so.2", "mallocx"),
-    "mimalloc": ("-lmimalloc", "libmimalloc.so.2", "mi_malloc"),
+    "mimalloc": ("-lmimalloc", "libmimalloc.so", "mi_malloc"),
     "tcmalloc": ("-l:libtcmalloc_minimal.so.4", "libtcmalloc_minimal.so.4", "tc_malloc"),
 }
 

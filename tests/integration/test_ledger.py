@@ -327,7 +327,9 @@ def test_redis_agrees_after_many_wraps_and_a_kill(trace_folder, tmp_path):
     require("redis-server", "redis-cli", "redis-benchmark")
     socket = tmp_path / "socket"
     command = "redis-server", "--port", "0", "--unixsocket", socket, "--save", ""
-    with started(*command, env=WRAPPED | {"LD_PRELOAD": LIBTRACE}, cwd=tmp_path) as server:
+    # From version 8 on, Redis calls jemalloc's own functions.
+    preload = {"LD_PRELOAD": f"{LIBTRACE}:{LIBTRACE.with_name('libtrace-jemalloc.so')}"}
+    with started(*command, env=WRAPPED | preload, cwd=tmp_path) as server:
         wait_until(socket.exists)
         for keys, requests in (10**9, 20000), (5000, 30000):
             run("redis-cli", "-s", socket, "flushall")

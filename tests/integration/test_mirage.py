@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 
+import pytest
 from support import BUILD, require, run, tracereader, unpacked_fixture
 
 LINE = re.compile(r"\[(\d+)\] (\w+): \{ stream_packet_count = \d+ \}, (.*)")
@@ -13,6 +14,8 @@ FIBERS = BUILD / "examples/fibers"
 def read_as_mirage(source, folder):
     """The events as (time, name, fields)."""
     require("babeltrace2")
+    if re.search(r" 2\.1\.[01] ", run("babeltrace2", "--version").stdout):
+        pytest.skip("this Babeltrace aborts on packets that have no time")
     tracereader("export", "--format", "mirage", "-o", folder, source)
     result = run("babeltrace2", "--clock-cycles", "--no-delta", folder)
     assert result.stderr == ""

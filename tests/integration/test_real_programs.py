@@ -104,7 +104,12 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+RUNTIME_OF_INTEROP = {"node": pytest.mark.interop, "java": pytest.mark.interop}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=RUNTIME_OF_INTEROP.get(name, ())) for name in PROGRAMS]
+)
 def test_program(name, trace, tmp_path):
     files, preparation, command = PROGRAMS[name]
     require(command[0], *(preparation or [])[:1])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from dashboard_support import snapshot_of
 from recording_support import wait_until
-from support import LIBTRACE, environment, stats, tracereader
+from support import LIBTRACE, environment, mimalloc_library, stats, tracereader
 
 MIB = 1 << 20
 SOURCE = "report/resident.c"
@@ -103,8 +103,9 @@ def assert_every_part(answer):
         assert sites[function]["reserved_bytes"] == reserved * MIB
 
 
-@pytest.mark.parametrize("allocator", ["", "libjemalloc.so.2", "libmimalloc.so.2"])
+@pytest.mark.parametrize("allocator", ["", "libjemalloc.so.2", "mimalloc"])
 def test_the_parts_add_up_to_the_kernels_figure(resident, tmp_path, allocator):
+    allocator = mimalloc_library() if allocator == "mimalloc" else allocator
     with running(resident, "parts", tmp_path / "file", preload=allocator) as (pid,):
         assert allocator in Path(f"/proc/{pid}/maps").read_text()
         switches = context_switches(pid)

@@ -55,7 +55,8 @@ def test_every_cxx_operator_has_its_name_and_size(program, trace):
 
 
 def test_the_programs_own_mappings(machine):
-    traced = machine.trace(machine.program("ring/mappings.c"))
+    # qemu 10 leaves the break of a position-independent program no room to grow.
+    traced = machine.trace(machine.program("ring/mappings.c", "-no-pie"))
     changes = of_kind(traced.dump("--stacks"), "map", "unmap")
     assert [(e["event"], e["call"], e["size"] / MIB, e.get("anonymous")) for e in changes] == [
         ("map", "mmap", 4, True),

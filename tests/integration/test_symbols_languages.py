@@ -63,7 +63,7 @@ def test_split_dwarf_keeps_the_caller(trace, tracereader, tmp_path, compiler, pa
         ("gold", ""),
         ("gold", "-DLINKAGE=static"),
         ("lld", ""),
-        ("mold", "-DLINKAGE=static"),
+        ("mold", ""),
         ("bfd", "-O2 -DLINKAGE=static"),
     ],
 )

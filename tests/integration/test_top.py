@@ -152,7 +152,7 @@ def test_names_like_escapes_stay_text(tmux, program, tmp_path):
         tmux.top("-p", process.pid)
         tmux.shows(re.escape(r"\x1bc\x1b#8reset\x07"))
         tmux.press("Tab")
-        tmux.shows(re.escape(r"\x1b[2J<b>\x1b]0;"))
+        tmux.shows(re.escape(r"\x1b[2J<b>\x1b]"))  # a long thread id leaves room for no more
         assert tmux.variable("pane_title") != "x"
 
 
