@@ -3,6 +3,7 @@
 #include "preload/ledger/history.h"
 #include "preload/ledger/weight.h"
 #include "preload/loader/next.h"
+#include "preload/stacks/python/code.h"
 #include "ringbuf/format/mode.h"
 
 enum {
@@ -63,6 +64,14 @@ static void note_gap(uint32_t word)
     struct book *book = latest_book;
     if (is_open(book) && ring_mode_is_newer(word, book->mode_word))
         book->ledger->closed_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    /* Watched blocks too may now be freed unseen. */
+    readable_epoch++;
+}
+
+bool python_host_watch_block(uintptr_t address)
+{
+    const struct book *book = latest_book;
+    return is_open(book) && shadow_watch(address, book->first_row);
 }
 
 /* Each new ledger takes room for good. So after a gap, only `heap` opens one, which has no other

@@ -1,5 +1,6 @@
 #include "preload/ledger/shadow.h"
 
+#include "preload/stacks/readable.h"
 #include "preload/state/dense_memory.h"
 #include "preload/system/memory.h"
 
@@ -33,12 +34,27 @@ static uint32_t *ensure_slot(uint64_t number)
     return node ? (uint32_t *)node + number % (1 << SHADOW_LEAF_BITS) : NULL;
 }
 
+static bool is_entry_for(uint32_t slot, uintptr_t address)
+{
+    return shadow_is_entry(slot) && (slot & SHADOW_OFFSET_MASK) == shadow_offset_of(address);
+}
+
+bool shadow_watch(uintptr_t address, ring_row_id first_row)
+{
+    _Atomic uint32_t *slot =
+        (_Atomic uint32_t *)shadow_slot(shadow_slot_number(SHADOW_MAIN_PLANE, address));
+    uint32_t seen = slot ? *slot : 0;
+    return is_entry_for(seen, address) && shadow_entry_row(seen) >= first_row &&
+           atomic_compare_exchange_strong(slot, &seen, seen | SHADOW_IS_WATCHED);
+}
+
 static struct entry take_from(uint64_t number, uintptr_t address)
 {
     uint32_t *slot = shadow_slot(number);
-    if (!slot || !shadow_is_entry(*slot) ||
-        (*slot & SHADOW_OFFSET_MASK) != shadow_offset_of(address))
+    if (!slot || !is_entry_for(*slot, address))
         return (struct entry){0};
+    if (*slot & SHADOW_IS_WATCHED)
+        readable_epoch++;
     struct entry entry = {shadow_entry_row(*slot), *slot & SHADOW_IS_RANGE, 0};
     *slot = 0;
     if (!entry.is_range)

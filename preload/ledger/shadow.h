@@ -18,6 +18,10 @@ bool shadow_put_slowly(uintptr_t address, uint64_t size, struct entry entry,
                        struct entry *displaced);
 struct entry shadow_take_slowly(uintptr_t address);
 
+/* Makes readable_epoch change when the entry is taken. False if no block with a row from
+ * `first_row` on starts there. Any thread that keeps the block alive may call this. */
+bool shadow_watch(uintptr_t address, ring_row_id first_row);
+
 static inline size_t shadow_link_number(uint64_t slot_number, unsigned level)
 {
     return slot_number >> (SHADOW_LEAF_BITS + level * SHADOW_NODE_BITS) &
@@ -65,7 +69,7 @@ static inline struct entry shadow_take(uintptr_t address)
     if (__builtin_expect(!slot || !*slot, 0))
         slot = shadow_slot(shadow_number_by_offset(address));
     uint32_t found = slot ? *slot : 0;
-    uint32_t must_match = SHADOW_IS_SIZE | SHADOW_IS_RANGE | SHADOW_OFFSET_MASK;
+    uint32_t must_match = SHADOW_IS_SIZE | SHADOW_IS_RANGE | SHADOW_IS_WATCHED | SHADOW_OFFSET_MASK;
     if (__builtin_expect(!found || (found & must_match) != shadow_offset_of(address), 0))
         return shadow_take_slowly(address);
     *slot = 0;

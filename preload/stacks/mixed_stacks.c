@@ -235,10 +235,9 @@ struct walked_stack walk_mixed_stack(struct lane *lane, const struct walk_origin
         python_read_frames(lane->mixer->reader, interpreter);
         uint64_t hash;
         const struct mixture *mixture = mixture_for(lane->mixer, stack.stack_id, &hash);
-        if (mixture->hash == hash && !needs_ids) {
-            stack.stack_id = mixture->stack_id;
-            return stack;
-        }
+        if (mixture->hash == hash && !needs_ids)
+            return (struct walked_stack){
+                .ids = stack.ids, .depth = stack.depth, .stack_id = mixture->stack_id};
     }
     return mix_anew(lane, origin, stack.stack_id, interpreter);
 }

@@ -14,7 +14,8 @@ enum { READABLE_PAGE_SLOTS = 4096 };
 /* Each holds the complement of a page's number, so that 0 is no page. */
 extern __attribute__((visibility("hidden"))) _Atomic uintptr_t readable_pages[READABLE_PAGE_SLOTS];
 
-/* Changes whenever something is forgotten. Until then, what was readable still is. */
+/* Changes whenever something is forgotten, or a watched block may have been freed. Until then, what
+ * was readable still is. */
 extern __attribute__((visibility("hidden"))) _Atomic uint64_t readable_epoch;
 
 static inline bool page_was_readable(uintptr_t page)

@@ -26,6 +26,7 @@ _Static_assert(SHADOW_LEAF_BITS + SHADOW_NODE_LEVELS * SHADOW_NODE_BITS == SHADO
  * range's row does not say the size, so that is in the next two slots, low half first. */
 enum {
     SHADOW_IS_RANGE = 1 << (RING_ROW_ID_BITS + SHADOW_OFFSET_BITS),
+    SHADOW_IS_WATCHED = SHADOW_IS_RANGE << 1, /* something is remembered of the block's contents */
     SHADOW_SIZE_HALF_BITS = 31,
     SHADOW_OFFSET_MASK = (1 << SHADOW_OFFSET_BITS) - 1,
 };

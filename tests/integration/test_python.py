@@ -54,8 +54,10 @@ def assert_equal_tracebacks(output, *source):
     assert len(found) > 100
 
 
-def test_stacks_equal_tracebacks(python, trace):
-    traced = trace(python, "-I", SCENES)
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
+def test_stacks_equal_tracebacks(python, trace, allocator):
+    """Only the end of code that malloc holds is seen, so its ids are kept in another way."""
+    traced = trace(python, "-sB", SCENES, env={"PYTHONMALLOC": allocator})
     assert_equal_tracebacks(traced.result.stdout, traced.folder)
 
     (stack,) = (s for _, s in called_by_ctypes(traced.folder) if "compare_items" in str(s))

@@ -174,3 +174,13 @@ uint32_t python_check_frame_id(const struct python_code_cache *cache,
     known->checked_walk = cache->walk;
     return known->frame_id;
 }
+
+void python_keep_id(struct python_code_cache *cache, struct python_lasting_id id)
+{
+    struct python_lasting_id *place = python_lasting_place(cache, id.code, id.position);
+    if (!place->code)
+        cache->lasting_places[cache->lasting_count++] = (uint16_t)(place - cache->lasting);
+    if (!python_host_watch_block(id.code))
+        id.frame_id = 0;
+    *place = id;
+}

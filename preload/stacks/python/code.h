@@ -1,8 +1,8 @@
 /* Gives an instruction of a code object the frame id of its function, file and line.
  *
  * Code objects come and go unseen, and a new one often gets the address of the last, as do its name
- * and its line table. So a remembered id is used only while a hash of all that went into it holds.
- */
+ * and its line table. So a remembered id is used only while a hash of all that went into it holds,
+ * unless the code object is a block of malloc's, whose end would be seen. */
 #pragma once
 
 #include "preload/stacks/python/layouts.h"
@@ -30,12 +30,25 @@ struct python_instruction {
 
 _Static_assert(sizeof(struct python_instruction) == 64, "a walk reads one cache line of each");
 
+/* Holds without a look at the code object, for as long as the epoch does. */
+struct python_lasting_id {
+    uintptr_t code;
+    int32_t position;  /* the lower half of what the frame has for its instruction */
+    uint32_t frame_id; /* 0 if the code's end would go unseen */
+};
+
 /* One lane's, and zeroed at first. */
 struct python_code_cache {
     uint64_t walk;
     uint64_t epoch, first_walk_of_epoch; /* see readable_epoch */
+    uint32_t lasting_count;
+    uint16_t lasting_places[1 << PYTHON_CODE_BITS]; /* those in use, so that they clear quickly */
+    struct python_lasting_id lasting[1 << PYTHON_CODE_BITS];
     struct python_instruction instructions[1 << PYTHON_CODE_BITS];
 };
+
+/* The ledger defines this. If true, readable_epoch changes before the block is freed. */
+bool python_host_watch_block(uintptr_t address);
 
 /* No code of the thread's own frames is freed within a walk, so each is checked once. */
 static inline void python_begin_walk(struct python_code_cache *cache)
@@ -45,8 +58,21 @@ static inline void python_begin_walk(struct python_code_cache *cache)
     if (cache->epoch != epoch) {
         cache->epoch = epoch;
         cache->first_walk_of_epoch = cache->walk;
+        while (cache->lasting_count)
+            cache->lasting[cache->lasting_places[--cache->lasting_count]].code = 0;
     }
 }
+
+/* The place for such an id, which may hold another. */
+static inline struct python_lasting_id *python_lasting_place(struct python_code_cache *cache,
+                                                             uintptr_t code, int32_t position)
+{
+    return &cache
+                ->lasting[(code + (uint32_t)position) * PYTHON_HASH_KEY >> (64 - PYTHON_CODE_BITS)];
+}
+
+/* `id` has just been found to hold. */
+void python_keep_id(struct python_code_cache *cache, struct python_lasting_id id);
 
 static inline bool python_is_instruction(const struct python_instruction *known, uintptr_t code,
                                          int32_t index)

@@ -79,33 +79,45 @@ FOR_EACH_VERSION void end_run(struct python_stack *stack, uintptr_t anchor)
     stack->hash = ring_mix(stack->hash, anchor);
 }
 
+FOR_EACH_VERSION uint32_t add_id(const struct walk *walk, uint32_t id)
+{
+    struct python_stack *stack = walk->stack;
+    if (stack->count == walk->reader->limit)
+        return FRAME_CUT;
+    stack->ids[stack->count++] = id;
+    stack->hash = ring_mix(stack->hash, id);
+    return 0;
+}
+
 /* Adds a readable frame, unless it has yet to start, as Python's own tracebacks do. Returns the
  * marker that ends the stack in its place, or 0. */
 FOR_EACH_VERSION uint32_t add_frame(const struct walk *walk, uintptr_t frame)
 {
     const struct python_layout *layout = walk->layout;
+    struct python_code_cache *codes = &walk->reader->codes;
     uintptr_t code = python_word(frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAGS;
+    int32_t position = python_int(frame, layout->frame_instruction);
+    const struct python_lasting_id *kept = python_lasting_place(codes, code, position);
+    bool is_kept = code && kept->code == code && kept->position == position;
+    if (__builtin_expect(is_kept && kept->frame_id, 1))
+        return add_id(walk, kept->frame_id);
+
     if (!is_readable(code, layout->code_size) ||
         python_word(code, OBJECT_TYPE) != walk->interpreter->code_type)
         return FRAME_NO_UNWIND;
-
-    int32_t index = python_int(frame, layout->frame_instruction);
+    int32_t index = position;
+    bool has_started = true;
     if (layout->code_first_traceable) {
         uintptr_t offset = python_word(frame, layout->frame_instruction) - code - layout->code_size;
         index = (int32_t)offset / INSTRUCTION_SIZE;
-        if (index < python_int(code, layout->code_first_traceable) &&
-            byte_at(frame, layout->frame_owner) != OWNED_BY_GENERATOR)
+        has_started = index >= python_int(code, layout->code_first_traceable);
+        if (!has_started && byte_at(frame, layout->frame_owner) != OWNED_BY_GENERATOR)
             return 0;
     }
-
-    struct python_reader *reader = walk->reader;
-    struct python_stack *stack = walk->stack;
-    if (stack->count == reader->limit)
-        return FRAME_CUT;
-    uint32_t id = python_frame_id(&reader->codes, layout, code, index);
-    stack->ids[stack->count++] = id;
-    stack->hash = ring_mix(stack->hash, id);
-    return 0;
+    uint32_t id = python_frame_id(codes, layout, code, index);
+    if (!is_kept && has_started && id != FRAME_UNKNOWN)
+        python_keep_id(codes, (struct python_lasting_id){code, position, id});
+    return add_id(walk, id);
 }
 
 /* Returns the marker for what is missing, or 0. `evaluation` is the innermost _PyCFrame, or 0. */
@@ -167,7 +179,11 @@ FOR_EACH_VERSION void read_if_version(struct python_reader *reader,
     struct python_stack stack = {.ids = reader->stack.ids, .runs = reader->stack.runs};
     read_state(&(struct walk){reader, interpreter, &python_layouts[layout_index], &stack}, state);
     INVARIANT(stack.run_count <= stack.count && stack.count <= reader->limit);
-    reader->stack = stack;
+    /* One by one: a wider load would wait for the stores that have just been made. */
+    reader->stack.count = stack.count;
+    reader->stack.run_count = stack.run_count;
+    reader->stack.marker = stack.marker;
+    reader->stack.hash = stack.hash;
 }
 
 static void read_under_key(struct python_reader *reader,
@@ -180,8 +196,9 @@ static void read_under_key(struct python_reader *reader,
     }
     python_begin_walk(&reader->codes);
     /* Sequentially consistent: either this sees that the interpreter is ending, or the thread that
-     * ends it sees this, and waits before it unmaps anything. */
-    reader->is_reading = true;
+     * ends it sees this, and waits before it unmaps anything. One thread is spared that fence. */
+    if (atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed))
+        reader->is_reading = true;
     _Static_assert(PYTHON_LAYOUT_COUNT == 5, "each has a line here");
     read_if_version(reader, interpreter, state, 0);
     read_if_version(reader, interpreter, state, 1);
