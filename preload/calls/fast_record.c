@@ -32,20 +32,6 @@ write_in_long_form(struct lane *lane, enum ring_record_kind kind, enum trace_cal
     ring_lane_write_heap(&lane->writer, &record);
 }
 
-/* The mode can be any, since it may have changed since the hook chose this way. */
-ALWAYS_INLINE void write_or_count(struct lane *lane, enum trace_mode mode,
-                                  enum ring_record_kind kind, enum trace_call call, void *block,
-                                  size_t size, const struct ring_stack *stack)
-{
-    if (!mode_has_every_call(mode))
-        ring_count_heap_call(&lane->writer.row->totals, kind, size);
-    else if (__builtin_expect((!stack->stored && stack->ids) ||
-                                  !ring_lane_write_fixed(&lane->writer, kind, call,
-                                                         (uintptr_t)block, size, stack->stored),
-                              0))
-        write_in_long_form(lane, kind, call, block, size, stack);
-}
-
 void *fast_record_allocation(enum trace_call call, void *block, size_t size,
                              const struct walk_origin *origin)
 {
@@ -59,8 +45,19 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
     enum trace_mode mode = current_mode(lane);
     ledger_expect(block);
     struct ring_stack stack = stack_for_mode(lane, origin, mode);
+    /* The mode can be any, since it may have changed since the hook chose this way. */
+    if (mode_has_every_call(mode)) {
+        ledger_expect_row(&lane->account, size, stack.stored, call);
+        if (__builtin_expect((!stack.stored && stack.ids) ||
+                                 !ring_lane_write_fixed(&lane->writer, RING_ALLOC, call,
+                                                        (uintptr_t)block, size, stack.stored),
+                             0))
+            write_in_long_form(lane, RING_ALLOC, call, block, size, &stack);
+    } else {
+        ring_count_heap_call(&lane->writer.row->totals, RING_ALLOC, size);
+    }
+    /* Last, so that the program need not wait for its row. */
     ledger_allocate(&lane->account, block, size, stack.stored, call);
-    write_or_count(lane, mode, RING_ALLOC, call, block, size, &stack);
     lane_leave(lane);
     return block;
 }
@@ -80,14 +77,25 @@ void fast_record_free(void *block, enum trace_call call)
     struct lane *lane = lane_enter();
     if (__builtin_expect(lane != NULL, 1)) {
         enum trace_mode mode = current_mode(lane);
+        struct ring_fixed_slot slot = {0};
+        if (mode_has_every_call(mode)) {
+            ledger_expect(block);
+            slot = ring_lane_begin_fixed(&lane->writer, (uintptr_t)block, 0);
+        }
         struct entry entry = pointer_is_misaligned(block) ? (struct entry){0} : ledger_take(block);
         if (__builtin_expect(ledger_suspects_free(&lane->account, block, entry), 0)) {
+            ring_lane_give_up_fixed(&lane->writer, slot);
             lane_leave(lane);
             free_the_long_way(block, call); /* which records its stack */
             return;
         }
+        if (slot.at)
+            ring_lane_finish_fixed(&lane->writer, slot, RING_FREE, call, (uintptr_t)block, 0, 0);
+        else if (mode_has_every_call(mode))
+            write_in_long_form(lane, RING_FREE, call, block, 0, &no_stack);
+        else
+            ring_count_heap_call(&lane->writer.row->totals, RING_FREE, 0);
         ledger_free(&lane->account, entry);
-        write_or_count(lane, mode, RING_FREE, call, block, 0, &no_stack);
         lane_leave(lane);
     } else {
         count_without_lane(RING_FREE, call, block, 0);

@@ -74,6 +74,11 @@ static inline void account_add_to_level(struct account *account, uint64_t size, 
                       account->now_ns, WITH_SIGNAL_HANDLERS);
 }
 
+static inline const struct id_index *rows_to_search(const struct account *account, bool is_alone)
+{
+    return is_alone ? &account->book->rows : &account->own_rows.by_key;
+}
+
 __attribute__((always_inline)) static inline void ledger_allocate(struct account *account,
                                                                   const void *block, uint64_t size,
                                                                   ring_ref stack,
@@ -84,7 +89,7 @@ __attribute__((always_inline)) static inline void ledger_allocate(struct account
         return;
     account_pass_time(account, size);
     bool is_alone = !process_has_threads();
-    const struct id_index *rows = is_alone ? &book->rows : &account->own_rows.by_key;
+    const struct id_index *rows = rows_to_search(account, is_alone);
     struct entry entry = {
         .row = find_row_of_size(rows, (struct ring_row_key){.stack = stack, .call = call}, size)};
     if (__builtin_expect(!entry.row || !shadow_try_put((uintptr_t)block, size, entry), 0)) {
@@ -100,6 +105,16 @@ static inline void ledger_expect(const void *block)
 {
     if (__builtin_expect(shadow_root != NULL, 1))
         __builtin_prefetch(shadow_slot(shadow_slot_number(SHADOW_MAIN_PLANE, (uintptr_t)block)), 1);
+}
+
+/* The same for the index of its row, which can come while the clock is read. */
+static inline void ledger_expect_row(const struct account *account, uint64_t size, ring_ref stack,
+                                     enum trace_call call)
+{
+    struct ring_row_key key = {.stack = stack, .call = call, .size = (uint32_t)size};
+    if (__builtin_expect(account->book != NULL, 1))
+        id_index_expect(rows_to_search(account, !process_has_threads()),
+                        row_key_hash(ring_row_key_pack(key)));
 }
 
 /* The entry's row is 0 for a block that the shadow does not have. */

@@ -46,6 +46,14 @@ id_index_find(const struct id_index *index, uint64_t hash, id_test *is_sought, u
     }
 }
 
+/* Starts to load what such a search needs first. */
+static inline void id_index_expect(const struct id_index *index, uint64_t hash)
+{
+    const struct id_index_table *table = atomic_load_explicit(&index->table, memory_order_acquire);
+    if (__builtin_expect(table != NULL, 1))
+        __builtin_prefetch(&table->slots[hash >> table->shift]);
+}
+
 /* Call before making the entry. False without memory: each later search would miss it. */
 bool id_index_make_room(struct id_index *index);
 
