@@ -1,17 +1,6 @@
 #include "reader/analyses/call_sites.h"
 
-#include <string.h>
-
 #include "reader/analyses/code/runtimes.h"
-
-static bool starts_program_or_thread(const struct code *code)
-{
-    static const char *const names[] = {"__libc_start_call_main", "__libc_start_main",
-                                        "start_thread", NULL};
-    return code_is_in_system_library(code) &&
-           g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so") &&
-           g_strv_contains(names, code->name);
-}
 
 /* Moves from unnamed code to the nearest named caller, if that is close and in its module. */
 static bool skip_to_name(struct code_walk *walk, const struct code **code)
@@ -33,15 +22,6 @@ static bool skip_to_name(struct code_walk *walk, const struct code **code)
     return false;
 }
 
-/* As GCC, clang and rustc name them. */
-static bool is_lambda(const struct code *code)
-{
-    const char *name = code->short_name;
-    if (!strpbrk(name, "{$"))
-        return g_str_equal(name, "operator()");
-    return strstr(name, "{lambda") || strstr(name, "::$_") || strstr(name, "{closure");
-}
-
 /* Passes over what only carries a call back: the standard library's part, as for a closure or a
  * thread, and lambdas. A lambda stays if no function follows it, as where it is a thread's body. */
 static bool skip_glue(struct folding *folding, struct code_walk *walk, const struct code **code)
@@ -49,10 +29,10 @@ static bool skip_glue(struct folding *folding, struct code_walk *walk, const str
     const struct code *first = *code;
     const struct code *lambda = NULL;
     struct code_walk after_lambda = *walk;
-    for (; *code && !starts_program_or_thread(*code); *code = next_code(walk)) {
+    for (; *code && !code_starts_program_or_thread(*code); *code = next_code(walk)) {
         if (folding_reason(folding, *code) == FOLDED_KNOWN)
             continue;
-        if (!is_lambda(*code))
+        if (!code_is_lambda(*code))
             return *code != first;
         if (!lambda) {
             lambda = *code;
@@ -99,7 +79,7 @@ static struct call_site call_site_of(struct folding *folding, uint32_t stack)
         if (!code)
             break;
         site.after_gap[site.depth] = skip_to_name(&walk, &code) || after_glue;
-        if (starts_program_or_thread(code))
+        if (code_starts_program_or_thread(code))
             break;
         site.codes[site.depth] = code->at[GRAIN_FUNCTION];
     }

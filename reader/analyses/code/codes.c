@@ -70,6 +70,7 @@ static struct code *add_code(struct codes *codes, const char *key, const char *n
         .place = *place,
         .rank = script_rank_of(place),
     };
+    code->serves_scripts = code->rank == RANK_RUNTIME && !place_is_marker(place);
     g_ptr_array_add(codes->all, code);
     g_hash_table_insert(codes->by_key, code->key, code);
     return code;
@@ -151,18 +152,22 @@ static const struct code *line_of(struct codes *codes, const struct place *place
     return line;
 }
 
-const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
+__attribute__((noinline)) static void learn_frame(struct codes *codes, uint32_t frame)
 {
     if (frame >= codes->by_frame->len)
         g_ptr_array_set_size(codes->by_frame, (int)codes->trace->frames->len);
-    if (!codes->by_frame->pdata[frame]) {
-        const struct code **lines =
-            g_new0(const struct code *, symbols_of(codes->symbols, frame)->count + 1);
-        codes->by_frame->pdata[frame] = lines;
-        struct place_walk walk = places_of_frame(codes->trace, codes->symbols, frame);
-        for (struct place place; next_place(&walk, &place);)
-            *lines++ = line_of(codes, &place);
-    }
+    const struct code **lines =
+        g_new0(const struct code *, symbols_of(codes->symbols, frame)->count + 1);
+    codes->by_frame->pdata[frame] = lines;
+    struct place_walk walk = places_of_frame(codes->trace, codes->symbols, frame);
+    for (struct place place; next_place(&walk, &place);)
+        *lines++ = line_of(codes, &place);
+}
+
+const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
+{
+    if (G_UNLIKELY(frame >= codes->by_frame->len || !codes->by_frame->pdata[frame]))
+        learn_frame(codes, frame);
     return codes->by_frame->pdata[frame];
 }
 
@@ -180,9 +185,9 @@ static inline const struct code *next_of_any_rank(struct code_walk *walk)
 
 const struct code *next_code(struct code_walk *walk)
 {
-    const struct code *code = next_of_any_rank(walk);
-    while (walk->skips_runtime && code && code->rank == RANK_RUNTIME &&
-           !place_is_marker(&code->place))
+    const struct code *code;
+    do
         code = next_of_any_rank(walk);
+    while (walk->skips_runtime && code && code->serves_scripts);
     return code;
 }

@@ -19,6 +19,7 @@ struct code {
     char *label;      /* what views show: see function_label(), and place_call_name() for a call */
     struct place place;     /* the first one seen; its file and line hold only at GRAIN_LINE */
     uint8_t asked, answers; /* runtimes.c keeps its verdicts here, a bit for each */
+    bool serves_scripts;    /* it has RANK_RUNTIME, and is no marker */
     enum script_rank rank;
 };
 
@@ -48,7 +49,7 @@ struct code_walk {
     struct codes *codes;
     uint32_t callers;               /* the frames that are left */
     const struct code *const *next; /* within the frame, or NULL */
-    bool skips_runtime;             /* it leaves out what has RANK_RUNTIME, but for markers */
+    bool skips_runtime;             /* it leaves out what only serves scripts */
 };
 
 static inline struct code_walk codes_of_stack(struct codes *codes, uint32_t stack)

@@ -31,7 +31,10 @@ enum question {
     IN_OPENMP_MODULE = 2,
     STANDARD = 4,
     KNOWN_ALLOCATOR = 8,
-    KEEPER = 16
+    KEEPER = 16,
+    IN_SYSTEM_LIBRARY = 32,
+    STARTER = 64,
+    LAMBDA = 128
 };
 
 /* A large trace asks the same of one code for thousands of stacks. */
@@ -69,10 +72,41 @@ static bool is_system_module(const struct code *module)
     return module_is_loader(module->place.module) || is_listed(module->name, libraries);
 }
 
-bool code_is_in_system_library(const struct code *code)
+static bool is_in_system_library(const struct code *code)
 {
     return answer_once(code->at[GRAIN_MODULE], IN_SYSTEM_MODULE, is_system_module) ||
            is_in_openmp(code);
+}
+
+bool code_is_in_system_library(const struct code *code)
+{
+    return answer_once(code, IN_SYSTEM_LIBRARY, is_in_system_library);
+}
+
+static bool is_starter(const struct code *code)
+{
+    static const char *const names[] = {"__libc_start_call_main", "__libc_start_main",
+                                        "start_thread", NULL};
+    return g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so") &&
+           g_strv_contains(names, code->name);
+}
+
+bool code_starts_program_or_thread(const struct code *code)
+{
+    return answer_once(code, STARTER, is_starter);
+}
+
+/* As GCC, clang and rustc name them. */
+static bool is_lambda(const struct code *code)
+{
+    const char *name = code->short_name;
+    return g_str_equal(name, "operator()") || strstr(name, "{lambda") || strstr(name, "::$_") ||
+           strstr(name, "{closure");
+}
+
+bool code_is_lambda(const struct code *code)
+{
+    return answer_once(code, LAMBDA, is_lambda);
 }
 
 /* Any C++ program may have a namespace `core` or `alloc`, so the name alone is not enough. */

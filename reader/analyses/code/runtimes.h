@@ -6,6 +6,9 @@
 /* In libc, the loader, or a library like them. */
 bool code_is_in_system_library(const struct code *code);
 
+bool code_starts_program_or_thread(const struct code *code);
+bool code_is_lambda(const struct code *code);
+
 /* The same, or a part of a language's standard library that was compiled into the program. */
 bool code_is_standard(const struct code *code);
 
