@@ -6,5 +6,7 @@ mod shop {
 }
 
 fn main() {
-    std::hint::black_box(shop::fill(std::env::args().count()));
+    let filled = shop::fill(std::env::args().count());
+    // Or the blocks would be optimised away. Debian 12's rustc has no black_box.
+    std::mem::forget(unsafe { std::ptr::read_volatile(&filled) });
 }
