@@ -39,9 +39,9 @@ struct heaptrack {
     uint32_t last_pair, last_process;
     uint64_t last_address;
 
-    /* Bytes that ended processes held (uint64_t by stack): those still in the heap, and those that
-     * were taken out. See take_out_left_overs(). */
-    struct site_table left_over, taken_out;
+    /* Bytes that ended processes held, and that are still in the heap: uint64_t by stack. */
+    struct site_table left_over;
+    bool has_taken_out;
 };
 
 static void put_hex(struct output *out, uint64_t number)
@@ -175,30 +175,19 @@ static void put_without_call(struct heaptrack *file, uint64_t size, uint32_t sta
  * heap once another process allocates, and comes back at the very end. */
 static void take_out_left_overs(struct heaptrack *file)
 {
-    for (unsigned i = 0; i < site_table_count(&file->left_over); i++) {
-        uint32_t stack = site_table_stack_at(&file->left_over, i);
-        uint64_t bytes = *(uint64_t *)site_table_at(&file->left_over, i);
-        put_free(file, bytes, stack, false);
-        *(uint64_t *)site_table_get(&file->taken_out, stack) += bytes;
-    }
+    for (unsigned i = 0; i < site_table_count(&file->left_over); i++)
+        put_free(file, *(uint64_t *)site_table_at(&file->left_over, i),
+                 site_table_stack_at(&file->left_over, i), false);
+    file->has_taken_out = true;
     site_table_clear(&file->left_over);
     site_table_init(&file->left_over, sizeof(uint64_t));
-}
-
-static void bring_back_left_overs(struct heaptrack *file)
-{
-    for (unsigned i = 0; i < site_table_count(&file->taken_out); i++)
-        put_without_call(file, *(uint64_t *)site_table_at(&file->taken_out, i),
-                         site_table_stack_at(&file->taken_out, i));
 }
 
 /* heaptrack's leaks are what the file holds at its end. */
 static void leave_what_is_alive(struct heaptrack *file, struct site_totals *totals)
 {
     struct stats *stats = stats_new(file->job->tally, true);
-    if (stats->live.of == LIVE_OF_ALL || !stats->live.left_out) {
-        bring_back_left_overs(file);
-    } else {
+    if (file->has_taken_out || stats->live.left_out) {
         take_out_left_overs(file);
         site_totals_set_scope(totals, &stats->live);
         g_autoptr(GArray) sites = site_totals_list(totals, SITE_IN_SCOPE);
@@ -347,7 +336,6 @@ static uint64_t convert(struct export_job *job, struct output *out)
         .unwritten = g_array_new(false, false, sizeof(uint32_t)),
     };
     site_table_init(&file.left_over, sizeof(uint64_t));
-    site_table_init(&file.taken_out, sizeof(uint64_t));
 
     /* A trace does not say how much memory the machine had. */
     output_printf(out, "v 10400 3\nI %x 0\n", PAGE_BYTES);
@@ -357,7 +345,6 @@ static uint64_t convert(struct export_job *job, struct output *out)
     leave_what_is_alive(&file, totals);
     site_totals_free(totals);
 
-    site_table_clear(&file.taken_out);
     site_table_clear(&file.left_over);
     g_array_unref(file.unwritten);
     g_array_unref(file.stack_numbers);

@@ -167,9 +167,3 @@ size_t registers_get_vectors(pid_t tid, void *bytes)
     return size ? size
                 : move_set(PTRACE_GETREGSET, tid, NT_PRFPREG, bytes, VECTOR_REGISTERS_MAX_SIZE);
 }
-
-bool registers_set_vectors(pid_t tid, const void *bytes, size_t size)
-{
-    return move_set(PTRACE_SETREGSET, tid, VECTOR_SET, (void *)bytes, size) ||
-           (errno == ENODEV && move_set(PTRACE_SETREGSET, tid, NT_PRFPREG, (void *)bytes, size));
-}

@@ -39,7 +39,6 @@ enum { VECTOR_REGISTERS_MAX_SIZE = 16 << 10 };
 
 /* They come in the kernel's own layout. Returns their size, or 0. */
 size_t registers_get_vectors(pid_t tid, void *bytes);
-bool registers_set_vectors(pid_t tid, const void *bytes, size_t size);
 
 /* A stop makes a few system calls fail with EINTR, such as epoll_wait. If that befell this thread,
  * makes it repeat the call as it would any other. A wait with a timeout goes on through

@@ -92,7 +92,7 @@ uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
     lane->stamp = ring_lane_read_clock(lane);
     lane->block = ring_claim_block(lane->ring, &lane->control);
     lane->address = 0;
-    lane->stack_depth = lane->frames_in_step = 0;
+    lane->stack_depth = 0;
     lane->value = lane->name = 0;
     lane->anchor_due = 0;
     if (!lane->block)

@@ -13,8 +13,7 @@ struct ring_lane {
     uint64_t stamp, address, value;
     ring_ref name;
     uint32_t stack_depth;
-    uint32_t frames_in_step; /* of that stack, with the last one that the owner walked */
-    uint32_t mode_word;      /* the latest that the owner has announced, or 0 */
+    uint32_t mode_word; /* the latest that the owner has announced, or 0 */
 
     bool anchored;       /* set now and then while it writes; its owner may clear it */
     uint64_t anchor_due; /* a stamp */
@@ -60,12 +59,6 @@ void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *r
 /* Lets readers check what the lane's block has so far. A full block gets this by itself; call it
  * when the lane may have written its last record. */
 void ring_lane_checksum_block(struct ring_lane *lane);
-
-/* For an owner that walked a stack and did not write it: the next one's `kept` means nothing. */
-static inline void ring_lane_skip_stack(struct ring_lane *lane)
-{
-    lane->frames_in_step = 0;
-}
 
 /* For a record whose text is `size` bytes of any kind, which must fit in an empty block. Returns
  * where they go, or NULL if there is no block. The caller publishes and counts it. */
@@ -131,7 +124,7 @@ static inline void ring_lane_count_loss(struct ring_lane *lane)
 static inline uint32_t ring_lane_frames_kept(const struct ring_lane *lane,
                                              const struct ring_stack *stack)
 {
-    return stack->kept < lane->frames_in_step ? stack->kept : lane->frames_in_step;
+    return stack->kept < lane->stack_depth ? stack->kept : lane->stack_depth;
 }
 
 /* Takes the right to store into the lane's block. While there is one thread, only its signal
@@ -243,7 +236,7 @@ static inline uint8_t *ring_lane_put_stack(struct ring_lane *lane, uint8_t *at,
     INVARIANT(kept <= lane->stack_depth && kept <= depth);
     uint32_t dropped = lane->stack_depth - kept;
     uint32_t added = depth - kept;
-    lane->stack_depth = lane->frames_in_step = depth;
+    lane->stack_depth = depth;
 
     if (dropped < RING_STACK_SHORT_LIMIT && added < RING_STACK_SHORT_LIMIT) {
         *at++ = (uint8_t)(dropped << 4 | added);
