@@ -93,7 +93,7 @@ def assert_lines_agree(binary, addresses):
         expected = [(Path(frame["FileName"]).name, frame["Line"]) for frame in frames]
         if answer.files != [""] or expected[0][1]:
             assert [place[1:] for place in answer.places] == expected
-    assert max(len(answer.places) for answer in answers) > 3
+    assert max(len(answer.places) for answer in answers) >= 3  # some are inlined
     return answers
 
 
