@@ -18,7 +18,8 @@ struct member {
 struct judge {
     unsigned first, last; /* the epochs that are judged, both included */
     struct forgotten_past past;
-    GArray *rising; /* struct rising_stack */
+    uint64_t sample_interval; /* 0 if the levels are exact */
+    GArray *rising;           /* struct rising_stack */
 };
 
 static void choose_epochs(struct judge *judge, const struct level_history *history)
@@ -51,7 +52,12 @@ static bool keeps_rising(const struct judge *judge, const struct epoch_level *ep
     }
     uint64_t now = epochs[judge->last].floor.bytes;
     uint64_t lately = epochs[judge->last - (judge->last - judge->first + 2) / 3].floor.bytes;
-    return rises >= FEWEST_RISES && lost <= gained / 4 && now > lately &&
+    /* The estimate of a site that turns over goes up and down by chance. */
+    uint64_t by_chance =
+        judge->sample_interval
+            ? MIN(2 * lost, estimate_largest_error(2 * lately, judge->sample_interval))
+            : 0;
+    return rises >= FEWEST_RISES && lost <= gained / 4 && now > lately + by_chance &&
            now - lately >= gained / 20;
 }
 
@@ -186,9 +192,10 @@ static void judge_site(const struct judge *judge, struct member *members, size_t
 }
 
 bool find_rising_sites(const struct level_history *history, struct forgotten_past past,
-                       struct folding *folding, struct rising_sites *result)
+                       uint64_t sample_interval, struct folding *folding,
+                       struct rising_sites *result)
 {
-    struct judge judge = {.past = past};
+    struct judge judge = {.past = past, .sample_interval = sample_interval};
     choose_epochs(&judge, history);
     if (judge.last < judge.first + FEWEST_RISES)
         return false;

@@ -22,6 +22,7 @@ struct rising_sites {
     GArray *stacks;          /* struct rising_stack, in no order; the caller frees it */
 };
 
-/* False if too little of the history is left to judge. */
+/* False if too little of the history is left to judge. `sample_interval` is 0 for exact levels. */
 bool find_rising_sites(const struct level_history *history, struct forgotten_past past,
-                       struct folding *folding, struct rising_sites *result);
+                       uint64_t sample_interval, struct folding *folding,
+                       struct rising_sites *result);

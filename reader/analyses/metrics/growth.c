@@ -111,8 +111,8 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     struct growth *self = state;
     struct rising_sites rising;
     settle_floors(self);
-    if (!find_rising_sites(&self->history, forgotten_past_of(self), analysis_folding(analysis),
-                           &rising)) {
+    if (!find_rising_sites(&self->history, forgotten_past_of(self), profile->sample_interval,
+                           analysis_folding(analysis), &rising)) {
         profile_set_headline(profile, "No site keeps growing: the heap changed only briefly.");
         return;
     }
