@@ -65,7 +65,7 @@ def parse_options() -> argparse.Namespace:
         "--beside",
         type=Path,
         metavar="FOLDER",
-        help="for overhead and reading, also measure this other build folder or installed prefix",
+        help="for overhead, startup and reading, also measure this other build or installed prefix",
     )
     parser.add_argument(
         "--soak-workers",

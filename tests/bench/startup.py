@@ -33,6 +33,8 @@ def run(bench: Bench) -> None:
             "preload": ([PROGRAM], rings | {"LD_PRELOAD": bench.library}),
             "record": ([bench.reader, "record", "-o", "run.trace", "--", PROGRAM], rings),
         }
+        if bench.beside:
+            ways["preload beside"] = [PROGRAM], rings | {"LD_PRELOAD": bench.beside.library}
         times: dict[str, list[float]] = {name: [] for name in ways}
         progress("start-up")
         for _ in range(bench.rounds * RUNS_PER_ROUND):
@@ -44,4 +46,4 @@ def run(bench: Bench) -> None:
             times[PEER] = [milliseconds(command, folder, {}) for _ in range(bench.rounds)]
     plain = statistics.median(times.pop("untraced"))
     rows = [[name, f"{statistics.median(taken) - plain:.2f}"] for name, taken in times.items()]
-    print_table(f"Median added to {PROGRAM} (target: 1 ms, preloaded)", [["way", "ms"], *rows])
+    print_table(f"Median added to {PROGRAM} (target: 0.6 ms, preloaded)", [["way", "ms"], *rows])

@@ -126,7 +126,9 @@ def test_rust(tmp_path, flags):
     assert ("boxes::shop::fill", "boxes.rs", line_of(source, "in fill")) in [
         answer.places[-1] for answer in answers
     ]
-    assert any(place[0].lstrip("<").startswith("alloc::") for answer in answers for place in answer.places)
+    assert any(
+        place[0].lstrip("<").startswith("alloc::") for answer in answers for place in answer.places
+    )
 
 
 def test_lines_of_discarded_code_are_not_used(program):
