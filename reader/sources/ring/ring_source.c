@@ -4,9 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "reader/base/units.h"
 #include "reader/sources/ring/inspection.h"
-#include "reader/sources/ring/lineage.h"
+#include "reader/sources/ring/ring_intake.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -16,11 +15,6 @@ enum {
     BUSY_ROUND_EVENTS = 20000,
     HEARTBEAT_INTERVAL_NS = 10000000,
     INSPECTION_INTERVAL_NS = 500000,
-    /* Listing a crowded folder then takes about a tenth of a follower's time. */
-    PAUSE_PER_LISTED_FILE_NS = 10000,
-    /* With more rings than this to open, the ended ones do not go along with the live ones. */
-    MOST_OPENED_TOGETHER = 256,
-    ENTRIES_PER_FORGETTING = 128,
     LARGEST_CLOCK_ERROR_NS = 1000000000,
 };
 
@@ -28,17 +22,11 @@ struct ring_source {
     struct source source;
     struct ring_source_options options;
     struct ring_supervisor *supervisor; /* may be NULL */
-    char *watch_folder;
-    struct catalog *catalog;
-    guint entries_seen, problems_seen;
-    guint entries_kept; /* when the catalog last forgot some */
-    uint64_t listed_ns;
+    struct ring_intake intake;
     int64_t children_unopened; /* as the headers count them */
     bool lacks_parent;
     struct expected_children *children;
 
-    GQueue unopened; /* struct ring_entry, oldest first; ended rings wait for their turn */
-    guint unopened_live;
     GPtrArray *payloads;  /* of the events that were read last */
     GPtrArray *readers;   /* the open ones */
     struct queue by_time; /* those that have an event to give */
@@ -55,12 +43,6 @@ struct ring_source {
 static struct ring_source *ring_source_of(struct source *source)
 {
     return (struct ring_source *)source;
-}
-
-static void note_problem(struct ring_source *rings, const char *problem)
-{
-    rings->source.trace->damaged = true;
-    trace_note(rings->source.trace, "%s", problem);
 }
 
 /* A process that enters another time namespace by setns() takes a leap that its header does not
@@ -109,31 +91,23 @@ static void count_absent(struct ring_source *rings, const struct ring_entry *wit
  * not tell how many parents they had. */
 static void check_for_lost_parent(struct ring_source *rings, const struct ring_entry *entry)
 {
-    if (!entry->had_parent_ring || entry->parent || !catalog_has_folder(rings->catalog) ||
+    if (!entry->had_parent_ring || entry->parent || !catalog_has_folder(rings->intake.catalog) ||
         rings->options.root_was_chosen || rings->lacks_parent)
         return;
     rings->lacks_parent = true;
     count_absent(rings, entry);
 }
 
-/* The catalog keeps it for as long as a program that it started may still be loading. */
-static void be_done_with(struct ring_source *rings, struct ring_entry *entry, bool is_childless)
-{
-    if (entry != rings->options.root)
-        entry->needed_until_ns =
-            is_childless ? 1 : ring_clock_ns(CLOCK_MONOTONIC) + LINEAGE_LONGEST_LOAD_NS;
-}
-
 /* The budget, or LIBTRACE_KEEP=0, may remove a ring between its listing and its turn. */
 static void give_up_ring(struct ring_source *rings, struct ring_entry *entry, const GError *error)
 {
     if (access(entry->path, F_OK) == 0 || errno != ENOENT) {
-        note_problem(rings, error->message);
+        ring_intake_note_problem(&rings->intake, error->message);
     } else {
         expected_children_note_entry(rings->children, entry);
         count_absent(rings, entry);
     }
-    be_done_with(rings, entry, false);
+    ring_intake_be_done_with(&rings->intake, entry, false);
 }
 
 /* A reader that runs for weeks gives the ids of ended processes to new ones. */
@@ -175,12 +149,12 @@ static void beat_everywhere(void *state)
 {
     struct ring_source *rings = state;
     beat(rings);
-    if (rings->watch_folder)
-        catalog_add_folder(rings->catalog, rings->watch_folder, NULL);
-    for (const GList *link = rings->unopened.head; link; link = link->next)
+    if (rings->intake.watch_folder)
+        catalog_add_folder(rings->intake.catalog, rings->intake.watch_folder, NULL);
+    for (const GList *link = rings->intake.unopened.head; link; link = link->next)
         beat_unopened(link->data);
-    const GPtrArray *entries = catalog_entries(rings->catalog);
-    for (guint i = rings->entries_seen; i < entries->len; i++)
+    const GPtrArray *entries = catalog_entries(rings->intake.catalog);
+    for (guint i = rings->intake.entries_seen; i < entries->len; i++)
         beat_unopened(g_ptr_array_index(entries, i));
 }
 
@@ -235,89 +209,10 @@ static void close_reader(struct ring_source *rings, struct ring_reader *reader)
         unlink(reader->entry->path);
     if (rings->supervisor)
         rings->supervisor->dismiss(rings->supervisor, reader->entry);
-    be_done_with(rings, (struct ring_entry *)reader->entry,
-                 reader->process->end == END_EXIT && !reader->file->view.header->children_started);
+    ring_intake_be_done_with(&rings->intake, (struct ring_entry *)reader->entry,
+                             reader->process->end == END_EXIT &&
+                                 !reader->file->view.header->children_started);
     g_ptr_array_remove_fast(rings->readers, reader);
-}
-
-/* Reading its own ring would give the reader no end of events. */
-static bool is_readers_own(const struct ring_entry *entry)
-{
-    return entry->end == END_RUNNING &&
-           pids_are_equal(scoped_pid_of(&entry->identity.process), pid_seen_here(getpid()));
-}
-
-static void list_folder_if_due(struct ring_source *rings)
-{
-    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
-    uint64_t pause_ns = (uint64_t)catalog_file_count(rings->catalog) * PAUSE_PER_LISTED_FILE_NS;
-    /* Writers wait for a recorder, and the source must not end for want of a look. */
-    bool is_urgent = rings->options.recorder || rings->last_round || !rings->readers->len;
-    if (!rings->watch_folder || (!is_urgent && now - rings->listed_ns < MIN(pause_ns, SECOND_NS)))
-        return;
-    catalog_add_folder(rings->catalog, rings->watch_folder, NULL);
-    rings->listed_ns = now;
-}
-
-/* A supervisor keeps entries of its own. */
-static void forget_old_entries(struct ring_source *rings)
-{
-    if (!rings->watch_folder || rings->supervisor || !g_queue_is_empty(&rings->unopened) ||
-        rings->entries_seen < rings->entries_kept + ENTRIES_PER_FORGETTING)
-        return;
-    catalog_forget(rings->catalog, ring_clock_ns(CLOCK_MONOTONIC));
-    rings->entries_seen = rings->entries_kept = catalog_entries(rings->catalog)->len;
-}
-
-/* Live rings are opened at once, and so are all that stand before them in the queue. That must be
- * only their forebears, if a server has left thousands. */
-static void put_live_rings_first(struct ring_source *rings)
-{
-    g_autoptr(GHashTable) forebears = g_hash_table_new(NULL, NULL);
-    GQueue first = G_QUEUE_INIT;
-    for (GList *link = rings->unopened.tail, *before; link; link = before) {
-        before = link->prev;
-        const struct ring_entry *entry = link->data;
-        if (entry->end != END_RUNNING && !g_hash_table_contains(forebears, entry))
-            continue;
-        g_hash_table_add(forebears, entry->parent);
-        g_queue_unlink(&rings->unopened, link);
-        g_queue_push_head_link(&first, link);
-    }
-    while (!g_queue_is_empty(&first))
-        g_queue_push_head_link(&rings->unopened, g_queue_pop_tail_link(&first));
-}
-
-static void take_in_new_rings(struct ring_source *rings)
-{
-    list_folder_if_due(rings);
-    const GPtrArray *entries = catalog_entries(rings->catalog);
-    for (; rings->entries_seen < entries->len; rings->entries_seen++) {
-        struct ring_entry *entry = g_ptr_array_index(entries, rings->entries_seen);
-        if (rings->options.root && !ring_entry_descends_from(entry, rings->options.root)) {
-            be_done_with(rings, entry, true);
-            continue;
-        }
-        if (rings->supervisor && !rings->supervisor->includes(rings->supervisor, entry))
-            continue;
-        if (is_readers_own(entry) && !rings->options.takes_own_ring) {
-            expected_children_note_entry(rings->children, entry);
-            continue;
-        }
-        g_queue_push_tail(&rings->unopened, entry);
-        rings->unopened_live += entry->end == END_RUNNING;
-        if (!rings->options.follow)
-            rings->source.bytes_in_all += entry->bytes_on_disk;
-    }
-
-    if (rings->unopened_live && rings->unopened.length > MOST_OPENED_TOGETHER)
-        put_live_rings_first(rings);
-
-    /* With a root, a ring that cannot be read shows as a missing child if it belongs to the tree.
-     */
-    const GPtrArray *problems = catalog_problems(rings->catalog);
-    for (; !rings->options.root && rings->problems_seen < problems->len; rings->problems_seen++)
-        note_problem(rings, g_ptr_array_index(problems, rings->problems_seen));
 }
 
 static bool awaits_child(const struct ring_source *rings)
@@ -343,10 +238,11 @@ static void begin_round(struct ring_source *rings)
     rings->round_events = 0;
     rings->in_round = true;
 
-    forget_old_entries(rings);
-    guint entries_before = rings->entries_seen;
-    take_in_new_rings(rings);
-    rings->may_end &= !rings->readers->len && rings->entries_seen == entries_before;
+    ring_intake_forget_old(&rings->intake);
+    /* Writers wait for a recorder, and the source must not end for want of a look. */
+    bool is_urgent = rings->options.recorder || rings->last_round || !rings->readers->len;
+    bool has_new = ring_intake_take_new(&rings->intake, is_urgent);
+    rings->may_end &= !rings->readers->len && !has_new;
     rings->by_time.count = 0;
     if (rss_probe_is_due(&rings->rss, now))
         probe_rss(rings, rings->source.reached_ns, false);
@@ -360,8 +256,8 @@ static void finish_supervising(struct ring_source *rings)
 {
     rings->supervisor->finish(rings->supervisor);
     /* A child that was started during the last round is too late to be read, but is not missing. */
-    const GPtrArray *entries = catalog_entries(rings->catalog);
-    for (guint i = rings->entries_seen; i < entries->len; i++) {
+    const GPtrArray *entries = catalog_entries(rings->intake.catalog);
+    for (guint i = rings->intake.entries_seen; i < entries->len; i++) {
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
         expected_children_note_entry(rings->children, entry);
     }
@@ -374,7 +270,7 @@ static void end_source(struct ring_source *rings)
     expected_children_report_missing(rings->children);
     /* A ring that has wrapped no longer names all of its children. */
     uint64_t *unread = &rings->source.trace->absent[ABSENT_UNREAD];
-    uint64_t passed_over = catalog_passed_over(rings->catalog);
+    uint64_t passed_over = catalog_passed_over(rings->intake.catalog);
     *unread = MAX(*unread, MIN(passed_over, (uint64_t)MAX(rings->children_unopened, 0)));
     rings->source.ended = true;
 }
@@ -391,7 +287,7 @@ static void end_round(struct ring_source *rings)
     rings->in_round = false;
     if (!rings->last_round && !has_only_an_exit_left(rings))
         rings->source.reached_ns = rings->round_ns;
-    if (rings->last_round || (rings->may_end && g_queue_is_empty(&rings->unopened) &&
+    if (rings->last_round || (rings->may_end && g_queue_is_empty(&rings->intake.unopened) &&
                               !expected_children_may_still_come(rings->children)))
         end_source(rings);
 }
@@ -415,13 +311,14 @@ static void sleep_if_caught_up(struct ring_source *rings)
 /* Opens rings until none that is left can have the next event. */
 static uint64_t open_due_readers(struct ring_source *rings)
 {
-    for (const struct ring_entry *entry; (entry = g_queue_peek_head(&rings->unopened));) {
+    for (const struct ring_entry *entry; (entry = g_queue_peek_head(&rings->intake.unopened));) {
         uint64_t start = entry->identity.start_ns;
         /* A live ring is opened at once, so that all are read up to the same moment. */
-        if (rings->by_time.count && rings->by_time.entries[0].key < start && !rings->unopened_live)
+        if (rings->by_time.count && rings->by_time.entries[0].key < start &&
+            !rings->intake.unopened_live)
             return start;
-        rings->unopened_live -= entry->end == END_RUNNING;
-        open_reader(rings, g_queue_pop_head(&rings->unopened));
+        rings->intake.unopened_live -= entry->end == END_RUNNING;
+        open_reader(rings, g_queue_pop_head(&rings->intake.unopened));
         if (rings->options.recorder)
             beat(rings);
     }
@@ -540,9 +437,9 @@ static bool find_end_time(struct source *source, uint64_t *time_ns)
     struct ring_source *rings = ring_source_of(source);
     if (rings->options.follow)
         return false;
-    take_in_new_rings(rings);
+    ring_intake_take_new(&rings->intake, true);
     *time_ns = 0;
-    for (const GList *link = rings->unopened.head; link; link = link->next) {
+    for (const GList *link = rings->intake.unopened.head; link; link = link->next) {
         uint64_t end_ns = ring_end_time(link->data);
         *time_ns = MAX(*time_ns, end_ns);
     }
@@ -565,10 +462,8 @@ static void close_rings(struct source *source)
         rings->supervisor->free(rings->supervisor);
     g_ptr_array_unref(rings->readers);
     queue_clear(&rings->by_time);
-    g_queue_clear(&rings->unopened);
     expected_children_free(rings->children);
-    catalog_free(rings->catalog);
-    g_free(rings->watch_folder);
+    ring_intake_clear(&rings->intake);
     g_free(rings);
 }
 
@@ -585,10 +480,15 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     rings->source = (struct source){.operations = &operations, .trace = trace};
     rings->options = *options;
     rings->supervisor = options->supervisor;
-    rings->watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL;
-    rings->catalog = catalog;
     rings->children = expected_children_new(trace);
-    if (catalog_has_folder(catalog) || rings->watch_folder)
+    rings->intake = (struct ring_intake){
+        .source = &rings->source,
+        .options = &rings->options,
+        .children = rings->children,
+        .catalog = catalog,
+        .watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL,
+    };
+    if (catalog_has_folder(catalog) || rings->intake.watch_folder)
         expected_children_set_supply(rings->children, catalog_passed_over(catalog)
                                                           ? SUPPLY_RUNNING_AND_NEWEST
                                                           : SUPPLY_WHOLE_FOLDER);
