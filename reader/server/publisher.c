@@ -9,7 +9,7 @@ struct publication {
     struct mailbox *mailbox;
     struct rest rest;
     enum dashboard_phase phase; /* these two say what it last showed */
-    uint64_t time_ns;
+    uint64_t version;
 };
 
 struct publisher {
@@ -46,7 +46,7 @@ static bool is_due(const struct publication *publication, const struct dashboard
         return publication->phase != DASHBOARD_FINISHED;
     return now_us >= publication->rest.until_us &&
            (dashboard->phase != publication->phase ||
-            stream_times(dashboard->analysis->stream).to_ns != publication->time_ns);
+            stream_version(dashboard->analysis->stream) != publication->version);
 }
 
 static void publish_if_due(struct publication *publication, struct dashboard *dashboard)
@@ -59,7 +59,7 @@ static void publish_if_due(struct publication *publication, struct dashboard *da
     mailbox_put(publication->mailbox, output_free_to_bytes(out));
     rest_after_work(&publication->rest, now_us, PAGE_PERIOD_US);
     publication->phase = dashboard->phase;
-    publication->time_ns = stream_times(dashboard->analysis->stream).to_ns;
+    publication->version = stream_version(dashboard->analysis->stream);
 }
 
 void publisher_attend(struct publisher *publisher, struct dashboard *dashboard)

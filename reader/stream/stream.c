@@ -17,6 +17,7 @@ struct stream {
 
     bool started, past_window;
     uint64_t start_ns, from_ns, to_ns, reached_ns;
+    uint64_t events_taken;
 
     stream_ticker *tick;
     void *tick_state;
@@ -148,6 +149,7 @@ static void take_events(struct stream *stream, const struct event *events, size_
         size_t run = undisturbed_run(stream, events, count);
         heap_tracker_take(&stream->heap_tracker, events, run);
         stream->reached_ns = MAX(stream->reached_ns, events[run - 1].time_ns);
+        stream->events_taken += run;
         events += run;
         count -= run;
     }
@@ -339,6 +341,11 @@ void stream_visit_blocks(const struct stream *stream, uint32_t process, block_vi
     for (size_t i = 0; i < table->entry_count; i++)
         if (table->entries[i].address && table->entries[i].selected)
             visit(state, &table->entries[i]);
+}
+
+uint64_t stream_version(const struct stream *stream)
+{
+    return stream->events_taken + stream_times(stream).to_ns;
 }
 
 bool stream_window_is_open(const struct stream *stream)

@@ -82,6 +82,9 @@ struct stream_times {
 };
 struct stream_times stream_times(const struct stream *stream);
 
+/* Rises whenever consumers may have more to show. The time alone does not: an event may be late. */
+uint64_t stream_version(const struct stream *stream);
+
 /* When the window opens, even if that is still to come. */
 uint64_t stream_window_start(const struct stream *stream);
 
