@@ -1,7 +1,8 @@
-#include "tests/unit/unit.h"
-
 #include "reader/server/publisher.h"
+
+/* Last, since cmocka takes the name `fail`. */
 #include "tests/unit/scene.h"
+#include "tests/unit/unit.h"
 
 enum { PATIENCE_ROUNDS = 3000, ROUND_US = 10000 };
 

@@ -1,8 +1,9 @@
 /* Decides which of a catalog's rings a source reads, and in which order it opens them. */
 #pragma once
 
+#include "reader/model/source.h"
 #include "reader/sources/ring/expected_children.h"
-#include "reader/sources/ring/ring_source.h"
+#include "reader/sources/ring/source_options.h"
 
 struct ring_intake {
     /* These three are the source's. */
