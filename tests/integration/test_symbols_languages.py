@@ -63,14 +63,17 @@ def test_split_dwarf_keeps_the_caller(trace, tracereader, tmp_path, compiler, pa
         ("gold", ""),
         ("gold", "-DLINKAGE=static"),
         ("lld", ""),
-        ("mold", ""),
+        ("mold", "-DLINKAGE=static"),
         ("bfd", "-O2 -DLINKAGE=static"),
     ],
 )
 def test_merged_functions_are_all_named(program, trace, linker, flags):
     require(f"ld.{linker}")
     merging = [] if linker == "bfd" else ["-ffunction-sections", "-Wl,--icf=all"]
-    traced = trace(program("symbols/merged.c", f"-fuse-ld={linker}", *merging, *flags.split()))
+    binary = program("symbols/merged.c", f"-fuse-ld={linker}", *merging, *flags.split())
+    if linker == "mold" and "make_dog" not in run("nm", binary).stdout:
+        pytest.skip("this mold keeps no name of what it merges")
+    traced = trace(binary)
     both = "make_cat or make_dog"
     assert function_by_size(traced) == {7001: both, 7002: both, 7003: "reserve"}
     assert bytes_in(traced, "make_d*") == 7001 + 7002
