@@ -45,8 +45,11 @@ def flat(top, function):
 def test_series_follow_what_runs_and_totals_outlive_the_workers(recycler, tmp_path, mode):
     with serving("--mode", mode, "--", recycler, "a-password") as server:
         recycle(server.process, 0)
-        first = scrape(server)
-        (own,) = values_of(first, "allocations_total")
+        own = 2  # the buffers of stdin and stdout
+        # A ledger is looked at only now and then.
+        first = wait_for(
+            lambda: scrape(server), lambda got: values_of(got, "allocations_total") == [own]
+        )
         workers = 0
         # Only what ended two seconds ago is merged, and a last round takes the ids that this frees.
         for count, pause in (300, 2.1), (150, 0), (50, 0):
