@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <sys/stat.h>
 
+#include "reader/symbols/line_sequences.h"
 #include "reader/symbols/ranges.h"
 
 /* Entries (DIEs) by the code that they describe. libdw's own look-ups either scan, or need
@@ -10,9 +11,10 @@
 struct entry_index {
     GArray *entries; /* Dwarf_Die */
     GArray *ranges;  /* of indexes into `entries` */
-    /* The linker moves code that it discards to address 0. This is where the longest piece ends. */
-    uint64_t discarded_end;
-    bool is_split; /* the entries are from a .dwo or .dwp */
+    /* The linker moves code that it discards or merges to address 0, so each end is a size. */
+    GArray *discarded;
+    uint64_t discarded_end; /* of the longest */
+    bool is_split;          /* the entries are from a .dwo or .dwp */
 };
 
 struct debug_info {
@@ -21,7 +23,8 @@ struct debug_info {
     struct entry_names *names;
     GHashTable *c_functions; /* a set of names, or NULL until needed */
     struct entry_index *units;
-    GHashTable *functions; /* a unit's number -> struct entry_index, built at first use */
+    GHashTable *functions; /* a unit's Dwarf_CU -> struct entry_index, built at first use */
+    GArray *sequences;     /* see line_sequence_starts() */
 };
 
 static struct entry_index *index_new(void)
@@ -29,6 +32,7 @@ static struct entry_index *index_new(void)
     struct entry_index *index = g_new0(struct entry_index, 1);
     index->entries = g_array_new(false, false, sizeof(Dwarf_Die));
     index->ranges = ranges_new();
+    index->discarded = ranges_new();
     return index;
 }
 
@@ -37,20 +41,23 @@ static void index_free(void *data)
     struct entry_index *index = data;
     g_array_unref(index->entries);
     g_array_unref(index->ranges);
+    g_array_unref(index->discarded);
     g_free(index);
 }
 
 static void index_add(struct entry_index *index, Dwarf_Die *entry)
 {
-    guint ranges_before = index->ranges->len;
+    bool has_code = false;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
+        if (start >= end)
+            continue;
+        has_code = true;
+        ranges_add(start ? index->ranges : index->discarded, start, end, index->entries->len);
         if (start == 0)
             index->discarded_end = MAX(index->discarded_end, end);
-        else if (start < end)
-            ranges_add(index->ranges, start, end, index->entries->len);
     }
-    if (index->ranges->len > ranges_before)
+    if (has_code)
         g_array_append_val(index->entries, *entry);
 }
 
@@ -78,6 +85,7 @@ struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *shared
         .names = entry_names_new(),
         .units = index_new(),
         .functions = g_hash_table_new_full(NULL, NULL, NULL, index_free),
+        .sequences = line_sequence_starts(file, dwarf),
     };
     if (info->shared)
         dwarf_setalt(dwarf, info->shared);
@@ -98,6 +106,7 @@ void debug_info_free(struct debug_info *info)
         return;
     g_hash_table_unref(info->functions);
     index_free(info->units);
+    g_array_unref(info->sequences);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     entry_names_free(info->names);
@@ -150,19 +159,17 @@ static void index_functions(struct entry_index *index, Dwarf_Die *parent, int de
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-static const struct entry_index *functions_of(struct debug_info *info, const struct range *range)
+static const struct entry_index *functions_of(struct debug_info *info, Dwarf_Die *unit)
 {
-    void *key = GSIZE_TO_POINTER(range->value);
-    struct entry_index *index = g_hash_table_lookup(info->functions, key);
+    struct entry_index *index = g_hash_table_lookup(info->functions, unit->cu);
     if (index)
         return index;
-    Dwarf_Die *unit = index_entry(info->units, range);
     Dwarf_Die split;
     index = index_new();
     index->is_split = open_split_unit(info, unit, &split);
     index_functions(index, index->is_split ? &split : unit, 0);
     ranges_sort(index->ranges);
-    g_hash_table_insert(info->functions, key, index);
+    g_hash_table_insert(info->functions, unit->cu, index);
     return index;
 }
 
@@ -205,33 +212,12 @@ static void set_line(struct source_place *place, Dwarf_Die *unit, uint64_t addre
     }
 }
 
-/* The file of the first row at `start`. Later rows there may already be of inlined code. */
-static const char *file_of_function(Dwarf_Die *unit, uint64_t start)
-{
-    Dwarf_Lines *rows;
-    size_t first = 0, end = 0;
-    if (dwarf_getsrclines(unit, &rows, &end) != 0)
-        return NULL;
-    while (first < end) {
-        size_t middle = first + (end - first) / 2;
-        Dwarf_Addr address = 0;
-        bool ends_sequence = false;
-        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &address);
-        dwarf_lineendsequence(dwarf_onesrcline(rows, middle), &ends_sequence);
-        if (address < start || (address == start && ends_sequence))
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return dwarf_linesrc(dwarf_onesrcline(rows, first), NULL, NULL);
-}
-
 /* Without a unit's entries, as when its .dwo is missing, only the lines are left. One from another
  * file than the function's own is in something inlined, and must not pass for the function's. */
 static void tell_inlined_by_file(Dwarf_Die *unit, uint64_t start, GArray *places)
 {
     struct source_place *inner = &g_array_index(places, struct source_place, 0);
-    struct source_place outer = {.folder = inner->folder, .file = file_of_function(unit, start)};
+    struct source_place outer = {.folder = inner->folder, .file = line_sequence_file(unit, start)};
     if (!inner->file || !outer.file || g_str_equal(inner->file, outer.file))
         return;
     inner->function = "[inlined code]";
@@ -242,7 +228,8 @@ uint64_t debug_info_function_start(struct debug_info *info, uint64_t address)
 {
     const struct range *unit = ranges_find(info->units->ranges, address);
     const struct range *function =
-        unit ? ranges_find(functions_of(info, unit)->ranges, address) : NULL;
+        unit ? ranges_find(functions_of(info, index_entry(info->units, unit))->ranges, address)
+             : NULL;
     return function ? function->start : 0;
 }
 
@@ -253,7 +240,7 @@ void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, 
     if (!unit_range)
         return;
     Dwarf_Die *unit = index_entry(info->units, unit_range);
-    const struct entry_index *functions = functions_of(info, unit_range);
+    const struct entry_index *functions = functions_of(info, unit);
     const struct range *function = ranges_find(functions->ranges, address);
 
     const struct source_place blank = {.folder = entry_text(unit, DW_AT_comp_dir)};
@@ -275,28 +262,81 @@ void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, 
         tell_inlined_by_file(unit, start, places);
 }
 
+/* An inline function that every unit has may be described at the one address in all of them. */
+enum { MOST_UNITS = 16 };
+
+static void describe(struct debug_info *info, const struct entry_index *index, Dwarf_Die *entry,
+                     GArray *functions)
+{
+    struct described_function function = {
+        .name = entry_names_find(info->names, entry),
+        .unit = entry->cu,
+        .language = entry_language(entry),
+        .is_artificial = dwarf_hasattr_integrate(entry, DW_AT_artificial),
+        .is_split = index->is_split,
+    };
+    if (function.name && *function.name)
+        g_array_append_val(functions, function);
+}
+
 void debug_info_list_functions(struct debug_info *info, uint64_t address, GArray *functions)
 {
-    /* An inline function that every unit has may be described at the one address in all of them. */
-    enum { MOST_UNITS = 16 };
     const GArray *units = info->units->ranges;
     const struct range *unit = ranges_find(units, address);
     for (int i = 0; unit && i < MOST_UNITS; i++, unit = ranges_find_next(units, address, unit)) {
-        const struct entry_index *index = functions_of(info, unit);
+        const struct entry_index *index = functions_of(info, index_entry(info->units, unit));
         const struct range *range = ranges_find(index->ranges, address);
         for (const struct range *innermost = range; range && range->start == innermost->start;
-             range = ranges_find_next(index->ranges, address, range)) {
-            Dwarf_Die *entry = index_entry(index, range);
-            struct described_function function = {
-                .name = entry_names_find(info->names, entry),
-                .language = entry_language(entry),
-                .is_artificial = dwarf_hasattr_integrate(entry, DW_AT_artificial),
-                .is_split = index->is_split,
-            };
-            if (function.name && *function.name)
-                g_array_append_val(functions, function);
-        }
+             range = ranges_find_next(index->ranges, address, range))
+            describe(info, index, index_entry(index, range), functions);
     }
+}
+
+static void add_of_size(GArray *entries, const struct entry_index *index, const GArray *ranges,
+                        uint64_t size)
+{
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct range *range = &g_array_index(ranges, struct range, i);
+        if (range->end - range->start == size)
+            g_array_append_vals(entries, index_entry(index, range), 1);
+    }
+}
+
+/* Those that lost their address, have the size of the code, and are declared where its rows begin.
+ * Returns whether they account for all of the unit's sequences there. */
+static bool list_merged_of_unit(struct debug_info *info, Dwarf_Die *unit, uint64_t start,
+                                GArray *functions)
+{
+    const struct entry_index *index = functions_of(info, unit);
+    uint64_t end = start;
+    unsigned sequences = line_sequence_count(unit, start, &end);
+    g_autoptr(GArray) rivals = g_array_new(false, false, sizeof(Dwarf_Die));
+    add_of_size(rivals, index, index->discarded, end - start);
+    guint candidates = rivals->len, before = functions->len;
+    add_of_size(rivals, index, index->ranges, end - start);
+    for (guint i = 0; i < candidates; i++) {
+        Dwarf_Die *candidate = &g_array_index(rivals, Dwarf_Die, i);
+        if (line_sequence_may_open(unit, start, candidate, rivals))
+            describe(info, index, candidate, functions);
+    }
+    return functions->len - before + (ranges_find(index->ranges, start) != NULL) >= sequences;
+}
+
+bool debug_info_list_merged(struct debug_info *info, uint64_t start, GArray *functions)
+{
+    const struct range *sequence = ranges_find(info->sequences, start);
+    if (!sequence || !ranges_find_next(info->sequences, start, sequence))
+        return true;
+    bool are_all_named = true;
+    for (int i = 0; sequence && i < MOST_UNITS; i++) {
+        uint64_t offset = sequence->value;
+        Dwarf_Die unit;
+        if (dwarf_offdie(info->dwarf, offset, &unit))
+            are_all_named &= list_merged_of_unit(info, &unit, start, functions);
+        while (sequence && sequence->value == offset)
+            sequence = ranges_find_next(info->sequences, start, sequence);
+    }
+    return are_all_named && !sequence;
 }
 
 static GHashTable *list_c_functions(Dwarf *dwarf)

@@ -15,6 +15,7 @@ struct source_place {
 /* A function that has code of its own. */
 struct described_function {
     const char *name; /* perhaps mangled; never NULL */
+    const Dwarf_CU *unit;
     enum entry_language language;
     bool is_artificial; /* made up by the compiler, as for an OpenMP region */
     bool is_split;      /* described in a .dwo or .dwp */
@@ -37,6 +38,10 @@ void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, 
 
 /* Appends a struct described_function for each whose own code holds `address`. */
 void debug_info_list_functions(struct debug_info *info, uint64_t address, GArray *functions);
+
+/* Appends one for each that mold merged into the function at `start`, and so left without an
+ * address. False if there are more than it could name. */
+bool debug_info_list_merged(struct debug_info *info, uint64_t start, GArray *functions);
 
 /* Whether a C source of the module has a body for this function. The first call reads them all. */
 bool debug_info_defines_in_c(struct debug_info *info, const char *name);

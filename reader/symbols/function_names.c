@@ -4,6 +4,7 @@
 #include "reader/symbols/short_name.h"
 
 enum { MOST_NAMES_JOINED = 8 };
+static const char others[] = "[others]";
 
 static void add_name(GPtrArray *names, const char *raw)
 {
@@ -48,26 +49,31 @@ static gboolean has_same_path(const void *left, const void *right)
     return g_str_equal(a, b) || (strstr(a, "{lambda") && strstr(b, "{lambda"));
 }
 
-/* gold drops the symbol of a static function that it merges, but leaves its DWARF in place. */
-static void add_described(GPtrArray *names, const GArray *described)
+/* A linker may drop the symbol of a function that it merges, and leave its DWARF. Of the described
+ * functions, up to `with_symbols` are among the names already, perhaps in another spelling. */
+static void add_described(GPtrArray *names, const GArray *described, guint with_symbols)
 {
     for (guint i = 0; i < described->len && names->len <= MOST_NAMES_JOINED; i++) {
         const char *name = g_array_index(described, struct described_function, i).name;
-        if (is_mangled(name) || !g_ptr_array_find_with_equal_func(names, name, has_same_path, NULL))
+        if (with_symbols && !is_mangled(name) &&
+            g_ptr_array_find_with_equal_func(names, name, has_same_path, NULL))
+            with_symbols--;
+        else
             add_name(names, name);
     }
 }
 
+/* An inline function is described once in each unit; lambdas of one unit may share a name. */
 static bool are_all_one(const GArray *described)
 {
     const struct described_function *all = (const struct described_function *)described->data;
     for (guint i = 1; i < described->len; i++)
-        if (!g_str_equal(all[i].name, all[0].name))
+        if (!g_str_equal(all[i].name, all[0].name) || all[i].unit == all[i - 1].unit)
             return false;
     return true;
 }
 
-GPtrArray *function_names_at(struct debug_info *info, uint64_t address, const GArray *symbols)
+static GPtrArray *names_in_place(struct debug_info *info, uint64_t address, const GArray *symbols)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) described = g_array_new(false, false, sizeof(struct described_function));
@@ -88,7 +94,19 @@ GPtrArray *function_names_at(struct debug_info *info, uint64_t address, const GA
     if (first->language == ENTRY_IN_FORTRAN && !first->is_artificial && names->len == 1)
         g_ptr_array_set_size(names, 0);
     if (!names->len || !are_all_one(described))
-        add_described(names, described);
+        add_described(names, described, names->len);
+    return names;
+}
+
+GPtrArray *function_names_at(struct debug_info *info, uint64_t address, uint64_t start,
+                             const GArray *symbols)
+{
+    GPtrArray *names = names_in_place(info, address, symbols);
+    g_autoptr(GArray) merged = g_array_new(false, false, sizeof(struct described_function));
+    bool are_all_named = !info || debug_info_list_merged(info, start, merged);
+    add_described(names, merged, MAX(names->len, 1) - 1);
+    if (!are_all_named && names->len == 1)
+        g_ptr_array_add(names, g_strdup(others));
     return names;
 }
 
@@ -100,6 +118,6 @@ char *function_names_join(const GPtrArray *names)
     for (guint i = 1; i < MIN(names->len, MOST_NAMES_JOINED); i++)
         g_string_append_printf(text, NAME_ALTERNATIVE "%s", (const char *)names->pdata[i]);
     if (names->len > MOST_NAMES_JOINED)
-        g_string_append(text, NAME_ALTERNATIVE "[others]");
+        g_string_append_printf(text, NAME_ALTERNATIVE "%s", others);
     return g_string_free(text, false);
 }

@@ -105,7 +105,7 @@ static const char *keep_function_name(struct module_reader *reader, uint64_t add
     char *kept = g_hash_table_lookup(reader->functions, GSIZE_TO_POINTER(start));
     if (kept)
         return kept;
-    g_autoptr(GPtrArray) names = function_names_at(reader->info, address, symbols);
+    g_autoptr(GPtrArray) names = function_names_at(reader->info, address, start, symbols);
     g_autofree char *name = function_names_join(names);
     kept = name ? g_string_chunk_insert_const(reader->strings, name) : NULL;
     g_hash_table_insert(reader->functions, GSIZE_TO_POINTER(start), kept);

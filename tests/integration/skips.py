@@ -28,8 +28,6 @@ ALLOWED = {
     "aarch64 has no TSC": True,
     # Debian 13's does, and mirage-profile's layout has no place for one.
     "this Babeltrace aborts on packets that have no time": True,
-    # As in Debian 13.
-    "this mold keeps no name of what it merges": True,
     # `make distcheck` tests a tarball.
     "the sources are not a git checkout": True,
 }

@@ -71,12 +71,45 @@ def test_merged_functions_are_all_named(program, trace, linker, flags):
     require(f"ld.{linker}")
     merging = [] if linker == "bfd" else ["-ffunction-sections", "-Wl,--icf=all"]
     binary = program("symbols/merged.c", f"-fuse-ld={linker}", *merging, *flags.split())
-    if linker == "mold" and "make_dog" not in run("nm", binary).stdout:
-        pytest.skip("this mold keeps no name of what it merges")
     traced = trace(binary)
     both = "make_cat or make_dog"
     assert function_by_size(traced) == {7001: both, 7002: both, 7003: "reserve"}
     assert bytes_in(traced, "make_d*") == 7001 + 7002
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -gdwarf-4", "-O2 -gsplit-dwarf"])
+def test_merged_functions_whose_symbols_mold_drops(trace, tmp_path, compiler, flags):
+    require("ld.mold")
+    source = PROGRAMS / "symbols/merged_units.c"
+    options = ["-g", "-ffunction-sections", "-fno-builtin", *flags.split()]
+    run(compiler, *options, "-c", source, "-o", "first.o", cwd=tmp_path)
+    run(compiler, *options, "-DSECOND_UNIT", "-c", source, "-o", "second.o", cwd=tmp_path)
+    linking = ["-fuse-ld=mold", "-Wl,--icf=all,--gc-sections"]
+    run(compiler, *linking, "first.o", "second.o", "-o", "units", cwd=tmp_path)
+    # Only older versions keep these.
+    run("objcopy", "-N", "make_dog", "-N", "make_eel", "units", cwd=tmp_path)
+
+    traced = trace(tmp_path / "units")
+    names = {size: sorted(name.split(" or ")) for size, name in function_by_size(traced).items()}
+    merged = ["make_cat", "make_dog", "make_eel"]
+    assert names == {7001: merged, 7002: merged, 7003: merged, 7004: ["make_fox"]}
+
+    if "split" in flags:
+        for part in tmp_path.glob("*.dwo"):
+            part.unlink()
+        assert function_by_size(traced)[7003] == "make_cat or [others]"
+
+
+@pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
+def test_merged_lambdas_are_not_taken_for_one(program, trace, tmp_path, linker):
+    require(f"ld.{linker}")
+    merging = ["-O0", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all"]
+    binary = shutil.copy(program("symbols/merged_lambdas.cpp", *merging), tmp_path)
+    if linker == "mold":
+        run("objcopy", "--wildcard", "-N", "_ZZ4mainENKUlmE0_*", binary)
+    names = function_by_size(trace(binary))[7002].split(" or ")
+    assert [name.startswith("main::{lambda") for name in names] == [True, True]
 
 
 def test_merged_functions_without_dwarf(program, trace):
