@@ -35,19 +35,19 @@ static void add_symbols_of_file(const struct target *target, struct remote_modul
 }
 
 /* By its symbol, or else by its unwind data, or else a generous guess. */
-static struct remote_range extent_at(const struct remote_module *module,
-                                     const struct unwind_table *table, uint64_t address)
+static struct address_range extent_at(const struct remote_module *module,
+                                      const struct unwind_table *table, uint64_t address)
 {
     const struct function *named = function_at(module->functions, address);
     if (named)
-        return (struct remote_range){named->address, named->address + named->size};
+        return (struct address_range){named->address, named->address + named->size};
     uint64_t start = unwind_table_function(table, address - module->bias);
     if (!start)
-        return (struct remote_range){address, address + UNKNOWN_FUNCTION_SIZE};
+        return (struct address_range){address, address + UNKNOWN_FUNCTION_SIZE};
     uint64_t end = address;
     while (unwind_table_function(table, end - module->bias) == start)
         end++;
-    return (struct remote_range){module->bias + start, end};
+    return (struct address_range){module->bias + start, end};
 }
 
 /* Whatever takes a lock runs below one of the patched functions, or one that they end by jumping
@@ -62,9 +62,9 @@ static void add_functions_and_their_tails(GArray *ranges, const struct target *t
     for (guint i = 0; i < sites->len; i++)
         g_array_append_val(starts, g_array_index(sites, struct patch_site, i).function->address);
     for (guint i = 0; i < starts->len && i < MOST_JUMPS_FOLLOWED; i++) {
-        if (remote_ranges_contain(ranges, g_array_index(starts, uint64_t, i)))
+        if (address_ranges_contain(ranges, g_array_index(starts, uint64_t, i)))
             continue;
-        struct remote_range extent = extent_at(module, &table, g_array_index(starts, uint64_t, i));
+        struct address_range extent = extent_at(module, &table, g_array_index(starts, uint64_t, i));
         g_array_append_val(ranges, extent);
         g_autofree uint8_t *bytes = g_malloc(extent.end - extent.start);
         size_t size = read_code(target->memory, extent.start, bytes, extent.end - extent.start);
@@ -86,24 +86,24 @@ static void add_locking_code(GArray *ranges, const struct target *target,
     for (guint i = 0; is_known && i < functions->all->len; i++) {
         const struct function *function = functions->all->pdata[i];
         if (is_allocators_name(function->name))
-            remote_ranges_add(ranges, function->address, function->size);
+            address_ranges_add(ranges, function->address, function->size);
     }
 }
 
 /* When a thread ends, the C library empties its cache by calling free, with blocks that the program
  * has freed already. Unlike its other calls, those cannot be interposed, and so are direct. */
-static struct remote_range find_inner_frees(const struct target *target, uint64_t free_address)
+static struct address_range find_inner_frees(const struct target *target, uint64_t free_address)
 {
     uint64_t start = MAX(free_address - MALLOC_REACH, target->libc->range.start);
     g_autofree uint8_t *code = g_malloc((size_t)2 * MALLOC_REACH);
     size_t size = process_memory_read(target->memory, start, code, (size_t)2 * MALLOC_REACH);
-    struct remote_range returns = {0};
+    struct address_range returns = {0};
     for (size_t at = 0; at + PATCH_JUMP_SIZE <= size; at++) {
         int32_t distance;
         memcpy(&distance, code + at + 1, sizeof distance);
         uint64_t after = start + at + PATCH_JUMP_SIZE;
         if (code[at] == CALL_OPCODE && after + (uint64_t)(int64_t)distance == free_address)
-            returns = (struct remote_range){returns.start ? returns.start : after, after + 1};
+            returns = (struct address_range){returns.start ? returns.start : after, after + 1};
     }
     return returns;
 }
@@ -123,8 +123,8 @@ static GArray *find_sites(const struct remote_module *module, GArray *pools, GEr
     GArray *sites = patch_sites_find(module->functions, pools, error);
     /* An earlier attachment has pointed these symbols at its stubs, which do the same. */
     for (guint i = sites ? sites->len : 0; i-- > 0;)
-        if (!remote_range_contains(module->range,
-                                   g_array_index(sites, struct patch_site, i).function->address))
+        if (!address_range_contains(module->range,
+                                    g_array_index(sites, struct patch_site, i).function->address))
             g_array_remove_index(sites, i);
     return sites;
 }
@@ -163,7 +163,7 @@ bool allocators_find(struct allocators *allocators, const struct target *target,
                      GError **error)
 {
     *allocators = (struct allocators){g_array_new(false, false, sizeof(struct allocator)),
-                                      remote_ranges_new(), g_ptr_array_ref(target->modules)};
+                                      address_ranges_new(), g_ptr_array_ref(target->modules)};
     bool has_met_malloc = false;
     for (guint i = 0; i < target->modules->len; i++) {
         struct remote_module *module = target->modules->pdata[i];

@@ -5,17 +5,17 @@
 #include "reader/patch/annex.h"
 
 struct allocator {
-    struct remote_range range; /* of its module */
+    struct address_range range; /* of its module */
     struct patchable code;
     /* Its first DIRECT_COUNT sites are the process's malloc and so on, and get hooks of their own.
      */
     bool is_direct;
-    struct remote_range inner_frees; /* see struct attach_request */
+    struct address_range inner_frees; /* see struct attach_request */
 };
 
 struct allocators {
     GArray *all;          /* struct allocator */
-    GArray *locking_code; /* struct remote_range */
+    GArray *locking_code; /* struct address_range */
     GPtrArray *modules;   /* which the former point into */
 };
 

@@ -73,7 +73,7 @@ static bool rebind_calls(const struct rebinding *rebinding, const struct remote_
 static bool has_a_definition(const struct rebinding *rebinding, const struct remote_module *module)
 {
     for (size_t i = 0; i < rebinding->count; i++)
-        if (remote_range_contains(module->range, rebinding->pairs[i].definition))
+        if (address_range_contains(module->range, rebinding->pairs[i].definition))
             return true;
     return false;
 }

@@ -186,7 +186,8 @@ static bool map_runner_code(struct borrowed *borrowed, GError **error)
         padding = padding_of(target->modules->pdata[0], size);
     if (!padding)
         return fail(error, "its code has no room for the first instructions");
-    if (any_thread_is_in(target, borrowed->process, (struct remote_range){padding, padding + size}))
+    if (any_thread_is_in(target, borrowed->process,
+                         (struct address_range){padding, padding + size}))
         return not_yet(error, "one of its threads was at work for an earlier tracereader");
 
     g_autofree uint8_t *before = g_malloc(size);

@@ -124,7 +124,7 @@ static bool compose_release(struct errand *errand, void *data, GError **error)
 
 void attachment_try_release(struct target *target, const struct attachment *attachment)
 {
-    g_autoptr(GArray) none = remote_ranges_new();
+    g_autoptr(GArray) none = address_ranges_new();
     target->patience_ms = RELEASE_PATIENCE_MS;
     if (attachment->has_image)
         errand_run(target, none, compose_release, (void *)attachment, NULL);

@@ -51,9 +51,9 @@ bool errand_check_none_runs(const struct target *target, const struct stopped_pr
 {
     if (!target->work_area)
         return true;
-    struct remote_range code = {target->runner + (uint64_t)(runner_start - runner_code),
-                                target->runner +
-                                    (uint64_t)(runner_has_left_work_area - runner_code)};
+    struct address_range code = {target->runner + (uint64_t)(runner_start - runner_code),
+                                 target->runner +
+                                     (uint64_t)(runner_has_left_work_area - runner_code)};
     uint64_t is_done = 0;
     if (!target_read(target, target->work_area + WORK_IS_DONE, &is_done, sizeof is_done, error))
         return false;
@@ -87,8 +87,8 @@ static bool dispatch_errand(const struct stopped_process *process, void *data, G
         !errand_check_none_runs(target, process, error))
         return false;
     g_autoptr(GArray) unsafe_code = g_array_copy((GArray *)dispatch->unsafe_code);
-    remote_ranges_add(unsafe_code, target->runner,
-                      target->runner ? (uint64_t)(runner_end - runner_code) : 0);
+    address_ranges_add(unsafe_code, target->runner,
+                       target->runner ? (uint64_t)(runner_end - runner_code) : 0);
     const struct stopped_thread *thread =
         thread_to_borrow(target, dispatch->stacks, process, unsafe_code);
     if (!thread)

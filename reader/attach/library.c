@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "reader/inspect/status.h"
+
 enum { LONGEST_MESSAGE = 400, INTERNAL_DLOPEN = INT32_MIN };
 
 /* The loader matches later requests against this name, so it is spelt as no program would. */
@@ -32,7 +34,7 @@ bool library_read(struct target *target, struct attachment *attachment, GError *
         struct annex annex;
         if (!target_read(target, attachment->annexes[i], &annex, sizeof annex, error))
             return false;
-        remote_ranges_add(target->annexes, attachment->annexes[i], annex_size(annex.count));
+        address_ranges_add(target->annexes, attachment->annexes[i], annex_size(annex.count));
     }
     if (attachment->work_area) {
         target->runner = attachment->runner;
@@ -72,9 +74,8 @@ static GBytes *read_image(const char *path, GError **error)
 /* A write past the limit would raise SIGXFSZ. */
 static bool check_file_size_limit(const struct target *target, size_t size, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/limits", target->tid);
-    g_autofree char *limits = NULL;
-    if (!g_file_get_contents(path, &limits, NULL, error))
+    g_autofree char *limits = proc_read(target->tid, "limits", NULL, error);
+    if (!limits)
         return false;
     const char *line = strstr(limits, "\nMax file size");
     const char *limit = line ? line + strlen("\nMax file size") : "";

@@ -4,7 +4,7 @@
 
 #include <elf.h>
 
-#include "reader/attach/remote_range.h"
+#include "reader/inspect/address_range.h"
 #include "reader/inspect/memory.h"
 #include "reader/inspect/memory_map.h"
 #include "reader/patch/functions.h"
@@ -14,7 +14,7 @@ struct remote_module {
     char *path; /* as the kernel has it */
     char *soname;
     uint64_t bias;
-    struct remote_range range;
+    struct address_range range;
     GArray *segments; /* Elf64_Phdr, of every type */
     bool is_in_first_namespace;
 

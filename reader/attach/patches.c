@@ -10,13 +10,13 @@ enum { PAGE = 4096, LOWEST_ADDRESS = 1 << 20, MOST_PATCHES = 1 << 16 };
 /* Of the 2 GiB that a jump can span. */
 #define REACH UINT64_C(0x7f000000)
 
-static bool is_in_reach(struct remote_range module, uint64_t address)
+static bool is_in_reach(struct address_range module, uint64_t address)
 {
     return MAX(module.end, address) - MIN(module.start, address) < REACH;
 }
 
 /* Right next to another mapping, so that the heap and the stack keep their room; or 0. */
-static uint64_t free_address_near(const GArray *map, struct remote_range module, size_t size)
+static uint64_t free_address_near(const GArray *map, struct address_range module, size_t size)
 {
     size = (size + PAGE - 1) & -(size_t)PAGE;
     uint64_t below = 0, gap_start = LOWEST_ADDRESS;
@@ -64,7 +64,7 @@ static struct annex *use_again(const struct target *target, const struct allocat
 {
     g_autofree struct annex *present = read_annex(target, address);
     if (!present || present->count != allocator->code.sites->len ||
-        !remote_range_contains(allocator->range, annex_entry(present, address, 0)))
+        !address_range_contains(allocator->range, annex_entry(present, address, 0)))
         return NULL;
     guint move_count = moves->len;
     g_autofree struct annex *wanted = build(allocator, attachment, address, moves, NULL);
@@ -142,9 +142,9 @@ static bool entry_has(const struct target *target, uint64_t entry, const uint8_t
 static bool clear_entries(const struct target *target, const struct stopped_process *process,
                           const GArray *moves, GError **error)
 {
-    g_autoptr(GArray) displaced = remote_ranges_new();
+    g_autoptr(GArray) displaced = address_ranges_new();
     for (guint i = 0; i < moves->len; i++)
-        remote_ranges_add(displaced, g_array_index(moves, struct move, i).from, 1);
+        address_ranges_add(displaced, g_array_index(moves, struct move, i).from, 1);
     for (size_t t = 0; t < process->thread_count; t++) {
         const struct stopped_thread *thread = &process->threads[t];
         if (handler_returns_into(target, thread, displaced))

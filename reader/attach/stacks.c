@@ -106,19 +106,19 @@ bool handler_returns_into(const struct target *target, const struct stopped_thre
         uint64_t address = first_word(thread) + i * sizeof(uint64_t);
         if ((uint16_t)context->gregs[REG_CSGSFS] == USER_CODE_SEGMENT &&
             (uintptr_t)context->fpregs - address < FARTHEST_VECTORS &&
-            remote_ranges_contain(ranges, (uint64_t)context->gregs[REG_RIP]))
+            address_ranges_contain(ranges, (uint64_t)context->gregs[REG_RIP]))
             return true;
     }
     return false;
 }
 
 bool any_thread_is_in(const struct target *target, const struct stopped_process *process,
-                      struct remote_range range)
+                      struct address_range range)
 {
-    g_autoptr(GArray) ranges = g_array_append_val(remote_ranges_new(), range);
+    g_autoptr(GArray) ranges = g_array_append_val(address_ranges_new(), range);
     for (size_t i = 0; i < process->thread_count; i++) {
         const struct stopped_thread *thread = &process->threads[i];
-        if (remote_range_contains(range, thread->registers.instruction_pointer) ||
+        if (address_range_contains(range, thread->registers.instruction_pointer) ||
             handler_returns_into(target, thread, ranges))
             return true;
     }

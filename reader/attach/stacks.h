@@ -20,11 +20,11 @@ GArray *stacks_walk(struct stacks *stacks, const struct stopped_thread *thread);
 /* The words of the top of a thread's stack. These may be stale. */
 GArray *stack_words(const struct target *target, const struct stopped_thread *thread);
 
-/* Whether a signal's handler may return into one of `ranges`, an array of struct remote_range. It
+/* Whether a signal's handler may return into one of `ranges`, an array of struct address_range. It
  * needs no unwind data. */
 bool handler_returns_into(const struct target *target, const struct stopped_thread *thread,
                           const GArray *ranges);
 
 /* The same for any thread, or whether one is there now. */
 bool any_thread_is_in(const struct target *target, const struct stopped_process *process,
-                      struct remote_range range);
+                      struct address_range range);

@@ -54,8 +54,7 @@ static bool check_state(const struct target *target, GError **error)
 
 static bool take_lock(struct target *target, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d", target->pid);
-    target->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    target->lock = proc_open(target->pid, "", O_RDONLY | O_DIRECTORY);
     return flock(target->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
            fail(error, "another tracereader is attaching to it, or detaching");
 }
@@ -72,10 +71,9 @@ static uint64_t auxiliary_value(const char *vector, size_t size, uint64_t type)
 static bool find_loader(struct target *target, GError **error)
 {
     g_autoptr(GArray) map = memory_map_read(target->pid, error);
-    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", target->tid);
-    g_autofree char *vector = NULL;
     size_t size = 0;
-    if (!map || !g_file_get_contents(path, &vector, &size, error))
+    g_autofree char *vector = map ? proc_read(target->tid, "auxv", &size, error) : NULL;
+    if (!vector)
         return false;
     if (auxiliary_value(vector, size, AT_PHENT) != sizeof(Elf64_Phdr))
         return fail(error, "it is not a 64-bit program, as libtrace.so is");
@@ -103,7 +101,7 @@ bool target_open(struct target *target, pid_t pid, GError **error)
     *target = (struct target){.pid = pid,
                               .tid = proc_live_thread(pid),
                               .lock = -1,
-                              .annexes = remote_ranges_new(),
+                              .annexes = address_ranges_new(),
                               .patience_ms = USUAL_PATIENCE_MS};
     return check_state(target, error) && (target->memory = process_memory_open(pid, error)) &&
            take_lock(target, error) && find_loader(target, error);

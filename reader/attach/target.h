@@ -17,7 +17,7 @@ struct target {
     GPtrArray *modules;                   /* as of target_list_modules() */
     struct remote_module *libc, *library; /* among those; libtrace.so may be NULL */
 
-    GArray *annexes; /* struct remote_range: those of earlier attachments */
+    GArray *annexes; /* struct address_range: those of earlier attachments */
 
     uint64_t runner, work_area; /* see errand.h; 0 until they are mapped */
     int patience_ms;

@@ -49,7 +49,7 @@ static bool is_in_one_of(const struct remote_module *module, const char *const *
                          uint64_t address)
 {
     const GPtrArray *all = module->functions->all;
-    for (guint i = 0; remote_range_contains(module->range, address) && i < all->len; i++) {
+    for (guint i = 0; address_range_contains(module->range, address) && i < all->len; i++) {
         const struct function *function = all->pdata[i];
         if (function_contains(function, address) && g_strv_contains(names, function->name))
             return true;
@@ -61,18 +61,18 @@ static bool is_in_one_of(const struct remote_module *module, const char *const *
 static struct remote_module *c_library_at(const struct target *target, uint64_t address)
 {
     struct remote_module *threads = remote_module_named(target->modules, "libpthread.so.0");
-    if (threads && remote_range_contains(threads->range, address)) {
+    if (threads && address_range_contains(threads->range, address)) {
         remote_module_read_symbols(threads);
         return threads;
     }
-    return remote_range_contains(target->libc->range, address) ? target->libc : NULL;
+    return address_range_contains(target->libc->range, address) ? target->libc : NULL;
 }
 
 static bool is_in_listed_module(const struct target *target, uint64_t address)
 {
     for (guint i = 0; i < target->modules->len; i++)
-        if (remote_range_contains(((struct remote_module *)target->modules->pdata[i])->range,
-                                  address))
+        if (address_range_contains(((struct remote_module *)target->modules->pdata[i])->range,
+                                   address))
             return true;
     return false;
 }
@@ -86,9 +86,9 @@ static bool is_inside_library(const struct target *target, const GArray *frames,
 {
     uint64_t address = frame_at(frames, index)->address;
     /* A trampoline has no unwind data, so a hook that has called it would not show. */
-    if (remote_ranges_contain(target->annexes, address))
+    if (address_ranges_contain(target->annexes, address))
         return true;
-    return target->library && remote_range_contains(target->library->range, address) &&
+    return target->library && address_range_contains(target->library->range, address) &&
            !(index > 0 && !frame_at(frames, index)->is_interrupted &&
              is_in_one_of(target->library, waiting_hooks, address));
 }
@@ -121,8 +121,8 @@ static bool can_be_borrowed(const struct target *target, struct stacks *stacks,
     for (guint i = 0; i < frames->len; i++) {
         uint64_t address = frame_at(frames, i)->address;
         const struct remote_module *c_library = c_library_at(target, address);
-        if (frame_at(frames, i)->is_interrupted || remote_ranges_contain(unsafe_code, address) ||
-            remote_range_contains(target->loader->range, address) ||
+        if (frame_at(frames, i)->is_interrupted || address_ranges_contain(unsafe_code, address) ||
+            address_range_contains(target->loader->range, address) ||
             is_inside_library(target, frames, i) ||
             (c_library && is_in_one_of(c_library, locking_functions, address)))
             return false;
@@ -182,7 +182,7 @@ static bool stack_mentions_library(const struct target *target, const struct sto
 {
     g_autoptr(GArray) words = stack_words(target, thread);
     for (guint i = 0; i < words->len; i++)
-        if (remote_range_contains(target->library->range, g_array_index(words, uint64_t, i)))
+        if (address_range_contains(target->library->range, g_array_index(words, uint64_t, i)))
             return true;
     return false;
 }

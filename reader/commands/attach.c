@@ -1,6 +1,5 @@
 #include "reader/attach/attach.h"
 #include "reader/base/output.h"
-#include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
@@ -28,9 +27,8 @@ static bool check_arguments(const char *command, int pid, const struct arguments
 
 static void print_done(int pid, const char *what, uint64_t pause_ns)
 {
-    g_autofree char *name = proc_status_field(pid, "Name");
-    g_autofree char *safe = text_safe(name ? name : "?");
-    output_printf(standard_output(), "%s (pid %d): %s, with a pause of at most %s\n", safe, pid,
+    g_autofree char *name = proc_safe_name(pid);
+    output_printf(standard_output(), "%s (pid %d): %s, with a pause of at most %s\n", name, pid,
                   what, format_duration(pause_ns).text);
 }
 

@@ -79,8 +79,7 @@ bool input_names_process(void)
 /* The descriptor stays open, since names may be looked up after the process has ended. */
 static void hold_root_of_process(struct trace *trace)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/root", proc_live_thread(given.pid));
-    int fd = open(link, O_PATH | O_CLOEXEC);
+    int fd = proc_open(proc_live_thread(given.pid), "root", O_PATH);
     if (fd >= 0) {
         g_autofree char *root = g_strdup_printf("/proc/self/fd/%d", fd);
         trace->process_root = trace_keep_string(trace, root);

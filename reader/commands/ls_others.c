@@ -4,7 +4,6 @@
 
 #include "reader/inspect/status.h"
 #include "reader/sources/ring/find_process.h"
-#include "reader/sources/ring/pids.h"
 
 /* Each process of a container reaches the same folder by a path of its own. */
 static void add_once(struct catalog *catalog, GHashTable *added, const char *folder)
@@ -35,7 +34,7 @@ void add_other_users_rings(struct catalog *catalog, const char *own_folder)
 {
     g_autoptr(GHashTable) added = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     add_default_folders(catalog, added, own_folder);
-    g_autoptr(GArray) pids = list_processes();
+    g_autoptr(GArray) pids = proc_process_ids();
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
         g_autofree char *path =

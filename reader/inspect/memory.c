@@ -14,12 +14,6 @@ struct process_memory {
     int pagemap; /* -1 in a kernel that has none */
 };
 
-static int open_in_proc(pid_t tid, const char *name, int flags)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
-    return open(path, flags | O_CLOEXEC);
-}
-
 /* It copies once, where /proc/PID/mem copies twice. */
 static ssize_t read_some(pid_t tid, uint64_t address, void *bytes, size_t size)
 {
@@ -37,7 +31,7 @@ struct process_memory *process_memory_open(pid_t pid, GError **error)
         return NULL;
     }
     struct process_memory *memory = g_new(struct process_memory, 1);
-    *memory = (struct process_memory){pid, tid, open_in_proc(tid, "pagemap", O_RDONLY)};
+    *memory = (struct process_memory){pid, tid, proc_open(tid, "pagemap", O_RDONLY)};
     return memory;
 }
 
@@ -65,7 +59,7 @@ size_t process_memory_read(const struct process_memory *memory, uint64_t address
 bool process_memory_write(const struct process_memory *memory, uint64_t address, const void *bytes,
                           size_t size, GError **error)
 {
-    int fd = open_in_proc(memory->live_thread, "mem", O_WRONLY);
+    int fd = proc_open(memory->live_thread, "mem", O_WRONLY);
     bool is_written =
         fd >= 0 && lseek(fd, (off_t)address, SEEK_SET) != -1 && write_fully(fd, bytes, size);
     int code = errno;

@@ -1,15 +1,19 @@
 #include "reader/inspect/memory_map.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/sysmacros.h>
 
 #include "reader/inspect/refusal.h"
 #include "reader/inspect/status.h"
 
-bool map_entry_parse(const char *line, struct map_entry *entry)
+#define DELETED " (deleted)"
+
+static bool parse_heading(const char *line, struct map_entry *entry)
 {
     char access[5];
     unsigned major, minor;
@@ -24,7 +28,21 @@ bool map_entry_parse(const char *line, struct map_entry *entry)
     entry->is_executable = access[2] == 'x';
     entry->is_shared = access[3] == 's';
     entry->name = g_strdup(line + name_at);
+    entry->is_deleted = g_str_has_suffix(entry->name, DELETED);
     return true;
+}
+
+static void take_figure(struct residence *residence, const char *line)
+{
+    uint64_t *figure = NULL;
+    if (g_str_has_prefix(line, "Rss:"))
+        figure = &residence->bytes;
+    else if (g_str_has_prefix(line, "Pss:"))
+        figure = &residence->proportional_bytes;
+    else if (g_str_has_prefix(line, "Shared_Clean:") || g_str_has_prefix(line, "Shared_Dirty:"))
+        figure = &residence->shared_bytes;
+    if (figure)
+        *figure += g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10) * 1024;
 }
 
 static void clear_entry(void *entry)
@@ -32,42 +50,47 @@ static void clear_entry(void *entry)
     g_free(((struct map_entry *)entry)->name);
 }
 
-GArray *memory_map_read(pid_t pid, GError **error)
+GArray *memory_map_list(pid_t pid, const char *file)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", proc_live_thread(pid));
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        inspect_refused(error, pid, INSPECT_MAP, errno);
+    int fd = proc_open(proc_live_thread(pid), file, O_RDONLY);
+    FILE *lines = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!lines)
         return NULL;
-    }
-    g_autoptr(GArray) map = g_array_new(false, false, sizeof(struct map_entry));
+    GArray *map = g_array_new(false, false, sizeof(struct map_entry));
     g_array_set_clear_func(map, clear_entry);
     char *line = NULL;
-    size_t capacity = 0;
-    for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
-        struct map_entry entry;
-        line[length - 1] = '\0';
-        if (map_entry_parse(line, &entry))
+    for (size_t capacity = 0; getline(&line, &capacity, lines) > 0;) {
+        line[strcspn(line, "\n")] = '\0';
+        struct map_entry entry = {0};
+        /* Each heading starts with an address in lower case, and each figure with a capital. */
+        if (!g_ascii_isupper(*line) && parse_heading(line, &entry))
             g_array_append_val(map, entry);
+        else if (map->len)
+            take_figure(&g_array_index(map, struct map_entry, map->len - 1).residence, line);
     }
-    bool is_whole = !ferror(file) && map->len > 0;
+    if (ferror(lines))
+        g_array_set_size(map, 0);
     free(line);
-    fclose(file);
-    if (!is_whole) {
-        inspect_refused(error, pid, INSPECT_MAP, ESRCH);
-        return NULL;
-    }
-    return g_steal_pointer(&map);
+    fclose(lines);
+    return map;
 }
 
-static int compare_with_entry(const void *key, const void *element)
+GArray *memory_map_read(pid_t pid, GError **error)
 {
-    uint64_t address = *(const uint64_t *)key;
-    const struct map_entry *entry = element;
-    return address < entry->start ? -1 : address >= entry->end;
+    g_autoptr(GArray) map = memory_map_list(pid, "maps");
+    if (map && map->len)
+        return g_steal_pointer(&map);
+    inspect_refused(error, pid, INSPECT_MAP, map ? ESRCH : errno);
+    return NULL;
 }
 
-const struct map_entry *memory_map_find(const GArray *map, uint64_t address)
+char *map_entry_path(const struct map_entry *entry)
 {
-    return bsearch(&address, map->data, map->len, sizeof(struct map_entry), compare_with_entry);
+    return g_strndup(entry->name, strlen(entry->name) - (entry->is_deleted ? strlen(DELETED) : 0));
+}
+
+char *map_entry_link(const struct map_entry *entry, pid_t live_thread)
+{
+    return g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, live_thread, entry->start,
+                           entry->end);
 }

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "reader/base/text.h"
 #include "reader/inspect/status.h"
 
 enum yama_scope { YAMA_OFF, YAMA_DESCENDANTS, YAMA_PRIVILEGED, YAMA_NOBODY };
@@ -56,10 +55,9 @@ static char *why_forbidden(pid_t tid, enum inspection what)
 {
     long tracer = what == INSPECT_STOP ? proc_status_number(tid, "TracerPid") : 0;
     if (tracer > 0) {
-        g_autofree char *name = proc_status_field((pid_t)tracer, "Name");
-        g_autofree char *safe = text_safe(name ? name : "?");
+        g_autofree char *name = proc_safe_name((pid_t)tracer);
         return g_strdup_printf("it is already traced by %s (%ld), and can have one tracer only",
-                               safe, tracer);
+                               name, tracer);
     }
     if (what != INSPECT_MAP && yama_scope() == YAMA_NOBODY)
         return g_strdup("kernel.yama.ptrace_scope is 3, which forbids it until the next boot");

@@ -1,14 +1,27 @@
 #include "reader/inspect/status.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "reader/base/text.h"
+
+char *proc_read(pid_t id, const char *name, size_t *size, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", id, name);
+    char *contents;
+    return g_file_get_contents(path, &contents, size, error) ? contents : NULL;
+}
+
+int proc_open(pid_t id, const char *name, int flags)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", id, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
 char *proc_status_field(pid_t id, const char *name)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", id);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return NULL;
+    g_autofree char *text = proc_read(id, "status", NULL, NULL);
     g_autofree char *lines = g_strconcat("\n", text, NULL);
     g_autofree char *label = g_strdup_printf("\n%s:\t", name);
     const char *value = strstr(lines, label);
@@ -24,22 +37,39 @@ long proc_status_number(pid_t id, const char *name)
     return value ? strtol(value, NULL, 10) : -1;
 }
 
+char *proc_safe_name(pid_t id)
+{
+    g_autofree char *name = proc_status_field(id, "Name");
+    return text_safe(name ? name : "?");
+}
+
 bool proc_thread_has_ended(pid_t tid)
 {
     g_autofree char *state = proc_status_field(tid, "State");
     return !state || *state == 'Z' || *state == 'X';
 }
 
-GArray *proc_thread_ids(pid_t pid)
+static GArray *ids_in(const char *path)
 {
     GArray *ids = g_array_new(false, false, sizeof(pid_t));
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        pid_t tid = (pid_t)strtol(name, NULL, 10);
-        g_array_append_val(ids, tid);
+        pid_t id = (pid_t)strtol(name, NULL, 10);
+        if (id > 0)
+            g_array_append_val(ids, id);
     }
     return ids;
+}
+
+GArray *proc_thread_ids(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    return ids_in(path);
+}
+
+GArray *proc_process_ids(void)
+{
+    return ids_in("/proc");
 }
 
 pid_t proc_live_thread(pid_t pid)

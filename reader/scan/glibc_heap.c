@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "reader/scan/loaded_modules.h"
+#include "reader/symbols/ranges.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -46,39 +47,33 @@ static bool is_thread_heap(const struct subject *subject, uint64_t address)
            header.accessible_size % (uint64_t)getpagesize() == 0;
 }
 
-static void add_span(GArray *spans, uint64_t start, uint64_t end)
-{
-    struct address_span span = {start, end};
-    g_array_append_val(spans, span);
-}
-
 GArray *glibc_heaps_find(const struct subject *subject)
 {
-    GArray *heaps = g_array_new(false, false, sizeof(struct address_span));
+    GArray *heaps = address_ranges_new();
     for (guint i = 0; i < subject->map->len; i++) {
         const struct map_entry *mapping = &g_array_index(subject->map, struct map_entry, i);
         if (g_str_equal(mapping->name, "[heap]"))
-            add_span(heaps, mapping->start, mapping->end);
+            address_ranges_add(heaps, mapping->start, mapping->end - mapping->start);
         if (mapping->inode || !mapping->is_writable)
             continue;
         uint64_t first = (mapping->start + THREAD_HEAP_SIZE - 1) & -(uint64_t)THREAD_HEAP_SIZE;
         for (uint64_t at = first; at < mapping->end; at += THREAD_HEAP_SIZE)
             if (is_thread_heap(subject, at))
-                add_span(heaps, at, at + THREAD_HEAP_SIZE);
+                address_ranges_add(heaps, at, THREAD_HEAP_SIZE);
     }
     return heaps;
 }
 
 struct walk {
     const struct subject *subject;
-    struct address_span heap;
-    GArray *free_spans;
+    struct address_range heap;
+    GArray *free_ranges;
 };
 
 /* A block may use the first word of the chunk after it. */
 static void add_free_chunk(const struct walk *walk, uint64_t chunk, uint64_t size)
 {
-    add_span(walk->free_spans, chunk + WORD, MIN(chunk + size + WORD, walk->heap.end));
+    ranges_add(walk->free_ranges, chunk + WORD, MIN(chunk + size + WORD, walk->heap.end), 0);
 }
 
 /* Adds the chunks that their successors call free. Returns the top chunk, or 0 if the chain breaks.
@@ -86,13 +81,13 @@ static void add_free_chunk(const struct walk *walk, uint64_t chunk, uint64_t siz
 static uint64_t walk_chunks(const struct walk *walk)
 {
     g_autofree uint64_t *window = g_malloc(WINDOW_SIZE);
-    struct address_span loaded = {0};
+    struct address_range loaded = {0};
     for (uint64_t chunk = walk->heap.start, before = 0;;) {
         if (chunk + CHUNK_HEADER > loaded.end) {
             size_t size = MIN(WINDOW_SIZE, walk->heap.end - chunk);
             if (size < CHUNK_HEADER || !subject_read(walk->subject, chunk, window, size))
                 return 0;
-            loaded = (struct address_span){chunk, chunk + size};
+            loaded = (struct address_range){chunk, chunk + size};
         }
         uint64_t head = window[(chunk - loaded.start) / WORD + 1],
                  size = head & ~(uint64_t)CHUNK_FLAGS;
@@ -155,14 +150,14 @@ static bool follow_fast_bins(const struct walk *walk, uint64_t top)
     return false;
 }
 
-bool glibc_heap_list_free(const struct subject *subject, struct address_span heap, GArray *spans)
+bool glibc_heap_list_free(const struct subject *subject, struct address_range heap, GArray *ranges)
 {
-    struct walk walk = {subject, heap, spans};
-    guint before = spans->len;
+    struct walk walk = {subject, heap, ranges};
+    guint before = ranges->len;
     uint64_t top = walk_chunks(&walk);
     /* Only an arena that knows that top shows that these were chunks. */
     if (top && follow_fast_bins(&walk, top))
         return follow_cache(&walk);
-    g_array_set_size(spans, before);
+    g_array_set_size(ranges, before);
     return false;
 }

@@ -4,20 +4,17 @@
 
 #include "reader/scan/subject.h"
 
-struct address_span {
-    uint64_t start, end;
-};
-
-/* An array of struct address_span: the memory below the break, and the heaps of threads' arenas. */
+/* An array of struct address_range: the memory below the break, and the heaps of threads' arenas.
+ */
 GArray *glibc_heaps_find(const struct subject *subject);
 
-/* Adds the free chunks of the main heap to an array of struct address_span, in no order. False if
- * some may be missing. */
-bool glibc_heap_list_free(const struct subject *subject, struct address_span heap, GArray *spans);
+/* Adds the free chunks of the main heap to those of symbols/ranges.h. False if some may be
+ * missing. */
+bool glibc_heap_list_free(const struct subject *subject, struct address_range heap, GArray *ranges);
 
 /* Whether a word of the C library's that points into a block is only the allocator's pointer to the
  * chunk after it, whose header begins in that block's last word. */
-static inline bool glibc_points_to_next_chunk(uint64_t word, struct address_span block)
+static inline bool glibc_points_to_next_chunk(uint64_t word, struct address_range block)
 {
     return word % 16 == 0 && word > block.start && block.end - word <= sizeof word;
 }

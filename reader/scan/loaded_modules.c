@@ -1,9 +1,7 @@
 #include "reader/scan/loaded_modules.h"
 
 #include <link.h>
-#include <stdlib.h>
 
-#include "reader/inspect/memory_map.h"
 #include "reader/symbols/elf_file.h"
 
 /* Linkers put the program headers and the notes first. */
@@ -70,9 +68,7 @@ static void add_module(GArray *modules, const union head *head, const struct map
         header->e_phentsize != sizeof(ElfW(Phdr)) || header->e_phoff >= HEAD_SIZE ||
         header->e_phnum > (HEAD_SIZE - header->e_phoff) / sizeof(ElfW(Phdr)))
         return;
-    struct loaded_module module = {.path = g_strdup(entry->name), .start = entry->start};
-    if (g_str_has_suffix(module.path, " (deleted)"))
-        *strrchr(module.path, ' ') = '\0';
+    struct loaded_module module = {.path = map_entry_path(entry), .start = entry->start};
     for (size_t i = 0; i < header->e_phnum; i++) {
         ElfW(Phdr) segment;
         memcpy(&segment, head->bytes + header->e_phoff + i * sizeof segment, sizeof segment);
@@ -102,17 +98,4 @@ GArray *loaded_modules_read(const struct process_memory *memory, const GArray *m
             add_module(modules, &head, entry);
     }
     return modules;
-}
-
-static int compare_with_module(const void *key, const void *element)
-{
-    const struct loaded_module *module = element;
-    return *(const uint64_t *)key < module->start ? -1 : *(const uint64_t *)key >= module->end;
-}
-
-const struct loaded_module *loaded_module_at(const GArray *modules, uint64_t address)
-{
-    return modules->len ? bsearch(&address, modules->data, modules->len,
-                                  sizeof(struct loaded_module), compare_with_module)
-                        : NULL;
 }

@@ -1,6 +1,5 @@
 #include "reader/scan/regions.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "reader/base/order.h"
@@ -19,12 +18,6 @@ void claim(GArray *claims, uint64_t start, uint64_t end, enum region_role role, 
         g_array_append_val(claims, claimed);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    return larger_first(((const struct region *)right)->start,
-                        ((const struct region *)left)->start);
-}
-
 /* Moves what `rest` has before `end` to the regions, in the role of `model`. */
 static void split_off(GArray *regions, struct region *rest, uint64_t end,
                       const struct region *model)
@@ -39,7 +32,7 @@ static void split_off(GArray *regions, struct region *rest, uint64_t end,
 
 void regions_grant(GArray *regions, GArray *claims)
 {
-    g_array_sort(claims, compare_starts);
+    sort_by_member(claims, struct region, start);
     g_autoptr(GArray) old = g_array_copy(regions);
     g_array_set_size(regions, 0);
     guint next = 0;
@@ -55,18 +48,6 @@ void regions_grant(GArray *regions, GArray *claims)
         split_off(regions, &rest, rest.end, &rest);
     }
     g_array_set_size(claims, 0);
-}
-
-static int compare_with_region(const void *key, const void *element)
-{
-    const struct region *region = element;
-    return *(const uint64_t *)key < region->start ? -1 : *(const uint64_t *)key >= region->end;
-}
-
-const struct region *regions_find(const GArray *regions, uint64_t address)
-{
-    return bsearch(&address, regions->data, regions->len, sizeof(struct region),
-                   compare_with_region);
 }
 
 bool find_thread_stack(const struct subject *subject, const struct guide_thread *thread,
@@ -89,7 +70,7 @@ static void claim_allocators_memory(GArray *claims, const struct subject *subjec
 {
     g_autoptr(GArray) heaps = glibc_heaps_find(subject);
     for (guint i = 0; i < heaps->len; i++) {
-        const struct address_span *heap = &g_array_index(heaps, struct address_span, i);
+        const struct address_range *heap = &g_array_index(heaps, struct address_range, i);
         claim(claims, heap->start, heap->end, REGION_ALLOCATOR, 0);
     }
     size_t count = MIN(subject->guide.allocator_range_count, GUIDE_ALLOCATOR_RANGES);
@@ -146,9 +127,9 @@ static enum region_role role_by_name(const struct map_entry *mapping)
 {
     if (g_str_equal(mapping->name, "[stack]"))
         return REGION_STACK;
-    bool is_ring = g_str_has_suffix(mapping->name, RING_SUFFIX) ||
-                   g_str_has_suffix(mapping->name, RING_SUFFIX " (deleted)");
-    return is_ring && mapping->is_shared ? REGION_TRACER : REGION_PROGRAM;
+    g_autofree char *path = map_entry_path(mapping);
+    return g_str_has_suffix(path, RING_SUFFIX) && mapping->is_shared ? REGION_TRACER
+                                                                     : REGION_PROGRAM;
 }
 
 GArray *regions_new(const struct subject *subject)

@@ -28,7 +28,10 @@ struct region {
 GArray *regions_new(const struct subject *subject);
 
 /* The one that holds `address`, or NULL. */
-const struct region *regions_find(const GArray *regions, uint64_t address);
+static inline const struct region *regions_find(const GArray *regions, uint64_t address)
+{
+    return address_ranges_search(regions, address);
+}
 
 /* Claims are regions without mappings. Where they overlap, the one that starts first wins. */
 GArray *claims_new(void);

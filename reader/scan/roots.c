@@ -22,7 +22,7 @@ static void take_root(void *state, uint64_t address, uint64_t word, uint32_t blo
 {
     const struct root_search *search = state;
     const struct block_list *blocks = &search->snapshot->blocks;
-    struct address_span target = {blocks->addresses[block], block_end(blocks, block)};
+    struct address_range target = {blocks->addresses[block], block_end(blocks, block)};
     if ((search->in_c_library && glibc_points_to_next_chunk(word, target)) ||
         ranges_find(search->free_chunks, address))
         return;
@@ -101,19 +101,14 @@ static bool is_main_heap(const struct region *region)
 static void list_free_chunks(struct root_search *search)
 {
     struct snapshot *snapshot = search->snapshot;
-    struct address_span heap = {0};
+    struct address_range heap = {0};
     for (guint i = 0; i < snapshot->regions->len; i++) {
         const struct region *region = &g_array_index(snapshot->regions, struct region, i);
         if (is_main_heap(region))
-            heap = (struct address_span){heap.start ? heap.start : region->start, region->end};
+            heap = (struct address_range){heap.start ? heap.start : region->start, region->end};
     }
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct address_span));
-    if (heap.start && !glibc_heap_list_free(&snapshot->subject, heap, spans))
+    if (heap.start && !glibc_heap_list_free(&snapshot->subject, heap, search->free_chunks))
         snapshot->is_cautious = true;
-    for (guint i = 0; i < spans->len; i++) {
-        const struct address_span *span = &g_array_index(spans, struct address_span, i);
-        ranges_add(search->free_chunks, span->start, span->end, 0);
-    }
     ranges_sort(search->free_chunks);
 }
 

@@ -26,12 +26,6 @@ uint64_t subject_word(const struct subject *subject, uint64_t address)
     return subject_read(subject, address, &word, sizeof word) ? word : 0;
 }
 
-static int compare_handles(const void *left, const void *right)
-{
-    return larger_first(((const struct guide_thread *)right)->handle,
-                        ((const struct guide_thread *)left)->handle);
-}
-
 static GArray *read_created_threads(const struct subject *subject)
 {
     GArray *threads = g_array_new(false, false, sizeof(struct guide_thread));
@@ -45,7 +39,7 @@ static GArray *read_created_threads(const struct subject *subject)
              at = (uintptr_t)thread.next)
             g_array_append_val(threads, thread);
     }
-    g_array_sort(threads, compare_handles);
+    sort_by_member(threads, struct guide_thread, handle);
     return threads;
 }
 

@@ -7,19 +7,13 @@
 #include "reader/sources/ring/live_samples.h"
 #include "ringbuf/format/mode.h"
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return larger_first(((const struct live_sample *)right)->address,
-                        ((const struct live_sample *)left)->address);
-}
-
 /* Each sample is a kind of its own. */
 static void list_samples(struct resident_heap *heap, struct ring_reader *reader)
 {
     struct live_samples live = live_samples_read(&reader->translator);
     if (!live.samples)
         return;
-    g_array_sort(live.samples, compare_addresses);
+    sort_by_member(live.samples, struct live_sample, address);
     struct block_list *blocks = &heap->blocks;
     blocks->addresses = LARGE_ARRAY(uint64_t, live.samples->len);
     blocks->kind_ids = LARGE_ARRAY(uint32_t, live.samples->len);

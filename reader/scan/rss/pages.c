@@ -1,6 +1,5 @@
 #include "reader/scan/rss/pages.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { PAGES_AT_ONCE = 1 << 14, CELL_PAGES = 64 };
@@ -75,21 +74,20 @@ static void add_run(GArray *runs, struct page_run run)
 }
 
 /* A reservation of terabytes would take seconds to search. */
-static bool is_too_sparse(const struct resident_mapping *mapping)
+static bool is_too_sparse(const struct map_entry *mapping)
 {
     enum { VAST_GIB = 256, SPARSE = 1000 };
-    uint64_t size = mapping->entry.end - mapping->entry.start;
+    uint64_t size = mapping->end - mapping->start;
     return size >> 30 > VAST_GIB && size / SPARSE > mapping->residence.bytes;
 }
 
-static void search_mapping(struct search *search, const struct resident_mapping *resident)
+static void search_mapping(struct search *search, const struct map_entry *mapping)
 {
-    const struct map_entry *mapping = &resident->entry;
     uint64_t page = search->page_size;
     /* Anonymous memory that was only read maps the kernel's page of zeros. That is present and not
      * exclusive, as a page is that a fork has shared, but smaps counts only the latter. */
     uint64_t shared_left =
-        mapping_is_anonymous(mapping) ? resident->residence.shared_bytes / page : UINT64_MAX;
+        mapping_is_anonymous(mapping) ? mapping->residence.shared_bytes / page : UINT64_MAX;
     for (uint64_t address = mapping->start; address < mapping->end;) {
         size_t count = MIN(PAGES_AT_ONCE, (mapping->end - address) / page);
         if (!process_memory_pages(search->memory, address, search->entries, count))
@@ -117,29 +115,16 @@ GArray *page_runs_read(const struct process_memory *memory, const GArray *mappin
         .page_size = (uint64_t)getpagesize(),
         .entries = entries,
     };
-    for (unsigned i = 0; i < mappings->len; i++) {
-        const struct resident_mapping *mapping =
-            &g_array_index(mappings, struct resident_mapping, i);
-        uint64_t start = mapping->entry.start;
+    for (unsigned i = 0; mappings && i < mappings->len; i++) {
+        const struct map_entry *mapping = &g_array_index(mappings, struct map_entry, i);
+        uint64_t start = mapping->start;
         if (!mapping->residence.bytes) /* as for hugetlbfs too, which RSS leaves out */
             continue;
         if (is_too_sparse(mapping))
             add_run(search.runs,
-                    (struct page_run){start, start + mapping->residence.bytes, &mapping->entry});
+                    (struct page_run){start, start + mapping->residence.bytes, mapping});
         else
             search_mapping(&search, mapping);
     }
     return search.runs;
-}
-
-static int compare_with_run(const void *key, const void *element)
-{
-    const struct page_run *run = element;
-    return *(const uint64_t *)key < run->start ? -1 : *(const uint64_t *)key >= run->end;
-}
-
-bool page_runs_hold(const GArray *runs, uint64_t address)
-{
-    return runs->len &&
-           bsearch(&address, runs->data, runs->len, sizeof(struct page_run), compare_with_run);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reader/inspect/memory.h"
-#include "reader/inspect/residence.h"
+#include "reader/inspect/memory_map.h"
 
 /* Resident pages that follow each other in one mapping. */
 struct page_run {
@@ -13,12 +13,10 @@ struct page_run {
 /* The shared pages that have been given to some process. */
 GHashTable *given_pages_new(void);
 
-/* A new array of struct page_run by address, which must not outlast `mappings` (struct
- * resident_mapping). `given` is NULL for a process that is measured alone. */
+/* A new array of struct page_run by address, which must not outlast `mappings` (those of
+ * `smaps`). `given` is NULL for a process that is measured alone. */
 GArray *page_runs_read(const struct process_memory *memory, const GArray *mappings,
                        GHashTable *given);
-
-bool page_runs_hold(const GArray *runs, uint64_t address);
 
 /* Private, and with no file's contents behind it. */
 bool mapping_is_anonymous(const struct map_entry *mapping);

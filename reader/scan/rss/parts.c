@@ -24,7 +24,7 @@ static uint64_t end_of_mapped_chunks(const struct sorting *sorting, uint64_t sta
     enum { IS_MMAPPED = 2 };
     uint64_t header[2];
     /* Reading a page that is not resident would map it. */
-    while (start < limit && page_runs_hold(sorting->runs, start) &&
+    while (start < limit && address_ranges_search(sorting->runs, start) &&
            subject_read(sorting->subject, start, header, sizeof header) && !header[0] &&
            header[1] % (uint64_t)getpagesize() == IS_MMAPPED && header[1] > IS_MMAPPED &&
            header[1] - IS_MMAPPED <= limit - start)
@@ -137,7 +137,7 @@ static bool measure_subject(struct process_rss *rss, const struct subject *subje
     rss->doubts = rss->heap.doubts;
     if (parent && rss->doubts == RSS_SOME_BLOCKS_UNKNOWN)
         rss->doubts = parent->doubts;
-    g_autoptr(GArray) mappings = residence_of_mappings(subject->pid);
+    g_autoptr(GArray) mappings = memory_map_list(subject->pid, "smaps");
     g_autoptr(GArray) runs = page_runs_read(subject->memory, mappings, given);
     g_autoptr(GArray) regions = regions_new(subject);
     sort_pages(&(struct sorting){rss, parent ? &parent->heap : NULL, subject, runs, regions, {0}});

@@ -81,18 +81,6 @@ static void copy_rows_of_one_moment(struct ledger_copy *copy, const struct ring_
     }
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return larger_first(((const struct ledger_sum *)right)->key,
-                        ((const struct ledger_sum *)left)->key);
-}
-
-static void add(struct amount *sum, struct amount amount)
-{
-    sum->bytes += amount.bytes;
-    sum->blocks += amount.blocks;
-}
-
 /* The rows count blocks modulo 2^32. A call that was under way can leave a sum just below zero. */
 static struct amount settled(struct amount amount, const struct ledger_sum *sum)
 {
@@ -105,7 +93,7 @@ static struct amount settled(struct amount amount, const struct ledger_sum *sum)
 
 static void add_up_by_key(struct ledger_copy *copy)
 {
-    g_array_sort(copy->sums, compare_keys);
+    sort_by_member(copy->sums, struct ledger_sum, key);
     struct ledger_sum *sums = (struct ledger_sum *)copy->sums->data;
     guint count = 0;
     for (guint i = 0; i < copy->sums->len; i++) {
@@ -116,22 +104,16 @@ static void add_up_by_key(struct ledger_copy *copy)
         struct ledger_sum *sum = &sums[count - 1];
         sum->smallest = MIN(sum->smallest, sums[i].smallest);
         sum->largest = MAX(sum->largest, sums[i].largest);
-        add(&sum->allocated, sums[i].allocated);
-        add(&sum->live, sums[i].live);
-        add(&sum->at_peak, sums[i].at_peak);
+        amount_add(&sum->allocated, sums[i].allocated);
+        amount_add(&sum->live, sums[i].live);
+        amount_add(&sum->at_peak, sums[i].at_peak);
     }
     g_array_set_size(copy->sums, count);
     for (struct ledger_sum *sum = sums; sum < sums + count; sum++) {
-        add(&copy->allocated, sum->allocated);
-        add(&copy->live, sum->live = settled(sum->live, sum));
-        add(&copy->at_peak, sum->at_peak = settled(sum->at_peak, sum));
+        amount_add(&copy->allocated, sum->allocated);
+        amount_add(&copy->live, sum->live = settled(sum->live, sum));
+        amount_add(&copy->at_peak, sum->at_peak = settled(sum->at_peak, sum));
     }
-}
-
-static int compare_times(const void *left, const void *right)
-{
-    return larger_first(((const struct ring_history_point *)right)->time_ns,
-                        ((const struct ring_history_point *)left)->time_ns);
 }
 
 static void copy_history(struct ledger_copy *copy, const struct ring_view *view,
@@ -155,7 +137,7 @@ static void copy_history(struct ledger_copy *copy, const struct ring_view *view,
         else
             copy->damaged = true;
     }
-    g_array_sort(copy->points, compare_times);
+    sort_by_member(copy->points, struct ring_history_point, time_ns);
 }
 
 void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ring_ref ledger,

@@ -3,17 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "reader/base/text.h"
 #include "reader/base/units.h"
+#include "reader/inspect/memory_map.h"
 #include "reader/sources/shrink_guard.h"
 
-#define DELETED " (deleted)"
 /* Keeps every product and sum of the header's numbers within 64 bits. */
 #define LARGEST_EXTENT (UINT64_C(1) << 48)
 
@@ -124,39 +124,26 @@ bool is_events_file(const char *path)
 
 int pid_in_events_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = path_last_component(path);
     char *rest;
     guint64 pid = g_ascii_strtoull(name, &rest, 10);
     return g_ascii_isdigit(*name) && pid <= INT32_MAX && g_str_equal(rest, EVENTS_SUFFIX) ? (int)pid
                                                                                           : 0;
 }
 
-/* A path to the file that a line of /proc/PID/maps shows a writer's mapping of, or NULL. */
-static char *file_in_mapping(int pid, char *line)
-{
-    char *path = strstr(line, " rw-s ") ? strchr(g_strchomp(line), '/') : NULL;
-    if (!path)
-        return NULL;
-    if (g_str_has_suffix(path, EVENTS_SUFFIX DELETED))
-        return g_strdup_printf("/proc/%d/map_files/%.*s", pid, (int)strcspn(line, " "), line);
-    return pid_in_events_name(path) ? g_strdup_printf("/proc/%d/root%s", pid, path) : NULL;
-}
-
 char *events_file_of_process(int pid)
 {
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
-    FILE *maps = fopen(maps_path, "re");
-    if (!maps)
-        return NULL;
-    char *path = NULL;
-    char *line = NULL;
-    size_t capacity = 0;
-    while (!path && getline(&line, &capacity, maps) > 0)
-        path = file_in_mapping(pid, line);
-    free(line);
-    fclose(maps);
-    return path;
+    g_autoptr(GArray) map = memory_map_list(pid, "maps");
+    for (guint i = 0; map && i < map->len; i++) {
+        const struct map_entry *entry = &g_array_index(map, struct map_entry, i);
+        g_autofree char *path =
+            entry->is_shared && entry->is_writable ? map_entry_path(entry) : NULL;
+        if (path && entry->is_deleted && g_str_has_suffix(path, EVENTS_SUFFIX))
+            return map_entry_link(entry, pid);
+        if (path && pid_in_events_name(path))
+            return g_strdup_printf("/proc/%d/root%s", pid, path);
+    }
+    return NULL;
 }
 
 const struct ring_ends *events_file_ring_ends(const struct events_file *file, unsigned domain)

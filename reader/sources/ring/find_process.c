@@ -1,24 +1,22 @@
 #include "reader/sources/ring/find_process.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "reader/inspect/memory_map.h"
 #include "reader/inspect/status.h"
 #include "reader/sources/ring/pids.h"
 #include "reader/sources/ring/ring_file.h"
 #include "reader/sources/ring/tree_folder.h"
 
-#define DELETED " (deleted)"
-
 struct search {
     int pid;     /* as it was asked for */
     int task;    /* one of its threads that is alive */
     int own_pid; /* as the process sees it, in its own namespace */
-    bool preloaded, has_memory;
+    bool preloaded;
     GError *problem; /* with a ring that may be its own */
     char *path, *folder;
 };
@@ -58,49 +56,32 @@ static char *reach_folder(const struct search *search, const char *folder)
     return g_strdup(folder);
 }
 
-static void try_mapped_file(struct search *search, char *mapped, const char *range)
+static void try_mapping(struct search *search, const struct map_entry *mapping)
 {
-    bool deleted = g_str_has_suffix(mapped, DELETED);
-    if (deleted)
-        mapped[strlen(mapped) - strlen(DELETED)] = '\0';
-    if (!g_str_has_suffix(mapped, RING_SUFFIX))
+    search->preloaded |= strstr(mapping->name, "/libtrace.so") != NULL;
+    g_autofree char *mapped = map_entry_path(mapping);
+    if (!mapping->is_shared || !mapping->is_writable || mapping->offset ||
+        !g_str_has_suffix(mapped, RING_SUFFIX))
         return;
     g_autofree char *their_folder = g_path_get_dirname(mapped);
     g_free(search->folder);
     search->folder = reach_folder(search, their_folder);
     g_autofree char *name = g_path_get_basename(mapped);
     g_autofree char *path = g_build_filename(search->folder, name, NULL);
-    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%s", search->task, range);
+    g_autofree char *link = map_entry_link(mapping, search->task);
 
     g_autoptr(GError) error = NULL;
-    if ((!deleted && try_ring(search, path, &error)) || try_ring(search, link, NULL) ||
+    if ((!mapping->is_deleted && try_ring(search, path, &error)) || try_ring(search, link, NULL) ||
         search->problem)
         return;
-    if (deleted)
+    if (mapping->is_deleted)
         fail(&error, "the ring of process %d has been deleted, so only root can reach it",
              search->pid);
     search->problem = g_steal_pointer(&error);
 }
 
-/* `line` is from /proc/PID/maps. */
-static void try_mapping(struct search *search, char *line)
-{
-    char range[40];
-    char access[5];
-    char offset[20];
-    int path_start = 0;
-    search->has_memory = true;
-    search->preloaded |= strstr(line, "/libtrace.so") != NULL;
-    line[strcspn(line, "\n")] = '\0';
-    if (sscanf(line, "%39s %4s %19s %*s %*s %n", range, access, offset, &path_start) == 3 &&
-        strcmp(access, "rw-s") == 0 && g_ascii_strtoull(offset, NULL, 16) == 0)
-        try_mapped_file(search, line + path_start, range);
-}
-
 static bool explain_absence(struct search *search, GError **error)
 {
-    if (!search->has_memory)
-        return fail(error, "process %d has ended, or is part of the kernel", search->pid);
     if (!search->preloaded)
         return fail(error,
                     "process %d is not traced: it was not started with LD_PRELOAD=libtrace.so; "
@@ -115,20 +96,17 @@ static bool explain_absence(struct search *search, GError **error)
 
 static bool find_ring(struct search *search, GError **error)
 {
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", search->task);
-    FILE *maps = fopen(maps_path, "re");
+    g_autoptr(GArray) maps = memory_map_list(search->task, "maps");
     if (!maps && errno == ENOENT)
         return fail(error, "there is no process %d", search->pid);
     if (!maps)
         return fail(error, "cannot look at process %d: %s%s", search->pid, g_strerror(errno),
                     errno == EACCES ? "; try as its user, or as root" : "");
 
-    char *line = NULL;
-    size_t capacity = 0;
-    while (!search->path && getline(&line, &capacity, maps) > 0)
-        try_mapping(search, line);
-    free(line);
-    fclose(maps);
+    if (!maps->len)
+        return fail(error, "process %d has ended, or is part of the kernel", search->pid);
+    for (guint i = 0; !search->path && i < maps->len; i++)
+        try_mapping(search, &g_array_index(maps, struct map_entry, i));
     return search->path || explain_absence(search, error);
 }
 

@@ -25,12 +25,6 @@ static void take_sample(void *context, const struct ring_sample *sample, const u
     g_array_append_val(listing->samples, listed);
 }
 
-static int compare_stamps(const void *left, const void *right)
-{
-    return larger_first(((const struct live_sample *)right)->stamp,
-                        ((const struct live_sample *)left)->stamp);
-}
-
 static bool has_been_sampled(const struct translator *translator)
 {
     return translator->view->header->modes_used & 1U << MODE_SAMPLED;
@@ -43,7 +37,7 @@ struct live_samples live_samples_read(struct translator *translator)
     struct listing listing = {&translator->code,
                               g_array_new(false, false, sizeof(struct live_sample))};
     translator->damaged |= !ring_view_each_sample(translator->view, take_sample, &listing);
-    g_array_sort(listing.samples, compare_stamps);
+    sort_by_member(listing.samples, struct live_sample, stamp);
     return (struct live_samples){.samples = listing.samples};
 }
 

@@ -32,18 +32,6 @@ bool pid_may_exist(struct scoped_pid pid)
     return !pid_is_local(pid) || kill(pid.pid, 0) == 0 || errno != ESRCH;
 }
 
-GArray *list_processes(void)
-{
-    GArray *pids = g_array_new(false, false, sizeof(int));
-    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        int pid = (int)g_ascii_strtoll(name, NULL, 10);
-        if (pid > 0)
-            g_array_append_val(pids, pid);
-    }
-    return pids;
-}
-
 int pid_in_own_namespace(int pid)
 {
     /* The line has a pid for each namespace, the innermost last. */

@@ -33,9 +33,6 @@ bool pid_is_local(struct scoped_pid pid);
 /* False only if the reader can tell that no process has it. */
 bool pid_may_exist(struct scoped_pid pid);
 
-/* The processes in /proc, as ints. */
-GArray *list_processes(void);
-
 /* What a process in /proc takes for its own pid. */
 int pid_in_own_namespace(int pid);
 

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "reader/inspect/residence.h"
+#include "reader/inspect/memory_map.h"
+#include "reader/inspect/status.h"
 #include "ringbuf/system/clock.h"
 
 enum { SHORTEST_INTERVAL_NS = 20000000, IDLE_FOR_EACH_BUSY_NS = 50 };
@@ -21,10 +22,8 @@ struct sample {
 
 static uint64_t resident_bytes_of(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
-    g_autofree char *sizes = NULL;
-    const char *resident =
-        g_file_get_contents(path, &sizes, NULL, NULL) ? strchr(sizes, ' ') : NULL;
+    g_autofree char *sizes = proc_read(pid, "statm", NULL, NULL);
+    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
     return resident ? g_ascii_strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
@@ -42,15 +41,23 @@ static void add_sample(GArray *samples, struct ring_reader *reader)
                             1);
 }
 
+static uint64_t share_of_shared(struct residence residence)
+{
+    uint64_t private_bytes = residence.bytes - MIN(residence.shared_bytes, residence.bytes);
+    return residence.proportional_bytes - MIN(private_bytes, residence.proportional_bytes);
+}
+
 /* The processes' proportional shares add up to the pages that they share. Those are given to the
  * oldest processes, and not split evenly, so that a fork or an exit changes no other's figure. */
 static void find_shared_bytes(struct sample *samples, size_t count)
 {
     uint64_t not_given = 0;
     for (struct sample *sample = samples; sample < samples + count; sample++) {
-        if (!residence_of_process(sample->pid, &sample->residence))
+        g_autoptr(GArray) rollup = memory_map_list(sample->pid, "smaps_rollup");
+        if (!rollup || !rollup->len)
             return;
-        not_given += residence_share_of_shared(&sample->residence);
+        sample->residence = g_array_index(rollup, struct map_entry, 0).residence;
+        not_given += share_of_shared(sample->residence);
     }
     for (struct sample *sample = samples; sample < samples + count; sample++) {
         uint64_t shared = sample->residence.shared_bytes;

@@ -1,6 +1,7 @@
 #include "reader/sources/ring/tree_folder.h"
 
 #include "reader/base/order.h"
+#include "reader/inspect/status.h"
 #include "reader/sources/ring/pids.h"
 #include "ringbuf/system/clock.h"
 
@@ -71,7 +72,7 @@ static bool is_wanted(const struct wanted *wanted, const struct named_ring *ring
 
 static void want_running(const struct wanted *wanted)
 {
-    g_autoptr(GArray) pids = list_processes();
+    g_autoptr(GArray) pids = proc_process_ids();
     for (guint i = 0; i < pids->len; i++)
         want(wanted->pids, (uint64_t)pid_in_own_namespace(g_array_index(pids, int, i)));
 }
