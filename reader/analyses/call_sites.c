@@ -1,6 +1,7 @@
 #include "reader/analyses/call_sites.h"
 
 #include "reader/analyses/code/runtimes.h"
+#include "reader/base/containers.h"
 
 /* Moves from unnamed code to the nearest named caller, if that is close and in its module. */
 static bool skip_to_name(struct code_walk *walk, const struct code **code)
@@ -120,12 +121,9 @@ GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, struct 
     for (unsigned i = 0; i < sites->len; i++) {
         const struct site *site = &g_array_index(sites, struct site, i);
         struct call_site key = call_site_of(folding, site->stack);
-        struct call_site *entry = g_hash_table_lookup(known, &key);
-        if (!entry) {
-            entry = g_memdup2(&key, sizeof key);
-            g_hash_table_add(known, entry);
+        struct call_site *entry = set_intern(known, &key, sizeof key);
+        if (g_hash_table_size(known) > merged->len)
             g_ptr_array_add(merged, entry);
-        }
         amount_add(&entry->amount, site->amount);
     }
     g_ptr_array_sort_with_data(merged, compare_sites, &order);

@@ -1,5 +1,7 @@
 #include "reader/analyses/counter_values.h"
 
+#include "reader/base/containers.h"
+
 static guint hash_sum(const void *key)
 {
     const struct counter_sum *sum = key;
@@ -17,12 +19,7 @@ static struct counter_sum *sum_of(struct counter_values *counters, const struct 
 {
     struct counter_sum key = {trace_process(counters->trace, event->process)->command,
                               event->name_id, .only_rises = true};
-    struct counter_sum *sum = g_hash_table_lookup(counters->sums, &key);
-    if (!sum) {
-        sum = g_memdup2(&key, sizeof key);
-        g_hash_table_add(counters->sums, sum);
-    }
-    return sum;
+    return set_intern(counters->sums, &key, sizeof key);
 }
 
 static struct counter_value *value_of(struct counter_values *counters, const struct event *event)

@@ -1,5 +1,7 @@
 #include "reader/analyses/site_table.h"
 
+#include "reader/base/containers.h"
+
 void site_table_init(struct site_table *table, size_t record_size)
 {
     *table = (struct site_table){
@@ -19,10 +21,8 @@ void site_table_clear(struct site_table *table)
 
 void *site_table_add(struct site_table *table, uint32_t stack)
 {
-    if (stack >= table->numbers->len)
-        g_array_set_size(table->numbers, stack + 1);
     unsigned count = g_array_append_val(table->stacks, stack)->len;
     g_array_set_size(table->records, count);
-    g_array_index(table->numbers, uint32_t, stack) = count;
+    *array_slot(table->numbers, uint32_t, stack) = count;
     return site_table_at(table, count - 1);
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 
 static struct figure figure(bool known, uint64_t value)
@@ -152,12 +153,6 @@ static uint64_t *list_threads(struct stats *stats, const struct tally *tally)
     return counts;
 }
 
-static int compare_heaps(const void *left, const void *right)
-{
-    return larger_first(((const struct heap_stats *)left)->peak_bytes,
-                        ((const struct heap_stats *)right)->peak_bytes);
-}
-
 static GArray *list_heaps(const struct tally *tally)
 {
     const struct trace *trace = stream_trace(tally->stream);
@@ -180,7 +175,7 @@ static GArray *list_heaps(const struct tally *tally)
         };
         g_array_append_val(list, entry);
     }
-    g_array_sort(list, compare_heaps);
+    array_sort_descending(list, offsetof(struct heap_stats, peak_bytes));
     return list;
 }
 
@@ -278,12 +273,6 @@ static int compare_processes(const void *left, const void *right)
     return larger_first(memory_of(left), memory_of(right));
 }
 
-static int compare_threads(const void *left, const void *right)
-{
-    return larger_first(((const struct thread_stats *)left)->bytes_allocated,
-                        ((const struct thread_stats *)right)->bytes_allocated);
-}
-
 static struct rss_parts find_far_rss(const struct rss_splits *splits)
 {
     const struct rss_parts *parts = &rss_splits_foremost(splits)->parts;
@@ -328,7 +317,7 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
     stats->far_rss = find_far_rss(stream_rss_splits(tally->stream));
     stats->all.scan = scans_survey(&tally->scans, INSPECT_UNREACHABLE);
     g_array_sort(stats->processes, compare_processes);
-    g_array_sort(stats->threads, compare_threads);
+    array_sort_descending(stats->threads, offsetof(struct thread_stats, bytes_allocated));
     return stats;
 }
 

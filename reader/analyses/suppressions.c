@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/error.h"
 #include "reader/base/text.h"
 #include "reader/symbols/places.h"
@@ -158,13 +159,6 @@ struct match {
     uint32_t rule;
 };
 
-static struct match *match_at(GArray *matches, uint32_t id)
-{
-    if (id >= matches->len)
-        g_array_set_size(matches, id + 1);
-    return &g_array_index(matches, struct match, id);
-}
-
 /* As in the first frame of LeakSanitizer's stacks, which ours lack. */
 static const char *allocator_function(enum trace_call call)
 {
@@ -183,7 +177,7 @@ static void match_calls(void *state, const struct step *steps, size_t count)
         if (!(step->flags & STEP_ADDS_BLOCK) || event->call == CALL_NONE ||
             event->call >= CALL_COUNT)
             continue;
-        struct match *match = match_at(suppressor->call_matches, event->stack);
+        struct match *match = array_slot(suppressor->call_matches, struct match, event->stack);
         /* Through a pointer, one stack can reach several allocators. A rule must then cover each.
          */
         if (!match->decided || match->rule != NO_ID)
@@ -244,7 +238,7 @@ static uint32_t rule_for_place(const struct suppressions *suppressions, const st
 
 static uint32_t rule_for_frame(struct suppressor *suppressor, uint32_t frame)
 {
-    struct match *match = match_at(suppressor->frame_matches, frame);
+    struct match *match = array_slot(suppressor->frame_matches, struct match, frame);
     if (match->decided)
         return match->rule;
     *match = (struct match){true, NO_ID};
@@ -256,7 +250,7 @@ static uint32_t rule_for_frame(struct suppressor *suppressor, uint32_t frame)
 
 uint32_t suppressor_rule(struct suppressor *suppressor, uint32_t stack)
 {
-    struct match by_call = *match_at(suppressor->call_matches, stack);
+    struct match by_call = *array_slot(suppressor->call_matches, struct match, stack);
     uint32_t rule = by_call.decided ? by_call.rule : NO_ID;
     while (rule == NO_ID && stack != NO_STACK) {
         struct stack_node node = trace_stack(suppressor->trace, stack);

@@ -3,6 +3,7 @@
 #include "reader/analyses/site_table.h"
 #include "reader/analyses/site_totals.h"
 #include "reader/base/compressor.h"
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/exports/export.h"
 #include "reader/exports/string_numbers.h"
@@ -78,8 +79,7 @@ static uint64_t string_number(struct heaptrack *file, const char *raw)
 static uint32_t frame_number(struct heaptrack *file, uint32_t id)
 {
     const struct trace *trace = file->job->trace;
-    g_array_set_size(file->frame_numbers, trace->frames->len);
-    uint32_t *number = &g_array_index(file->frame_numbers, uint32_t, id);
+    uint32_t *number = array_slot(file->frame_numbers, uint32_t, id);
     if (*number)
         return *number;
 

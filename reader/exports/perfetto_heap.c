@@ -2,6 +2,7 @@
 
 #include "reader/analyses/site_table.h"
 #include "reader/analyses/site_totals.h"
+#include "reader/base/containers.h"
 #include "reader/exports/perfetto_stacks.h"
 #include "reader/exports/tracks/memory_tracks.h"
 

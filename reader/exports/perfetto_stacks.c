@@ -1,5 +1,6 @@
 #include "reader/exports/perfetto_stacks.h"
 
+#include "reader/base/containers.h"
 #include "reader/symbols/places.h"
 
 enum {
@@ -77,8 +78,7 @@ static uint64_t intern_function(struct interned_stacks *stacks, const char *name
 /* Each inlined function is a frame of its own: Perfetto miscounts a frame with several. */
 static struct id_range intern_frame(struct interned_stacks *stacks, uint32_t frame)
 {
-    g_array_set_size(stacks->frames, stacks->trace->frames->len);
-    struct id_range *range = &g_array_index(stacks->frames, struct id_range, frame);
+    struct id_range *range = array_slot(stacks->frames, struct id_range, frame);
     if (range->count)
         return *range;
     range->first = stacks->last_id + 1;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "reader/base/containers.h"
+
 /* A plan's number is one of these, or else the column to look up. */
 enum { PLAN_SCAN = -1, PLAN_BY_ORIGIN = -2 };
 
@@ -133,12 +135,6 @@ static uint64_t key_of_argument(sqlite3_value *argument, int column)
     return (uint64_t)sqlite3_value_int64(argument);
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return larger_first(((const struct index_entry *)right)->key,
-                        ((const struct index_entry *)left)->key);
-}
-
 static const GArray *index_of(struct block_table *table, int column)
 {
     if (table->indexes[column])
@@ -153,7 +149,7 @@ static const GArray *index_of(struct block_table *table, int column)
         if (value.type != SQL_NULL)
             g_array_append_val(index, entry);
     }
-    g_array_sort(index, compare_keys);
+    array_sort_ascending(index, offsetof(struct index_entry, key));
     return index;
 }
 

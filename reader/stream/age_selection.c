@@ -1,5 +1,6 @@
 #include "reader/stream/age_selection.h"
 
+#include "reader/base/containers.h"
 #include "reader/model/payload.h"
 #include "reader/stream/live_blocks.h"
 
@@ -34,10 +35,8 @@ static struct waiting *waiting_at(const struct age_selection *selection, uint64_
 
 static struct process_blocks *blocks_of(struct age_selection *selection, uint32_t process)
 {
-    if (process >= selection->processes->len)
-        g_array_set_size(selection->processes, process + 1);
     struct process_blocks *blocks =
-        &g_array_index(selection->processes, struct process_blocks, process);
+        array_slot(selection->processes, struct process_blocks, process);
     if (!blocks->undecided.buckets) {
         live_blocks_init(&blocks->undecided);
         live_blocks_init(&blocks->samples);

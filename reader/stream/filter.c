@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/stream/function_match.h"
 #include "reader/stream/installed_code.h"
@@ -34,8 +35,8 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
         .selects_times = settings->from.base != MOMENT_UNSET || settings->to.base != MOMENT_UNSET,
         .trace = trace,
         .symbols = symbols,
-        .stack_verdicts = g_byte_array_new(),
-        .frame_verdicts = g_byte_array_new(),
+        .stack_verdicts = g_array_new(false, true, sizeof(uint8_t)),
+        .frame_verdicts = g_array_new(false, true, sizeof(uint8_t)),
         .matched = g_hash_table_new(NULL, NULL),
     };
     return filter;
@@ -43,8 +44,8 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
 
 void filter_free(struct filter *filter)
 {
-    g_byte_array_unref(filter->stack_verdicts);
-    g_byte_array_unref(filter->frame_verdicts);
+    g_array_unref(filter->stack_verdicts);
+    g_array_unref(filter->frame_verdicts);
     g_hash_table_unref(filter->matched);
     g_clear_pointer(&filter->surveyed_threads, g_hash_table_unref);
     g_free(filter);
@@ -132,14 +133,6 @@ bool filter_takes_thread(struct filter *filter, const struct thread *thread)
     return g_hash_table_contains(filter->surveyed_threads, key);
 }
 
-static uint8_t *verdict_on(GByteArray *verdicts, uint32_t id)
-{
-    static const uint8_t not_judged = NOT_JUDGED;
-    while (verdicts->len <= id)
-        g_byte_array_append(verdicts, &not_judged, 1);
-    return &verdicts->data[id];
-}
-
 static enum verdict judge_place(struct filter *filter, const struct place *place)
 {
     if (place_is_marker(place))
@@ -164,7 +157,7 @@ static enum verdict judge_place(struct filter *filter, const struct place *place
 
 static enum verdict judge_frame(struct filter *filter, uint32_t frame)
 {
-    uint8_t *verdict = verdict_on(filter->frame_verdicts, frame);
+    uint8_t *verdict = array_slot(filter->frame_verdicts, uint8_t, frame);
     if (*verdict != NOT_JUDGED)
         return *verdict;
     struct place_walk walk = places_of_frame(filter->trace, filter->symbols, frame);
@@ -189,9 +182,9 @@ static enum verdict judge_stack(struct filter *filter, uint32_t stack)
 {
     if (stack == NO_STACK)
         return DOUBT_NO_STACK;
-    uint8_t *verdict = verdict_on(filter->stack_verdicts, stack);
+    uint8_t *verdict = array_slot(filter->stack_verdicts, uint8_t, stack);
     /* A caller's id is smaller than its callee's, so the array holds all of these. */
-    const uint8_t *known = filter->stack_verdicts->data;
+    const uint8_t *known = (const uint8_t *)filter->stack_verdicts->data;
     enum verdict highest = REFUSED;
     while (stack != NO_STACK && known[stack] == NOT_JUDGED) {
         struct stack_node node = trace_stack(filter->trace, stack);

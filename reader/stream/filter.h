@@ -34,7 +34,7 @@ struct filter {
 
     struct trace *trace;
     struct symbols *symbols;
-    GByteArray *stack_verdicts, *frame_verdicts;
+    GArray *stack_verdicts, *frame_verdicts;
     GHashTable *surveyed_threads;
     GHashTable *matched; /* the entries of the settings' lists that have matched, by address */
     bool found_heap;

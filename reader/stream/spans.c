@@ -1,5 +1,7 @@
 #include "reader/stream/spans.h"
 
+#include "reader/base/containers.h"
+
 struct spans {
     const struct trace *trace;
     GArray *observers; /* struct span_observer */
@@ -70,16 +72,9 @@ static bool skips_calls(enum trace_mode mode)
     return mode == MODE_SAMPLED || mode == MODE_COUNTERS || mode == MODE_HEAP;
 }
 
-static void **slot_for(GPtrArray *table, uint32_t id)
-{
-    if (G_UNLIKELY(id >= table->len))
-        g_ptr_array_set_size(table, (int)id + 1);
-    return &table->pdata[id];
-}
-
 static struct process_spans *process_of(struct spans *spans, uint32_t id)
 {
-    void **slot = slot_for(spans->processes, id);
+    void **slot = table_slot(spans->processes, id);
     if (G_UNLIKELY(!*slot)) {
         struct process_spans *process = *slot = g_new0(struct process_spans, 1);
         process->mode = MODE_COUNT;
@@ -93,7 +88,7 @@ static struct process_spans *process_of(struct spans *spans, uint32_t id)
 
 static struct thread_spans *thread_of(struct spans *spans, const struct event *event)
 {
-    void **slot = slot_for(spans->threads, event->thread);
+    void **slot = table_slot(spans->threads, event->thread);
     if (G_UNLIKELY(!*slot)) {
         struct thread_spans *thread = *slot = g_new0(struct thread_spans, 1);
         thread->current = &thread->own;

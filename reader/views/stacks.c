@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
+
 enum { STACK_INDENT = 8, SHORTEST_USEFUL_NAME = 20 };
 
 struct stack_printer {
@@ -37,9 +39,7 @@ void stack_printer_free(struct stack_printer *printer)
 static const char *rendered_frame(struct stack_printer *printer, GPtrArray *cache,
                                   place_renderer *render, uint32_t frame)
 {
-    if (frame >= cache->len)
-        g_ptr_array_set_size(cache, (int)printer->trace->frames->len);
-    if (!cache->pdata[frame]) {
+    if (!*table_slot(cache, frame)) {
         struct place_walk walk = places_of_frame(printer->trace, printer->symbols, frame);
         for (struct place place; next_place(&walk, &place);)
             render(printer->scratch, &place);

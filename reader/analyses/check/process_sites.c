@@ -1,5 +1,7 @@
 #include "reader/analyses/check/process_sites.h"
 
+#include "reader/base/containers.h"
+
 struct entry {
     struct site_totals *totals; /* NULL before its first block, and after its end */
     GArray *kept[SITE_MEASURE_COUNT];
@@ -13,9 +15,7 @@ struct process_sites {
 
 static struct entry *entry_of(struct process_sites *sites, uint32_t process)
 {
-    if (process >= sites->entries->len)
-        g_array_set_size(sites->entries, process + 1);
-    return &g_array_index(sites->entries, struct entry, process);
+    return array_slot(sites->entries, struct entry, process);
 }
 
 static void retire(const struct process_sites *sites, struct entry *entry)

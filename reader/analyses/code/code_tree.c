@@ -1,5 +1,7 @@
 #include "reader/analyses/code/code_tree.h"
 
+#include "reader/base/containers.h"
+
 void code_tree_init(struct code_tree *tree, struct tree_shape shape)
 {
     *tree = (struct code_tree){shape, .codes = g_ptr_array_new(), .path = g_ptr_array_new()};
@@ -39,8 +41,7 @@ static void add_run(struct code_tree *tree, GArray *nodes, const struct tree_sit
     for (unsigned i = 0; i < run->sites->len; i++) {
         const struct site *site = &g_array_index(run->sites, struct site, i);
         uint32_t id = code_tree_place(tree, run->folding, site->stack, run->keys);
-        g_array_set_size(nodes, tree->ids.count);
-        struct code_node *node = &g_array_index(nodes, struct code_node, id);
+        struct code_node *node = array_slot(nodes, struct code_node, id);
         amount_add(is_before ? &node->self_before : &node->self, site->amount);
     }
 }

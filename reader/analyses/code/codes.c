@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/symbols/short_name.h"
 
@@ -154,11 +155,9 @@ static const struct code *line_of(struct codes *codes, const struct place *place
 
 __attribute__((noinline)) static void learn_frame(struct codes *codes, uint32_t frame)
 {
-    if (frame >= codes->by_frame->len)
-        g_ptr_array_set_size(codes->by_frame, (int)codes->trace->frames->len);
     const struct code **lines =
         g_new0(const struct code *, symbols_of(codes->symbols, frame)->count + 1);
-    codes->by_frame->pdata[frame] = lines;
+    *table_slot(codes->by_frame, frame) = lines;
     struct place_walk walk = places_of_frame(codes->trace, codes->symbols, frame);
     for (struct place place; next_place(&walk, &place);)
         *lines++ = line_of(codes, &place);

@@ -2,6 +2,7 @@
 
 #include "reader/analyses/code/runtimes.h"
 #include "reader/analyses/code/wrappers.h"
+#include "reader/base/containers.h"
 #include "reader/stream/function_match.h"
 
 struct verdict {
@@ -61,9 +62,7 @@ static enum fold_reason reason_by_name(const struct folding *folding, const stru
 static struct verdict *verdict_on(struct folding *folding, const struct code *code)
 {
     const struct code *function = code->at[GRAIN_FUNCTION];
-    if (function->id >= folding->verdicts->len)
-        g_array_set_size(folding->verdicts, codes_count(folding->codes));
-    struct verdict *verdict = &g_array_index(folding->verdicts, struct verdict, function->id);
+    struct verdict *verdict = array_slot(folding->verdicts, struct verdict, function->id);
     if (!verdict->decided)
         *verdict = (struct verdict){
             .decided = true,
@@ -86,7 +85,7 @@ bool folding_is_users(struct folding *folding, const struct code *code)
 
 static bool frame_has_users(struct folding *folding, uint32_t frame)
 {
-    uint8_t *presence = &g_array_index(folding->users_in_frames, uint8_t, frame);
+    uint8_t *presence = array_slot(folding->users_in_frames, uint8_t, frame);
     if (*presence == NOT_ASKED) {
         const struct code *const *line = codes_of_frame(folding->codes, frame);
         while (*line && !folding_is_users(folding, *line))
@@ -99,11 +98,8 @@ static bool frame_has_users(struct folding *folding, uint32_t frame)
 bool folding_stack_has_users(struct folding *folding, uint32_t stack)
 {
     const struct trace *trace = codes_trace(folding->codes);
-    if (stack >= folding->users_in_stacks->len) {
-        g_array_set_size(folding->users_in_frames, trace->frames->len);
-        g_array_set_size(folding->users_in_stacks, trace->stacks.count);
-    }
-    uint8_t *presences = (uint8_t *)folding->users_in_stacks->data;
+    /* A caller's id is smaller than its callee's, so this has room for all of them. */
+    uint8_t *presences = (uint8_t *)array_with_index(folding->users_in_stacks, stack)->data;
     presences[NO_STACK] = ABSENT;
     uint32_t known = stack;
     while (presences[known] == NOT_ASKED) {

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "reader/analyses/code/runtimes.h"
+#include "reader/base/containers.h"
 
 enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8 };
 enum { SEVERAL_CALLERS = 3, MANY_CALLERS = 5, CALLERS_ALL_OVER = 16 };
@@ -52,7 +53,7 @@ static void pairs_clear(struct pairs *pairs)
 
 static struct flow *pair_flow(const struct pairs *pairs, uint32_t number)
 {
-    return &g_array_index(pairs->flows, struct flow, number);
+    return array_slot(pairs->flows, struct flow, number);
 }
 
 static void flow_join(struct flow *flow, struct flow other)
@@ -65,17 +66,13 @@ static void flow_join(struct flow *flow, struct flow other)
 static uint32_t pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee, struct flow flow)
 {
     uint32_t number = call_tree_child(&pairs->ids, caller, callee);
-    if (number >= pairs->flows->len)
-        g_array_set_size(pairs->flows, number + 1);
     flow_join(pair_flow(pairs, number), flow);
     return number;
 }
 
 static struct usage *usage_of(const struct graph *graph, uint32_t code)
 {
-    if (code >= graph->usages->len)
-        g_array_set_size(graph->usages, codes_count(graph->codes));
-    return &g_array_index(graph->usages, struct usage, code);
+    return array_slot(graph->usages, struct usage, code);
 }
 
 static bool is_fixed(struct size_range sizes)

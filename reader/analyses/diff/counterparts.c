@@ -29,7 +29,7 @@ struct counterpart *counterparts_add_pair(struct counterparts *counterparts,
                             codes_at(counterparts->analyses[AFTER]->codes, pair->items[AFTER]));
 }
 
-void add_allocation_traits(struct pairing *pairing, enum side side, uint32_t item, uint64_t scope,
+void add_allocation_traits(GArray *pairing, enum side side, uint32_t item, uint64_t scope,
                            const struct call_edge *edge)
 {
     enum { SIZES_WEIGHT = 3, COUNT_WEIGHT = 1 };

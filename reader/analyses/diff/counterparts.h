@@ -52,5 +52,5 @@ void counterparts_join(struct counterparts *counterparts, struct counterpart *co
                        enum side side, const struct code *code);
 
 /* Adds what was allocated through the edge to the traits of `item`, within `scope`. */
-void add_allocation_traits(struct pairing *pairing, enum side side, uint32_t item, uint64_t scope,
+void add_allocation_traits(GArray *pairing, enum side side, uint32_t item, uint64_t scope,
                            const struct call_edge *edge);

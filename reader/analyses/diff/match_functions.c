@@ -88,7 +88,7 @@ static uint64_t module_trait(const struct code *function)
 
 struct round {
     struct counterparts *counterparts;
-    struct pairing *pairing;
+    GArray *pairing;
     enum side side;
 };
 

@@ -9,7 +9,7 @@ enum weight { BY_SAME_BUILD = 1000, BY_CALLEE = 6, BY_POSITION = 1 };
 
 struct round {
     struct counterparts *counterparts;
-    struct pairing *pairing;
+    GArray *pairing;
     enum side side;
 };
 

@@ -1,32 +1,27 @@
 #include "reader/analyses/diff/pairing.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 
 /* A trait that would suggest more pairs than this says too little to be worth their cost. */
 enum { MOST_PAIRS_OF_TRAIT = 256 };
 
+/* A pairing is an array of these. */
 struct mark {
     uint64_t trait;
     uint32_t item;
     uint16_t side, weight;
 };
 
-struct pairing {
-    GArray *marks; /* struct mark */
-};
-
-struct pairing *pairing_new(void)
+GArray *pairing_new(void)
 {
-    struct pairing *pairing = g_new(struct pairing, 1);
-    pairing->marks = g_array_new(false, false, sizeof(struct mark));
-    return pairing;
+    return g_array_new(false, false, sizeof(struct mark));
 }
 
-void pairing_add(struct pairing *pairing, enum side side, uint32_t item, uint64_t trait,
-                 unsigned weight)
+void pairing_add(GArray *pairing, enum side side, uint32_t item, uint64_t trait, unsigned weight)
 {
     struct mark mark = {trait, item, (uint16_t)side, (uint16_t)weight};
-    g_array_append_val(pairing->marks, mark);
+    g_array_append_val(pairing, mark);
 }
 
 static int compare_marks(const void *left, const void *right)
@@ -36,17 +31,6 @@ static int compare_marks(const void *left, const void *right)
     if (a->trait != b->trait)
         return larger_first(b->trait, a->trait);
     return a->side != b->side ? a->side - b->side : larger_first(b->item, a->item);
-}
-
-static void sort_without_repeats(GArray *marks)
-{
-    g_array_sort(marks, compare_marks);
-    struct mark *all = (struct mark *)marks->data;
-    unsigned kept = 0;
-    for (unsigned i = 0; i < marks->len; i++)
-        if (!kept || compare_marks(&all[kept - 1], &all[i]) != 0)
-            all[kept++] = all[i];
-    g_array_set_size(marks, kept);
 }
 
 /* `marks` are those of one trait, of which the first `before` are on that side. */
@@ -72,6 +56,11 @@ static int compare_items(const void *left, const void *right)
                                   : larger_first(b[AFTER], a[AFTER]);
 }
 
+static void add_score(void *pair, const void *vote)
+{
+    ((struct pair *)pair)->score += ((const struct pair *)vote)->score;
+}
+
 /* A new array of struct pair, in the order of their items. */
 static GArray *score_pairs(const GArray *sorted_marks)
 {
@@ -84,16 +73,8 @@ static GArray *score_pairs(const GArray *sorted_marks)
         add_votes(votes, marks + first, before, end - first);
     }
 
-    g_array_sort(votes, compare_items);
-    struct pair *pairs = (struct pair *)votes->data;
-    unsigned kept = 0;
-    for (unsigned i = 0; i < votes->len; i++) {
-        if (kept && compare_items(&pairs[kept - 1], &pairs[i]) == 0)
-            pairs[kept - 1].score += pairs[i].score;
-        else
-            pairs[kept++] = pairs[i];
-    }
-    return g_array_set_size(votes, kept);
+    array_sort_unique(votes, compare_items, add_score);
+    return votes;
 }
 
 static int compare_scores(const void *left, const void *right)
@@ -103,12 +84,11 @@ static int compare_scores(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-GArray *pairing_finish(struct pairing *pairing, double least_score, pair_test *allowed, void *state)
+GArray *pairing_finish(GArray *pairing, double least_score, pair_test *allowed, void *state)
 {
-    sort_without_repeats(pairing->marks);
-    g_autoptr(GArray) candidates = score_pairs(pairing->marks);
-    g_array_unref(pairing->marks);
-    g_free(pairing);
+    array_sort_unique(pairing, compare_marks, NULL);
+    g_autoptr(GArray) candidates = score_pairs(pairing);
+    g_array_unref(pairing);
 
     /* The sort is stable, so the first candidate with an item is its best choice. */
     g_array_sort(candidates, compare_scores);
@@ -117,7 +97,7 @@ GArray *pairing_finish(struct pairing *pairing, double least_score, pair_test *a
     GArray *pairs = g_array_new(false, false, sizeof(struct pair));
     for (unsigned i = 0; i < candidates->len; i++) {
         const struct pair *pair = &g_array_index(candidates, struct pair, i);
-        if (pair->score < least_score || (allowed && !allowed(state, pair)))
+        if (pair->score < least_score || !allowed(state, pair))
             continue;
         bool best_before = g_hash_table_add(seen_before, GUINT_TO_POINTER(pair->items[BEFORE]));
         bool best_after = g_hash_table_add(seen_after, GUINT_TO_POINTER(pair->items[AFTER]));

@@ -13,17 +13,15 @@ struct pair {
     double score;
 };
 
-struct pairing *pairing_new(void);
+GArray *pairing_new(void);
 
 /* Repeats do no harm. A trait must have the same weight wherever it is added. */
-void pairing_add(struct pairing *pairing, enum side side, uint32_t item, uint64_t trait,
-                 unsigned weight);
+void pairing_add(GArray *pairing, enum side side, uint32_t item, uint64_t trait, unsigned weight);
 
 /* Frees the pairing, and returns a new array of struct pair. Only pairs that reach `least_score`
  * and are `allowed` compete. Of equal choices, the items with the smallest numbers go together. */
 typedef bool pair_test(void *state, const struct pair *pair);
-GArray *pairing_finish(struct pairing *pairing, double least_score, pair_test *allowed,
-                       void *state);
+GArray *pairing_finish(GArray *pairing, double least_score, pair_test *allowed, void *state);
 
 /* Builds a trait from several numbers. */
 static inline uint64_t trait_with(uint64_t trait, uint64_t number)

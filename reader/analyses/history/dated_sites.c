@@ -2,6 +2,7 @@
 
 #include "reader/analyses/history/slicing.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 
 enum { FEWEST_TO_MERGE = 4096 };
 
@@ -28,18 +29,14 @@ static int compare_places(const void *left, const void *right)
     return larger_first(place_of(right), place_of(left));
 }
 
+static void add_amount(void *sum, const void *part)
+{
+    amount_add(&((struct dated_amount *)sum)->amount, ((const struct dated_amount *)part)->amount);
+}
+
 void dated_amounts_merge(GArray *amounts)
 {
-    g_array_sort(amounts, compare_places);
-    struct dated_amount *all = (struct dated_amount *)amounts->data;
-    unsigned count = 0;
-    for (unsigned i = 0; i < amounts->len; i++) {
-        if (count && place_of(&all[count - 1]) == place_of(&all[i]))
-            amount_add(&all[count - 1].amount, all[i].amount);
-        else
-            all[count++] = all[i];
-    }
-    g_array_set_size(amounts, count);
+    array_sort_unique(amounts, compare_places, add_amount);
 }
 
 static void merge(struct dated_sites *sites)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "reader/base/containers.h"
+
 static inline struct slice_blocks *blocks_of(struct slice_totals *totals)
 {
     if (G_UNLIKELY(!totals->blocks))
@@ -154,9 +156,7 @@ static void count_addition(struct history *history, const struct step *step, uin
 
     if (history->is_of_process)
         return;
-    if (event->thread >= history->threads->len)
-        g_array_set_size(history->threads, event->thread + 1);
-    struct activity *thread = &g_array_index(history->threads, struct activity, event->thread);
+    struct activity *thread = array_slot(history->threads, struct activity, event->thread);
     amount_add(&activity_at(thread, slice)->allocated, amount);
 }
 

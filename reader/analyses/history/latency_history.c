@@ -1,5 +1,7 @@
 #include "reader/analyses/history/latency_history.h"
 
+#include "reader/base/containers.h"
+
 static uint64_t reach(struct latency_history *history, uint64_t time_ns)
 {
     unsigned doublings = slicing_reach(&history->slicing, history->stream, time_ns);
@@ -46,9 +48,7 @@ static void take_span(void *state, struct span *span)
     struct latency_history *history = state;
     if (!span->shown)
         return;
-    if (span->name >= history->spans->len)
-        g_ptr_array_set_size(history->spans, (int)span->name + 1);
-    void **times = &history->spans->pdata[span->name];
+    void **times = table_slot(history->spans, span->name);
     if (!*times)
         *times = duration_history_new(history->stream);
     add_stretch(*times, stretch_of_span(span));

@@ -1,5 +1,7 @@
 #include "reader/analyses/history/process_histories.h"
 
+#include "reader/base/containers.h"
+
 enum { MOST_RUNNING = 64, MOST_ENDED = 32, MOST_BYTES = 48 << 20 };
 
 /* About what a history and its totals take for a stack that allocates, and for any other. */
@@ -11,8 +13,8 @@ struct process_histories {
     const struct site_totals *whole_totals;
     uint32_t only_process; /* NO_ID before the first */
     bool has_several;
-    GPtrArray *kept;  /* struct process_history */
-    GByteArray *seen; /* by process: one that was dropped cannot be taken up again */
+    GPtrArray *kept; /* struct process_history */
+    GArray *seen;    /* bool, by process: one that was dropped cannot be taken up again */
 };
 
 static void free_one(void *data)
@@ -44,10 +46,9 @@ static unsigned count_kept(const struct process_histories *histories, bool ended
 /* True the first time. */
 static bool see(struct process_histories *histories, uint32_t process)
 {
-    while (histories->seen->len <= process)
-        g_byte_array_append(histories->seen, &(guint8){false}, 1);
-    bool is_new = !histories->seen->data[process];
-    histories->seen->data[process] = true;
+    bool *seen = array_slot(histories->seen, bool, process);
+    bool is_new = !*seen;
+    *seen = true;
     return is_new;
 }
 
@@ -197,7 +198,7 @@ static void follow_merge(void *state, const struct merge *merge)
             g_ptr_array_remove_index(histories->kept, i);
     for (uint32_t id = 0; id < histories->seen->len; id++)
         if (merge_takes_process(merge, id))
-            histories->seen->data[id] = false;
+            g_array_index(histories->seen, bool, id) = false;
     /* The whole is no longer the history of one process that could be copied. */
     if (histories->only_process != NO_ID && merge_takes_process(merge, histories->only_process))
         histories->has_several = true;
@@ -210,7 +211,7 @@ struct process_histories *process_histories_new(struct stream *stream)
         .stream = stream,
         .only_process = NO_ID,
         .kept = g_ptr_array_new_with_free_func(free_one),
-        .seen = g_byte_array_new(),
+        .seen = g_array_new(false, true, sizeof(bool)),
     };
     stream_add_consumer(stream, follow_calls, histories);
     stream_add_consumer_of(stream, OF_HEAP_BY_STACK, follow_stacks, histories);
@@ -229,7 +230,7 @@ void process_histories_set_whole(struct process_histories *histories, const stru
 void process_histories_free(struct process_histories *histories)
 {
     g_ptr_array_unref(histories->kept);
-    g_byte_array_unref(histories->seen);
+    g_array_unref(histories->seen);
     g_free(histories);
 }
 

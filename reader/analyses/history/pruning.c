@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "reader/analyses/history/slicing.h"
+#include "reader/base/containers.h"
 
 enum {
     MOST_STACKS_UNPRUNED = 100000,
@@ -83,8 +84,7 @@ static bool place_stacks(struct pruner *pruner)
             continue;
         *place = place_frame(pruner, pruner->places[node.caller], node.frame,
                              pruner->weights[stack] > pruner->lightest);
-        g_array_set_size(pruner->anchors, pruner->functions.count);
-        if (*place != OUTSIDE && !g_array_index(pruner->anchors, uint32_t, *place))
+        if (*place != OUTSIDE && !*array_slot(pruner->anchors, uint32_t, *place))
             g_array_index(pruner->anchors, uint32_t, *place) = stack;
     }
     return pruner->functions.count != nodes_before;
@@ -166,7 +166,7 @@ static uint32_t blend_in(struct pruner *pruner, struct site_table *blends, uint3
     uint32_t stack = GPOINTER_TO_UINT(g_hash_table_lookup(pruner->alike, &like));
     if (stack != NO_STACK)
         return stack;
-    uint32_t anchor = copy_whole(pruner, g_array_index(pruner->anchors, uint32_t, like.place));
+    uint32_t anchor = copy_whole(pruner, *array_slot(pruner->anchors, uint32_t, like.place));
     uint32_t cut_anchor = call_tree_child(&pruner->pruned, anchor, pruner->marker);
     /* Blends may have the same frames, so each gets a node of its own. */
     stack = call_tree_append(&pruner->pruned, like.caller, like.frame);
@@ -193,8 +193,7 @@ static bool fill_pruned(struct pruner *pruner, struct pruning *pruning,
         uint32_t old = site_table_stack_at(stacks, i);
         if (old != NO_STACK && pruning->new_stacks[old] == NO_STACK)
             pruning->new_stacks[old] = blend_in(pruner, &pruning->blends, old);
-        g_array_set_size(slices, pruner->pruned.count);
-        uint16_t *own = &g_array_index(slices, uint16_t, pruning->new_stacks[old]);
+        uint16_t *own = array_slot(slices, uint16_t, pruning->new_stacks[old]);
         unsigned more = MIN(stack_weights_slices(weights, i), (unsigned)MOST_SLICES - *own);
         *own += more;
         cells += more;

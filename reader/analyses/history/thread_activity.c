@@ -1,5 +1,6 @@
 #include "reader/analyses/history/thread_activity.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 
 /* A list that reaches its limit loses half of its entries. */
@@ -7,9 +8,7 @@ enum { MOST_SPANS = 6000, MOST_MARKS = 2000 };
 
 static struct thread_life *life_of(struct thread_activity *threads, uint32_t thread)
 {
-    if (G_UNLIKELY(thread >= threads->lives->len))
-        g_array_set_size(threads->lives, thread + 1);
-    return &g_array_index(threads->lives, struct thread_life, thread);
+    return array_slot(threads->lives, struct thread_life, thread);
 }
 
 static uint64_t length_of(const struct thread_span *span)

@@ -1,6 +1,6 @@
 #include "reader/analyses/latency/call_times.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 
 struct thread_record {
     uint64_t calls, total_ns;
@@ -45,10 +45,7 @@ void slow_calls_offer(GArray *slowest, unsigned most, const struct slow_call *ca
 
 static struct thread_record *see_thread(struct call_times *times, const struct event *event)
 {
-    if (G_UNLIKELY(event->thread >= times->threads->len))
-        g_array_set_size(times->threads, event->thread + 1);
-    struct thread_record *thread =
-        &g_array_index(times->threads, struct thread_record, event->thread);
+    struct thread_record *thread = array_slot(times->threads, struct thread_record, event->thread);
     if (!thread->first_ns)
         thread->first_ns = event->time_ns;
     thread->last_ns = event->time_ns;
@@ -169,12 +166,6 @@ static struct thread_time time_of_thread(const struct call_times *times, uint32_
     };
 }
 
-static int compare_threads(const void *left, const void *right)
-{
-    return larger_first(((const struct thread_time *)left)->total_ns,
-                        ((const struct thread_time *)right)->total_ns);
-}
-
 GArray *call_times_threads(const struct call_times *times)
 {
     GArray *threads = g_array_new(false, false, sizeof(struct thread_time));
@@ -184,6 +175,6 @@ GArray *call_times_threads(const struct call_times *times)
         struct thread_time time = time_of_thread(times, id);
         g_array_append_val(threads, time);
     }
-    g_array_sort(threads, compare_threads);
+    array_sort_descending(threads, offsetof(struct thread_time, total_ns));
     return threads;
 }

@@ -1,5 +1,7 @@
 #include "reader/analyses/latency/collector_times.h"
 
+#include "reader/base/containers.h"
+
 /* No pause has anywhere near this many others within it. */
 enum { MOST_DOUBTFUL = 256 };
 
@@ -26,7 +28,7 @@ struct domain_record {
 struct collector_times {
     const struct trace *trace;
     GPtrArray *by_thread; /* struct domain_record, or NULL */
-    GByteArray *roles;    /* enum role, by name */
+    GArray *roles;        /* enum role, by name */
     struct histogram pauses;
     struct collector_figures totals;
     pause_visitor *observer; /* or NULL */
@@ -57,22 +59,20 @@ static enum role find_role(const struct name *name)
 static enum role role_of(struct collector_times *times, uint32_t name)
 {
     while (times->roles->len <= name) {
-        uint8_t role = find_role(trace_name(times->trace, times->roles->len));
-        g_byte_array_append(times->roles, &role, 1);
+        enum role role = find_role(trace_name(times->trace, times->roles->len));
+        g_array_append_val(times->roles, role);
     }
-    return times->roles->data[name];
+    return g_array_index(times->roles, enum role, name);
 }
 
 static struct domain_record *record_of(struct collector_times *times, uint32_t thread)
 {
-    if (thread >= times->by_thread->len)
-        g_ptr_array_set_size(times->by_thread, (int)thread + 1);
-    struct domain_record *record = times->by_thread->pdata[thread];
-    if (!record) {
-        record = times->by_thread->pdata[thread] = g_new0(struct domain_record, 1);
+    void **slot = table_slot(times->by_thread, thread);
+    if (!*slot) {
+        struct domain_record *record = *slot = g_new0(struct domain_record, 1);
         record->time.thread = trace_thread(times->trace, thread);
     }
-    return record;
+    return *slot;
 }
 
 static void count_pause(struct histogram *pauses, struct domain_time *time, uint64_t duration_ns)
@@ -186,7 +186,7 @@ struct collector_times *collector_times_new(struct stream *stream)
     struct collector_times *times = g_new0(struct collector_times, 1);
     times->trace = stream_trace(stream);
     times->by_thread = g_ptr_array_new_with_free_func(free_record);
-    times->roles = g_byte_array_new();
+    times->roles = g_array_new(false, false, sizeof(enum role));
     stream_follow_spans(
         stream, &(struct span_observer){
                     .end = take_span, .step = take_step, .needs_only_spans = true, .state = times});
@@ -196,7 +196,7 @@ struct collector_times *collector_times_new(struct stream *stream)
 void collector_times_free(struct collector_times *times)
 {
     histogram_clear(&times->pauses);
-    g_byte_array_unref(times->roles);
+    g_array_unref(times->roles);
     g_ptr_array_unref(times->by_thread);
     g_free(times);
 }

@@ -1,12 +1,6 @@
 #include "reader/analyses/latency/latency.h"
 
-#include "reader/base/order.h"
-
-static int compare_calls(const void *left, const void *right)
-{
-    return larger_first(((const struct call_time *)left)->distribution.total,
-                        ((const struct call_time *)right)->distribution.total);
-}
+#include "reader/base/containers.h"
 
 static GArray *list_calls(const struct call_times *times)
 {
@@ -16,7 +10,7 @@ static GArray *list_calls(const struct call_times *times)
         if (time.distribution.count)
             g_array_append_val(calls, time);
     }
-    g_array_sort(calls, compare_calls);
+    array_sort_descending(calls, offsetof(struct call_time, distribution.total));
     return calls;
 }
 

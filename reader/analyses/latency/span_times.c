@@ -1,6 +1,6 @@
 #include "reader/analyses/latency/span_times.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 
 struct name_record {
     struct histogram whole;
@@ -14,15 +14,12 @@ struct span_times {
 
 static struct name_record *record_of(struct span_times *times, uint32_t name)
 {
-    if (name >= times->by_name->len)
-        g_ptr_array_set_size(times->by_name, (int)name + 1);
-    struct name_record *record = times->by_name->pdata[name];
-    if (!record) {
-        record = g_new0(struct name_record, 1);
+    void **slot = table_slot(times->by_name, name);
+    if (!*slot) {
+        struct name_record *record = *slot = g_new0(struct name_record, 1);
         record->counts.name = trace_name(times->trace, name);
-        times->by_name->pdata[name] = record;
     }
-    return record;
+    return *slot;
 }
 
 static void take_span(void *state, struct span *span)
@@ -64,12 +61,6 @@ void span_times_free(struct span_times *times)
     g_free(times);
 }
 
-static int compare_spans(const void *left, const void *right)
-{
-    return larger_first(((const struct span_time *)left)->whole.total,
-                        ((const struct span_time *)right)->whole.total);
-}
-
 GArray *span_times_list(const struct span_times *times)
 {
     GArray *list = g_array_new(false, false, sizeof(struct span_time));
@@ -81,6 +72,6 @@ GArray *span_times_list(const struct span_times *times)
         time.whole = histogram_distribution(&record->whole);
         g_array_append_val(list, time);
     }
-    g_array_sort(list, compare_spans);
+    array_sort_descending(list, offsetof(struct span_time, whole.total));
     return list;
 }

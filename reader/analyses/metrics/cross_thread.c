@@ -1,6 +1,7 @@
 /* Blocks that were freed by another thread than allocated them. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 struct handover {
@@ -28,12 +29,7 @@ static GHashTable *pairs_new(void)
 static struct handover *pair_of(struct handovers *self, uint32_t from, uint32_t to)
 {
     struct handover key = {.threads = (uint64_t)from << 32 | to};
-    struct handover *pair = g_hash_table_lookup(self->pairs, &key);
-    if (!pair) {
-        pair = g_memdup2(&key, sizeof key);
-        g_hash_table_add(self->pairs, pair);
-    }
-    return pair;
+    return set_intern(self->pairs, &key, sizeof key);
 }
 
 static void follow_merge(void *state, const struct merge *merge)

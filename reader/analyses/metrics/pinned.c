@@ -2,6 +2,7 @@
  * What is unused of each page is shared equally among the blocks on it, and makes a site's bytes.
  */
 #include "reader/analyses/analysis.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/model/findings.h"
 
@@ -32,12 +33,6 @@ static uint64_t last_page_of(const struct survivor *block)
     return (MAX(end_of(block), block->address + 1) - 1) / PAGE_BYTES;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return larger_first(((const struct survivor *)right)->address,
-                        ((const struct survivor *)left)->address);
-}
-
 /* `first` is the lowest block on the page. */
 static void share_out_page(uint64_t page, struct survivor *first, const struct survivor *end)
 {
@@ -59,7 +54,7 @@ static void share_out_pages(struct site_totals *sites, struct dated_sites *dates
 {
     if (!blocks->len)
         return;
-    g_array_sort(blocks, compare_addresses);
+    array_sort_ascending(blocks, offsetof(struct survivor, address));
     struct survivor *block = &g_array_index(blocks, struct survivor, 0);
     const struct survivor *end = block + blocks->len;
     for (uint64_t next_page = 0; block < end; block++) {

@@ -1,5 +1,6 @@
 /* What each kind of span allocates, and what of that it leaves behind. */
 #include "reader/analyses/analysis.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 /* All the spans of one name. But for `own_bytes`, it includes the spans within them. */
@@ -27,9 +28,7 @@ struct span_memory {
 
 static struct kind *kind_named(struct span_memory *self, uint32_t name)
 {
-    if (name >= self->kinds->len)
-        g_array_set_size(self->kinds, name + 1);
-    return &g_array_index(self->kinds, struct kind, name);
+    return array_slot(self->kinds, struct kind, name);
 }
 
 static bool is_within(const struct scope *scope, uint32_t name)

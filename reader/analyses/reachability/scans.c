@@ -1,6 +1,7 @@
 #include "reader/analyses/reachability/scans.h"
 
 #include "reader/analyses/amount.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 static void free_scan(void *scan)
@@ -187,20 +188,12 @@ static int compare_findings(const void *left, const void *right)
     return order ? order : larger_first(a->found.size, b->found.size);
 }
 
-static void join_like_findings(GArray *findings)
+static void join_findings(void *kept, const void *repeat)
 {
-    g_array_sort(findings, compare_findings);
-    struct event *all = (void *)findings->data;
-    guint count = 0;
-    for (guint i = 0; i < findings->len; i++) {
-        if (count && compare_findings(&all[count - 1], &all[i]) == 0) {
-            all[count - 1].found.count += all[i].found.count;
-            all[count - 1].found.kept_bytes += all[i].found.kept_bytes;
-        } else {
-            all[count++] = all[i];
-        }
-    }
-    g_array_set_size(findings, count);
+    struct event *sum = kept;
+    const struct event *part = repeat;
+    sum->found.count += part->found.count;
+    sum->found.kept_bytes += part->found.kept_bytes;
 }
 
 static void add_to_sum(struct scans *scans, struct scan *sum, uint32_t process)
@@ -218,7 +211,7 @@ static void add_to_sum(struct scans *scans, struct scan *sum, uint32_t process)
         if (event.kind != EVENT_HOLDER && event.kind != EVENT_HELD)
             add_finding(sum, (struct filter *)stream_filter(scans->stream), event);
     }
-    join_like_findings(sum->findings);
+    array_sort_unique(sum->findings, compare_findings, join_findings);
 }
 
 void scans_follow_merge(struct scans *scans, const struct merge *merge)

@@ -1,6 +1,7 @@
 /* The Common Trace Format 1.8: a folder with a file of packets for each thread, and metadata. */
 #include <errno.h>
 
+#include "reader/base/containers.h"
 #include "reader/exports/ctf/metadata.h"
 #include "reader/exports/tracks/drawing.h"
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/symbols/places.h"
 #include "reader/views/processes.h"
 

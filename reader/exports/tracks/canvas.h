@@ -126,13 +126,5 @@ static inline unsigned track_depth(const struct track *track)
     return track->open ? track->open->len : 0;
 }
 
-/* The place for `id` in a table of pointers, which grows to have one. */
-static inline void **table_slot(GPtrArray *table, uint32_t id)
-{
-    if (G_UNLIKELY(id >= table->len))
-        g_ptr_array_set_size(table, (int)id + 1);
-    return &table->pdata[id];
-}
-
 /* "value" or "bytes", for the formats in which a counter's number has a name. */
 const char *counter_unit_name(enum counter_unit unit);

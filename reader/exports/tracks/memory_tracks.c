@@ -1,5 +1,7 @@
 #include "reader/exports/tracks/memory_tracks.h"
 
+#include "reader/base/containers.h"
+
 enum { SHORTEST_STRETCH_NS = 100 * 1000, STRETCHES_PER_AGE = 1000 };
 
 enum level_kind { LEVEL_HEAP, LEVEL_MAPPED, LEVEL_RSS, LEVEL_COUNT };

@@ -1,5 +1,7 @@
 #include "reader/exports/tracks/task_tracks.h"
 
+#include "reader/base/containers.h"
+
 enum { MOST_ARROWS = 8 };
 
 /* Kept only while it is pending, running or within a span. */
