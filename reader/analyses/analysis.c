@@ -5,7 +5,8 @@
 struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
                               const struct analysis_settings *settings)
 {
-    struct analysis *analysis = g_new0(struct analysis, 1);
+    struct owner *owner = stream_owner(stream);
+    struct analysis *analysis = owned_new(owner, struct analysis);
     analysis->stream = stream;
     analysis->trace = stream_trace(stream);
     analysis->symbols = symbols;
@@ -16,36 +17,14 @@ struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
     analysis->timeline = timeline_new(stream);
     analysis->folding = analysis->settings.learnt_folding;
     if (!analysis->folding)
-        analysis->folding =
-            folding_new(codes_new(analysis->trace, symbols), &analysis->settings.folding);
+        analysis->folding = folding_new(owner, codes_new(owner, analysis->trace, symbols),
+                                        &analysis->settings.folding);
     analysis->codes = folding_codes(analysis->folding);
     if (analysis->settings.suppressions)
         analysis->suppressor = suppressor_new(analysis->settings.suppressions, stream, symbols);
-    analysis->states = g_hash_table_new(NULL, NULL);
-    analysis->dates = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)dated_sites_free);
+    analysis->states = owned_table(owner, NULL, NULL, NULL, NULL);
+    analysis->dates = owned_table(owner, NULL, NULL, NULL, NULL);
     return analysis;
-}
-
-static void stop_metric(void *metric, void *state, G_GNUC_UNUSED void *unused)
-{
-    ((const struct metric *)metric)->stop(state);
-}
-
-void analysis_free(struct analysis *analysis)
-{
-    g_hash_table_foreach(analysis->states, stop_metric, NULL);
-    g_hash_table_unref(analysis->states);
-    g_hash_table_unref(analysis->dates);
-    g_clear_pointer(&analysis->suppressor, suppressor_free);
-    if (!analysis->settings.learnt_folding) {
-        folding_free(analysis->folding);
-        codes_free(analysis->codes);
-    }
-    timeline_free(analysis->timeline);
-    site_totals_free(analysis->totals);
-    g_clear_pointer(&analysis->single_calls, site_totals_free);
-    tally_free(analysis->tally);
-    g_free(analysis);
 }
 
 void analysis_follow(struct analysis *analysis, const struct metric *metric)
@@ -58,7 +37,7 @@ struct dated_sites *analysis_start_dates(struct analysis *analysis, const struct
 {
     if (!analysis->settings.keeps_dates)
         return NULL;
-    struct dated_sites *dates = dated_sites_new(analysis->stream);
+    struct dated_sites *dates = dated_sites_new(stream_owner(analysis->stream), analysis->stream);
     g_hash_table_insert(analysis->dates, (void *)metric, dates);
     return dates;
 }

@@ -42,11 +42,10 @@ struct analysis {
     GHashTable *dates;       /* struct dated_sites, by metric */
 };
 
-/* Call before the first event. `settings` may be NULL; what it points to must outlast the result,
- * which must in turn last until the stream has finished. */
+/* Call before the first event. `settings` may be NULL; what it points to must outlast the stream,
+ * which owns the result. */
 struct analysis *analysis_new(struct stream *stream, struct symbols *symbols,
                               const struct analysis_settings *settings);
-void analysis_free(struct analysis *analysis);
 
 /* Call before the first event, for each metric that may be asked for. Repeats do no harm. */
 void analysis_follow(struct analysis *analysis, const struct metric *metric);

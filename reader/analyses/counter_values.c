@@ -74,21 +74,15 @@ static void follow_merge(void *state, const struct merge *merge)
 
 struct counter_values *counter_values_new(struct stream *stream)
 {
-    struct counter_values *counters = g_new(struct counter_values, 1);
+    struct owner *owner = stream_owner(stream);
+    struct counter_values *counters = owned_new(owner, struct counter_values);
     *counters = (struct counter_values){
         .stream = stream,
         .trace = stream_trace(stream),
-        .values = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .sums = g_hash_table_new_full(hash_sum, same_sum, g_free, NULL),
+        .values = owned_table(owner, NULL, NULL, NULL, g_free),
+        .sums = owned_table(owner, hash_sum, same_sum, g_free, NULL),
     };
     stream_add_consumer(stream, follow_steps, counters);
     stream_follow_merges(stream, follow_merge, counters);
     return counters;
-}
-
-void counter_values_free(struct counter_values *counters)
-{
-    g_hash_table_unref(counters->values);
-    g_hash_table_unref(counters->sums);
-    g_free(counters);
 }

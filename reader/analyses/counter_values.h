@@ -24,6 +24,5 @@ struct counter_values {
     GHashTable *sums;   /* a set of struct counter_sum */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct counter_values *counter_values_new(struct stream *stream);
-void counter_values_free(struct counter_values *counters);

@@ -175,25 +175,15 @@ struct digest_maker {
 
 struct digest_maker *digest_maker_new(struct tally *tally)
 {
-    struct digest_maker *maker = g_new(struct digest_maker, 1);
+    struct owner *owner = stream_owner(tally->stream);
+    struct digest_maker *maker = owned_new(owner, struct digest_maker);
     *maker = (struct digest_maker){
         .consumers = {tally, site_totals_new(tally->stream, SITES_OF_HEAP),
                       timeline_new(tally->stream)},
-        .digest = {g_array_new(false, false, sizeof(struct event)),
-                   g_array_new(false, false, sizeof(uint64_t))},
-        .seen_threads = g_array_new(false, true, sizeof(bool)),
+        .digest = {owned_array(owner, sizeof(struct event)), owned_array(owner, sizeof(uint64_t))},
+        .seen_threads = owned_array(owner, sizeof(bool)),
     };
     return maker;
-}
-
-void digest_maker_free(struct digest_maker *maker)
-{
-    site_totals_free(maker->consumers.sites);
-    timeline_free(maker->consumers.timeline);
-    g_array_unref(maker->digest.events);
-    g_array_unref(maker->digest.figures);
-    g_array_unref(maker->seen_threads);
-    g_free(maker);
 }
 
 /* A call is kept if it is its thread's first event or the trace's last, so that the stream finds

@@ -20,14 +20,13 @@ struct digested {
 
 struct digest_maker;
 
-/* Adds its consumers to `tally`'s stream, which must have no filter. */
+/* Adds its consumers to `tally`'s stream, which must have no filter, and owns it. */
 struct digest_maker *digest_maker_new(struct tally *tally);
-void digest_maker_free(struct digest_maker *maker);
 
 /* Give it the events that the stream is given. False once it has given up. */
 bool digest_maker_take(struct digest_maker *maker, const struct event *events, size_t count);
 
-/* After the stream has finished. It lasts as long as the maker. NULL for a trace that is short, has
+/* After the stream has finished. It lasts as long as that. NULL for a trace that is short, has
  * gaps, a program's own events or perhaps a fatal free, or has too many events other than calls. */
 const struct digest *digest_maker_finish(struct digest_maker *maker);
 

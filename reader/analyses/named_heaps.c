@@ -6,16 +6,10 @@ static void free_heap(void *data)
     g_free(data);
 }
 
-void named_heaps_init(struct named_heaps *heaps)
+void named_heaps_init(struct owner *owner, struct named_heaps *heaps)
 {
-    heaps->all = g_ptr_array_new_with_free_func(free_heap);
-    heaps->index = g_hash_table_new(NULL, NULL);
-}
-
-void named_heaps_clear(struct named_heaps *heaps)
-{
-    g_hash_table_unref(heaps->index);
-    g_ptr_array_unref(heaps->all);
+    heaps->all = owned_pointers(owner, free_heap);
+    heaps->index = owned_table(owner, NULL, NULL, NULL, NULL);
 }
 
 static struct named_heap *heap_of(struct named_heaps *heaps, const struct event *event)

@@ -1,6 +1,7 @@
 /* The totals of each process's arenas and pools, which are no part of malloc's. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/model/event.h"
 #include "reader/model/trace.h"
 #include "reader/stream/gauge.h"
@@ -18,8 +19,7 @@ struct named_heaps {
     GHashTable *index;
 };
 
-void named_heaps_init(struct named_heaps *heaps);
-void named_heaps_clear(struct named_heaps *heaps);
+void named_heaps_init(struct owner *owner, struct named_heaps *heaps);
 
 /* For an event that is event_is_of_named_heap(). */
 void named_heaps_count(struct named_heaps *heaps, const struct event *event);

@@ -12,6 +12,12 @@ void site_table_init(struct site_table *table, size_t record_size)
     };
 }
 
+void site_table_init_owned(struct owner *owner, struct site_table *table, size_t record_size)
+{
+    site_table_init(table, record_size);
+    own(owner, table, (GDestroyNotify)site_table_clear);
+}
+
 void site_table_clear(struct site_table *table)
 {
     g_array_unref(table->numbers);

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "reader/base/owner.h"
+
 struct site_table {
     GArray *numbers; /* uint32_t, by stack: 1 more than its record's index, or 0 */
     GArray *stacks;  /* uint32_t, by record */
@@ -15,6 +17,9 @@ struct site_table {
 
 void site_table_init(struct site_table *table, size_t record_size);
 void site_table_clear(struct site_table *table);
+
+/* For a table that lies within something that the owner has. */
+void site_table_init_owned(struct owner *owner, struct site_table *table, size_t record_size);
 
 /* Adds a record of zeros, to which the stack leads from now on. This may move the others. */
 void *site_table_add(struct site_table *table, uint32_t stack);

@@ -187,6 +187,11 @@ struct site_totals *site_totals_new_unconnected(const struct trace *trace)
     return totals;
 }
 
+struct site_totals *site_totals_new_owned(struct owner *owner, const struct trace *trace)
+{
+    return own(owner, site_totals_new_unconnected(trace), (GDestroyNotify)site_totals_free);
+}
+
 struct site_totals *site_totals_copy_unconnected(const struct site_totals *whole)
 {
     struct site_totals *copy = site_totals_new_unconnected(whole->trace);
@@ -224,7 +229,7 @@ static void follow_merge(void *state, const struct merge *merge)
 
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory)
 {
-    struct site_totals *totals = site_totals_new_unconnected(stream_trace(stream));
+    struct site_totals *totals = site_totals_new_owned(stream_owner(stream), stream_trace(stream));
     totals->peak_flag = STEP_PEAK_OF_ALL;
     if (memory == SITES_OF_HEAP_LABELLED) {
         totals->by_label = g_hash_table_new_full(hash_labelled, same_labelled, g_free, NULL);

@@ -27,14 +27,15 @@ struct site_label {
     uint32_t span; /* the name of the innermost one, or NO_ID */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct site_totals *site_totals_new(struct stream *stream, enum site_memory memory);
-void site_totals_free(struct site_totals *totals);
 
 /* For a part of the heap: the caller passes on the steps, with the totals as the state. The peak is
  * that of their process. */
 struct site_totals *site_totals_new_unconnected(const struct trace *trace);
+struct site_totals *site_totals_new_owned(struct owner *owner, const struct trace *trace);
 step_consumer site_totals_count_blocks;
+void site_totals_free(struct site_totals *totals); /* of those that have no owner */
 
 /* The process that left something over. */
 struct holder {

@@ -188,13 +188,14 @@ static void match_calls(void *state, const struct step *steps, size_t count)
 struct suppressor *suppressor_new(const struct suppressions *suppressions, struct stream *stream,
                                   struct symbols *symbols)
 {
-    struct suppressor *suppressor = g_new(struct suppressor, 1);
+    struct owner *owner = stream_owner(stream);
+    struct suppressor *suppressor = owned_new(owner, struct suppressor);
     *suppressor = (struct suppressor){
         .suppressions = suppressions,
         .trace = stream_trace(stream),
         .symbols = symbols,
-        .call_matches = g_array_new(false, true, sizeof(struct match)),
-        .frame_matches = g_array_new(false, true, sizeof(struct match)),
+        .call_matches = owned_array(owner, sizeof(struct match)),
+        .frame_matches = owned_array(owner, sizeof(struct match)),
     };
     bool names_allocator = false;
     for (enum trace_call call = 0; call < CALL_COUNT; call++) {
@@ -205,13 +206,6 @@ struct suppressor *suppressor_new(const struct suppressions *suppressions, struc
     if (names_allocator)
         stream_add_consumer_of(stream, OF_HEAP_BY_STACK, match_calls, suppressor);
     return suppressor;
-}
-
-void suppressor_free(struct suppressor *suppressor)
-{
-    g_array_unref(suppressor->call_matches);
-    g_array_unref(suppressor->frame_matches);
-    g_free(suppressor);
 }
 
 char *suppression_place(const struct place *place)

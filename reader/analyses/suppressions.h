@@ -16,11 +16,9 @@ char *suppression_place(const struct place *place);
 unsigned suppressions_count(const struct suppressions *suppressions);
 const char *suppressions_pattern(const struct suppressions *suppressions, unsigned rule);
 
-/* Applies the rules to one stream's stacks. Call before the first event; it must last until the
- * stream has finished. */
+/* Applies the rules to one stream's stacks. Call before the first event. The stream owns it. */
 struct suppressor *suppressor_new(const struct suppressions *suppressions, struct stream *stream,
                                   struct symbols *symbols);
-void suppressor_free(struct suppressor *suppressor);
 
 /* The first rule that matches the allocator's function that was called, or else a function, source
  * file or module in the stack; or NO_ID. A pattern matches any part of the text; `*` is a wildcard,

@@ -129,22 +129,14 @@ static void count_steps(void *state, const struct step *steps, size_t count)
 
 struct tally *tally_new(struct stream *stream)
 {
-    struct tally *tally = g_new0(struct tally, 1);
+    struct owner *owner = stream_owner(stream);
+    struct tally *tally = owned_new(owner, struct tally);
     tally->stream = stream;
-    tally->processes = g_array_new(false, true, sizeof(struct process_tally));
-    tally->threads = g_array_new(false, true, sizeof(struct thread_tally));
-    named_heaps_init(&tally->heaps);
+    tally->processes = owned_array(owner, sizeof(struct process_tally));
+    tally->threads = owned_array(owner, sizeof(struct thread_tally));
+    named_heaps_init(owner, &tally->heaps);
     scans_init(&tally->scans, stream);
     stream_add_consumer_of(stream, OF_HEAP_BY_STACK, count_steps, tally);
     stream_follow_merges(stream, follow_merge, tally);
     return tally;
-}
-
-void tally_free(struct tally *tally)
-{
-    g_array_unref(tally->processes);
-    g_array_unref(tally->threads);
-    named_heaps_clear(&tally->heaps);
-    scans_clear(&tally->scans);
-    g_free(tally);
 }

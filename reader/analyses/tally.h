@@ -29,6 +29,5 @@ struct tally {
     GArray *threads; /* struct thread_tally, by id */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct tally *tally_new(struct stream *stream);
-void tally_free(struct tally *tally);

@@ -310,30 +310,20 @@ static void free_sleep(void *data)
 
 struct tasks *tasks_new(struct stream *stream)
 {
-    struct tasks *tasks = g_new(struct tasks, 1);
+    struct owner *owner = stream_owner(stream);
+    struct tasks *tasks = owned_new(owner, struct tasks);
     *tasks = (struct tasks){
         .stream = stream,
-        .all = g_ptr_array_new_with_free_func(free_task),
-        .sleeps = g_ptr_array_new_with_free_func(free_sleep),
-        .task_set = g_hash_table_new(hash_task, same_task),
-        .sleep_set = g_hash_table_new(hash_sleep, same_sleep),
-        .schedulers = g_array_new(false, true, sizeof(struct scheduler)),
-        .processes = g_array_new(false, true, sizeof(struct process_tasks)),
+        .all = owned_pointers(owner, free_task),
+        .sleeps = owned_pointers(owner, free_sleep),
+        .task_set = owned_table(owner, hash_task, same_task, NULL, NULL),
+        .sleep_set = owned_table(owner, hash_sleep, same_sleep, NULL, NULL),
+        .schedulers = owned_array(owner, sizeof(struct scheduler)),
+        .processes = owned_array(owner, sizeof(struct process_tasks)),
     };
     stream_follow_spans(stream, &(struct span_observer){0});
     stream_add_consumer(stream, take_steps, tasks);
     return tasks;
-}
-
-void tasks_free(struct tasks *tasks)
-{
-    g_array_unref(tasks->processes);
-    g_array_unref(tasks->schedulers);
-    g_hash_table_unref(tasks->sleep_set);
-    g_hash_table_unref(tasks->task_set);
-    g_ptr_array_unref(tasks->sleeps);
-    g_ptr_array_unref(tasks->all);
-    g_free(tasks);
 }
 
 const GPtrArray *tasks_all(const struct tasks *tasks)

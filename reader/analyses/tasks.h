@@ -45,9 +45,8 @@ struct sleep_total {
 
 struct tasks;
 
-/* Adds itself to the stream's consumers. It can be read between any two batches. */
+/* Becomes a consumer of the stream, which owns it. It can be read between any two batches. */
 struct tasks *tasks_new(struct stream *stream);
-void tasks_free(struct tasks *tasks);
 
 /* Brings the times and `partial` of pending tasks up to the stream's present. Call it after
  * stream_finish(), and before each earlier look. */

@@ -103,17 +103,12 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 struct timeline *timeline_new(struct stream *stream)
 {
-    struct timeline *timeline = g_new0(struct timeline, 1);
+    struct timeline *timeline = owned_new(stream_owner(stream), struct timeline);
     timeline->stream = stream;
     timeline->waits_for_window = stream_filter(stream)->settings.from.base != MOMENT_UNSET;
     timeline->width_ns = FIRST_WIDTH_NS;
     stream_add_consumer_of(stream, OF_HEAP_OVER_TIME, follow_steps, timeline);
     return timeline;
-}
-
-void timeline_free(struct timeline *timeline)
-{
-    g_free(timeline);
 }
 
 GArray *timeline_points(struct timeline *timeline, unsigned most)

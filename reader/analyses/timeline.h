@@ -20,9 +20,8 @@ struct timeline_point {
 /* Extends `point` by the one that follows it. */
 void timeline_point_append(struct timeline_point *point, const struct timeline_point *next);
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct timeline *timeline_new(struct stream *stream);
-void timeline_free(struct timeline *timeline);
 
 /* A new array of at most `most` struct timeline_point, which cover the window so far without gaps.
  * It may be taken between any two batches, and is empty before the window. */

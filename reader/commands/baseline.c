@@ -37,6 +37,5 @@ bool baseline_read(struct baseline *baseline, const char *path, const struct met
 void baseline_close(struct baseline *baseline)
 {
     profile_free(baseline->profile);
-    analysis_free(baseline->analysis);
     reading_close(&baseline->reading);
 }

@@ -107,9 +107,6 @@ static struct earlier_run *read_baseline(const char *path, GError **error)
     reading_run(&reading);
     struct verdict *verdict = check_verdict(check);
     struct earlier_run *run = earlier_run_new(verdict, analysis);
-    verdict_free(verdict);
-    check_free(check);
-    analysis_free(analysis);
     reading_close(&reading);
     return run;
 }
@@ -159,9 +156,6 @@ static int judge(const struct arguments *arguments, GError **error)
     output_flush(standard_output());
     if (given.suppressions_path && !write_suppressions(&file, analysis, verdict, error))
         status = STATUS_TROUBLE;
-    verdict_free(verdict);
-    check_free(check);
-    analysis_free(analysis);
     reading_close(&reading);
     return status;
 }

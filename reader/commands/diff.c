@@ -45,12 +45,10 @@ static bool compare_with(const struct diff_options *options, const struct baseli
                                         counterparts_new(baseline->analysis, analysis)};
         (options->as_json ? print_diff_json : print_diff_text)(standard_output(), &comparison,
                                                                &options->layout);
-        counterparts_free(comparison.counterparts);
     } else {
         g_prefix_error(error, "the second run: ");
     }
     profile_free(profile);
-    analysis_free(analysis);
     return known;
 }
 

@@ -57,7 +57,6 @@ static int run_dump(const struct arguments *arguments, GError **error)
     reading_run(&reading);
 
     print_gap_notes(tally);
-    tally_free(tally);
     g_clear_pointer(&dump.stacks, stack_printer_free);
     reading_close(&reading);
     return STATUS_DONE;

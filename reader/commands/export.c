@@ -83,15 +83,6 @@ static void point_job_at_reading(struct exporter *exporter)
     job->tally = job->analysis ? job->analysis->tally : tally_new(job->stream);
 }
 
-static void close_reading(struct exporter *exporter)
-{
-    if (exporter->job.analysis)
-        analysis_free(exporter->job.analysis);
-    else
-        tally_free(exporter->job.tally);
-    reading_close(&exporter->reading);
-}
-
 static bool advance(struct export_job *job)
 {
     struct exporter *exporter = (struct exporter *)job;
@@ -165,7 +156,7 @@ static bool write_export(struct exporter *exporter, GError **error)
         written = fail(error, "interrupted");
     if (written)
         print_gap_notes(job->tally);
-    close_reading(exporter);
+    reading_close(&exporter->reading);
     return written;
 }
 

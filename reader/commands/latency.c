@@ -46,10 +46,6 @@ static struct latency *measure(const struct latency_options *options, struct rea
     bool is_untimed = !latency->timed && !latency->spans->len;
     if (notes_gaps || is_untimed)
         print_gap_notes(tally);
-    collector_times_free(collector);
-    span_times_free(spans);
-    call_times_free(calls);
-    tally_free(tally);
     return latency;
 }
 

@@ -40,7 +40,6 @@ static struct figure replay_heap(const char *path)
     struct stats *stats = stats_new(tally, true);
     struct figure heap = stats->all.live_bytes;
     stats_free(stats);
-    tally_free(tally);
     stream_free(stream);
     source->operations->close(source);
     trace_free(trace);

@@ -77,7 +77,6 @@ static int run_query(const struct arguments *arguments, GError **error)
         struct analysis *analysis =
             analysis_new(reading.stream, reading.input->symbols, chosen_analysis_settings());
         answered = answer(database, &reading, analysis, given.as_json, error);
-        analysis_free(analysis);
         reading_close(&reading);
     }
     g_clear_pointer(&database, database_free);

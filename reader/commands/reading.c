@@ -176,12 +176,10 @@ void reading_run(struct reading *reading)
 
 void print_gap_notes(const struct tally *tally)
 {
-    struct stats *stats = stats_new(tally, true);
-    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
+    g_autoptr(GPtrArray) gaps = describe_gaps_of(tally);
     output_flush(standard_output());
     for (unsigned i = 0; i < gaps->len && !standard_output()->error; i++)
         print_note("%s", (const char *)g_ptr_array_index(gaps, i));
-    stats_free(stats);
 }
 
 void reading_close(struct reading *reading)

@@ -159,8 +159,6 @@ static bool record(struct recording *recording)
         print_summary(recording, tally, &result);
     if (result.error)
         report_missing(recording->file.name, &result, total);
-    digest_maker_free(recording->digest);
-    tally_free(tally);
     stream_free(recording->stream);
 
     output_file_keep(&recording->file, emptied ? &error : NULL);

@@ -129,7 +129,6 @@ static void report_story(struct reading *reading, struct analysis *analysis,
     reading_run(reading);
     print_bad_frees(standard_output(), analysis, layout->bad_frees);
     print_address_story(standard_output(), story, analysis->symbols, layout->depth);
-    address_story_free(story);
 }
 
 static int run_report(const struct arguments *arguments, GError **error)
@@ -156,8 +155,6 @@ static int run_report(const struct arguments *arguments, GError **error)
         report_overview(&given, &reading, analysis, &layout);
     if (given.metric || given.as_json || given.tells_story)
         print_gap_notes(analysis->tally);
-    bad_frees_free(bad_frees);
-    analysis_free(analysis);
     reading_close(&reading);
     return STATUS_DONE;
 }

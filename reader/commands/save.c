@@ -47,8 +47,6 @@ static void copy_all(struct reading *reading, struct trace_writer *writer)
     }
     stream_finish(reading->stream);
     trace_writer_add_digest(writer, digest_maker_finish(digest));
-    digest_maker_free(digest);
-    tally_free(tally);
 }
 
 static bool copy_selection(struct reading *reading, struct trace_writer *writer, GError **error)

@@ -86,7 +86,7 @@ static void serve(struct reading *reading, struct publisher *publisher, GAsyncQu
         publisher_attend(publisher, dashboard);
     }
     stream_finish(reading->stream);
-    dashboard_finish(dashboard);
+    dashboard->phase = DASHBOARD_FINISHED;
 
     /* Until now, a program that we ran got the signals. */
     if (reading->runs_program) {
@@ -98,8 +98,6 @@ static void serve(struct reading *reading, struct publisher *publisher, GAsyncQu
         publisher_attend(publisher, dashboard);
         g_usleep(IDLE_US);
     }
-    monitor_free(monitor);
-    dashboard_free(dashboard);
 }
 
 /* The server comes first, so that a port that is taken does not leave a program running. */

@@ -54,10 +54,8 @@ static void print_as_json(struct reading *reading)
 
     struct stats *stats = stats_new(tally, true);
     print_stats_json(standard_output(), stats, bad_frees);
-    bad_frees_free(bad_frees);
     stats_free(stats);
     print_gap_notes(tally);
-    tally_free(tally);
 }
 
 static void print_as_text(struct reading *reading)
@@ -70,11 +68,8 @@ static void print_as_text(struct reading *reading)
 
     struct stats *stats = stats_new(analysis->tally, true);
     print_bad_frees(standard_output(), analysis, bad_frees);
-    bad_frees_free(bad_frees);
     print_stats_text(standard_output(), stats, analysis, mappings);
     stats_free(stats);
-    site_totals_free(mappings);
-    analysis_free(analysis);
 }
 
 struct ticker {
@@ -125,7 +120,6 @@ static void print_ticks(const struct stats_options *options, struct reading *rea
     print_tick(&ticker, true);
     stream_finish(reading->stream);
     print_gap_notes(ticker.tally);
-    tally_free(ticker.tally);
 }
 
 static int run_stats(const struct arguments *arguments, GError **error)

@@ -37,8 +37,6 @@ static int run_tasks(const struct arguments *arguments, GError **error)
     else
         print_tasks_text(standard_output(), reading.input->trace, tasks, given.rows);
     print_gap_notes(tally);
-    tasks_free(tasks);
-    tally_free(tally);
     reading_close(&reading);
     return STATUS_DONE;
 }

@@ -248,7 +248,6 @@ static int run_top(const struct arguments *arguments, GError **error)
         session.watch =
             watch_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
         (terminal ? run_on_terminal : run_plain)(&session);
-        watch_free(session.watch);
         reading_close(reading);
     }
     g_clear_pointer(&session.output, program_output_free);

@@ -7,7 +7,8 @@
 struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
                                 struct analysis_settings settings, const struct pruning *pruning)
 {
-    struct dashboard *dashboard = g_new0(struct dashboard, 1);
+    struct owner *owner = stream_owner(stream);
+    struct dashboard *dashboard = owned_new(owner, struct dashboard);
     dashboard->pruning = pruning;
     settings.learnt_folding = pruning ? pruning->folding : NULL;
     settings.keeps_dates = true;
@@ -18,7 +19,8 @@ struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
     dashboard->history = history_new(stream);
     process_histories_set_whole(dashboard->processes, dashboard->history,
                                 dashboard->analysis->totals);
-    dashboard->outliner = outliner_new(analysis_folding(dashboard->analysis), pruning);
+    dashboard->outliner = own(owner, outliner_new(analysis_folding(dashboard->analysis), pruning),
+                              (GDestroyNotify)outliner_free);
     dashboard->counters = counter_history_new(stream);
     dashboard->threads = thread_activity_new(stream);
     dashboard->call_times = call_times_new(stream, 1);
@@ -26,26 +28,6 @@ struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
     dashboard->collector_times = collector_times_new(stream);
     dashboard->latency_history = latency_history_new(stream, dashboard->collector_times);
     return dashboard;
-}
-
-void dashboard_free(struct dashboard *dashboard)
-{
-    collector_times_free(dashboard->collector_times);
-    latency_history_free(dashboard->latency_history);
-    span_times_free(dashboard->span_times);
-    call_times_free(dashboard->call_times);
-    thread_activity_free(dashboard->threads);
-    counter_history_free(dashboard->counters);
-    outliner_free(dashboard->outliner);
-    process_histories_free(dashboard->processes);
-    history_free(dashboard->history);
-    analysis_free(dashboard->analysis);
-    g_free(dashboard);
-}
-
-void dashboard_finish(struct dashboard *dashboard)
-{
-    dashboard->phase = DASHBOARD_FINISHED;
 }
 
 static struct stats *whole_stats(const struct dashboard *dashboard)

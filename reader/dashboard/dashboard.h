@@ -21,7 +21,7 @@ enum dashboard_phase {
 };
 
 struct dashboard {
-    enum dashboard_phase phase;
+    enum dashboard_phase phase;    /* its user keeps this up to date */
     const struct pruning *pruning; /* or NULL */
     struct analysis *analysis;
     struct history *history;
@@ -35,14 +35,10 @@ struct dashboard {
     struct latency_history *latency_history;
 };
 
-/* Call before the first event. It must last until the stream has finished. `pruning` is what made
- * the trace's stacks, or NULL. */
+/* Call before the first event. The stream owns it. `pruning` is what made the trace's stacks, or
+ * NULL. */
 struct dashboard *dashboard_new(struct stream *stream, struct symbols *symbols,
                                 struct analysis_settings settings, const struct pruning *pruning);
-void dashboard_free(struct dashboard *dashboard);
-
-/* Call after stream_finish(). */
-void dashboard_finish(struct dashboard *dashboard);
 
 /* Everything that the page shows. Between any two batches; it takes longer with more stacks. */
 void dashboard_write_snapshot(struct dashboard *dashboard, struct output *out);

@@ -111,7 +111,6 @@ static bool write_chrome(struct export_job *job, GError **error G_GNUC_UNUSED)
     output_text(job->out, "\n], \"otherData\": {\"start_wall_time_ns\": \"");
     output_signed(job->out, trace_wall_ns(job->trace, stream_times(job->stream).start_ns));
     output_text(job->out, "\"}}\n");
-    canvas_free(canvas);
     return true;
 }
 

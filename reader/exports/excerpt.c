@@ -53,7 +53,7 @@ static void write_steps(void *state, const struct step *steps, size_t count)
 
 struct excerpt *excerpt_new(struct stream *stream, struct trace_writer *writer)
 {
-    struct excerpt *excerpt = g_new(struct excerpt, 1);
+    struct excerpt *excerpt = owned_new(stream_owner(stream), struct excerpt);
     *excerpt = (struct excerpt){stream, writer, tally_new(stream)};
     stream_add_consumer(stream, write_steps, excerpt);
     return excerpt;
@@ -93,8 +93,6 @@ bool excerpt_finish(struct excerpt *excerpt, GError **error)
     trace_note(stream_trace(excerpt->stream),
                "this trace was saved through filters, and its figures cover only what they took");
     stats_free(stats);
-    tally_free(excerpt->tally);
-    g_free(excerpt);
     if (filter_doubt(filter))
         return fail(error, "%s. The file's figures could be too low, so save without it",
                     filter_doubt(filter));

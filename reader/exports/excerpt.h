@@ -9,9 +9,9 @@
  * allocations. */
 bool excerpt_supports(const struct filter_settings *settings, GError **error);
 
-/* Becomes a consumer of the stream. */
+/* Becomes a consumer of the stream, which owns it. */
 struct excerpt *excerpt_new(struct stream *stream, struct trace_writer *writer);
 
 /* Call when the stream has finished, before the writer is closed. Changes the trace's processes to
- * describe the excerpt, and frees it. False if their totals cannot be known. */
+ * describe the excerpt. False if their totals cannot be known. */
 bool excerpt_finish(struct excerpt *excerpt, GError **error);

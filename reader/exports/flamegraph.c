@@ -36,7 +36,6 @@ static void draw_changes(const struct export_job *job, const struct profile *pro
     const char *caveat = profile->caveat ? profile->caveat : job->baseline_profile->caveat;
     print_flame_graph(job->out, &(struct flame_captions){title, summary, caveat}, profile->metric,
                       root, count, true);
-    counterparts_free(comparison.counterparts);
 }
 
 static bool write_flame_graph(struct export_job *job, GError **error)

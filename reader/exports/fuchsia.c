@@ -1,4 +1,5 @@
 /* The Fuchsia trace format: records of 64-bit words, with tables of strings and of threads. */
+#include "reader/exports/string_numbers.h"
 #include "reader/exports/tracks/drawing.h"
 
 #define MAGIC_RECORD UINT64_C(0x0016547846040010)
@@ -95,11 +96,9 @@ static void write_record(struct fuchsia *fuchsia, struct record *record, enum re
 
 static uint64_t string_index(struct fuchsia *fuchsia, const char *raw)
 {
-    uint64_t index = GPOINTER_TO_UINT(g_hash_table_lookup(fuchsia->strings, raw));
-    if (index || !*raw)
+    unsigned index = 0;
+    if (!*raw || !string_numbers_add(fuchsia->strings, raw, &index))
         return index;
-    index = g_hash_table_size(fuchsia->strings) + 1;
-    g_hash_table_insert(fuchsia->strings, g_strdup(raw), GUINT_TO_POINTER(index));
     open_part(&fuchsia->definition);
     uint64_t length = add_text(&fuchsia->definition, raw);
     write_record(fuchsia, &fuchsia->definition, RECORD_STRING, index | length << 16);
@@ -240,13 +239,11 @@ static bool write_fuchsia(struct export_job *job, GError **error G_GNUC_UNUSED)
     g_autofree struct fuchsia *fuchsia = g_new0(struct fuchsia, 1);
     fuchsia->out = job->out;
     fuchsia->stream = job->stream;
-    fuchsia->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    fuchsia->strings = string_numbers_new(stream_owner(job->stream));
     struct track_writer writer = {declare_track, write_name, write_mark, write_value, fuchsia};
     struct canvas *canvas = canvas_new(job->stream, job->symbols, &writer);
     write_preamble(fuchsia);
     draw_timeline(job, canvas);
-    canvas_free(canvas);
-    g_hash_table_unref(fuchsia->strings);
     return true;
 }
 

@@ -326,14 +326,15 @@ static void take_steps(void *state, const struct step *steps, size_t count)
 /* Returns how many of the calls were a ledger's. */
 static uint64_t convert(struct export_job *job, struct output *out)
 {
+    struct owner *owner = stream_owner(job->stream);
     struct heaptrack file = {
         .job = job,
         .out = out,
-        .strings = string_numbers_new(),
-        .pairs = g_hash_table_new_full(hash_pair, pairs_equal, g_free, NULL),
-        .frame_numbers = g_array_new(false, true, sizeof(uint32_t)),
-        .stack_numbers = g_array_new(false, true, sizeof(uint32_t)),
-        .unwritten = g_array_new(false, false, sizeof(uint32_t)),
+        .strings = string_numbers_new(owner),
+        .pairs = owned_table(owner, hash_pair, pairs_equal, g_free, NULL),
+        .frame_numbers = owned_array(owner, sizeof(uint32_t)),
+        .stack_numbers = owned_array(owner, sizeof(uint32_t)),
+        .unwritten = owned_array(owner, sizeof(uint32_t)),
     };
     site_table_init(&file.left_over, sizeof(uint64_t));
 
@@ -343,14 +344,8 @@ static uint64_t convert(struct export_job *job, struct output *out)
     stream_add_consumer_of(job->stream, OF_HEAP_BY_STACK, take_steps, &file);
     export_read(job);
     leave_what_is_alive(&file, totals);
-    site_totals_free(totals);
 
     site_table_clear(&file.left_over);
-    g_array_unref(file.unwritten);
-    g_array_unref(file.stack_numbers);
-    g_array_unref(file.frame_numbers);
-    g_hash_table_unref(file.pairs);
-    g_hash_table_unref(file.strings);
     return file.ledger_calls;
 }
 

@@ -38,8 +38,8 @@ static struct pruning *prune(struct export_job *job)
     struct stack_weights *weights = stack_weights_new(job->stream);
     export_read(job);
     export_rewind(job);
-    struct pruning *pruning =
-        prune_stacks(job->trace, job->symbols, &job->settings->call_sites->folding, weights);
+    struct pruning *pruning = prune_stacks(stream_owner(job->stream), job->trace, job->symbols,
+                                           &job->settings->call_sites->folding, weights);
     stack_weights_free(weights);
     job->new_stacks = pruning ? pruning->new_stacks : NULL;
     return pruning;
@@ -51,15 +51,13 @@ static bool write_html(struct export_job *job, G_GNUC_UNUSED GError **error)
     struct dashboard *dashboard =
         dashboard_new(job->stream, job->symbols, *job->settings->call_sites, pruning);
     export_read(job);
-    dashboard_finish(dashboard);
+    dashboard->phase = DASHBOARD_FINISHED;
 
     g_autoptr(GString) data = g_string_new(NULL);
     embed_whole(data, dashboard);
     for (uint32_t id = 0; id < job->trace->processes->len; id++)
         if (process_histories_find(dashboard->processes, id))
             embed_process(data, dashboard, trace_process(job->trace, id));
-    dashboard_free(dashboard);
-    g_clear_pointer(&pruning, pruning_free);
     page_write(job->out, data);
     return true;
 }

@@ -284,15 +284,16 @@ static bool close_in(const struct output_folder *folder, struct output *out, GEr
 
 static void put_stream(struct export_job *job, struct output *out)
 {
+    struct owner *owner = stream_owner(job->stream);
     struct mirage file = {
         .trace = job->trace,
         .collector = collector_times_new(job->stream),
         .out = out,
         .packet = g_string_new(NULL),
         .running = NO_TASK,
-        .ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .used_ids = g_hash_table_new(NULL, NULL),
-        .counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .ids = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL),
+        .used_ids = owned_table(owner, NULL, NULL, NULL, NULL),
+        .counters = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL),
     };
     stream_follow_spans(job->stream, &(struct span_observer){.end = take_span,
                                                              .step = take_step,
@@ -306,11 +307,7 @@ static void put_stream(struct export_job *job, struct output *out)
         put_event(&file, SWITCH, NO_TASK); /* the viewer refuses a file without events */
     }
     close_packet(&file);
-    g_hash_table_unref(file.counters);
-    g_hash_table_unref(file.used_ids);
-    g_hash_table_unref(file.ids);
     g_string_free(file.packet, true);
-    collector_times_free(file.collector);
 }
 
 static bool write_mirage(struct export_job *job, GError **error)

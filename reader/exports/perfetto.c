@@ -127,7 +127,6 @@ static bool write_perfetto(struct export_job *job, GError **error G_GNUC_UNUSED)
     struct heap_dumps *dumps = heap_dumps_new(canvas, &packets);
     draw_timeline(job, canvas);
     heap_dumps_finish(dumps);
-    canvas_free(canvas);
     protobuf_clear(&packets.message);
     return true;
 }

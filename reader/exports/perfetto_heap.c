@@ -206,12 +206,13 @@ static void take_steps(void *state, const struct step *steps, size_t count)
 
 struct heap_dumps *heap_dumps_new(struct canvas *canvas, struct packets *packets)
 {
-    struct heap_dumps *dumps = g_new(struct heap_dumps, 1);
+    struct owner *owner = stream_owner(canvas->stream);
+    struct heap_dumps *dumps = owned_new(owner, struct heap_dumps);
     *dumps = (struct heap_dumps){
         .canvas = canvas,
         .packets = packets,
         .stacks = interned_stacks_new(packets, canvas->symbols),
-        .heaps = g_ptr_array_new_with_free_func(free_heap),
+        .heaps = owned_pointers(owner, free_heap),
         .in_window = canvas->in_window,
     };
     stream_add_consumer_of(canvas->stream, OF_HEAP_BY_STACK, take_steps, dumps);
@@ -222,7 +223,4 @@ void heap_dumps_finish(struct heap_dumps *dumps)
 {
     for (uint32_t id = 0; id < dumps->heaps->len; id++)
         dump_process(dumps, id, stream_times(dumps->canvas->stream).to_ns);
-    g_ptr_array_unref(dumps->heaps);
-    interned_stacks_free(dumps->stacks);
-    g_free(dumps);
 }

@@ -5,8 +5,8 @@
 #include "reader/exports/perfetto_packets.h"
 #include "reader/exports/tracks/canvas.h"
 
-/* Becomes a consumer of the canvas's stream. */
+/* Becomes a consumer of the canvas's stream, which owns it. */
 struct heap_dumps *heap_dumps_new(struct canvas *canvas, struct packets *packets);
 
-/* Call when the stream has finished. Dumps the processes that have not ended, and frees all. */
+/* Call when the stream has finished. Dumps the processes that have not ended. */
 void heap_dumps_finish(struct heap_dumps *dumps);

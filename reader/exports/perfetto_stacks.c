@@ -112,24 +112,16 @@ void intern_stack(struct interned_stacks *stacks, uint32_t stack)
 
 struct interned_stacks *interned_stacks_new(struct packets *packets, struct symbols *symbols)
 {
-    struct interned_stacks *stacks = g_new(struct interned_stacks, 1);
+    struct owner *owner = stream_owner(packets->stream);
+    struct interned_stacks *stacks = owned_new(owner, struct interned_stacks);
     *stacks = (struct interned_stacks){
         .packets = packets,
         .trace = stream_trace(packets->stream),
         .symbols = symbols,
-        .stacks = g_hash_table_new(NULL, NULL),
-        .mappings = g_hash_table_new(NULL, NULL),
-        .frames = g_array_new(false, true, sizeof(struct id_range)),
-        .ids = g_array_new(false, false, sizeof(uint64_t)),
+        .stacks = owned_table(owner, NULL, NULL, NULL, NULL),
+        .mappings = owned_table(owner, NULL, NULL, NULL, NULL),
+        .frames = owned_array(owner, sizeof(struct id_range)),
+        .ids = owned_array(owner, sizeof(uint64_t)),
     };
     return stacks;
-}
-
-void interned_stacks_free(struct interned_stacks *stacks)
-{
-    g_array_unref(stacks->ids);
-    g_array_unref(stacks->frames);
-    g_hash_table_unref(stacks->mappings);
-    g_hash_table_unref(stacks->stacks);
-    g_free(stacks);
 }

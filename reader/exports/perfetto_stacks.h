@@ -7,7 +7,6 @@
 struct interned_stacks;
 
 struct interned_stacks *interned_stacks_new(struct packets *packets, struct symbols *symbols);
-void interned_stacks_free(struct interned_stacks *stacks);
 
 /* Writes what is new of the stack. Not while a packet is open. */
 void intern_stack(struct interned_stacks *stacks, uint32_t stack);

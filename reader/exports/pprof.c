@@ -259,13 +259,14 @@ static bool knows_present_use(const struct stats *stats)
 void print_pprof(struct output *out, const GArray *samples, const struct stats *stats,
                  struct symbols *symbols, struct pprof_settings settings)
 {
+    struct owner *scratch = owner_new();
     struct pprof pprof = {
         .trace = stats->trace,
         .symbols = symbols,
         .knows_use = settings.at_present ? knows_present_use(stats) : stats->all.live_bytes.known,
-        .string_numbers = string_numbers_new(),
-        .function_numbers = string_numbers_new(),
-        .has_location = g_new0(bool, stats->trace->frames->len),
+        .string_numbers = string_numbers_new(scratch),
+        .function_numbers = string_numbers_new(scratch),
+        .has_location = own(scratch, g_new0(bool, stats->trace->frames->len), g_free),
     };
     struct output *gzip = compressor_open(out, COMPRESS_GZIP);
     put_header(&pprof, stats, settings);
@@ -284,9 +285,7 @@ void print_pprof(struct output *out, const GArray *samples, const struct stats *
     protobuf_clear(&pprof.message);
     protobuf_clear(&pprof.strings);
     protobuf_clear(&pprof.functions);
-    g_hash_table_unref(pprof.string_numbers);
-    g_hash_table_unref(pprof.function_numbers);
-    g_free(pprof.has_location);
+    owner_free(scratch);
 }
 
 static bool write_pprof(struct export_job *job, GError **error)
@@ -303,7 +302,6 @@ static bool write_pprof(struct export_job *job, GError **error)
     if (has_answer && !knows_use)
         trace_note(job->trace, "calls are missing, so the profile has no inuse_ sample types");
     stats_free(stats);
-    site_totals_free(sites);
     return has_answer || fail(error, "the trace has no blocks: trace in full or sampled mode");
 }
 

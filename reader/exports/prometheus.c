@@ -185,7 +185,6 @@ static bool write_prometheus(struct export_job *job, GError **error)
     }
     if (written)
         print_figures(job, counters, repeats);
-    counter_values_free(counters);
     return written;
 }
 

@@ -22,7 +22,6 @@ static bool write_sqlite(struct export_job *job, GError **error)
     bool written =
         fill(database, job, analysis, error) && database_write(database, job->out, error);
     database_free(database);
-    analysis_free(analysis);
     return written;
 }
 

@@ -4,9 +4,11 @@
 #include <glib.h>
 #include <stdbool.h>
 
-static inline GHashTable *string_numbers_new(void)
+#include "reader/base/owner.h"
+
+static inline GHashTable *string_numbers_new(struct owner *owner)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return owned_table(owner, g_str_hash, g_str_equal, g_free, NULL);
 }
 
 /* Sets `*number`, which counts from 1 in the order of first use. True if this is the first use. */

@@ -52,7 +52,8 @@ static void follow_merge(void *state, const struct merge *merge)
 struct monitor *monitor_new(struct dashboard *dashboard, GAsyncQueue *questions, bool is_live)
 {
     struct analysis *analysis = dashboard->analysis;
-    struct monitor *monitor = g_new(struct monitor, 1);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct monitor *monitor = owned_new(owner, struct monitor);
     *monitor = (struct monitor){
         .dashboard = dashboard,
         .analysis = analysis,
@@ -60,19 +61,11 @@ struct monitor *monitor_new(struct dashboard *dashboard, GAsyncQueue *questions,
         .sites = site_totals_new(analysis->stream, SITES_OF_HEAP_LABELLED),
         .counters = counter_values_new(analysis->stream),
         .questions = questions,
-        .open = g_array_new(false, false, sizeof(struct open_question)),
+        .open = owned_array(owner, sizeof(struct open_question)),
     };
     g_array_set_clear_func(monitor->open, clear_open_question);
     stream_follow_merges(analysis->stream, follow_merge, monitor);
     return monitor;
-}
-
-void monitor_free(struct monitor *monitor)
-{
-    g_array_unref(monitor->open);
-    counter_values_free(monitor->counters);
-    site_totals_free(monitor->sites);
-    g_free(monitor);
 }
 
 static void write_profile(const struct monitor *monitor, const struct open_question *open,

@@ -8,10 +8,9 @@
 /* Ends with one that has no path. */
 extern const struct resource monitor_resources[];
 
-/* Call before the first event. It must last until the stream has finished. `questions` brings
+/* Call before the first event. The dashboard's stream owns it. `questions` brings
  * references to struct question. With `is_live`, answers are about the processes that run. */
 struct monitor *monitor_new(struct dashboard *dashboard, GAsyncQueue *questions, bool is_live);
-void monitor_free(struct monitor *monitor);
 
 /* Call between batches, and every few milliseconds once the stream has finished. A question waits
  * until `read_until_us` has reached its moment, so that the past never passes for the present. */

@@ -21,26 +21,19 @@ bool column_holds_text(int column)
 void block_columns_init(struct block_columns *columns, const struct block_store *store,
                         struct folding *folding)
 {
+    struct owner *owner = stream_owner(store->stream);
     unsigned processes = stream_trace(store->stream)->processes->len;
     *columns = (struct block_columns){
         .store = store,
         .folding = folding,
-        .codes = g_array_new(false, true, CODE_COLUMNS * sizeof(struct sql_value)),
-        .texts = g_string_chunk_new(0),
-        .sites = g_new0(const struct code *, store->origins->len),
-        .knows_survivors = g_new(bool, processes),
+        .codes = owned_array(owner, CODE_COLUMNS * sizeof(struct sql_value)),
+        .texts = own(owner, g_string_chunk_new(0), (GDestroyNotify)g_string_chunk_free),
+        .sites = own(owner, g_new0(const struct code *, store->origins->len), g_free),
+        .knows_survivors = own(owner, g_new(bool, processes), g_free),
     };
     for (uint32_t id = 0; id < processes; id++)
         columns->knows_survivors[id] =
             stream_process_trust(store->stream, id).survivors != ANSWER_UNKNOWN;
-}
-
-void block_columns_clear(struct block_columns *columns)
-{
-    g_array_unref(columns->codes);
-    g_string_chunk_free(columns->texts);
-    g_free(columns->sites);
-    g_free(columns->knows_survivors);
 }
 
 static struct sql_value valid_text(struct block_columns *columns, const char *raw)

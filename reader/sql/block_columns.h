@@ -50,9 +50,8 @@ struct block_columns {
 /* Once the store is sealed. `folding` has learnt all that it will. */
 void block_columns_init(struct block_columns *columns, const struct block_store *store,
                         struct folding *folding);
-void block_columns_clear(struct block_columns *columns);
 
-/* Texts are valid UTF-8, and last until the columns are cleared. For a column of the origin, the
+/* Texts are valid UTF-8, and last as long as the stream. For a column of the origin, the
  * rest of `row` is not read. */
 struct sql_value block_value(struct block_columns *columns, const struct block_row *row,
                              int column);

@@ -100,8 +100,6 @@ void database_free(struct database *database)
         tables_clear(&database->tables);
     sqlite3_close(database->connection);
     block_table_clear(&database->block_table);
-    if (database->block_table.columns)
-        block_columns_clear(&database->columns);
     g_clear_pointer(&database->store, block_store_free);
     if (database->fd >= 0)
         close(database->fd);

@@ -216,26 +216,21 @@ uint64_t age_selection_waiting_since(const struct age_selection *selection)
     return any_waits ? waiting_at(selection, selection->head)->event.time_ns : UINT64_MAX;
 }
 
-struct age_selection *age_selection_new(struct filter *filter)
+static void free_waiting_payloads(void *selection)
 {
-    struct age_selection *selection = g_new(struct age_selection, 1);
-    *selection = (struct age_selection){
-        .filter = filter,
-        .queue = g_array_new(false, false, sizeof(struct waiting)),
-        .processes = g_array_new(false, true, sizeof(struct process_blocks)),
-        .ready = g_array_new(false, false, sizeof(struct event)),
-        .payloads = g_ptr_array_new_with_free_func(g_free),
-    };
-    g_array_set_clear_func(selection->processes, clear_blocks);
-    return selection;
+    age_selection_take(selection, UINT64_MAX);
 }
 
-void age_selection_free(struct age_selection *selection)
+struct age_selection *age_selection_new(struct owner *owner, struct filter *filter)
 {
-    age_selection_take(selection, UINT64_MAX); /* for the payloads that wait */
-    g_array_unref(selection->queue);
-    g_array_unref(selection->processes);
-    g_array_unref(selection->ready);
-    g_ptr_array_unref(selection->payloads);
-    g_free(selection);
+    struct age_selection *selection = owned_new(owner, struct age_selection);
+    *selection = (struct age_selection){
+        .filter = filter,
+        .queue = owned_array(owner, sizeof(struct waiting)),
+        .processes = owned_array(owner, sizeof(struct process_blocks)),
+        .ready = owned_array(owner, sizeof(struct event)),
+        .payloads = owned_pointers(owner, g_free),
+    };
+    g_array_set_clear_func(selection->processes, clear_blocks);
+    return own(owner, selection, free_waiting_payloads);
 }

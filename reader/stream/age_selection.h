@@ -3,11 +3,11 @@
  * taken out, so memory grows with what is live and with the other events of that period. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/model/event.h"
 #include "reader/stream/filter.h"
 
-struct age_selection *age_selection_new(struct filter *filter);
-void age_selection_free(struct age_selection *selection);
+struct age_selection *age_selection_new(struct owner *owner, struct filter *filter);
 
 void age_selection_add(struct age_selection *selection, const struct event *events, size_t count);
 

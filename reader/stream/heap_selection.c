@@ -6,22 +6,15 @@ struct heap_selection {
     GArray *events;
 };
 
-struct heap_selection *heap_selection_new(struct filter *filter)
+struct heap_selection *heap_selection_new(struct owner *owner, struct filter *filter)
 {
-    struct heap_selection *selection = g_new(struct heap_selection, 1);
+    struct heap_selection *selection = owned_new(owner, struct heap_selection);
     *selection = (struct heap_selection){
         .filter = filter,
-        .addresses = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
-        .events = g_array_new(false, false, sizeof(struct event)),
+        .addresses = owned_pointers(owner, (GDestroyNotify)g_hash_table_unref),
+        .events = owned_array(owner, sizeof(struct event)),
     };
     return selection;
-}
-
-void heap_selection_free(struct heap_selection *selection)
-{
-    g_ptr_array_unref(selection->addresses);
-    g_array_unref(selection->events);
-    g_free(selection);
 }
 
 static void add_call(struct heap_selection *selection, const struct event *original,

@@ -2,13 +2,13 @@
  * answers for that heap. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/model/event.h"
 #include "reader/stream/filter.h"
 
 struct heap_selection;
 
-struct heap_selection *heap_selection_new(struct filter *filter);
-void heap_selection_free(struct heap_selection *selection);
+struct heap_selection *heap_selection_new(struct owner *owner, struct filter *filter);
 
 /* The events that stand for `events`, which last until the next call. Sets `*count` to theirs. */
 const struct event *heap_selection_apply(struct heap_selection *selection,

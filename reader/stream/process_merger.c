@@ -19,19 +19,14 @@ struct follower {
 void process_merger_init(struct process_merger *merger, const struct stream *stream,
                          struct heap_tracker *tracker)
 {
+    struct owner *owner = stream_owner(stream);
     *merger = (struct process_merger){
         .stream = stream,
         .tracker = tracker,
-        .followers = g_array_new(false, false, sizeof(struct follower)),
-        .seen_ended_ns = g_array_new(false, true, sizeof(uint64_t)),
+        .followers = owned_array(owner, sizeof(struct follower)),
+        .seen_ended_ns = owned_array(owner, sizeof(uint64_t)),
         .due_at = LATEST_KEPT + PROCESSES_BETWEEN_LOOKS,
     };
-}
-
-void process_merger_clear(struct process_merger *merger)
-{
-    g_array_unref(merger->followers);
-    g_array_unref(merger->seen_ended_ns);
 }
 
 void process_merger_add_follower(struct process_merger *merger, merge_follower *follow, void *state)

@@ -14,7 +14,6 @@ struct process_merger {
 
 void process_merger_init(struct process_merger *merger, const struct stream *stream,
                          struct heap_tracker *tracker);
-void process_merger_clear(struct process_merger *merger);
 void process_merger_add_follower(struct process_merger *merger, merge_follower *follow,
                                  void *state);
 

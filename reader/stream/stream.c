@@ -11,7 +11,7 @@
 struct stream {
     struct heap_tracker heap_tracker;
     struct process_merger merger;
-    struct filter *own_filter;
+    struct owner *owner;
     struct heap_selection *heap; /* or NULL */
     struct age_selection *ages;  /* or NULL */
 
@@ -28,12 +28,13 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
 {
     static const struct filter_settings everything = FILTER_EVERYTHING;
     struct stream *stream = g_new0(struct stream, 1);
+    struct owner *owner = stream->owner = owner_new();
     if (!filter)
-        filter = stream->own_filter = filter_new(&everything, trace, NULL);
+        filter = own(owner, filter_new(&everything, trace, NULL), (GDestroyNotify)filter_free);
     heap_tracker_init(&stream->heap_tracker, trace, filter,
                       filter->settings.from.base == MOMENT_UNSET);
-    stream->heap = filter->settings.heap ? heap_selection_new(filter) : NULL;
-    stream->ages = filter->settings.older_than_ns ? age_selection_new(filter) : NULL;
+    stream->heap = filter->settings.heap ? heap_selection_new(owner, filter) : NULL;
+    stream->ages = filter->settings.older_than_ns ? age_selection_new(owner, filter) : NULL;
     process_merger_init(&stream->merger, stream, &stream->heap_tracker);
     stream->next_tick_ns = NEVER;
     return stream;
@@ -41,12 +42,14 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
 
 void stream_free(struct stream *stream)
 {
-    process_merger_clear(&stream->merger);
     heap_tracker_clear(&stream->heap_tracker);
-    g_clear_pointer(&stream->heap, heap_selection_free);
-    g_clear_pointer(&stream->ages, age_selection_free);
-    g_clear_pointer(&stream->own_filter, filter_free);
+    owner_free(stream->owner);
     g_free(stream);
+}
+
+struct owner *stream_owner(const struct stream *stream)
+{
+    return stream->owner;
 }
 
 void stream_add_consumer(struct stream *stream, step_consumer *consume, void *state)

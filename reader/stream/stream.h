@@ -4,6 +4,7 @@
  * the number of events. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/stream/consumers.h"
 #include "reader/stream/filter.h"
 #include "reader/stream/gauge.h"
@@ -18,6 +19,10 @@ struct stream;
 /* A NULL `filter` takes everything. The trace and the filter must outlast the stream. */
 struct stream *stream_new(struct trace *trace, struct filter *filter);
 void stream_free(struct stream *stream);
+
+/* Consumers come from this, so that none can be gone while the stream still calls it. They are
+ * freed with the stream, and must not use it then. */
+struct owner *stream_owner(const struct stream *stream);
 
 /* Consumers of one kind are called in the order in which they were added. The first adds one of
  * single calls. */

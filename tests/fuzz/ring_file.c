@@ -33,7 +33,6 @@ static void count_events(struct source *source)
     read_and_check(source, feed, stream);
     stream_finish(stream);
     stats_free(stats_new(tally, true));
-    tally_free(tally);
     stream_free(stream);
 }
 

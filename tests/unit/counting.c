@@ -19,7 +19,6 @@ static struct figures count(struct scene *scene)
     struct stats *stats = stats_new(tally, true);
     struct figures figures = stats->all;
     stats_free(stats);
-    tally_free(tally);
     return figures;
 }
 

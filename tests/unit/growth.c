@@ -20,7 +20,6 @@ static void assert_only_growth(struct scene *scene, const char *functions, uint6
         assert_in_range(site->amount.bytes, most_bytes * 2 / 3, most_bytes);
     }
     profile_free(profile);
-    analysis_free(analysis);
 }
 
 /* The cache is filled from one place in no time, and then renewed from another. */
@@ -63,7 +62,8 @@ static void a_site_grows_through_many_stacks(void **state)
 {
     struct scene *scene = *state;
     struct level_history history;
-    level_history_init(&history);
+    struct owner *owner = owner_new();
+    level_history_init(owner, &history);
     enum { STACKS = 20 };
     for (unsigned i = 0; i < STACKS; i++) {
         g_autofree char *functions = g_strdup_printf("remember;handler%u;main", i);
@@ -75,17 +75,15 @@ static void a_site_grows_through_many_stacks(void **state)
         else
             level_history_add(&history, steady, (struct amount){i ? 1 : SIZE, !i});
     }
-    struct codes *codes = codes_new(scene->trace, scene->symbols);
-    struct folding *folding = folding_new(codes, &(struct fold_settings){0});
+    struct codes *codes = codes_new(owner, scene->trace, scene->symbols);
+    struct folding *folding = folding_new(owner, codes, &(struct fold_settings){0});
     struct rising_sites rising;
     assert_true(find_rising_sites(&history, (struct forgotten_past){0}, 0, folding, &rising));
     assert_in_range(rising.stacks->len, STACKS - 4, STACKS);
     for (unsigned i = 0; i < rising.stacks->len; i++)
         assert_int_equal(g_array_index(rising.stacks, struct rising_stack, i).gained.bytes, SIZE);
     g_array_unref(rising.stacks);
-    folding_free(folding);
-    codes_free(codes);
-    level_history_clear(&history);
+    owner_free(owner);
 }
 
 int main(void)

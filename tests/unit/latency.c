@@ -66,10 +66,6 @@ static struct latency *measure(struct scene *scene)
     struct collector_times *collector = collector_times_new(stream);
     scene_play(scene);
     struct latency *latency = latency_new(tally, calls, spans, collector);
-    collector_times_free(collector);
-    span_times_free(spans);
-    call_times_free(calls);
-    tally_free(tally);
     return latency;
 }
 

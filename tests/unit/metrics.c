@@ -48,7 +48,6 @@ static void only_what_keeps_rising_is_growth(void **state)
     uint64_t rate = LEAK_SIZE * SECOND_NS / (5 * SCENE_STEP_NS);
     assert_in_range(site->details[0], rate * 95 / 100, rate * 105 / 100);
     profile_free(profile);
-    analysis_free(analysis);
 }
 
 static struct analysis *follow_everything(struct scene *scene, struct stream *stream)
@@ -84,8 +83,6 @@ static void snapshots_do_not_change_the_final_answers(void **state)
         profile_free(one);
         profile_free(other);
     }
-    analysis_free(watched);
-    analysis_free(unwatched);
 }
 
 static void the_timeline_keeps_the_peak_and_every_call(void **state)
@@ -110,7 +107,6 @@ static void the_timeline_keeps_the_peak_and_every_call(void **state)
     assert_int_equal(time_ns, stream_times(scene->stream).to_ns);
     assert_int_equal(peak, stream_memory(analysis->stream).heap.peak);
     assert_int_equal(allocations, scene_process(scene)->totals.allocations);
-    analysis_free(analysis);
 }
 
 int main(void)

@@ -42,7 +42,6 @@ static void an_end_that_moves_no_time_is_published(void **state)
     assert_true(take_news(publisher, dashboard, &version));
     stream_finish(stream);
     publisher_free(publisher);
-    dashboard_free(dashboard);
 }
 
 int main(void)

@@ -58,7 +58,6 @@ static void sites_agree_with_a_copy_taken_at_every_peak(void **state)
     assert_site_bytes(totals, SITE_AT_PEAK, at_peak);
     assert_site_bytes(totals, SITE_LIVE, live);
     assert_site_bytes(totals, SITE_ALLOCATED, allocated);
-    site_totals_free(totals);
 }
 
 static void a_split_mapping_counts_as_its_pieces(void **state)
@@ -73,7 +72,6 @@ static void a_split_mapping_counts_as_its_pieces(void **state)
     g_autoptr(GArray) sites = site_totals_list(totals, SITE_LIVE);
     assert_int_equal(g_array_index(sites, struct site, 0).amount.bytes, 35);
     assert_int_equal(g_array_index(sites, struct site, 0).amount.blocks, 2);
-    site_totals_free(totals);
 }
 
 static void stacks_that_begin_alike_are_one_call_site(void **state)
@@ -85,17 +83,15 @@ static void stacks_that_begin_alike_are_one_call_site(void **state)
     struct site_totals *totals = site_totals_new(scene_stream(scene), SITES_OF_HEAP);
     scene_play(scene);
 
-    struct codes *codes = codes_new(scene->trace, scene->symbols);
-    struct folding *folding = folding_new(codes, &(struct fold_settings){0});
+    struct codes *codes = codes_new(stream_owner(scene->stream), scene->trace, scene->symbols);
+    struct folding *folding =
+        folding_new(stream_owner(scene->stream), codes, &(struct fold_settings){0});
     g_autoptr(GArray) stacks = site_totals_list(totals, SITE_LIVE);
     g_autoptr(GPtrArray) sites = call_sites_from(stacks, BY_BYTES, folding);
     assert_int_equal(sites->len, 2);
     const struct call_site *top = sites->pdata[0];
     assert_int_equal(top->amount.bytes, 30);
     assert_string_equal(top->codes[1]->name, "parse");
-    folding_free(folding);
-    codes_free(codes);
-    site_totals_free(totals);
 }
 
 static void short_names_keep_only_the_path_to_the_function(G_GNUC_UNUSED void **state)

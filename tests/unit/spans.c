@@ -153,7 +153,6 @@ static void a_task_is_busy_only_while_its_scheduler_is_awake(void **state)
     assert_int_equal(task_waiting_ns(first), 2 * SCENE_STEP_NS);
     assert_true(second->parent == first && !first->parent);
     assert_true(task_is_overdue(second) && !task_is_overdue(first));
-    tasks_free(tasks);
 }
 
 int main(void)

@@ -203,8 +203,6 @@ static void compare_consumers(struct scene *scene)
     assert_int_equal(peak->certainty == ANSWER_ESTIMATED, stats->all.peak_bytes.estimated);
     profile_free(peak);
     stats_free(stats);
-    site_totals_free(labelled);
-    analysis_free(analysis);
 }
 
 static void compare_consumers_under_filters(struct scene *scene)
@@ -337,8 +335,6 @@ static void a_change_of_mode_frees_nothing(void **state)
     profile_free(lifetimes);
     profile_free(handovers);
     profile_free(spans);
-    history_free(history);
-    analysis_free(analysis);
 }
 
 static void every_kind_of_event_has_its_traits(G_GNUC_UNUSED void **state)

@@ -32,16 +32,15 @@ static void take_steps(void *state, const struct step *steps, size_t count)
     }
 }
 
-struct address_story *address_story_new(struct stream *stream, uint64_t most_kept)
+static void free_chapters(void *story)
 {
-    struct address_story *story = g_new(struct address_story, 1);
-    *story = (struct address_story){.stream = stream, .most_kept = most_kept};
-    stream_add_consumer(stream, take_steps, story);
-    return story;
+    g_queue_clear_full(&((struct address_story *)story)->chapters, g_free);
 }
 
-void address_story_free(struct address_story *story)
+struct address_story *address_story_new(struct stream *stream, uint64_t most_kept)
 {
-    g_queue_clear_full(&story->chapters, g_free);
-    g_free(story);
+    struct address_story *story = owned_new(stream_owner(stream), struct address_story);
+    *story = (struct address_story){.stream = stream, .most_kept = most_kept};
+    stream_add_consumer(stream, take_steps, story);
+    return own(stream_owner(stream), story, free_chapters);
 }

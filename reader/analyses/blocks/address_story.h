@@ -19,4 +19,3 @@ struct address_story {
 
 /* Becomes a consumer of the stream. `most_kept` is 0 for all. */
 struct address_story *address_story_new(struct stream *stream, uint64_t most_kept);
-void address_story_free(struct address_story *story);

@@ -104,23 +104,17 @@ static void take_steps(void *state, const struct step *steps, size_t count)
 
 struct bad_frees *bad_frees_new(struct stream *stream)
 {
-    struct bad_frees *frees = g_new(struct bad_frees, 1);
+    struct owner *owner = stream_owner(stream);
+    struct bad_frees *frees = owned_new(owner, struct bad_frees);
     *frees = (struct bad_frees){
         .stream = stream,
-        .slots = g_new0(struct block_life, 1 << SLOT_BITS),
-        .processes = g_array_new(false, true, sizeof(struct watched_process)),
+        .slots = own(owner, g_new0(struct block_life, 1 << SLOT_BITS), g_free),
+        .processes = owned_array(owner, sizeof(struct watched_process)),
     };
     /* Another thread's block would be freed without a step. */
     if (!stream_filter(stream)->settings.threads)
         stream_add_consumer(stream, take_steps, frees);
     return frees;
-}
-
-void bad_frees_free(struct bad_frees *frees)
-{
-    g_free(frees->slots);
-    g_array_unref(frees->processes);
-    g_free(frees);
 }
 
 /* Where no traced parent saw the signal, the free must be its thread's very last call. */

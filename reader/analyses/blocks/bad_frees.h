@@ -19,9 +19,8 @@ struct bad_free {
     unsigned calls_after;   /* by its thread, as in a handler of the signal */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct bad_frees *bad_frees_new(struct stream *stream);
-void bad_frees_free(struct bad_frees *frees);
 
 /* A new array of struct bad_free, with at most one for each process. */
 GArray *bad_frees_list(const struct bad_frees *frees);

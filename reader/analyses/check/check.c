@@ -34,15 +34,9 @@ struct check *check_new(struct analysis *analysis, const struct limits *limits)
         [SITE_HELD] = UINT64_MAX,
         [SITE_LIVE] = limits->given[LIMIT_LEAKED] || limits->given[LIMIT_LIVE] ? 0 : UINT64_MAX,
     }};
-    struct check *check = g_new(struct check, 1);
+    struct check *check = owned_new(stream_owner(analysis->stream), struct check);
     *check = (struct check){analysis, *limits, process_sites_new(analysis->stream, thresholds)};
     return check;
-}
-
-void check_free(struct check *check)
-{
-    process_sites_free(check->sites);
-    g_free(check);
 }
 
 /* NULL if the process has none of the gaps that `matter`. */
@@ -267,7 +261,6 @@ static void judge_process(const struct check *check, struct verdict *verdict, en
 /* A child's status is for its parent to judge. */
 static void judge_programs(struct verdict *verdict, const struct trace *trace)
 {
-    verdict->failed_programs = g_ptr_array_new();
     for (uint32_t id = 0; id < trace->processes->len; id++) {
         if (trace_process(trace, id)->parent != NO_ID)
             continue;
@@ -285,23 +278,27 @@ bool limit_verdict_passes(const struct limit_verdict *verdict)
 
 struct verdict *check_verdict(struct check *check)
 {
-    struct verdict *verdict = g_new0(struct verdict, 1);
-    struct stats *stats = stats_new(check->analysis->tally, true);
+    struct owner *owner = stream_owner(check->analysis->stream);
+    struct verdict *verdict = owned_new(owner, struct verdict);
+    struct stats *stats =
+        own(owner, stats_new(check->analysis->tally, true), (GDestroyNotify)stats_free);
     verdict->limits = check->limits;
     verdict->stats = stats;
     if (check->limits.baseline)
         earlier_run_pair(check->limits.baseline, stats);
+    verdict->failed_programs = owned_pointers(owner, NULL);
     judge_programs(verdict, stats->trace);
     verdict->misses_processes =
         !stats->processes->len ||
         stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED | GAP_ABSENT | GAP_NOT_KEPT);
-    verdict->filter_misses = filter_misses(stats->filter);
+    verdict->filter_misses =
+        own(owner, filter_misses(stats->filter), (GDestroyNotify)g_ptr_array_unref);
     verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes &&
                       !verdict->filter_misses->len;
 
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         struct limit_verdict *result = &verdict->by_limit[limit];
-        result->findings = g_array_new(false, false, sizeof(struct finding));
+        result->findings = owned_array(owner, sizeof(struct finding));
         g_array_set_clear_func(result->findings, clear_finding);
         if (!check->limits.given[limit])
             continue;
@@ -312,14 +309,4 @@ struct verdict *check_verdict(struct check *check)
         verdict->passed &= limit_verdict_passes(result);
     }
     return verdict;
-}
-
-void verdict_free(struct verdict *verdict)
-{
-    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-        g_array_unref(verdict->by_limit[limit].findings);
-    g_ptr_array_unref(verdict->failed_programs);
-    g_ptr_array_unref(verdict->filter_misses);
-    stats_free(verdict->stats);
-    g_free(verdict);
 }

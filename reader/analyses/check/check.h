@@ -45,13 +45,11 @@ struct verdict {
     struct amount runtime, suppressed; /* still allocated, but no leaks */
 };
 
-/* Call before the first event. The analysis must outlast it, and it the stream's end. */
+/* Call before the first event. The analysis's stream owns it. */
 struct check *check_new(struct analysis *analysis, const struct limits *limits);
-void check_free(struct check *check);
 
-/* Call after the stream has finished. The result must not outlast the analysis. */
+/* Call after the stream has finished. That owns the result too. */
 struct verdict *check_verdict(struct check *check);
-void verdict_free(struct verdict *verdict);
 
 bool limit_verdict_passes(const struct limit_verdict *verdict);
 

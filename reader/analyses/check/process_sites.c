@@ -57,25 +57,23 @@ static void take_steps(void *state, const struct step *steps, size_t count)
         take_step(state, &steps[i]);
 }
 
-struct process_sites *process_sites_new(struct stream *stream, struct site_thresholds thresholds)
+static void clear_entry(void *data)
 {
-    struct process_sites *sites = g_new(struct process_sites, 1);
-    *sites = (struct process_sites){stream_trace(stream), thresholds,
-                                    g_array_new(false, true, sizeof(struct entry))};
-    stream_add_consumer_of(stream, OF_HEAP_BY_STACK, take_steps, sites);
-    return sites;
+    struct entry *entry = data;
+    g_clear_pointer(&entry->totals, site_totals_free);
+    for (size_t measure = 0; measure < SITE_MEASURE_COUNT; measure++)
+        g_clear_pointer(&entry->kept[measure], g_array_unref);
 }
 
-void process_sites_free(struct process_sites *sites)
+struct process_sites *process_sites_new(struct stream *stream, struct site_thresholds thresholds)
 {
-    for (uint32_t id = 0; id < sites->entries->len; id++) {
-        struct entry *entry = entry_of(sites, id);
-        g_clear_pointer(&entry->totals, site_totals_free);
-        for (size_t measure = 0; measure < SITE_MEASURE_COUNT; measure++)
-            g_clear_pointer(&entry->kept[measure], g_array_unref);
-    }
-    g_array_unref(sites->entries);
-    g_free(sites);
+    struct owner *owner = stream_owner(stream);
+    struct process_sites *sites = owned_new(owner, struct process_sites);
+    *sites = (struct process_sites){stream_trace(stream), thresholds,
+                                    owned_array(owner, sizeof(struct entry))};
+    g_array_set_clear_func(sites->entries, clear_entry);
+    stream_add_consumer_of(stream, OF_HEAP_BY_STACK, take_steps, sites);
+    return sites;
 }
 
 GArray *process_sites_list(struct process_sites *sites, uint32_t process, enum site_measure measure)

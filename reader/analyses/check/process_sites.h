@@ -11,9 +11,8 @@ struct site_thresholds {
     uint64_t by_measure[SITE_MEASURE_COUNT];
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct process_sites *process_sites_new(struct stream *stream, struct site_thresholds thresholds);
-void process_sites_free(struct process_sites *sites);
 
 /* A new array of struct site, which is empty if it was not kept. The stream must have finished. */
 GArray *process_sites_list(struct process_sites *sites, uint32_t process,

@@ -24,25 +24,17 @@ static void free_code(void *data)
     g_free(code);
 }
 
-struct codes *codes_new(const struct trace *trace, struct symbols *symbols)
+struct codes *codes_new(struct owner *owner, const struct trace *trace, struct symbols *symbols)
 {
-    struct codes *codes = g_new(struct codes, 1);
+    struct codes *codes = owned_new(owner, struct codes);
     *codes = (struct codes){
         .trace = trace,
         .symbols = symbols,
-        .all = g_ptr_array_new_with_free_func(free_code),
-        .by_key = g_hash_table_new(g_str_hash, g_str_equal),
-        .by_frame = g_ptr_array_new_with_free_func(g_free),
+        .all = owned_pointers(owner, free_code),
+        .by_key = owned_table(owner, g_str_hash, g_str_equal, NULL, NULL),
+        .by_frame = owned_pointers(owner, g_free),
     };
     return codes;
-}
-
-void codes_free(struct codes *codes)
-{
-    g_ptr_array_unref(codes->by_frame);
-    g_hash_table_unref(codes->by_key);
-    g_ptr_array_unref(codes->all);
-    g_free(codes);
 }
 
 const struct trace *codes_trace(const struct codes *codes)

@@ -2,6 +2,7 @@
  * Equal identities are the same pointer, in every process and for every inlined copy. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/stream/script_code.h"
 
 enum grain { GRAIN_LINE, GRAIN_FUNCTION, GRAIN_MODULE, GRAIN_COUNT };
@@ -23,9 +24,8 @@ struct code {
     enum script_rank rank;
 };
 
-/* Codes last until this is freed. The trace may grow meanwhile. */
-struct codes *codes_new(const struct trace *trace, struct symbols *symbols);
-void codes_free(struct codes *codes);
+/* Codes last as long as the owner. The trace may grow meanwhile. */
+struct codes *codes_new(struct owner *owner, const struct trace *trace, struct symbols *symbols);
 
 const struct trace *codes_trace(const struct codes *codes);
 unsigned codes_count(const struct codes *codes);

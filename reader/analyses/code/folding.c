@@ -22,25 +22,18 @@ struct folding {
     unsigned learnt_stacks, found_wrappers;
 };
 
-struct folding *folding_new(struct codes *codes, const struct fold_settings *settings)
+struct folding *folding_new(struct owner *owner, struct codes *codes,
+                            const struct fold_settings *settings)
 {
-    struct folding *folding = g_new(struct folding, 1);
+    struct folding *folding = owned_new(owner, struct folding);
     *folding = (struct folding){
         .codes = codes,
         .settings = *settings,
-        .verdicts = g_array_new(false, true, sizeof(struct verdict)),
-        .users_in_frames = g_array_new(false, true, 1),
-        .users_in_stacks = g_array_new(false, true, 1),
+        .verdicts = owned_array(owner, sizeof(struct verdict)),
+        .users_in_frames = owned_array(owner, 1),
+        .users_in_stacks = owned_array(owner, 1),
     };
     return folding;
-}
-
-void folding_free(struct folding *folding)
-{
-    g_array_unref(folding->verdicts);
-    g_array_unref(folding->users_in_frames);
-    g_array_unref(folding->users_in_stacks);
-    g_free(folding);
 }
 
 struct codes *folding_codes(const struct folding *folding)

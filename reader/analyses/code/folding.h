@@ -13,8 +13,8 @@ struct fold_settings {
 enum fold_reason { NOT_FOLDED, FOLDED_KNOWN, FOLDED_NAMED, FOLDED_FOUND };
 
 /* `codes` and the list in `settings` must outlast it. */
-struct folding *folding_new(struct codes *codes, const struct fold_settings *settings);
-void folding_free(struct folding *folding);
+struct folding *folding_new(struct owner *owner, struct codes *codes,
+                            const struct fold_settings *settings);
 
 struct codes *folding_codes(const struct folding *folding);
 

@@ -72,15 +72,17 @@ static void share_wrappers(struct counterparts *counterparts)
 
 struct counterparts *counterparts_new(struct analysis *before, struct analysis *after)
 {
-    struct counterparts *counterparts = g_new(struct counterparts, 1);
+    struct owner *owner = stream_owner(after->stream);
+    struct counterparts *counterparts = owned_new(owner, struct counterparts);
     *counterparts = (struct counterparts){
         .analyses = {before, after},
-        .all = g_ptr_array_new_with_free_func(g_free),
+        .all = owned_pointers(owner, g_free),
     };
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct analysis *analysis = counterparts->analyses[side];
-        counterparts->graphs[side] = call_graph_of(analysis);
-        counterparts->by_code[side] = g_ptr_array_new();
+        counterparts->graphs[side] =
+            own(owner, call_graph_of(analysis), (GDestroyNotify)g_array_unref);
+        counterparts->by_code[side] = owned_pointers(owner, NULL);
         g_ptr_array_set_size(counterparts->by_code[side], (int)codes_count(analysis->codes));
     }
     match_functions(counterparts);
@@ -89,14 +91,4 @@ struct counterparts *counterparts_new(struct analysis *before, struct analysis *
     match_lines(counterparts);
     give_rest_their_own(counterparts, GRAIN_LINE);
     return counterparts;
-}
-
-void counterparts_free(struct counterparts *counterparts)
-{
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        g_array_unref(counterparts->graphs[side]);
-        g_ptr_array_unref(counterparts->by_code[side]);
-    }
-    g_ptr_array_unref(counterparts->all);
-    g_free(counterparts);
 }

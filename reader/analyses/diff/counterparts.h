@@ -20,10 +20,9 @@ struct counterparts {
     GPtrArray *all;                 /* by id */
 };
 
-/* Both streams must have finished, and the analyses must outlast the result. A wrapper that was
+/* Both streams must have finished, and that of `after` owns the result. A wrapper that was
  * found in either trace is from then on folded in both. */
 struct counterparts *counterparts_new(struct analysis *before, struct analysis *after);
-void counterparts_free(struct counterparts *counterparts);
 
 /* Of a function or line. Once counterparts_new() has returned, it is never NULL. */
 static inline struct counterpart *counterpart_of(const struct counterparts *counterparts,

@@ -2,18 +2,19 @@
 
 enum { FIRST_EPOCH_NS = 1000 };
 
-void level_history_init(struct level_history *history)
+static void free_epochs(void *data)
 {
-    *history = (struct level_history){.epoch_ns = FIRST_EPOCH_NS};
-    site_table_init(&history->stacks, sizeof(struct stack_levels));
-}
-
-void level_history_clear(struct level_history *history)
-{
+    struct level_history *history = data;
     for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
         g_free(((struct stack_levels *)site_table_at(&history->stacks, i))->closed);
     g_free(history->whole.closed);
-    site_table_clear(&history->stacks);
+}
+
+void level_history_init(struct owner *owner, struct level_history *history)
+{
+    *history = (struct level_history){.epoch_ns = FIRST_EPOCH_NS};
+    site_table_init_owned(owner, &history->stacks, sizeof(struct stack_levels));
+    own(owner, history, free_epochs);
 }
 
 static void merge_in_pairs(struct epoch_level *epochs)

@@ -8,6 +8,7 @@
 
 #include "reader/analyses/amount.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/owner.h"
 
 enum { MOST_EPOCHS = 32 };
 
@@ -35,8 +36,7 @@ struct level_history {
     uint64_t next_epoch_ns; /* 0 until it has started */
 };
 
-void level_history_init(struct level_history *history);
-void level_history_clear(struct level_history *history);
+void level_history_init(struct owner *owner, struct level_history *history);
 
 /* Call before each change, with times that never decrease. The first epoch begins at `start_ns`;
  * what changes earlier counts in it. */

@@ -76,19 +76,14 @@ static void follow_merge(void *state, const struct merge *merge)
 
 struct counter_history *counter_history_new(struct stream *stream)
 {
-    struct counter_history *history = g_new0(struct counter_history, 1);
+    struct owner *owner = stream_owner(stream);
+    struct counter_history *history = owned_new(owner, struct counter_history);
     history->stream = stream;
     history->slicing = SLICING_BEFORE_WINDOW;
-    history->counters = g_ptr_array_new_with_free_func(g_free);
+    history->counters = owned_pointers(owner, g_free);
     stream_add_consumer(stream, follow_steps, history);
     stream_follow_merges(stream, follow_merge, history);
     return history;
-}
-
-void counter_history_free(struct counter_history *history)
-{
-    g_ptr_array_unref(history->counters);
-    g_free(history);
 }
 
 void counter_history_catch_up(struct counter_history *history)

@@ -22,9 +22,8 @@ struct counter_history {
     bool has_more;
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct counter_history *counter_history_new(struct stream *stream);
-void counter_history_free(struct counter_history *history);
 
 /* Call before reading the fields. */
 void counter_history_catch_up(struct counter_history *history);

@@ -58,21 +58,14 @@ static void reach(struct dated_sites *sites, uint64_t time_ns)
     merge(sites);
 }
 
-struct dated_sites *dated_sites_new(const struct stream *stream)
+struct dated_sites *dated_sites_new(struct owner *owner, const struct stream *stream)
 {
-    struct dated_sites *sites = g_new0(struct dated_sites, 1);
+    struct dated_sites *sites = owned_new(owner, struct dated_sites);
     sites->stream = stream;
     sites->slicing = SLICING_BEFORE_WINDOW;
-    sites->amounts = g_array_new(false, false, sizeof(struct dated_amount));
-    site_table_init(&sites->latest, sizeof(unsigned));
+    sites->amounts = owned_array(owner, sizeof(struct dated_amount));
+    site_table_init_owned(owner, &sites->latest, sizeof(unsigned));
     return sites;
-}
-
-void dated_sites_free(struct dated_sites *sites)
-{
-    g_array_unref(sites->amounts);
-    site_table_clear(&sites->latest);
-    g_free(sites);
 }
 
 void dated_sites_add(struct dated_sites *sites, uint32_t stack, struct amount amount,

@@ -12,8 +12,7 @@ struct dated_amount {
     struct amount amount;
 };
 
-struct dated_sites *dated_sites_new(const struct stream *stream);
-void dated_sites_free(struct dated_sites *sites);
+struct dated_sites *dated_sites_new(struct owner *owner, const struct stream *stream);
 
 /* What began before the window is in no range, and is left out. */
 void dated_sites_add(struct dated_sites *sites, uint32_t stack, struct amount amount,

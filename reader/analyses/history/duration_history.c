@@ -97,8 +97,7 @@ struct duration_history *duration_history_new(const struct stream *stream)
 
 void duration_history_free(struct duration_history *history)
 {
-    if (history)
-        g_hash_table_unref(history->counts);
+    g_hash_table_unref(history->counts);
     g_free(history);
 }
 

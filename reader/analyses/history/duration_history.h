@@ -24,7 +24,7 @@ struct duration_count {
 };
 
 struct duration_history *duration_history_new(const struct stream *stream);
-void duration_history_free(struct duration_history *history); /* takes NULL too */
+void duration_history_free(struct duration_history *history);
 
 void duration_history_add(struct duration_history *history, uint64_t end_ns, uint64_t duration_ns);
 void duration_history_add_cut(struct duration_history *history, uint64_t end_ns);

@@ -247,7 +247,7 @@ struct history *history_new(struct stream *stream)
     stream_add_consumer_of(stream, OF_HEAP_OVER_TIME, history_take_heap, history);
     stream_add_consumer(stream, history_take_calls, history);
     stream_follow_merges(stream, follow_merge, history);
-    return history;
+    return own(stream_owner(stream), history, (GDestroyNotify)history_free);
 }
 
 struct history *history_new_of_process(const struct history *whole)

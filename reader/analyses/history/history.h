@@ -46,14 +46,14 @@ struct history {
     uint64_t last_loss_ns; /* of single calls; 0 if there was none */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct history *history_new(struct stream *stream);
-void history_free(struct history *history);
 
 /* For one process: an empty one, or a copy of a whole that has had no other. The caller passes on
  * that process's steps, with the history as the state. */
 struct history *history_new_of_process(const struct history *whole);
 struct history *history_copy_for_process(const struct history *whole);
+void history_free(struct history *history);
 step_consumer history_take_heap;  /* OF_HEAP_OVER_TIME */
 step_consumer history_take_calls; /* OF_SINGLE_CALLS */
 

@@ -15,13 +15,19 @@ static uint64_t reach(struct latency_history *history, uint64_t time_ns)
     return slice_at(history->slicing, time_ns);
 }
 
+static struct duration_history *owned_durations(const struct stream *stream)
+{
+    return own(stream_owner(stream), duration_history_new(stream),
+               (GDestroyNotify)duration_history_free);
+}
+
 static void take_call(struct latency_history *history, const struct step *step)
 {
     const struct event *event = step->event;
     struct duration_history **times =
         &history->calls[event->call < CALL_COUNT ? event->call : CALL_NONE];
     if (!*times)
-        *times = duration_history_new(history->stream);
+        *times = owned_durations(history->stream);
     duration_history_add(*times, event->time_ns, event->duration_ns);
     struct slow_call call = slow_call_of(step);
     slow_calls_offer(history->slowest[reach(history, event->time_ns)], SLOW_CALLS_IN_SLICE, &call);
@@ -50,7 +56,7 @@ static void take_span(void *state, struct span *span)
         return;
     void **times = table_slot(history->spans, span->name);
     if (!*times)
-        *times = duration_history_new(history->stream);
+        *times = owned_durations(history->stream);
     add_stretch(*times, stretch_of_span(span));
 }
 
@@ -64,30 +70,20 @@ static void follow_merge(void *state, const struct merge *merge)
 struct latency_history *latency_history_new(struct stream *stream,
                                             struct collector_times *collector)
 {
-    struct latency_history *history = g_new0(struct latency_history, 1);
+    struct owner *owner = stream_owner(stream);
+    struct latency_history *history = owned_new(owner, struct latency_history);
     history->stream = stream;
     history->slicing = SLICING_BEFORE_WINDOW;
-    history->spans = g_ptr_array_new_with_free_func((GDestroyNotify)duration_history_free);
+    history->spans = owned_pointers(owner, NULL);
     for (size_t slice = 0; slice < MOST_SLICES; slice++)
-        history->slowest[slice] = g_array_new(false, false, sizeof(struct slow_call));
+        history->slowest[slice] = owned_array(owner, sizeof(struct slow_call));
     stream_follow_spans(stream, &(struct span_observer){.end = take_span, .state = history});
     history->collector = collector;
-    history->pauses = duration_history_new(stream);
+    history->pauses = owned_durations(stream);
     collector_times_observe(collector, add_stretch, history->pauses);
     stream_add_consumer(stream, take_steps, history);
     stream_follow_merges(stream, follow_merge, history);
     return history;
-}
-
-void latency_history_free(struct latency_history *history)
-{
-    for (size_t call = 0; call < CALL_COUNT; call++)
-        duration_history_free(history->calls[call]);
-    g_ptr_array_unref(history->spans);
-    for (size_t slice = 0; slice < MOST_SLICES; slice++)
-        g_array_unref(history->slowest[slice]);
-    duration_history_free(history->pauses);
-    g_free(history);
 }
 
 void latency_history_catch_up(struct latency_history *history)

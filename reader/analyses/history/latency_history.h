@@ -19,11 +19,9 @@ struct latency_history {
     struct duration_history *pauses; /* use latency_history_pauses() */
 };
 
-/* Becomes a consumer of the stream and the collector's observer, so it must last until the stream
- * has finished. */
+/* Becomes a consumer of the stream and the collector's observer. The stream owns it. */
 struct latency_history *latency_history_new(struct stream *stream,
                                             struct collector_times *collector);
-void latency_history_free(struct latency_history *history);
 
 /* Call before reading `slowest`. */
 void latency_history_catch_up(struct latency_history *history);

@@ -206,12 +206,13 @@ static void follow_merge(void *state, const struct merge *merge)
 
 struct process_histories *process_histories_new(struct stream *stream)
 {
-    struct process_histories *histories = g_new(struct process_histories, 1);
+    struct owner *owner = stream_owner(stream);
+    struct process_histories *histories = owned_new(owner, struct process_histories);
     *histories = (struct process_histories){
         .stream = stream,
         .only_process = NO_ID,
-        .kept = g_ptr_array_new_with_free_func(free_one),
-        .seen = g_array_new(false, true, sizeof(bool)),
+        .kept = owned_pointers(owner, free_one),
+        .seen = owned_array(owner, sizeof(bool)),
     };
     stream_add_consumer(stream, follow_calls, histories);
     stream_add_consumer_of(stream, OF_HEAP_BY_STACK, follow_stacks, histories);
@@ -225,13 +226,6 @@ void process_histories_set_whole(struct process_histories *histories, const stru
 {
     histories->whole_history = history;
     histories->whole_totals = totals;
-}
-
-void process_histories_free(struct process_histories *histories)
-{
-    g_ptr_array_unref(histories->kept);
-    g_array_unref(histories->seen);
-    g_free(histories);
 }
 
 const struct process_history *process_histories_find(const struct process_histories *histories,

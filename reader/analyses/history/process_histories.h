@@ -18,7 +18,6 @@ struct process_history {
 struct process_histories *process_histories_new(struct stream *stream);
 void process_histories_set_whole(struct process_histories *histories, const struct history *history,
                                  const struct site_totals *totals);
-void process_histories_free(struct process_histories *histories);
 
 /* NULL if it has none for that process. */
 const struct process_history *process_histories_find(const struct process_histories *histories,

@@ -201,6 +201,14 @@ static bool fill_pruned(struct pruner *pruner, struct pruning *pruning,
     return cells <= most_cells;
 }
 
+static void free_pruning(void *data)
+{
+    struct pruning *pruning = data;
+    g_free(pruning->new_stacks);
+    site_table_clear(&pruning->blends);
+    g_free(pruning);
+}
+
 /* On success the new tree is left in the pruner. NULL if it would be too large. */
 static struct pruning *try_pruning(struct pruner *pruner, const struct stack_weights *weights,
                                    uint32_t whole_nodes)
@@ -224,25 +232,16 @@ static struct pruning *try_pruning(struct pruner *pruner, const struct stack_wei
     if (fill_pruned(pruner, pruning, weights,
                     whole_nodes > FEWEST_WHOLE_NODES ? MOST_CELLS : SIZE_MAX))
         return pruning;
-    pruning_free(pruning);
+    free_pruning(pruning);
     call_tree_clear(&pruner->pruned);
     return NULL;
 }
 
-static void clear_pruner(struct pruner *pruner)
-{
-    g_hash_table_unref(pruner->alike);
-    g_array_unref(pruner->frames);
-    g_free(pruner->places);
-    g_array_unref(pruner->anchors);
-    g_hash_table_unref(pruner->children);
-    g_free(pruner->weights);
-}
-
-static struct folding *learn_folding(struct codes *codes, const struct fold_settings *settings,
+static struct folding *learn_folding(struct owner *owner, struct codes *codes,
+                                     const struct fold_settings *settings,
                                      const struct stack_weights *weights)
 {
-    struct folding *folding = folding_new(codes, settings);
+    struct folding *folding = folding_new(owner, codes, settings);
     if (settings->disabled)
         return folding;
     g_autofree struct flow *flows = stack_weights_flows(weights);
@@ -252,44 +251,33 @@ static struct folding *learn_folding(struct codes *codes, const struct fold_sett
     return folding;
 }
 
-struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
+struct pruning *prune_stacks(struct owner *owner, struct trace *trace, struct symbols *symbols,
                              const struct fold_settings *settings,
                              const struct stack_weights *weights)
 {
     if (site_table_count(stack_weights_stacks(weights)) <= MOST_STACKS_UNPRUNED)
         return NULL;
-    struct codes *codes = codes_new(trace, symbols);
-    struct folding *folding = learn_folding(codes, settings, weights);
+    struct codes *codes = codes_new(owner, trace, symbols);
+    struct folding *folding = learn_folding(owner, codes, settings, weights);
+    struct owner *scratch = owner_new();
     struct pruner pruner = {
         .trace = trace,
         .codes = codes,
         .folding = folding,
         .marker = trace_intern_frame(trace, FRAME_CUT, NO_ID, 0),
-        .weights = stack_weights_by_node(weights),
-        .children = g_hash_table_new(NULL, NULL),
-        .anchors = g_array_new(false, true, sizeof(uint32_t)),
-        .places = g_new(uint32_t, trace->stacks.count),
-        .frames = g_array_new(false, false, sizeof(uint32_t)),
-        .alike = g_hash_table_new_full(hash_likeness, same_likeness, g_free, NULL),
+        .weights = own(scratch, stack_weights_by_node(weights), g_free),
+        .children = owned_table(scratch, NULL, NULL, NULL, NULL),
+        .anchors = owned_array(scratch, sizeof(uint32_t)),
+        .places = own(scratch, g_new(uint32_t, trace->stacks.count), g_free),
+        .frames = owned_array(scratch, sizeof(uint32_t)),
+        .alike = owned_table(scratch, hash_likeness, same_likeness, g_free, NULL),
     };
     struct pruning *pruning = NULL;
     for (uint32_t whole_nodes = MOST_WHOLE_NODES; !pruning; whole_nodes /= 4)
         pruning = try_pruning(&pruner, weights, whole_nodes);
     pruning->folding = folding;
-    clear_pruner(&pruner);
+    owner_free(scratch);
     call_tree_clear(&trace->stacks);
     trace->stacks = pruner.pruned;
-    return pruning;
-}
-
-void pruning_free(struct pruning *pruning)
-{
-    if (pruning->folding) {
-        struct codes *codes = folding_codes(pruning->folding);
-        folding_free(pruning->folding);
-        codes_free(codes);
-    }
-    g_free(pruning->new_stacks);
-    site_table_clear(&pruning->blends);
-    g_free(pruning);
+    return own(owner, pruning, free_pruning);
 }

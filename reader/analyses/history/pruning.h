@@ -25,10 +25,9 @@ struct pruning {
 
 /* Replaces the trace's call tree, so its source must have been closed. NULL, with nothing changed,
  * if the tree is small already. */
-struct pruning *prune_stacks(struct trace *trace, struct symbols *symbols,
+struct pruning *prune_stacks(struct owner *owner, struct trace *trace, struct symbols *symbols,
                              const struct fold_settings *settings,
                              const struct stack_weights *weights);
-void pruning_free(struct pruning *pruning);
 
 /* NULL if the stack is whole, or `pruning` is NULL. */
 static inline const struct blend *pruning_find(const struct pruning *pruning, uint32_t stack)

@@ -72,7 +72,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 struct stack_weights *stack_weights_new(struct stream *stream)
 {
-    struct stack_weights *weights = g_new(struct stack_weights, 1);
+    struct stack_weights *weights = g_new0(struct stack_weights, 1);
     weights->stream = stream;
     weights->slicing = SLICING_BEFORE_WINDOW;
     weights->trace = stream_trace(stream);

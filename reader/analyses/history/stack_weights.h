@@ -6,7 +6,7 @@
 #include "reader/analyses/site_table.h"
 #include "reader/stream/stream.h"
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream. Free it once that has finished, to make room for the page's. */
 struct stack_weights *stack_weights_new(struct stream *stream);
 void stack_weights_free(struct stack_weights *weights);
 

@@ -110,22 +110,14 @@ static void follow_merge(void *state, const struct merge *merge)
 
 struct thread_activity *thread_activity_new(struct stream *stream)
 {
-    struct thread_activity *threads = g_new0(struct thread_activity, 1);
-    threads->lives = g_array_new(false, true, sizeof(struct thread_life));
-    threads->spans = g_array_new(false, false, sizeof(struct thread_span));
-    threads->lifecycle = g_array_new(false, false, sizeof(struct thread_mark));
-    threads->instants = g_array_new(false, false, sizeof(struct thread_mark));
+    struct owner *owner = stream_owner(stream);
+    struct thread_activity *threads = owned_new(owner, struct thread_activity);
+    threads->lives = owned_array(owner, sizeof(struct thread_life));
+    threads->spans = owned_array(owner, sizeof(struct thread_span));
+    threads->lifecycle = owned_array(owner, sizeof(struct thread_mark));
+    threads->instants = owned_array(owner, sizeof(struct thread_mark));
     stream_follow_spans(stream, &(struct span_observer){.end = keep_span, .state = threads});
     stream_add_consumer(stream, follow_steps, threads);
     stream_follow_merges(stream, follow_merge, threads);
     return threads;
-}
-
-void thread_activity_free(struct thread_activity *threads)
-{
-    g_array_unref(threads->lives);
-    g_array_unref(threads->spans);
-    g_array_unref(threads->lifecycle);
-    g_array_unref(threads->instants);
-    g_free(threads);
 }

@@ -31,6 +31,5 @@ struct thread_activity {
     uint64_t longest_dropped_ns;
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct thread_activity *thread_activity_new(struct stream *stream);
-void thread_activity_free(struct thread_activity *threads);

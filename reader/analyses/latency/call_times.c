@@ -100,23 +100,17 @@ static void follow_merge(void *state, const struct merge *merge)
 
 struct call_times *call_times_new(struct stream *stream, unsigned slowest)
 {
-    struct call_times *times = g_new0(struct call_times, 1);
+    struct owner *owner = stream_owner(stream);
+    struct call_times *times = owned_new(owner, struct call_times);
     times->stream = stream;
-    times->threads = g_array_new(false, true, sizeof(struct thread_record));
-    times->slowest = g_array_new(false, false, sizeof(struct slow_call));
+    times->threads = owned_array(owner, sizeof(struct thread_record));
+    times->slowest = owned_array(owner, sizeof(struct slow_call));
     times->most_slow_calls = slowest;
+    for (size_t call = 0; call < CALL_COUNT; call++)
+        own(owner, &times->by_call[call], (GDestroyNotify)histogram_clear);
     stream_add_consumer(stream, take_steps, times);
     stream_follow_merges(stream, follow_merge, times);
     return times;
-}
-
-void call_times_free(struct call_times *times)
-{
-    for (size_t call = 0; call < CALL_COUNT; call++)
-        histogram_clear(&times->by_call[call]);
-    g_array_unref(times->threads);
-    g_array_unref(times->slowest);
-    g_free(times);
 }
 
 struct distribution call_times_distribution(const struct call_times *times, enum trace_call call)

@@ -26,10 +26,9 @@ struct thread_time {
     bool has_every_call;  /* else its share of the lifetime is not known */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. It keeps the
+/* Becomes a consumer of the stream, which owns it. It keeps the
  * `slowest` calls, which is at least 1. */
 struct call_times *call_times_new(struct stream *stream, unsigned slowest);
-void call_times_free(struct call_times *times);
 
 /* CALL_NONE stands for all calls together. */
 struct distribution call_times_distribution(const struct call_times *times, enum trace_call call);

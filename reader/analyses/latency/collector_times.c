@@ -183,22 +183,16 @@ static void free_record(void *data)
 
 struct collector_times *collector_times_new(struct stream *stream)
 {
-    struct collector_times *times = g_new0(struct collector_times, 1);
+    struct owner *owner = stream_owner(stream);
+    struct collector_times *times = owned_new(owner, struct collector_times);
+    own(owner, &times->pauses, (GDestroyNotify)histogram_clear);
     times->trace = stream_trace(stream);
-    times->by_thread = g_ptr_array_new_with_free_func(free_record);
-    times->roles = g_array_new(false, false, sizeof(enum role));
+    times->by_thread = owned_pointers(owner, free_record);
+    times->roles = owned_array(owner, sizeof(enum role));
     stream_follow_spans(
         stream, &(struct span_observer){
                     .end = take_span, .step = take_step, .needs_only_spans = true, .state = times});
     return times;
-}
-
-void collector_times_free(struct collector_times *times)
-{
-    histogram_clear(&times->pauses);
-    g_array_unref(times->roles);
-    g_ptr_array_unref(times->by_thread);
-    g_free(times);
 }
 
 void collector_times_observe(struct collector_times *times, pause_visitor *observer, void *state)

@@ -35,9 +35,8 @@ static inline struct stretch_of_time stretch_of_span(const struct span *span)
 
 typedef void pause_visitor(void *state, struct stretch_of_time pause);
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct collector_times *collector_times_new(struct stream *stream);
-void collector_times_free(struct collector_times *times);
 
 /* The observer is told of each pause once it is sure to be one. After a gap that takes a while, and
  * those in doubt, which the figures include, can be visited meanwhile. */

@@ -48,17 +48,12 @@ static void free_record(void *data)
 
 struct span_times *span_times_new(struct stream *stream)
 {
-    struct span_times *times = g_new(struct span_times, 1);
+    struct owner *owner = stream_owner(stream);
+    struct span_times *times = owned_new(owner, struct span_times);
     times->trace = stream_trace(stream);
-    times->by_name = g_ptr_array_new_with_free_func(free_record);
+    times->by_name = owned_pointers(owner, free_record);
     stream_follow_spans(stream, &(struct span_observer){.end = take_span, .state = times});
     return times;
-}
-
-void span_times_free(struct span_times *times)
-{
-    g_ptr_array_unref(times->by_name);
-    g_free(times);
 }
 
 GArray *span_times_list(const struct span_times *times)

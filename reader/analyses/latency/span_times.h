@@ -14,9 +14,8 @@ struct span_time {
     uint64_t cut_by[SPAN_CUT_COUNT]; /* by enum span_cut */
 };
 
-/* Becomes a consumer of the stream, so it must last until that has finished. */
+/* Becomes a consumer of the stream, which owns it. */
 struct span_times *span_times_new(struct stream *stream);
-void span_times_free(struct span_times *times);
 
 /* A new array of struct span_time, most time first. */
 GArray *span_times_list(const struct span_times *times);

@@ -21,11 +21,6 @@ static guint hash_handover(const void *key)
     return (guint)(((const struct handover *)key)->threads * 0x9e3779b97f4a7c15 >> 32);
 }
 
-static GHashTable *pairs_new(void)
-{
-    return g_hash_table_new_full(hash_handover, g_int64_equal, g_free, NULL);
-}
-
 static struct handover *pair_of(struct handovers *self, uint32_t from, uint32_t to)
 {
     struct handover key = {.threads = (uint64_t)from << 32 | to};
@@ -35,11 +30,10 @@ static struct handover *pair_of(struct handovers *self, uint32_t from, uint32_t 
 static void follow_merge(void *state, const struct merge *merge)
 {
     struct handovers *self = state;
-    g_autoptr(GHashTable) old = self->pairs;
-    g_autoptr(GList) pairs = g_hash_table_get_keys(old);
-    self->pairs = pairs_new();
+    g_autoptr(GList) pairs = g_hash_table_get_keys(self->pairs);
+    g_hash_table_steal_all(self->pairs);
     for (const GList *link = pairs; link; link = link->next) {
-        const struct handover *pair = link->data;
+        g_autofree struct handover *pair = link->data;
         struct handover *heir = pair_of(self, merge->thread_heirs[pair->threads >> 32],
                                         merge->thread_heirs[(uint32_t)pair->threads]);
         amount_add(&heir->amount, pair->amount);
@@ -70,22 +64,15 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void *start(struct analysis *analysis)
 {
-    struct handovers *self = g_new(struct handovers, 1);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct handovers *self = owned_new(owner, struct handovers);
     self->stream = analysis->stream;
-    site_table_init(&self->sites, sizeof(struct amount));
-    self->pairs = pairs_new();
+    site_table_init_owned(owner, &self->sites, sizeof(struct amount));
+    self->pairs = owned_table(owner, hash_handover, g_int64_equal, g_free, NULL);
     self->dates = analysis_start_dates(analysis, &cross_thread_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
     stream_follow_merges(analysis->stream, follow_merge, self);
     return self;
-}
-
-static void stop(void *state)
-{
-    struct handovers *self = state;
-    site_table_clear(&self->sites);
-    g_hash_table_unref(self->pairs);
-    g_free(self);
 }
 
 static int compare_handovers(const void *left, const void *right)
@@ -143,6 +130,5 @@ const struct metric cross_thread_metric = {
             {0},
         },
     .start = start,
-    .stop = stop,
     .collect = collect,
 };

@@ -69,20 +69,13 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void *start(struct analysis *analysis)
 {
-    struct growth *self = g_new0(struct growth, 1);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct growth *self = owned_new(owner, struct growth);
     self->stream = analysis->stream;
-    level_history_init(&self->history);
-    self->unsettled = g_array_new(false, false, sizeof(uint32_t));
+    level_history_init(owner, &self->history);
+    self->unsettled = owned_array(owner, sizeof(uint32_t));
     stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, follow_steps, self);
     return self;
-}
-
-static void stop(void *state)
-{
-    struct growth *self = state;
-    level_history_clear(&self->history);
-    g_array_unref(self->unsettled);
-    g_free(self);
 }
 
 static struct forgotten_past forgotten_past_of(const struct growth *self)
@@ -165,7 +158,6 @@ const struct metric growth_metric = {
             {0},
         },
     .start = start,
-    .stop = stop,
     .collect = collect,
     .describe = describe,
 };

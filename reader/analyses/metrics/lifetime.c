@@ -52,18 +52,13 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void *start(struct analysis *analysis)
 {
-    struct lifetimes *self = g_new(struct lifetimes, 1);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct lifetimes *self = owned_new(owner, struct lifetimes);
     self->stream = analysis->stream;
-    site_table_init(&self->sites, DETAIL_COUNT * sizeof(uint64_t));
+    site_table_init_owned(owner, &self->sites, DETAIL_COUNT * sizeof(uint64_t));
     analysis_count_single_calls(analysis);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
-}
-
-static void stop(void *state)
-{
-    site_table_clear(&((struct lifetimes *)state)->sites);
-    g_free(state);
 }
 
 static char *describe(struct amount amount, const uint64_t *counts)
@@ -111,7 +106,6 @@ const struct metric lifetime_metric = {
     .scope = SCOPE_KEPT_CALLS,
     .details = details,
     .start = start,
-    .stop = stop,
     .collect = collect,
     .describe = describe,
 };

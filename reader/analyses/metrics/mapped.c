@@ -20,11 +20,6 @@ static void *start(struct analysis *analysis)
     return site_totals_new(analysis->stream, SITES_OF_MAPPINGS);
 }
 
-static void stop(void *totals)
-{
-    site_totals_free(totals);
-}
-
 static void collect(void *totals, struct analysis *analysis, struct profile *profile)
 {
     site_totals_set_scope(totals, &analysis->live);
@@ -65,7 +60,6 @@ const struct metric mapped_metric = {
         },
     .facts = (const struct quantity[]){{.key = "peak_mapped_bytes", .unit = UNIT_BYTES}, {0}},
     .start = start,
-    .stop = stop,
     .collect = collect,
     .describe = describe,
 };

@@ -58,9 +58,9 @@ struct metric {
     bool leads_with_table;
     const struct quantity *columns;
 
-    /* Optional. Adds consumers to the analysis's stream, and returns their state. */
+    /* Optional. Adds consumers to the analysis's stream, and returns their state, which that owns.
+     */
     void *(*start)(struct analysis *analysis);
-    void (*stop)(void *state);
 
     /* Adds the sites as they stand, in any order. Called any number of times, between batches or
      * after the stream has finished. */

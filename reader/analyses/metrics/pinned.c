@@ -95,21 +95,14 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void *start(struct analysis *analysis)
 {
-    struct pinning *self = g_new0(struct pinning, 1);
-    self->left_over = g_array_new(false, false, sizeof(struct survivor));
-    self->pinned = site_totals_new_unconnected(analysis->trace);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct pinning *self = owned_new(owner, struct pinning);
+    self->left_over = owned_array(owner, sizeof(struct survivor));
+    self->pinned = site_totals_new_owned(owner, analysis->trace);
     self->dates = analysis_start_dates(analysis, &pinned_metric);
     if (!analysis->settings.at_present)
         stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
-}
-
-static void stop(void *state)
-{
-    struct pinning *self = state;
-    g_array_unref(self->left_over);
-    site_totals_free(self->pinned);
-    g_free(self);
 }
 
 enum { FACT_LIVE_BYTES, FACT_PAGE_BYTES, FACT_PAGE_SIZE };
@@ -132,21 +125,20 @@ static void add_sites(struct profile *profile, const struct analysis *analysis,
 
 static void add_present_sites(struct profile *profile, const struct analysis *analysis)
 {
-    struct site_totals *sites = site_totals_new_unconnected(analysis->trace);
-    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct survivor));
+    struct owner *scratch = owner_new();
+    struct site_totals *sites = site_totals_new_owned(scratch, analysis->trace);
+    GArray *blocks = owned_array(scratch, sizeof(struct survivor));
     struct dated_sites *dates =
-        analysis->settings.keeps_dates ? dated_sites_new(analysis->stream) : NULL;
+        analysis->settings.keeps_dates ? dated_sites_new(scratch, analysis->stream) : NULL;
     for (uint32_t id = 0; id < analysis->trace->processes->len; id++) {
         stream_visit_blocks(analysis->stream, id, add_survivor, blocks);
         share_out_pages(sites, dates, blocks, (struct holder){id, .runs = true});
     }
-    if (dates) {
+    if (dates)
         dated_sites_list(dates, profile->dates);
-        dated_sites_free(dates);
-    }
     site_totals_set_scope(sites, &(struct live_scope){.of = LIVE_OF_RUNNING});
     add_sites(profile, analysis, sites, SITE_HELD);
-    site_totals_free(sites);
+    owner_free(scratch);
 }
 
 /* Within the blocks that were there at the last measurement, if that is of the moment in question.
@@ -231,7 +223,6 @@ const struct metric pinned_metric = {
             {0},
         },
     .start = start,
-    .stop = stop,
     .collect = collect,
     .describe = describe,
 };

@@ -83,20 +83,13 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void *start(struct analysis *analysis)
 {
-    struct reallocs *self = g_new(struct reallocs, 1);
-    site_table_init(&self->sites, sizeof(struct resizer));
-    self->chains = g_hash_table_new_full(hash_chain, same_chain, g_free, NULL);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct reallocs *self = owned_new(owner, struct reallocs);
+    site_table_init_owned(owner, &self->sites, sizeof(struct resizer));
+    self->chains = owned_table(owner, hash_chain, same_chain, g_free, NULL);
     self->dates = analysis_start_dates(analysis, &realloc_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
-}
-
-static void stop(void *state)
-{
-    struct reallocs *self = state;
-    site_table_clear(&self->sites);
-    g_hash_table_unref(self->chains);
-    g_free(self);
 }
 
 static void collect(void *state, G_GNUC_UNUSED struct analysis *analysis, struct profile *profile)
@@ -139,7 +132,6 @@ const struct metric realloc_metric = {
             {0},
         },
     .start = start,
-    .stop = stop,
     .collect = collect,
     .describe = describe,
 };

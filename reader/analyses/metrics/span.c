@@ -119,12 +119,13 @@ static void take_step(void *state, const struct step *step)
 
 static void *start(struct analysis *analysis)
 {
-    struct span_memory *self = g_new(struct span_memory, 1);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct span_memory *self = owned_new(owner, struct span_memory);
     *self = (struct span_memory){
         .stream = analysis->stream,
-        .kinds = g_array_new(false, true, sizeof(struct kind)),
-        .sites = site_totals_new_unconnected(analysis->trace),
-        .left_over = site_totals_new_unconnected(analysis->trace),
+        .kinds = owned_array(owner, sizeof(struct kind)),
+        .sites = site_totals_new_owned(owner, analysis->trace),
+        .left_over = site_totals_new_owned(owner, analysis->trace),
         .dates = analysis_start_dates(analysis, &span_metric),
     };
     stream_follow_spans(analysis->stream, &(struct span_observer){.begin = begin_span,
@@ -134,15 +135,6 @@ static void *start(struct analysis *analysis)
                                                                   .needs_only_spans = true,
                                                                   .needs_released_span = true});
     return self;
-}
-
-static void stop(void *state)
-{
-    struct span_memory *self = state;
-    g_array_unref(self->kinds);
-    site_totals_free(self->sites);
-    site_totals_free(self->left_over);
-    g_free(self);
 }
 
 static int compare_kinds(const void *left, const void *right)
@@ -231,7 +223,6 @@ const struct metric span_metric = {
             {0},
         },
     .start = start,
-    .stop = stop,
     .collect = collect,
     .describe = describe,
 };

@@ -48,22 +48,15 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void *start(struct analysis *analysis)
 {
-    struct temporaries *self = g_new(struct temporaries, 1);
+    struct owner *owner = stream_owner(analysis->stream);
+    struct temporaries *self = owned_new(owner, struct temporaries);
     self->stream = analysis->stream;
-    self->newest = g_array_new(false, true, sizeof(uint64_t));
-    site_table_init(&self->sites, sizeof(struct amount));
+    self->newest = owned_array(owner, sizeof(uint64_t));
+    site_table_init_owned(owner, &self->sites, sizeof(struct amount));
     self->dates = analysis_start_dates(analysis, &temporary_metric);
     analysis_count_single_calls(analysis);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
-}
-
-static void stop(void *state)
-{
-    struct temporaries *self = state;
-    g_array_unref(self->newest);
-    site_table_clear(&self->sites);
-    g_free(self);
 }
 
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
@@ -90,6 +83,5 @@ const struct metric temporary_metric = {
     .scope = SCOPE_KEPT_CALLS,
     .facts = (const struct quantity[]){{.key = "allocations", .unit = UNIT_COUNT}, {0}},
     .start = start,
-    .stop = stop,
     .collect = collect,
 };

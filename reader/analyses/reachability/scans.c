@@ -12,14 +12,9 @@ static void free_scan(void *scan)
 
 void scans_init(struct scans *scans, struct stream *stream)
 {
-    *scans = (struct scans){stream, g_hash_table_new_full(NULL, NULL, NULL, free_scan),
-                            g_hash_table_new_full(NULL, NULL, NULL, free_scan)};
-}
-
-void scans_clear(struct scans *scans)
-{
-    g_hash_table_unref(scans->whole);
-    g_hash_table_unref(scans->partial);
+    struct owner *owner = stream_owner(stream);
+    *scans = (struct scans){stream, owned_table(owner, NULL, NULL, NULL, free_scan),
+                            owned_table(owner, NULL, NULL, NULL, free_scan)};
 }
 
 static void add_finding(struct scan *scan, struct filter *filter, struct event event)

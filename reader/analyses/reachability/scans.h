@@ -22,7 +22,6 @@ struct scans {
 };
 
 void scans_init(struct scans *scans, struct stream *stream);
-void scans_clear(struct scans *scans);
 
 /* Takes any event with the trait FINDING. */
 void scans_take(struct scans *scans, const struct event *event);

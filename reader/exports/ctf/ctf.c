@@ -141,12 +141,13 @@ static void take_steps(void *state, const struct step *steps, size_t count)
 
 static bool write_ctf(struct export_job *job, GError **error)
 {
+    struct owner *owner = stream_owner(job->stream);
     struct ctf ctf = {
         .trace = job->trace,
         .folder = job->folder,
-        .classes = ctf_classes_new(),
+        .classes = ctf_classes_new(owner),
         .record.bytes = g_string_new(NULL),
-        .streams = g_ptr_array_new_with_free_func(g_free),
+        .streams = owned_pointers(owner, g_free),
     };
     stream_add_consumer(job->stream, take_steps, &ctf);
     export_read(job);
@@ -155,9 +156,7 @@ static bool write_ctf(struct export_job *job, GError **error)
         ctf_metadata(ctf.classes, job->trace, (int64_t)wall_offset_at_start(job->stream));
     append_to_file(&ctf, METADATA_FILE, metadata, strlen(metadata));
 
-    g_ptr_array_unref(ctf.streams);
     g_string_free(ctf.record.bytes, true);
-    ctf_classes_free(ctf.classes);
     if (!ctf.error)
         return true;
     g_propagate_error(error, ctf.error);

@@ -30,19 +30,12 @@ static gboolean same_shape(const void *left, const void *right)
     return same;
 }
 
-struct ctf_classes *ctf_classes_new(void)
+struct ctf_classes *ctf_classes_new(struct owner *owner)
 {
-    struct ctf_classes *classes = g_new(struct ctf_classes, 1);
-    classes->shapes = g_ptr_array_new_with_free_func(g_free);
-    classes->ids = g_hash_table_new(hash_shape, same_shape);
+    struct ctf_classes *classes = owned_new(owner, struct ctf_classes);
+    classes->shapes = owned_pointers(owner, g_free);
+    classes->ids = owned_table(owner, hash_shape, same_shape, NULL, NULL);
     return classes;
-}
-
-void ctf_classes_free(struct ctf_classes *classes)
-{
-    g_hash_table_unref(classes->ids);
-    g_ptr_array_unref(classes->shapes);
-    g_free(classes);
 }
 
 unsigned ctf_class_of(struct ctf_classes *classes, const struct ctf_shape *shape)

@@ -2,14 +2,14 @@
  * them. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/exports/ctf/record.h"
 
 enum { CTF_MOST_CLASSES = 1 << 16 };
 
 struct ctf_classes;
 
-struct ctf_classes *ctf_classes_new(void);
-void ctf_classes_free(struct ctf_classes *classes);
+struct ctf_classes *ctf_classes_new(struct owner *owner);
 
 /* Adds a class if the shape is new. The id may be CTF_MOST_CLASSES or more, and then is no use. */
 unsigned ctf_class_of(struct ctf_classes *classes, const struct ctf_shape *shape);

@@ -312,30 +312,20 @@ void canvas_open_window(struct canvas *canvas, uint64_t time_ns)
 struct canvas *canvas_new(struct stream *stream, struct symbols *symbols,
                           const struct track_writer *writer)
 {
-    struct canvas *canvas = g_new(struct canvas, 1);
+    struct owner *owner = stream_owner(stream);
+    struct canvas *canvas = owned_new(owner, struct canvas);
     *canvas = (struct canvas){
         .stream = stream,
         .trace = stream_trace(stream),
         .symbols = symbols,
         .writer = *writer,
         .in_window = stream_filter(stream)->settings.from.base == MOMENT_UNSET,
-        .tracks = g_ptr_array_new_with_free_func(free_track),
-        .processes = g_ptr_array_new(),
-        .threads = g_ptr_array_new(),
-        .taken_ids = g_hash_table_new(NULL, NULL),
-        .details = g_array_new(false, false, sizeof(struct field_value)),
-        .detail_texts = g_ptr_array_new_with_free_func(g_free),
+        .tracks = owned_pointers(owner, free_track),
+        .processes = owned_pointers(owner, NULL),
+        .threads = owned_pointers(owner, NULL),
+        .taken_ids = owned_table(owner, NULL, NULL, NULL, NULL),
+        .details = owned_array(owner, sizeof(struct field_value)),
+        .detail_texts = owned_pointers(owner, g_free),
     };
     return canvas;
-}
-
-void canvas_free(struct canvas *canvas)
-{
-    g_ptr_array_unref(canvas->detail_texts);
-    g_array_unref(canvas->details);
-    g_hash_table_unref(canvas->taken_ids);
-    g_ptr_array_unref(canvas->threads);
-    g_ptr_array_unref(canvas->processes);
-    g_ptr_array_unref(canvas->tracks);
-    g_free(canvas);
 }

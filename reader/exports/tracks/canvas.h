@@ -82,9 +82,9 @@ struct canvas {
     GPtrArray *detail_texts;
 };
 
+/* The stream owns it, and all that draws on it. */
 struct canvas *canvas_new(struct stream *stream, struct symbols *symbols,
                           const struct track_writer *writer);
-void canvas_free(struct canvas *canvas);
 
 /* Draws the beginnings of the slices that are open at --from. */
 void canvas_open_window(struct canvas *canvas, uint64_t time_ns);

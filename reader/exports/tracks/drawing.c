@@ -308,7 +308,8 @@ void draw_timeline(struct export_job *job, struct canvas *canvas)
         .settings = settings,
         .memory = memory_tracks_new(canvas, settings->resolution_ns, settings->every_call),
         .tasks = task_tracks_new(canvas),
-        .counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
+        .counters =
+            owned_table(stream_owner(job->stream), g_int64_hash, g_int64_equal, g_free, g_free),
     };
     struct span_observer observer = {
         .begin = begin_span, .end = end_span, .step = take_step, .state = &drawing};
@@ -321,8 +322,4 @@ void draw_timeline(struct export_job *job, struct canvas *canvas)
     memory_tracks_finish(drawing.memory, end_ns);
     draw_totals(canvas, job->tally);
     canvas_name_tracks(canvas);
-
-    g_hash_table_unref(drawing.counters);
-    task_tracks_free(drawing.tasks);
-    memory_tracks_free(drawing.memory);
 }

@@ -263,22 +263,16 @@ void memory_tracks_finish(struct memory_tracks *tracks, uint64_t time_ns)
 struct memory_tracks *memory_tracks_new(struct canvas *canvas, uint64_t stretch_ns,
                                         bool every_change)
 {
-    struct memory_tracks *tracks = g_new(struct memory_tracks, 1);
+    struct owner *owner = stream_owner(canvas->stream);
+    struct memory_tracks *tracks = owned_new(owner, struct memory_tracks);
     *tracks = (struct memory_tracks){
         .canvas = canvas,
         .stretch_ns = stretch_ns,
         .every_change = every_change,
-        .processes = g_ptr_array_new_with_free_func(g_free),
-        .counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .processes = owned_pointers(owner, g_free),
+        .counters = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL),
     };
     return tracks;
-}
-
-void memory_tracks_free(struct memory_tracks *tracks)
-{
-    g_hash_table_unref(tracks->counters);
-    g_ptr_array_unref(tracks->processes);
-    g_free(tracks);
 }
 
 void memory_tracks_take(void *tracks, const struct step *steps, size_t count)

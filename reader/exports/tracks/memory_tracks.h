@@ -12,7 +12,6 @@ struct memory_tracks;
  * not summarised at all. */
 struct memory_tracks *memory_tracks_new(struct canvas *canvas, uint64_t stretch_ns,
                                         bool every_change);
-void memory_tracks_free(struct memory_tracks *tracks);
 
 void memory_tracks_take(void *tracks, const struct step *steps, size_t count);
 void memory_tracks_finish(struct memory_tracks *tracks, uint64_t time_ns);

@@ -310,13 +310,8 @@ void task_tracks_leave_span(struct task_tracks *tracks, const struct span *span)
 
 struct task_tracks *task_tracks_new(struct canvas *canvas)
 {
-    struct task_tracks *tracks = g_new(struct task_tracks, 1);
-    *tracks = (struct task_tracks){canvas, g_ptr_array_new_with_free_func(free_process)};
+    struct owner *owner = stream_owner(canvas->stream);
+    struct task_tracks *tracks = owned_new(owner, struct task_tracks);
+    *tracks = (struct task_tracks){canvas, owned_pointers(owner, free_process)};
     return tracks;
-}
-
-void task_tracks_free(struct task_tracks *tracks)
-{
-    g_ptr_array_unref(tracks->processes);
-    g_free(tracks);
 }

@@ -8,7 +8,6 @@
 struct task_tracks;
 
 struct task_tracks *task_tracks_new(struct canvas *canvas);
-void task_tracks_free(struct task_tracks *tracks);
 
 /* Call after the spans have had the step. */
 void task_tracks_take(struct task_tracks *tracks, const struct step *step);

@@ -48,10 +48,18 @@ static void replace_look(struct look **place, struct look *look)
         g_rc_box_release_full(old, clear_look);
 }
 
+static void release_looks(void *data)
+{
+    struct watch *watch = data;
+    replace_look(&watch->now, NULL);
+    replace_look(&watch->before, NULL);
+    replace_look(&watch->next_before, NULL);
+}
+
 struct watch *watch_new(struct stream *stream, struct symbols *symbols,
                         const struct analysis_settings *settings)
 {
-    struct watch *watch = g_new0(struct watch, 1);
+    struct watch *watch = owned_new(stream_owner(stream), struct watch);
     watch->analysis = analysis_new(stream, symbols, settings);
     analysis_follow(watch->analysis, &temporary_metric);
     watch->tasks = tasks_new(stream);
@@ -59,20 +67,7 @@ struct watch *watch_new(struct stream *stream, struct symbols *symbols,
     watch->spans = span_times_new(stream);
     watch->collector = collector_times_new(stream);
     watch_look(watch, true);
-    return watch;
-}
-
-void watch_free(struct watch *watch)
-{
-    replace_look(&watch->now, NULL);
-    replace_look(&watch->before, NULL);
-    replace_look(&watch->next_before, NULL);
-    collector_times_free(watch->collector);
-    span_times_free(watch->spans);
-    call_times_free(watch->calls);
-    tasks_free(watch->tasks);
-    analysis_free(watch->analysis);
-    g_free(watch);
+    return own(stream_owner(stream), watch, release_looks);
 }
 
 static uint64_t time_between(const struct look *earlier, const struct look *later)

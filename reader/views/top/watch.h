@@ -38,10 +38,9 @@ struct watch {
     const GQueue *program_output; /* lines of safe text; NULL unless it is collected */
 };
 
-/* Call before the first event. */
+/* Call before the first event. The stream owns it. */
 struct watch *watch_new(struct stream *stream, struct symbols *symbols,
                         const struct analysis_settings *settings);
-void watch_free(struct watch *watch);
 
 /* Takes a new look, between two batches. */
 void watch_look(struct watch *watch, bool is_behind);
