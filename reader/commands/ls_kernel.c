@@ -4,8 +4,6 @@
 #include "reader/model/ring_entry.h"
 #include "reader/sources/ring/ring_file.h"
 
-enum { KIB = 1024 };
-
 /* Servers write their titles over their arguments, and pad them with NULs or blanks. */
 static void read_title(pid_t task, char *title, size_t size)
 {
@@ -33,10 +31,8 @@ void add_titles_and_rss(GHashTable *vitals, const GPtrArray *entries)
         struct vitals *found = g_hash_table_lookup(vitals, entry);
         if (!found)
             g_hash_table_insert(vitals, entry, found = g_new0(struct vitals, 1));
-        pid_t task = proc_live_thread(pid);
-        long kibibytes = proc_status_number(task, "VmRSS");
-        found->rss_bytes =
-            (struct figure){.known = kibibytes >= 0, .value = (uint64_t)MAX(kibibytes, 0) * KIB};
-        read_title(task, found->title, sizeof found->title);
+        uint64_t rss_bytes = proc_resident_bytes(pid);
+        found->rss_bytes = (struct figure){.known = rss_bytes != 0, .value = rss_bytes};
+        read_title(proc_live_thread(pid), found->title, sizeof found->title);
     }
 }

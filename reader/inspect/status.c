@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "reader/base/text.h"
 
@@ -81,4 +82,23 @@ pid_t proc_live_thread(pid_t pid)
         if (!proc_thread_has_ended(g_array_index(ids, pid_t, i)))
             return g_array_index(ids, pid_t, i);
     return pid;
+}
+
+static uint64_t resident_pages(pid_t tid)
+{
+    g_autofree char *sizes = proc_read(tid, "statm", NULL, NULL);
+    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
+    return resident ? g_ascii_strtoull(resident, NULL, 10) : 0;
+}
+
+/* This is asked often, so another thread is looked for only if the first shows nothing. */
+uint64_t proc_resident_bytes(pid_t pid)
+{
+    uint64_t pages = resident_pages(pid);
+    return (pages ? pages : resident_pages(proc_live_thread(pid))) * (uint64_t)getpagesize();
+}
+
+char *proc_path_inside(pid_t pid, const char *path)
+{
+    return g_strdup_printf("/proc/%d/root%s", proc_live_thread(pid), path);
 }

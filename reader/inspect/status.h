@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* The contents of /proc/ID/NAME, which the caller frees; or NULL. `size` may be NULL. */
@@ -32,3 +33,9 @@ GArray *proc_process_ids(void);
 /* A thread through which the process's memory can be reached: once its first thread has ended, the
  * process's own id no longer serves. */
 pid_t proc_live_thread(pid_t pid);
+
+/* Its RSS; 0 if it has ended. */
+uint64_t proc_resident_bytes(pid_t pid);
+
+/* The way from here to what the process knows as `path`. The caller frees it. */
+char *proc_path_inside(pid_t pid, const char *path);

@@ -55,6 +55,14 @@ def test_the_rss_of_a_threaded_process_falls(resident):
         assert stats("-p", pid)["peak_rss_bytes"] > 64 * MIB
 
 
+def test_the_rss_is_known_after_the_first_thread_has_ended(resident):
+    with running(resident, "headless", 0) as (pid,):
+        (tid,) = {int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()} - {pid}
+        metrics = tracereader("export", "--format", "prometheus", "-o", "-", "-p", pid).stdout
+        now = int(re.search(r"^libtrace_rss_bytes.* (\d+)$", metrics, re.MULTILINE)[1])
+        assert 48 * MIB < now <= kernel_bytes(tid)
+
+
 def test_a_high_that_may_be_over_is_not_drawn_on(resident, trace):
     levels = rss_over_time(trace(*IN_A_NEW_PROCESS, resident, "spike", 1200).folder)
     assert max(filter(None, levels)) > 64 * MIB

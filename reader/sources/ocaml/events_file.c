@@ -12,6 +12,7 @@
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/inspect/memory_map.h"
+#include "reader/inspect/status.h"
 #include "reader/sources/shrink_guard.h"
 
 /* Keeps every product and sum of the header's numbers within 64 bits. */
@@ -139,9 +140,9 @@ char *events_file_of_process(int pid)
         g_autofree char *path =
             entry->is_shared && entry->is_writable ? map_entry_path(entry) : NULL;
         if (path && entry->is_deleted && g_str_has_suffix(path, EVENTS_SUFFIX))
-            return map_entry_link(entry, pid);
+            return map_entry_link(entry, proc_live_thread(pid));
         if (path && pid_in_events_name(path))
-            return g_strdup_printf("/proc/%d/root%s", pid, path);
+            return proc_path_inside(pid, path);
     }
     return NULL;
 }

@@ -46,7 +46,7 @@ static bool try_ring(struct search *search, const char *path, GError **error)
 /* A path through /proc stops working when the process ends, so it comes second. */
 static char *reach_folder(const struct search *search, const char *folder)
 {
-    char *inside = g_strdup_printf("/proc/%d/root%s", search->task, folder);
+    char *inside = proc_path_inside(search->pid, folder);
     struct stat theirs;
     struct stat ours;
     if (stat(inside, &theirs) == 0 &&

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "reader/inspect/memory.h"
+#include "reader/inspect/status.h"
 #include "reader/sources/ring/generated_names.h"
 #include "reader/sources/ring/perf_map.h"
 #include "reader/sources/ring/saved_files.h"
@@ -98,7 +99,7 @@ static int open_map(struct generated_frames *frames)
 {
     struct ring_file *file = frames->file;
     int32_t pid = file->live ? ring_file_writer_pid(file) : -1;
-    g_autofree char *root = pid > 0 ? g_strdup_printf("/proc/%d/root", pid) : g_strdup("");
+    g_autofree char *root = pid > 0 ? proc_path_inside(pid, "") : g_strdup("");
     g_autofree char *path =
         g_strdup_printf("%s/tmp/perf-%d.map", root, file->view.checked.identity.process.pid);
     /* Merely opening a device can have effects. */

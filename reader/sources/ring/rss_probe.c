@@ -20,20 +20,13 @@ struct sample {
     struct residence residence;
 };
 
-static uint64_t resident_bytes_of(pid_t pid)
-{
-    g_autofree char *sizes = proc_read(pid, "statm", NULL, NULL);
-    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
-    return resident ? g_ascii_strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
-}
-
 static void add_sample(GArray *samples, struct ring_reader *reader)
 {
     if (reader->finished)
         return;
     pid_t pid = ring_file_writer_pid(reader->file);
     const struct ring_header *header = reader->file->view.header;
-    uint64_t all_bytes = pid < 0 ? 0 : resident_bytes_of(pid);
+    uint64_t all_bytes = pid < 0 ? 0 : proc_resident_bytes(pid);
     uint64_t tracer_bytes = (uint64_t)header->resident_bytes;
     /* After an exec the pid is another program's. */
     if (!header->end && all_bytes > tracer_bytes)

@@ -132,6 +132,24 @@ static void use_every_part(const char *path)
     pthread_barrier_wait(&all_done);
 }
 
+static pthread_t first_thread;
+
+static void *outlive_first_thread(void *unused)
+{
+    pthread_join(first_thread, NULL);
+    touch(malloc((size_t)48 * MIB), (size_t)48 * MIB);
+    await_end_of_input();
+    return unused;
+}
+
+static void end_first_thread(void)
+{
+    first_thread = pthread_self();
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive_first_thread, NULL);
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
     /* Huge pages would make resident what was not touched. */
@@ -141,6 +159,8 @@ int main(int argc, char **argv)
         spike((int)strtol(argv[2], NULL, 10));
     else if (strcmp(argv[1], "workers") == 0)
         start_workers();
+    else if (strcmp(argv[1], "headless") == 0)
+        end_first_thread();
     else
         use_every_part(argv[2]);
     await_end_of_input();
