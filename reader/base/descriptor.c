@@ -1,6 +1,7 @@
 #include "reader/base/descriptor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -47,4 +48,14 @@ ssize_t read_fully_at(int fd, void *bytes, size_t size, off_t offset)
 ssize_t read_fully(int fd, void *bytes, size_t size)
 {
     return read_fully_at(fd, bytes, size, CURRENT_OFFSET);
+}
+
+size_t read_file_start(const char *path, void *bytes, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return 0;
+    ssize_t count = read_fully_at(fd, bytes, size, 0);
+    close(fd);
+    return count < 0 ? 0 : (size_t)count;
 }

@@ -1,5 +1,7 @@
 #include "reader/base/error.h"
 
+#include <errno.h>
+
 bool fail(GError **error, const char *format, ...)
 {
     va_list arguments;
@@ -8,4 +10,9 @@ bool fail(GError **error, const char *format, ...)
     g_propagate_error(error, g_error_new_valist(domain, 0, format, arguments));
     va_end(arguments);
     return false;
+}
+
+bool fail_to(GError **error, const char *verb, const char *what)
+{
+    return fail(error, "cannot %s %s: %s", verb, what, g_strerror(errno));
 }

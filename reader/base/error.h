@@ -6,3 +6,6 @@
 
 /* Sets `*error` and returns false. */
 G_GNUC_PRINTF(2, 3) bool fail(GError **error, const char *format, ...);
+
+/* The same, with "cannot VERB WHAT: " and what errno says. */
+bool fail_to(GError **error, const char *verb, const char *what);

@@ -12,11 +12,6 @@
 
 enum { CREATE = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
 
-static bool fail_to_write(const char *name, GError **error)
-{
-    return fail(error, "cannot write %s: %s", name, g_strerror(errno));
-}
-
 /* /dev/null is often both, and nothing can be mixed up there. */
 static bool is_stdout(const struct stat *status)
 {
@@ -49,7 +44,7 @@ static bool adopt(struct output_file *file, int fd, const char *name, const char
 {
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
-        return fail_to_write(name, error);
+        return fail_to(error, "write", name);
     if (isatty(fd)) {
         close(fd);
         return fail(error, "%s is a terminal: redirect it, or give -o FILE", name);
@@ -78,7 +73,7 @@ bool output_file_empty(struct output_file *file, GError **error)
 {
     /* EINVAL is the answer of a pipe or a device. */
     return file->is_stdout || ftruncate(file->fd, 0) == 0 || errno == EINVAL ||
-           fail_to_write(file->name, error);
+           fail_to(error, "write", file->name);
 }
 
 bool output_file_open_new(struct output_file *file, const char *stem, const char *extension,
@@ -104,7 +99,7 @@ bool output_file_open_replacement(struct output_file *file, const char *path, en
     /* Through a symbolic link, it is the link's target that is replaced. */
     g_autofree char *destination = exists ? realpath(path, NULL) : g_strdup(path);
     if (!destination || (exists && access(path, W_OK) != 0))
-        return fail_to_write(path, error);
+        return fail_to(error, "write", path);
     if (!may_replace(destination, path, error))
         return false;
     g_autofree char *folder = g_path_get_dirname(destination);
@@ -130,7 +125,7 @@ bool output_file_keep(struct output_file *file, GError **error)
     file->fd = -1;
     kept = kept && (!replaces || rename(file->created, file->destination) == 0);
     if (!kept)
-        fail_to_write(file->name, error);
+        fail_to(error, "write", file->name);
     if (kept || !replaces)
         g_clear_pointer(&file->created, g_free);
     output_file_abandon(file);

@@ -7,16 +7,11 @@
 
 #include "reader/base/error.h"
 
-static bool fail_to_write(const char *name, GError **error)
-{
-    return fail(error, "cannot write %s: %s", name, g_strerror(errno));
-}
-
 static bool check_replaceable(const char *path, output_folder_test *replaceable, GError **error)
 {
     g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
     if (!entries)
-        return fail_to_write(path, error);
+        return fail_to(error, "write", path);
     for (const char *name; (name = g_dir_read_name(entries));) {
         g_autofree char *file = g_build_filename(path, name, NULL);
         if (!replaceable(name) || !g_file_test(file, G_FILE_TEST_IS_REGULAR))
@@ -55,7 +50,7 @@ bool output_folder_open(struct output_folder *folder, const char *path,
         exists ? realpath(path, NULL) : g_canonicalize_filename(path, NULL);
     char *filling = destination ? make_folder_beside(destination) : NULL;
     if (!filling)
-        return fail_to_write(path, error);
+        return fail_to(error, "write", path);
     *folder = (struct output_folder){g_strdup(path), filling, g_steal_pointer(&destination)};
     return true;
 }
@@ -83,7 +78,7 @@ static bool move_into_place(const struct output_folder *folder)
 
 bool output_folder_keep(struct output_folder *folder, GError **error)
 {
-    bool kept = move_into_place(folder) || fail_to_write(folder->name, error);
+    bool kept = move_into_place(folder) || fail_to(error, "write", folder->name);
     output_folder_abandon(folder);
     return kept;
 }

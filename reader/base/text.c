@@ -118,6 +118,17 @@ char *text_short_command_line(char *const *words)
     return text_command_line(copy);
 }
 
+char *bytes_as_hex(const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    char *text = g_malloc0(2 * size + 1);
+    for (size_t i = 0; i < size; i++) {
+        text[2 * i] = digits[bytes[i] >> 4];
+        text[2 * i + 1] = digits[bytes[i] & 15];
+    }
+    return text;
+}
+
 const char *path_last_component(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* `raw` as valid UTF-8 on one line that cannot steer a terminal: control characters, marks that
  * reorder text and bytes that are not UTF-8 are spelt out, as in `\n`, `\x1b` and `\u202e`. */
@@ -23,6 +24,9 @@ char *text_command_line(char *const *words);
 
 /* The same, with the program named without its folder. */
 char *text_short_command_line(char *const *words);
+
+/* In lower case, as ids are shown. */
+char *bytes_as_hex(const uint8_t *bytes, size_t size);
 
 /* What follows the last slash. Points into `path`. */
 const char *path_last_component(const char *path);

@@ -28,15 +28,19 @@ const struct option_group analysis_options = {
     },
 };
 
+char **metric_names(void)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (const struct metric *const *metric = all_metrics; *metric; metric++)
+        g_strv_builder_add(names, (*metric)->name);
+    return g_strv_builder_end(names);
+}
+
 bool option_metric(const struct option_spec *option, const char *text, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const struct metric *const *metric = all_metrics; *metric; metric++)
-        g_ptr_array_add(names, (char *)(*metric)->name);
-    g_ptr_array_add(names, NULL);
-    int index = 0;
-    struct option_spec choice = {.target = &index, .choices = (const char *const *)names->pdata};
-    if (!option_choice(&choice, text, error))
+    g_auto(GStrv) names = metric_names();
+    int index;
+    if (!parse_choice((const char *const *)names, text, &index, error))
         return false;
     *(const struct metric **)option->target = all_metrics[index];
     input_inspect(all_metrics[index]->inspection);
@@ -52,6 +56,11 @@ bool option_at(G_GNUC_UNUSED const struct option_spec *option, const char *text,
 const struct analysis_settings *chosen_analysis_settings(void)
 {
     return &settings;
+}
+
+struct analysis *start_analysis(const struct reading *reading)
+{
+    return analysis_new(reading->stream, reading->input->symbols, &settings);
 }
 
 bool check_moment_applies(const struct metric *metric, GError **error)

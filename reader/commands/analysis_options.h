@@ -11,8 +11,14 @@ extern const struct option_group analysis_options;
 /* Parsers for a command's own --by (const struct metric *) and --at (no target). */
 option_parser option_metric, option_at;
 
+/* What --by takes. The caller frees them. */
+char **metric_names(void);
+
 /* What those options asked for. It lasts as long as the program. */
 const struct analysis_settings *chosen_analysis_settings(void);
+
+/* A new analysis of the reading, with those settings. */
+struct analysis *start_analysis(const struct reading *reading);
 
 /* False if --at was given, and the metric (which may be NULL) takes no moment. */
 bool check_moment_applies(const struct metric *metric, GError **error);

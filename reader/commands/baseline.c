@@ -22,8 +22,7 @@ bool baseline_read(struct baseline *baseline, const char *path, const struct met
     struct reading *reading = &baseline->reading;
     if (!reading_open_path(reading, path, error))
         return false;
-    baseline->analysis =
-        analysis_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
+    baseline->analysis = start_analysis(reading);
     baseline->profile = metric ? read_profile(reading, baseline->analysis, metric)
                                : read_usual_profile(reading, baseline->analysis);
     print_gap_notes(baseline->analysis->tally);

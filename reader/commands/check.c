@@ -1,7 +1,5 @@
 #include "reader/views/check.h"
 
-#include <errno.h>
-
 #include "reader/analyses/check/earlier_run.h"
 #include "reader/base/descriptor.h"
 #include "reader/base/messages.h"
@@ -71,7 +69,7 @@ static const struct option_group check_group = {
          &given.layout.top, NULL},
         {"frames", 0, "N", "Show this many frames of each site (8); 0 shows all", option_count,
          &given.layout.depth, NULL},
-        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
+        {"json", 0, NULL, "Print JSON", option_json, &given.as_json, NULL},
         {0},
     },
 };
@@ -100,8 +98,7 @@ static struct earlier_run *read_baseline(const char *path, GError **error)
     struct reading reading;
     if (!reading_open_path(&reading, path, error))
         return NULL;
-    struct analysis *analysis =
-        analysis_new(reading.stream, reading.input->symbols, chosen_analysis_settings());
+    struct analysis *analysis = start_analysis(&reading);
     struct limits limits = limits_of_nothing();
     struct check *check = check_new(analysis, &limits);
     reading_run(&reading);
@@ -118,7 +115,7 @@ static bool write_suppressions(struct output_file *file, struct analysis *analys
     unsigned count = print_suppressions(out, analysis, verdict);
     g_autoptr(GBytes) text = output_free_to_bytes(out);
     if (!write_fully(file->fd, g_bytes_get_data(text, NULL), g_bytes_get_size(text))) {
-        fail(error, "cannot write %s: %s", file->name, g_strerror(errno));
+        fail_to(error, "write", file->name);
         output_file_abandon(file);
         return false;
     }
@@ -134,7 +131,7 @@ static int judge(const struct arguments *arguments, GError **error)
     if (given.suppressions_path &&
         !output_file_open_replacement(&file, given.suppressions_path, OUTPUT_SHARED, error))
         return STATUS_TROUBLE;
-    if (given.as_json || (given.suppressions_path && file.is_stdout))
+    if (file.is_stdout)
         reserve_standard_output();
     if (given.limits.given[LIMIT_LEAKED])
         input_inspect_at_exit(INSPECT_UNREACHABLE);
@@ -144,8 +141,7 @@ static int judge(const struct arguments *arguments, GError **error)
             output_file_abandon(&file);
         return STATUS_TROUBLE;
     }
-    struct analysis *analysis =
-        analysis_new(reading.stream, reading.input->symbols, chosen_analysis_settings());
+    struct analysis *analysis = start_analysis(&reading);
     struct check *check = check_new(analysis, &given.limits);
     reading_run(&reading);
 

@@ -25,8 +25,7 @@ static bool read_mode(const struct arguments *arguments, int *mode, GError **err
     if (arguments->program || (words[0] && words[1]))
         return fail(error, "give one mode at most: tracereader control -p PID [MODE]");
     *mode = KEEP_MODE;
-    const struct option_spec choice = {.target = mode, .choices = mode_names};
-    return !words[0] || option_choice(&choice, words[0], error);
+    return !words[0] || parse_choice(mode_names, words[0], mode, error);
 }
 
 static void print_change(const struct mode_change *change)

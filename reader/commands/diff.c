@@ -27,7 +27,7 @@ static const struct option_group diff_group = {
          &given.layout.depth, NULL},
         {"merge", 0, "UNIT", "What makes one site (by default a line)", option_choice,
          &given.merging, merging_names},
-        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
+        {"json", 0, NULL, "Print JSON", option_json, &given.as_json, NULL},
         {0},
     },
 };
@@ -35,8 +35,7 @@ static const struct option_group diff_group = {
 static bool compare_with(const struct diff_options *options, const struct baseline *baseline,
                          struct reading *reading, GError **error)
 {
-    struct analysis *analysis =
-        analysis_new(reading->stream, reading->input->symbols, chosen_analysis_settings());
+    struct analysis *analysis = start_analysis(reading);
     struct profile *profile = read_profile(reading, analysis, baseline->profile->metric);
     print_gap_notes(analysis->tally);
     bool known = profile_check_known(profile, error);
@@ -61,8 +60,6 @@ static bool check_two_runs(const struct arguments *arguments, GError **error)
 
 static int run_diff(const struct arguments *arguments, GError **error)
 {
-    if (given.as_json)
-        reserve_standard_output();
     given.layout.merging = mergings[given.merging];
     if (!given.metric && (arguments->program || chosen_analysis_settings()->at_present))
         given.metric = &peak_metric;

@@ -25,7 +25,7 @@ static const char *const time_bases[] = {
 static const struct option_group dump_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print a JSON object for each event", option_flag, &given.as_json, NULL},
+        {"json", 0, NULL, "Print a JSON object for each event", option_json, &given.as_json, NULL},
         {"stacks", 0, NULL, "Print call stacks", option_flag, &given.with_stacks, NULL},
         {"time", 0, "CLOCK", "How to show times", option_choice, &given.time_base, time_bases},
         {"follow", 'f', NULL, "Follow running processes until they end, or Ctrl-C", option_flag,
@@ -36,8 +36,6 @@ static const struct option_group dump_group = {
 
 static int run_dump(const struct arguments *arguments, GError **error)
 {
-    if (given.as_json)
-        reserve_standard_output();
     struct reading reading;
     if (!reading_open(&reading, arguments, given.follow, error))
         return STATUS_TROUBLE;

@@ -18,28 +18,11 @@ struct export_request {
 
 static struct export_request given;
 
-static bool option_format(const struct option_spec *option, const char *text, GError **error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const struct export_format *const *format = export_formats; *format; format++)
-        g_ptr_array_add(names, (void *)(*format)->name);
-    g_ptr_array_add(names, NULL);
-
-    int index;
-    struct option_spec choice = *option;
-    choice.target = &index;
-    choice.choices = (const char *const *)names->pdata;
-    if (!option_choice(&choice, text, error))
-        return false;
-    given.named_format = export_formats[index];
-    return true;
-}
-
 static const struct option_group export_group = {
     "Options",
     (const struct option_spec[]){
         {"format", 0, "FORMAT", "One of the above; by default, what OUT's extension stands for",
-         option_format, NULL, NULL},
+         option_format, &given.named_format, NULL},
         {"output", 'o', "OUT", "The file or folder to write ('-' is stdout)", option_text,
          &given.output_path, NULL},
         {"with-arguments", 0, NULL, "Include the programs' arguments, which may hold passwords",

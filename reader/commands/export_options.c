@@ -9,6 +9,24 @@ static struct export_settings settings = {
     .interval_ns = 10 * SECOND_NS,
 };
 
+char **format_names(void)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (const struct export_format *const *format = export_formats; *format; format++)
+        g_strv_builder_add(names, (*format)->name);
+    return g_strv_builder_end(names);
+}
+
+bool option_format(const struct option_spec *option, const char *text, GError **error)
+{
+    g_auto(GStrv) names = format_names();
+    int index;
+    if (!parse_choice((const char *const *)names, text, &index, error))
+        return false;
+    *(const struct export_format **)option->target = export_formats[index];
+    return true;
+}
+
 const struct option_group export_metric_options = {
     "Formats of one metric",
     (const struct option_spec[]){

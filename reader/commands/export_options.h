@@ -1,8 +1,12 @@
-/* The options that only some export formats take. */
+/* The choice of an export format, and the options that only some formats take. */
 #pragma once
 
 #include "reader/commands/options.h"
 #include "reader/exports/export.h"
+
+/* What --format takes. The caller frees them. */
+char **format_names(void);
+option_parser option_format; /* const struct export_format * */
 
 extern const struct option_group export_endpoint_options;
 extern const struct option_group export_interval_options;

@@ -19,7 +19,7 @@ static bool open_file(struct export_output *output, GError **error)
     }
     FILE *stream = fdopen(fcntl(output->file.fd, F_DUPFD_CLOEXEC, 0), "w");
     if (!stream) {
-        fail(error, "cannot write %s: %s", output->path, g_strerror(errno));
+        fail_to(error, "write", output->path);
         output_file_abandon(&output->file);
         return false;
     }

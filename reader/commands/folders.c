@@ -40,7 +40,7 @@ bool folders_open(struct folders *folders, const struct arguments *arguments, bo
         folders_close(folders);
         return false;
     }
-    const GPtrArray *problems = catalog_problems(folders->catalog);
+    const GPtrArray *problems = folders->catalog->problems;
     for (unsigned i = 0; i < problems->len; i++)
         print_note("%s", (const char *)g_ptr_array_index(problems, i));
     return true;

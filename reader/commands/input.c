@@ -86,31 +86,38 @@ static void hold_root_of_process(struct trace *trace)
     }
 }
 
-static struct source *open_source(struct trace *trace, const struct arguments *arguments,
-                                  bool follow, unsigned goals_now, GError **error)
+static struct source *open_existing(struct trace *trace, char *const *paths, bool follow,
+                                    unsigned goals_now, GError **error)
 {
-    char **paths = arguments->operands;
-    if ((paths[0] != NULL) + (given.pid != 0) + (arguments->program != NULL) > 1) {
-        fail(error, "give one kind of source: paths, -p PID, or -- PROGRAM");
-        return NULL;
-    }
-    if (arguments->program)
-        return open_program(trace, arguments->program, given.numbering,
-                            request_for(given.goals_at_exit), error);
     struct open_options options = {.follow = follow,
                                    .keeps_watching = given.keeps_watching,
                                    .ocaml_numbering = given.numbering};
-    if (!check_no_tracing_options(error))
-        return NULL;
-    if (given.pid) {
-        hold_root_of_process(trace);
-        struct inspection_request request = request_for(goals_now);
-        options.inspector = inspector_for_now(trace, &request);
-        return source_open_process(trace, given.pid, &options, error);
-    }
     if (paths[0])
         return source_open_paths(trace, paths, &options, error);
-    return open_newest_rings(trace, &options, error);
+    if (!given.pid)
+        return open_newest_rings(trace, &options, error);
+    hold_root_of_process(trace);
+    struct inspection_request request = request_for(goals_now);
+    options.inspector = inspector_for_now(trace, &request);
+    return source_open_process(trace, given.pid, &options, error);
+}
+
+/* Takes over both. NULL if `source` is. */
+static struct input *input_new(struct trace *trace, struct source *source, bool live)
+{
+    if (!source) {
+        trace_free(trace);
+        return NULL;
+    }
+    struct input *input = g_new(struct input, 1);
+    *input = (struct input){
+        .trace = trace,
+        .source = source,
+        .symbols = symbols_new(trace, (const char *const *)given.debug_folders),
+        .live = live,
+        .shows_progress = !live,
+    };
+    return input;
 }
 
 static bool can_be_read_twice(char *const *paths)
@@ -122,43 +129,40 @@ static bool can_be_read_twice(char *const *paths)
     return true;
 }
 
-struct input *input_open(const struct arguments *arguments, bool follow, GError **error)
+static struct input *input_of_existing(char *const *paths, bool follow, GError **error)
 {
     struct trace *trace = trace_new();
-    struct source *source = open_source(trace, arguments, follow, given.goals_now, error);
-    if (!source) {
-        trace_free(trace);
+    struct source *source = open_existing(trace, paths, follow, given.goals_now, error);
+    struct input *input = input_new(trace, source, source && follow && source->operations->stop);
+    if (!input)
         return NULL;
-    }
-    /* A program that we run gets Ctrl-C itself, and its end is the end of the stream. */
-    if (follow && !arguments->program && source->operations->stop)
+    input->attached = !paths[0] && given.pid;
+    if (input->live)
         signals_catch_interrupt();
-    struct input *input =
-        input_from_source(source, arguments->program || (follow && source->operations->stop));
-    input->attached = given.pid != 0;
-    if (!input->live && can_be_read_twice(arguments->operands))
-        input->arguments = arguments;
+    else if (can_be_read_twice(paths))
+        input->paths = g_strdupv((char **)paths);
     return input;
 }
 
-static struct source *open_path(struct trace *trace, const char *path, GError **error)
+struct input *input_open(const struct arguments *arguments, bool follow, GError **error)
 {
-    struct open_options options = {.ocaml_numbering = given.numbering};
-    return source_open_paths(trace, (char *[]){(char *)path, NULL}, &options, error);
+    char **paths = arguments->operands, **program = arguments->program;
+    if ((paths[0] != NULL) + (given.pid != 0) + (program != NULL) > 1) {
+        fail(error, "give one kind of source: paths, -p PID, or -- PROGRAM");
+        return NULL;
+    }
+    if (!program)
+        return check_no_tracing_options(error) ? input_of_existing(paths, follow, error) : NULL;
+    /* It gets Ctrl-C itself, and its end is the end of the stream. */
+    struct trace *trace = trace_new();
+    struct source *source =
+        open_program(trace, program, given.numbering, request_for(given.goals_at_exit), error);
+    return input_new(trace, source, true);
 }
 
 struct input *input_open_path(const char *path, GError **error)
 {
-    struct trace *trace = trace_new();
-    struct source *source = open_path(trace, path, error);
-    if (!source) {
-        trace_free(trace);
-        return NULL;
-    }
-    struct input *input = input_from_source(source, false);
-    if (can_be_read_twice((char *[]){(char *)path, NULL}))
-        input->lone_path = g_strdup(path);
-    return input;
+    return input_of_existing((char *[]){(char *)path, NULL}, false, error);
 }
 
 struct input *input_open_capture(uint64_t duration_ns, GError **error)
@@ -170,39 +174,21 @@ struct input *input_open_capture(uint64_t duration_ns, GError **error)
     signals_before_dying(capture_end_in_haste);
     struct trace *trace = trace_new();
     hold_root_of_process(trace);
-    struct source *source = capture_open(trace, given.pid, &capture, error);
-    if (!source) {
-        trace_free(trace);
-        return NULL;
-    }
-    struct input *input = input_from_source(source, true);
-    input->attached = true;
+    struct input *input = input_new(trace, capture_open(trace, given.pid, &capture, error), true);
+    if (input)
+        input->attached = true;
     return input;
 }
 
 struct source *input_reopen(const struct input *input)
 {
-    if (!input->arguments && !input->lone_path)
+    if (!input->paths)
         return NULL;
     struct trace *trace = trace_new();
-    struct source *source = input->lone_path ? open_path(trace, input->lone_path, NULL)
-                                             : open_source(trace, input->arguments, false, 0, NULL);
+    struct source *source = open_existing(trace, input->paths, false, 0, NULL);
     if (!source)
         trace_free(trace);
     return source;
-}
-
-struct input *input_from_source(struct source *source, bool live)
-{
-    struct input *input = g_new(struct input, 1);
-    *input = (struct input){
-        .trace = source->trace,
-        .source = source,
-        .symbols = symbols_new(source->trace, (const char *const *)given.debug_folders),
-        .live = live,
-        .shows_progress = !live,
-    };
-    return input;
 }
 
 static void print_new_notes(struct input *input)
@@ -240,6 +226,6 @@ void input_close(struct input *input)
         input->source->operations->close(input->source);
     print_new_notes(input);
     trace_free(input->trace);
-    g_free(input->lone_path);
+    g_strfreev(input->paths);
     g_free(input);
 }

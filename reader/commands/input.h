@@ -34,8 +34,7 @@ struct input {
     bool attached;       /* by -p */
     bool shows_progress; /* a command that prints to the terminal as it reads clears this */
 
-    const struct arguments *arguments; /* NULL unless they can be opened again */
-    char *lone_path;                   /* NULL unless it was opened by this, and can be again */
+    char **paths; /* NULL unless it can be opened again; empty for a process or the newest trace */
     bool stopping;
     unsigned notes_printed;
 };
@@ -50,9 +49,6 @@ struct input *input_open_path(const char *path, GError **error);
 /* Becomes the recorder of the process that -p names, in the mode of --mode, for this long or until
  * Ctrl-C. The duration may be 0, for no limit. NULL on failure. */
 struct input *input_open_capture(uint64_t duration_ns, GError **error);
-
-/* Takes over a source that the caller opened, and its trace. */
-struct input *input_from_source(struct source *source, bool live);
 
 /* A second source of the same events, with a trace of its own that the caller frees. NULL where
  * they come only once, as from a pipe or a program. */

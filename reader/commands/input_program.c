@@ -7,18 +7,10 @@
 struct tracing_request {
     struct program_options program;
     bool skips_scan;
-    char **settings;                              /* as in an environment */
-    const char *last_given, *last_given_but_mode; /* options' names, for messages */
+    char **settings; /* as in an environment */
 };
 
 static struct tracing_request given;
-
-static void note_given(const struct option_spec *option)
-{
-    given.last_given = option->name;
-    if (option->choices != mode_names)
-        given.last_given_but_mode = option->name;
-}
 
 void set_for_program(const char *variable, const char *value)
 {
@@ -29,22 +21,13 @@ void set_for_program(const char *variable, const char *value)
 static bool set_variable(const struct option_spec *option, const char *value)
 {
     set_for_program(option->target, value);
-    note_given(option);
     return true;
-}
-
-static bool parses_as(option_parser *parse, void *value, const struct option_spec *option,
-                      const char *text, GError **error)
-{
-    struct option_spec checked = *option;
-    checked.target = value;
-    return parse(&checked, text, error);
 }
 
 static bool setting_choice(const struct option_spec *option, const char *text, GError **error)
 {
     int index;
-    return parses_as(option_choice, &index, option, text, error) &&
+    return parse_choice(option->choices, text, &index, error) &&
            set_variable(option, option->choices[index]);
 }
 
@@ -56,7 +39,7 @@ static bool setting_switch(const struct option_spec *option, const char *text, G
 static bool setting_size(const struct option_spec *option, const char *text, GError **error)
 {
     uint64_t bytes;
-    return parses_as(option_size, &bytes, option, text, error) &&
+    return option_size(&(struct option_spec){.target = &bytes}, text, error) &&
            (bytes || fail(error, "the size must be above zero")) && set_variable(option, text);
 }
 
@@ -67,26 +50,17 @@ static bool setting_depth(const struct option_spec *option, const char *text, GE
     return set_variable(option, text);
 }
 
-/* For the settings that we apply ourselves. */
-static bool own_setting(const struct option_spec *option, const char *text, GError **error)
-{
-    note_given(option);
-    return (text ? option_text : option_flag)(option, text, error);
-}
-
-static bool own_switch(const struct option_spec *option, const char *text, GError **error)
+static bool option_switch(const struct option_spec *option, const char *text, GError **error)
 {
     int value = 1;
-    if (text && !parses_as(option_choice, &value, option, text, error))
+    if (text && !parse_choice(option->choices, text, &value, error))
         return false;
-    note_given(option);
     *(bool *)option->target = value;
     return true;
 }
 
 static bool add_pool(const struct option_spec *option, const char *text, GError **error)
 {
-    note_given(option);
     return pools_parse(option->target, text, error);
 }
 
@@ -117,7 +91,7 @@ const struct option_group attaching_options = {
     "Tracing",
     (const struct option_spec[]){
         SETTINGS_OF_ANY_PROCESS,
-        {"dir", 0, "DIR", "Keep the rings in this folder, as the process sees it", own_setting,
+        {"dir", 0, "DIR", "Keep the rings in this folder, as the process sees it", option_text,
          &given.program.trace_folder, NULL},
         {0},
     },
@@ -129,16 +103,16 @@ const struct option_group tracing_options = {
         SETTINGS_OF_ANY_PROCESS,
         {"unwind", 0, "WALKER", "How to walk stacks", setting_choice, "LIBTRACE_UNWIND", walkers},
         {"allocator", 0, "NAME", "Run it on jemalloc, mimalloc, tcmalloc or the library at a path",
-         own_setting, &given.program.allocator, NULL},
-        {"dir", 0, "DIR", "Keep the rings under this folder while it runs", own_setting,
+         option_text, &given.program.allocator, NULL},
+        {"dir", 0, "DIR", "Keep the rings under this folder while it runs", option_text,
          &given.program.trace_folder, NULL},
-        {"keep", 0, NULL, "Leave the rings there afterwards", own_switch,
+        {"keep", 0, NULL, "Leave the rings there afterwards", option_switch,
          &given.program.keeps_rings, switch_values},
         {"no-scan", 0, NULL, "Do not scan each process for unreachable blocks at its exit",
-         own_setting, &given.skips_scan, NULL},
+         option_flag, &given.skips_scan, NULL},
         {"ocaml", 0, NULL, "Turn on the runtime events of any OCaml programs that it starts",
-         own_setting, &given.program.runs_ocaml, NULL},
-        {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", own_setting,
+         option_flag, &given.program.runs_ocaml, NULL},
+        {"no-ocaml", 0, NULL, "Do not turn on the runtime events of OCaml programs", option_flag,
          &given.program.leaves_ocaml_alone, NULL},
         {0},
     },
@@ -149,19 +123,27 @@ void reserve_standard_output(void)
     given.program.output_to_stderr = true;
 }
 
+bool option_json(const struct option_spec *option, const char *text, GError **error)
+{
+    reserve_standard_output();
+    return option_flag(option, text, error);
+}
+
 const char *chosen_allocator(void)
 {
     return given.program.allocator;
 }
 
-static bool refuse(const char *option, GError **error)
+static bool refuse_any(const struct option_spec *options, GError **error)
 {
-    return !option || fail(error, "--%s only applies to a program that is run with '--'", option);
+    const struct option_spec *option = first_option_given(&(struct option_group){NULL, options});
+    return !option ||
+           fail(error, "--%s only applies to a program that is run with '--'", option->name);
 }
 
 bool check_no_tracing_options(GError **error)
 {
-    return refuse(given.last_given, error);
+    return refuse_any(tracing_options.options, error);
 }
 
 bool read_capture_mode(enum trace_mode *mode, GError **error)
@@ -173,7 +155,7 @@ bool read_capture_mode(enum trace_mode *mode, GError **error)
                     "a running process is recorded in full, heap or events mode; for %s, use "
                     "'tracereader control' and 'tracereader save -p'",
                     name);
-    return refuse(given.last_given_but_mode, error);
+    return refuse_any(tracing_options.options + 1, error); /* all but --mode */
 }
 
 struct source *open_program(struct trace *trace, char *const *argv, enum numbering ocaml_numbering,

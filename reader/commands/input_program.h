@@ -16,6 +16,9 @@ struct attach_options read_attach_options(const char *library);
 /* For a result that other text would spoil: a program that is run will write to stderr instead. */
 void reserve_standard_output(void);
 
+/* As option_flag, for a flag that asks for such a result. */
+option_parser option_json;
+
 /* Gives a program that is run this variable. */
 void set_for_program(const char *variable, const char *value);
 

@@ -23,7 +23,7 @@ static bool option_rows(const struct option_spec *option, const char *text, GErr
 static const struct option_group latency_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
+        {"json", 0, NULL, "Print JSON", option_json, &given.as_json, NULL},
         {"top", 0, "N", "Show this many slow calls, threads and names of spans (5)", option_rows,
          &given.rows, NULL},
         {"baseline", 0, "PATH", "Compare time and RSS with this earlier run", option_text,
@@ -124,8 +124,6 @@ static void print_as_json(const struct run *run, const struct run *baseline)
 
 static int run_latency(const struct arguments *arguments, GError **error)
 {
-    if (given.as_json)
-        reserve_standard_output();
     struct run baseline = {0};
     struct run run = {0};
     bool has_times = (!given.baseline_path || read_baseline(&given, &baseline, error)) &&

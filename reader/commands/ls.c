@@ -3,7 +3,6 @@
 #include "reader/base/messages.h"
 #include "reader/commands/command.h"
 #include "reader/commands/folders.h"
-#include "reader/commands/ls_kernel.h"
 #include "reader/commands/ls_others.h"
 #include "reader/commands/ls_vitals.h"
 #include "reader/views/ring_list.h"
@@ -32,7 +31,6 @@ static int run_ls(const struct arguments *arguments, GError **error)
         add_other_users_rings(folders.catalog, folders.names);
     const GPtrArray *entries = catalog_entries(folders.catalog);
     g_autoptr(GHashTable) vitals = measure_vitals(entries);
-    add_titles_and_rss(vitals, entries);
     int64_t now_wall_ns = g_get_real_time() * 1000;
     if (given.as_json)
         print_ring_list_json(standard_output(), entries, vitals, now_wall_ns);

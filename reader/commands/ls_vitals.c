@@ -1,6 +1,7 @@
 #include "reader/commands/ls_vitals.h"
 
 #include "reader/base/units.h"
+#include "reader/inspect/status.h"
 #include "reader/model/estimate.h"
 #include "reader/sources/ring/ring_file.h"
 #include "reader/sources/ring/ring_source.h"
@@ -41,8 +42,7 @@ static struct figure replay_heap(const char *path)
     struct figure heap = stats->all.live_bytes;
     stats_free(stats);
     stream_free(stream);
-    source->operations->close(source);
-    trace_free(trace);
+    source_close_with_trace(source);
     return heap;
 }
 
@@ -117,6 +117,21 @@ static void find_rates(const struct watched *process, struct vitals *vitals)
         per_second(sums.bytes_allocated - process->first_sums.bytes_allocated, passed_ns);
 }
 
+/* Servers write their titles over their arguments, and pad them with NULs or blanks. */
+static void find_title_and_rss(pid_t pid, struct vitals *vitals)
+{
+    uint64_t rss_bytes = proc_resident_bytes(pid);
+    vitals->rss_bytes = (struct figure){.known = rss_bytes != 0, .value = rss_bytes};
+    size_t length = 0;
+    g_autofree char *text = proc_read(proc_live_thread(pid), "cmdline", &length, NULL);
+    if (!text)
+        return;
+    for (size_t i = 0; i < length; i++)
+        if (!text[i])
+            text[i] = ' ';
+    g_strlcpy(vitals->title, g_strchomp(text), sizeof vitals->title);
+}
+
 static GArray *start_watching(const GPtrArray *entries)
 {
     GArray *processes = g_array_new(false, false, sizeof(struct watched));
@@ -124,11 +139,8 @@ static GArray *start_watching(const GPtrArray *entries)
         const struct ring_entry *entry = g_ptr_array_index(entries, i);
         struct ring_file *file =
             entry->end == END_RUNNING ? ring_file_open(entry->path, false, NULL, NULL) : NULL;
-        /* With an obstacle, its calls do not reach the ring. */
-        if (!file || file->view.checked.obstacle) {
-            ring_file_close(file);
+        if (!file)
             continue;
-        }
         struct watched process = {entry, file, ring_view_sum_totals(&file->view),
                                   ring_clock_ns(CLOCK_MONOTONIC)};
         g_array_append_val(processes, process);
@@ -144,8 +156,14 @@ GHashTable *measure_vitals(const GPtrArray *entries)
     for (guint i = 0; i < processes->len; i++) {
         const struct watched *process = &g_array_index(processes, struct watched, i);
         struct vitals *vitals = g_new0(struct vitals, 1);
-        find_rates(process, vitals);
-        vitals->heap_bytes = find_heap(process->file, &blocks_left);
+        /* With an obstacle, its calls do not reach the ring. */
+        if (!process->file->view.checked.obstacle) {
+            find_rates(process, vitals);
+            vitals->heap_bytes = find_heap(process->file, &blocks_left);
+        }
+        pid_t pid = ring_file_writer_pid(process->file);
+        if (pid > 0)
+            find_title_and_rss(pid, vitals);
         g_hash_table_insert(all, (void *)process->entry, vitals);
         ring_file_close(process->file);
     }

@@ -27,20 +27,25 @@ bool option_texts(const struct option_spec *option, const char *text, GError **e
     return *text || fail(error, "the value is empty");
 }
 
-bool option_choice(const struct option_spec *option, const char *text, GError **error)
+bool parse_choice(const char *const *choices, const char *text, int *index, GError **error)
 {
     struct suggestion suggestion = {.typed = text};
-    for (int i = 0; option->choices[i]; i++) {
-        if (text_is_word(text, option->choices[i])) {
-            *(int *)option->target = i;
+    for (int i = 0; choices[i]; i++) {
+        if (text_is_word(text, choices[i])) {
+            *index = i;
             return true;
         }
-        suggestion_consider(&suggestion, option->choices[i]);
+        suggestion_consider(&suggestion, choices[i]);
     }
-    g_autofree char *all = g_strjoinv(", ", (char **)option->choices);
+    g_autofree char *all = g_strjoinv(", ", (char **)choices);
     if (suggestion.best)
         return fail(error, "'%s' is not one of %s; did you mean '%s'?", text, all, suggestion.best);
     return fail(error, "'%s' is not one of %s", text, all);
+}
+
+bool option_choice(const struct option_spec *option, const char *text, GError **error)
+{
+    return parse_choice(option->choices, text, option->target, error);
 }
 
 bool option_size(const struct option_spec *option, const char *text, GError **error)

@@ -39,6 +39,9 @@ option_parser option_duration; /* uint64_t: nanoseconds, above 0 */
 option_parser option_count;    /* uint64_t */
 option_parser option_pid;      /* int */
 
+/* Finds `text` among `choices`, which ends with NULL. */
+bool parse_choice(const char *const *choices, const char *text, int *index, GError **error);
+
 /* The first option of the group that was on the command line, or NULL. */
 const struct option_spec *first_option_given(const struct option_group *group);
 

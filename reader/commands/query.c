@@ -16,7 +16,7 @@ static struct query_options given;
 static const struct option_group query_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print an array with an object for each row", option_flag, &given.as_json,
+        {"json", 0, NULL, "Print an array with an object for each row", option_json, &given.as_json,
          NULL},
         {0},
     },
@@ -67,15 +67,12 @@ static int run_query(const struct arguments *arguments, GError **error)
                     "prog.trace");
         return STATUS_TROUBLE;
     }
-    if (given.as_json)
-        reserve_standard_output();
     struct database *database = database_new(sql, error);
     struct arguments source = {arguments->operands + 1, arguments->program};
     struct reading reading;
     bool answered = false;
     if (database && reading_open(&reading, &source, false, error)) {
-        struct analysis *analysis =
-            analysis_new(reading.stream, reading.input->symbols, chosen_analysis_settings());
+        struct analysis *analysis = start_analysis(&reading);
         answered = answer(database, &reading, analysis, given.as_json, error);
         reading_close(&reading);
     }

@@ -11,15 +11,13 @@ static void survey_threads(struct reading *reading)
     struct source *source = input_reopen(reading->input);
     if (!source)
         return;
-    struct trace *trace = source->trace;
     for (struct event events[STREAM_BATCH]; !source->ended;) {
         source->operations->read(source, events, STREAM_BATCH);
         progress_show(source->bytes_read, source->bytes_in_all);
     }
     progress_end();
-    filter_take_survey(reading->filter, trace);
-    source->operations->close(source);
-    trace_free(trace);
+    filter_take_survey(reading->filter, source->trace);
+    source_close_with_trace(source);
 }
 
 static bool counts_from_end(const struct filter_settings *settings)
@@ -107,10 +105,7 @@ void reading_rewind(struct reading *reading)
 
 void reading_end_second(struct reading *reading)
 {
-    struct source *source = g_steal_pointer(&reading->input->source);
-    struct trace *trace = source->trace;
-    source->operations->close(source);
-    trace_free(trace);
+    g_clear_pointer(&reading->input->source, source_close_with_trace);
 }
 
 /* The file may have grown meanwhile, or have been written anew. Returns how many events to use. */

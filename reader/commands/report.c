@@ -47,7 +47,7 @@ static const struct option_group report_group = {
          &given.bottom_up, NULL},
         {"runtime", 0, NULL, "With leaks, also list the runtimes' own blocks", option_flag,
          &given.lists_runtime, NULL},
-        {"json", 0, NULL, "Print JSON, with one site for each whole stack", option_flag,
+        {"json", 0, NULL, "Print JSON, with one site for each whole stack", option_json,
          &given.as_json, NULL},
         {0},
     },
@@ -133,8 +133,6 @@ static void report_story(struct reading *reading, struct analysis *analysis,
 
 static int run_report(const struct arguments *arguments, GError **error)
 {
-    if (given.as_json)
-        reserve_standard_output();
     if (!given.metric) {
         input_inspect_at_exit(INSPECT_UNREACHABLE);
         input_inspect(INSPECT_RSS);
@@ -143,8 +141,7 @@ static int run_report(const struct arguments *arguments, GError **error)
     if (!settle_metric(&given, error) || !reading_open(&reading, arguments, false, error))
         return STATUS_TROUBLE;
     struct report_layout layout = chosen_layout(&given);
-    struct analysis *analysis =
-        analysis_new(reading.stream, reading.input->symbols, chosen_analysis_settings());
+    struct analysis *analysis = start_analysis(&reading);
     struct bad_frees *bad_frees = bad_frees_new(reading.stream);
     layout.bad_frees = bad_frees;
     if (given.metric)

@@ -26,7 +26,7 @@ static bool option_interval(const struct option_spec *option, const char *text, 
 static const struct option_group stats_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON", option_flag, &given.as_json, NULL},
+        {"json", 0, NULL, "Print JSON", option_json, &given.as_json, NULL},
         {"interval", 0, "TIME",
          "Print a line of counters this often, and follow running processes until Ctrl-C",
          option_interval, &given.interval_ns, NULL},
@@ -124,8 +124,6 @@ static void print_ticks(const struct stats_options *options, struct reading *rea
 
 static int run_stats(const struct arguments *arguments, GError **error)
 {
-    if (given.as_json)
-        reserve_standard_output();
     input_inspect_at_exit(INSPECT_UNREACHABLE);
     struct reading reading;
     input_inspect(INSPECT_RSS);

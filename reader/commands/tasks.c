@@ -13,7 +13,7 @@ static struct tasks_options given = {.rows = 100};
 static const struct option_group tasks_group = {
     "Options",
     (const struct option_spec[]){
-        {"json", 0, NULL, "Print JSON, with every task", option_flag, &given.as_json, NULL},
+        {"json", 0, NULL, "Print JSON, with every task", option_json, &given.as_json, NULL},
         {"top", 0, "N", "Show this many rows of each list (100); 0 shows all", option_count,
          &given.rows, NULL},
         {0},
@@ -22,8 +22,6 @@ static const struct option_group tasks_group = {
 
 static int run_tasks(const struct arguments *arguments, GError **error)
 {
-    if (given.as_json)
-        reserve_standard_output();
     struct reading reading;
     if (!reading_open(&reading, arguments, false, error))
         return STATUS_TROUBLE;

@@ -109,8 +109,7 @@ void libtrace_cursor_close(struct libtrace_cursor *cursor)
     bool reads_self = cursor->callbacks.reads_self;
     bool was_muted = mute_if(reads_self, true);
     callbacks_clear(&cursor->callbacks);
-    cursor->source->operations->close(cursor->source);
-    trace_free(cursor->trace);
+    source_close_with_trace(cursor->source);
     g_free(cursor);
     mute_if(reads_self, was_muted);
 }

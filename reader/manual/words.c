@@ -1,9 +1,9 @@
 #include "reader/manual/words.h"
 
-#include "reader/analyses/metrics/metric.h"
+#include "reader/commands/analysis_options.h"
+#include "reader/commands/export_options.h"
 #include "reader/commands/general_options.h"
 #include "reader/commands/input_program.h"
-#include "reader/exports/export.h"
 
 static const struct {
     const char *name;
@@ -23,20 +23,10 @@ static struct word one_of(const char *const *choices)
     return (struct word){WORD_CHOICE, g_strjoinv(" ", (char **)choices)};
 }
 
-static struct word any_metric(void)
+static struct word one_of_taken(char **choices)
 {
-    GString *names = g_string_new(NULL);
-    for (const struct metric *const *metric = all_metrics; *metric; metric++)
-        g_string_append_printf(names, "%s ", (*metric)->name);
-    return (struct word){WORD_CHOICE, g_strchomp(g_string_free(names, false))};
-}
-
-static struct word any_format(void)
-{
-    GString *names = g_string_new(NULL);
-    for (const struct export_format *const *format = export_formats; *format; format++)
-        g_string_append_printf(names, "%s ", (*format)->name);
-    return (struct word){WORD_CHOICE, g_strchomp(g_string_free(names, false))};
+    g_auto(GStrv) taken = choices;
+    return one_of((const char *const *)taken);
 }
 
 struct word value_of_option(const struct option_spec *option)
@@ -44,9 +34,9 @@ struct word value_of_option(const struct option_spec *option)
     if (option->choices)
         return one_of(option->choices);
     if (g_str_equal(option->value_name, "METRIC"))
-        return any_metric();
+        return one_of_taken(metric_names());
     if (g_str_equal(option->value_name, "FORMAT"))
-        return any_format();
+        return one_of_taken(format_names());
     for (size_t i = 0; i < G_N_ELEMENTS(value_kinds); i++)
         if (g_str_equal(option->value_name, value_kinds[i].name))
             return any(value_kinds[i].kind);

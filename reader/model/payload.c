@@ -82,17 +82,6 @@ bool next_field(struct field_walk *walk, struct field_value *value)
     return take_value(walk, value);
 }
 
-char *bytes_as_hex(const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "0123456789abcdef";
-    char *text = g_malloc0(2 * size + 1);
-    for (size_t i = 0; i < size; i++) {
-        text[2 * i] = digits[bytes[i] >> 4];
-        text[2 * i + 1] = digits[bytes[i] & 15];
-    }
-    return text;
-}
-
 bool span_context_has_parent(const struct span_context *context)
 {
     static const uint8_t none[sizeof context->parent_id];

@@ -5,6 +5,7 @@
  * it, and lasts until that is read again: a consumer copies what it wants to keep. */
 #pragma once
 
+#include "reader/base/text.h"
 #include "reader/model/event.h"
 #include "reader/model/trace.h"
 
@@ -58,9 +59,6 @@ struct field_walk {
  */
 struct field_walk fields_of(const struct trace *trace, const struct payload *payload);
 bool next_field(struct field_walk *walk, struct field_value *value);
-
-/* In lower case, as ids and FIELD_BYTES are shown. The caller frees it. */
-char *bytes_as_hex(const uint8_t *bytes, size_t size);
 
 /* Whether the span has a parent, in this process or another. */
 bool span_context_has_parent(const struct span_context *context);

@@ -8,7 +8,7 @@
 
 struct ring_entry {
     char *path;
-    char *folder; /* NULL unless it was found by its pid; see catalog_folder_of() */
+    char *folder; /* where its children's rings appear, even if its own was deleted */
     struct ring_identity identity;
     char *executable;
     char **argv; /* ends with NULL */

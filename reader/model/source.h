@@ -26,7 +26,7 @@ struct source_operations {
     void (*stop)(struct source *source);
 
     /* The time of the last event, found without reading them all. False if it cannot be known yet,
-     * as in a pipe or while following a process. */
+     * as in a pipe or while following a process. NULL for a program that is being run. */
     bool (*find_end_time)(struct source *source, uint64_t *time_ns);
 
     void (*close)(struct source *source);
@@ -44,3 +44,10 @@ struct source {
     uint64_t reached_ns; /* a live source has delivered everything up to this time */
     uint64_t bytes_read, bytes_in_all; /* for a progress bar; bytes_in_all is 0 if unknown */
 };
+
+static inline void source_close_with_trace(struct source *source)
+{
+    struct trace *trace = source->trace;
+    source->operations->close(source);
+    trace_free(trace);
+}

@@ -110,16 +110,11 @@ static struct hold *add_hold(struct capture *capture, const struct ring_entry *e
     return hold;
 }
 
-static void beat(const struct hold *hold)
-{
-    hold->header->recorder_heartbeat = ring_file_writer_now(hold->file);
-}
-
 static void raise_mode(const struct capture *capture, struct hold *hold)
 {
     g_assert(hold->header); /* a released process would keep the mode for good */
     /* Without a heartbeat, the lease would lapse at once. */
-    beat(hold);
+    ring_file_beat(hold->file);
     hold->lease = ring_lease_mode(hold->header, capture->options.mode);
 }
 
@@ -127,7 +122,7 @@ static void beat_for_all(void)
 {
     for (const struct hold *hold = all_holds; hold; hold = hold->next)
         if (hold->header)
-            beat(hold);
+            ring_file_beat(hold->file);
 }
 
 /* Writers take a recorder that was stopped or starved for dead. Any other change stands. */
@@ -213,8 +208,7 @@ void capture_end_in_haste(void)
 /* Returns whether there were any. */
 static bool release_stragglers(struct capture *capture)
 {
-    g_autofree char *folder = catalog_folder_of(capture->root);
-    catalog_add_folder(capture->catalog, folder, NULL);
+    catalog_add_folder(capture->catalog, capture->root->folder, NULL);
     const GPtrArray *entries = catalog_entries(capture->catalog);
     bool any = false;
     for (guint i = 0; i < entries->len; i++) {
@@ -317,12 +311,11 @@ struct source *capture_open(struct trace *trace, int pid, const struct capture_o
     };
     capture->end_ns = capture->start_ns + options->duration_ns;
 
-    g_autofree char *folder = catalog_folder_of(root);
     struct ring_source_options reading = {
         .root = root,
         .root_was_chosen = true,
         .follow = true,
-        .watch_folder = folder,
+        .watch_folder = root->folder,
         .recorder = true,
         .supervisor = &capture->supervisor,
     };

@@ -105,7 +105,7 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
 {
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0) {
-        fail(error, "cannot run %s: %s", argv[0], g_strerror(errno));
+        fail_to(error, "run", argv[0]);
         return -1;
     }
     int pid = fork_program(argv, environment, output_to_stderr, report[1]);

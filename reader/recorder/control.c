@@ -26,8 +26,7 @@ static bool control(const struct ring_entry *entry, int mode, mode_change_visito
 static bool control_descendants(struct catalog *catalog, const struct ring_entry *root, int mode,
                                 mode_change_visitor *visit)
 {
-    g_autofree char *folder = catalog_folder_of(root);
-    catalog_add_folder(catalog, folder, NULL);
+    catalog_add_folder(catalog, root->folder, NULL);
     const GPtrArray *entries = catalog_entries(catalog);
     bool done = true;
     for (guint i = 0; i < entries->len; i++) {

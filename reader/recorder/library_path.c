@@ -55,7 +55,7 @@ static bool make_link_folder(const char *folder, GError **error)
 {
     struct stat status;
     if ((mkdir(folder, 0711) != 0 && errno != EEXIST) || lstat(folder, &status) != 0)
-        return fail(error, "cannot create %s: %s", folder, g_strerror(errno));
+        return fail_to(error, "create", folder);
     if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 022)
         return fail(error, "%s is not a folder that only you can change", folder);
     return true;
@@ -74,7 +74,7 @@ static char *link_to(const char *library, GError **error)
     g_autofree char *link = g_strdup_printf("%s/%.16s-%s", folder, digest, name);
     if (symlink(library, link) == 0 || errno == EEXIST)
         return g_steal_pointer(&link);
-    fail(error, "cannot create %s: %s", link, g_strerror(errno));
+    fail_to(error, "create", link);
     return NULL;
 }
 

@@ -7,10 +7,10 @@
 #include "reader/base/messages.h"
 #include "reader/base/text.h"
 #include "reader/recorder/child.h"
+#include "reader/recorder/ocaml_program.h"
 #include "reader/recorder/planner.h"
 #include "reader/recorder/preloads.h"
 #include "reader/recorder/run_folder.h"
-#include "reader/sources/ocaml/detect.h"
 #include "reader/sources/ocaml/ocaml_source.h"
 #include "reader/sources/ring/ring_source.h"
 #include "reader/sources/untraceable.h"
@@ -122,11 +122,6 @@ static size_t read_events(struct source *source, struct event *events, size_t ca
     return count;
 }
 
-static bool find_end_time(G_GNUC_UNUSED struct source *source, G_GNUC_UNUSED uint64_t *time_ns)
-{
-    return false;
-}
-
 static void close_program(struct source *source)
 {
     struct program_source *run = (struct program_source *)source;
@@ -221,7 +216,6 @@ struct source *program_source_open(struct trace *trace, char *const *argv,
     static const struct source_operations operations = {
         .read = read_events,
         .stop = stop,
-        .find_end_time = find_end_time,
         .close = close_program,
     };
     struct program_source *run = g_new0(struct program_source, 1);

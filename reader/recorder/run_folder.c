@@ -1,6 +1,5 @@
 #include "reader/recorder/run_folder.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
@@ -27,7 +26,7 @@ bool run_folder_create(struct run_folder *folder, const char *trace_folder, GErr
     if (g_mkdir_with_parents(trace_folder, 0700) == 0 && g_mkdtemp(path))
         fd = open_folder(path);
     if (fd < 0)
-        return fail(error, "cannot use the trace folder %s: %s", trace_folder, g_strerror(errno));
+        return fail_to(error, "use the trace folder", trace_folder);
     flock(fd, LOCK_EX);
     *folder = (struct run_folder){g_steal_pointer(&path), fd};
     return true;

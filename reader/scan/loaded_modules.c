@@ -1,8 +1,9 @@
 #include "reader/scan/loaded_modules.h"
 
+#include <elf.h>
 #include <link.h>
 
-#include "reader/symbols/elf_file.h"
+#include "reader/base/text.h"
 
 /* Linkers put the program headers and the notes first. */
 enum { HEAD_SIZE = 4096, MOST_MAPPINGS_BEFORE_CODE = 4 };
@@ -40,7 +41,7 @@ static char *find_build_id(const union head *head, const ElfW(Phdr) * notes)
         at = round_up(contents + note.n_descsz, unit);
         if (at <= end && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
             memcmp(head->bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
-            return build_id_text(head->bytes + contents, note.n_descsz);
+            return bytes_as_hex(head->bytes + contents, note.n_descsz);
     }
     return NULL;
 }

@@ -1,6 +1,5 @@
 #include "reader/sources/open.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -29,7 +28,7 @@ static struct source *open_trace_file(struct trace *trace, const char *path, GEr
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     if (fd < 0) {
-        fail(error, "cannot read %s: %s", name, g_strerror(errno));
+        fail_to(error, "read", name);
         return NULL;
     }
     if (isatty(fd)) {
@@ -43,7 +42,7 @@ static struct source *open_trace_file(struct trace *trace, const char *path, GEr
 /* A ring that cannot be read explains an empty catalog better than anything else can. */
 bool fail_for_no_rings(const struct catalog *catalog, const char *folder, GError **error)
 {
-    const GPtrArray *problems = catalog_problems(catalog);
+    const GPtrArray *problems = catalog->problems;
     if (problems->len)
         return fail(error, "%s", (const char *)g_ptr_array_index(problems, 0));
     return fail(error, "no traces in %s", folder);
@@ -148,20 +147,13 @@ struct source *source_open_paths(struct trace *trace, char *const *paths,
     return open_rings(trace, paths, options, error);
 }
 
-static struct source *open_tree(struct trace *trace, struct catalog *catalog,
-                                struct ring_source_options reading)
-{
-    g_autofree char *folder = catalog_folder_of(reading.root);
-    reading.watch_folder = folder;
-    return ring_source_open(trace, catalog, &reading);
-}
-
 struct source *source_open_tree(struct trace *trace, struct catalog *catalog,
                                 const struct ring_entry *root, const struct open_options *options)
 {
     struct ring_source_options reading = ring_options(options);
     reading.root = root;
-    return open_tree(trace, catalog, reading);
+    reading.watch_folder = root->folder;
+    return ring_source_open(trace, catalog, &reading);
 }
 
 static struct source *open_rings_of_process(struct trace *trace, int pid,
@@ -172,8 +164,10 @@ static struct source *open_rings_of_process(struct trace *trace, int pid,
     reading.root = catalog_add_process(catalog, pid, error);
     reading.root_was_chosen = true;
     reading.inspector = options->inspector;
-    if (reading.root)
-        return open_tree(trace, catalog, reading);
+    if (reading.root) {
+        reading.watch_folder = reading.root->folder;
+        return ring_source_open(trace, catalog, &reading);
+    }
     if (reading.inspector)
         reading.inspector->free(reading.inspector);
     catalog_free(catalog);

@@ -10,18 +10,12 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "reader/base/text.h"
+
 enum {
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
     LARGEST_EMBEDDED_FILE = 256 << 20,
 };
-
-char *build_id_text(const uint8_t *bytes, size_t count)
-{
-    GString *text = g_string_sized_new(2 * count);
-    for (size_t i = 0; i < count; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, false);
-}
 
 static struct elf_file *new_file(int descriptor)
 {
@@ -46,7 +40,7 @@ static struct elf_file *accept_if_elf(struct elf_file *file)
     const void *build_id;
     ssize_t length = dwelf_elf_gnu_build_id(file->elf, &build_id);
     if (length > 0)
-        file->build_id = build_id_text(build_id, length);
+        file->build_id = bytes_as_hex(build_id, length);
     return file;
 }
 

@@ -41,6 +41,3 @@ void elf_file_prepare_dwarf(struct elf_file *file);
 
 /* Whether the file's CRC-32 is the one that a .gnu_debuglink gives. */
 bool elf_file_has_checksum(const struct elf_file *file, uint32_t checksum);
-
-/* The caller frees the result. */
-char *build_id_text(const uint8_t *bytes, size_t count);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "reader/base/text.h"
 #include "reader/symbols/debug_folders.h"
 #include "reader/symbols/debuginfod.h"
 #include "reader/symbols/vanished_files.h"
@@ -263,7 +264,7 @@ static struct elf_file *find_shared_dwarf(struct search *search, const struct el
         return NULL;
     const char *path = link->d_buf;
     g_autofree char *id =
-        build_id_text((const uint8_t *)path + length + 1, link->d_size - length - 1);
+        bytes_as_hex((const uint8_t *)path + length + 1, link->d_size - length - 1);
     g_autofree char *home = g_path_get_dirname(dwarf->path);
 
     struct module wanted = {.path = path, .build_id = id};

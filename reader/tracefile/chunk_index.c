@@ -8,11 +8,6 @@
 #include "reader/base/descriptor.h"
 #include "reader/base/error.h"
 
-static bool fail_to_read(const char *name, GError **error)
-{
-    return fail(error, "cannot read %s: %s", name, g_strerror(errno));
-}
-
 static bool copy_part(int from, int to, struct byte_buffer *part, size_t size)
 {
     part->at = part->start;
@@ -62,7 +57,7 @@ static bool check_header(struct chunk_index *index, const char *name, GError **e
     uint8_t header[FILE_HEADER_SIZE];
     ssize_t size = read_fully(index->fd, header, sizeof header);
     if (size < 0)
-        return fail_to_read(name, error);
+        return fail_to(error, "read", name);
     if (!file_header_check(header, (size_t)size, name, error))
         return false;
 
@@ -72,7 +67,7 @@ static bool check_header(struct chunk_index *index, const char *name, GError **e
     if (!seekable && !spool(index, header, name, error))
         return false;
     if (fstat(index->fd, &status) != 0)
-        return fail_to_read(name, error);
+        return fail_to(error, "read", name);
     index->size = (uint64_t)status.st_size;
     return true;
 }

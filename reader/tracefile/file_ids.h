@@ -18,9 +18,3 @@ static inline bool translate_id(const GArray *ids, uint64_t file_id, uint32_t *i
     *id = g_array_index(ids, uint32_t, file_id);
     return true;
 }
-
-/* Whether the event's first word is the id of a string. */
-static inline bool event_names_string(const struct event *event)
-{
-    return event_is(event, NAMES_STRING);
-}

@@ -1,9 +1,7 @@
 #include "reader/tracefile/trace_reader.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "reader/base/descriptor.h"
 #include "reader/tracefile/chunk_input.h"
@@ -141,7 +139,7 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
         trace->has_user_events = true;
         return user_event_decode(&reader->user_events, ids, event, reader->payloads);
     }
-    if (event_names_string(event) && !translate_word(ids->strings, &event->name.string))
+    if (event_is(event, NAMES_STRING) && !translate_word(ids->strings, &event->name.string))
         return false;
     switch (event->kind) {
     case EVENT_THREAD_NAME:
@@ -308,11 +306,7 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
 
 bool is_trace_file(const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
     char magic[MAGIC_SIZE];
-    ssize_t size = read_fully(fd, magic, sizeof magic);
-    close(fd);
-    return size > 0 && memcmp(magic, TRACE_FILE_MAGIC, (size_t)size) == 0;
+    size_t size = read_file_start(path, magic, sizeof magic);
+    return size > 0 && memcmp(magic, TRACE_FILE_MAGIC, size) == 0;
 }

@@ -1,7 +1,6 @@
 #include "reader/tracefile/trace_writer.h"
 
 #include "reader/tracefile/event_encoder.h"
-#include "reader/tracefile/file_ids.h"
 #include "reader/tracefile/table_encoder.h"
 #include "reader/tracefile/user_events.h"
 
@@ -84,8 +83,7 @@ static bool chunk_is_full(const struct trace_writer *writer)
 
 static inline bool is_plain(const struct event *event)
 {
-    return event->kind <= EVENT_REALLOC ||
-           !(event_names_string(event) || event_is_user_event(event));
+    return event->kind <= EVENT_REALLOC || !event_is(event, NAMES_STRING | USER_EVENT);
 }
 
 /* Encodes at least one event, and returns how many. */

@@ -1,6 +1,5 @@
 #include "reader/sources/ocaml/events_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/base/descriptor.h"
 #include "reader/base/error.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
@@ -77,7 +77,7 @@ static bool map_file(struct events_file *file, int fd, GError **error)
 {
     void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, fd, 0);
     if (bytes == MAP_FAILED)
-        return fail(error, "cannot map %s: %s", file->path, g_strerror(errno));
+        return fail_to(error, "map", file->path);
     file->bytes = bytes;
     file->guard = shrink_guard_new(bytes, file->size);
     return events_file_ring_ends(file, 0)->tail ||
@@ -88,7 +88,7 @@ struct events_file *events_file_open(const char *path, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0) {
-        fail(error, "cannot open %s: %s", path, g_strerror(errno));
+        fail_to(error, "open", path);
         return NULL;
     }
     struct events_file *file = g_new0(struct events_file, 1);
@@ -115,12 +115,8 @@ bool is_events_file(const char *path)
     if (g_str_has_suffix(path, EVENTS_SUFFIX))
         return true;
     struct events_header header;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    bool has_header = read(fd, &header, sizeof header) == sizeof header;
-    close(fd);
-    return has_header && header.version == KNOWN_VERSION && is_consistent(&header);
+    return read_file_start(path, &header, sizeof header) == sizeof header &&
+           header.version == KNOWN_VERSION && is_consistent(&header);
 }
 
 int pid_in_events_name(const char *path)

@@ -1,11 +1,11 @@
 #include "reader/sources/ring/catalog.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "reader/base/order.h"
 #include "reader/sources/ring/lineage.h"
 #include "reader/sources/ring/ring_file.h"
 #include "ringbuf/system/clock.h"
@@ -14,17 +14,6 @@
 /* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
 enum { PUBLISHING_SECONDS = 5 };
 enum { MOST_KILLED_CHILDREN = 64 };
-
-struct catalog {
-    GPtrArray *entries;
-    guint linked;         /* the entries before this one are sorted and have their parents */
-    GHashTable *paths;    /* those that need no second look -> the last listing that had it */
-    GHashTable *by_image; /* identity.id -> entry */
-    struct lineage *lineage;
-    GPtrArray *problems;
-    guint listings, passed_over;
-    bool has_folder;
-};
 
 static void free_entry(void *data)
 {
@@ -64,14 +53,13 @@ static char **read_arguments(const struct ring_file *file)
 {
     size_t length;
     const char *bytes = ring_view_text(&file->view, file->view.checked.arguments, &length);
-    GPtrArray *arguments = g_ptr_array_new();
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     for (size_t at = 0; at < length;) {
-        char *argument = g_strndup(bytes + at, strnlen(bytes + at, length - at));
-        g_ptr_array_add(arguments, argument);
+        g_autofree char *argument = g_strndup(bytes + at, strnlen(bytes + at, length - at));
+        g_strv_builder_add(arguments, argument);
         at += strlen(argument) + 1;
     }
-    g_ptr_array_add(arguments, NULL);
-    return (char **)g_ptr_array_free(arguments, false);
+    return g_strv_builder_end(arguments);
 }
 
 static GArray *read_killed_children(const struct ring_view *view)
@@ -107,6 +95,7 @@ static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_f
     entry = g_new(struct ring_entry, 1);
     *entry = (struct ring_entry){
         .path = g_strdup(file->path),
+        .folder = g_path_get_dirname(file->path),
         .identity = ring_file_identity(file),
         .executable = ring_file_text(file, header->executable),
         .argv = read_arguments(file),
@@ -171,17 +160,12 @@ void catalog_pass_over(struct catalog *catalog, const char *path, bool may_be_mi
     catalog->passed_over += may_be_missed;
 }
 
-guint catalog_passed_over(const struct catalog *catalog)
-{
-    return catalog->passed_over;
-}
-
 bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **error)
 {
     int64_t now = (int64_t)ring_clock_ns(CLOCK_REALTIME);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     if (!listing)
-        return fail(error, "cannot read the folder %s: %s", folder, g_strerror(errno));
+        return fail_to(error, "read the folder", folder);
 
     catalog->has_folder = true;
     catalog->listings++;
@@ -195,11 +179,6 @@ bool catalog_add_folder(struct catalog *catalog, const char *folder, GError **er
             catalog_add_listed(catalog, path, now);
     }
     return true;
-}
-
-guint catalog_file_count(const struct catalog *catalog)
-{
-    return g_hash_table_size(catalog->paths);
 }
 
 static gboolean is_unlisted(G_GNUC_UNUSED void *path, void *listing, void *last_listing)
@@ -236,22 +215,11 @@ void catalog_forget(struct catalog *catalog, uint64_t now_ns)
     entries->len = catalog->linked = kept;
 }
 
-char *catalog_folder_of(const struct ring_entry *entry)
-{
-    return entry->folder ? g_strdup(entry->folder) : g_path_get_dirname(entry->path);
-}
-
-bool catalog_has_folder(const struct catalog *catalog)
-{
-    return catalog->has_folder;
-}
-
 static int compare_start(const void *left, const void *right)
 {
     const struct ring_entry *a = *(struct ring_entry *const *)left;
     const struct ring_entry *b = *(struct ring_entry *const *)right;
-    return (a->identity.start_ns > b->identity.start_ns) -
-           (a->identity.start_ns < b->identity.start_ns);
+    return larger_first(b->identity.start_ns, a->identity.start_ns);
 }
 
 const GPtrArray *catalog_entries(struct catalog *catalog)
@@ -263,11 +231,6 @@ const GPtrArray *catalog_entries(struct catalog *catalog)
     for (; catalog->linked < entries->len; catalog->linked++)
         lineage_link(catalog->lineage, g_ptr_array_index(entries, catalog->linked));
     return entries;
-}
-
-const GPtrArray *catalog_problems(const struct catalog *catalog)
-{
-    return catalog->problems;
 }
 
 static bool is_tracereader(const struct ring_entry *entry)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reader/base/text.h"
 #include "reader/sources/ring/generated_frames.h"
 #include "reader/sources/ring/runtime_notes.h"
 #include "reader/sources/ring/saved_files.h"
@@ -43,20 +44,25 @@ void code_map_clear(struct code_map *map)
     g_hash_table_unref(map->modules);
 }
 
-static uint32_t intern_module(struct code_map *map, const struct ring_module *module)
+static const char *kept_text(struct code_map *map, ring_ref entry)
 {
     size_t length;
-    map->damaged |= module->path && !ring_view_text(&map->file->view, module->path, &length);
-    g_autofree char *path = ring_file_text(map->file, module->path);
-    g_autoptr(GString) build_id = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(module->build_id_length, RING_MAX_BUILD_ID); i++)
-        g_string_append_printf(build_id, "%02x", module->build_id[i]);
-    return trace_intern_module(map->trace, &(struct module){
-                                               .path = path,
-                                               .build_id = build_id->len ? build_id->str : NULL,
-                                               .file_size = module->file_size,
-                                               .file_mtime_ns = module->file_mtime_ns,
-                                           });
+    map->damaged |= !ring_view_text(&map->file->view, entry, &length);
+    g_autofree char *text = ring_file_text(map->file, entry);
+    return trace_keep_string(map->trace, text);
+}
+
+static uint32_t intern_module(struct code_map *map, const struct ring_module *module)
+{
+    g_autofree char *build_id =
+        bytes_as_hex(module->build_id, MIN(module->build_id_length, RING_MAX_BUILD_ID));
+    return trace_intern_module(map->trace,
+                               &(struct module){
+                                   .path = module->path ? kept_text(map, module->path) : "",
+                                   .build_id = *build_id ? build_id : NULL,
+                                   .file_size = module->file_size,
+                                   .file_mtime_ns = module->file_mtime_ns,
+                               });
 }
 
 uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_module *module)
@@ -83,14 +89,6 @@ uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_modul
 static uint32_t marker(struct code_map *map, enum frame_kind kind)
 {
     return trace_intern_frame(map->trace, kind, NO_ID, 0);
-}
-
-static const char *kept_text(struct code_map *map, ring_ref entry)
-{
-    size_t length;
-    map->damaged |= !ring_view_text(&map->file->view, entry, &length);
-    g_autofree char *text = ring_file_text(map->file, entry);
-    return trace_keep_string(map->trace, text);
 }
 
 static uint32_t intern_script_frame(struct code_map *map, const struct ring_frame *stored)

@@ -136,6 +136,7 @@ struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError 
     if (entry) {
         catalog_add_tree_folder(catalog, search.folder, entry);
         catalog_entries(catalog);
+        g_free(entry->folder);
         entry->folder = g_steal_pointer(&search.folder);
     }
     g_clear_error(&search.problem);

@@ -322,8 +322,8 @@ static void report_missing_events(struct merger *merger)
             skip_to(merger, lane, lane->events_counted);
     }
     if (merger->laneless_counted > merger->laneless_reported) {
-        thread_map_report_laneless(&merger->translator->threads,
-                                   merger->laneless_counted - merger->laneless_reported);
+        thread_map_report_lost(&merger->translator->threads, NO_ID,
+                               merger->laneless_counted - merger->laneless_reported);
         merger->laneless_reported = merger->laneless_counted;
     }
 }

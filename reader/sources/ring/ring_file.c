@@ -1,6 +1,5 @@
 #include "reader/sources/ring/ring_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -72,7 +71,7 @@ static bool map_file(struct ring_file *file, bool writable, bool *unfinished, GE
         file->live = pass > 0 && has_writer(file, file->fd, &header);
         ssize_t size = pread(file->fd, &header, sizeof header, 0);
         if (size < 0)
-            return fail(error, "cannot read %s: %s", file->path, g_strerror(errno));
+            return fail_to(error, "read", file->path);
         verdict = ring_judge_header(&header, (size_t)size);
     }
     if (unfinished)
@@ -102,7 +101,7 @@ struct ring_file *ring_file_open(const char *path, bool writable, bool *unfinish
         *unfinished = false;
     int fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
-        fail(error, "cannot open %s: %s", path, g_strerror(errno));
+        fail_to(error, "open", path);
         return NULL;
     }
     struct ring_file *file = g_aligned_alloc0(1, sizeof *file, _Alignof(struct ring_file));
@@ -184,6 +183,11 @@ struct ring_identity ring_file_identity(const struct ring_file *file)
 uint64_t ring_file_writer_now(const struct ring_file *file)
 {
     return ring_clock_ns(CLOCK_MONOTONIC) - (uint64_t)file->view.clock_shift_ns;
+}
+
+void ring_file_beat(const struct ring_file *file)
+{
+    file->view.header->recorder_heartbeat = ring_file_writer_now(file);
 }
 
 enum process_end process_end_in_header(const struct ring_header *header)

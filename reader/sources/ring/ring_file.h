@@ -34,6 +34,9 @@ struct ring_identity ring_file_identity(const struct ring_file *file);
 /* CLOCK_MONOTONIC as its writer would read it now, which is what heartbeats hold. */
 uint64_t ring_file_writer_now(const struct ring_file *file);
 
+/* Tells its writer that the recorder is there. It must have been opened as writable. */
+void ring_file_beat(const struct ring_file *file);
+
 /* How a ring that is no longer live says that its process ended. */
 enum process_end process_end_in_header(const struct ring_header *header);
 

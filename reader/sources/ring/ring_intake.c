@@ -38,7 +38,8 @@ static bool is_readers_own(const struct ring_entry *entry)
 static void list_folder_if_due(struct ring_intake *intake, bool is_urgent)
 {
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
-    uint64_t pause_ns = (uint64_t)catalog_file_count(intake->catalog) * PAUSE_PER_LISTED_FILE_NS;
+    uint64_t pause_ns =
+        (uint64_t)g_hash_table_size(intake->catalog->paths) * PAUSE_PER_LISTED_FILE_NS;
     if (!intake->watch_folder || (!is_urgent && now - intake->listed_ns < MIN(pause_ns, SECOND_NS)))
         return;
     catalog_add_folder(intake->catalog, intake->watch_folder, NULL);
@@ -104,7 +105,7 @@ bool ring_intake_take_new(struct ring_intake *intake, bool is_urgent)
 
     /* With a root, a ring that cannot be read shows as a missing child if it belongs to the tree.
      */
-    const GPtrArray *problems = catalog_problems(intake->catalog);
+    const GPtrArray *problems = intake->catalog->problems;
     for (; !intake->options->root && intake->problems_seen < problems->len; intake->problems_seen++)
         ring_intake_note_problem(intake, g_ptr_array_index(problems, intake->problems_seen));
     return intake->entries_seen != seen_before;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reader/base/order.h"
+#include "reader/base/text.h"
 #include "reader/sources/ring/diagnosis.h"
 #include "reader/sources/ring/obstacles.h"
 #include "ringbuf/system/clock.h"
@@ -23,14 +24,13 @@ static struct process *add_process(struct trace *trace, const struct ring_entry 
                                    const struct ring_header *header, uint32_t parent)
 {
     const char *name = entry->argv[0] && *entry->argv[0] ? entry->argv[0] : entry->executable;
-    const char *last_slash = strrchr(name, '/');
 
     struct process *process = trace_add_process(trace);
     process->parent = parent;
     process->origin = entry->origin;
     process->pid = header->identity.process.pid;
     process->ppid = header->identity.parent.pid;
-    process->command = trace_keep_string(trace, last_slash ? last_slash + 1 : name);
+    process->command = trace_keep_string(trace, path_last_component(name));
     process->executable = trace_keep_string(trace, entry->executable);
     g_strfreev(process->argv);
     process->argv = g_strdupv(entry->argv);
@@ -144,7 +144,7 @@ struct event *ring_reader_add_finding(struct ring_reader *reader, enum event_kin
     return &g_array_index(reader->findings, struct event, reader->findings->len - 1);
 }
 
-static void deliver_findings(struct ring_reader *reader, guint most)
+void ring_reader_deliver_findings(struct ring_reader *reader, guint most)
 {
     if (!reader->findings)
         return;
@@ -157,11 +157,6 @@ static void deliver_findings(struct ring_reader *reader, guint most)
     }
     g_array_remove_range(reader->findings, 0, count);
     reader->findings_due = 0;
-}
-
-void ring_reader_deliver_findings(struct ring_reader *reader)
-{
-    deliver_findings(reader, G_MAXUINT);
 }
 
 int ring_reader_older_first(const void *left, const void *right)
@@ -207,8 +202,8 @@ static void end_round(struct ring_reader *reader)
         translator->threads.has_new_loss = false;
     }
     ledger_feed_merge(&reader->ledger, true);
-    deliver_findings(reader, reader->is_last_round || !reader->file->live ? G_MAXUINT
-                                                                          : reader->findings_due);
+    ring_reader_deliver_findings(
+        reader, reader->is_last_round || !reader->file->live ? G_MAXUINT : reader->findings_due);
     check_for_damage(&reader->merger, reader->process);
     if (!reader->file->live)
         finish(reader);

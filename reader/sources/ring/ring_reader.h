@@ -48,8 +48,8 @@ bool ring_reader_fill(struct ring_reader *reader);
  * make it another process's. It is delivered after all that this process has done so far. */
 struct event *ring_reader_add_finding(struct ring_reader *reader, enum event_kind kind);
 
-/* Appends those that are left, after the last round. */
-void ring_reader_deliver_findings(struct ring_reader *reader);
+/* Appends up to so many of those that wait. Each round does that itself. */
+void ring_reader_deliver_findings(struct ring_reader *reader, guint most);
 
 /* For sorting an array of pointers to them: a parent comes before its children. */
 int ring_reader_older_first(const void *left, const void *right);

@@ -91,7 +91,7 @@ static void count_absent(struct ring_source *rings, const struct ring_entry *wit
  * not tell how many parents they had. */
 static void check_for_lost_parent(struct ring_source *rings, const struct ring_entry *entry)
 {
-    if (!entry->had_parent_ring || entry->parent || !catalog_has_folder(rings->intake.catalog) ||
+    if (!entry->had_parent_ring || entry->parent || !rings->intake.catalog->has_folder ||
         rings->options.root_was_chosen || rings->lacks_parent)
         return;
     rings->lacks_parent = true;
@@ -129,7 +129,7 @@ static void beat(struct ring_source *rings)
     for (guint i = 0; i < rings->readers->len; i++) {
         const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
         if (reader->file->live)
-            reader->file->view.header->recorder_heartbeat = ring_file_writer_now(reader->file);
+            ring_file_beat(reader->file);
     }
 }
 
@@ -137,10 +137,9 @@ static void beat_unopened(const struct ring_entry *entry)
 {
     struct ring_file *file =
         entry->end == END_RUNNING ? ring_file_open(entry->path, true, NULL, NULL) : NULL;
-    if (file) {
-        file->view.header->recorder_heartbeat = ring_file_writer_now(file);
-        ring_file_close(file);
-    }
+    if (file)
+        ring_file_beat(file);
+    ring_file_close(file);
 }
 
 /* While one process is inspected, the others must not take the recorder for dead; nor must those
@@ -244,12 +243,10 @@ static void begin_round(struct ring_source *rings)
     bool has_new = ring_intake_take_new(&rings->intake, is_urgent);
     rings->may_end &= !rings->readers->len && !has_new;
     rings->by_time.count = 0;
-    if (rss_probe_is_due(&rings->rss, now))
+    if (now >= rings->rss.next_ns)
         probe_rss(rings, rings->source.reached_ns, false);
-    for (guint i = 0; i < rings->readers->len; i++) {
-        struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
-        join_round(rings, reader);
-    }
+    for (guint i = 0; i < rings->readers->len; i++)
+        join_round(rings, g_ptr_array_index(rings->readers, i));
 }
 
 static void finish_supervising(struct ring_source *rings)
@@ -270,7 +267,7 @@ static void end_source(struct ring_source *rings)
     expected_children_report_missing(rings->children);
     /* A ring that has wrapped no longer names all of its children. */
     uint64_t *unread = &rings->source.trace->absent[ABSENT_UNREAD];
-    uint64_t passed_over = catalog_passed_over(rings->intake.catalog);
+    uint64_t passed_over = rings->intake.catalog->passed_over;
     *unread = MAX(*unread, MIN(passed_over, (uint64_t)MAX(rings->children_unopened, 0)));
     rings->source.ended = true;
 }
@@ -368,7 +365,7 @@ static bool add_last_rss(struct ring_source *rings)
     rings->has_last_rss = true;
     probe_rss(rings, ring_clock_ns(CLOCK_MONOTONIC), true);
     for (guint i = 0; i < rings->readers->len; i++) {
-        ring_reader_deliver_findings(g_ptr_array_index(rings->readers, i));
+        ring_reader_deliver_findings(g_ptr_array_index(rings->readers, i), G_MAXUINT);
         enqueue(rings, g_ptr_array_index(rings->readers, i));
     }
     return rings->by_time.count != 0;
@@ -488,8 +485,8 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
         .catalog = catalog,
         .watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL,
     };
-    if (catalog_has_folder(catalog) || rings->intake.watch_folder)
-        expected_children_set_supply(rings->children, catalog_passed_over(catalog)
+    if (catalog->has_folder || rings->intake.watch_folder)
+        expected_children_set_supply(rings->children, catalog->passed_over
                                                           ? SUPPLY_RUNNING_AND_NEWEST
                                                           : SUPPLY_WHOLE_FOLDER);
     rings->payloads = g_ptr_array_new_with_free_func(g_free);

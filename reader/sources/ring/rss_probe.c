@@ -100,8 +100,7 @@ void rss_probe_take(struct rss_probe *probe, const GPtrArray *readers, uint64_t 
         if (reader->round_done) /* otherwise earlier events are still to come */
             timebase_reach(&ring_reader_events(reader)->timebase, time_ns);
         struct translator *translator = &reader->translator;
-        probe->tree_bytes +=
-            rss_samples_add_probed(&translator->rss, translator->view->header, &translator->events,
-                                   translator->threads.main_thread, samples[i].bytes);
+        probe->tree_bytes += rss_samples_add_probed(
+            &translator->rss, translator->threads.main_thread, samples[i].bytes);
     }
 }

@@ -18,8 +18,3 @@ void rss_probe_take(struct rss_probe *probe, const GPtrArray *readers, uint64_t 
  * measure. This is when to repeat the work that was done since `began`, by the probe's clock. */
 uint64_t rss_probe_next_time(uint64_t began);
 uint64_t rss_probe_clock(void);
-
-static inline bool rss_probe_is_due(const struct rss_probe *probe, uint64_t now_ns)
-{
-    return now_ns >= probe->next_ns;
-}

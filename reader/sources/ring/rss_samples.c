@@ -1,33 +1,24 @@
 #include "reader/sources/ring/rss_samples.h"
 
-static uint64_t shared_part(const struct rss_samples *samples, const struct ring_header *header,
-                            uint64_t bytes)
+static uint64_t shared_part(const struct rss_samples *samples, uint64_t bytes)
 {
-    uint64_t shared = samples->knows_shared ? samples->shared_bytes : header->shared_rss_bytes;
+    uint64_t shared =
+        samples->knows_shared ? samples->shared_bytes : samples->header->shared_rss_bytes;
     return MIN(shared, bytes);
 }
 
-void rss_samples_add(struct rss_samples *samples, const struct ring_header *header,
-                     struct event_buffer *events, uint32_t thread, uint64_t bytes)
+void rss_samples_add(struct rss_samples *samples, uint32_t thread, uint64_t bytes)
 {
-    struct event *event = event_buffer_add(events, EVENT_RSS, thread);
+    struct event *event = event_buffer_add(samples->events, EVENT_RSS, thread);
     event->rss.bytes = samples->last_bytes = bytes;
-    event->rss.shared_bytes = samples->last_shared_bytes = shared_part(samples, header, bytes);
+    event->rss.shared_bytes = samples->last_shared_bytes = shared_part(samples, bytes);
 }
 
-void rss_samples_add_unseen(struct rss_samples *samples, const struct ring_header *header,
-                            struct event_buffer *events, uint32_t thread)
+uint64_t rss_samples_add_probed(struct rss_samples *samples, uint32_t thread, uint64_t bytes)
 {
-    if (!samples->is_probed)
-        rss_samples_add(samples, header, events, thread, 0);
-}
-
-uint64_t rss_samples_add_probed(struct rss_samples *samples, const struct ring_header *header,
-                                struct event_buffer *events, uint32_t thread, uint64_t bytes)
-{
-    uint64_t shared = shared_part(samples, header, bytes);
+    uint64_t shared = shared_part(samples, bytes);
     samples->is_probed = true;
     if (bytes && (bytes != samples->last_bytes || shared != samples->last_shared_bytes))
-        rss_samples_add(samples, header, events, thread, bytes);
+        rss_samples_add(samples, thread, bytes);
     return bytes - shared;
 }

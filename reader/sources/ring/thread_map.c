@@ -58,18 +58,13 @@ static uint32_t intern_name(struct thread_map *map, const char *bytes, size_t le
     return trace_intern_string(map->trace, name);
 }
 
-static void report_lost(struct thread_map *map, uint32_t thread, uint64_t count)
+void thread_map_report_lost(struct thread_map *map, uint32_t thread, uint64_t count)
 {
     if (thread == NO_ID && map->forgotten_threads == NO_ID)
         map->forgotten_threads = trace_add_thread(map->trace, map->events->process, 0)->id;
     event_buffer_add(map->events, EVENT_LOST, thread == NO_ID ? map->forgotten_threads : thread)
         ->lost.count = count;
     map->has_new_loss = true;
-}
-
-void thread_map_report_laneless(struct thread_map *map, uint64_t count)
-{
-    report_lost(map, NO_ID, count);
 }
 
 /* For a thread whose start was lost. */
@@ -90,14 +85,15 @@ void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, stru
     if (owned_from > lane->events) {
         /* A lane remembers only its present owner, so those between two cannot be told apart. */
         bool one_owner_before = owner.ordinal == lane->owner.ordinal + 1;
-        report_lost(map, one_owner_before ? lane->thread : NO_ID, owned_from - lane->events);
+        thread_map_report_lost(map, one_owner_before ? lane->thread : NO_ID,
+                               owned_from - lane->events);
     }
     if (lane->thread == NO_ID || owner.number != lane->owner.number)
         lane->thread = thread_map_find(map, owner.number, owner.tid);
     lane->owner = owner;
     if (next_event > owned_from) {
         name_from_row(map, lane);
-        report_lost(map, lane->thread, next_event - owned_from);
+        thread_map_report_lost(map, lane->thread, next_event - owned_from);
     }
     lane->saw_every_call &= next_event == lane->events;
     lane->events = next_event;

@@ -27,8 +27,8 @@ uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid);
 void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, struct lane_owner owner,
                           uint64_t next_event);
 
-/* Reports the loss of events that had no lane. */
-void thread_map_report_laneless(struct thread_map *map, uint64_t count);
+/* `thread` is NO_ID for events whose thread is not known. */
+void thread_map_report_lost(struct thread_map *map, uint32_t thread, uint64_t count);
 
 /* Each takes in the record of its name. */
 void thread_map_note_creation(struct thread_map *map, uint64_t number, uint32_t stack);

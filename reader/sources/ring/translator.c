@@ -12,6 +12,7 @@ void translator_init(struct translator *translator, struct trace *trace, uint32_
         .children = children,
         .events.process = process,
         .user_events = {.trace = trace, .view = &file->view},
+        .rss = {.header = file->view.header, .events = &translator->events},
         .loaded_modules = g_hash_table_new(NULL, NULL),
         .file_mappings = file_mappings_new(),
         .mode_word = ring_first_mode_word(file->view.checked.start_mode),
@@ -139,9 +140,6 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
 {
     const uint64_t *words = record->words;
     switch (record->kind) {
-    case RING_ANCHOR:
-        translator_take_anchor(translator, lane->decoder.stamp, words);
-        break;
     case RING_KEPT:
         break;
     case RING_THREAD_CREATE:
@@ -162,12 +160,12 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
         add_remap(translator, lane, words, stack);
         break;
     case RING_RSS:
-        rss_samples_add(&translator->rss, translator->view->header, &translator->events,
-                        lane->thread, words[0]);
+        rss_samples_add(&translator->rss, lane->thread, words[0]);
         break;
     case RING_RSS_UNSEEN:
-        rss_samples_add_unseen(&translator->rss, translator->view->header, &translator->events,
-                               lane->thread);
+        /* The writer can no longer tell. An event of 0 bytes says so, and is not shown. */
+        if (!translator->rss.is_probed)
+            rss_samples_add(&translator->rss, lane->thread, 0);
         break;
     case RING_THREAD_START:
         thread_map_start(&translator->threads, &translator->code, lane, record);

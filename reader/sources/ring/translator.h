@@ -28,8 +28,8 @@ void translator_init(struct translator *translator, struct trace *trace, uint32_
                      struct ring_file *file, struct expected_children *children);
 void translator_clear(struct translator *translator);
 
-/* Appends the events, if any, for a record in the general form. Owners and the warnings before a
- * release concern the order of lanes, and are not for this. */
+/* Appends the events, if any, for a record in the general form. Anchors, owners and the warnings
+ * before a release concern the order of lanes, and are not for this. */
 void translator_take(struct translator *translator, struct lane_reader *lane,
                      const struct ring_record *record, uint32_t stack);
 
