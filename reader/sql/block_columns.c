@@ -63,12 +63,6 @@ const struct sql_value *code_values(struct block_columns *columns, const struct 
     return values;
 }
 
-const struct code *call_site_code(struct folding *folding, uint32_t stack)
-{
-    struct code_walk walk = folded_walk(folding, stack, NULL);
-    return next_code(&walk);
-}
-
 static const char *fate_name(enum block_fate fate, bool knows_survivors)
 {
     static const char *const names[] = {
@@ -121,7 +115,7 @@ struct sql_value block_value(struct block_columns *columns, const struct block_r
         return sql_number(thread->id);
     default:
         if (G_UNLIKELY(!columns->sites[row->origin]))
-            columns->sites[row->origin] = call_site_code(columns->folding, origin->stack);
+            columns->sites[row->origin] = folded_code(columns->folding, origin->stack);
         return code_values(columns, columns->sites[row->origin])[column - COLUMN_FUNCTION];
     }
 }

@@ -58,6 +58,3 @@ struct sql_value block_value(struct block_columns *columns, const struct block_r
 
 /* CODE_COLUMNS values, which last until the next call. `code` may be NULL. */
 const struct sql_value *code_values(struct block_columns *columns, const struct code *code);
-
-/* The first line of the stack that is not an allocator wrapper's; NULL for NO_STACK. */
-const struct code *call_site_code(struct folding *folding, uint32_t stack);

@@ -226,8 +226,7 @@ static void add_thread(struct tables *tables, const struct trace *trace,
 static void add_stack(struct tables *tables, struct block_columns *columns, uint32_t stack)
 {
     if (tables->inserts[TABLE_STACKS]) {
-        const struct sql_value *site =
-            code_values(columns, call_site_code(columns->folding, stack));
+        const struct sql_value *site = code_values(columns, folded_code(columns->folding, stack));
         INSERT(tables, TABLE_STACKS, sql_number(stack), CODE_VALUES(site));
     }
     if (!tables->inserts[TABLE_STACK_CODES] && !tables->inserts[TABLE_CODES])

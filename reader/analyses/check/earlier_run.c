@@ -15,8 +15,7 @@ struct limits limits_of_nothing(void)
 
 static const char *function_name(struct folding *folding, uint32_t stack)
 {
-    struct code_walk walk = folded_walk(folding, stack, NULL);
-    const struct code *code = next_code(&walk);
+    const struct code *code = folded_code(folding, stack);
     return code ? code->at[GRAIN_FUNCTION]->name : "";
 }
 

@@ -40,6 +40,13 @@ bool folding_stack_has_users(struct folding *folding, uint32_t stack);
  * not NULL, it gets the outermost line that was folded, or NULL. */
 struct code_walk folded_walk(struct folding *folding, uint32_t stack, const struct code **via);
 
+/* That walk's first line: the call site. NULL for NO_STACK. */
+static inline const struct code *folded_code(struct folding *folding, uint32_t stack)
+{
+    struct code_walk walk = folded_walk(folding, stack, NULL);
+    return next_code(&walk);
+}
+
 /* Sets `path` to the folded stack's codes (struct code), innermost first. At GRAIN_MODULE, a run
  * of frames in one module is one entry. */
 void folded_path(struct folding *folding, uint32_t stack, enum grain grain, GPtrArray *path);

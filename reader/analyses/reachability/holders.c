@@ -1,29 +1,33 @@
 #include "reader/analyses/reachability/holders.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 /* A chain ends before a link that leads to less than this part of its holder's bytes. */
 enum { TELLING_PART = 10 };
 
+/* A holder, which is a child of the tree's root, or a link below one. */
 struct node {
-    struct node *parent;
+    struct named_holder *holder; /* NULL in a link */
     struct chain_link link;
-    uint64_t bytes_below; /* its own included */
-    GHashTable *children; /* by code; NULL without any */
-};
-
-struct draft {
-    struct named_holder *holder;
-    GHashTable *site_numbers; /* by stack: 1 more than its index among the sites */
-    struct node top;
+    uint64_t bytes_below;    /* its own included */
+    uint32_t heaviest_child; /* or 0 */
 };
 
 struct lister {
     struct analysis *analysis;
     struct folding *folding;
-    GPtrArray *holders;
-    GHashTable *drafts; /* by kind and name */
+    struct call_tree tree;  /* in place of a frame, a link has its code's id or NO_ID */
+    GArray *nodes;          /* struct node */
+    GHashTable *tops;       /* a holder's node, by its kind and name */
+    struct call_tree sites; /* numbers the pairs of a holder's node and a stack */
+    GArray *site_places;    /* uint32_t, by that number: 1 more than its index in the holder */
 };
+
+static struct node *node_at(const struct lister *lister, uint32_t id)
+{
+    return array_slot(lister->nodes, struct node, id);
+}
 
 const char *holder_kind_name(enum holder_kind kind)
 {
@@ -33,20 +37,6 @@ const char *holder_kind_name(enum holder_kind kind)
         [HOLDER_MAPPING] = "mapping", [HOLDER_OLDER_HEAP] = "older_heap",
     };
     return kind < HOLDER_KIND_COUNT ? names[kind] : "unknown";
-}
-
-static void free_node(void *node)
-{
-    g_clear_pointer(&((struct node *)node)->children, g_hash_table_unref);
-    g_free(node);
-}
-
-static void free_draft(void *data)
-{
-    struct draft *draft = data;
-    g_hash_table_unref(draft->site_numbers);
-    g_clear_pointer(&draft->top.children, g_hash_table_unref);
-    g_free(draft);
 }
 
 static void free_holder(void *data)
@@ -68,99 +58,85 @@ static const char *name_of(const struct lister *lister, const struct event *even
     return name;
 }
 
-static struct draft *draft_for(struct lister *lister, const struct event *event)
+static uint32_t node_of_holder(struct lister *lister, const struct event *event)
 {
     enum holder_kind kind = (enum holder_kind)MIN(event->holder.kind, HOLDER_KIND_COUNT);
     const char *name = name_of(lister, event);
     g_autofree char *key = g_strdup_printf("%d %s", kind, name);
-    struct draft *draft = g_hash_table_lookup(lister->drafts, key);
-    if (draft)
-        return draft;
-    struct named_holder *holder = g_new(struct named_holder, 1);
+    uint32_t top = GPOINTER_TO_UINT(g_hash_table_lookup(lister->tops, key));
+    if (top)
+        return top;
+
+    top = call_tree_append(&lister->tree, 0, 0);
+    struct named_holder *holder = node_at(lister, top)->holder = g_new(struct named_holder, 1);
     *holder = (struct named_holder){
         .name = g_strdup(name),
         .kind = kind,
         .sites = g_array_new(false, false, sizeof(struct site)),
         .chain = g_array_new(false, false, sizeof(struct chain_link)),
     };
-    draft = g_new(struct draft, 1);
-    *draft = (struct draft){.holder = holder, .site_numbers = g_hash_table_new(NULL, NULL)};
-    g_hash_table_insert(lister->drafts, g_steal_pointer(&key), draft);
-    return draft;
+    g_hash_table_insert(lister->tops, g_steal_pointer(&key), GUINT_TO_POINTER(top));
+    return top;
 }
 
 /* A line that recurs on the way down stays in its first link. */
-static struct node *node_below(struct node *above, const struct code *code)
+static uint32_t node_below(struct lister *lister, uint32_t above, const struct code *code)
 {
-    for (struct node *node = above; node->parent; node = node->parent)
-        if (node->link.code == code)
-            return node;
-    if (!above->children)
-        above->children = g_hash_table_new_full(NULL, NULL, NULL, free_node);
-    struct node *node = g_hash_table_lookup(above->children, code);
-    if (!node) {
-        node = g_new(struct node, 1);
-        *node = (struct node){.parent = above, .link.code = code};
-        g_hash_table_insert(above->children, (void *)code, node);
-    }
-    return node;
+    for (uint32_t id = above; !node_at(lister, id)->holder; id = lister->tree.nodes[id].caller)
+        if (node_at(lister, id)->link.code == code)
+            return id;
+    uint32_t id = call_tree_child(&lister->tree, above, code ? code->id : NO_ID);
+    node_at(lister, id)->link.code = code;
+    return id;
 }
 
-static void add_held(struct draft *draft, struct node *node, const struct event *event)
+static void add_held(struct lister *lister, uint32_t top, uint32_t link, const struct event *event)
 {
     struct amount amount = event_found_amount(event);
-    GArray *sites = draft->holder->sites;
-    void *stack = GUINT_TO_POINTER(event->stack);
-    if (!g_hash_table_contains(draft->site_numbers, stack)) {
-        g_array_append_vals(sites, &(struct site){.stack = event->stack}, 1);
-        g_hash_table_insert(draft->site_numbers, stack, GUINT_TO_POINTER(sites->len));
-    }
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(draft->site_numbers, stack));
-    amount_add(&g_array_index(sites, struct site, number - 1).amount, amount);
-    amount_add(&draft->holder->amount, amount);
-    amount_add(&node->link.amount, amount);
-    for (; node; node = node->parent)
-        node->bytes_below += amount.bytes;
+    struct named_holder *holder = node_at(lister, top)->holder;
+    uint32_t pair = call_tree_child(&lister->sites, top, event->stack);
+    uint32_t *place = array_slot(lister->site_places, uint32_t, pair);
+    if (!*place)
+        *place = g_array_append_vals(holder->sites, &(struct site){.stack = event->stack}, 1)->len;
+    amount_add(&g_array_index(holder->sites, struct site, *place - 1).amount, amount);
+    amount_add(&holder->amount, amount);
+    amount_add(&node_at(lister, link)->link.amount, amount);
 }
 
 static void add_scan(struct lister *lister, const struct scan *scan)
 {
-    struct draft *draft = NULL;
-    struct node *path[DEEPEST_LINK + 1]; /* by depth */
+    uint32_t path[DEEPEST_LINK + 1] = {0}; /* nodes, by depth */
     uint64_t depth = 0;
     for (guint i = 0; i < scan->findings->len; i++) {
         const struct event *event = &g_array_index(scan->findings, struct event, i);
         if (event->kind == EVENT_HOLDER) {
-            draft = draft_for(lister, event);
-            path[depth = 0] = &draft->top;
-        } else if (event->kind == EVENT_HELD && draft) {
+            path[depth = 0] = node_of_holder(lister, event);
+        } else if (event->kind == EVENT_HELD && path[0]) {
             depth = CLAMP(event->found.depth, 1, MIN(depth + 1, DEEPEST_LINK));
             path[depth] = path[depth - 1];
             if (!event->found.count)
                 continue;
-            struct code_walk walk = folded_walk(lister->folding, event->stack, NULL);
-            path[depth] = node_below(path[depth - 1], next_code(&walk));
-            add_held(draft, path[depth], event);
+            path[depth] =
+                node_below(lister, path[depth - 1], folded_code(lister->folding, event->stack));
+            add_held(lister, path[0], path[depth], event);
         }
     }
 }
 
-static const struct node *heaviest_child(const struct node *parent)
+/* From the leaves up. Of children that weigh the same, the one with the first code is taken. */
+static void find_heaviest_children(const struct lister *lister)
 {
-    const struct node *heaviest = NULL;
-    GHashTableIter children;
-    if (!parent->children)
-        return NULL;
-    g_hash_table_iter_init(&children, parent->children);
-    for (void *value; g_hash_table_iter_next(&children, NULL, &value);) {
-        const struct node *node = value;
-        /* The order of a hash table must not decide. */
-        if (!heaviest || node->bytes_below > heaviest->bytes_below ||
-            (node->bytes_below == heaviest->bytes_below && node->link.code &&
-             (!heaviest->link.code || node->link.code->id < heaviest->link.code->id)))
-            heaviest = node;
+    const struct stack_node *links = lister->tree.nodes;
+    for (uint32_t id = lister->tree.count - 1; id; id--) {
+        struct node *node = node_at(lister, id);
+        struct node *parent = node_at(lister, links[id].caller);
+        node->bytes_below += node->link.amount.bytes;
+        parent->bytes_below += node->bytes_below;
+        uint32_t rival = parent->heaviest_child;
+        int order = larger_first(node->bytes_below, node_at(lister, rival)->bytes_below);
+        if (!rival || order < 0 || (!order && links[id].frame < links[rival].frame))
+            parent->heaviest_child = id;
     }
-    return heaviest;
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -169,20 +145,16 @@ static int compare_sites(const void *left, const void *right)
                           BY_BYTES);
 }
 
-static void finish_draft(G_GNUC_UNUSED void *key, void *value, void *holders)
+static void finish_holder(const struct lister *lister, const struct node *node)
 {
-    const struct draft *draft = value;
-    struct named_holder *holder = draft->holder;
-    if (!holder->amount.blocks) {
-        free_holder(holder);
-        return;
-    }
+    struct named_holder *holder = node->holder;
     g_array_sort(holder->sites, compare_sites);
-    for (const struct node *node = heaviest_child(&draft->top);
-         node && (!holder->chain->len || node->bytes_below >= holder->amount.bytes / TELLING_PART);
-         node = heaviest_child(node))
+    while (node->heaviest_child) {
+        node = node_at(lister, node->heaviest_child);
+        if (holder->chain->len && node->bytes_below < holder->amount.bytes / TELLING_PART)
+            break;
         g_array_append_vals(holder->chain, &node->link, 1);
-    g_ptr_array_add(holders, holder);
+    }
 }
 
 static int compare_holders(const void *left, const void *right)
@@ -195,16 +167,32 @@ static int compare_holders(const void *left, const void *right)
 
 GPtrArray *holders_list(struct analysis *analysis)
 {
-    g_autoptr(GHashTable) drafts =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
-    struct lister lister = {analysis, analysis_folding(analysis),
-                            g_ptr_array_new_with_free_func(free_holder), drafts};
+    g_autoptr(GArray) nodes = g_array_new(false, true, sizeof(struct node));
+    g_autoptr(GArray) site_places = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GHashTable) tops = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct lister lister = {analysis, analysis_folding(analysis), .nodes = nodes, .tops = tops,
+                            .site_places = site_places};
+    call_tree_init(&lister.tree);
+    call_tree_init(&lister.sites);
     g_autoptr(GPtrArray) scans = scans_list(&analysis->tally->scans, INSPECT_HOLDERS);
     for (guint i = 0; i < scans->len; i++)
         add_scan(&lister, scans->pdata[i]);
-    g_hash_table_foreach(drafts, finish_draft, lister.holders);
-    g_ptr_array_sort(lister.holders, compare_holders);
-    return lister.holders;
+    find_heaviest_children(&lister);
+    call_tree_clear(&lister.tree);
+    call_tree_clear(&lister.sites);
+
+    GPtrArray *holders = g_ptr_array_new_with_free_func(free_holder);
+    for (unsigned id = 0; id < nodes->len; id++) {
+        const struct node *node = node_at(&lister, id);
+        if (node->holder && node->holder->amount.blocks) {
+            finish_holder(&lister, node);
+            g_ptr_array_add(holders, node->holder);
+        } else if (node->holder) {
+            free_holder(node->holder);
+        }
+    }
+    g_ptr_array_sort(holders, compare_holders);
+    return holders;
 }
 
 char *holder_chain_text(const struct named_holder *holder)
