@@ -16,8 +16,8 @@
 
 struct analysis_settings {
     struct fold_settings folding;
-    struct folding *learnt_folding;    /* if not NULL, it is used as it is, with its codes */
-    struct suppressions *suppressions; /* or NULL */
+    struct folding *learnt_folding; /* if not NULL, it is used as it is, with its codes */
+    GPtrArray *suppressions;        /* their patterns; or NULL */
     /* Metrics that take a moment describe the stream's present. A finished stream holds nothing,
      * so take them before stream_finish(). */
     bool at_present;

@@ -51,13 +51,28 @@ void site_list_add(struct site_list *list, struct site site)
     amount_add(&list->total, site.amount);
 }
 
-void profile_add(struct profile *profile, uint32_t stack, struct amount amount,
-                 const uint64_t *details)
+const uint64_t *profile_keep_details(struct profile *profile, const uint64_t *details)
 {
     uint64_t *copy = g_memdup2(details, quantity_count(profile->metric->details) * sizeof *details);
     if (copy)
         g_ptr_array_add(profile->details, copy);
-    site_list_add(&profile->main, (struct site){stack, amount, copy});
+    return copy;
+}
+
+void profile_add(struct profile *profile, uint32_t stack, struct amount amount,
+                 const uint64_t *details)
+{
+    site_list_add(&profile->main,
+                  (struct site){stack, amount, profile_keep_details(profile, details)});
+}
+
+void profile_add_table(struct profile *profile, const struct site_table *table)
+{
+    for (unsigned i = 0; i < site_table_count(table); i++) {
+        const struct amount *amount = site_table_at(table, i);
+        profile_add(profile, site_table_stack_at(table, i), *amount,
+                    (const uint64_t *)(amount + 1));
+    }
 }
 
 void profile_take_sites(struct profile *profile, GArray *sites)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/analyses/metrics/metric.h"
+#include "reader/analyses/site_table.h"
 #include "reader/model/rss_parts.h"
 #include "reader/stream/trust.h"
 
@@ -52,6 +53,12 @@ struct profile *profile_new(const struct metric *metric);
 /* Copies `details`, which is NULL if the metric has none. */
 void profile_add(struct profile *profile, uint32_t stack, struct amount amount,
                  const uint64_t *details);
+
+/* Adds every record: a struct amount, which the metric's details follow if it has any. */
+void profile_add_table(struct profile *profile, const struct site_table *table);
+
+/* For a site of another list. Returns the profile's copy. */
+const uint64_t *profile_keep_details(struct profile *profile, const uint64_t *details);
 void site_list_add(struct site_list *list, struct site site);
 
 /* Adds every struct site of the array, and frees that. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 
 /* Copying every site at each new peak would be quadratic. Instead peaks are numbered, and a site
  * saves what it holds just before its first change after one. */
@@ -29,8 +30,7 @@ struct remnant {
 enum { STILL_RUNNING = 0, MOST_REMNANTS_OF_DEATHS = 1 << 18 };
 
 struct labelled_stack {
-    uint32_t stack;
-    struct site_label label;
+    uint64_t stack, thread_and_span;
 };
 
 struct site_totals {
@@ -42,24 +42,13 @@ struct site_totals {
     GArray *remnants;
 };
 
-static guint hash_labelled(const void *key)
-{
-    const struct labelled_stack *site = key;
-    return site->stack * 0x9e3779b1U + site->label.thread * 0x85ebca6bU + site->label.span;
-}
-
-static gboolean same_labelled(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(struct labelled_stack)) == 0;
-}
-
 /* A stack leads to the site that it used last, which is nearly always the one. */
 static struct site_state *site_with_label(struct site_totals *totals, uint32_t stack,
                                           struct site_label label)
 {
-    struct labelled_stack key = {stack, label};
+    struct labelled_stack key = {stack, (uint64_t)label.thread << 32 | label.span};
     struct site_state *site = site_table_find(&totals->sites, stack);
-    if (site && site->label.thread == label.thread && site->label.span == key.label.span)
+    if (site && site->label.thread == label.thread && site->label.span == label.span)
         return site;
     void *index;
     if (g_hash_table_lookup_extended(totals->by_label, &key, NULL, &index))
@@ -67,7 +56,7 @@ static struct site_state *site_with_label(struct site_totals *totals, uint32_t s
     g_hash_table_insert(totals->by_label, g_memdup2(&key, sizeof key),
                         GUINT_TO_POINTER(site_table_count(&totals->sites)));
     site = site_table_add(&totals->sites, stack);
-    site->label = key.label;
+    site->label = label;
     return site;
 }
 
@@ -232,7 +221,7 @@ struct site_totals *site_totals_new(struct stream *stream, enum site_memory memo
     struct site_totals *totals = site_totals_new_owned(stream_owner(stream), stream_trace(stream));
     totals->peak_flag = STEP_PEAK_OF_ALL;
     if (memory == SITES_OF_HEAP_LABELLED) {
-        totals->by_label = g_hash_table_new_full(hash_labelled, same_labelled, g_free, NULL);
+        totals->by_label = g_hash_table_new_full(hash_two_words, same_two_words, g_free, NULL);
         stream_follow_spans(stream, &(struct span_observer){.needs_released_span = true});
         stream_follow_merges(stream, follow_merge, totals);
     }

@@ -11,27 +11,6 @@
 
 enum { LARGEST_FILE = 4 << 20 };
 
-struct suppressions {
-    GPtrArray *patterns; /* char */
-};
-
-struct suppressions *suppressions_new(void)
-{
-    struct suppressions *suppressions = g_new(struct suppressions, 1);
-    suppressions->patterns = g_ptr_array_new_with_free_func(g_free);
-    return suppressions;
-}
-
-unsigned suppressions_count(const struct suppressions *suppressions)
-{
-    return suppressions->patterns->len;
-}
-
-const char *suppressions_pattern(const struct suppressions *suppressions, unsigned rule)
-{
-    return suppressions->patterns->pdata[rule];
-}
-
 /* `bytes` has room for one more than LARGEST_FILE. */
 static bool read_bytes(const char *path, char *bytes, size_t *length, GError **error)
 {
@@ -91,7 +70,7 @@ static const char *pattern_in(char *line)
     return *colon == ':' && colon[1] ? g_strchug(colon + 1) : NULL;
 }
 
-bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error)
+bool suppressions_load(GPtrArray *suppressions, const char *path, GError **error)
 {
     g_autofree char *contents = read_text(path, error);
     if (!contents)
@@ -106,7 +85,7 @@ bool suppressions_load(struct suppressions *suppressions, const char *path, GErr
         const char *pattern = pattern_in(line);
         if (!pattern)
             return fail(error, "%s:%u: expected leak:PATTERN, not '%.60s'", path, i + 1, line);
-        g_ptr_array_add(suppressions->patterns, g_strdup(pattern));
+        g_ptr_array_add(suppressions, g_strdup(pattern));
     }
     return true;
 }
@@ -133,11 +112,11 @@ static bool text_matches(const char *text, const char *pattern)
 }
 
 /* NO_ID if none matches any of the texts, which may be NULL. */
-static uint32_t first_rule(const struct suppressions *suppressions, const char *function,
-                           const char *file, const char *module)
+static uint32_t first_rule(const GPtrArray *suppressions, const char *function, const char *file,
+                           const char *module)
 {
-    for (uint32_t rule = 0; rule < suppressions_count(suppressions); rule++) {
-        const char *pattern = suppressions_pattern(suppressions, rule);
+    for (uint32_t rule = 0; rule < suppressions->len; rule++) {
+        const char *pattern = suppressions->pdata[rule];
         if (text_matches(function, pattern) || text_matches(file, pattern) ||
             text_matches(module, pattern))
             return rule;
@@ -146,7 +125,7 @@ static uint32_t first_rule(const struct suppressions *suppressions, const char *
 }
 
 struct suppressor {
-    const struct suppressions *suppressions;
+    const GPtrArray *suppressions;
     const struct trace *trace;
     struct symbols *symbols;
     uint32_t rule_by_call[CALL_COUNT];
@@ -185,7 +164,7 @@ static void match_calls(void *state, const struct step *steps, size_t count)
     }
 }
 
-struct suppressor *suppressor_new(const struct suppressions *suppressions, struct stream *stream,
+struct suppressor *suppressor_new(const GPtrArray *suppressions, struct stream *stream,
                                   struct symbols *symbols)
 {
     struct owner *owner = stream_owner(stream);
@@ -216,14 +195,14 @@ char *suppression_place(const struct place *place)
     return place_call_name(place);
 }
 
-static uint32_t rule_for_place(const struct suppressions *suppressions, const struct place *place)
+static uint32_t rule_for_place(const GPtrArray *suppressions, const struct place *place)
 {
     uint32_t found = first_rule(suppressions, place->location.function, place->location.file,
                                 place->module ? place->module->path : NULL);
     g_autofree char *name =
         found == NO_ID && (place->module || place->location.file) ? suppression_place(place) : NULL;
-    for (uint32_t rule = 0; name && rule < suppressions_count(suppressions); rule++) {
-        const char *pattern = suppressions_pattern(suppressions, rule);
+    for (uint32_t rule = 0; name && rule < suppressions->len; rule++) {
+        const char *pattern = suppressions->pdata[rule];
         if (*pattern == '^' && g_str_has_suffix(pattern, "$") && text_matches(name, pattern))
             return rule;
     }

@@ -4,20 +4,15 @@
 #include "reader/stream/stream.h"
 #include "reader/symbols/places.h"
 
-struct suppressions *suppressions_new(void);
-
-/* Adds a file's rules. It may be UTF-8 or UTF-16, with any kind of line end. */
-bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error);
+/* Adds a file's patterns, for g_free(). It may be UTF-8 or UTF-16, with any kind of line end. */
+bool suppressions_load(GPtrArray *suppressions, const char *path, GError **error);
 
 /* "file.c:12", or else "module+0x1a2b". A rule that is just that, between ^ and $, matches the one
  * place; LeakSanitizer has no such rules. The caller frees it. */
 char *suppression_place(const struct place *place);
 
-unsigned suppressions_count(const struct suppressions *suppressions);
-const char *suppressions_pattern(const struct suppressions *suppressions, unsigned rule);
-
 /* Applies the rules to one stream's stacks. Call before the first event. The stream owns it. */
-struct suppressor *suppressor_new(const struct suppressions *suppressions, struct stream *stream,
+struct suppressor *suppressor_new(const GPtrArray *suppressions, struct stream *stream,
                                   struct symbols *symbols);
 
 /* The first rule that matches the allocator's function that was called, or else a function, source

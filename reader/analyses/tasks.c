@@ -1,5 +1,6 @@
 #include "reader/analyses/tasks.h"
 
+#include "reader/base/containers.h"
 #include "reader/model/payload.h"
 
 struct scheduler {
@@ -267,19 +268,6 @@ void tasks_finish(struct tasks *tasks)
 
 /* The tables. */
 
-static guint hash_task(const void *key)
-{
-    const struct task *task = key;
-    return g_int64_hash(&task->id) + task->process * 0x9e3779b1;
-}
-
-static gboolean same_task(const void *left, const void *right)
-{
-    const struct task *a = left;
-    const struct task *b = right;
-    return a->id == b->id && a->process == b->process;
-}
-
 static void free_task(void *data)
 {
     struct task *task = data;
@@ -316,7 +304,7 @@ struct tasks *tasks_new(struct stream *stream)
         .stream = stream,
         .all = owned_pointers(owner, free_task),
         .sleeps = owned_pointers(owner, free_sleep),
-        .task_set = owned_table(owner, hash_task, same_task, NULL, NULL),
+        .task_set = owned_table(owner, hash_two_words, same_two_words, NULL, NULL),
         .sleep_set = owned_table(owner, hash_sleep, same_sleep, NULL, NULL),
         .schedulers = owned_array(owner, sizeof(struct scheduler)),
         .processes = owned_array(owner, sizeof(struct process_tasks)),

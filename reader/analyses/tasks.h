@@ -7,13 +7,12 @@
 enum task_state { TASK_PENDING, TASK_RESOLVED, TASK_FAILED };
 
 struct task {
-    uint32_t process;
-    uint64_t id;         /* the program's */
-    struct task *parent; /* or NULL; the links never form a circle */
-    uint32_t kind;       /* a name, or NO_ID if its creation was not seen */
-    char *label;         /* or NULL */
-    char *last_label;    /* the latest EVENT_LABEL while it ran, or NULL */
-    bool shown;          /* one of its events passes the filters */
+    uint64_t process, id; /* its key; the id is the program's */
+    struct task *parent;  /* or NULL; the links never form a circle */
+    uint32_t kind;        /* a name, or NO_ID if its creation was not seen */
+    char *label;          /* or NULL */
+    char *last_label;     /* the latest EVENT_LABEL while it ran, or NULL */
+    bool shown;           /* one of its events passes the filters */
 
     enum task_state state;
     char *failure; /* or NULL */

@@ -14,7 +14,8 @@ struct timeline {
     struct timeline_point points[TIMELINE_CAPACITY];
 };
 
-void timeline_point_append(struct timeline_point *point, const struct timeline_point *next)
+/* Extends `point` by the one that follows it. */
+static void timeline_point_append(struct timeline_point *point, const struct timeline_point *next)
 {
     point->end_ns = next->end_ns;
     for (size_t kind = 0; kind < MEMORY_KIND_COUNT; kind++) {

@@ -17,9 +17,6 @@ struct timeline_point {
     uint64_t allocations, frees, bytes_allocated;
 };
 
-/* Extends `point` by the one that follows it. */
-void timeline_point_append(struct timeline_point *point, const struct timeline_point *next);
-
 /* Becomes a consumer of the stream, which owns it. */
 struct timeline *timeline_new(struct stream *stream);
 

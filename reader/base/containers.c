@@ -40,3 +40,15 @@ void array_sort_unique(GArray *array, GCompareFunc compare,
     }
     g_array_set_size(array, kept);
 }
+
+guint hash_two_words(const void *key)
+{
+    const uint64_t *words = key;
+    uint64_t sum = words[0] + words[1] * UINT64_C(0x9e3779b97f4a7c15);
+    return (guint)(sum ^ sum >> 32);
+}
+
+gboolean same_two_words(const void *left, const void *right)
+{
+    return memcmp(left, right, 2 * sizeof(uint64_t)) == 0;
+}

@@ -38,3 +38,7 @@ static inline void *set_intern(GHashTable *set, const void *key, size_t size)
         g_hash_table_add(set, member = g_memdup2(key, size));
     return member;
 }
+
+/* For tables whose keys start with two uint64_t, and are equal if those are. */
+guint hash_two_words(const void *key);
+gboolean same_two_words(const void *left, const void *right);

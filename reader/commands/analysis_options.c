@@ -9,7 +9,7 @@ static bool option_suppressions(G_GNUC_UNUSED const struct option_spec *option, 
                                 GError **error)
 {
     if (!settings.suppressions)
-        settings.suppressions = suppressions_new();
+        settings.suppressions = g_ptr_array_new_with_free_func(g_free);
     return suppressions_load(settings.suppressions, path, error);
 }
 

@@ -180,9 +180,7 @@ static struct profile *unreachable_in_process(const struct snapshot *snapshot)
         profile->certainty = ANSWER_UNKNOWN;
         return profile;
     }
-    g_autoptr(GPtrArray) scans = g_ptr_array_new();
-    g_ptr_array_add(scans, (void *)scan);
-    profile_add_unreachable(profile, analysis, scans);
+    profile_add_unreachable(profile, analysis, &scan, 1);
     profile_set_headline(profile, "Unreachable in this process: %s.",
                          format_amount(profile->metric, profile->main.total).text);
     return profile;

@@ -27,7 +27,7 @@ bool excerpt_supports(const struct filter_settings *settings, GError **error)
 static bool is_hidden_replacement(const struct excerpt *excerpt, const struct step *step)
 {
     const struct event *event = step->event;
-    struct filter *filter = (struct filter *)stream_filter(excerpt->stream);
+    struct filter *filter = stream_filter(excerpt->stream);
     return step->flags & STEP_REMOVES_MAPPING && event->kind == EVENT_MAP &&
            !filter_takes_block(filter, event->mapping.size, event->stack);
 }

@@ -14,8 +14,7 @@ enum { PAGE_BYTES = 4096, MILLISECOND_NS = 1000000, MOST_HEX_DIGITS = 16 };
 enum { MOST_LEDGER_CALLS = 1000000000 };
 
 struct pair {
-    uint64_t size;
-    uint32_t stack;
+    uint64_t size, stack; /* its key */
     uint32_t number;
     uint32_t twin;       /* another number for the same, or 0 */
     int64_t ledger_gain; /* a ledger's blocks, less those that it took over from single calls */
@@ -117,19 +116,6 @@ static uint32_t stack_number(struct heaptrack *file, uint32_t stack)
         numbers[at] = ++file->stack_count;
     }
     return numbers[stack];
-}
-
-static guint hash_pair(const void *key)
-{
-    const struct pair *pair = key;
-    return (guint)pair->size * 0x9e3779b1U + pair->stack;
-}
-
-static gboolean pairs_equal(const void *left, const void *right)
-{
-    const struct pair *a = left;
-    const struct pair *b = right;
-    return a->size == b->size && a->stack == b->stack;
 }
 
 static uint32_t define_pair(struct heaptrack *file, uint64_t size, uint32_t stack)
@@ -331,7 +317,7 @@ static uint64_t convert(struct export_job *job, struct output *out)
         .job = job,
         .out = out,
         .strings = string_numbers_new(owner),
-        .pairs = owned_table(owner, hash_pair, pairs_equal, g_free, NULL),
+        .pairs = owned_table(owner, hash_two_words, same_two_words, g_free, NULL),
         .frame_numbers = owned_array(owner, sizeof(uint32_t)),
         .stack_numbers = owned_array(owner, sizeof(uint32_t)),
         .unwritten = owned_array(owner, sizeof(uint32_t)),

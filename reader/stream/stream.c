@@ -221,7 +221,7 @@ struct trace *stream_trace(const struct stream *stream)
     return stream->heap_tracker.trace;
 }
 
-const struct filter *stream_filter(const struct stream *stream)
+struct filter *stream_filter(const struct stream *stream)
 {
     return stream->heap_tracker.filter;
 }

@@ -53,7 +53,7 @@ void stream_reach(struct stream *stream, uint64_t time_ns);
 void stream_finish(struct stream *stream);
 
 struct trace *stream_trace(const struct stream *stream);
-const struct filter *stream_filter(const struct stream *stream);
+struct filter *stream_filter(const struct stream *stream);
 struct coverage stream_coverage(const struct stream *stream, uint32_t process);
 
 /* In the figures of one process, and in sums over all the selected ones. A loss or a change of mode

@@ -60,9 +60,9 @@ unsigned print_suppressions(struct output *out, struct analysis *analysis,
     output_text(out,
                 "# The leaks that 'tracereader check' found. Give this file to --suppressions.\n");
     /* The file may replace one that was given, whose rules still hide their leaks. */
-    const struct suppressions *given = analysis->settings.suppressions;
-    for (unsigned rule = 0; given && rule < suppressions_count(given); rule++)
-        output_printf(out, "leak:%s\n", suppressions_pattern(given, rule));
+    const GPtrArray *given = analysis->settings.suppressions;
+    for (unsigned rule = 0; given && rule < given->len; rule++)
+        output_printf(out, "leak:%s\n", (const char *)given->pdata[rule]);
     for (const GList *link = patterns; link; link = link->next) {
         const struct amount *amount = g_hash_table_lookup(rules, link->data);
         output_printf(out, "\n# %s\nleak:%s\n", format_amount(&leaks_metric, *amount).text,

@@ -53,3 +53,14 @@ static inline bool is_same_sample(const struct block *a, const struct block *b)
     return a->address == b->address && a->size == b->size && a->stack == b->stack &&
            a->thread == b->thread && a->sample_level && b->sample_level;
 }
+
+/* Under 1 us, under 10 us, and so on; the last is 10 s or more. */
+enum { LIFETIME_DECADES = 9 };
+
+static inline unsigned lifetime_decade(uint64_t ns)
+{
+    unsigned decade = 0;
+    for (uint64_t limit = 1000; ns >= limit && decade < LIFETIME_DECADES - 1; limit *= 10)
+        decade++;
+    return decade;
+}

@@ -128,11 +128,10 @@ static bool measure_leaks(const struct check *check, const struct figures *figur
         return true;
     }
     const char *unused;
-    g_autoptr(GPtrArray) scans = g_ptr_array_new();
-    g_ptr_array_add(scans, (void *)scans_find(&check->analysis->tally->scans, finding->process->id,
-                                              INSPECT_UNREACHABLE, &unused));
+    const struct scan *scan = scans_find(&check->analysis->tally->scans, finding->process->id,
+                                         INSPECT_UNREACHABLE, &unused);
     finding->sites = profile_new(&unreachable_metric);
-    profile_add_unreachable(finding->sites, check->analysis, scans);
+    profile_add_unreachable(finding->sites, check->analysis, &scan, 1);
     profile_sort(finding->sites);
     finding->value = finding->sites->main.total.bytes + finding->sites->unjoined.total.bytes;
     return true;
@@ -265,7 +264,7 @@ static void judge_programs(struct verdict *verdict, const struct trace *trace)
         if (trace_process(trace, id)->parent != NO_ID)
             continue;
         const struct process *last = trace_last_image(trace, trace_process(trace, id));
-        if (was_killed(last) || (last->end == END_EXIT && last->exit_status > 0))
+        if (process_ended_abnormally(last))
             g_ptr_array_add(verdict->failed_programs, (void *)last);
         verdict->lacks_status |= last->end == END_EXIT && last->exit_status < 0;
     }

@@ -21,13 +21,10 @@ static struct entry *entry_of(struct process_sites *sites, uint32_t process)
 static void retire(const struct process_sites *sites, struct entry *entry)
 {
     for (enum site_measure measure = 0; entry->totals && measure <= SITE_LIVE; measure++) {
-        g_autoptr(GArray) list = site_totals_list(entry->totals, measure);
-        struct amount sum = {0};
-        for (unsigned i = 0; i < list->len; i++)
-            amount_add(&sum, g_array_index(list, struct site, i).amount);
+        struct amount sum = site_totals_sum(entry->totals, measure);
         if ((measure == SITE_ALLOCATED ? sum.blocks : sum.bytes) >
             sites->thresholds.by_measure[measure])
-            entry->kept[measure] = g_steal_pointer(&list);
+            entry->kept[measure] = site_totals_list(entry->totals, measure);
     }
     g_clear_pointer(&entry->totals, site_totals_free);
 }

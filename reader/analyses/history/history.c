@@ -118,14 +118,6 @@ static inline void change_heap(struct history *history, uint32_t stack, struct a
     amount_add(&cell->since_peak, change);
 }
 
-static unsigned decade_of(uint64_t ns)
-{
-    unsigned decade = 0;
-    for (uint64_t limit = 1000; ns >= limit && decade < LIFETIME_DECADES - 1; limit *= 10)
-        decade++;
-    return decade;
-}
-
 static void count_removal(struct history *history, const struct step *step, uint32_t slice)
 {
     const struct block *block = &step->released;
@@ -137,7 +129,7 @@ static void count_removal(struct history *history, const struct step *step, uint
                     amount);
     if (step_ends_life(step))
         blocks_of(&history->totals[birth])
-            ->lifetimes[decade_of(step->event->time_ns - block->time_ns)] += amount.blocks;
+            ->lifetimes[lifetime_decade(step->event->time_ns - block->time_ns)] += amount.blocks;
 }
 
 static void count_addition(struct history *history, const struct step *step, uint32_t slice)

@@ -6,12 +6,10 @@
  * there are. */
 #pragma once
 
+#include "reader/analyses/blocks/block_life.h"
 #include "reader/analyses/history/activity.h"
 #include "reader/analyses/history/slicing.h"
 #include "reader/analyses/site_table.h"
-
-/* Under 1 us, under 10 us, and so on; the last is 10 s or more. */
-enum { LIFETIME_DECADES = 9 };
 
 /* The blocks that were allocated in one slice. */
 struct slice_blocks {

@@ -99,9 +99,7 @@ static void add_pair(struct profile *profile, const struct trace *trace,
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     const struct handovers *self = state;
-    for (unsigned i = 0; i < site_table_count(&self->sites); i++)
-        profile_add(profile, site_table_stack_at(&self->sites, i),
-                    *(struct amount *)site_table_at(&self->sites, i), NULL);
+    profile_add_table(profile, &self->sites);
     g_autoptr(GList) pairs = g_list_sort(g_hash_table_get_keys(self->pairs), compare_handovers);
     for (const GList *pair = pairs; pair; pair = pair->next)
         add_pair(profile, analysis->trace, pair->data);

@@ -15,9 +15,7 @@ static void collect(G_GNUC_UNUSED void *state, struct analysis *analysis, struct
                 amount_add(site_table_get(&held, event->stack), event_found_amount(event));
         }
     }
-    for (unsigned i = 0; i < site_table_count(&held); i++)
-        profile_add(profile, site_table_stack_at(&held, i),
-                    *(struct amount *)site_table_at(&held, i), NULL);
+    profile_add_table(profile, &held);
     site_table_clear(&held);
 
     struct scan_survey survey = scans_survey(&analysis->tally->scans, INSPECT_HOLDERS);

@@ -78,7 +78,7 @@ const struct quantity suppression_columns[] = {
 
 static unsigned count_rules(const struct analysis *analysis)
 {
-    return analysis->suppressor ? suppressions_count(analysis->settings.suppressions) : 0;
+    return analysis->suppressor ? analysis->settings.suppressions->len : 0;
 }
 
 void leak_sorter_init(struct leak_sorter *sorter, struct profile *profile,
@@ -98,14 +98,13 @@ void leak_sorter_add(struct leak_sorter *sorter, struct site_list *list, struct 
 
 void leak_sorter_finish(struct leak_sorter *sorter)
 {
-    const struct suppressions *suppressions = sorter->analysis->settings.suppressions;
+    const GPtrArray *suppressions = sorter->analysis->settings.suppressions;
     for (unsigned rule = 0; rule < count_rules(sorter->analysis); rule++) {
         struct amount hidden = sorter->by_rule[rule];
         if (hidden.blocks)
-            profile_add_row(sorter->profile,
-                            (union cell[]){{hidden.bytes},
-                                           {hidden.blocks},
-                                           {.text = suppressions_pattern(suppressions, rule)}});
+            profile_add_row(sorter->profile, (union cell[]){{hidden.bytes},
+                                                            {hidden.blocks},
+                                                            {.text = suppressions->pdata[rule]}});
     }
     g_free(sorter->by_rule);
 }

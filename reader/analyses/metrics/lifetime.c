@@ -2,10 +2,11 @@
 #include <string.h>
 
 #include "reader/analyses/analysis.h"
+#include "reader/analyses/blocks/block_life.h"
 #include "reader/analyses/site_table.h"
 #include "reader/base/units.h"
 
-enum { CLASS_COUNT = 9, NEVER_FREED = CLASS_COUNT, LONGEST, DETAIL_COUNT };
+enum { NEVER_FREED = LIFETIME_DECADES, LONGEST, DETAIL_COUNT };
 
 static const struct quantity details[DETAIL_COUNT + 1] = {
     {.key = "under_1us", .heading = "<1us"},
@@ -26,14 +27,6 @@ struct lifetimes {
     struct site_table sites; /* uint64_t[DETAIL_COUNT] */
 };
 
-static unsigned class_of(uint64_t ns)
-{
-    unsigned class = 0;
-    for (uint64_t limit = 1000; ns >= limit && class < CLASS_COUNT - 1; limit *= 10)
-        class ++;
-    return class;
-}
-
 /* The blocks are those allocated within the window, whichever thread frees them. */
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
@@ -45,7 +38,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
             continue;
         uint64_t *site = site_table_get(&self->sites, block->stack);
         uint64_t ns = step->event->time_ns - block->time_ns;
-        site[class_of(ns)] += step->removed.blocks;
+        site[lifetime_decade(ns)] += step->removed.blocks;
         site[LONGEST] = MAX(site[LONGEST], ns);
     }
 }
@@ -85,7 +78,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
         if (freed)
             memcpy(counts, freed, sizeof counts);
         counts[NEVER_FREED] = site.amount.blocks;
-        for (unsigned class = 0; class < CLASS_COUNT; class ++)
+        for (unsigned class = 0; class < LIFETIME_DECADES; class ++)
             counts[NEVER_FREED] -= MIN(counts[class], counts[NEVER_FREED]);
         profile_add(profile, site.stack, site.amount, counts);
         details_add(profile->metric, all, counts);

@@ -153,8 +153,7 @@ static uint64_t untouched_bytes(const struct analysis *analysis)
     uint64_t bytes = 0;
     for (unsigned i = 0; i < split->sites->len; i++) {
         const struct rss_site *site = &g_array_index(split->sites, struct rss_site, i);
-        if (!site->is_mapping &&
-            rss_site_is_selected(site, (struct filter *)stream_filter(analysis->stream)))
+        if (!site->is_mapping && rss_site_is_selected(site, stream_filter(analysis->stream)))
             bytes += site->reserved_bytes - MIN(site->resident_bytes, site->reserved_bytes);
     }
     return bytes;

@@ -2,6 +2,7 @@
  * where it starts. A site's bytes are those that its calls moved to another address. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 enum { MOVES, CHAINS, LONGEST_CHAIN, LARGEST_SIZE, DETAIL_COUNT };
@@ -13,8 +14,7 @@ struct resizer {
 
 /* A live block that came from a realloc. */
 struct chain {
-    uint64_t address;
-    uint32_t process;
+    uint64_t address, process; /* its key */
     uint64_t length;
 };
 
@@ -23,19 +23,6 @@ struct reallocs {
     GHashTable *chains;        /* struct chain */
     struct dated_sites *dates; /* or NULL */
 };
-
-static guint hash_chain(const void *key)
-{
-    const struct chain *chain = key;
-    return (guint)(chain->address >> 4) ^ chain->process;
-}
-
-static gboolean same_chain(const void *left, const void *right)
-{
-    const struct chain *a = left;
-    const struct chain *b = right;
-    return a->address == b->address && a->process == b->process;
-}
 
 /* NULL if the block that the step removes was never resized. The caller frees it. */
 static struct chain *take_chain(struct reallocs *self, const struct step *step)
@@ -86,7 +73,7 @@ static void *start(struct analysis *analysis)
     struct owner *owner = stream_owner(analysis->stream);
     struct reallocs *self = owned_new(owner, struct reallocs);
     site_table_init_owned(owner, &self->sites, sizeof(struct resizer));
-    self->chains = owned_table(owner, hash_chain, same_chain, g_free, NULL);
+    self->chains = owned_table(owner, hash_two_words, same_two_words, g_free, NULL);
     self->dates = analysis_start_dates(analysis, &realloc_metric);
     stream_add_consumer(analysis->stream, follow_steps, self);
     return self;
@@ -94,11 +81,7 @@ static void *start(struct analysis *analysis)
 
 static void collect(void *state, G_GNUC_UNUSED struct analysis *analysis, struct profile *profile)
 {
-    const struct site_table *sites = &((struct reallocs *)state)->sites;
-    for (unsigned i = 0; i < site_table_count(sites); i++) {
-        const struct resizer *site = site_table_at(sites, i);
-        profile_add(profile, site_table_stack_at(sites, i), site->amount, site->details);
-    }
+    profile_add_table(profile, &((struct reallocs *)state)->sites);
     struct amount total = profile->main.total;
     profile_set_headline(profile, "Blocks were resized %s time%s, which moved %s.",
                          format_count(total.blocks).text, plural(total.blocks),

@@ -25,11 +25,7 @@ static void add_sites(struct profile *profile, const GArray *sites, struct filte
         holding->details[RESERVED] += site->reserved_bytes;
         holding->details[IN_MAPPINGS] += site->is_mapping ? site->resident_bytes : 0;
     }
-    for (unsigned i = 0; i < site_table_count(&holdings); i++) {
-        const struct holding *holding = site_table_at(&holdings, i);
-        profile_add(profile, site_table_stack_at(&holdings, i), holding->resident,
-                    holding->details);
-    }
+    profile_add_table(profile, &holdings);
     site_table_clear(&holdings);
 }
 
@@ -113,7 +109,7 @@ static void collect(G_GNUC_UNUSED void *state, struct analysis *analysis, struct
                           "trace that 'tracereader record' made.";
         return;
     }
-    struct filter *filter = (struct filter *)stream_filter(analysis->stream);
+    struct filter *filter = stream_filter(analysis->stream);
     if (filter->settings.threads || filter->settings.heap || filter_needs_single_blocks(filter)) {
         profile->certainty = ANSWER_UNKNOWN;
         profile->caveat =

@@ -61,10 +61,7 @@ static void *start(struct analysis *analysis)
 
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
-    const struct site_table *sites = &((struct temporaries *)state)->sites;
-    for (unsigned i = 0; i < site_table_count(sites); i++)
-        profile_add(profile, site_table_stack_at(sites, i),
-                    *(struct amount *)site_table_at(sites, i), NULL);
+    profile_add_table(profile, &((struct temporaries *)state)->sites);
     uint64_t all = site_totals_sum(analysis->single_calls, SITE_ALLOCATED).blocks;
     uint64_t temporary = profile->main.total.blocks;
     profile->facts[0] = all;

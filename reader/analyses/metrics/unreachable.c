@@ -26,20 +26,13 @@ static void add_finding(struct site_table *table, const struct event *event)
     }
 }
 
-static const uint64_t *keep_details(struct profile *profile, const uint64_t *details)
-{
-    uint64_t *copy = g_memdup2(details, DETAIL_COUNT * sizeof *details);
-    g_ptr_array_add(profile->details, copy);
-    return copy;
-}
-
 void profile_add_unreachable(struct profile *profile, struct analysis *analysis,
-                             const GPtrArray *scans)
+                             const struct scan *const *scans, unsigned count)
 {
     struct site_table table;
     site_table_init(&table, sizeof(struct lost));
-    for (guint i = 0; i < scans->len; i++) {
-        const GArray *findings = ((const struct scan *)scans->pdata[i])->findings;
+    for (unsigned i = 0; i < count; i++) {
+        const GArray *findings = scans[i]->findings;
         for (guint j = 0; j < findings->len; j++)
             add_finding(&table, &g_array_index(findings, struct event, j));
     }
@@ -51,11 +44,12 @@ void profile_add_unreachable(struct profile *profile, struct analysis *analysis,
         if (lost->blocks.blocks)
             leak_sorter_add(
                 &sorter, &profile->main,
-                (struct site){stack, lost->blocks, keep_details(profile, lost->details)});
+                (struct site){stack, lost->blocks, profile_keep_details(profile, lost->details)});
         if (lost->threads.blocks)
-            leak_sorter_add(&sorter, &profile->unjoined,
-                            (struct site){stack, lost->threads,
-                                          keep_details(profile, (uint64_t[DETAIL_COUNT]){0})});
+            leak_sorter_add(
+                &sorter, &profile->unjoined,
+                (struct site){stack, lost->threads,
+                              profile_keep_details(profile, (uint64_t[DETAIL_COUNT]){0})});
     }
     leak_sorter_finish(&sorter);
     site_table_clear(&table);
@@ -91,7 +85,7 @@ static void collect(G_GNUC_UNUSED void *state, struct analysis *analysis, struct
     const struct scans *all = &analysis->tally->scans;
     g_autoptr(GPtrArray) scans = scans_list(all, INSPECT_UNREACHABLE);
     struct scan_survey survey = scans_survey(all, INSPECT_UNREACHABLE);
-    profile_add_unreachable(profile, analysis, scans);
+    profile_add_unreachable(profile, analysis, (const struct scan **)scans->pdata, scans->len);
     for (guint i = 0; i < profile->main.sites->len; i++)
         profile->facts[ALL_DIRECT_BYTES] +=
             g_array_index(profile->main.sites, struct site, i).details[DIRECT_BYTES];

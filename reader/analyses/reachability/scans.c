@@ -50,7 +50,7 @@ void scans_take(struct scans *scans, const struct event *event)
     void *key = GUINT_TO_POINTER(event->process);
     struct scan *scan = scan_in(scans->partial, event->process);
     if (event->kind != EVENT_SCAN) {
-        add_finding(scan, (struct filter *)stream_filter(scans->stream), *event);
+        add_finding(scan, stream_filter(scans->stream), *event);
         return;
     }
     scan->flags = (unsigned)event->scan.flags;
@@ -204,7 +204,7 @@ static void add_to_sum(struct scans *scans, struct scan *sum, uint32_t process)
     for (guint i = 0; i < part->findings->len; i++) {
         struct event event = g_array_index(part->findings, struct event, i);
         if (event.kind != EVENT_HOLDER && event.kind != EVENT_HELD)
-            add_finding(sum, (struct filter *)stream_filter(scans->stream), event);
+            add_finding(sum, stream_filter(scans->stream), event);
     }
     array_sort_unique(sum->findings, compare_findings, join_findings);
 }
