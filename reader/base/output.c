@@ -152,6 +152,15 @@ void output_printf(struct output *out, const char *format, ...)
     output_text(out, text);
 }
 
+void output_styled_printf(struct output *out, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    output_styled(out, style, text);
+}
+
 void output_safe(struct output *out, const char *raw)
 {
     size_t plain = 0;

@@ -84,6 +84,8 @@ void output_wrapped(struct output *out, const char *safe, size_t indent);
 /* Sets the style of what follows. Does nothing without colour. */
 void output_style(struct output *out, enum style style);
 void output_styled(struct output *out, enum style style, const char *safe);
+G_GNUC_PRINTF(3, 4)
+void output_styled_printf(struct output *out, enum style style, const char *format, ...);
 
 /* If `text` starts with what output_style() writes, sets `style` and returns what follows. */
 const char *output_read_style(const char *text, enum style *style);

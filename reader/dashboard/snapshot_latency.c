@@ -2,6 +2,7 @@
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/distributions.h"
 #include "reader/views/latency.h"
+#include "reader/views/site_json.h"
 
 enum { MOST_COUNTS = 100000, FRAMES_OF_SLOW_CALL = 3 };
 
@@ -135,9 +136,7 @@ void snapshot_latency(struct snapshot *snapshot)
     json_open(json, "latency", '{');
     write_rows(snapshot, latency);
     write_slowest(snapshot);
-    g_autoptr(GPtrArray) limits = describe_latency_limits(latency);
-    g_ptr_array_add(limits, NULL);
-    json_strings(json, "notes", (char **)limits->pdata);
+    json_notes(json, describe_latency_limits(latency));
     json_close(json, '}');
     latency_free(latency);
 }

@@ -73,10 +73,9 @@ static void print_bad_free(struct page *page, const struct bad_free *bad)
     const struct process *process = trace_process(stream_trace(page->stream), bad->call.process);
     const struct block *block = &bad->life.block;
     g_autofree char *command = text_safe(process->command);
-    output_style(page->out, STYLE_WARNING);
-    output_printf(page->out, "%s (pid %d) died in %s free of 0x%" PRIx64, command, process->pid,
-                  bad->kind == FREED_TWICE ? "a double" : "an invalid", bad->address);
-    output_style(page->out, STYLE_PLAIN);
+    output_styled_printf(page->out, STYLE_WARNING, "%s (pid %d) died in %s free of 0x%" PRIx64,
+                         command, process->pid,
+                         bad->kind == FREED_TWICE ? "a double" : "an invalid", bad->address);
     if (bad->kind == FREED_NO_BLOCK)
         output_text(page->out, ",\nwhere no block is live or was freed lately.\n'report --address' "
                                "looks further back.\n");

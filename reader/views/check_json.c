@@ -16,20 +16,6 @@ static void open_process(struct json *json, const struct process *process)
     json_string(json, "command", process->command);
 }
 
-static void write_sites(struct document *document, const char *key, const GArray *sites)
-{
-    struct json *json = &document->json;
-    json_open(json, key, '[');
-    for (unsigned i = 0; sites && i < rows_to_show(document->top, sites->len); i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
-        json_open(json, NULL, '{');
-        json_amount(json, site->amount);
-        json_stack(document->printer, json, site->stack);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
 static void write_finding(struct document *document, const struct finding *finding)
 {
     struct json *json = &document->json;
@@ -37,9 +23,11 @@ static void write_finding(struct document *document, const struct finding *findi
     json_unsigned_or_null(json, "value", !finding->doubt, finding->value);
     json_string(json, "note", finding->doubt);
     json_unsigned(json, "allowed", finding->allowed);
-    write_sites(document, "sites", finding->sites ? finding->sites->main.sites : NULL);
+    json_sites(json, "sites", finding->sites ? finding->sites->main.sites : NULL, document->top,
+               document->printer, NULL);
     if (finding->sites && finding->sites->unjoined.sites->len)
-        write_sites(document, "unjoined_threads", finding->sites->unjoined.sites);
+        json_sites(json, "unjoined_threads", finding->sites->unjoined.sites, document->top,
+                   document->printer, NULL);
     json_close(json, '}');
 }
 
@@ -71,9 +59,7 @@ void print_verdict_json(struct output *out, struct analysis *analysis,
     json_open(json, NULL, '{');
     json_bool(json, "passed", verdict->passed);
     json_bool(json, "complete", figures_are_complete(&verdict->stats->all));
-    g_autoptr(GPtrArray) gaps = describe_verdict_limits(verdict);
-    g_ptr_array_add(gaps, NULL);
-    json_strings(json, "notes", (char **)gaps->pdata);
+    json_notes(json, describe_verdict_limits(verdict));
 
     json_open(json, "failed_programs", '[');
     for (unsigned i = 0; i < verdict->failed_programs->len; i++) {

@@ -60,9 +60,8 @@ static void print_offences(const struct page *page, enum limit limit)
 
 static void print_status(struct output *out, bool passes)
 {
-    output_style(out, passes ? STYLE_GOOD : STYLE_WARNING);
-    output_printf(out, "%-*s", STATUS_COLUMNS, passes ? "ok" : "FAILED");
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, passes ? STYLE_GOOD : STYLE_WARNING, "%-*s", STATUS_COLUMNS,
+                         passes ? "ok" : "FAILED");
 }
 
 static void print_doubts(const struct page *page, const GArray *findings, unsigned first)

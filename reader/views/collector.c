@@ -3,6 +3,7 @@
 #include "reader/base/units.h"
 #include "reader/views/distributions.h"
 #include "reader/views/headings.h"
+#include "reader/views/site_json.h"
 
 enum { MOST_DOMAINS_SHOWN = 128 };
 
@@ -64,12 +65,7 @@ static void write_domain(struct json *json, const struct trace *trace,
     json_unsigned(json, "count", time->pauses);
     json_unsigned(json, "total_ns", time->pause_ns);
     json_unsigned(json, "observed_ns", time->observed_ns);
-    if (time->observed_ns) {
-        json_key(json, "share");
-        output_printf(json->out, "%.6g", (double)time->pause_ns / (double)time->observed_ns);
-    } else {
-        json_null(json, "share");
-    }
+    json_share(json, time->pause_ns, time->observed_ns);
     json_close(json, '}');
 }
 

@@ -78,9 +78,8 @@ static void print_amounts(const struct page *page, const struct changed_site *si
     struct output *out = page->out;
     const struct amount *amounts = site->amounts;
     int64_t growth = growth_of(amounts, page->metric->order);
-    output_style(out, growth > 0 ? STYLE_WARNING : STYLE_GOOD);
-    output_printf(out, "\n%*s", CODE_INDENT - 2, format_growth(growth, page->metric->order).text);
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, growth > 0 ? STYLE_WARNING : STYLE_GOOD, "\n%*s", CODE_INDENT - 2,
+                         format_growth(growth, page->metric->order).text);
     if (!amounts[BEFORE].blocks && !amounts[BEFORE].bytes)
         output_printf(out, "  new: %s", format_amount(page->metric, amounts[AFTER]).text);
     else if (!amounts[AFTER].blocks && !amounts[AFTER].bytes)
@@ -117,9 +116,8 @@ static void print_path(const struct page *page, const struct changed_site *site)
         bool parts =
             i && page->layout->merging != MERGE_STACK && growth != node_growth(node->parent, order);
         size_t used = CODE_INDENT + (i ? 2 : 0);
-        output_style(out, STYLE_FAINT);
-        output_printf(out, "%*s  ", (int)used - 2, parts ? format_growth(growth, order).text : "");
-        output_style(out, STYLE_PLAIN);
+        output_styled_printf(out, STYLE_FAINT, "%*s  ", (int)used - 2,
+                             parts ? format_growth(growth, order).text : "");
         used += print_code(out, counterpart_code(node_counterpart(page->comparison, node)),
                            i ? STYLE_PLAIN : STYLE_CODE, out->columns - used);
         g_autofree char *origin = describe_origin(page, node);

@@ -8,18 +8,21 @@ void print_heading(struct output *out, const char *title, size_t shown, size_t c
 {
     output_char(out, '\n');
     output_styled(out, STYLE_STRONG, title);
-    output_style(out, STYLE_FAINT);
     if (shown < count)
-        output_printf(out, " (%zu of %s%s)", shown, format_count(count).text, things);
-    output_style(out, STYLE_PLAIN);
+        output_styled_printf(out, STYLE_FAINT, " (%zu of %s%s)", shown, format_count(count).text,
+                             things);
     output_char(out, '\n');
+}
+
+void print_sentence(struct output *out, const char *raw, size_t indent)
+{
+    g_autofree char *safe = text_safe(raw);
+    output_spaces(out, indent);
+    output_wrapped(out, safe, indent);
 }
 
 void print_sentences(struct output *out, const GPtrArray *sentences)
 {
-    for (unsigned i = 0; i < sentences->len; i++) {
-        g_autofree char *sentence = text_safe(g_ptr_array_index(sentences, i));
-        output_spaces(out, 2);
-        output_wrapped(out, sentence, 2);
-    }
+    for (unsigned i = 0; i < sentences->len; i++)
+        print_sentence(out, sentences->pdata[i], 2);
 }

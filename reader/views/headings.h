@@ -8,5 +8,8 @@
 void print_heading(struct output *out, const char *title, size_t shown, size_t count,
                    const char *things);
 
+/* Makes raw text safe, and wraps it. */
+void print_sentence(struct output *out, const char *raw, size_t indent);
+
 /* Each sentence of raw text, indented and wrapped. */
 void print_sentences(struct output *out, const GPtrArray *sentences);

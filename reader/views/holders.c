@@ -21,10 +21,9 @@ static const char *what_it_is(enum holder_kind kind)
 static void print_holder(struct output *out, struct analysis *analysis,
                          const struct named_holder *holder, struct amount whole)
 {
-    output_style(out, STYLE_STRONG);
-    output_printf(out, "\n%6s  %s", format_share(holder->amount.bytes, whole.bytes).text,
-                  format_amount(&holders_metric, holder->amount).text);
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_STRONG, "\n%6s  %s",
+                         format_share(holder->amount.bytes, whole.bytes).text,
+                         format_amount(&holders_metric, holder->amount).text);
     output_printf(out, "%s\n", what_it_is(holder->kind));
     g_autofree char *chain = holder_chain_text(holder);
     print_sentence(out, chain, INDENT);
@@ -67,15 +66,7 @@ static void json_holder(struct json *json, const struct named_holder *holder,
         json_close(json, '}');
     }
     json_close(json, ']');
-    json_open(json, "sites", '[');
-    for (unsigned i = 0; i < rows_to_show(top, holder->sites->len); i++) {
-        const struct site *site = &g_array_index(holder->sites, struct site, i);
-        json_open(json, NULL, '{');
-        json_amount(json, site->amount);
-        json_stack(printer, json, site->stack);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    json_sites(json, "sites", holder->sites, top, printer, NULL);
     json_close(json, '}');
 }
 

@@ -2,6 +2,7 @@
 #include "reader/views/distributions.h"
 #include "reader/views/gaps.h"
 #include "reader/views/latency.h"
+#include "reader/views/site_json.h"
 #include "reader/views/stacks.h"
 
 static void write_thread_id(struct json *json, const struct trace *trace,
@@ -42,12 +43,7 @@ static void write_thread(struct json *json, const struct trace *trace,
     json_unsigned(json, "total_ns", time->total_ns);
     json_unsigned(json, "clock_ns", time->clock_ns);
     json_unsigned(json, "lifetime_ns", time->lifetime_ns);
-    if (time->has_every_call && time->lifetime_ns) {
-        json_key(json, "share");
-        output_printf(json->out, "%.6g", (double)time->total_ns / (double)time->lifetime_ns);
-    } else {
-        json_null(json, "share");
-    }
+    json_share(json, time->total_ns, time->has_every_call ? time->lifetime_ns : 0);
     json_close(json, '}');
 }
 
@@ -90,16 +86,14 @@ void json_latency(struct json *json, const struct latency *latency, struct symbo
     const struct stats *stats = latency->stats;
     json_bool(json, "complete", figures_are_complete(&stats->all));
     json_bool(json, "sampled", stats->all.gaps & GAP_SAMPLED);
-    g_autoptr(GPtrArray) notes = describe_gaps(stats);
+    GPtrArray *notes = describe_gaps(stats);
     g_ptr_array_extend_and_steal(notes, describe_latency_limits(latency));
-    g_ptr_array_add(notes, NULL);
-    json_strings(json, "notes", (char **)notes->pdata);
+    json_notes(json, notes);
     json_string(json, "clock", trace_clock_name(latency->clock));
     json_unsigned_or_null(json, "clock_cost_ns", latency->clock_cost_ns, latency->clock_cost_ns);
     json_unsigned_or_null(json, "empty_span_ns", empty_span_ns(latency), empty_span_ns(latency));
     json_unsigned(json, "duration_ns", stats->times.to_ns - stats->times.from_ns);
-    json_unsigned_or_null(json, "peak_rss_bytes", stats->all.peak_rss_bytes.known,
-                          stats->all.peak_rss_bytes.value);
+    json_figure(json, "peak_rss_bytes", stats->all.peak_rss_bytes);
 
     write_calls(json, latency);
     json_open(json, "threads", '[');

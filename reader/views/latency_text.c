@@ -70,9 +70,7 @@ static void print_slow_call(const struct page *page, const struct slow_call *cal
 {
     struct output *out = page->out;
     const struct stats *stats = page->latency->stats;
-    output_style(out, STYLE_STRONG);
-    output_printf(out, "%9s", format_duration(call->event.duration_ns).text);
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_STRONG, "%9s", format_duration(call->event.duration_ns).text);
     output_printf(out, "  %s", trace_call_name(call->event.call));
     if (call->knows_size)
         output_printf(out, " of %s", format_bytes(call->size).text);

@@ -74,11 +74,9 @@ static void print_row(const struct chart *chart, unsigned row)
     while (width && *glyph_at(chart, width - 1, row) == ' ')
         width--;
     const char *label = row == 0 ? "0" : "";
-    output_style(chart->out, STYLE_FAINT);
-    output_printf(chart->out, "%*s %s", LABEL_WIDTH,
-                  row == chart->rows - 1 ? format_bytes(chart->top).text : label,
-                  chart->glyphs->axis);
-    output_style(chart->out, STYLE_PLAIN);
+    output_styled_printf(chart->out, STYLE_FAINT, "%*s %s", LABEL_WIDTH,
+                         row == chart->rows - 1 ? format_bytes(chart->top).text : label,
+                         chart->glyphs->axis);
     enum style style = STYLE_PLAIN;
     for (unsigned column = 0; column < width; column++) {
         const char *glyph = glyph_at(chart, column, row);

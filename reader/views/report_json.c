@@ -15,40 +15,13 @@ struct document {
     struct stack_printer *printer;
 };
 
-static void json_quantities(struct json *json, const struct quantity *quantities,
-                            const uint64_t *numbers, bool known)
-{
-    for (size_t i = 0; i < quantity_count(quantities); i++)
-        json_unsigned_or_null(json, quantities[i].key, known && numbers[i] != UNKNOWN_FACT,
-                              numbers[i]);
-}
-
-static void json_sites(struct document *document, const char *key, const struct profile *profile,
-                       const GArray *sites)
-{
-    struct json *json = &document->json;
-    json_open(json, key, '[');
-    for (unsigned i = 0; i < rows_to_show(document->layout->top, sites->len); i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
-        json_open(json, NULL, '{');
-        json_amount(json, site->amount);
-        if (profile->sample_interval) {
-            json_unsigned(json, "bytes_error", profile_error(profile, site->amount).bytes);
-            json_unsigned(json, "blocks_error", profile_error(profile, site->amount).blocks);
-        }
-        json_quantities(json, profile->metric->details, site->details, true);
-        json_stack(document->printer, json, site->stack);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
 static void json_set_apart(struct document *document, const char *key,
                            const struct profile *profile, const struct site_list *list)
 {
     json_open(&document->json, key, '{');
     json_amount(&document->json, list->total);
-    json_sites(document, "sites", profile, list->sites);
+    json_sites(&document->json, "sites", list->sites, document->layout->top, document->printer,
+               profile);
     json_close(&document->json, '}');
 }
 
@@ -142,7 +115,8 @@ static void json_profile(struct document *document, const struct profile *profil
         json_unsigned(json, "peak_margin", profile->margin);
     json_unsigned_or_null(json, "site_count", known, profile->main.sites->len);
     json_quantities(json, metric->facts, profile->facts, known);
-    json_sites(document, "sites", profile, profile->main.sites);
+    json_sites(json, "sites", profile->main.sites, document->layout->top, document->printer,
+               profile);
     if (metric == &leaks_metric && known) {
         json_set_apart(document, "runtime", profile, &profile->runtime);
         json_set_apart(document, "suppressed", profile, &profile->suppressed);

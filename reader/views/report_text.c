@@ -35,10 +35,8 @@ static void print_caller(const struct page *page, const struct code_node *node,
         others++;
     uint64_t own = weight(page, node->total);
     bool parts = own != weight(page, above->total);
-    output_style(out, STYLE_FAINT);
-    output_printf(out, "%*s    ", CODE_INDENT - 2,
-                  parts ? format_share(own, weight(page, of_site)).text : "");
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_FAINT, "%*s    ", CODE_INDENT - 2,
+                         parts ? format_share(own, weight(page, of_site)).text : "");
     size_t used = CALLER_INDENT;
     used += print_code_after(out, node->code, above->code, STYLE_PLAIN, out->columns - used);
     g_autofree char *remark =
@@ -79,9 +77,8 @@ static void print_callers(const struct page *page, const struct site_group *grou
         const struct code_node *node = above->first_child;
         unsigned skipped = length_of_chain(node) > lines ? library_frames_at(page, node) : 0;
         if (skipped) {
-            output_style(page->out, STYLE_FAINT);
-            output_printf(page->out, "%*s... %u library frames", CALLER_INDENT, "", skipped);
-            output_style(page->out, STYLE_PLAIN);
+            output_styled_printf(page->out, STYLE_FAINT, "%*s... %u library frames", CALLER_INDENT,
+                                 "", skipped);
             output_char(page->out, '\n');
         }
         for (; skipped; skipped--)
@@ -103,11 +100,9 @@ static void print_stack_entry(const struct page *page, const struct site_group *
                               struct amount whole)
 {
     struct output *out = page->out;
-    output_style(out, STYLE_STRONG);
-    output_printf(out, "\n%6s  %s",
-                  format_share(weight(page, group->amount), weight(page, whole)).text,
-                  format_amount(page->metric, group->amount).text);
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_STRONG, "\n%6s  %s",
+                         format_share(weight(page, group->amount), weight(page, whole)).text,
+                         format_amount(page->metric, group->amount).text);
     if (page->profile->sample_interval)
         output_printf(out, " (estimated, +/- %s)",
                       format_bytes(profile_error(page->profile, group->amount).bytes).text);

@@ -6,6 +6,7 @@
 #include "reader/model/ring_entry.h"
 #include "reader/model/trace.h"
 #include "reader/views/figures.h"
+#include "reader/views/site_json.h"
 #include "reader/views/vitals.h"
 
 #define ROW_FORMAT "%7s  %-8s %10s %10s %9s %12s %9s %5s  %-9s  "
@@ -147,10 +148,8 @@ void print_ring_list(struct output *out, const GPtrArray *entries, GHashTable *v
                      int64_t now_wall_ns)
 {
     g_autoptr(GPtrArray) trees = trees_of(entries);
-    output_style(out, STYLE_STRONG);
-    output_printf(out, ROW_FORMAT "COMMAND", "PID", "MODE", "ALLOCS/S", "HEAP", "RSS", "AGE",
-                  "DISK", "RINGS", "STATE");
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_STRONG, ROW_FORMAT "COMMAND", "PID", "MODE", "ALLOCS/S", "HEAP",
+                         "RSS", "AGE", "DISK", "RINGS", "STATE");
     output_char(out, '\n');
     for (unsigned i = 0; i < trees->len; i++) {
         const struct tree *tree = g_ptr_array_index(trees, i);
@@ -170,15 +169,13 @@ static void json_start(struct json *json, const struct ring_entry *entry, int64_
 
 static void json_vitals(struct json *json, struct vitals vitals)
 {
-    json_unsigned_or_null(json, "allocations_per_second", vitals.allocations_per_second.known,
-                          vitals.allocations_per_second.value);
-    json_unsigned_or_null(json, "bytes_per_second", vitals.bytes_per_second.known,
-                          vitals.bytes_per_second.value);
+    json_figure(json, "allocations_per_second", vitals.allocations_per_second);
+    json_figure(json, "bytes_per_second", vitals.bytes_per_second);
     struct figure heap = vitals.heap_bytes;
-    json_unsigned_or_null(json, "heap_bytes", heap.known, heap.value);
+    json_figure(json, "heap_bytes", heap);
     json_bool(json, "heap_estimated", heap.estimated);
     json_unsigned_or_null(json, "heap_error_bytes", heap.known, heap.error);
-    json_unsigned_or_null(json, "rss_bytes", vitals.rss_bytes.known, vitals.rss_bytes.value);
+    json_figure(json, "rss_bytes", vitals.rss_bytes);
     json_string(json, "title", *vitals.title ? vitals.title : NULL);
 }
 

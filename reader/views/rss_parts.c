@@ -65,9 +65,7 @@ void print_rss_parts(struct output *out, const struct rss_parts *parts,
         [RSS_OTHER] = "zeroed static data, the kernel's pages",
     };
     bool shows_exit = is_exit(at_exit) && at_exit->time_ns != parts->time_ns;
-    output_style(out, STYLE_FAINT);
-    output_printf(out, "\n%17s%s", "resident", shows_exit ? "    at exit" : "");
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_FAINT, "\n%17s%s", "resident", shows_exit ? "    at exit" : "");
     output_char(out, '\n');
     g_autoptr(GArray) order = largest_first(parts);
     for (unsigned i = 0; i < order->len; i++) {

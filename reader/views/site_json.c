@@ -1,5 +1,7 @@
 #include "reader/views/site_json.h"
 
+#include "reader/views/site_text.h"
+
 void json_amount(struct json *json, struct amount amount)
 {
     json_unsigned(json, "bytes", amount.bytes);
@@ -29,4 +31,48 @@ void json_certainty(struct json *json, const struct profile *profile)
     };
     json_string(json, "certainty", certainties[profile->certainty]);
     json_string(json, "note", profile->caveat);
+}
+
+void json_quantities(struct json *json, const struct quantity *quantities, const uint64_t *numbers,
+                     bool known)
+{
+    for (size_t i = 0; i < quantity_count(quantities); i++)
+        json_unsigned_or_null(json, quantities[i].key, known && numbers[i] != UNKNOWN_FACT,
+                              numbers[i]);
+}
+
+void json_sites(struct json *json, const char *key, const GArray *sites, uint64_t top,
+                struct stack_printer *printer, const struct profile *profile)
+{
+    json_open(json, key, '[');
+    for (unsigned i = 0; sites && i < rows_to_show(top, sites->len); i++) {
+        const struct site *site = &g_array_index(sites, struct site, i);
+        json_open(json, NULL, '{');
+        json_amount(json, site->amount);
+        if (profile && profile->sample_interval) {
+            json_unsigned(json, "bytes_error", profile_error(profile, site->amount).bytes);
+            json_unsigned(json, "blocks_error", profile_error(profile, site->amount).blocks);
+        }
+        if (profile)
+            json_quantities(json, profile->metric->details, site->details, true);
+        json_stack(printer, json, site->stack);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void json_share(struct json *json, uint64_t part, uint64_t whole)
+{
+    json_key(json, "share");
+    if (whole)
+        output_printf(json->out, "%.6g", (double)part / (double)whole);
+    else
+        output_text(json->out, "null");
+}
+
+void json_notes(struct json *json, GPtrArray *sentences)
+{
+    g_ptr_array_add(sentences, NULL);
+    json_strings(json, "notes", (char **)sentences->pdata);
+    g_ptr_array_unref(sentences);
 }

@@ -13,13 +13,6 @@ enum {
     LONGEST_WRAPPER_NAME = 40
 };
 
-void print_sentence(struct output *out, const char *raw, size_t indent)
-{
-    g_autofree char *safe = text_safe(raw);
-    output_spaces(out, indent);
-    output_wrapped(out, safe, indent);
-}
-
 void print_amount(struct output *out, struct amount amount, struct amount whole,
                   enum amount_order order)
 {

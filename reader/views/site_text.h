@@ -11,9 +11,6 @@ static inline unsigned rows_to_show(uint64_t top, unsigned count)
     return top && top < count ? (unsigned)top : count;
 }
 
-/* Makes raw text safe, and wraps it. */
-void print_sentence(struct output *out, const char *raw, size_t indent);
-
 /* Share, bytes and count: the columns that start a row. */
 enum { AMOUNT_COLUMNS = 31 };
 void print_amount(struct output *out, struct amount amount, struct amount whole,

@@ -4,7 +4,7 @@
 
 #include "reader/base/containers.h"
 
-enum { STACK_INDENT = 8, SHORTEST_USEFUL_NAME = 20 };
+enum { STACK_INDENT = 8 };
 
 struct stack_printer {
     const struct trace *trace;
@@ -92,9 +92,7 @@ void print_stack_start(struct stack_printer *printer, struct output *out, uint32
     }
     if (depth <= frames)
         return;
-    output_style(out, STYLE_FAINT);
-    output_printf(out, "%*s... %u more", STACK_INDENT, "", depth - frames);
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_FAINT, "%*s... %u more", STACK_INDENT, "", depth - frames);
     output_char(out, '\n');
 }
 

@@ -4,11 +4,7 @@
 #include "reader/views/gaps.h"
 #include "reader/views/named_heaps.h"
 #include "reader/views/processes.h"
-
-static void write_figure(struct json *json, const char *key, struct figure figure)
-{
-    json_unsigned_or_null(json, key, figure.known, figure.value);
-}
+#include "reader/views/site_json.h"
 
 /* Names each figure that is an estimate, with its error. */
 static void write_errors(struct json *json, const struct figures *figures)
@@ -44,18 +40,18 @@ static void write_figures(struct json *json, const struct figures *figures)
                           figures->calls_since_ns);
     json_unsigned(json, "events", figures->events);
     json_unsigned_or_null(json, "lost_events", !figures->uncounted_loss, figures->lost_events);
-    write_figure(json, "allocations", figures->allocations);
-    write_figure(json, "frees", figures->frees);
-    write_figure(json, "bytes_allocated", figures->bytes_allocated);
-    write_figure(json, "peak_bytes", figures->peak_bytes);
-    write_figure(json, "peak_time_ns", figures->peak_time_ns);
-    write_figure(json, "peak_mapped_bytes", figures->peak_mapped_bytes);
-    write_figure(json, "peak_rss_bytes", figures->peak_rss_bytes);
-    write_figure(json, "live_blocks", figures->live_blocks);
-    write_figure(json, "live_bytes", figures->live_bytes);
+    json_figure(json, "allocations", figures->allocations);
+    json_figure(json, "frees", figures->frees);
+    json_figure(json, "bytes_allocated", figures->bytes_allocated);
+    json_figure(json, "peak_bytes", figures->peak_bytes);
+    json_figure(json, "peak_time_ns", figures->peak_time_ns);
+    json_figure(json, "peak_mapped_bytes", figures->peak_mapped_bytes);
+    json_figure(json, "peak_rss_bytes", figures->peak_rss_bytes);
+    json_figure(json, "live_blocks", figures->live_blocks);
+    json_figure(json, "live_bytes", figures->live_bytes);
     write_scan(json, &figures->scan);
-    write_figure(json, "unmatched_frees", figures->unmatched_frees);
-    write_figure(json, "inherited_frees", figures->inherited_frees);
+    json_figure(json, "unmatched_frees", figures->unmatched_frees);
+    json_figure(json, "inherited_frees", figures->inherited_frees);
     json_unsigned(json, "threads", figures->threads);
     if (figures->gaps & GAP_SAMPLED || figures->peak_bytes.estimated)
         write_errors(json, figures);
@@ -107,9 +103,7 @@ void print_stats_json(struct output *out, const struct stats *stats,
     write_sizes(&json, &stats->all);
     json_named_heaps(&json, stats);
 
-    g_autoptr(GPtrArray) gaps = describe_gaps(stats);
-    g_ptr_array_add(gaps, NULL);
-    json_strings(&json, "notes", (char **)gaps->pdata);
+    json_notes(&json, describe_gaps(stats));
 
     json_open(&json, "processes", '[');
     for (unsigned i = 0; i < stats->processes->len; i++)
@@ -125,9 +119,9 @@ void print_stats_tick_json(struct output *out, const struct stats *stats)
     json_open(&json, NULL, '{');
     json_unsigned(&json, "time_ns", stats->times.to_ns);
     write_figures(&json, &stats->all);
-    write_figure(&json, "heap_bytes", stats->all.heap_bytes);
-    write_figure(&json, "mapped_bytes", stats->all.mapped_bytes);
-    write_figure(&json, "rss_bytes", stats->all.rss_bytes);
+    json_figure(&json, "heap_bytes", stats->all.heap_bytes);
+    json_figure(&json, "mapped_bytes", stats->all.mapped_bytes);
+    json_figure(&json, "rss_bytes", stats->all.rss_bytes);
     json_close(&json, '}');
     json_end_line(&json);
 }

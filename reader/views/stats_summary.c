@@ -70,9 +70,8 @@ static void print_completeness(struct output *out, const struct stats *stats)
 static bool begin_row(struct output *out, const char *label, struct figure bytes)
 {
     output_printf(out, "%-*s", LABEL_WIDTH, label);
-    output_style(out, bytes.known ? STYLE_STRONG : STYLE_FAINT);
-    output_printf(out, "%*s", VALUE_WIDTH, bytes.known ? bytes_cell(bytes).text : "unknown");
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, bytes.known ? STYLE_STRONG : STYLE_FAINT, "%*s", VALUE_WIDTH,
+                         bytes.known ? bytes_cell(bytes).text : "unknown");
     if (bytes.estimated)
         output_printf(out, " \u00b1 %s", format_bytes(bytes.error).text);
     if (!bytes.known)
@@ -151,11 +150,9 @@ static void print_why_unscanned(struct output *out, const struct scan_survey *sc
 
 static void print_scan_caveat(struct output *out, const struct scan_survey *scan)
 {
-    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
-    char *caveat = scan->scanned ? scan_survey_caveat(scan) : NULL;
+    g_autofree char *caveat = scan->scanned ? scan_survey_caveat(scan) : NULL;
     if (caveat)
-        g_ptr_array_add(sentences, caveat);
-    print_sentences(out, sentences);
+        print_sentence(out, caveat, 2);
 }
 
 static void print_calls(struct output *out, const struct figures *all)

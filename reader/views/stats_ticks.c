@@ -6,10 +6,8 @@
 
 static void print_heading(struct output *out)
 {
-    output_style(out, STYLE_STRONG);
-    output_printf(out, ROW, "seconds", "allocs/s", "frees/s", "bytes/s", "heap", "peak", "mapped",
-                  "RSS");
-    output_style(out, STYLE_PLAIN);
+    output_styled_printf(out, STYLE_STRONG, ROW, "seconds", "allocs/s", "frees/s", "bytes/s",
+                         "heap", "peak", "mapped", "RSS");
     output_char(out, '\n');
 }
 

@@ -167,9 +167,7 @@ static void print_keys(struct output *out, struct screen *screen)
         output_styled(out, STYLE_WARNING, "FROZEN (Z) ");
     if (tab->filter->len) {
         g_autofree char *safe = text_safe(tab->filter->str);
-        output_style(out, STYLE_WARNING);
-        output_printf(out, "Only '%s' ", safe);
-        output_style(out, STYLE_PLAIN);
+        output_styled_printf(out, STYLE_WARNING, "Only '%s' ", safe);
     }
     print_key(out, "F1", "Help");
     print_key(out, "q", "Quit");

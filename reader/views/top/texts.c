@@ -66,9 +66,7 @@ static void print_definitions(struct output *out, const char *title, const struc
     enum { TERM_WIDTH = 20 };
     print_heading(out, title, 0, 0, "");
     for (; list->term; list++) {
-        output_style(out, STYLE_CODE);
-        output_printf(out, "  %-*s", TERM_WIDTH - 2, list->term);
-        output_style(out, STYLE_PLAIN);
+        output_styled_printf(out, STYLE_CODE, "  %-*s", TERM_WIDTH - 2, list->term);
         output_wrapped(out, list->meaning, TERM_WIDTH);
     }
 }
