@@ -90,3 +90,15 @@ void output_folder_abandon(struct output_folder *folder)
     g_free(folder->filling);
     g_free(folder->destination);
 }
+
+void output_folder_append(const struct output_folder *folder, const char *name, const void *bytes,
+                          size_t size, GError **error)
+{
+    if (*error)
+        return;
+    g_autofree char *path = g_build_filename(folder->filling, name, NULL);
+    FILE *file = fopen(path, "ae");
+    bool written = file && fwrite(bytes, 1, size, file) == size;
+    if ((file && fclose(file) != 0) || !written)
+        fail_to(error, "write", folder->name);
+}

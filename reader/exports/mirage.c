@@ -2,7 +2,6 @@
  *
  * It has one thread of control, so the events of all threads are merged, with a switch wherever
  * another task acts. The viewer opens the stream's file, and Babeltrace the folder. */
-#include <errno.h>
 
 #include "reader/analyses/latency/collector_times.h"
 #include "reader/exports/ctf/record.h"
@@ -64,7 +63,8 @@ enum { KIND_TASK = 1 };
 struct mirage {
     const struct trace *trace;
     struct collector_times *collector;
-    struct output *out;
+    const struct output_folder *folder;
+    GError **error;
     GString *packet; /* its events */
     uint64_t packet_count;
     uint64_t time_ns;
@@ -80,13 +80,13 @@ struct mirage {
 
 static void close_packet(struct mirage *file)
 {
-    g_autoptr(GString) head = g_string_new_len(PACKET_START, sizeof PACKET_START - 1);
+    g_autoptr(GString) whole = g_string_new_len(PACKET_START, sizeof PACKET_START - 1);
     uint64_t bits = 8 * (PACKET_HEAD_BYTES + file->packet->len);
-    ctf_append_number(head, bits, 4);
-    ctf_append_number(head, file->packet_count++, 2);
-    ctf_append_number(head, bits, 4);
-    output_bytes(file->out, head->str, head->len);
-    output_bytes(file->out, file->packet->str, file->packet->len);
+    ctf_append_number(whole, bits, 4);
+    ctf_append_number(whole, file->packet_count++, 2);
+    ctf_append_number(whole, bits, 4);
+    g_string_append_len(whole, file->packet->str, (gssize)file->packet->len);
+    output_folder_append(file->folder, STREAM_FILE, whole->str, whole->len, file->error);
     g_string_truncate(file->packet, 0);
 }
 
@@ -235,60 +235,44 @@ static void take_span(void *state, struct span *span)
 
 /* The folder. */
 
-static void put_metadata(struct output *out)
+static GString *metadata_new(void)
 {
-    output_text(out, "/* CTF 1.8 */\n");
+    GString *text = g_string_new("/* CTF 1.8 */\n");
     for (unsigned bits = 8; bits <= 64; bits *= 2)
-        output_printf(out, "typealias integer { size = %u; align = 8; } := u%u;\n", bits, bits);
-    output_text(out, "typealias integer { size = 64; align = 8; signed = true; } := s64;\n"
-                     "trace {\n"
-                     "    major = 1; minor = 8; byte_order = le;\n"
-                     "    uuid = \"05883b8d-521a-487b-b397-456ab150680c\";\n"
-                     "    packet.header := struct { u32 magic; u8 uuid[16]; };\n"
-                     "};\n"
-                     "stream {\n"
-                     "    packet.context := struct {\n"
-                     "        u32 packet_size; u16 stream_packet_count; u32 content_size;\n"
-                     "    };\n"
-                     "    event.header := struct { u64 timestamp; u8 id; };\n"
-                     "};\n"
-                     "enum kind : u8 {");
+        g_string_append_printf(text, "typealias integer { size = %u; align = 8; } := u%u;\n", bits,
+                               bits);
+    g_string_append(text, "typealias integer { size = 64; align = 8; signed = true; } := s64;\n"
+                          "trace {\n"
+                          "    major = 1; minor = 8; byte_order = le;\n"
+                          "    uuid = \"05883b8d-521a-487b-b397-456ab150680c\";\n"
+                          "    packet.header := struct { u32 magic; u8 uuid[16]; };\n"
+                          "};\n"
+                          "stream {\n"
+                          "    packet.context := struct {\n"
+                          "        u32 packet_size; u16 stream_packet_count; u32 content_size;\n"
+                          "    };\n"
+                          "    event.header := struct { u64 timestamp; u8 id; };\n"
+                          "};\n"
+                          "enum kind : u8 {");
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        output_printf(out, " %s,", kinds[i]);
-    output_text(out, " };\n");
+        g_string_append_printf(text, " %s,", kinds[i]);
+    g_string_append(text, " };\n");
     for (unsigned id = 0; id < OPERATION_COUNT; id++)
-        output_printf(out, "event { name = \"%s\"; id = %u; %sfields := struct { %s }; };\n",
-                      operations[id].name, id,
-                      id == GC ? "" : "context := struct { s64 thread; }; ", operations[id].fields);
+        g_string_append_printf(
+            text, "event { name = \"%s\"; id = %u; %sfields := struct { %s }; };\n",
+            operations[id].name, id, id == GC ? "" : "context := struct { s64 thread; }; ",
+            operations[id].fields);
+    return text;
 }
 
-static struct output *open_in(const struct output_folder *folder, const char *name, GError **error)
-{
-    g_autofree char *path = g_build_filename(folder->filling, name, NULL);
-    FILE *file = fopen(path, "we");
-    if (!file)
-        fail(error, "cannot write %s: %s", folder->name, g_strerror(errno));
-    return file ? output_new(file) : NULL;
-}
-
-static bool close_in(const struct output_folder *folder, struct output *out, GError **error)
-{
-    FILE *file = out->file;
-    output_flush(out);
-    int cause = out->error;
-    output_free(out);
-    if (fclose(file) != 0 && !cause)
-        cause = errno;
-    return !cause || fail(error, "cannot write %s: %s", folder->name, g_strerror(cause));
-}
-
-static void put_stream(struct export_job *job, struct output *out)
+static bool write_mirage(struct export_job *job, GError **error)
 {
     struct owner *owner = stream_owner(job->stream);
     struct mirage file = {
         .trace = job->trace,
         .collector = collector_times_new(job->stream),
-        .out = out,
+        .folder = job->folder,
+        .error = error,
         .packet = g_string_new(NULL),
         .running = NO_TASK,
         .ids = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL),
@@ -308,19 +292,9 @@ static void put_stream(struct export_job *job, struct output *out)
     }
     close_packet(&file);
     g_string_free(file.packet, true);
-}
-
-static bool write_mirage(struct export_job *job, GError **error)
-{
-    struct output *out = open_in(job->folder, METADATA_FILE, error);
-    if (!out)
-        return false;
-    put_metadata(out);
-    out = close_in(job->folder, out, error) ? open_in(job->folder, STREAM_FILE, error) : NULL;
-    if (!out)
-        return false;
-    put_stream(job, out);
-    return close_in(job->folder, out, error);
+    g_autoptr(GString) metadata = metadata_new();
+    output_folder_append(job->folder, METADATA_FILE, metadata->str, metadata->len, error);
+    return !*error;
 }
 
 static bool is_mirage_file(const char *name)

@@ -7,7 +7,6 @@ enum { FIRST_SEQUENCE = 2, SEQUENCE_COUNT = 268435399 }; /* a prime, for clocks 
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_CLOCK_ID = 1, SNAPSHOT_CLOCK_TIME = 2 };
 enum { ID_OF_REALTIME = 1, ID_OF_MONOTONIC_COARSE = 4, ID_OF_BOOTTIME = 6 };
-enum { INTERNED_ID = 1, INTERNED_TEXT = 2 };
 
 static void open_with_flags(struct packets *packets, enum packet_field content, uint64_t time_ns,
                             unsigned flags)
@@ -54,14 +53,4 @@ void packet_close(struct packets *packets)
     protobuf_close(&packets->message, packets->content);
     protobuf_close(&packets->message, packets->packet);
     protobuf_flush(&packets->message, packets->out);
-}
-
-void packet_intern(struct packets *packets, unsigned table, uint64_t id, const char *raw)
-{
-    struct protobuf *message = packet_open(packets, PACKET_INTERNED_DATA, 0);
-    size_t entry = protobuf_open(message, table);
-    protobuf_number(message, INTERNED_ID, id);
-    protobuf_string(message, INTERNED_TEXT, raw);
-    protobuf_close(message, entry);
-    packet_close(packets);
 }

@@ -30,6 +30,3 @@ struct packets {
 /* Opens a packet and the one message in it. `time_ns` is on the events' clock, or 0 for none. */
 struct protobuf *packet_open(struct packets *packets, enum packet_field content, uint64_t time_ns);
 void packet_close(struct packets *packets);
-
-/* Gives a text the number `id` in one of the sequence's tables. Not while a packet is open. */
-void packet_intern(struct packets *packets, unsigned table, uint64_t id, const char *raw);

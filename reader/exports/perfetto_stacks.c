@@ -11,7 +11,7 @@ enum {
     TABLE_PATHS = 17,
     TABLE_MAPPINGS = 19,
 };
-enum { ENTRY_ID = 1 };
+enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
 enum { MAPPING_BUILD_ID = 2, MAPPING_PATH = 7 };
 enum { FRAME_FUNCTION = 2, FRAME_MAPPING = 3, FRAME_OFFSET = 4 };
 enum { STACK_FRAME = 2 };
@@ -45,6 +45,14 @@ static void close_entry(struct interned_stacks *stacks, size_t entry)
     packet_close(stacks->packets);
 }
 
+static void intern_text(struct interned_stacks *stacks, unsigned table, uint64_t id,
+                        const char *raw)
+{
+    size_t entry = open_entry(stacks, table, id);
+    protobuf_string(&stacks->packets->message, ENTRY_TEXT, raw);
+    close_entry(stacks, entry);
+}
+
 /* Perfetto drops a frame without a mapping, so one is made up for a NULL module. */
 static uint64_t intern_mapping(struct interned_stacks *stacks, const struct module *module)
 {
@@ -52,8 +60,8 @@ static uint64_t intern_mapping(struct interned_stacks *stacks, const struct modu
     if (!g_hash_table_add(stacks->mappings, (void *)module))
         return id;
     const char *path = module ? module->path : "unknown";
-    packet_intern(stacks->packets, TABLE_PATHS, id, path + (*path == '/'));
-    packet_intern(stacks->packets, TABLE_BUILD_IDS, id, "");
+    intern_text(stacks, TABLE_PATHS, id, path + (*path == '/'));
+    intern_text(stacks, TABLE_BUILD_IDS, id, "");
     size_t entry = open_entry(stacks, TABLE_MAPPINGS, id);
     protobuf_number(&stacks->packets->message, MAPPING_BUILD_ID, id);
     protobuf_number(&stacks->packets->message, MAPPING_PATH, id);
@@ -66,7 +74,7 @@ static uint64_t intern_function(struct interned_stacks *stacks, const char *name
 {
     uint64_t id = ++stacks->last_id;
     uint64_t mapping = intern_mapping(stacks, module);
-    packet_intern(stacks->packets, TABLE_FUNCTIONS, id, name);
+    intern_text(stacks, TABLE_FUNCTIONS, id, name);
     size_t entry = open_entry(stacks, TABLE_FRAMES, id);
     protobuf_number(&stacks->packets->message, FRAME_FUNCTION, id);
     protobuf_number(&stacks->packets->message, FRAME_MAPPING, mapping);

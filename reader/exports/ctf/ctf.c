@@ -1,5 +1,4 @@
 /* The Common Trace Format 1.8: a folder with a file of packets for each thread, and metadata. */
-#include <errno.h>
 
 #include "reader/base/containers.h"
 #include "reader/exports/ctf/metadata.h"
@@ -30,20 +29,8 @@ struct ctf {
     struct ctf_record record;
     GPtrArray *streams; /* struct thread_stream or NULL, by thread */
     size_t waiting_bytes;
-    GError *error; /* the first, after which nothing is written */
+    GError **error; /* the first, after which nothing is written */
 };
-
-/* No file stays open, since there may be more threads than descriptors. */
-static void append_to_file(struct ctf *ctf, const char *name, const char *bytes, size_t size)
-{
-    if (ctf->error)
-        return;
-    g_autofree char *path = g_build_filename(ctf->folder->filling, name, NULL);
-    FILE *file = fopen(path, "ae");
-    bool written = file && fwrite(bytes, 1, size, file) == size;
-    if ((file && fclose(file) != 0) || !written)
-        fail(&ctf->error, "cannot write %s: %s", ctf->folder->name, g_strerror(errno));
-}
 
 static void open_packet(struct thread_stream *stream, uint64_t time_ns)
 {
@@ -71,7 +58,7 @@ static void close_packet(struct ctf *ctf, struct thread_stream *stream)
     g_string_append_len(packet, events->str, (gssize)events->len);
 
     g_autofree char *name = g_strdup_printf(STREAM_PREFIX "%d-%d-%u", pid, thread->tid, thread->id);
-    append_to_file(ctf, name, packet->str, packet->len);
+    output_folder_append(ctf->folder, name, packet->str, packet->len, ctf->error);
     ctf->waiting_bytes -= events->len;
     stream->has_packets = true;
 }
@@ -108,7 +95,7 @@ static void write_event(struct ctf *ctf, const struct step *step)
     ctf_record_fill(&ctf->record, ctf->trace, step);
     unsigned id = ctf_class_of(ctf->classes, &ctf->record.shape);
     if (id >= CTF_MOST_CLASSES) {
-        fail(&ctf->error, "the trace has more than %d types of event", CTF_MOST_CLASSES);
+        fail(ctf->error, "the trace has more than %d types of event", CTF_MOST_CLASSES);
         return;
     }
     if (event->kind == EVENT_LOST)
@@ -134,7 +121,7 @@ static void write_event(struct ctf *ctf, const struct step *step)
 static void take_steps(void *state, const struct step *steps, size_t count)
 {
     struct ctf *ctf = state;
-    for (size_t i = 0; i < count && !ctf->error; i++)
+    for (size_t i = 0; i < count && !*ctf->error; i++)
         if (steps[i].flags & STEP_SHOWN)
             write_event(ctf, &steps[i]);
 }
@@ -145,6 +132,7 @@ static bool write_ctf(struct export_job *job, GError **error)
     struct ctf ctf = {
         .trace = job->trace,
         .folder = job->folder,
+        .error = error,
         .classes = ctf_classes_new(owner),
         .record.bytes = g_string_new(NULL),
         .streams = owned_pointers(owner, g_free),
@@ -154,13 +142,10 @@ static bool write_ctf(struct export_job *job, GError **error)
     close_packets(&ctf);
     g_autofree char *metadata =
         ctf_metadata(ctf.classes, job->trace, (int64_t)wall_offset_at_start(job->stream));
-    append_to_file(&ctf, METADATA_FILE, metadata, strlen(metadata));
+    output_folder_append(job->folder, METADATA_FILE, metadata, strlen(metadata), error);
 
     g_string_free(ctf.record.bytes, true);
-    if (!ctf.error)
-        return true;
-    g_propagate_error(error, ctf.error);
-    return false;
+    return !*error;
 }
 
 static bool is_ctf_file(const char *name)

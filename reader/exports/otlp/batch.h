@@ -32,7 +32,7 @@ GBytes *otlp_batch_take(struct otlp_batch *batch);
 uint64_t otlp_derived_id(const struct trace *trace, const struct process *process, uint64_t number);
 
 /* Call when a span begins, and add it when it ends. */
-void otlp_place_span(struct span *span);
+void otlp_place_span(void *state, struct span *span);
 void otlp_add_span(struct otlp_batch *batch, const struct span *span);
 
 void otlp_add_metrics(struct otlp_batch *batch, const struct process_stats *entry,

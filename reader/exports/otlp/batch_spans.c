@@ -20,7 +20,7 @@ static const struct span *head_of(const struct span *span)
     return span->has_context || !span->data ? span : span->data;
 }
 
-void otlp_place_span(struct span *span)
+void otlp_place_span(G_GNUC_UNUSED void *state, struct span *span)
 {
     span->data = span->parent ? (void *)head_of(span->parent) : NULL;
 }

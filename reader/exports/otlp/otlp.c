@@ -151,11 +151,6 @@ static bool close_channels(struct otlp *otlp)
 
 /* Reading. */
 
-static void begin_span(G_GNUC_UNUSED void *state, struct span *span)
-{
-    otlp_place_span(span);
-}
-
 static void end_span(void *state, struct span *span)
 {
     struct channel *channel = state;
@@ -190,8 +185,9 @@ static void report_metrics(struct otlp *otlp, const struct export_job *job)
 static void read_source(struct otlp *otlp, struct export_job *job)
 {
     struct channel *traces = &otlp->channels[OTLP_TRACES];
-    stream_follow_spans(job->stream, &(struct span_observer){
-                                         .begin = begin_span, .end = end_span, .state = traces});
+    stream_follow_spans(
+        job->stream,
+        &(struct span_observer){.begin = otlp_place_span, .end = end_span, .state = traces});
     uint64_t metrics_due_ns = 0;
     int64_t spans_due_us = 0;
     while (export_advance(job)) {

@@ -145,7 +145,7 @@ void canvas_name_tracks(struct canvas *canvas)
         else
             track->name = process_label(canvas->trace, trace_process(canvas->trace, track->subject),
                                         PROCESS_NAME_COLUMNS);
-        if (track->name && canvas->writer.name)
+        if (track->name)
             canvas->writer.name(canvas->writer.state, track);
     }
 }

@@ -55,7 +55,7 @@ enum mark_kind { MARK_BEGIN, MARK_END, MARK_INSTANT };
 
 /* A format. Times rise along each track's slices and values, but not from track to track. */
 struct track_writer {
-    /* Each of these two may be NULL. The second is for processes and threads, at the end. */
+    /* The first may be NULL. The second is for processes and threads, at the end. */
     void (*declare)(void *state, struct track *track);
     void (*name)(void *state, struct track *track);
     /* Instants are on threads, and have no arrows: one that has is drawn as an empty slice. */
