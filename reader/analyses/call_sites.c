@@ -118,8 +118,7 @@ GPtrArray *call_sites_from(const GArray *sites, enum amount_order order, struct 
 {
     GPtrArray *merged = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) known = g_hash_table_new(hash_site, same_site);
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
+    FOR_EACH (const struct site, site, sites) {
         struct call_site key = call_site_of(folding, site->stack);
         struct call_site *entry = set_intern(known, &key, sizeof key);
         if (g_hash_table_size(known) > merged->len)

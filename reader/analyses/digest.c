@@ -1,5 +1,6 @@
 #include "reader/analyses/digest.h"
 #include "reader/analyses/stats.h"
+#include "reader/base/containers.h"
 
 enum {
     /* A shorter trace is replayed in a few milliseconds. */
@@ -63,8 +64,7 @@ static void pass_tally(struct figure_cursor *cursor, struct tally *tally)
             pass(cursor, &process->size_classes[i]);
     }
     pass_known(cursor, tally->threads->len);
-    for (uint32_t id = 0; id < tally->threads->len; id++) {
-        struct thread_tally *thread = &g_array_index(tally->threads, struct thread_tally, id);
+    FOR_EACH (struct thread_tally, thread, tally->threads) {
         pass(cursor, &thread->allocations);
         pass(cursor, &thread->bytes_allocated);
     }
@@ -74,8 +74,7 @@ static void pass_timeline(struct figure_cursor *cursor, struct timeline *timelin
 {
     g_autoptr(GArray) points = timeline_points(timeline, TIMELINE_CAPACITY);
     pass_known(cursor, points->len);
-    for (unsigned i = 0; i < points->len; i++) {
-        struct timeline_point *point = &g_array_index(points, struct timeline_point, i);
+    FOR_EACH (struct timeline_point, point, points) {
         pass(cursor, &point->highest[MEMORY_HEAP]);
         pass(cursor, &point->last[MEMORY_HEAP]);
         pass(cursor, &point->allocations);

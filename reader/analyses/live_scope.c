@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "reader/base/containers.h"
+
 const char *live_of_name(enum live_of of)
 {
     return of == LIVE_OF_RUNNING ? "running" : of == LIVE_OF_KILLED ? "killed" : "all";
@@ -27,17 +29,11 @@ uint64_t run_key_of(const struct trace *trace, const struct process *process)
     return first_of_run(trace, process)->start_ns + 1;
 }
 
-static const struct live_candidate *candidate_at(const GArray *candidates, guint index)
-{
-    return &g_array_index(candidates, struct live_candidate, index);
-}
-
 static void find_victim(struct live_scope *scope, const struct trace *trace,
                         const GArray *candidates)
 {
     const struct live_candidate *victim = NULL;
-    for (guint i = 0; i < candidates->len; i++) {
-        const struct live_candidate *each = candidate_at(candidates, i);
+    FOR_EACH (const struct live_candidate, each, candidates) {
         if (each->has_ended && process_died(each->process) &&
             (!victim || each->process->end_ns >= victim->process->end_ns))
             victim = each;
@@ -45,8 +41,7 @@ static void find_victim(struct live_scope *scope, const struct trace *trace,
     if (!victim)
         return;
     scope->victims_run = run_key_of(trace, victim->process);
-    for (guint i = 0; i < candidates->len; i++) {
-        const struct live_candidate *each = candidate_at(candidates, i);
+    FOR_EACH (const struct live_candidate, each, candidates) {
         if (each->has_ended && process_died(each->process) &&
             each->peak_bytes > victim->peak_bytes &&
             run_key_of(trace, each->process) == scope->victims_run)
@@ -72,8 +67,7 @@ static bool is_of_restarts(const struct live_scope *scope, const struct trace *t
     const struct process *first = first_of_run(trace, scope->victim);
     uint64_t peaks[2] = {0}; /* of other programs, and of this one */
     bool has_other_run = false;
-    for (guint i = 0; i < candidates->len; i++) {
-        const struct live_candidate *each = candidate_at(candidates, i);
+    FOR_EACH (const struct live_candidate, each, candidates) {
         const struct process *its_first = first_of_run(trace, each->process);
         bool is_same = g_str_equal(each->process->executable, scope->victim->executable);
         if (!each->has_ended && (its_first == first || descends_from(trace, first, each->process)))
@@ -87,16 +81,14 @@ static bool is_of_restarts(const struct live_scope *scope, const struct trace *t
 struct live_scope live_scope_choose(const struct trace *trace, const GArray *candidates)
 {
     struct live_scope scope = {.of = LIVE_OF_ALL};
-    for (guint i = 0; i < candidates->len; i++)
-        if (!candidate_at(candidates, i)->has_ended)
+    FOR_EACH (const struct live_candidate, each, candidates)
+        if (!each->has_ended)
             scope.of = LIVE_OF_RUNNING;
     find_victim(&scope, trace, candidates);
     if (scope.victim && is_of_restarts(&scope, trace, candidates))
         scope.of = LIVE_OF_KILLED;
-    for (guint i = 0; i < candidates->len; i++) {
-        const struct live_candidate *each = candidate_at(candidates, i);
+    FOR_EACH (const struct live_candidate, each, candidates)
         scope.counted += live_scope_counts(&scope, trace, each->process, each->has_ended);
-    }
     scope.left_out = candidates->len - scope.counted;
     return scope;
 }

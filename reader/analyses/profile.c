@@ -1,6 +1,7 @@
 #include "reader/analyses/profile.h"
 
 #include "reader/analyses/history/dated_sites.h"
+#include "reader/base/containers.h"
 #include "reader/base/error.h"
 #include "reader/base/units.h"
 
@@ -77,8 +78,8 @@ void profile_add_table(struct profile *profile, const struct site_table *table)
 
 void profile_take_sites(struct profile *profile, GArray *sites)
 {
-    for (unsigned i = 0; i < sites->len; i++)
-        site_list_add(&profile->main, g_array_index(sites, struct site, i));
+    FOR_EACH (const struct site, site, sites)
+        site_list_add(&profile->main, *site);
     g_array_unref(sites);
 }
 

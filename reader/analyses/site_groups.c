@@ -1,5 +1,7 @@
 #include "reader/analyses/site_groups.h"
 
+#include "reader/base/containers.h"
+
 static void free_group(void *data)
 {
     struct site_group *group = data;
@@ -30,8 +32,7 @@ GPtrArray *site_groups_new(const struct metric *metric, const GArray *sites,
     g_autoptr(GHashTable) by_number = g_hash_table_new(NULL, NULL);
     struct call_tree numbers;
     call_tree_init(&numbers);
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
+    FOR_EACH (const struct site, site, sites) {
         const struct code *via;
         struct code_walk walk = folded_walk(folding, site->stack, &via);
         const struct code *code = next_code(&walk);

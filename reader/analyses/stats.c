@@ -198,9 +198,7 @@ static void add_traced_process(struct figures *sum, const struct figures *part, 
 static struct live_scope choose_live_scope(const struct stats *stats, const struct stream *stream)
 {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct live_candidate));
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
         struct live_candidate candidate = {entry->process,
                                            stream_coverage(stream, entry->process->id).ended,
                                            entry->figures.peak_bytes.value};
@@ -216,9 +214,7 @@ static void add_up_live(struct stats *stats, const struct stream *stream)
     enum certainty worst = ANSWER_EXACT;
     unsigned counted = 0;
     stats->live = choose_live_scope(stats, stream);
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
         if (entry->figures.gaps & GAP_UNTRACED ||
             !live_scope_counts(&stats->live, stats->trace, entry->process,
                                stream_coverage(stream, entry->process->id).ended))
@@ -237,9 +233,8 @@ static void add_up(struct stats *stats, const struct tally *tally)
     struct figures *all = &stats->all;
     unsigned traced = 0;
     bool lacks_rss = false;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct figures *part =
-            &g_array_index(stats->processes, struct process_stats, i).figures;
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
+        const struct figures *part = &entry->figures;
         all->events += part->events;
         all->lost_events += part->lost_events;
         all->uncounted_loss |= part->uncounted_loss;
@@ -324,9 +319,9 @@ struct stats *stats_new(const struct tally *tally, bool totals_current)
 struct stats *stats_of_process(const struct stats *whole, uint32_t process)
 {
     const struct process_stats *entry = NULL;
-    for (unsigned i = 0; i < whole->processes->len; i++)
-        if (g_array_index(whole->processes, struct process_stats, i).process->id == process)
-            entry = &g_array_index(whole->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, each, whole->processes)
+        if (each->process->id == process)
+            entry = each;
     if (!entry)
         return NULL;
     struct stats *stats = g_new(struct stats, 1);
@@ -339,11 +334,9 @@ struct stats *stats_of_process(const struct stats *whole, uint32_t process)
         .threads = g_array_new(false, false, sizeof(struct thread_stats)),
         .heaps = g_array_new(false, false, sizeof(struct heap_stats)),
     };
-    for (unsigned i = 0; i < whole->threads->len; i++) {
-        const struct thread_stats *thread = &g_array_index(whole->threads, struct thread_stats, i);
+    FOR_EACH (const struct thread_stats, thread, whole->threads)
         if (thread->thread->process == process)
             g_array_append_vals(stats->threads, thread, 1);
-    }
     return stats;
 }
 
@@ -381,11 +374,8 @@ bool mappings_outweigh_heap(const struct figures *figures)
 const struct process_stats *stats_first_process(const struct stats *stats)
 {
     const struct process_stats *first = NULL;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, stats->processes)
         if (!first || entry->process->id < first->process->id)
             first = entry;
-    }
     return first;
 }

@@ -254,8 +254,7 @@ void tasks_finish(struct tasks *tasks)
     uint64_t now_ns = stream_times(tasks->stream).to_ns;
     for (uint32_t id = 0; id < tasks->schedulers->len; id++)
         account(scheduler_of(tasks, id), now_ns);
-    for (unsigned i = 0; i < tasks->all->len; i++) {
-        struct task *task = g_ptr_array_index(tasks->all, i);
+    FOR_EACH_POINTER (struct task, task, tasks->all) {
         uint64_t ended_ns = process_of(tasks, task->process)->ended_ns;
         task->counts_every_call = !(stream_process_trust(tasks->stream, task->process).gaps &
                                     (GAP_SAMPLED | GAP_COUNTERS));

@@ -5,6 +5,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Loops in which `item`, a `type *`, is each element of a GArray, or of a GPtrArray, in turn. The
+ * array must not grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are declared */
+#define FOR_EACH(type, item, array)                                                               \
+    for (type *item = (type *)(array)->data; item && item < (type *)(array)->data + (array)->len; \
+         item++)
+#define FOR_EACH_POINTER(type, item, array)                                 \
+    for (type * item, **at_##item = (type **)(array)->pdata;                \
+         at_##item && at_##item < (type **)(array)->pdata + (array)->len && \
+         (item = *at_##item, 1);                                            \
+         at_##item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static inline GArray *array_with_index(GArray *array, uint32_t index)
 {
     return G_LIKELY(index < array->len) ? array : g_array_set_size(array, index + 1);

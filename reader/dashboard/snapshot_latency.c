@@ -1,4 +1,5 @@
 /* The times of allocator calls, spans and collector pauses: of the whole run, and by slice. */
+#include "reader/base/containers.h"
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/distributions.h"
 #include "reader/views/latency.h"
@@ -83,20 +84,16 @@ static void write_rows(struct snapshot *snapshot, const struct latency *latency)
         duration_history_free(pauses);
     }
     json_open(json, "calls", '[');
-    for (unsigned i = 0; i < latency->calls->len; i++) {
-        const struct call_time *time = &g_array_index(latency->calls, struct call_time, i);
+    FOR_EACH (const struct call_time, time, latency->calls)
         write_row(&writer, NULL,
                   (struct row){trace_call_name(time->call), &time->distribution, 0,
                                history->calls[time->call]});
-    }
     json_close(json, ']');
     json_open(json, "spans", '[');
-    for (unsigned i = 0; i < latency->spans->len; i++) {
-        const struct span_time *time = &g_array_index(latency->spans, struct span_time, i);
+    FOR_EACH (const struct span_time, time, latency->spans)
         write_row(&writer, NULL,
                   (struct row){time->name->text, &time->whole, time->cut,
                                history->spans->pdata[time->name->id]});
-    }
     json_close(json, ']');
 }
 
@@ -121,8 +118,8 @@ static void write_slowest(struct snapshot *snapshot)
     json_open(&snapshot->json, "slowest", '[');
     for (unsigned slice = 0; slice < MOST_SLICES; slice++) {
         const GArray *calls = history->slowest[slice];
-        for (unsigned i = 0; i < calls->len; i++)
-            write_slow_call(snapshot, slice, &g_array_index(calls, struct slow_call, i));
+        FOR_EACH (const struct slow_call, call, calls)
+            write_slow_call(snapshot, slice, call);
     }
     json_close(&snapshot->json, ']');
 }

@@ -1,6 +1,7 @@
 /* The metrics, and the outline of their stacks. */
 #include "reader/analyses/certainty.h"
 #include "reader/analyses/metrics/unreachable.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/rss_parts.h"
@@ -96,13 +97,12 @@ static void write_cells(struct json *json, const struct activity *activity)
 static void write_dates(struct json *json, const GArray *dates)
 {
     json_open(json, "dates", '[');
-    for (unsigned i = 0; i < dates->len; i++) {
-        struct dated_amount dated = g_array_index(dates, struct dated_amount, i);
-        json_unsigned(json, NULL, dated.key);
-        json_unsigned(json, NULL, dated.first);
-        json_unsigned(json, NULL, dated.last - dated.first);
-        json_unsigned(json, NULL, dated.amount.bytes);
-        json_unsigned(json, NULL, dated.amount.blocks);
+    FOR_EACH (const struct dated_amount, dated, dates) {
+        json_unsigned(json, NULL, dated->key);
+        json_unsigned(json, NULL, dated->first);
+        json_unsigned(json, NULL, dated->last - dated->first);
+        json_unsigned(json, NULL, dated->amount.bytes);
+        json_unsigned(json, NULL, dated->amount.blocks);
     }
     json_close(json, ']');
 }
@@ -111,8 +111,7 @@ static void write_entries(struct snapshot *snapshot, const char *key, const GArr
 {
     struct json *json = &snapshot->json;
     json_open(json, key, '[');
-    for (unsigned i = 0; i < entries->len; i++) {
-        const struct outline_entry *entry = &g_array_index(entries, struct outline_entry, i);
+    FOR_EACH (const struct outline_entry, entry, entries) {
         json_open(json, NULL, '{');
         json_unsigned(json, "parent", entry->parent);
         json_signed(json, "code",

@@ -1,4 +1,5 @@
 /* What is charted over time: memory, calls and the program's own counters. */
+#include "reader/base/containers.h"
 #include "reader/dashboard/snapshot.h"
 
 static void write_slice(struct snapshot *snapshot, unsigned slice)
@@ -61,12 +62,10 @@ void snapshot_counters(struct snapshot *snapshot)
     struct counter_history *history = snapshot->dashboard->counters;
     counter_history_catch_up(history);
     json_open(&snapshot->json, "counters", '[');
-    for (unsigned i = 0; i < history->counters->len; i++) {
-        const struct counter_series *counter = history->counters->pdata[i];
+    FOR_EACH_POINTER (const struct counter_series, counter, history->counters)
         if (snapshot_has_process(snapshot, counter->process) &&
             stream_coverage(history->stream, counter->process).selected)
             write_counter(snapshot, counter);
-    }
     json_close(&snapshot->json, ']');
     json_bool(&snapshot->json, "hasMoreCounters", history->has_more);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "reader/base/containers.h"
 #include "reader/dashboard/snapshot.h"
 #include "reader/views/gaps.h"
 #include "reader/views/processes.h"
@@ -47,9 +48,7 @@ static uint64_t write_holding(struct snapshot *snapshot, const char *key, bool e
     struct figure blocks = {.known = true};
     uint64_t processes = 0;
     unsigned traced = 0;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *each =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, each, stats->processes) {
         if (stream_coverage(snapshot->dashboard->analysis->stream, each->process->id).ended !=
             ended)
             continue;

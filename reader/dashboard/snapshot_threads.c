@@ -1,4 +1,5 @@
 /* The threads, with their spans and events. The page chooses which to draw for a range. */
+#include "reader/base/containers.h"
 #include "reader/dashboard/snapshot.h"
 
 /* Threads for which there is no room share the last row, so that nothing is missing from a range.
@@ -48,8 +49,8 @@ static struct rows choose_rows(const struct snapshot *snapshot)
             g_ptr_array_add(rows.threads, all->pdata[i]);
     }
     const GArray *busiest = snapshot->stats->threads;
-    for (unsigned i = 0; i < busiest->len; i++) {
-        const struct thread *thread = g_array_index(busiest, struct thread_stats, i).thread;
+    FOR_EACH (const struct thread_stats, entry, busiest) {
+        const struct thread *thread = entry->thread;
         if (life_of(snapshot, thread).begin_ns)
             g_ptr_array_add(rows.threads, (void *)thread);
     }
@@ -98,8 +99,7 @@ static void write_spans(struct snapshot *snapshot, const struct rows *rows, cons
 {
     struct json *json = &snapshot->json;
     const struct trace *trace = snapshot->stats->trace;
-    for (unsigned i = 0; i < spans->len; i++) {
-        const struct thread_span *span = &g_array_index(spans, struct thread_span, i);
+    FOR_EACH (const struct thread_span, span, spans) {
         const struct name *name = trace_name(trace, span->name);
         if (!rows->numbers[span->thread])
             continue;
@@ -121,8 +121,7 @@ static void write_spans(struct snapshot *snapshot, const struct rows *rows, cons
 
 static void write_marks(struct snapshot *snapshot, const struct rows *rows, const GArray *marks)
 {
-    for (unsigned i = 0; i < marks->len; i++) {
-        const struct thread_mark *mark = &g_array_index(marks, struct thread_mark, i);
+    FOR_EACH (const struct thread_mark, mark, marks) {
         if (!rows->numbers[mark->thread])
             continue;
         json_open(&snapshot->json, NULL, '{');

@@ -177,10 +177,8 @@ static void leave_what_is_alive(struct heaptrack *file, struct site_totals *tota
         take_out_left_overs(file);
         site_totals_set_scope(totals, &stats->live);
         g_autoptr(GArray) sites = site_totals_list(totals, SITE_IN_SCOPE);
-        for (unsigned i = 0; i < sites->len; i++) {
-            struct site site = g_array_index(sites, struct site, i);
-            put_without_call(file, site.amount.bytes, site.stack);
-        }
+        FOR_EACH (const struct site, site, sites)
+            put_without_call(file, site->amount.bytes, site->stack);
     }
     stats_free(stats);
 }

@@ -1,5 +1,7 @@
 #include "reader/exports/monitoring.h"
 
+#include "reader/base/containers.h"
+
 #define DEFINE_FIGURE(name)                                      \
     static struct figure name(const struct process_stats *entry) \
     {                                                            \
@@ -125,8 +127,7 @@ unsigned *number_images(const struct trace *trace)
     g_ptr_array_sort(by_start, earlier_first);
     unsigned *numbers = g_new(unsigned, by_start->len);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < by_start->len; i++) {
-        const struct process *process = by_start->pdata[i];
+    FOR_EACH_POINTER (const struct process, process, by_start) {
         void *pid = GINT_TO_POINTER(process->pid);
         numbers[process->id] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, pid));
         g_hash_table_insert(counts, pid, GUINT_TO_POINTER(numbers[process->id] + 1));
@@ -136,8 +137,8 @@ unsigned *number_images(const struct trace *trace)
 
 bool stats_has_running_process(const struct stats *stats)
 {
-    for (unsigned i = 0; i < stats->processes->len; i++)
-        if (g_array_index(stats->processes, struct process_stats, i).process->end == END_RUNNING)
+    FOR_EACH (const struct process_stats, entry, stats->processes)
+        if (entry->process->end == END_RUNNING)
             return true;
     return false;
 }

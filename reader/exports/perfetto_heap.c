@@ -174,8 +174,7 @@ static void end_process(struct heap_dumps *dumps, const struct event *event)
 static void open_window(struct heap_dumps *dumps, const struct step *step)
 {
     dumps->in_window = true;
-    for (unsigned id = 0; id < dumps->heaps->len; id++) {
-        struct process_heap *heap = g_ptr_array_index(dumps->heaps, id);
+    FOR_EACH_POINTER (struct process_heap, heap, dumps->heaps) {
         if (!heap)
             continue;
         site_totals_count_blocks(heap->totals, step, 1);

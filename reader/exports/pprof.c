@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "reader/base/compressor.h"
+#include "reader/base/containers.h"
 #include "reader/exports/export.h"
 #include "reader/exports/protobuf.h"
 #include "reader/exports/string_numbers.h"
@@ -233,8 +234,7 @@ static int compare_subjects(const void *left, const void *right)
 void pprof_samples_subtract(GArray *samples, const GArray *earlier)
 {
     g_array_sort(samples, compare_subjects);
-    for (unsigned i = 0; i < earlier->len; i++) {
-        const struct pprof_sample *before = &g_array_index(earlier, struct pprof_sample, i);
+    FOR_EACH (const struct pprof_sample, before, earlier) {
         struct pprof_sample *after =
             bsearch(before, samples->data, samples->len, sizeof *after, compare_subjects);
         g_assert(after);
@@ -246,13 +246,10 @@ void pprof_samples_subtract(GArray *samples, const GArray *earlier)
 /* What a process lacked is of no account once it has ended, and holds nothing. */
 static bool knows_present_use(const struct stats *stats)
 {
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, stats->processes)
         if (entry->process->end == END_RUNNING && !entry->process->untraced &&
             !entry->figures.live_bytes.known)
             return false;
-    }
     return stats->all.allocations.known || stats->all.allocations.value;
 }
 
@@ -274,8 +271,7 @@ void print_pprof(struct output *out, const GArray *samples, const struct stats *
         put_mapping(&pprof, trace_module(pprof.trace, id));
     flush(&pprof, gzip);
 
-    for (unsigned i = 0; i < samples->len; i++) {
-        const struct pprof_sample *sample = &g_array_index(samples, struct pprof_sample, i);
+    FOR_EACH (const struct pprof_sample, sample, samples) {
         if (sample->allocated.blocks || sample->in_use.blocks)
             put_sample(&pprof, sample);
         flush(&pprof, gzip);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/exports/monitoring.h"
 #include "reader/exports/prometheus_subjects.h"
 
@@ -17,8 +18,7 @@ static void print_heading(struct output *out, const char *name, const char *mean
 static struct figure figure_of(const struct subject *subject, const struct series *series)
 {
     struct figure sum = {0};
-    for (unsigned i = 0; i < subject->members->len; i++) {
-        const struct process_stats *entry = subject->members->pdata[i];
+    FOR_EACH_POINTER (const struct process_stats, entry, subject->members) {
         struct figure part = series->of(entry);
         if (!part.known && !entry->process->untraced)
             return part;
@@ -33,8 +33,7 @@ static void print_series(struct output *out, const char *name, const struct seri
                          const GPtrArray *subjects)
 {
     print_heading(out, name, series->meaning, series->kind == SERIES_COUNTER ? "counter" : "gauge");
-    for (unsigned i = 0; i < subjects->len; i++) {
-        const struct subject *subject = subjects->pdata[i];
+    FOR_EACH_POINTER (const struct subject, subject, subjects) {
         struct figure figure = figure_of(subject, series);
         if (figure.known)
             output_printf(out, "%s{%s%s} %" PRIu64 "\n", name, subject->labels,
@@ -45,8 +44,7 @@ static void print_series(struct output *out, const char *name, const struct seri
 static bool sizes_of(const struct subject *subject, struct size_histogram *sizes)
 {
     bool known = false;
-    for (unsigned i = 0; i < subject->members->len; i++) {
-        const struct process_stats *entry = subject->members->pdata[i];
+    FOR_EACH_POINTER (const struct process_stats, entry, subject->members) {
         if (entry->process->untraced)
             continue;
         known = size_histogram_add(sizes, &entry->figures);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/exports/monitoring.h"
 
@@ -40,8 +41,7 @@ static GPtrArray *group_by_program(const struct stats *stats)
 {
     GPtrArray *programs = g_ptr_array_new_with_free_func(free_subject);
     g_autoptr(GHashTable) by_labels = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        struct process_stats *entry = &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (struct process_stats, entry, stats->processes) {
         g_autofree char *labels = prometheus_label("command", entry->process->command);
         struct subject *program = g_hash_table_lookup(by_labels, labels);
         if (!program) {
@@ -70,8 +70,7 @@ static const struct process *last_to_end(const struct subject *program)
 static void add_processes(GPtrArray *processes, const struct subject *program,
                           const struct process *last, const unsigned *images)
 {
-    for (unsigned i = 0; i < program->members->len; i++) {
-        struct process_stats *entry = program->members->pdata[i];
+    FOR_EACH_POINTER (struct process_stats, entry, program->members) {
         const struct process *process = entry->process;
         if (process_is_sum(process) ||
             (last && process->id != last->id && process->end != END_RUNNING))

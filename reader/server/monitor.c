@@ -1,5 +1,6 @@
 #include "reader/server/monitor.h"
 
+#include "reader/base/containers.h"
 #include "reader/exports/monitoring.h"
 #include "reader/exports/pprof.h"
 #include "reader/exports/prometheus.h"
@@ -40,8 +41,8 @@ static void clear_open_question(void *data)
 static void follow_merge(void *state, const struct merge *merge)
 {
     const GArray *open = ((struct monitor *)state)->open;
-    for (unsigned i = 0; i < open->len; i++) {
-        const GArray *baseline = g_array_index(open, struct open_question, i).baseline;
+    FOR_EACH (const struct open_question, question, open) {
+        const GArray *baseline = question->baseline;
         for (unsigned s = 0; baseline && s < baseline->len; s++) {
             struct site_label *label = &g_array_index(baseline, struct pprof_sample, s).label;
             label->thread = merge->thread_heirs[label->thread];

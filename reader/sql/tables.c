@@ -1,5 +1,6 @@
 #include "reader/sql/tables.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 
 #define CODE_DEFINITIONS "function TEXT, file TEXT, line INTEGER, module TEXT"
@@ -261,8 +262,8 @@ void tables_finish(struct tables *tables, const struct stats *stats, struct bloc
                    const GPtrArray *notes)
 {
     const struct trace *trace = stats->trace;
-    for (unsigned i = 0; i < stats->processes->len; i++)
-        add_process(tables, &g_array_index(stats->processes, struct process_stats, i));
+    FOR_EACH (const struct process_stats, entry, stats->processes)
+        add_process(tables, entry);
     for (uint32_t id = 0; id < trace->threads->len; id++)
         if (stream_coverage(tables->stream, trace_thread(trace, id)->process).selected)
             add_thread(tables, trace, trace_thread(trace, id));

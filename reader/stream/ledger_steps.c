@@ -1,5 +1,7 @@
 #include "reader/stream/ledger_steps.h"
 
+#include "reader/base/containers.h"
+
 struct led_process {
     struct gauge heap;
     struct ledger_coverage coverage;
@@ -51,9 +53,7 @@ void ledger_steps_free(struct ledger_steps *self)
 
 static struct led_process *process_of(const struct ledger_steps *self, uint32_t id)
 {
-    if (id >= self->processes->len)
-        g_array_set_size(self->processes, id + 1);
-    return &g_array_index(self->processes, struct led_process, id);
+    return array_slot(self->processes, struct led_process, id);
 }
 
 void ledger_steps_set_heap(struct ledger_steps *self, uint32_t process, struct gauge heap)

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 #include "reader/base/units.h"
 
@@ -126,11 +127,9 @@ static const struct thread *add_sum(struct heap_tracker *tracker,
 /* The only thread of the sum for this process. `sums` has those of all sums. */
 static const struct thread *sum_for(struct heap_tracker *tracker, GPtrArray *sums, uint32_t id)
 {
-    for (unsigned i = 0; i < sums->len; i++) {
-        const struct thread *thread = sums->pdata[i];
+    FOR_EACH_POINTER (const struct thread, thread, sums)
         if (belongs_in(process_of(tracker, thread->process), process_of(tracker, id)))
             return thread;
-    }
     g_ptr_array_add(sums, (void *)add_sum(tracker, process_of(tracker, id)));
     return sums->pdata[sums->len - 1];
 }
@@ -174,8 +173,7 @@ static GHashTable *sum_up(const struct process_merger *merger, const GPtrArray *
             g_ptr_array_add(sums, trace_thread(trace, id));
 
     GHashTable *heirs = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < chosen->len; i++) {
-        struct process *process = chosen->pdata[i];
+    FOR_EACH_POINTER (struct process, process, chosen) {
         const struct thread *heir = sum_for(tracker, sums, process->id);
         g_hash_table_insert(heirs, process, (void *)heir);
         process_add_to_sum(trace_process(trace, heir->process), process);
@@ -223,10 +221,8 @@ static void merge_chosen(struct process_merger *merger, const GPtrArray *chosen)
         thread_heirs[id] = heir ? heir->id : id;
     }
     struct merge merge = {process_heirs, thread_heirs, trace->processes->len, trace->threads->len};
-    for (unsigned i = 0; i < merger->followers->len; i++) {
-        struct follower follower = g_array_index(merger->followers, struct follower, i);
-        follower.follow(follower.state, &merge);
-    }
+    FOR_EACH (const struct follower, follower, merger->followers)
+        follower->follow(follower->state, &merge);
     forget(merger, &merge);
     /* Or a reader that runs for weeks would keep the pages of its busiest second. */
     malloc_trim(0);

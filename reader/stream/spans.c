@@ -62,11 +62,6 @@ static void let_go(void *held)
     }
 }
 
-static const struct span_observer *observer_at(const struct spans *spans, unsigned index)
-{
-    return &g_array_index(spans->observers, struct span_observer, index);
-}
-
 static bool skips_calls(enum trace_mode mode)
 {
     return mode == MODE_SAMPLED || mode == MODE_COUNTERS || mode == MODE_HEAP;
@@ -127,9 +122,9 @@ static void pop(struct spans *spans, struct nest *nest, struct ending ending)
     span->end_ns = MAX(ending.time_ns, span->begin_ns);
     span->counts_every_call = !thread_is_domain(trace_thread(spans->trace, span->thread)) &&
                               !process_of(spans, span->process)->has_skipped_calls;
-    for (unsigned i = 0; i < spans->observers->len; i++)
-        if (observer_at(spans, i)->end)
-            observer_at(spans, i)->end(observer_at(spans, i)->state, span);
+    FOR_EACH (const struct span_observer, observer, spans->observers)
+        if (observer->end)
+            observer->end(observer->state, span);
 
     nest->innermost = (struct span *)span->parent;
     if (nest->innermost) {
@@ -151,9 +146,9 @@ static void begin_span(struct spans *spans, struct nest *nest, const struct step
 {
     struct span *span = push(spans, nest, step);
     span->begin_payload = payload_copy(step->event->payload);
-    for (unsigned i = 0; i < spans->observers->len; i++)
-        if (observer_at(spans, i)->begin)
-            observer_at(spans, i)->begin(observer_at(spans, i)->state, span);
+    FOR_EACH (const struct span_observer, observer, spans->observers)
+        if (observer->begin)
+            observer->begin(observer->state, span);
     /* It was overtaken by a pause, which may have dropped its end. */
     if (process_of(spans, span->process)->mode == MODE_PAUSED)
         pop(spans, nest, (struct ending){SPAN_CUT_BY_PAUSE, span->begin_ns});
@@ -377,10 +372,11 @@ void spans_take(struct spans *spans, struct step *steps, size_t count)
         /* A change of mode bears on the spans that come later. */
         if (has_spans || step->event->kind == EVENT_MODE)
             place_step(spans, step);
-        for (unsigned i = 0; (has_spans || spans->shows_every_step) && i < spans->observers->len;
-             i++)
-            if (observer_at(spans, i)->step)
-                observer_at(spans, i)->step(observer_at(spans, i)->state, step);
+        if (!has_spans && !spans->shows_every_step)
+            continue;
+        FOR_EACH (const struct span_observer, observer, spans->observers)
+            if (observer->step)
+                observer->step(observer->state, step);
     }
 }
 

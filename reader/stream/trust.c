@@ -1,5 +1,6 @@
 #include "reader/stream/trust.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 
 enum {
@@ -102,17 +103,16 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
 {
     struct trust sum = {.gaps = gaps_of_source(filter)};
     bool any_traced = false;
-    for (unsigned i = 0; i < parts->len; i++) {
-        struct trust part = g_array_index(parts, struct trust, i);
-        sum.gaps |= part.gaps;
-        sum.has_ledger |= part.has_ledger;
-        sum.is_of_history |= part.is_of_history;
-        if (part.gaps & GAP_UNTRACED)
+    FOR_EACH (const struct trust, part, parts) {
+        sum.gaps |= part->gaps;
+        sum.has_ledger |= part->has_ledger;
+        sum.is_of_history |= part->is_of_history;
+        if (part->gaps & GAP_UNTRACED)
             continue;
         any_traced = true;
-        sum.calls = MAX(sum.calls, part.calls);
-        sum.survivors = MAX(sum.survivors, part.survivors);
-        sum.history = MAX(sum.history, part.history);
+        sum.calls = MAX(sum.calls, part->calls);
+        sum.survivors = MAX(sum.survivors, part->survivors);
+        sum.history = MAX(sum.history, part->history);
     }
     /* Without a gap, only the filters have left nothing, and nothing is the exact answer. */
     if (!any_traced && sum.gaps)
@@ -190,8 +190,7 @@ struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t
 {
     g_autoptr(GArray) turns = g_array_new(false, false, sizeof(struct turn));
     uint64_t lowest = 0;
-    for (unsigned i = 0; i < peaks->len; i++) {
-        const struct process_peak *peak = &g_array_index(peaks, struct process_peak, i);
+    FOR_EACH (const struct process_peak, peak, peaks) {
         const struct process *process = peak->process;
         uint64_t end_ns = process->end == END_RUNNING ? UINT64_MAX : process->end_ns;
         struct turn both[] = {{process->start_ns, peak->bytes + peak->margin},

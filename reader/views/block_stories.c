@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/site_text.h"
@@ -129,8 +130,7 @@ void json_bad_frees(struct json *json, const struct trace *trace, struct symbols
     g_autoptr(GArray) list = bad_frees_list(frees);
     struct stack_printer *printer = stack_printer_new(trace, symbols);
     json_open(json, "bad_frees", '[');
-    for (unsigned i = 0; i < list->len; i++) {
-        const struct bad_free *bad = &g_array_index(list, struct bad_free, i);
+    FOR_EACH (const struct bad_free, bad, list) {
         bool has_block = bad->kind != FREED_NO_BLOCK;
         struct moment_of_call calls[] = {birth_of(&bad->life), end_of(&bad->life),
                                          moment_of(&bad->call)};

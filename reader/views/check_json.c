@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/views/check.h"
 #include "reader/views/processes.h"
 #include "reader/views/site_json.h"
@@ -44,8 +45,8 @@ static void write_limit(struct document *document, const struct verdict *verdict
         json_string(json, "scan_note", result->why_unscanned);
     }
     json_open(json, "failures", '[');
-    for (unsigned i = 0; i < result->findings->len; i++)
-        write_finding(document, &g_array_index(result->findings, struct finding, i));
+    FOR_EACH (const struct finding, finding, result->findings)
+        write_finding(document, finding);
     json_close(json, ']');
     json_close(json, '}');
 }

@@ -1,16 +1,12 @@
 #include "reader/views/collector.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/views/distributions.h"
 #include "reader/views/headings.h"
 #include "reader/views/site_json.h"
 
 enum { MOST_DOMAINS_SHOWN = 128 };
-
-static const struct domain_time *domain_at(const struct collector_figures *figures, unsigned index)
-{
-    return &g_array_index(figures->domains, struct domain_time, index);
-}
 
 static void print_domains(struct output *out, const struct trace *trace,
                           const struct collector_figures *figures)
@@ -20,7 +16,7 @@ static void print_domains(struct output *out, const struct trace *trace,
     output_styled(out, STYLE_FAINT, "     paused    observed    share       pauses  domain");
     output_char(out, '\n');
     for (unsigned i = 0; i < shown; i++) {
-        const struct domain_time *time = domain_at(figures, i);
+        const struct domain_time *time = &g_array_index(figures->domains, struct domain_time, i);
         output_printf(out, "%11s %11s %8s %12s  %d of pid %d\n",
                       format_duration(time->pause_ns).text, format_duration(time->observed_ns).text,
                       format_percentage(time->pause_ns, time->observed_ns).text,
@@ -82,8 +78,8 @@ void json_collector(struct json *json, const struct trace *trace,
     json_unsigned(json, "cut", figures->cut_pauses);
     json_close(json, '}');
     json_open(json, "domains", '[');
-    for (unsigned i = 0; i < figures->domains->len; i++)
-        write_domain(json, trace, domain_at(figures, i));
+    FOR_EACH (const struct domain_time, time, figures->domains)
+        write_domain(json, trace, time);
     json_close(json, ']');
     bool known = !figures->has_gaps;
     json_unsigned_or_null(json, "minor_bytes", known, figures->minor_bytes);

@@ -1,6 +1,7 @@
 #include "reader/views/gaps.h"
 
 #include "reader/analyses/certainty.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 enum { MOST_UNTRACED_NAMED = 3 };
@@ -19,17 +20,13 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
 {
     const GArray *programs = stats->trace->untraced;
     unsigned count = 0;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process *process =
-            g_array_index(stats->processes, struct process_stats, i).process;
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
+        const struct process *process = entry->process;
         if (process->untraced)
             add_untraced(lines, &count, process->command, process->pid, process->untraced);
     }
-    for (unsigned i = 0; i < programs->len; i++) {
-        const struct untraced_program *program =
-            &g_array_index(programs, struct untraced_program, i);
+    FOR_EACH (const struct untraced_program, program, programs)
         add_untraced(lines, &count, program->command, program->pid, program->reason);
-    }
     if (count > MOST_UNTRACED_NAMED)
         g_ptr_array_add(lines, g_strdup_printf("In all, %u programs were not traced.", count));
     else if (!count)
@@ -57,8 +54,8 @@ static void describe_absent(GPtrArray *lines, const uint64_t *absent)
 
 static bool has_joined_process(const struct stats *stats)
 {
-    for (unsigned i = 0; i < stats->processes->len; i++)
-        if (g_array_index(stats->processes, struct process_stats, i).process->joined)
+    FOR_EACH (const struct process_stats, entry, stats->processes)
+        if (entry->process->joined)
             return true;
     return false;
 }
@@ -77,11 +74,8 @@ static char *describe_ledger(const struct stats *stats)
 static char *describe_loss(const struct stats *stats)
 {
     bool wants_larger_ring = false;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, stats->processes)
         wants_larger_ring |= entry->figures.lost_events && !entry->process->loss_is_explained;
-    }
     const char *advice = " To keep them all, raise LIBTRACE_SIZE or use 'tracereader record'.";
     uint64_t count = stats->all.lost_events;
     return g_strdup_printf("%s event%s lost.%s", format_count(count).text,

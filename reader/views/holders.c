@@ -1,6 +1,7 @@
 #include "reader/views/holders.h"
 
 #include "reader/analyses/reachability/holders.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/views/site_json.h"
 
@@ -58,8 +59,7 @@ static void json_holder(struct json *json, const struct named_holder *holder,
     json_string(json, "kind", holder_kind_name(holder->kind));
     json_amount(json, holder->amount);
     json_open(json, "chain", '[');
-    for (guint i = 0; i < holder->chain->len; i++) {
-        const struct chain_link *link = &g_array_index(holder->chain, struct chain_link, i);
+    FOR_EACH (const struct chain_link, link, holder->chain) {
         json_open(json, NULL, '{');
         json_amount(json, link->amount);
         json_code(json, link->code);

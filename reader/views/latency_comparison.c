@@ -1,4 +1,5 @@
 /* Two runs side by side, as for two allocators: first what decides between them, then each call. */
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/views/distributions.h"
 #include "reader/views/figures.h"
@@ -152,11 +153,9 @@ static void print_pairs(struct output *out, const struct latency *before,
         append_pair(columns, headings, trace_call_name(time->call),
                     latency_of_call(before, time->call), &time->distribution);
     }
-    for (unsigned i = 0; i < after->spans->len; i++) {
-        const struct span_time *time = &g_array_index(after->spans, struct span_time, i);
+    FOR_EACH (const struct span_time, time, after->spans)
         append_pair(columns, headings, time->name->text, latency_of_span(before, time->name->text),
                     &time->whole);
-    }
     print_heading(out, "Each beside what it was", 0, 0, "");
     print_distributions(out, "count", (const struct distribution_column *)columns->data,
                         columns->len);

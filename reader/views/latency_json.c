@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/views/collector.h"
 #include "reader/views/distributions.h"
 #include "reader/views/gaps.h"
@@ -23,8 +24,7 @@ static void write_calls(struct json *json, const struct latency *latency)
     }
     json_unsigned(json, "untimed_calls", latency->untimed_calls);
     json_open(json, "calls", '[');
-    for (unsigned i = 0; i < latency->calls->len; i++) {
-        const struct call_time *time = &g_array_index(latency->calls, struct call_time, i);
+    FOR_EACH (const struct call_time, time, latency->calls) {
         json_open(json, NULL, '{');
         json_string(json, "call", trace_call_name(time->call));
         json_distribution(json, &time->distribution);
@@ -52,8 +52,7 @@ static void write_slowest(struct json *json, const struct latency *latency, stru
     const struct trace *trace = latency->stats->trace;
     struct stack_printer *printer = stack_printer_new(trace, symbols);
     json_open(json, "slowest", '[');
-    for (unsigned i = 0; i < latency->slowest->len; i++) {
-        const struct slow_call *call = &g_array_index(latency->slowest, struct slow_call, i);
+    FOR_EACH (const struct slow_call, call, latency->slowest) {
         json_open(json, NULL, '{');
         json_unsigned(json, "duration_ns", call->event.duration_ns);
         json_unsigned(json, "time_ns", call->event.time_ns);
@@ -97,14 +96,14 @@ void json_latency(struct json *json, const struct latency *latency, struct symbo
 
     write_calls(json, latency);
     json_open(json, "threads", '[');
-    for (unsigned i = 0; i < latency->threads->len; i++)
-        write_thread(json, stats->trace, &g_array_index(latency->threads, struct thread_time, i));
+    FOR_EACH (const struct thread_time, time, latency->threads)
+        write_thread(json, stats->trace, time);
     json_close(json, ']');
     write_slowest(json, latency, symbols);
 
     json_open(json, "spans", '[');
-    for (unsigned i = 0; i < latency->spans->len; i++)
-        write_span(json, &g_array_index(latency->spans, struct span_time, i));
+    FOR_EACH (const struct span_time, each, latency->spans)
+        write_span(json, each);
     json_close(json, ']');
     json_collector(json, stats->trace, &latency->collector);
 }

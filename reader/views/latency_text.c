@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/collector.h"
@@ -84,8 +85,7 @@ static void print_slowest(const struct page *page)
     const GArray *calls = page->latency->slowest;
     struct stack_printer *printer = stack_printer_new(page->latency->stats->trace, page->symbols);
     print_heading(page->out, "Slowest calls", 0, 0, "");
-    for (unsigned i = 0; i < calls->len; i++) {
-        const struct slow_call *call = &g_array_index(calls, struct slow_call, i);
+    FOR_EACH (const struct slow_call, call, calls) {
         print_slow_call(page, call);
         print_stack_start(printer, page->out, call->event.stack, FRAMES_SHOWN);
     }

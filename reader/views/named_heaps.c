@@ -1,5 +1,6 @@
 #include "reader/views/named_heaps.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/views/headings.h"
 
@@ -34,8 +35,7 @@ void json_named_heaps(struct json *json, const struct stats *stats)
     if (!stats->heaps->len)
         return;
     json_open(json, "heaps", '[');
-    for (unsigned i = 0; i < stats->heaps->len; i++) {
-        const struct heap_stats *heap = &g_array_index(stats->heaps, struct heap_stats, i);
+    FOR_EACH (const struct heap_stats, heap, stats->heaps) {
         json_open(json, NULL, '{');
         json_string(json, "name", heap->name);
         json_signed(json, "pid", heap->process->pid);

@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/views/block_stories.h"
 #include "reader/views/holders.h"
 #include "reader/views/profile_table.h"
@@ -85,8 +86,7 @@ static void json_timeline(struct json *json, struct timeline *timeline, bool kno
 {
     g_autoptr(GArray) points = timeline_points(timeline, known ? TIMELINE_POINTS : 0);
     json_open(json, "timeline", '[');
-    for (unsigned i = 0; i < points->len; i++) {
-        const struct timeline_point *point = &g_array_index(points, struct timeline_point, i);
+    FOR_EACH (const struct timeline_point, point, points) {
         uint64_t rss = point->highest[MEMORY_RSS];
         json_open(json, NULL, '{');
         json_unsigned(json, "time_ns", point->end_ns);

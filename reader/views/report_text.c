@@ -1,6 +1,7 @@
 /* One metric, as a list of sites with their callers or as a tree. */
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/holders.h"
@@ -231,8 +232,7 @@ static void print_widest_gap(struct output *out, struct analysis *analysis)
     g_autoptr(GArray) points = timeline_points(analysis->timeline, TIMELINE_CAPACITY);
     const struct timeline_point *widest = NULL;
     uint64_t widest_gap = 0;
-    for (unsigned i = 0; i < points->len; i++) {
-        const struct timeline_point *point = &g_array_index(points, struct timeline_point, i);
+    FOR_EACH (const struct timeline_point, point, points) {
         uint64_t rss = point->last[MEMORY_RSS];
         uint64_t gap = rss - MIN(rss, point->highest[MEMORY_HEAP]);
         /* The start of a plateau, which comes before any clearing up at the end. */

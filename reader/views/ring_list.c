@@ -1,5 +1,6 @@
 #include "reader/views/ring_list.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/json.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
@@ -41,8 +42,7 @@ static GPtrArray *trees_of(const GPtrArray *entries)
 {
     GPtrArray *trees = g_ptr_array_new_with_free_func(free_tree);
     g_autoptr(GHashTable) tree_of_entry = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < entries->len; i++) {
-        struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (struct ring_entry, entry, entries) {
         struct tree *tree = g_hash_table_lookup(tree_of_entry, entry->parent);
         if (!tree) {
             tree = g_new(struct tree, 1);
@@ -151,8 +151,7 @@ void print_ring_list(struct output *out, const GPtrArray *entries, GHashTable *v
     output_styled_printf(out, STYLE_STRONG, ROW_FORMAT "COMMAND", "PID", "MODE", "ALLOCS/S", "HEAP",
                          "RSS", "AGE", "DISK", "RINGS", "STATE");
     output_char(out, '\n');
-    for (unsigned i = 0; i < trees->len; i++) {
-        const struct tree *tree = g_ptr_array_index(trees, i);
+    FOR_EACH_POINTER (const struct tree, tree, trees) {
         print_row(out, tree->root, tree, vitals, now_wall_ns);
         print_members(out, tree, vitals, now_wall_ns);
     }
@@ -202,8 +201,7 @@ void print_ring_list_json(struct output *out, const GPtrArray *entries, GHashTab
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     json_open(&json, "traces", '[');
-    for (unsigned i = 0; i < trees->len; i++) {
-        const struct tree *tree = g_ptr_array_index(trees, i);
+    FOR_EACH_POINTER (const struct tree, tree, trees) {
         json_open(&json, NULL, '{');
         json_start(&json, tree->root, now_wall_ns);
         json_bool(&json, "running", tree->running);

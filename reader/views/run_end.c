@@ -1,5 +1,6 @@
 #include "reader/views/run_end.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/views/processes.h"
 
@@ -26,9 +27,8 @@ const struct process *process_that_ends_run(const struct stats *stats)
     const struct process *first =
         trace_last_image(stats->trace, stats_first_process(stats)->process);
     const struct process *worst = first;
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process *other =
-            g_array_index(stats->processes, struct process_stats, i).process;
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
+        const struct process *other = entry->process;
         /* When a process vanished, its end is only known to be no earlier than its last event. */
         bool may_outlive =
             other->end == END_RUNNING || other->end == END_UNKNOWN || other->end_ns > first->end_ns;

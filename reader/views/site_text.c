@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/analyses/code/runtimes.h"
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 
@@ -135,8 +136,7 @@ void print_top_call_sites(struct output *out, const char *title, const GArray *s
     g_autoptr(GPtrArray) merged = call_sites_from(sites, order, folding);
     struct amount sum = {0};
     bool any_stack = false;
-    for (unsigned i = 0; i < merged->len; i++) {
-        const struct call_site *site = merged->pdata[i];
+    FOR_EACH_POINTER (const struct call_site, site, merged) {
         amount_add(&sum, site->amount);
         any_stack |= site->depth > 0;
     }
@@ -180,8 +180,7 @@ static void append_wrappers(GString *text, const GPtrArray *wrappers, struct fol
                             enum fold_reason reason, const char *label)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < wrappers->len; i++) {
-        const struct code *code = wrappers->pdata[i];
+    FOR_EACH_POINTER (const struct code, code, wrappers) {
         if (folding_reason(folding, code) != reason)
             continue;
         if (reason == FOLDED_KNOWN && code_is_in_system_library(code) &&

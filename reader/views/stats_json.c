@@ -1,5 +1,6 @@
 #include "reader/views/stats_json.h"
 
+#include "reader/base/containers.h"
 #include "reader/views/block_stories.h"
 #include "reader/views/gaps.h"
 #include "reader/views/named_heaps.h"
@@ -106,8 +107,8 @@ void print_stats_json(struct output *out, const struct stats *stats,
     json_notes(&json, describe_gaps(stats));
 
     json_open(&json, "processes", '[');
-    for (unsigned i = 0; i < stats->processes->len; i++)
-        write_process(&json, &g_array_index(stats->processes, struct process_stats, i));
+    FOR_EACH (const struct process_stats, entry, stats->processes)
+        write_process(&json, entry);
     json_close(&json, ']');
     json_close(&json, '}');
     json_end_line(&json);

@@ -1,5 +1,6 @@
 #include "reader/views/stats_text.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/views/figures.h"
 #include "reader/views/headings.h"
@@ -45,9 +46,9 @@ static void print_processes(const struct page *page)
 {
     const GArray *all = page->stats->processes;
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
-    for (unsigned i = 0; i < all->len; i++)
-        if (!is_only_a_launcher(&g_array_index(all, struct process_stats, i)))
-            g_ptr_array_add(listed, &g_array_index(all, struct process_stats, i));
+    FOR_EACH (struct process_stats, entry, all)
+        if (!is_only_a_launcher(entry))
+            g_ptr_array_add(listed, entry);
     if (all->len < 2)
         return;
 

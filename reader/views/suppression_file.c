@@ -1,5 +1,7 @@
 #include "reader/views/suppression_file.h"
 
+#include "reader/base/containers.h"
+
 /* What a pattern cannot say literally, or a line cannot hold, becomes a wildcard. */
 static char *literal_pattern(const char *start, const char *text)
 {
@@ -30,8 +32,7 @@ static char *pattern_for(struct folding *folding, uint32_t stack)
 
 static void add_sites(GHashTable *rules, struct folding *folding, const GArray *sites)
 {
-    for (guint i = 0; i < sites->len; i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
+    FOR_EACH (const struct site, site, sites) {
         g_autofree char *pattern = pattern_for(folding, site->stack);
         if (!pattern)
             continue;
@@ -47,8 +48,8 @@ unsigned print_suppressions(struct output *out, struct analysis *analysis,
     g_autoptr(GHashTable) rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (enum limit limit = LIMIT_LEAKED; limit <= LIMIT_LIVE; limit++) {
         const GArray *findings = verdict->by_limit[limit].findings;
-        for (guint i = 0; i < findings->len; i++) {
-            const struct profile *sites = g_array_index(findings, struct finding, i).sites;
+        FOR_EACH (const struct finding, finding, findings) {
+            const struct profile *sites = finding->sites;
             if (sites) {
                 add_sites(rules, analysis_folding(analysis), sites->main.sites);
                 add_sites(rules, analysis_folding(analysis), sites->unjoined.sites);

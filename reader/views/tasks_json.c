@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/base/json.h"
 #include "reader/views/tasks.h"
 
@@ -49,11 +50,9 @@ void print_tasks_json(struct output *out, const struct trace *trace, const struc
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
     json_open(&json, "tasks", '[');
-    for (unsigned i = 0; i < tasks_all(tasks)->len; i++) {
-        const struct task *task = g_ptr_array_index(tasks_all(tasks), i);
+    FOR_EACH_POINTER (const struct task, task, tasks_all(tasks))
         if (task->shown)
             write_task(&json, trace, task);
-    }
     json_close(&json, ']');
     json_open(&json, "sleeps", '[');
     for (unsigned i = 0; i < tasks_sleeps(tasks)->len; i++)

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/base/units.h"
 #include "reader/views/headings.h"
@@ -98,8 +99,7 @@ static void print_row(const struct page *page, struct branch branch)
 static GHashTable *children_by_parent(const GPtrArray *shown)
 {
     GHashTable *children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free);
-    for (unsigned i = 0; i < shown->len; i++) {
-        struct task *task = g_ptr_array_index(shown, i);
+    FOR_EACH_POINTER (struct task, task, shown) {
         struct task *parent = task->parent && task->parent->shown ? task->parent : NULL;
         void *siblings = NULL;
         g_hash_table_steal_extended(children, parent, NULL, &siblings);
@@ -165,8 +165,7 @@ void print_tasks_text(struct output *out, const struct trace *trace, const struc
     struct page page = {out, trace, top && top < UINT_MAX ? (unsigned)top : UINT_MAX, false};
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     g_autoptr(GPtrArray) overdue = g_ptr_array_new();
-    for (unsigned i = 0; i < tasks_all(tasks)->len; i++) {
-        struct task *task = g_ptr_array_index(tasks_all(tasks), i);
+    FOR_EACH_POINTER (struct task, task, tasks_all(tasks)) {
         if (!task->shown)
             continue;
         g_ptr_array_add(shown, task);

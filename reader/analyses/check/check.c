@@ -4,6 +4,7 @@
 #include "reader/analyses/check/process_sites.h"
 #include "reader/analyses/metrics/leaks.h"
 #include "reader/analyses/metrics/unreachable.h"
+#include "reader/base/containers.h"
 
 /* A heap below this part of the limit on RSS does not explain why that was passed. */
 enum { TELLING_PART_OF_RSS = 8 };
@@ -301,9 +302,8 @@ struct verdict *check_verdict(struct check *check)
         g_array_set_clear_func(result->findings, clear_finding);
         if (!check->limits.given[limit])
             continue;
-        for (unsigned i = 0; i < stats->processes->len; i++)
-            judge_process(check, verdict, limit,
-                          &g_array_index(stats->processes, struct process_stats, i));
+        FOR_EACH (const struct process_stats, entry, stats->processes)
+            judge_process(check, verdict, limit, entry);
         g_array_sort(result->findings, compare_findings);
         verdict->passed &= limit_verdict_passes(result);
     }

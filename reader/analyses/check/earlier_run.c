@@ -1,5 +1,7 @@
 #include "reader/analyses/check/earlier_run.h"
 
+#include "reader/base/containers.h"
+
 struct earlier_run {
     GHashTable *commands;        /* struct earlier_command, by name */
     struct earlier_command gone; /* it borrows its functions */
@@ -57,16 +59,12 @@ struct earlier_run *earlier_run_new(const struct verdict *verdict, struct analys
 {
     struct earlier_run *run = g_new0(struct earlier_run, 1);
     run->commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_command);
-    for (guint i = 0; i < verdict->stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(verdict->stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, verdict->stats->processes)
         command_of(run, entry->process)->lacks_scan |=
             entry->process->end != END_EXEC && !entry->figures.scan.scanned;
-    }
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         const GArray *findings = verdict->by_limit[limit].findings;
-        for (guint i = 0; i < findings->len; i++) {
-            const struct finding *finding = &g_array_index(findings, struct finding, i);
+        FOR_EACH (const struct finding, finding, findings) {
             struct earlier_value *earlier = &command_of(run, finding->process)->by_limit[limit];
             earlier->is_unknown |= finding->doubt != NULL;
             /* The largest comes first. */
@@ -100,10 +98,8 @@ static void take_if_larger(struct earlier_command *largest, const struct earlier
 void earlier_run_pair(struct earlier_run *run, const struct stats *later)
 {
     g_autoptr(GHashTable) remaining = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < later->processes->len; i++)
-        g_hash_table_add(
-            remaining,
-            (char *)g_array_index(later->processes, struct process_stats, i).process->command);
+    FOR_EACH (const struct process_stats, entry, later->processes)
+        g_hash_table_add(remaining, (char *)entry->process->command);
     run->gone = (struct earlier_command){0};
     GHashTableIter commands;
     g_hash_table_iter_init(&commands, run->commands);
@@ -125,10 +121,9 @@ void keep_grown_sites(struct profile *profile, const struct earlier_value *earli
     g_autoptr(GHashTable) now = sum_by_function(profile, folding);
     g_autoptr(GArray) sites = profile->main.sites;
     profile->main = (struct site_list){.sites = g_array_new(false, false, sizeof(struct site))};
-    for (guint i = 0; i < sites->len; i++) {
-        struct site site = g_array_index(sites, struct site, i);
-        const char *key = function_name(folding, site.stack);
+    FOR_EACH (const struct site, site, sites) {
+        const char *key = function_name(folding, site->stack);
         if (part_of(now, key) > part_of(earlier->functions, key))
-            site_list_add(&profile->main, site);
+            site_list_add(&profile->main, *site);
     }
 }

@@ -38,8 +38,7 @@ uint32_t code_tree_place(struct code_tree *tree, struct folding *folding, uint32
 static void add_run(struct code_tree *tree, GArray *nodes, const struct tree_sites *run,
                     bool is_before)
 {
-    for (unsigned i = 0; i < run->sites->len; i++) {
-        const struct site *site = &g_array_index(run->sites, struct site, i);
+    FOR_EACH (const struct site, site, run->sites) {
         uint32_t id = code_tree_place(tree, run->folding, site->stack, run->keys);
         struct code_node *node = array_slot(nodes, struct code_node, id);
         amount_add(is_before ? &node->self_before : &node->self, site->amount);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "reader/analyses/diff/counterparts.h"
+#include "reader/base/containers.h"
 
 enum { MOST_ROUNDS = 64 };
 
@@ -160,13 +161,12 @@ static bool match_by_company(struct counterparts *counterparts)
     struct round round = {counterparts, pairing_new(), BEFORE};
     for (; round.side < SIDE_COUNT; round.side++) {
         const GArray *graph = counterparts->graphs[round.side];
-        for (unsigned i = 0; i < graph->len; i++)
-            add_edge(&round, &g_array_index(graph, struct call_edge, i));
+        FOR_EACH (const struct call_edge, edge, graph)
+            add_edge(&round, edge);
     }
     g_autoptr(GArray) pairs = pairing_finish(round.pairing, least_score, may_be_one, counterparts);
-    for (unsigned i = 0; i < pairs->len; i++) {
-        struct counterpart *match =
-            counterparts_add_pair(counterparts, &g_array_index(pairs, struct pair, i));
+    FOR_EACH (const struct pair, pair, pairs) {
+        struct counterpart *match = counterparts_add_pair(counterparts, pair);
         match->is_guess = !has_name(match->codes[BEFORE]) || !has_name(match->codes[AFTER]);
     }
     return pairs->len != 0;

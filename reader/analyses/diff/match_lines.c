@@ -1,6 +1,7 @@
 /* Lines move with every edit above them, so within a function a line is known mainly by what it
  * calls and allocates, and then by where it stands among the others. */
 #include "reader/analyses/diff/counterparts.h"
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 
 enum { MOST_ROUNDS = 16 };
@@ -34,8 +35,7 @@ static void add_trait(const struct round *round, const struct code *line, char k
 static void add_calls(const struct round *round)
 {
     const GArray *graph = round->counterparts->graphs[round->side];
-    for (unsigned i = 0; i < graph->len; i++) {
-        const struct call_edge *edge = &g_array_index(graph, struct call_edge, i);
+    FOR_EACH (const struct call_edge, edge, graph) {
         if (!is_open(round, edge->caller))
             continue;
         add_trait(round, edge->caller, '>', edge->callee ? function_id(round, edge->callee) : NO_ID,
@@ -128,8 +128,8 @@ static bool match_some_lines(struct counterparts *counterparts)
         add_all_positions(&round);
     }
     g_autoptr(GArray) pairs = pairing_finish(round.pairing, 0, may_be_one, counterparts);
-    for (unsigned i = 0; i < pairs->len; i++)
-        counterparts_add_pair(counterparts, &g_array_index(pairs, struct pair, i));
+    FOR_EACH (const struct pair, pair, pairs)
+        counterparts_add_pair(counterparts, pair);
     return pairs->len != 0;
 }
 

@@ -95,8 +95,7 @@ GArray *pairing_finish(GArray *pairing, double least_score, pair_test *allowed, 
     g_autoptr(GHashTable) seen_before = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) seen_after = g_hash_table_new(NULL, NULL);
     GArray *pairs = g_array_new(false, false, sizeof(struct pair));
-    for (unsigned i = 0; i < candidates->len; i++) {
-        const struct pair *pair = &g_array_index(candidates, struct pair, i);
+    FOR_EACH (const struct pair, pair, candidates) {
         if (pair->score < least_score || !allowed(state, pair))
             continue;
         bool best_before = g_hash_table_add(seen_before, GUINT_TO_POINTER(pair->items[BEFORE]));

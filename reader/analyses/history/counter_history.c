@@ -1,5 +1,7 @@
 #include "reader/analyses/history/counter_history.h"
 
+#include "reader/base/containers.h"
+
 static struct counter_slice joined(struct counter_slice early, struct counter_slice late)
 {
     if (!early.updated || !late.updated)
@@ -26,11 +28,9 @@ static uint64_t reach(struct counter_history *history, uint64_t time_ns)
 /* NULL if there is no room for it. */
 static struct counter_series *series_of(struct counter_history *history, const struct event *event)
 {
-    for (unsigned i = 0; i < history->counters->len; i++) {
-        struct counter_series *counter = history->counters->pdata[i];
+    FOR_EACH_POINTER (struct counter_series, counter, history->counters)
         if (counter->process == event->process && counter->name == event->name_id)
             return counter;
-    }
     if (history->counters->len == MOST_CHARTED_COUNTERS) {
         history->has_more = true;
         return NULL;

@@ -50,8 +50,7 @@ static void reach(struct dated_sites *sites, uint64_t time_ns)
     unsigned doublings = slicing_reach(&sites->slicing, sites->stream, time_ns);
     if (G_LIKELY(!doublings))
         return;
-    for (unsigned i = 0; i < sites->amounts->len; i++) {
-        struct dated_amount *dated = &g_array_index(sites->amounts, struct dated_amount, i);
+    FOR_EACH (struct dated_amount, dated, sites->amounts) {
         dated->first = (uint16_t)((uint64_t)dated->first >> doublings);
         dated->last = (uint16_t)((uint64_t)dated->last >> doublings);
     }

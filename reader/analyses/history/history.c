@@ -30,8 +30,8 @@ static void for_each_activity(struct history *history, void (*visit)(struct acti
 {
     for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
         visit(site_table_at(&history->stacks, i));
-    for (unsigned i = 0; i < history->threads->len; i++)
-        visit(&g_array_index(history->threads, struct activity, i));
+    FOR_EACH (struct activity, each, history->threads)
+        visit(each);
 }
 
 /* Visiting every stack at each new peak would be quadratic. Instead a cell notices, when it is next

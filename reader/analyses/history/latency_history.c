@@ -7,9 +7,8 @@ static uint64_t reach(struct latency_history *history, uint64_t time_ns)
     unsigned doublings = slicing_reach(&history->slicing, history->stream, time_ns);
     for (uint64_t slice = 1; doublings && slice < MOST_SLICES; slice++) {
         GArray *calls = history->slowest[slice];
-        for (unsigned i = 0; i < calls->len; i++)
-            slow_calls_offer(history->slowest[slice >> doublings], SLOW_CALLS_IN_SLICE,
-                             &g_array_index(calls, struct slow_call, i));
+        FOR_EACH (const struct slow_call, call, calls)
+            slow_calls_offer(history->slowest[slice >> doublings], SLOW_CALLS_IN_SLICE, call);
         g_array_set_size(calls, 0);
     }
     return slice_at(history->slicing, time_ns);

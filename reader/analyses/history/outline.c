@@ -1,5 +1,7 @@
 #include "reader/analyses/history/outline.h"
 
+#include "reader/base/containers.h"
+
 /* With more cells than MOST_CELLS, the other three limits are halved until they fit. */
 enum { MOST_BRANCHES = 16000, MOST_SITES = 2000, MOST_STACKS = 2000, MOST_CELLS = 220000 };
 
@@ -125,22 +127,21 @@ static void place_all_stacks(const struct drafter *drafter)
         place(drafter->outliner, site_table_stack_at(stacks, i));
     for (unsigned p = 0; p < drafter->profiles->len; p++) {
         const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
-        for (unsigned i = 0; i < sites->len; i++)
-            place(drafter->outliner, g_array_index(sites, struct site, i).stack);
+        FOR_EACH (const struct site, site, sites)
+            place(drafter->outliner, site->stack);
     }
 }
 
 static void mark_stacks(const struct drafter *drafter, const GArray *sites, bool *marks)
 {
-    for (unsigned i = 0; i < sites->len; i++)
-        marks[place(drafter->outliner, g_array_index(sites, struct site, i).stack)] = true;
+    FOR_EACH (const struct site, site, sites)
+        marks[place(drafter->outliner, site->stack)] = true;
 }
 
 static void find_set_apart(struct drafter *drafter)
 {
     drafter->set_apart = g_new0(bool, site_table_count(&drafter->outliner->positions) + 1);
-    for (unsigned p = 0; p < drafter->profiles->len; p++) {
-        const struct profile *profile = drafter->profiles->pdata[p];
+    FOR_EACH_POINTER (const struct profile, profile, drafter->profiles) {
         mark_stacks(drafter, profile->runtime.sites, drafter->set_apart);
         mark_stacks(drafter, profile->suppressed.sites, drafter->set_apart);
     }
@@ -149,11 +150,9 @@ static void find_set_apart(struct drafter *drafter)
 static void weigh_by_profile(struct drafter *drafter, const struct profile *profile)
 {
     enum amount_order order = profile->metric->order;
-    for (unsigned i = 0; i < profile->main.sites->len; i++) {
-        const struct site *site = &g_array_index(profile->main.sites, struct site, i);
+    FOR_EACH (const struct site, site, profile->main.sites)
         drafter->stacks.values[place(drafter->outliner, site->stack)] +=
             share(amount_weight(site->amount, order), amount_weight(profile->main.total, order));
-    }
 }
 
 /* So that a stack which stands out only in a quiet stretch is there when that is selected. */
@@ -184,15 +183,15 @@ static void weigh_by_slices(struct drafter *drafter)
 static void promote_heaviest_stacks(struct drafter *drafter)
 {
     double *weights = drafter->stacks.values;
-    g_autofree double **heaviest = g_new0(double *, drafter->sites.count + 1);
+    g_autofree size_t *heaviest = g_new0(size_t, drafter->sites.count + 1); /* position + 1 */
     for (size_t i = 0; i < drafter->stacks.count; i++) {
         size_t key = site_key(position_at(drafter, i));
-        if (!heaviest[key] || weights[i] > *heaviest[key])
-            heaviest[key] = &weights[i];
+        if (!heaviest[key] || weights[i] > weights[heaviest[key] - 1])
+            heaviest[key] = i + 1;
     }
     for (size_t key = 0; key < drafter->sites.count; key++)
         if (heaviest[key])
-            *heaviest[key] = drafter->sites.values[key];
+            weights[heaviest[key] - 1] = drafter->sites.values[key];
 }
 
 static void weigh(struct drafter *drafter)
@@ -356,8 +355,7 @@ static void add_profile(const struct drafter *drafter, struct outline *outline,
     const struct profile *profile = drafter->profiles->pdata[p];
     const GArray *sites = profile->main.sites;
     struct outline_entry *entries[MOST_TARGETS];
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct site *site = &g_array_index(sites, struct site, i);
+    FOR_EACH (const struct site, site, sites) {
         struct targets to = targets[place(drafter->outliner, site->stack)];
         for (unsigned n = find_entries(outline, to, entries); n--;)
             amount_add(&entries[n]->amounts[p], site->amount);

@@ -27,11 +27,9 @@ static void free_one(void *data)
 
 static struct process_history *find(const struct process_histories *histories, uint32_t process)
 {
-    for (unsigned i = 0; i < histories->kept->len; i++) {
-        struct process_history *one = histories->kept->pdata[i];
+    FOR_EACH_POINTER (struct process_history, one, histories->kept)
         if (one->process == process)
             return one;
-    }
     return NULL;
 }
 

@@ -82,10 +82,8 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
 
 static void move_marks(const GArray *marks, const struct merge *merge)
 {
-    for (unsigned i = 0; i < marks->len; i++) {
-        struct thread_mark *mark = &g_array_index(marks, struct thread_mark, i);
+    FOR_EACH (struct thread_mark, mark, marks)
         mark->thread = merge->thread_heirs[mark->thread];
-    }
 }
 
 static void follow_merge(void *state, const struct merge *merge)
@@ -100,10 +98,8 @@ static void follow_merge(void *state, const struct merge *merge)
         heir->begin_ns = heir->begin_ns ? MIN(heir->begin_ns, own->begin_ns) : own->begin_ns;
         *own = (struct thread_life){0};
     }
-    for (unsigned i = 0; i < threads->spans->len; i++) {
-        struct thread_span *span = &g_array_index(threads->spans, struct thread_span, i);
+    FOR_EACH (struct thread_span, span, threads->spans)
         span->thread = merge->thread_heirs[span->thread];
-    }
     move_marks(threads->lifecycle, merge);
     move_marks(threads->instants, merge);
 }

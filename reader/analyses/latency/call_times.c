@@ -81,8 +81,8 @@ static void take_steps(void *state, const struct step *steps, size_t count)
 
 void slow_calls_follow_merge(GArray *slowest, const struct merge *merge)
 {
-    for (unsigned i = 0; i < slowest->len; i++) {
-        struct event *event = &g_array_index(slowest, struct slow_call, i).event;
+    FOR_EACH (struct slow_call, call, slowest) {
+        struct event *event = &call->event;
         event->process = merge->process_heirs[event->process];
         event->thread = merge->thread_heirs[event->thread];
     }

@@ -204,11 +204,9 @@ void collector_times_observe(struct collector_times *times, pause_visitor *obser
 void collector_times_visit_doubtful(const struct collector_times *times, pause_visitor *visit,
                                     void *state)
 {
-    for (guint i = 0; i < times->by_thread->len; i++) {
-        const struct domain_record *record = times->by_thread->pdata[i];
+    FOR_EACH_POINTER (const struct domain_record, record, times->by_thread)
         if (record && record->shown)
             visit_pauses(record->doubtful, visit, state);
-    }
 }
 
 struct collector_figures collector_figures(const struct collector_times *times)
@@ -219,8 +217,7 @@ struct collector_figures collector_figures(const struct collector_times *times)
     figures.major_bytes = MAX(figures.major_bytes, figures.promoted_bytes);
     figures.has_gaps |= times->trace->damaged;
     figures.domains = g_array_new(false, false, sizeof(struct domain_time));
-    for (guint i = 0; i < times->by_thread->len; i++) {
-        const struct domain_record *record = times->by_thread->pdata[i];
+    FOR_EACH_POINTER (const struct domain_record, record, times->by_thread) {
         if (!record || !record->shown)
             continue;
         struct domain_time time = record->time;

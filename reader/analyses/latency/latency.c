@@ -18,8 +18,7 @@ static void describe_processes(struct latency *latency)
 {
     const GArray *processes = latency->stats->processes;
     uint64_t most_events = 0;
-    for (unsigned i = 0; i < processes->len; i++) {
-        const struct process_stats *entry = &g_array_index(processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, processes) {
         const struct process *process = entry->process;
         latency->timed |= process->timed;
         latency->recorder_wait_ns += process->totals.recorder_wait_ns;
@@ -62,26 +61,24 @@ void latency_free(struct latency *latency)
 
 const struct distribution *latency_of_call(const struct latency *latency, enum trace_call call)
 {
-    for (unsigned i = 0; i < latency->calls->len; i++)
-        if (g_array_index(latency->calls, struct call_time, i).call == call)
-            return &g_array_index(latency->calls, struct call_time, i).distribution;
+    FOR_EACH (const struct call_time, time, latency->calls)
+        if (time->call == call)
+            return &time->distribution;
     return NULL;
 }
 
 const struct distribution *latency_of_span(const struct latency *latency, const char *name)
 {
-    for (unsigned i = 0; i < latency->spans->len; i++)
-        if (g_str_equal(g_array_index(latency->spans, struct span_time, i).name->text, name))
-            return &g_array_index(latency->spans, struct span_time, i).whole;
+    FOR_EACH (const struct span_time, time, latency->spans)
+        if (g_str_equal(time->name->text, name))
+            return &time->whole;
     return NULL;
 }
 
 uint64_t latency_net_total_ns(const struct latency *latency)
 {
     uint64_t total_ns = 0;
-    for (unsigned i = 0; i < latency->threads->len; i++) {
-        const struct thread_time *time = &g_array_index(latency->threads, struct thread_time, i);
+    FOR_EACH (const struct thread_time, time, latency->threads)
         total_ns += time->total_ns - time->clock_ns;
-    }
     return total_ns;
 }

@@ -59,8 +59,7 @@ struct span_times *span_times_new(struct stream *stream)
 GArray *span_times_list(const struct span_times *times)
 {
     GArray *list = g_array_new(false, false, sizeof(struct span_time));
-    for (unsigned name = 0; name < times->by_name->len; name++) {
-        const struct name_record *record = times->by_name->pdata[name];
+    FOR_EACH_POINTER (const struct name_record, record, times->by_name) {
         if (!record)
             continue;
         struct span_time time = record->counts;

@@ -2,6 +2,7 @@
  * growth/rising_sites.c judges them. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/growth/rising_sites.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 struct growth {
@@ -111,8 +112,8 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     }
     uint64_t from_ns = rising.from_ns;
     uint64_t to_ns = rising.to_ns;
-    for (unsigned i = 0; i < rising.stacks->len; i++)
-        add_site(profile, &g_array_index(rising.stacks, struct rising_stack, i), to_ns - from_ns);
+    FOR_EACH (const struct rising_stack, stack, rising.stacks)
+        add_site(profile, stack, to_ns - from_ns);
     g_array_unref(rising.stacks);
     profile->facts[FACT_FROM] = from_ns;
     profile->facts[FACT_TO] = to_ns;

@@ -1,20 +1,17 @@
 /* The reachable blocks, by site. Who holds them is in reachability/holders.h. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 
 static void collect(G_GNUC_UNUSED void *state, struct analysis *analysis, struct profile *profile)
 {
     g_autoptr(GPtrArray) scans = scans_list(&analysis->tally->scans, INSPECT_HOLDERS);
     struct site_table held;
     site_table_init(&held, sizeof(struct amount));
-    for (guint i = 0; i < scans->len; i++) {
-        const GArray *findings = ((const struct scan *)scans->pdata[i])->findings;
-        for (guint j = 0; j < findings->len; j++) {
-            const struct event *event = &g_array_index(findings, struct event, j);
+    FOR_EACH_POINTER (const struct scan, scan, scans)
+        FOR_EACH (const struct event, event, scan->findings)
             if (event->kind == EVENT_HELD && event->found.count)
                 amount_add(site_table_get(&held, event->stack), event_found_amount(event));
-        }
-    }
     profile_add_table(profile, &held);
     site_table_clear(&held);
 

@@ -1,6 +1,7 @@
 #include "reader/analyses/metrics/leaks.h"
 
 #include "reader/analyses/code/runtimes.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 static unsigned count_processes(const struct analysis *analysis, bool ended)
@@ -60,9 +61,8 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
 static GHashTable *find_unnamed_keepers(struct codes *codes, const GArray *sites)
 {
     GHashTable *keepers = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct code *keeper =
-            unnamed_keeper_in_stack(codes, g_array_index(sites, struct site, i).stack);
+    FOR_EACH (const struct site, site, sites) {
+        const struct code *keeper = unnamed_keeper_in_stack(codes, site->stack);
         if (keeper)
             g_hash_table_add(keepers, (void *)keeper);
     }
@@ -114,12 +114,11 @@ void profile_add_leaks(struct profile *profile, struct analysis *analysis, const
     g_autoptr(GHashTable) keepers = find_unnamed_keepers(analysis->codes, sites);
     struct leak_sorter sorter;
     leak_sorter_init(&sorter, profile, analysis);
-    for (unsigned i = 0; i < sites->len; i++) {
-        struct site site = g_array_index(sites, struct site, i);
-        if (stack_belongs_to_runtime(analysis->codes, keepers, site.stack))
-            site_list_add(&profile->runtime, site);
+    FOR_EACH (const struct site, site, sites) {
+        if (stack_belongs_to_runtime(analysis->codes, keepers, site->stack))
+            site_list_add(&profile->runtime, *site);
         else
-            leak_sorter_add(&sorter, &profile->main, site);
+            leak_sorter_add(&sorter, &profile->main, *site);
     }
     leak_sorter_finish(&sorter);
 }

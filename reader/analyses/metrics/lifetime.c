@@ -4,6 +4,7 @@
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/blocks/block_life.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 enum { NEVER_FREED = LIFETIME_DECADES, LONGEST, DETAIL_COUNT };
@@ -71,16 +72,15 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     const struct lifetimes *self = state;
     uint64_t all[DETAIL_COUNT] = {0};
     g_autoptr(GArray) sites = site_totals_list(analysis->single_calls, SITE_ALLOCATED);
-    for (unsigned i = 0; i < sites->len; i++) {
-        struct site site = g_array_index(sites, struct site, i);
+    FOR_EACH (const struct site, site, sites) {
         uint64_t counts[DETAIL_COUNT] = {0};
-        const uint64_t *freed = site_table_find(&self->sites, site.stack);
+        const uint64_t *freed = site_table_find(&self->sites, site->stack);
         if (freed)
             memcpy(counts, freed, sizeof counts);
-        counts[NEVER_FREED] = site.amount.blocks;
+        counts[NEVER_FREED] = site->amount.blocks;
         for (unsigned class = 0; class < LIFETIME_DECADES; class ++)
             counts[NEVER_FREED] -= MIN(counts[class], counts[NEVER_FREED]);
-        profile_add(profile, site.stack, site.amount, counts);
+        profile_add(profile, site->stack, site->amount, counts);
         details_add(profile->metric, all, counts);
     }
     g_autofree char *spread = describe(profile->main.total, all);

@@ -1,5 +1,6 @@
 /* The program's own anonymous mappings. */
 #include "reader/analyses/analysis.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 enum { AT_PEAK, STILL_MAPPED, DETAIL_COUNT };
@@ -24,13 +25,11 @@ static void collect(void *totals, struct analysis *analysis, struct profile *pro
 {
     site_totals_set_scope(totals, &analysis->live);
     g_autoptr(GArray) sites = site_totals_list(totals, SITE_ALLOCATED);
-    for (unsigned i = 0; i < sites->len; i++) {
-        struct site site = g_array_index(sites, struct site, i);
+    FOR_EACH (const struct site, site, sites)
         profile_add(
-            profile, site.stack, site.amount,
-            (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site.stack, SITE_AT_PEAK).bytes,
-                                     site_totals_of(totals, site.stack, SITE_IN_SCOPE).bytes});
-    }
+            profile, site->stack, site->amount,
+            (uint64_t[DETAIL_COUNT]){site_totals_of(totals, site->stack, SITE_AT_PEAK).bytes,
+                                     site_totals_of(totals, site->stack, SITE_IN_SCOPE).bytes});
     profile->facts[0] = stream_memory(analysis->stream).mapped.peak;
     profile_set_headline(profile,
                          "Apart from its allocator, the program mapped %s; at most %s at once.",

@@ -112,13 +112,12 @@ static void add_sites(struct profile *profile, const struct analysis *analysis,
                       const struct site_totals *sites, enum site_measure live)
 {
     g_autoptr(GArray) list = site_totals_list(sites, SITE_IN_SCOPE);
-    for (unsigned i = 0; i < list->len; i++) {
-        struct site site = g_array_index(list, struct site, i);
-        uint64_t live_bytes = site_totals_of(analysis->totals, site.stack, live).bytes;
-        if (site.amount.bytes)
-            profile_add(profile, site.stack, site.amount, &live_bytes);
+    FOR_EACH (const struct site, site, list) {
+        uint64_t live_bytes = site_totals_of(analysis->totals, site->stack, live).bytes;
+        if (site->amount.bytes)
+            profile_add(profile, site->stack, site->amount, &live_bytes);
         profile->facts[FACT_LIVE_BYTES] += live_bytes;
-        profile->facts[FACT_PAGE_BYTES] += live_bytes + site.amount.bytes;
+        profile->facts[FACT_PAGE_BYTES] += live_bytes + site->amount.bytes;
     }
     profile->facts[FACT_PAGE_SIZE] = PAGE_BYTES;
 }
@@ -151,11 +150,9 @@ static uint64_t untouched_bytes(const struct analysis *analysis)
         filter_needs_single_blocks(stream_filter(analysis->stream)))
         return 0;
     uint64_t bytes = 0;
-    for (unsigned i = 0; i < split->sites->len; i++) {
-        const struct rss_site *site = &g_array_index(split->sites, struct rss_site, i);
+    FOR_EACH (const struct rss_site, site, split->sites)
         if (!site->is_mapping && rss_site_is_selected(site, stream_filter(analysis->stream)))
             bytes += site->reserved_bytes - MIN(site->resident_bytes, site->reserved_bytes);
-    }
     return bytes;
 }
 

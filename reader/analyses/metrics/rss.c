@@ -2,6 +2,7 @@
  * that the stream has put together. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/model/findings.h"
 
@@ -16,8 +17,7 @@ static void add_sites(struct profile *profile, const GArray *sites, struct filte
 {
     struct site_table holdings;
     site_table_init(&holdings, sizeof(struct holding));
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct rss_site *site = &g_array_index(sites, struct rss_site, i);
+    FOR_EACH (const struct rss_site, site, sites) {
         if (!rss_site_is_selected(site, filter))
             continue;
         struct holding *holding = site_table_get(&holdings, site->stack);
@@ -54,8 +54,8 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
 static bool lacks_sites_of_mappings(const struct analysis *analysis, const struct profile *profile)
 {
     uint64_t with_sites = 0;
-    for (unsigned i = 0; i < profile->main.sites->len; i++)
-        with_sites += g_array_index(profile->main.sites, struct site, i).details[IN_MAPPINGS];
+    FOR_EACH (const struct site, site, profile->main.sites)
+        with_sites += site->details[IN_MAPPINGS];
     return !filter_thins_calls(stream_filter(analysis->stream)) &&
            profile->rss.bytes[RSS_MAPPINGS] > with_sites + with_sites / 50 + NOTABLE_BYTES;
 }

@@ -149,8 +149,7 @@ static void add_rows(const struct span_memory *self, const struct trace *trace,
 {
     g_autoptr(GArray) kinds = g_array_copy(self->kinds);
     g_array_sort(kinds, compare_kinds);
-    for (unsigned i = 0; i < kinds->len; i++) {
-        const struct kind *kind = &g_array_index(kinds, struct kind, i);
+    FOR_EACH (const struct kind, kind, kinds) {
         uint64_t left_over = site_totals_of(self->left_over, kind->name, SITE_IN_SCOPE).bytes;
         if (kind->spans || kind->allocated.blocks)
             profile_add_row(profile, (union cell[]){{kind->spans},

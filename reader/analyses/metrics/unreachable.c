@@ -2,6 +2,7 @@
 
 #include "reader/analyses/metrics/leaks.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 enum { DIRECT_BYTES, DIRECT_BLOCKS, KEPT_BYTES, DETAIL_COUNT };
@@ -33,8 +34,8 @@ void profile_add_unreachable(struct profile *profile, struct analysis *analysis,
     site_table_init(&table, sizeof(struct lost));
     for (unsigned i = 0; i < count; i++) {
         const GArray *findings = scans[i]->findings;
-        for (guint j = 0; j < findings->len; j++)
-            add_finding(&table, &g_array_index(findings, struct event, j));
+        FOR_EACH (const struct event, event, findings)
+            add_finding(&table, event);
     }
     struct leak_sorter sorter;
     leak_sorter_init(&sorter, profile, analysis);
@@ -86,9 +87,8 @@ static void collect(G_GNUC_UNUSED void *state, struct analysis *analysis, struct
     g_autoptr(GPtrArray) scans = scans_list(all, INSPECT_UNREACHABLE);
     struct scan_survey survey = scans_survey(all, INSPECT_UNREACHABLE);
     profile_add_unreachable(profile, analysis, (const struct scan **)scans->pdata, scans->len);
-    for (guint i = 0; i < profile->main.sites->len; i++)
-        profile->facts[ALL_DIRECT_BYTES] +=
-            g_array_index(profile->main.sites, struct site, i).details[DIRECT_BYTES];
+    FOR_EACH (const struct site, site, profile->main.sites)
+        profile->facts[ALL_DIRECT_BYTES] += site->details[DIRECT_BYTES];
     profile->facts[STOPPED_NS] = survey.longest_stop_ns;
 
     uint64_t count = profile->unjoined.total.blocks;

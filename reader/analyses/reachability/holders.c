@@ -107,8 +107,7 @@ static void add_scan(struct lister *lister, const struct scan *scan)
 {
     uint32_t path[DEEPEST_LINK + 1] = {0}; /* nodes, by depth */
     uint64_t depth = 0;
-    for (guint i = 0; i < scan->findings->len; i++) {
-        const struct event *event = &g_array_index(scan->findings, struct event, i);
+    FOR_EACH (const struct event, event, scan->findings) {
         if (event->kind == EVENT_HOLDER) {
             path[depth = 0] = node_of_holder(lister, event);
         } else if (event->kind == EVENT_HELD && path[0]) {
@@ -198,8 +197,7 @@ GPtrArray *holders_list(struct analysis *analysis)
 char *holder_chain_text(const struct named_holder *holder)
 {
     GString *text = g_string_new(holder->name);
-    for (guint i = 0; i < holder->chain->len; i++) {
-        const struct chain_link *link = &g_array_index(holder->chain, struct chain_link, i);
+    FOR_EACH (const struct chain_link, link, holder->chain) {
         g_string_append_printf(text, " -> %s block%s", format_count(link->amount.blocks).text,
                                plural(link->amount.blocks));
         if (link->code)

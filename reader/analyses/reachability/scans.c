@@ -201,11 +201,9 @@ static void add_to_sum(struct scans *scans, struct scan *sum, uint32_t process)
         return;
     }
     sum->flags |= part->flags & SCAN_IS_CAUTIOUS;
-    for (guint i = 0; i < part->findings->len; i++) {
-        struct event event = g_array_index(part->findings, struct event, i);
-        if (event.kind != EVENT_HOLDER && event.kind != EVENT_HELD)
-            add_finding(sum, stream_filter(scans->stream), event);
-    }
+    FOR_EACH (const struct event, event, part->findings)
+        if (event->kind != EVENT_HOLDER && event->kind != EVENT_HELD)
+            add_finding(sum, stream_filter(scans->stream), *event);
     array_sort_unique(sum->findings, compare_findings, join_findings);
 }
 

@@ -1,4 +1,5 @@
 /* Spans and metrics for OpenTelemetry: lines of JSON in a file, or requests to a receiver. */
+#include "reader/base/containers.h"
 #include "reader/base/messages.h"
 #include "reader/base/units.h"
 #include "reader/exports/monitoring.h"
@@ -168,9 +169,7 @@ static void report_metrics(struct otlp *otlp, const struct export_job *job)
     if (!is_used(channel))
         return;
     struct stats *stats = stats_new(job->tally, true);
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *entry =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
         if (!process_is_sum(entry->process) &&
             process_lasted_until(entry->process, otlp->reported_ns))
             otlp_add_metrics(&channel->batch, entry, stats->times);

@@ -136,8 +136,7 @@ static char *name_of_thread(const struct canvas *canvas, const struct track *tra
 
 void canvas_name_tracks(struct canvas *canvas)
 {
-    for (unsigned i = 0; i < canvas->tracks->len; i++) {
-        struct track *track = g_ptr_array_index(canvas->tracks, i);
+    FOR_EACH_POINTER (struct track, track, canvas->tracks) {
         if (!track->declared || track->name)
             continue;
         if (track->kind == TRACK_THREAD)
@@ -299,8 +298,7 @@ void draw_value(struct canvas *canvas, struct track *track, uint64_t time_ns, in
 void canvas_open_window(struct canvas *canvas, uint64_t time_ns)
 {
     canvas->in_window = true;
-    for (unsigned i = 0; i < canvas->tracks->len; i++) {
-        struct track *track = g_ptr_array_index(canvas->tracks, i);
+    FOR_EACH_POINTER (struct track, track, canvas->tracks) {
         track->last_ns = time_ns;
         for (unsigned depth = 0; depth < track_depth(track); depth++) {
             detail_text(canvas, "began", "before the window");

@@ -1,5 +1,6 @@
 #include "reader/exports/tracks/drawing.h"
 
+#include "reader/base/containers.h"
 #include "reader/exports/tracks/memory_tracks.h"
 #include "reader/exports/tracks/task_tracks.h"
 
@@ -282,9 +283,7 @@ static void detail_figure(struct canvas *canvas, const char *name, struct figure
 static void draw_totals(struct canvas *canvas, const struct tally *tally)
 {
     struct stats *stats = stats_new(tally, true);
-    for (unsigned i = 0; i < stats->processes->len; i++) {
-        const struct process_stats *each =
-            &g_array_index(stats->processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, each, stats->processes) {
         struct mark mark = {.time_ns = stats->times.to_ns, .category = "process", .name = "totals"};
         if (each->process->end_ns)
             mark.time_ns = CLAMP(each->process->end_ns, stats->times.from_ns, mark.time_ns);

@@ -207,11 +207,9 @@ static void check_caveat(struct memory_tracks *tracks, struct process_memory *me
 
 static void open_window(struct memory_tracks *tracks, uint64_t time_ns)
 {
-    for (unsigned id = 0; id < tracks->processes->len; id++) {
-        struct process_memory *memory = g_ptr_array_index(tracks->processes, id);
+    FOR_EACH_POINTER (struct process_memory, memory, tracks->processes)
         if (memory && !memory->ended)
             note_levels(tracks, memory, time_ns);
-    }
 }
 
 static struct process_memory *memory_of(struct memory_tracks *tracks, uint32_t process)

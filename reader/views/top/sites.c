@@ -1,4 +1,5 @@
 /* Call sites by several metrics at once, each of which opens into the tree of its callers. */
+#include "reader/base/containers.h"
 #include "reader/views/site_text.h"
 #include "reader/views/top/views.h"
 
@@ -89,8 +90,8 @@ static void set_cells(const struct listing *listing, struct entry *entry)
 static GArray *rank(const struct listing *listing, struct entries entries)
 {
     g_hash_table_unref(entries.by_code);
-    for (unsigned i = 0; i < entries.all->len; i++)
-        set_cells(listing, &g_array_index(entries.all, struct entry, i));
+    FOR_EACH (struct entry, entry, entries.all)
+        set_cells(listing, entry);
     table_sort(&listing->table, entries.all);
     return entries.all;
 }
@@ -207,16 +208,15 @@ static void add_sites(const struct listing *listing)
         GPtrArray *groups = site_groups_new(profile->metric, profile->main.sites, listing->folding,
                                             listing->choices->merging);
         g_ptr_array_add(owner, groups);
-        for (unsigned j = 0; j < groups->len; j++) {
-            const struct site_group *group = g_ptr_array_index(groups, j);
+        FOR_EACH_POINTER (const struct site_group, group, groups) {
             struct entry *site = entry_for(entries, group->code);
             site->amounts[i] = group->amount;
             site->sites[i] = group->sites;
         }
     }
     g_autoptr(GArray) sites = rank(listing, entries);
-    for (unsigned i = 0; i < sites->len; i++)
-        add_site(listing, &g_array_index(sites, struct entry, i));
+    FOR_EACH (struct entry, entry, sites)
+        add_site(listing, entry);
 }
 
 static struct profile *profile_if_shown(const struct table *table, unsigned column,

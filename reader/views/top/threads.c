@@ -1,4 +1,5 @@
 /* The tables of threads and of processes. */
+#include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/views/processes.h"
 #include "reader/views/top/views.h"
@@ -42,22 +43,19 @@ static GArray *list_threads(const struct watch *watch)
     const struct stats *now = watch->now->stats;
     const struct stats *before = watch->before ? watch->before->stats : now;
     g_autofree struct thread_stats *by_id = g_new0(struct thread_stats, now->trace->threads->len);
-    for (unsigned i = 0; i < before->threads->len; i++) {
-        struct thread_stats earlier = g_array_index(before->threads, struct thread_stats, i);
-        by_id[earlier.thread->id] = earlier;
-    }
+    FOR_EACH (const struct thread_stats, earlier, before->threads)
+        by_id[earlier->thread->id] = *earlier;
 
     uint64_t elapsed_ns = watch_elapsed_ns(watch);
     GArray *entries = g_array_new(false, false, sizeof(struct entry));
-    for (unsigned i = 0; i < now->threads->len; i++) {
-        struct thread_stats latest = g_array_index(now->threads, struct thread_stats, i);
-        struct thread_stats earlier = by_id[latest.thread->id];
-        struct table_cell bytes = thread_cell(now, latest.bytes_allocated);
-        struct table_cell calls = thread_cell(now, latest.allocations);
+    FOR_EACH (const struct thread_stats, latest, now->threads) {
+        struct thread_stats earlier = by_id[latest->thread->id];
+        struct table_cell bytes = thread_cell(now, latest->bytes_allocated);
+        struct table_cell calls = thread_cell(now, latest->allocations);
         struct entry entry = {
             {bytes, table_rate(calls, thread_cell(now, earlier.allocations), elapsed_ns), calls,
              table_rate(bytes, thread_cell(now, earlier.bytes_allocated), elapsed_ns)},
-            latest.thread->id,
+            latest->thread->id,
         };
         g_array_append_val(entries, entry);
     }
@@ -71,8 +69,7 @@ static void fill_threads(struct page *page, struct watch *watch, struct view_cho
         table_begin(page, thread_columns, choices->order, !watch->finished, "thread");
     g_autoptr(GArray) entries = list_threads(watch);
     table_sort(&table, entries);
-    for (unsigned i = 0; i < entries->len; i++) {
-        const struct entry *entry = &g_array_index(entries, struct entry, i);
+    FOR_EACH (const struct entry, entry, entries) {
         const struct thread *thread = trace_thread(analysis->trace, entry->id);
         bool ended =
             g_array_index(analysis->tally->threads, struct thread_tally, entry->id).ended ||
@@ -112,8 +109,7 @@ static void fill_processes(struct page *page, struct watch *watch, struct view_c
     struct table table =
         table_begin(page, process_columns, choices->order, !watch->finished, "process");
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
-    for (unsigned i = 0; i < processes->len; i++) {
-        const struct process_stats *each = &g_array_index(processes, struct process_stats, i);
+    FOR_EACH (const struct process_stats, each, processes) {
         const struct figures *figures = &each->figures;
         struct entry entry = {
             {table_figure(watch->finished ? figures->live_bytes : figures->heap_bytes),
@@ -125,8 +121,8 @@ static void fill_processes(struct page *page, struct watch *watch, struct view_c
         g_array_append_val(entries, entry);
     }
     table_sort(&table, entries);
-    for (unsigned i = 0; i < entries->len; i++)
-        add_process(&table, watch, &g_array_index(entries, struct entry, i));
+    FOR_EACH (const struct entry, each, entries)
+        add_process(&table, watch, each);
 }
 
 const struct view threads_view = {"Threads", thread_columns, false, fill_threads};

@@ -1,5 +1,6 @@
 #include "reader/views/top/watch.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 static void collect_held(G_GNUC_UNUSED void *state, struct analysis *analysis,
@@ -110,16 +111,16 @@ void watch_take_profiles(struct watch *watch)
         analysis_profile(watch->analysis, watch->finished ? &leaks_metric : &held_metric);
     profiles->allocated = analysis_profile(watch->analysis, &allocations_metric);
     const GArray *runtime = profiles->held->runtime.sites;
-    for (unsigned i = 0; i < runtime->len; i++)
-        site_list_add(&profiles->held->main, g_array_index(runtime, struct site, i));
+    FOR_EACH (const struct site, site, runtime)
+        site_list_add(&profiles->held->main, *site);
 }
 
 uint64_t watch_event_count(const struct watch *watch)
 {
     const GArray *processes = watch->analysis->tally->processes;
     uint64_t count = 0;
-    for (unsigned i = 0; i < processes->len; i++)
-        count += g_array_index(processes, struct process_tally, i).events;
+    FOR_EACH (const struct process_tally, process, processes)
+        count += process->events;
     return count;
 }
 
