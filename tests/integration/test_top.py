@@ -144,6 +144,13 @@ def test_finds_a_leak_as_it_happens(tmux, program):
         process.obey("still-there")
 
 
+def test_live_sites_come_from_the_ledger(tmux, program):
+    with leaky(program(SOURCE), LIBTRACE_MODE="heap") as process:
+        process.obey("leak")
+        tmux.top("-p", process.pid)
+        tmux.shows(first_row(rf" 4\.00 MiB .* 64 \+ {LEAK}"))
+
+
 def test_names_like_escapes_stay_text(tmux, program, tmp_path):
     renamed = tmp_path / "renamed"
     rename = "oddly_named=\033c\033#8reset\a"

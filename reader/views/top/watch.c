@@ -14,6 +14,7 @@ static const struct metric held_metric = {
     .name = "held",
     .order = BY_BYTES,
     .needs = NEEDS_SURVIVORS,
+    .scope = SCOPE_WHOLE_RUN,
     .collect = collect_held,
 };
 
