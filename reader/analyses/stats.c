@@ -351,7 +351,7 @@ void stats_free(struct stats *stats)
 static bool is_complete(const struct figures *figures, unsigned gaps)
 {
     return !figures->uncounted_loss && !figures->filter_in_doubt &&
-           !(gaps & ~(unsigned)(GAP_COUNTERS | GAP_SAMPLED | GAP_HEAP_MODE | GAP_NOT_KEPT));
+           !(gaps & ~(unsigned)(GAPS_SKIPPING_CALLS | GAP_NOT_KEPT));
 }
 
 bool figures_are_complete(const struct figures *figures)

@@ -256,8 +256,8 @@ void tasks_finish(struct tasks *tasks)
         account(scheduler_of(tasks, id), now_ns);
     FOR_EACH_POINTER (struct task, task, tasks->all) {
         uint64_t ended_ns = process_of(tasks, task->process)->ended_ns;
-        task->counts_every_call = !(stream_process_trust(tasks->stream, task->process).gaps &
-                                    (GAP_SAMPLED | GAP_COUNTERS));
+        task->counts_every_call =
+            !(stream_process_trust(tasks->stream, task->process).gaps & GAPS_SKIPPING_CALLS);
         if (task->state != TASK_PENDING)
             continue;
         end_task(tasks, task, ended_ns ? ended_ns : now_ns);

@@ -48,6 +48,9 @@ enum gap {
     GAP_HEAP_MODE = 1 << 14,
     GAP_COUNTERS = 1 << 4,
     GAP_SAMPLED = 1 << 5,
+
+    /* The modes that leave out single calls, so that none can be summed by thread or by task. */
+    GAPS_SKIPPING_CALLS = GAP_HEAP_MODE | GAP_COUNTERS | GAP_SAMPLED,
 };
 
 struct trust {

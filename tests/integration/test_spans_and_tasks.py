@@ -48,6 +48,12 @@ def test_a_span_follows_its_task_to_another_thread(work):
     assert "failed: no \\x1b[2Jroute" in tracereader("tasks", traced.folder).stdout
 
 
+@pytest.mark.parametrize("mode", ["heap", "sampled", "counters"])
+def test_what_a_task_allocates_is_unknown_without_single_calls(work, mode):
+    (task,) = ask(work("migration", env={"LIBTRACE_MODE": mode}), "tasks")["tasks"]
+    assert (task["runs"], task["allocations"], task["bytes_allocated"]) == (2, None, None)
+
+
 def test_the_fiber_example_shows_the_task_that_is_stuck(trace):
     traced = trace(BUILD / "examples/fibers")
     answer = ask(traced, "tasks")

@@ -33,7 +33,7 @@ struct entry {
 static struct table_cell thread_cell(const struct stats *stats, uint64_t value)
 {
     enum certainty certainty = stats->all.gaps ? ANSWER_AT_LEAST : ANSWER_EXACT;
-    if (stats->all.gaps & (GAP_SAMPLED | GAP_COUNTERS | GAP_HEAP_MODE))
+    if (stats->all.gaps & GAPS_SKIPPING_CALLS)
         certainty = ANSWER_UNKNOWN;
     return (struct table_cell){certainty, (int64_t)MIN(value, INT64_MAX)};
 }
