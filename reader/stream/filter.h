@@ -79,6 +79,13 @@ static inline bool filter_needs_single_blocks(const struct filter *filter)
     return filter->settings.address || filter->settings.older_than_ns;
 }
 
+/* Whether it can judge what a look into a process finds: malloc's blocks, by stack and size. */
+static inline bool filter_can_judge_findings(const struct filter *filter)
+{
+    return !filter->settings.threads && !filter->settings.heap &&
+           !filter_needs_single_blocks(filter);
+}
+
 /* Whether it may leave out some of a selected process's calls. */
 bool filter_thins_calls(const struct filter *filter);
 

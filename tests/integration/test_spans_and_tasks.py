@@ -83,6 +83,14 @@ def test_a_named_heap_is_kept_apart_and_can_be_chosen(work, mode):
     assert traced.stats("--heap=nodes").items() >= expected.items()
 
 
+def test_the_untouched_pages_of_malloc_are_not_taken_off_a_named_heap(program):
+    asked = tracereader(
+        "report", "--by=pinned", "--heap=nodes", "--json", "--", program(WORK), "roomy"
+    )
+    answer = json.loads(asked.stdout)
+    assert (answer["live_bytes"], answer["page_bytes"]) == (1000, 4096)
+
+
 def test_a_named_heap_has_call_sites(work):
     traced = work("arena")
     for metric, size, marker in (("peak", 1000, "at the peak"), ("leaks", 24, "left over")):

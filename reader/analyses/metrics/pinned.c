@@ -146,8 +146,7 @@ static uint64_t untouched_bytes(const struct analysis *analysis)
 {
     const struct rss_split *split = &stream_rss_splits(analysis->stream)->latest;
     if (!split->sites || split->parts.occasion == RSS_NEAR_PEAK || analysis->settings.at_present ||
-        stream_filter(analysis->stream)->settings.threads ||
-        filter_needs_single_blocks(stream_filter(analysis->stream)))
+        !filter_can_judge_findings(stream_filter(analysis->stream)))
         return 0;
     uint64_t bytes = 0;
     FOR_EACH (const struct rss_site, site, split->sites)

@@ -110,7 +110,7 @@ static void collect(G_GNUC_UNUSED void *state, struct analysis *analysis, struct
         return;
     }
     struct filter *filter = stream_filter(analysis->stream);
-    if (filter->settings.threads || filter->settings.heap || filter_needs_single_blocks(filter)) {
+    if (!filter_can_judge_findings(filter)) {
         profile->certainty = ANSWER_UNKNOWN;
         profile->caveat =
             "Resident blocks are known by stack and size only, and the filters ask for more.";

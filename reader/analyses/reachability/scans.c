@@ -84,8 +84,7 @@ const struct scan *scans_find(const struct scans *scans, uint32_t process,
         *reason = scan->refusal;
     else if (stream_process_trust(scans->stream, process).gaps & GAP_DAMAGED)
         *reason = "its trace is damaged";
-    else if (filter->settings.threads || filter->settings.heap ||
-             filter_needs_single_blocks(filter))
+    else if (!filter_can_judge_findings(filter))
         *reason =
             "a scan knows malloc's blocks by stack and size only, and the filters ask for more";
     else if (goal == INSPECT_HOLDERS && !(scan->flags & SCAN_HAS_HOLDERS))

@@ -63,6 +63,12 @@ static void arena(void)
     libtrace_heap_alloc(libtrace_register("other"), memory, 5);
 }
 
+static void roomy_arena(void)
+{
+    kept = malloc(1 << 20); /* most of which is never touched */
+    libtrace_heap_alloc(libtrace_register("nodes"), kept, 1000);
+}
+
 static void pairs(void)
 {
     LIBTRACE_SCOPE(request);
@@ -83,6 +89,8 @@ int main(int argc, char **argv)
         migration();
     else if (strcmp(which, "arena") == 0)
         arena();
+    else if (strcmp(which, "roomy") == 0)
+        roomy_arena();
     else
         pairs();
     return 0;
