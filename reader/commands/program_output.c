@@ -12,15 +12,6 @@
 
 enum { MOST_LINES = 1000, LONGEST_LINE = 4096, MOST_READS = 16, TAB_WIDTH = 8 };
 
-struct program_output {
-    int fd;
-    int saved[STDERR_FILENO + 1]; /* our own descriptors, or -1 */
-    GQueue lines;
-    GString *open_line; /* the raw text of the last of them, if that has not ended */
-    bool shows_open_line;
-    uint64_t dropped;
-};
-
 /* What the user has redirected stays as it is. */
 static void divert(struct program_output *output, int standard_fd, int replacement)
 {
@@ -76,11 +67,6 @@ void program_output_free(struct program_output *output)
     g_free(output);
 }
 
-int program_output_fd(const struct program_output *output)
-{
-    return output->fd;
-}
-
 static void show_open_line(struct program_output *output)
 {
     if (output->shows_open_line)
@@ -125,11 +111,6 @@ bool program_output_collect(struct program_output *output)
     if (reads && output->open_line->len)
         show_open_line(output);
     return reads != 0;
-}
-
-const GQueue *program_output_lines(const struct program_output *output)
-{
-    return &output->lines;
 }
 
 void program_output_print(const struct program_output *output, struct output *out)

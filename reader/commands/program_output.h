@@ -4,10 +4,19 @@
  * it outlives us. Descriptors that are not terminals are passed on as they are. */
 #pragma once
 
+#include <unistd.h>
+
 #include "reader/base/error.h"
 #include "reader/base/output.h"
 
-struct program_output;
+struct program_output {
+    int fd;             /* to wait on; -1 once nothing more can come */
+    GQueue lines;       /* safe text; the last may still be growing */
+    GString *open_line; /* the raw text of that one, if it has not ended */
+    bool shows_open_line;
+    uint64_t dropped;
+    int saved[STDERR_FILENO + 1]; /* our own descriptors, or -1 */
+};
 
 /* Until program_output_end_diversion(), our standard descriptors are those that the program is to
  * inherit. NULL on failure. */
@@ -15,14 +24,8 @@ struct program_output *program_output_divert(GError **error);
 void program_output_end_diversion(struct program_output *output);
 void program_output_free(struct program_output *output);
 
-/* To wait on; -1 once nothing more can come. */
-int program_output_fd(const struct program_output *output);
-
 /* Takes what has come, without waiting. False if that was nothing. */
 bool program_output_collect(struct program_output *output);
 
-/* Safe text. The last line may still be growing. */
-const GQueue *program_output_lines(const struct program_output *output);
-
-/* Prints them, after a note if there were more. */
+/* Prints the lines, after a note if there were more. */
 void program_output_print(const struct program_output *output, struct output *out);

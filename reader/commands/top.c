@@ -141,7 +141,7 @@ static void update_screen(struct session *session, struct screen *screen)
 
 static void take_keys(struct session *session, struct screen *screen, int wait_ms)
 {
-    int output_fd = session->output ? program_output_fd(session->output) : -1;
+    int output_fd = session->output ? session->output->fd : -1;
     int key = terminal->read_key(wait_ms, output_fd);
     if (key == NO_KEY)
         return;
@@ -209,7 +209,7 @@ static void run_on_terminal(struct session *session)
     signals_catch_interrupt();
     signals_before_dying(terminal->restore_in_haste);
     session->reading.input->shows_progress = false;
-    session->watch->program_output = session->output ? program_output_lines(session->output) : NULL;
+    session->watch->program_output = session->output ? &session->output->lines : NULL;
     if (terminal->open()) {
         session->watch->notes = notes_hold();
         atexit(leave_screen);

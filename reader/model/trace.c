@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reader/base/owner.h"
 #include "reader/base/text.h"
 
 /* Smaller moves of the wall clock are the noise of reading two clocks. */
@@ -59,23 +60,25 @@ static gboolean same_frame(const void *left, const void *right)
 
 struct trace *trace_new(void)
 {
-    struct trace *trace = g_new0(struct trace, 1);
-    trace->processes = g_ptr_array_new_with_free_func(free_process);
-    trace->threads = g_ptr_array_new_with_free_func(g_free);
-    trace->free_processes = g_array_new(false, false, sizeof(uint32_t));
-    trace->free_threads = g_array_new(false, false, sizeof(uint32_t));
-    trace->modules = g_ptr_array_new_with_free_func(free_module);
-    trace->frames = g_ptr_array_new_with_free_func(free_frame);
-    trace->strings = g_ptr_array_new_with_free_func(g_free);
-    trace->names = g_ptr_array_new_with_free_func(g_free);
-    trace->names_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct owner *owner = owner_new();
+    struct trace *trace = owned_new(owner, struct trace);
+    trace->owner = owner;
+    trace->processes = owned_pointers(owner, free_process);
+    trace->threads = owned_pointers(owner, g_free);
+    trace->free_processes = owned_array(owner, sizeof(uint32_t));
+    trace->free_threads = owned_array(owner, sizeof(uint32_t));
+    trace->modules = owned_pointers(owner, free_module);
+    trace->frames = owned_pointers(owner, free_frame);
+    trace->strings = owned_pointers(owner, g_free);
+    trace->names = owned_pointers(owner, g_free);
+    trace->names_by_key = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL);
     call_tree_init(&trace->stacks);
-    trace->wall_anchors = g_array_new(false, false, sizeof(struct wall_anchor));
-    trace->untraced = g_array_new(false, false, sizeof(struct untraced_program));
-    trace->notes = g_ptr_array_new_with_free_func(g_free);
-    trace->string_ids = g_hash_table_new(g_str_hash, g_str_equal);
-    trace->module_set = g_hash_table_new(hash_module, same_module);
-    trace->frame_ids = g_hash_table_new(hash_frame, same_frame);
+    trace->wall_anchors = owned_array(owner, sizeof(struct wall_anchor));
+    trace->untraced = owned_array(owner, sizeof(struct untraced_program));
+    trace->notes = owned_pointers(owner, g_free);
+    trace->string_ids = owned_table(owner, g_str_hash, g_str_equal, NULL, NULL);
+    trace->module_set = owned_table(owner, hash_module, same_module, NULL, NULL);
+    trace->frame_ids = owned_table(owner, hash_frame, same_frame, NULL, NULL);
     return trace;
 }
 
@@ -83,23 +86,8 @@ void trace_free(struct trace *trace)
 {
     if (!trace)
         return;
-    g_hash_table_unref(trace->frame_ids);
-    g_hash_table_unref(trace->module_set);
-    g_hash_table_unref(trace->string_ids);
-    g_ptr_array_unref(trace->notes);
-    g_array_unref(trace->untraced);
-    g_array_unref(trace->wall_anchors);
     call_tree_clear(&trace->stacks);
-    g_hash_table_unref(trace->names_by_key);
-    g_ptr_array_unref(trace->names);
-    g_ptr_array_unref(trace->strings);
-    g_ptr_array_unref(trace->frames);
-    g_ptr_array_unref(trace->modules);
-    g_array_unref(trace->free_threads);
-    g_array_unref(trace->free_processes);
-    g_ptr_array_unref(trace->threads);
-    g_ptr_array_unref(trace->processes);
-    g_free(trace);
+    owner_free(trace->owner);
 }
 
 static struct process *blank_process(struct process *process, uint32_t id)

@@ -43,6 +43,7 @@ struct trace {
     GArray *free_processes, *free_threads; /* uint32_t: see trace_release() */
     uint64_t reused_processes;             /* how often a free id has been given out */
 
+    struct owner *owner;
     GHashTable *string_ids, *module_set, *frame_ids, *names_by_key;
 };
 

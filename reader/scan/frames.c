@@ -15,15 +15,9 @@ struct frame_finder {
 
 struct frame_finder *frame_finder_new(const struct snapshot *snapshot, struct module_names *names)
 {
-    struct frame_finder *finder = g_new(struct frame_finder, 1);
+    struct frame_finder *finder = owned_new(snapshot->owner, struct frame_finder);
     *finder = (struct frame_finder){.snapshot = snapshot, .names = names};
     return finder;
-}
-
-void frame_finder_free(struct frame_finder *finder)
-{
-    dwfl_end(finder->session);
-    g_free(finder);
 }
 
 static const struct scanned_thread *current_thread(const struct frame_finder *finder)
@@ -85,7 +79,7 @@ static void start_session(struct frame_finder *finder)
                                                   .memory_read = read_stack,
                                                   .set_initial_registers = set_registers};
     const GArray *modules = finder->snapshot->subject.modules;
-    finder->session = dwfl_begin(&files);
+    finder->session = own(finder->snapshot->owner, dwfl_begin(&files), (GDestroyNotify)dwfl_end);
     for (guint i = 0; i < modules->len; i++) {
         const struct loaded_module *module = &g_array_index(modules, struct loaded_module, i);
         void **data = NULL;

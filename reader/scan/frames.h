@@ -12,9 +12,8 @@ struct stack_frame {
 
 struct frame_finder;
 
-/* It reads no file until it is asked for frames. */
+/* It lasts as long as the snapshot, and reads no file until it is asked for frames. */
 struct frame_finder *frame_finder_new(const struct snapshot *snapshot, struct module_names *names);
-void frame_finder_free(struct frame_finder *finder);
 
 /* An array of struct stack_frame, innermost first, which may be empty. A frame reaches up to the
  * stack pointer of the next. `*is_whole` says that the last is the thread's first function. */

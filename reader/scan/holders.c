@@ -54,6 +54,12 @@ static void add_target(struct sorter *sorter, uint32_t block)
         g_array_append_val(sorter->holders->targets, block);
 }
 
+static void add_run(struct sorter *sorter, struct root_run run)
+{
+    for (const struct root *root = run.first; root < run.end; root++)
+        add_target(sorter, root->block);
+}
+
 static bool continues_variable(const struct sorter *sorter, const struct root *root,
                                struct variable variable, struct variable before)
 {
@@ -97,8 +103,7 @@ static void add_region(struct sorter *sorter, struct root_run run, const struct 
     else
         add_holder(sorter, HOLDER_MAPPING,
                    g_strdup_printf("anonymous mapping at 0x%" PRIx64, region->start));
-    for (const struct root *root = run.first; root < run.end; root++)
-        add_target(sorter, root->block);
+    add_run(sorter, run);
 }
 
 /* Only the executable's TLS has a place that is known from outside: on x86-64, it ends at the
@@ -157,12 +162,6 @@ static struct root_run split_run(struct root_run *run, uint64_t address)
         upper.first--;
     run->end = upper.first;
     return upper;
-}
-
-static void add_run(struct sorter *sorter, struct root_run run)
-{
-    for (const struct root *root = run.first; root < run.end; root++)
-        add_target(sorter, root->block);
 }
 
 static void add_frame(struct sorter *sorter, struct root_run run, const struct stack_frame *frame)
@@ -292,9 +291,10 @@ void holders_init(struct holders *holders, const struct snapshot *snapshot,
                   struct module_names *names)
 {
     *holders = (struct holders){
-        .all = g_array_new(false, false, sizeof(struct holder)),
-        .targets = g_array_sized_new(false, false, sizeof(uint32_t), 1),
-        .target_lists = g_array_new(false, false, sizeof(struct targets)),
+        .all = owned_array(snapshot->owner, sizeof(struct holder)),
+        .targets = own(snapshot->owner, g_array_sized_new(false, false, sizeof(uint32_t), 1),
+                       (GDestroyNotify)g_array_unref),
+        .target_lists = owned_array(snapshot->owner, sizeof(struct targets)),
     };
     g_array_set_clear_func(holders->all, clear_holder);
     g_autofree uint8_t *held = LARGE_ARRAY(uint8_t, snapshot->blocks.count);
@@ -306,14 +306,6 @@ void holders_init(struct holders *holders, const struct snapshot *snapshot,
             sorter.executable = i;
     add_all(&sorter);
     list_targets(holders);
-    frame_finder_free(sorter.finder);
-}
-
-void holders_clear(struct holders *holders)
-{
-    g_array_unref(holders->all);
-    g_array_unref(holders->targets);
-    g_array_unref(holders->target_lists);
 }
 
 char *holder_name(const struct holder *holder)

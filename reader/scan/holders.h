@@ -23,9 +23,9 @@ struct holders {
     GArray *targets, *target_lists;
 };
 
+/* They last as long as the snapshot. */
 void holders_init(struct holders *holders, const struct snapshot *snapshot,
                   struct module_names *names);
-void holders_clear(struct holders *holders);
 
 /* Raw text, which the caller frees. Empty for a frame, which is named as any other is. */
 char *holder_name(const struct holder *holder);

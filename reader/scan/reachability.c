@@ -111,7 +111,6 @@ static void add_holders(const struct snapshot *snapshot, struct module_names *na
         event->holder.kind = holding->holder_count > 1 ? HOLDER_SHARED : first->kind;
         add_links_below(snapshot, &holding->top);
     }
-    holders_clear(&holders);
 }
 
 void scan_reachability(struct ring_reader *reader, unsigned goals, struct module_names *names,

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 #include "reader/scan/glibc_heap.h"
 #include "reader/scan/loaded_modules.h"
 
@@ -32,7 +32,7 @@ static void split_off(GArray *regions, struct region *rest, uint64_t end,
 
 void regions_grant(GArray *regions, GArray *claims)
 {
-    sort_by_member(claims, struct region, start);
+    array_sort_ascending(claims, offsetof(struct region, start));
     g_autoptr(GArray) old = g_array_copy(regions);
     g_array_set_size(regions, 0);
     guint next = 0;

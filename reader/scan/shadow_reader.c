@@ -228,8 +228,7 @@ static bool list_leaves(struct listing *listing)
     return true;
 }
 
-bool shadow_read_unnamed_blocks(const struct subject *subject, struct block_list *blocks,
-                                GError **error)
+bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks, GError **error)
 {
     *blocks = (struct block_list){.kinds = g_array_new(false, false, sizeof(struct block_kind))};
     const struct ring_ledger *ledger = ledger_of(subject->reader);
@@ -248,15 +247,4 @@ bool shadow_read_unnamed_blocks(const struct subject *subject, struct block_list
     g_array_sort(leaves, compare_leaves);
     return (is_whole && list_leaves(&listing)) ||
            (subject_check_alive(subject, error) && fail(error, "its list of blocks is damaged"));
-}
-
-bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks, GError **error)
-{
-    if (!shadow_read_unnamed_blocks(subject, blocks, error))
-        return false;
-    for (guint i = 0; i < blocks->kinds->len; i++) {
-        struct block_kind *kind = &g_array_index(blocks->kinds, struct block_kind, i);
-        kind->stack = subject_stack(subject, kind->stack);
-    }
-    return true;
 }

@@ -13,9 +13,6 @@ bool shadow_lacks_blocks(const struct subject *subject);
 /* About how many bytes the listed blocks have, without reading them. 0 if there is no list. */
 uint64_t shadow_live_bytes(const struct ring_reader *reader);
 
-/* It adds the blocks' stacks to the trace. Whatever this returns, the list must be cleared. */
+/* The stacks stay the ring's, for subject_stack(): there may be millions. Whatever this returns,
+ * the list must be cleared. */
 bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks, GError **error);
-
-/* The same, but the stacks stay the ring's, for subject_stack(). There may be millions. */
-bool shadow_read_unnamed_blocks(const struct subject *subject, struct block_list *blocks,
-                                GError **error);

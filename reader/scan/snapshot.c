@@ -59,7 +59,7 @@ static bool read_stopped(const struct stopped_process *process, void *data, GErr
     snapshot->threads = scanned_threads_new(subject, process);
     bool is_resizing = any_thread_is_resizing(subject, snapshot->threads);
     attempt->came_too_soon = is_resizing && !attempt->is_last;
-    if (attempt->came_too_soon || !shadow_read_unnamed_blocks(subject, &snapshot->blocks, error))
+    if (attempt->came_too_soon || !shadow_read_blocks(subject, &snapshot->blocks, error))
         return false;
     snapshot->unjoined = unjoined_threads_new(subject, snapshot->threads);
     block_index_init(&snapshot->index, &snapshot->blocks);
@@ -74,10 +74,12 @@ static bool read_stopped(const struct stopped_process *process, void *data, GErr
 bool snapshot_take(struct snapshot *snapshot, struct ring_reader *reader,
                    const struct snapshot_options *options, GError **error)
 {
+    struct owner *owner = owner_new();
     *snapshot = (struct snapshot){
-        .roots = g_array_new(false, false, sizeof(struct root)),
-        .loose_roots = g_array_new(false, false, sizeof(struct loose_root)),
-        .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+        .owner = owner,
+        .roots = owned_array(owner, sizeof(struct root)),
+        .loose_roots = owned_array(owner, sizeof(struct loose_root)),
+        .stacks = owned_pointers(owner, (GDestroyNotify)g_bytes_unref),
     };
     pid_t pid = subject_find_pid(reader, error);
     if (pid < 0 || !shadow_check_usable(reader, error))
@@ -99,9 +101,7 @@ bool snapshot_take(struct snapshot *snapshot, struct ring_reader *reader,
 
 void snapshot_clear(struct snapshot *snapshot)
 {
-    g_ptr_array_unref(snapshot->stacks);
-    g_array_unref(snapshot->loose_roots);
-    g_array_unref(snapshot->roots);
+    owner_free(snapshot->owner);
     g_clear_pointer(&snapshot->unjoined, g_array_unref);
     g_clear_pointer(&snapshot->threads, g_array_unref);
     g_clear_pointer(&snapshot->regions, g_array_unref);

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/scan/graph/blocks.h"
 #include "reader/scan/graph/graph.h"
 #include "reader/scan/threads.h"
@@ -24,6 +25,7 @@ struct loose_root {
 };
 
 struct snapshot {
+    struct owner *owner; /* also of what is worked out from it */
     struct subject subject;
     struct block_list blocks;
     struct block_index index;

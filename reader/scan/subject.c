@@ -1,6 +1,6 @@
 #include "reader/scan/subject.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 #include "reader/scan/loaded_modules.h"
 
 pid_t subject_find_pid(struct ring_reader *reader, GError **error)
@@ -39,7 +39,7 @@ static GArray *read_created_threads(const struct subject *subject)
              at = (uintptr_t)thread.next)
             g_array_append_val(threads, thread);
     }
-    sort_by_member(threads, struct guide_thread, handle);
+    array_sort_ascending(threads, offsetof(struct guide_thread, handle));
     return threads;
 }
 

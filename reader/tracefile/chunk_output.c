@@ -3,14 +3,6 @@
 #include <errno.h>
 
 #include "reader/base/descriptor.h"
-#include "reader/tracefile/chunk_queue.h"
-
-struct chunk_output {
-    int fd;
-    struct chunk_queue queue;
-    uint32_t sequence;
-    struct output_result result; /* the worker's, but for atomic reads of `error` */
-};
 
 static bool write_bytes(struct chunk_output *output, const uint8_t *bytes, size_t size)
 {
@@ -48,39 +40,8 @@ static void *write_chunks(void *argument)
     return NULL;
 }
 
-struct chunk_output *chunk_output_open(int fd)
+void chunk_output_start(struct chunk_output *output, int fd)
 {
-    struct chunk_output *output = g_new0(struct chunk_output, 1);
     output->fd = fd;
     chunk_queue_start(&output->queue, QUEUED_CHUNKS, write_chunks, output);
-    return output;
-}
-
-struct chunk *chunk_output_take(struct chunk_output *output)
-{
-    return chunk_queue_take_empty(&output->queue);
-}
-
-void chunk_output_write(struct chunk_output *output, struct chunk *chunk)
-{
-    chunk->header.sequence = output->sequence++;
-    g_async_queue_push(output->queue.full, chunk);
-}
-
-void chunk_output_discard(struct chunk_output *output, struct chunk *chunk)
-{
-    g_async_queue_push_front(output->queue.empty, chunk);
-}
-
-int chunk_output_error(struct chunk_output *output)
-{
-    return g_atomic_int_get(&output->result.error);
-}
-
-struct output_result chunk_output_close(struct chunk_output *output)
-{
-    chunk_queue_finish(&output->queue);
-    struct output_result result = output->result;
-    g_free(output);
-    return result;
 }

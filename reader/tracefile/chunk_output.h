@@ -1,9 +1,7 @@
 /* Compresses chunks and writes them, on a thread of its own. */
 #pragma once
 
-#include "reader/tracefile/chunk.h"
-
-struct chunk_output;
+#include "reader/tracefile/chunk_queue.h"
 
 /* What has reached the file. */
 struct output_result {
@@ -12,16 +10,13 @@ struct output_result {
     struct stream_position reached;
 };
 
-/* Writes the file's header first. `fd` stays the caller's. */
-struct chunk_output *chunk_output_open(int fd);
+/* Empty chunks come from its queue, which waits while the output is behind. */
+struct chunk_output {
+    int fd;
+    struct chunk_queue queue;
+    struct output_result result; /* the worker's, but for atomic reads of `error` */
+};
 
-/* An empty chunk, to be passed to one of the next two. Waits while the output is behind. */
-struct chunk *chunk_output_take(struct chunk_output *output);
-void chunk_output_write(struct chunk_output *output, struct chunk *chunk);
-void chunk_output_discard(struct chunk_output *output, struct chunk *chunk);
-
-/* The errno of a write that has failed, or 0. */
-int chunk_output_error(struct chunk_output *output);
-
-/* Follows a CHUNK_END: waits until that is written. */
-struct output_result chunk_output_close(struct chunk_output *output);
+/* `output` must be zeroed, and `fd` stays the caller's. The worker writes the file's header, and
+ * then each chunk that it gets in `queue.full`, up to a CHUNK_END. */
+void chunk_output_start(struct chunk_output *output, int fd);

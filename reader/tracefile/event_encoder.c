@@ -32,11 +32,6 @@ struct event_encoder *event_encoder_new(void)
     return encoder;
 }
 
-void event_encoder_free(struct event_encoder *encoder)
-{
-    g_free(encoder);
-}
-
 static inline struct last_seen *last_seen_at(struct event_encoder *encoder, uint64_t address)
 {
     return &encoder->last_seen[(address / 32 ^ address >> 24) % SERIAL_SLOTS];

@@ -6,9 +6,8 @@
 
 struct event_encoder;
 
-/* What a new encoder writes decodes without anything before it. */
+/* What a new encoder writes decodes without anything before it. It is freed with g_free(). */
 struct event_encoder *event_encoder_new(void);
-void event_encoder_free(struct event_encoder *encoder);
 
 /* The events' ids must be the file's. */
 void event_encoder_add(struct event_encoder *encoder, struct chunk *chunk,

@@ -2,16 +2,6 @@
 
 enum frame_code { FRAME_AS_LAST, FRAME_AS_BEFORE_LAST, FRAME_FIRST_USE, FRAME_GIVEN };
 
-struct stored_node {
-    uint32_t frame; /* the file's id */
-    uint32_t depth;
-};
-
-void stack_table_clear(struct stack_table *table)
-{
-    g_free(table->nodes);
-}
-
 static uint32_t *callees_of(struct stack_table *table, uint32_t calling_frame)
 {
     return table->callees[calling_frame % CALLEE_SLOTS];
@@ -58,33 +48,25 @@ static uint64_t frame_of(const struct stack_table *table, const uint32_t *callee
     return code == FRAME_FIRST_USE ? table->next_frame : code - FRAME_GIVEN;
 }
 
-static void make_room(struct stack_table *table, size_t more)
-{
-    size_t needed = table->count + 1 + more;
-    if (needed <= table->capacity)
-        return;
-    table->capacity = MAX(needed, table->capacity * 2);
-    table->nodes = g_renew(struct stored_node, table->nodes, table->capacity);
-    table->nodes[NO_STACK] = (struct stored_node){0};
-}
-
 const char *stack_table_decode(struct stack_table *table, const struct chunk *chunk,
                                struct call_tree *tree, const struct file_ids *ids)
 {
     bool overrun = false;
     struct byte_cursor callers = cursor_over(&chunk->sections[SECTION_CALLERS], &overrun);
     struct byte_cursor frames = cursor_over(&chunk->sections[SECTION_FRAMES], &overrun);
-    make_room(table, cursor_left(&callers));
+    /* Each takes at least a byte. */
+    g_array_set_size(table->nodes, table->count + 1 + (guint)cursor_left(&callers));
+    struct stored_node *nodes = (struct stored_node *)table->nodes->data;
     while (cursor_left(&callers)) {
         uint64_t distance = take_number(&callers);
         if (distance > table->count)
             return "a stack's caller is not defined";
         uint32_t caller = table->count - (uint32_t)distance;
-        uint32_t depth = table->nodes[caller].depth + 1;
+        uint32_t depth = nodes[caller].depth + 1;
         if (depth > MAX_STACK_DEPTH || table->count >= MAX_STACKS)
             return "a stack is past the limits on depth and number";
 
-        uint32_t *callees = callees_of(table, table->nodes[caller].frame);
+        uint32_t *callees = callees_of(table, nodes[caller].frame);
         uint64_t file_frame = frame_of(table, callees, take_number(&frames));
         uint32_t frame;
         if (overrun || !translate_id(ids->frames, file_frame, &frame))
@@ -94,7 +76,7 @@ const char *stack_table_decode(struct stack_table *table, const struct chunk *ch
             call_tree_append(tree, g_array_index(ids->stacks, uint32_t, caller), frame);
         g_array_append_val(ids->stacks, stack);
         learn_node(table, callees, (uint32_t)file_frame);
-        table->nodes[table->count] = (struct stored_node){(uint32_t)file_frame, depth};
+        nodes[table->count] = (struct stored_node){(uint32_t)file_frame, depth};
     }
     return NULL;
 }

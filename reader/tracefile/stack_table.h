@@ -6,18 +6,19 @@
 
 enum { CALLEE_SLOTS = 1 << 16 };
 
+struct stored_node {
+    uint32_t frame; /* the file's id */
+    uint32_t depth;
+};
+
 /* What both sides know of the nodes so far. Starts as zeros. */
 struct stack_table {
     uint32_t count;                    /* without the root */
     uint32_t next_frame;               /* one more than the largest frame id so far */
     uint32_t callees[CALLEE_SLOTS][2]; /* the last two frames called from a frame */
 
-    /* Only when reading. */
-    struct stored_node *nodes;
-    size_t capacity;
+    GArray *nodes; /* only when reading: struct stored_node, starting as zeros */
 };
-
-void stack_table_clear(struct stack_table *table);
 
 /* Adds up to `limit` of the nodes that are new in `tree`. False if more are left. */
 bool stack_table_encode(struct stack_table *table, const struct call_tree *tree,

@@ -16,32 +16,19 @@ struct table_decoder {
 /* Returns NULL, or what is wrong beyond an overrun of `fields`. */
 typedef const char *record_reader(struct table_decoder *decoder, struct byte_cursor *fields);
 
-static GArray *new_ids(void)
+struct table_decoder *table_decoder_new(struct owner *owner, struct trace *trace)
 {
-    return g_array_new(false, true, sizeof(uint32_t));
-}
-
-struct table_decoder *table_decoder_new(struct trace *trace)
-{
-    struct table_decoder *decoder = g_new0(struct table_decoder, 1);
+    struct table_decoder *decoder = owned_new(owner, struct table_decoder);
     decoder->trace = trace;
-    decoder->ids = (struct file_ids){new_ids(), new_ids(), new_ids(), new_ids(),
-                                     new_ids(), new_ids(), new_ids()};
-    g_array_set_size(decoder->ids.stacks, NO_STACK + 1);
-    decoder->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return decoder;
-}
-
-void table_decoder_free(struct table_decoder *decoder)
-{
-    const struct file_ids *ids = &decoder->ids;
-    GArray *all[] = {ids->strings,   ids->modules, ids->frames, ids->stacks,
-                     ids->processes, ids->threads, ids->names};
+    struct file_ids *ids = &decoder->ids;
+    GArray **all[] = {&ids->strings,   &ids->modules, &ids->frames, &ids->stacks,
+                      &ids->processes, &ids->threads, &ids->names};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-        g_array_unref(all[i]);
-    g_hash_table_unref(decoder->symbols);
-    stack_table_clear(&decoder->stacks);
-    g_free(decoder);
+        *all[i] = owned_array(owner, sizeof(uint32_t));
+    g_array_set_size(ids->stacks, NO_STACK + 1);
+    decoder->symbols = owned_table(owner, NULL, NULL, NULL, g_free);
+    decoder->stacks.nodes = owned_array(owner, sizeof(struct stored_node));
+    return decoder;
 }
 
 const struct file_ids *table_decoder_ids(const struct table_decoder *decoder)

@@ -1,13 +1,13 @@
 /* Adds what a file's chunks define to a trace's tables. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/tracefile/chunk.h"
 #include "reader/tracefile/file_ids.h"
 
 struct table_decoder;
 
-struct table_decoder *table_decoder_new(struct trace *trace);
-void table_decoder_free(struct table_decoder *decoder);
+struct table_decoder *table_decoder_new(struct owner *owner, struct trace *trace);
 
 /* Lives as long as the decoder. */
 const struct file_ids *table_decoder_ids(const struct table_decoder *decoder);

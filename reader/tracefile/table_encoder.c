@@ -37,27 +37,17 @@ static void clear_written_process(void *data)
     buffer_clear(&((struct written_process *)data)->state);
 }
 
-struct table_encoder *table_encoder_new(const struct trace *trace)
+struct table_encoder *table_encoder_new(struct owner *owner, const struct trace *trace)
 {
-    struct table_encoder *encoder = g_new0(struct table_encoder, 1);
+    struct table_encoder *encoder = owned_new(owner, struct table_encoder);
+    own(owner, &encoder->fields, (GDestroyNotify)buffer_clear);
     encoder->trace = trace;
-    encoder->strings = g_array_new(false, false, sizeof(uint32_t));
-    encoder->string_ids = g_hash_table_new(NULL, NULL);
-    encoder->processes = g_array_new(false, true, sizeof(struct written_process));
+    encoder->strings = owned_array(owner, sizeof(uint32_t));
+    encoder->string_ids = owned_table(owner, NULL, NULL, NULL, NULL);
+    encoder->processes = owned_array(owner, sizeof(struct written_process));
     g_array_set_clear_func(encoder->processes, clear_written_process);
-    encoder->threads = g_array_new(false, false, sizeof(struct thread));
+    encoder->threads = owned_array(owner, sizeof(struct thread));
     return encoder;
-}
-
-void table_encoder_free(struct table_encoder *encoder)
-{
-    stack_table_clear(&encoder->stacks);
-    g_array_unref(encoder->threads);
-    g_array_unref(encoder->processes);
-    g_hash_table_unref(encoder->string_ids);
-    g_array_unref(encoder->strings);
-    buffer_clear(&encoder->fields);
-    g_free(encoder);
 }
 
 uint32_t table_encoder_string(struct table_encoder *encoder, uint32_t string)

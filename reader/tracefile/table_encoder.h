@@ -2,13 +2,13 @@
  * strings: it holds only those that events name. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/model/trace.h"
 #include "reader/tracefile/chunk.h"
 
 struct table_encoder;
 
-struct table_encoder *table_encoder_new(const struct trace *trace);
-void table_encoder_free(struct table_encoder *encoder);
+struct table_encoder *table_encoder_new(struct owner *owner, const struct trace *trace);
 
 /* The file's id for one of the trace's strings. */
 uint32_t table_encoder_string(struct table_encoder *encoder, uint32_t string);

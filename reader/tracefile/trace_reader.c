@@ -11,6 +11,7 @@
 
 struct trace_reader {
     struct source source;
+    struct owner *owner;
     char *name;
     struct chunk_index index;
     bool has_digest;
@@ -271,12 +272,8 @@ static void close_reader(struct source *source)
 {
     struct trace_reader *reader = (struct trace_reader *)source;
     g_clear_pointer(&reader->input, chunk_input_close);
-    table_decoder_free(reader->tables);
     chunk_index_close(&reader->index);
-    g_hash_table_unref(reader->ended_processes);
-    g_ptr_array_unref(reader->payloads);
-    g_free(reader->name);
-    g_free(reader);
+    owner_free(reader->owner);
 }
 
 struct source *trace_reader_open(struct trace *trace, int fd, const char *name, GError **error)
@@ -291,15 +288,17 @@ struct source *trace_reader_open(struct trace *trace, int fd, const char *name, 
     if (!chunk_index_open(&index, fd, name, error))
         return NULL;
 
-    struct trace_reader *reader = g_new(struct trace_reader, 1);
+    struct owner *owner = owner_new();
+    struct trace_reader *reader = owned_new(owner, struct trace_reader);
     *reader = (struct trace_reader){
         .source = {.operations = &operations, .trace = trace, .bytes_in_all = index.size},
-        .name = g_strdup(name),
+        .owner = owner,
+        .name = own(owner, g_strdup(name), g_free),
         .index = index,
         .has_digest = file_has_digest(&index),
-        .tables = table_decoder_new(trace),
-        .payloads = g_ptr_array_new_with_free_func(g_free),
-        .ended_processes = g_hash_table_new(NULL, NULL),
+        .tables = table_decoder_new(owner, trace),
+        .payloads = owned_pointers(owner, g_free),
+        .ended_processes = owned_table(owner, NULL, NULL, NULL, NULL),
     };
     return &reader->source;
 }

@@ -11,7 +11,9 @@ enum {
 };
 
 struct trace_writer {
-    struct chunk_output *output;
+    struct owner *owner;
+    struct chunk_output output;
+    uint32_t sequence;
     struct table_encoder *tables;
     struct event_encoder *encoder; /* NULL until the next restart */
     uint64_t restarted_at;
@@ -23,9 +25,11 @@ typedef bool table_filler(struct table_encoder *encoder, struct chunk *chunk, bo
 
 struct trace_writer *trace_writer_open(int fd, const struct trace *trace)
 {
-    struct trace_writer *writer = g_new0(struct trace_writer, 1);
-    writer->output = chunk_output_open(fd);
-    writer->tables = table_encoder_new(trace);
+    struct owner *owner = owner_new();
+    struct trace_writer *writer = owned_new(owner, struct trace_writer);
+    writer->owner = owner;
+    writer->tables = table_encoder_new(owner, trace);
+    chunk_output_start(&writer->output, fd);
     return writer;
 }
 
@@ -33,19 +37,20 @@ static void send_chunk(struct trace_writer *writer, struct chunk *chunk, enum ch
 {
     chunk->header.kind = kind;
     chunk->header.reached = writer->sent;
-    chunk_output_write(writer->output, chunk);
+    chunk->header.sequence = writer->sequence++;
+    g_async_queue_push(writer->output.queue.full, chunk);
 }
 
 static void send_tables(struct trace_writer *writer, enum chunk_kind kind, table_filler *fill,
                         bool final)
 {
     for (bool done = false; !done;) {
-        struct chunk *chunk = chunk_output_take(writer->output);
+        struct chunk *chunk = chunk_queue_take_empty(&writer->output.queue);
         done = fill(writer->tables, chunk, final);
         if (chunk_size(chunk))
             send_chunk(writer, chunk, kind);
         else
-            chunk_output_discard(writer->output, chunk);
+            g_async_queue_push_front(writer->output.queue.empty, chunk);
     }
 }
 
@@ -57,12 +62,12 @@ static void send_events(struct trace_writer *writer)
     writer->sent = writer->added;
     send_chunk(writer, g_steal_pointer(&writer->events), CHUNK_EVENTS);
     if (writer->sent.events - writer->restarted_at >= RESTART_EVENTS)
-        g_clear_pointer(&writer->encoder, event_encoder_free);
+        g_clear_pointer(&writer->encoder, g_free);
 }
 
 static void begin_events(struct trace_writer *writer)
 {
-    writer->events = chunk_output_take(writer->output);
+    writer->events = chunk_queue_take_empty(&writer->output.queue);
     if (writer->encoder)
         return;
     writer->encoder = event_encoder_new();
@@ -126,7 +131,7 @@ void trace_writer_add(struct trace_writer *writer, const struct event *events, s
 static void send_digest_events(struct trace_writer *writer, const GArray *events)
 {
     _Static_assert((int)MOST_DIGEST_EVENTS <= (int)MAX_CHUNK_EVENTS, "they fit in a chunk");
-    g_clear_pointer(&writer->encoder, event_encoder_free);
+    g_clear_pointer(&writer->encoder, g_free);
     begin_events(writer);
     for (size_t done = 0; done < events->len;)
         done += encode_some(writer, &g_array_index(events, struct event, done), events->len - done);
@@ -138,13 +143,13 @@ void trace_writer_add_digest(struct trace_writer *writer, const struct digest *d
     if (!digest)
         return;
     send_events(writer);
-    struct chunk *chunk = chunk_output_take(writer->output);
+    struct chunk *chunk = chunk_queue_take_empty(&writer->output.queue);
     for (unsigned i = 0; i < digest->figures->len; i++)
         buffer_add_number(&chunk->sections[SECTION_FIGURES],
                           g_array_index(digest->figures, uint64_t, i));
     /* With room for its section's header. */
     if (chunk_size(chunk) > MAX_CHUNK_BYTES - 3 * NUMBER_MAX_BYTES) {
-        chunk_output_discard(writer->output, chunk);
+        g_async_queue_push_front(writer->output.queue.empty, chunk);
         return;
     }
     send_chunk(writer, chunk, CHUNK_DIGEST_FIGURES);
@@ -159,7 +164,7 @@ void trace_writer_flush(struct trace_writer *writer)
 
 int trace_writer_error(const struct trace_writer *writer)
 {
-    return chunk_output_error(writer->output);
+    return g_atomic_int_get(&writer->output.result.error);
 }
 
 struct output_result trace_writer_close(struct trace_writer *writer)
@@ -167,11 +172,11 @@ struct output_result trace_writer_close(struct trace_writer *writer)
     send_events(writer);
     send_tables(writer, CHUNK_TABLES, table_encoder_write_tables, true);
     send_tables(writer, CHUNK_SYMBOLS, table_encoder_write_symbols, true);
-    send_chunk(writer, chunk_output_take(writer->output), CHUNK_END);
+    send_chunk(writer, chunk_queue_take_empty(&writer->output.queue), CHUNK_END);
 
-    struct output_result result = chunk_output_close(writer->output);
-    event_encoder_free(writer->encoder);
-    table_encoder_free(writer->tables);
-    g_free(writer);
+    chunk_queue_finish(&writer->output.queue);
+    struct output_result result = writer->output.result;
+    g_free(writer->encoder);
+    owner_free(writer->owner);
     return result;
 }

@@ -1,6 +1,6 @@
 #include "reader/scan/rss/heap.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 #include "reader/model/rss_parts.h"
 #include "reader/scan/graph/large_array.h"
 #include "reader/scan/shadow_reader.h"
@@ -13,7 +13,7 @@ static void list_samples(struct resident_heap *heap, struct ring_reader *reader)
     struct live_samples live = live_samples_read(&reader->translator);
     if (!live.samples)
         return;
-    sort_by_member(live.samples, struct live_sample, address);
+    array_sort_ascending(live.samples, offsetof(struct live_sample, address));
     struct block_list *blocks = &heap->blocks;
     blocks->addresses = LARGE_ARRAY(uint64_t, live.samples->len);
     blocks->kind_ids = LARGE_ARRAY(uint32_t, live.samples->len);
@@ -38,6 +38,8 @@ void resident_heap_init(struct resident_heap *heap, const struct subject *subjec
 {
     *heap = (struct resident_heap){.doubts = RSS_ALL_BLOCKS_UNKNOWN};
     if (shadow_read_blocks(subject, &heap->blocks, NULL)) {
+        FOR_EACH(struct block_kind, kind, heap->blocks.kinds)
+        kind->stack = subject_stack(subject, kind->stack);
         heap->doubts = shadow_lacks_blocks(subject) ? RSS_SOME_BLOCKS_UNKNOWN : 0;
     } else {
         block_list_clear(&heap->blocks);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "reader/base/containers.h"
+
 enum { PAGES_AT_ONCE = 1 << 14, CELL_PAGES = 64 };
 
 /* Only root is told a page's frame, so a page is known by its place in its file. An anonymous one
@@ -55,9 +57,7 @@ static bool take_shared_page(struct search *search, const struct map_entry *mapp
     uint64_t page = address / search->page_size;
     key.number = page / CELL_PAGES;
     if (!search->recent || !is_same_cell(search->recent, &key))
-        search->recent = g_hash_table_lookup(search->given, &key);
-    if (!search->recent)
-        g_hash_table_add(search->given, search->recent = g_memdup2(&key, sizeof key));
+        search->recent = set_intern(search->given, &key, sizeof key);
     uint64_t bit = UINT64_C(1) << page % CELL_PAGES;
     bool is_new = !(search->recent->given & bit);
     search->recent->given |= bit;

@@ -1,5 +1,6 @@
 #include "reader/sources/ledger/heap_lines.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 
 GArray *heap_lines_new(void)
@@ -31,17 +32,14 @@ static int compare_lines(const void *left, const void *right)
     return a->flags != b->flags ? a->flags - b->flags : a->call - b->call;
 }
 
+static void join_lines(void *kept, const void *repeat)
+{
+    amount_add(&((struct heap_line *)kept)->amount, ((const struct heap_line *)repeat)->amount);
+}
+
 void heap_lines_settle(GArray *lines)
 {
-    g_array_sort(lines, compare_lines);
-    guint count = 0;
-    for (guint i = 0; i < lines->len; i++) {
-        if (count && !compare_lines(line_at(lines, count - 1), line_at(lines, i)))
-            amount_add(&line_at(lines, count - 1)->amount, line_at(lines, i)->amount);
-        else
-            *line_at(lines, count++) = *line_at(lines, i);
-    }
-    g_array_set_size(lines, count);
+    array_sort_unique(lines, compare_lines, join_lines);
 }
 
 void heap_line_add_event(const struct heap_line *line, const struct event *pattern, GArray *events)

@@ -1,6 +1,6 @@
 #include "reader/sources/ledger/ledger_copy.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 
 /* A copy is spoilt by another that begins meanwhile, and its peak by a new peak. */
 enum { TRIES_FOR_A_COPY = 64, TRIES_FOR_A_PEAK = 3 };
@@ -93,7 +93,7 @@ static struct amount settled(struct amount amount, const struct ledger_sum *sum)
 
 static void add_up_by_key(struct ledger_copy *copy)
 {
-    sort_by_member(copy->sums, struct ledger_sum, key);
+    array_sort_ascending(copy->sums, offsetof(struct ledger_sum, key));
     struct ledger_sum *sums = (struct ledger_sum *)copy->sums->data;
     guint count = 0;
     for (guint i = 0; i < copy->sums->len; i++) {
@@ -137,7 +137,7 @@ static void copy_history(struct ledger_copy *copy, const struct ring_view *view,
         else
             copy->damaged = true;
     }
-    sort_by_member(copy->points, struct ring_history_point, time_ns);
+    array_sort_ascending(copy->points, offsetof(struct ring_history_point, time_ns));
 }
 
 void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ring_ref ledger,

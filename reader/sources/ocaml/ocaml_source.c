@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "reader/base/owner.h"
 #include "reader/sources/ocaml/runtime.h"
 #include "reader/sources/ring/queue.h"
 #include "ringbuf/system/clock.h"
@@ -15,6 +16,7 @@ enum {
 
 struct ocaml_source {
     struct source source;
+    struct owner *owner;
     struct ocaml_source_options options;
     char *watch_folder;
     GPtrArray *runtimes;
@@ -311,14 +313,8 @@ static void close_source(struct source *source)
     struct ocaml_source *ocaml = ocaml_source_of(source);
     if (ocaml->other)
         ocaml->other->operations->close(ocaml->other);
-    g_ptr_array_unref(ocaml->output.payloads);
-    g_array_unref(ocaml->output.events);
-    g_array_unref(ocaml->others);
     queue_clear(&ocaml->by_time);
-    g_hash_table_unref(ocaml->paths);
-    g_ptr_array_unref(ocaml->runtimes);
-    g_free(ocaml->watch_folder);
-    g_free(ocaml);
+    owner_free(ocaml->owner);
 }
 
 struct source *ocaml_source_new(struct trace *trace, const struct ocaml_source_options *options)
@@ -329,16 +325,17 @@ struct source *ocaml_source_new(struct trace *trace, const struct ocaml_source_o
         .find_end_time = find_end_time,
         .close = close_source,
     };
-    struct ocaml_source *ocaml = g_new(struct ocaml_source, 1);
+    struct owner *owner = owner_new();
+    struct ocaml_source *ocaml = owned_new(owner, struct ocaml_source);
     *ocaml = (struct ocaml_source){
         .source = {.operations = &operations, .trace = trace},
         .options = *options,
-        .watch_folder = g_strdup(options->watch_folder),
-        .runtimes = g_ptr_array_new_with_free_func((GDestroyNotify)runtime_free),
-        .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .others = g_array_new(false, false, sizeof(struct event)),
-        .output = {g_array_new(false, false, sizeof(struct event)),
-                   g_ptr_array_new_with_free_func(g_free)},
+        .owner = owner,
+        .watch_folder = own(owner, g_strdup(options->watch_folder), g_free),
+        .runtimes = owned_pointers(owner, (GDestroyNotify)runtime_free),
+        .paths = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL),
+        .others = owned_array(owner, sizeof(struct event)),
+        .output = {owned_array(owner, sizeof(struct event)), owned_pointers(owner, g_free)},
     };
     return &ocaml->source;
 }

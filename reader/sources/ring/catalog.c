@@ -28,25 +28,21 @@ static void free_entry(void *data)
 
 struct catalog *catalog_new(void)
 {
-    struct catalog *catalog = g_new0(struct catalog, 1);
-    catalog->entries = g_ptr_array_new_with_free_func(free_entry);
-    catalog->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    catalog->by_image = g_hash_table_new(g_int64_hash, g_int64_equal);
-    catalog->lineage = lineage_new();
-    catalog->problems = g_ptr_array_new_with_free_func(g_free);
+    struct owner *owner = owner_new();
+    struct catalog *catalog = owned_new(owner, struct catalog);
+    catalog->owner = owner;
+    catalog->entries = owned_pointers(owner, free_entry);
+    catalog->paths = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL);
+    catalog->by_image = owned_table(owner, g_int64_hash, g_int64_equal, NULL, NULL);
+    catalog->lineage = lineage_new(owner);
+    catalog->problems = owned_pointers(owner, g_free);
     return catalog;
 }
 
 void catalog_free(struct catalog *catalog)
 {
-    if (!catalog)
-        return;
-    g_ptr_array_unref(catalog->problems);
-    lineage_free(catalog->lineage);
-    g_hash_table_unref(catalog->by_image);
-    g_hash_table_unref(catalog->paths);
-    g_ptr_array_unref(catalog->entries);
-    g_free(catalog);
+    if (catalog)
+        owner_free(catalog->owner);
 }
 
 static char **read_arguments(const struct ring_file *file)

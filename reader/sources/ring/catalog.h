@@ -17,6 +17,7 @@ struct catalog {
     GHashTable *by_image; /* identity.id -> entry */
     struct lineage *lineage;
     guint listings;
+    struct owner *owner;
 };
 
 struct catalog *catalog_new(void);

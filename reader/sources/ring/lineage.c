@@ -22,21 +22,13 @@ static gboolean same_key(const void *left, const void *right)
            a->start_jiffies == b->start_jiffies;
 }
 
-struct lineage *lineage_new(void)
+struct lineage *lineage_new(struct owner *owner)
 {
-    struct lineage *lineage = g_new(struct lineage, 1);
-    lineage->by_image = g_hash_table_new(g_int64_hash, g_int64_equal);
-    lineage->by_process = g_hash_table_new(hash_key, same_key);
-    lineage->by_child_pid = pid_table_new(NULL);
+    struct lineage *lineage = owned_new(owner, struct lineage);
+    lineage->by_image = owned_table(owner, g_int64_hash, g_int64_equal, NULL, NULL);
+    lineage->by_process = owned_table(owner, hash_key, same_key, NULL, NULL);
+    lineage->by_child_pid = own(owner, pid_table_new(NULL), (GDestroyNotify)g_hash_table_unref);
     return lineage;
-}
-
-void lineage_free(struct lineage *lineage)
-{
-    g_hash_table_unref(lineage->by_child_pid);
-    g_hash_table_unref(lineage->by_process);
-    g_hash_table_unref(lineage->by_image);
-    g_free(lineage);
 }
 
 static struct ring_entry *find_predecessor(struct lineage *lineage, const struct ring_entry *entry)

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
+#include "reader/base/owner.h"
 #include "reader/model/ring_entry.h"
 
 /* How long a started program may take to load before its ring exists. */
@@ -11,8 +12,7 @@
 
 struct lineage;
 
-struct lineage *lineage_new(void);
-void lineage_free(struct lineage *lineage);
+struct lineage *lineage_new(struct owner *owner);
 
 /* Sets the entry's parent and origin. Entries come oldest first, and outlive `lineage`. */
 void lineage_link(struct lineage *lineage, struct ring_entry *entry);

@@ -1,6 +1,6 @@
 #include "reader/sources/ring/live_samples.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 #include "ringbuf/read/samples.h"
 
 struct listing {
@@ -37,7 +37,7 @@ struct live_samples live_samples_read(struct translator *translator)
     struct listing listing = {&translator->code,
                               g_array_new(false, false, sizeof(struct live_sample))};
     translator->damaged |= !ring_view_each_sample(translator->view, take_sample, &listing);
-    sort_by_member(listing.samples, struct live_sample, stamp);
+    array_sort_ascending(listing.samples, offsetof(struct live_sample, stamp));
     return (struct live_samples){.samples = listing.samples};
 }
 

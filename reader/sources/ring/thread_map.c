@@ -32,24 +32,17 @@ uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid)
     return thread;
 }
 
-void thread_map_init(struct thread_map *map, struct trace *trace, struct event_buffer *events)
+void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *trace,
+                     struct event_buffer *events)
 {
     *map = (struct thread_map){.trace = trace, .events = events};
-    map->by_number = g_hash_table_new(NULL, NULL);
-    map->by_tid = g_hash_table_new(NULL, NULL);
-    map->creation_stacks = g_hash_table_new(NULL, NULL);
-    map->early_names = g_hash_table_new(NULL, NULL);
+    map->by_number = owned_table(owner, NULL, NULL, NULL, NULL);
+    map->by_tid = owned_table(owner, NULL, NULL, NULL, NULL);
+    map->creation_stacks = owned_table(owner, NULL, NULL, NULL, NULL);
+    map->early_names = owned_table(owner, NULL, NULL, NULL, NULL);
     map->main_thread =
         thread_map_find(map, MAIN_THREAD_NUMBER, trace_process(trace, events->process)->pid);
     map->forgotten_threads = NO_ID;
-}
-
-void thread_map_clear(struct thread_map *map)
-{
-    g_hash_table_unref(map->early_names);
-    g_hash_table_unref(map->creation_stacks);
-    g_hash_table_unref(map->by_tid);
-    g_hash_table_unref(map->by_number);
 }
 
 static uint32_t intern_name(struct thread_map *map, const char *bytes, size_t length)

@@ -1,6 +1,7 @@
 /* Maps one ring's threads to the trace's, and decides which of them lost which events. */
 #pragma once
 
+#include "reader/base/owner.h"
 #include "reader/sources/ring/code_map.h"
 #include "reader/sources/ring/event_buffer.h"
 #include "reader/sources/ring/lanes.h"
@@ -16,8 +17,8 @@ struct thread_map {
     bool has_new_loss;           /* its user clears this */
 };
 
-void thread_map_init(struct thread_map *map, struct trace *trace, struct event_buffer *events);
-void thread_map_clear(struct thread_map *map);
+void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *trace,
+                     struct event_buffer *events);
 
 /* The trace's thread for the ring's `number`, which is added if it is new. */
 uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid);

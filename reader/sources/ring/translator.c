@@ -6,32 +6,31 @@
 void translator_init(struct translator *translator, struct trace *trace, uint32_t process,
                      struct ring_file *file, struct expected_children *children)
 {
+    struct owner *owner = owner_new();
     *translator = (struct translator){
+        .owner = owner,
         .trace = trace,
         .view = &file->view,
         .children = children,
         .events.process = process,
-        .user_events = {.trace = trace, .view = &file->view},
+        .user_events = {.owner = owner, .trace = trace, .view = &file->view},
         .rss = {.header = file->view.header, .events = &translator->events},
-        .loaded_modules = g_hash_table_new(NULL, NULL),
-        .file_mappings = file_mappings_new(),
+        .loaded_modules = owned_table(owner, NULL, NULL, NULL, NULL),
+        .file_mappings = own(owner, file_mappings_new(), (GDestroyNotify)g_tree_unref),
         .mode_word = ring_first_mode_word(file->view.checked.start_mode),
     };
     timebase_init(&translator->events.timebase, &file->view.checked);
     timebase_shift(&translator->events.timebase, file->view.clock_shift_ns);
     translator->events.timebase.last_ns = ring_file_identity(file).start_ns;
     code_map_init(&translator->code, trace, file);
-    thread_map_init(&translator->threads, trace, &translator->events);
+    thread_map_init(&translator->threads, owner, trace, &translator->events);
 }
 
 void translator_clear(struct translator *translator)
 {
     event_buffer_clear(&translator->events);
-    user_event_map_clear(&translator->user_events);
-    thread_map_clear(&translator->threads);
     code_map_clear(&translator->code);
-    g_hash_table_unref(translator->loaded_modules);
-    g_tree_unref(translator->file_mappings);
+    owner_free(translator->owner);
 }
 
 static const struct ring_process_key *writer_of(const struct translator *translator)

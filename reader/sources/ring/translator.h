@@ -8,6 +8,7 @@
 
 /* Its parts point to each other, so it must not move. */
 struct translator {
+    struct owner *owner;
     struct trace *trace;
     const struct ring_view *view;
     struct expected_children *children;

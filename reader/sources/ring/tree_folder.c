@@ -1,6 +1,6 @@
 #include "reader/sources/ring/tree_folder.h"
 
-#include "reader/base/order.h"
+#include "reader/base/containers.h"
 #include "reader/inspect/status.h"
 #include "reader/sources/ring/pids.h"
 #include "ringbuf/system/clock.h"
@@ -37,12 +37,6 @@ static void clear_name(void *ring)
     g_free(((struct named_ring *)ring)->name);
 }
 
-static int newer_first(const void *left, const void *right)
-{
-    return larger_first(((const struct named_ring *)left)->wall_ns,
-                        ((const struct named_ring *)right)->wall_ns);
-}
-
 static GArray *list_newest_first(const char *folder)
 {
     GArray *rings = g_array_new(false, false, sizeof(struct named_ring));
@@ -54,7 +48,7 @@ static GArray *list_newest_first(const char *folder)
             g_array_append_val(rings, ring);
         }
     }
-    g_array_sort(rings, newer_first);
+    array_sort_descending(rings, offsetof(struct named_ring, wall_ns));
     return rings;
 }
 

@@ -51,7 +51,7 @@ static uint32_t name_at(struct user_event_map *map, uint64_t entry)
 {
     void *id;
     if (!map->names)
-        map->names = g_hash_table_new(NULL, NULL);
+        map->names = owned_table(map->owner, NULL, NULL, NULL, NULL);
     if (!g_hash_table_lookup_extended(map->names, GSIZE_TO_POINTER(entry), NULL, &id)) {
         id = GUINT_TO_POINTER(read_name(map, entry));
         g_hash_table_insert(map->names, GSIZE_TO_POINTER(entry), id);
@@ -62,7 +62,7 @@ static uint32_t name_at(struct user_event_map *map, uint64_t entry)
 static void follow_turns(struct user_event_map *map, struct event *event, uint16_t turn)
 {
     if (!map->turns)
-        map->turns = g_new0(uint64_t, USER_TURN_SLOTS);
+        map->turns = own(map->owner, g_new0(uint64_t, USER_TURN_SLOTS), g_free);
     uint64_t *left = &map->turns[event->task.other % USER_TURN_SLOTS];
     *left = own_turn_on_leaving(*left, event->task.other);
     uint64_t task = event->task.id;
@@ -105,10 +105,4 @@ bool user_event_add(struct user_event_map *map, struct event_buffer *events, uin
     else if (kind == USER_TASK_SWITCH)
         follow_turns(map, event, (uint16_t)words[USER_WORD_TYPE]);
     return true;
-}
-
-void user_event_map_clear(struct user_event_map *map)
-{
-    g_clear_pointer(&map->names, g_hash_table_unref);
-    g_free(map->turns);
 }
