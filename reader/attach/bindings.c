@@ -1,5 +1,7 @@
 #include "reader/attach/bindings.h"
 
+#include "reader/base/containers.h"
+
 enum { LARGEST_TABLE = 256 << 20 };
 
 struct rebinding {
@@ -109,8 +111,7 @@ bool bindings_set(const struct target *target, const struct attachment *attachme
                              rebinding.count * sizeof *rebinding.pairs, error))
         return false;
     g_autoptr(GPtrArray) modules = remote_modules_list(target->loader, map);
-    for (guint i = 0; i < modules->len; i++) {
-        struct remote_module *module = modules->pdata[i];
+    FOR_EACH_POINTER (struct remote_module, module, modules) {
         bool calls_hooks = module->bias != target->libc->bias &&
                            module->bias != target->loader->bias &&
                            module->bias != target->library->bias;

@@ -8,6 +8,7 @@
 
 #include "reader/attach/runner.h"
 #include "reader/attach/stacks.h"
+#include "reader/base/containers.h"
 
 enum {
     PAGE = 4096,
@@ -159,8 +160,7 @@ bool borrowed_map(struct borrowed *borrowed, uint64_t *address, size_t size, int
 static uint64_t padding_of(const struct remote_module *module, size_t size)
 {
     uint64_t found = 0;
-    for (guint i = 0; i < module->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(module->segments, Elf64_Phdr, i);
+    FOR_EACH (const Elf64_Phdr, segment, module->segments) {
         uint64_t start = module->bias + segment->p_vaddr;
         uint64_t end = start + segment->p_memsz;
         uint64_t page_end = (end + PAGE - 1) & -(uint64_t)PAGE;

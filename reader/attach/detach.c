@@ -6,6 +6,7 @@
 #include "reader/attach/patches.h"
 #include "reader/attach/seccomp.h"
 #include "reader/attach/threads.h"
+#include "reader/base/containers.h"
 #include "ringbuf/format/layout.h"
 #include "ringbuf/system/clock.h"
 #include "ringbuf/system/procfs.h"
@@ -81,8 +82,7 @@ static bool zero_thread_state(const struct target *target, const struct stopped_
                               const struct attachment *attachment, GError **error)
 {
     const GArray *segments = target->library->segments;
-    for (guint i = 0; i < segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(segments, Elf64_Phdr, i);
+    FOR_EACH (const Elf64_Phdr, segment, segments) {
         size_t size = segment->p_memsz - segment->p_filesz;
         if (segment->p_type != PT_TLS || size > LARGEST_STORAGE)
             continue;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/descriptor.h"
 
 /* The process's memory may hold anything. */
@@ -89,8 +90,7 @@ static struct remote_module *read_from_header(const struct process_memory *memor
     module->segments =
         read_array(module, first->start + header.e_phoff, sizeof(Elf64_Phdr), header.e_phnum);
     const Elf64_Phdr *dynamic = NULL;
-    for (guint i = 0; i < module->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(module->segments, Elf64_Phdr, i);
+    FOR_EACH (const Elf64_Phdr, segment, module->segments) {
         if (segment->p_type == PT_LOAD && !module->range.end)
             module->bias = first->start - (segment->p_vaddr - segment->p_offset);
         if (segment->p_type == PT_LOAD)
@@ -204,12 +204,10 @@ void remote_module_read_symbols(struct remote_module *module)
 
 const Elf64_Sym *remote_module_symbol(const struct remote_module *module, const char *name)
 {
-    for (guint i = 0; i < module->symbols->len; i++) {
-        const Elf64_Sym *symbol = &g_array_index(module->symbols, Elf64_Sym, i);
+    FOR_EACH (const Elf64_Sym, symbol, module->symbols)
         if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < module->dynamic[DT_STRSZ] &&
             g_str_equal(module->strings + symbol->st_name, name))
             return symbol;
-    }
     return NULL;
 }
 
@@ -221,11 +219,9 @@ uint64_t remote_module_address(const struct remote_module *module, const char *n
 
 struct remote_module *remote_module_named(const GPtrArray *modules, const char *soname)
 {
-    for (guint i = 0; i < modules->len; i++) {
-        struct remote_module *module = modules->pdata[i];
+    FOR_EACH_POINTER (struct remote_module, module, modules)
         if (g_str_has_prefix(module->soname, soname))
             return module;
-    }
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "reader/attach/library.h"
+#include "reader/base/containers.h"
 
 enum { PAGE = 4096, LOWEST_ADDRESS = 1 << 20, MOST_PATCHES = 1 << 16 };
 
@@ -21,8 +22,7 @@ static uint64_t free_address_near(const GArray *map, struct address_range module
     size = (size + PAGE - 1) & -(size_t)PAGE;
     uint64_t below = 0, gap_start = LOWEST_ADDRESS;
     const char *before = "";
-    for (guint i = 0; i < map->len; i++) {
-        const struct map_entry *entry = &g_array_index(map, struct map_entry, i);
+    FOR_EACH (const struct map_entry, entry, map) {
         bool fits = entry->start >= gap_start + size;
         if (fits && entry->start <= module.start && is_in_reach(module, entry->start - size))
             below = entry->start - size;
@@ -166,9 +166,7 @@ bool patches_apply(const struct target *target, const struct stopped_process *pr
 {
     if (!clear_entries(target, process, placement->moves, error))
         return false;
-    for (guint a = 0; a < placement->annexes->len; a++) {
-        const struct placed_annex *placed =
-            &g_array_index(placement->annexes, struct placed_annex, a);
+    FOR_EACH (const struct placed_annex, placed, placement->annexes) {
         for (size_t i = 0; i < placed->annex->count; i++) {
             const struct patch *patch = &placed->annex->patches[i];
             uint64_t entry = annex_entry(placed->annex, placed->address, i);

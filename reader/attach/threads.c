@@ -3,6 +3,8 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "reader/base/containers.h"
+
 /* Those of the C library that may wait, or call the program, with a lock that dlopen needs. */
 static const char *const locking_functions[] = {
     "malloc",
@@ -70,9 +72,8 @@ static struct remote_module *c_library_at(const struct target *target, uint64_t 
 
 static bool is_in_listed_module(const struct target *target, uint64_t address)
 {
-    for (guint i = 0; i < target->modules->len; i++)
-        if (address_range_contains(((struct remote_module *)target->modules->pdata[i])->range,
-                                   address))
+    FOR_EACH_POINTER (const struct remote_module, module, target->modules)
+        if (address_range_contains(module->range, address))
             return true;
     return false;
 }

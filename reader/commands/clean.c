@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/messages.h"
 #include "reader/base/output.h"
 #include "reader/base/units.h"
@@ -17,11 +18,9 @@ struct cleaning {
 static GHashTable *find_running_roots(const GPtrArray *entries)
 {
     GHashTable *roots = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries)
         if (entry->end == END_RUNNING)
             g_hash_table_add(roots, (void *)ring_entry_root(entry));
-    }
     return roots;
 }
 

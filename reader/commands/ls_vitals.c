@@ -1,5 +1,6 @@
 #include "reader/commands/ls_vitals.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "reader/inspect/status.h"
 #include "reader/model/estimate.h"
@@ -135,8 +136,7 @@ static void find_title_and_rss(pid_t pid, struct vitals *vitals)
 static GArray *start_watching(const GPtrArray *entries)
 {
     GArray *processes = g_array_new(false, false, sizeof(struct watched));
-    for (guint i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries) {
         struct ring_file *file =
             entry->end == END_RUNNING ? ring_file_open(entry->path, false, NULL, NULL) : NULL;
         if (!file)
@@ -153,8 +153,7 @@ GHashTable *measure_vitals(const GPtrArray *entries)
     GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GArray) processes = start_watching(entries);
     uint64_t blocks_left = MOST_BLOCKS_OF_ALL;
-    for (guint i = 0; i < processes->len; i++) {
-        const struct watched *process = &g_array_index(processes, struct watched, i);
+    FOR_EACH (const struct watched, process, processes) {
         struct vitals *vitals = g_new0(struct vitals, 1);
         /* With an obstacle, its calls do not reach the ring. */
         if (!process->file->view.checked.obstacle) {

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/commands/suggestion.h"
 
 /* getopt_long() returns 1 for an operand, and for a long option the number that we gave it. */
@@ -30,8 +31,7 @@ const struct option_spec *first_option_given(const struct option_group *group)
 static void add_option(struct parser *parser, const struct option_spec *spec)
 {
     /* Of two options with one name or letter, the second could never be given. */
-    for (unsigned i = 0; i < parser->specs->len; i++) {
-        const struct option_spec *other = g_ptr_array_index(parser->specs, i);
+    FOR_EACH_POINTER (const struct option_spec, other, parser->specs) {
         g_assert(!g_str_equal(other->name, spec->name));
         g_assert(!spec->letter || other->letter != spec->letter);
     }
@@ -62,10 +62,8 @@ static bool fail_unknown_option(const struct parser *parser, const char *word, G
 {
     g_autofree char *typed = g_strndup(word, strcspn(word, "="));
     struct suggestion suggestion = {.typed = typed + strspn(typed, "-")};
-    for (unsigned i = 0; i < parser->specs->len; i++) {
-        const struct option_spec *spec = g_ptr_array_index(parser->specs, i);
+    FOR_EACH_POINTER (const struct option_spec, spec, parser->specs)
         suggestion_consider(&suggestion, spec->name);
-    }
     if (suggestion.best)
         return fail(error, "unknown option '%s'; did you mean '--%s'?", typed, suggestion.best);
     return fail(error, "unknown option '%s'", typed);

@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/manual/manual.h"
 #include "reader/manual/words.h"
 
@@ -23,8 +24,7 @@ static void print_options(struct output *out, const struct command *command)
 {
     g_autoptr(GPtrArray) options = options_of_command(command);
     output_text(out, "        options=(\n");
-    for (guint i = 0; i < options->len; i++) {
-        const struct option_spec *option = g_ptr_array_index(options, i);
+    FOR_EACH_POINTER (const struct option_spec, option, options) {
         output_printf(out, "            [--%s]=", option->name);
         print_value(out, option);
         if (option->letter) {

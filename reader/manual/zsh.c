@@ -1,3 +1,4 @@
+#include "reader/base/containers.h"
 #include "reader/manual/manual.h"
 #include "reader/manual/words.h"
 
@@ -58,8 +59,7 @@ static void print_specs(struct output *out, const struct command *command)
 {
     output_printf(out, "    '%s')\n        specs=(\n", command ? command->name : "");
     g_autoptr(GPtrArray) options = options_of_command(command);
-    for (guint i = 0; i < options->len; i++) {
-        const struct option_spec *option = g_ptr_array_index(options, i);
+    FOR_EACH_POINTER (const struct option_spec, option, options) {
         print_option(out, option, false);
         if (option->letter)
             print_option(out, option, true);

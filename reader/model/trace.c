@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/owner.h"
 #include "reader/base/text.h"
 
 /* Smaller moves of the wall clock are the noise of reading two clocks. */
 enum { WALL_TOLERANCE_NS = 100000 };
+
+_Static_assert(offsetof(struct frame, offset) == sizeof(uint64_t),
+               "a frame is known by its first two words");
 
 static void free_process(void *data)
 {
@@ -45,19 +49,6 @@ static gboolean same_module(const void *left, const void *right)
            a->file_mtime_ns == b->file_mtime_ns;
 }
 
-static guint hash_frame(const void *key)
-{
-    const struct frame *frame = key;
-    return (guint)(frame->offset ^ frame->offset >> 32) * 31 + frame->module * 0x9e3779b1;
-}
-
-static gboolean same_frame(const void *left, const void *right)
-{
-    const struct frame *a = left;
-    const struct frame *b = right;
-    return a->offset == b->offset && a->module == b->module && a->kind == b->kind;
-}
-
 struct trace *trace_new(void)
 {
     struct owner *owner = owner_new();
@@ -78,7 +69,7 @@ struct trace *trace_new(void)
     trace->notes = owned_pointers(owner, g_free);
     trace->string_ids = owned_table(owner, g_str_hash, g_str_equal, NULL, NULL);
     trace->module_set = owned_table(owner, hash_module, same_module, NULL, NULL);
-    trace->frame_ids = owned_table(owner, hash_frame, same_frame, NULL, NULL);
+    trace->frame_ids = owned_table(owner, hash_two_words, same_two_words, NULL, NULL);
     return trace;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/symbols/search.h"
 
 struct functions *functions_new(void)
@@ -99,9 +100,8 @@ const struct function *function_at(const struct functions *functions, uint64_t a
 size_t function_room(const struct functions *functions, const struct function *function,
                      size_t most)
 {
-    for (guint i = 0; i < functions->all->len; i++) {
-        uint64_t distance =
-            ((struct function *)functions->all->pdata[i])->address - function->address;
+    FOR_EACH_POINTER (const struct function, other, functions->all) {
+        uint64_t distance = other->address - function->address;
         most = distance > 0 && distance < most ? distance : most;
     }
     return most;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/symbols/demangle.h"
 
 /* The arguments are counted from 1. */
@@ -267,8 +268,7 @@ static bool check_is_no_clone(const struct function *function, GError **error)
 static bool add_by_name(struct finder *finder, struct pool_function *wanted, GError **error)
 {
     const GPtrArray *all = finder->functions->all;
-    for (guint i = 0; i < all->len; i++) {
-        const struct function *function = all->pdata[i];
+    FOR_EACH_POINTER (const struct function, function, all) {
         if (!is_named(function, wanted->name) || strstr(function->name, ".cold") ||
             strstr(function->name, ".part"))
             continue;

@@ -1,6 +1,7 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/patch/instructions.h"
 #include "ringbuf/format/patches.h"
 
@@ -92,13 +93,11 @@ static guint count_displaced(const GArray *all)
 /* By a table of jumps, or from a part of it that the compiler has set aside as cold. */
 static bool may_be_entered_anywhere(const GArray *all, size_t size)
 {
-    for (guint i = 0; i < all->len; i++) {
-        const struct instruction *each = &g_array_index(all, struct instruction, i);
+    FOR_EACH (const struct instruction, each, all)
         if (is_direct_branch(each)
                 ? !is_call(each) && !is_jump(each) && target_of(each) >= size
                 : is_jump(each) && !(each->decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE))
             return true;
-    }
     return false;
 }
 

@@ -1,5 +1,6 @@
 #include "reader/recorder/capture.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/error.h"
 #include "reader/sources/ring/find_process.h"
 #include "reader/sources/ring/join.h"
@@ -61,12 +62,10 @@ static bool check_for_recorder(const struct ring_entry *entry, bool claim, GErro
 static bool claim_tree(struct catalog *catalog, const struct ring_entry *root, GError **error)
 {
     const GPtrArray *entries = catalog_entries(catalog);
-    for (guint i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries)
         if (entry->end == END_RUNNING && ring_entry_descends_from(entry, root) &&
             !check_for_recorder(entry, false, error))
             return false;
-    }
     return check_for_recorder(root, true, error);
 }
 
@@ -211,8 +210,7 @@ static bool release_stragglers(struct capture *capture)
     catalog_add_folder(capture->catalog, capture->root->folder, NULL);
     const GPtrArray *entries = catalog_entries(capture->catalog);
     bool any = false;
-    for (guint i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries) {
         if (g_hash_table_contains(capture->holds, entry) || !forker_of(capture, entry))
             continue;
         struct hold *hold = add_hold(capture, entry);
@@ -233,10 +231,8 @@ static bool awaits_child(const struct capture *capture, GArray *children)
 {
     g_autoptr(GHashTable) listed = pid_table_new(NULL);
     const GPtrArray *entries = catalog_entries(capture->catalog);
-    for (guint i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries)
         g_hash_table_add(listed, pid_key(scoped_pid_of(&entry->identity.process)));
-    }
     for (guint i = 0; i < children->len; i++) {
         struct scoped_pid child = g_array_index(children, struct scoped_pid, i);
         if (child.pid > 0 && !g_hash_table_contains(listed, pid_key(child)) && pid_may_exist(child))

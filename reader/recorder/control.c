@@ -1,5 +1,6 @@
 #include "reader/recorder/control.h"
 
+#include "reader/base/containers.h"
 #include "reader/sources/ring/find_process.h"
 #include "reader/sources/ring/ring_file.h"
 #include "ringbuf/system/heartbeat.h"
@@ -29,11 +30,9 @@ static bool control_descendants(struct catalog *catalog, const struct ring_entry
     catalog_add_folder(catalog, root->folder, NULL);
     const GPtrArray *entries = catalog_entries(catalog);
     bool done = true;
-    for (guint i = 0; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries)
         if (entry != root && entry->end == END_RUNNING && ring_entry_descends_from(entry, root))
             done &= control(entry, mode, visit);
-    }
     return done;
 }
 

@@ -3,6 +3,8 @@
 #include <elfutils/libdwfl.h>
 #include <elfutils/version.h>
 
+#include "reader/base/containers.h"
+
 enum { MOST_FRAMES = 1 << 16 };
 
 struct frame_finder {
@@ -80,8 +82,7 @@ static void start_session(struct frame_finder *finder)
                                                   .set_initial_registers = set_registers};
     const GArray *modules = finder->snapshot->subject.modules;
     finder->session = own(finder->snapshot->owner, dwfl_begin(&files), (GDestroyNotify)dwfl_end);
-    for (guint i = 0; i < modules->len; i++) {
-        const struct loaded_module *module = &g_array_index(modules, struct loaded_module, i);
+    FOR_EACH (const struct loaded_module, module, modules) {
         void **data = NULL;
         dwfl_module_info(
             dwfl_report_module(finder->session, module->path, module->start, module->end), &data,

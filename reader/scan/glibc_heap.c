@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/scan/loaded_modules.h"
 #include "reader/symbols/ranges.h"
 
@@ -50,8 +51,7 @@ static bool is_thread_heap(const struct subject *subject, uint64_t address)
 GArray *glibc_heaps_find(const struct subject *subject)
 {
     GArray *heaps = address_ranges_new();
-    for (guint i = 0; i < subject->map->len; i++) {
-        const struct map_entry *mapping = &g_array_index(subject->map, struct map_entry, i);
+    FOR_EACH (const struct map_entry, mapping, subject->map) {
         if (g_str_equal(mapping->name, "[heap]"))
             address_ranges_add(heaps, mapping->start, mapping->end - mapping->start);
         if (mapping->inode || !mapping->is_writable)

@@ -1,5 +1,6 @@
 #include "reader/scan/reachability.h"
 
+#include "reader/base/containers.h"
 #include "reader/scan/graph/holdings.h"
 #include "reader/scan/graph/losses.h"
 #include "reader/scan/holders.h"
@@ -45,9 +46,7 @@ static void add_losses(const struct snapshot *snapshot)
 static void add_unjoined_threads(const struct snapshot *snapshot)
 {
     struct ring_reader *reader = snapshot->subject.reader;
-    for (guint i = 0; i < snapshot->unjoined->len; i++) {
-        const struct guide_thread *thread =
-            &g_array_index(snapshot->unjoined, struct guide_thread, i);
+    FOR_EACH (const struct guide_thread, thread, snapshot->unjoined) {
         uint32_t stack = subject_stack(&snapshot->subject, thread->creation_stack);
         struct event *event = ring_reader_add_finding(reader, EVENT_UNJOINED_THREADS);
         event->stack = stack;
@@ -59,11 +58,9 @@ static void add_unjoined_threads(const struct snapshot *snapshot)
 static void add_links_below(const struct snapshot *snapshot, const struct link *parent)
 {
     for (const struct link *link = parent->first_child; link; link = link->next_sibling) {
-        for (guint i = 0; i < link->counts->len; i++) {
-            const struct kind_count *counted = g_ptr_array_index(link->counts, i);
+        FOR_EACH_POINTER (const struct kind_count, counted, link->counts)
             add_blocks(snapshot, EVENT_HELD, counted->kind, counted->count)->found.depth =
                 link->depth;
-        }
         add_links_below(snapshot, link);
     }
 }
@@ -101,8 +98,7 @@ static void add_holders(const struct snapshot *snapshot, struct module_names *na
     const struct holder *all = (const void *)holders.all->data;
     g_autoptr(GPtrArray) holdings =
         find_holdings(&snapshot->blocks, &snapshot->graph, &holders.roots);
-    for (guint i = 0; i < holdings->len; i++) {
-        const struct holding *holding = g_ptr_array_index(holdings, i);
+    FOR_EACH_POINTER (const struct holding, holding, holdings) {
         const struct holder *first = &all[holding->holders[0]];
         g_autofree char *name = name_of_holding(holding, all);
         struct event *event = ring_reader_add_finding(snapshot->subject.reader, EVENT_HOLDER);

@@ -69,10 +69,8 @@ bool is_executable_module(const struct subject *subject, uint32_t module)
 static void claim_allocators_memory(GArray *claims, const struct subject *subject)
 {
     g_autoptr(GArray) heaps = glibc_heaps_find(subject);
-    for (guint i = 0; i < heaps->len; i++) {
-        const struct address_range *heap = &g_array_index(heaps, struct address_range, i);
+    FOR_EACH (const struct address_range, heap, heaps)
         claim(claims, heap->start, heap->end, REGION_ALLOCATOR, 0);
-    }
     size_t count = MIN(subject->guide.allocator_range_count, GUIDE_ALLOCATOR_RANGES);
     g_autofree struct guide_range *ranges = g_new0(struct guide_range, count);
     subject_read(subject, subject->guide.allocator_ranges, ranges, count * sizeof *ranges);
@@ -138,8 +136,7 @@ GArray *regions_new(const struct subject *subject)
     static void (*const claimants[])(GArray *, const struct subject *) = {
         claim_stacks, claim_allocators_memory, claim_modules_data, claim_private_memory};
     GArray *regions = claims_new();
-    for (guint i = 0; i < subject->map->len; i++) {
-        const struct map_entry *mapping = &g_array_index(subject->map, struct map_entry, i);
+    FOR_EACH (const struct map_entry, mapping, subject->map) {
         struct region whole = {mapping->start, mapping->end, role_by_name(mapping), 0, mapping};
         g_array_append_val(regions, whole);
     }

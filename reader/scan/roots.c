@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/scan/glibc_heap.h"
 #include "reader/scan/loaded_modules.h"
 #include "reader/scan/pointers.h"
@@ -102,11 +103,9 @@ static void list_free_chunks(struct root_search *search)
 {
     struct snapshot *snapshot = search->snapshot;
     struct address_range heap = {0};
-    for (guint i = 0; i < snapshot->regions->len; i++) {
-        const struct region *region = &g_array_index(snapshot->regions, struct region, i);
+    FOR_EACH (const struct region, region, snapshot->regions)
         if (is_main_heap(region))
             heap = (struct address_range){heap.start ? heap.start : region->start, region->end};
-    }
     if (heap.start && !glibc_heap_list_free(&snapshot->subject, heap, search->free_chunks))
         snapshot->is_cautious = true;
     ranges_sort(search->free_chunks);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 #include "reader/scan/graph/large_array.h"
 #include "ringbuf/format/mode.h"
@@ -22,9 +23,8 @@ struct leaf {
 
 /* A row, and the size if that row is a range's; else 0. */
 struct known_kind {
-    ring_row_id row;
+    uint64_t row, size;
     uint32_t id; /* NO_BLOCK if the row is not of this ledger */
-    uint64_t size;
 };
 
 struct listing {
@@ -101,24 +101,10 @@ static int compare_leaves(const void *left, const void *right)
     return a->span != b->span ? larger_first(b->span, a->span) : larger_first(b->plane, a->plane);
 }
 
-static guint hash_kind(const void *kind)
-{
-    const struct known_kind *known = kind;
-    return (guint)(((known->size << RING_ROW_ID_BITS) + known->row) *
-                       UINT64_C(0x9e3779b97f4a7c15) >>
-                   32);
-}
-
-static gboolean kinds_are_equal(const void *left, const void *right)
-{
-    const struct known_kind *a = left, *b = right;
-    return a->row == b->row && a->size == b->size;
-}
-
 static uint32_t add_kind(struct listing *listing, const struct known_kind *wanted)
 {
     struct ring_reader *reader = listing->subject->reader;
-    uint64_t offset = (uint64_t)wanted->row * RING_ROW_UNIT, within = offset % RING_TABLE_UNIT;
+    uint64_t offset = wanted->row * RING_ROW_UNIT, within = offset % RING_TABLE_UNIT;
     const char *entry = ring_view_entry(&reader->file->view, offset / RING_TABLE_UNIT,
                                         within + sizeof(struct ring_row));
     if (!entry || wanted->row < listing->first_row)
@@ -235,7 +221,8 @@ bool shadow_read_blocks(const struct subject *subject, struct block_list *blocks
     if (!shadow_check_usable(subject->reader, error) || !ledger)
         return false;
     g_autoptr(GArray) leaves = g_array_new(false, false, sizeof(struct leaf));
-    g_autoptr(GHashTable) kinds = g_hash_table_new_full(hash_kind, kinds_are_equal, g_free, NULL);
+    g_autoptr(GHashTable) kinds =
+        g_hash_table_new_full(hash_two_words, same_two_words, g_free, NULL);
     size_t row_count =
         MIN(subject->reader->file->view.header->tables_used, RING_MAX_TABLE_SIZE) / RING_ROW_UNIT;
     g_autofree uint32_t *row_kinds = g_new0(uint32_t, row_count);

@@ -1,5 +1,6 @@
 #include "reader/scan/snapshot.h"
 
+#include "reader/base/containers.h"
 #include "reader/scan/pointers.h"
 #include "reader/scan/roots.h"
 #include "reader/scan/shadow_reader.h"
@@ -20,9 +21,7 @@ struct attempt {
 
 static void copy_stacks(struct snapshot *snapshot)
 {
-    for (guint i = 0; i < snapshot->threads->len; i++) {
-        const struct scanned_thread *thread =
-            &g_array_index(snapshot->threads, struct scanned_thread, i);
+    FOR_EACH (const struct scanned_thread, thread, snapshot->threads) {
         size_t size = thread->frames_end
                           ? MIN(thread->frames_end - thread->stack_pointer, LARGEST_STACK_COPY)
                           : 0;

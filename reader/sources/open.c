@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/error.h"
 #include "reader/sources/ocaml/events_file.h"
 #include "reader/sources/ocaml/ocaml_source.h"
@@ -88,8 +89,8 @@ static bool add_path(struct catalog *catalog, struct source *ocaml, const char *
 static bool has_running_process(struct catalog *catalog)
 {
     const GPtrArray *entries = catalog_entries(catalog);
-    for (guint i = 0; i < entries->len; i++)
-        if (((const struct ring_entry *)g_ptr_array_index(entries, i))->end == END_RUNNING)
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries)
+        if (entry->end == END_RUNNING)
             return true;
     return false;
 }
@@ -98,8 +99,8 @@ static bool has_ring_from_the_future(struct catalog *catalog)
 {
     const GPtrArray *entries = catalog_entries(catalog);
     uint64_t now_ns = (uint64_t)g_get_monotonic_time() * 1000;
-    for (guint i = 0; i < entries->len; i++)
-        if (((const struct ring_entry *)g_ptr_array_index(entries, i))->identity.start_ns > now_ns)
+    FOR_EACH_POINTER (const struct ring_entry, entry, entries)
+        if (entry->identity.start_ns > now_ns)
             return true;
     return false;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/descriptor.h"
 #include "reader/tracefile/chunk_input.h"
 #include "reader/tracefile/stored_digest.h"
@@ -33,9 +34,8 @@ struct trace_reader {
 static void mark_unfinished_processes(struct trace_reader *reader)
 {
     const GArray *ids = table_decoder_ids(reader->tables)->processes;
-    for (unsigned i = 0; i < ids->len; i++) {
-        struct process *process =
-            trace_process(reader->source.trace, g_array_index(ids, uint32_t, i));
+    FOR_EACH (const uint32_t, id, ids) {
+        struct process *process = trace_process(reader->source.trace, *id);
         if (g_hash_table_contains(reader->ended_processes, GUINT_TO_POINTER(process->id)))
             continue;
         process->damaged = true;

@@ -38,8 +38,8 @@ void resident_heap_init(struct resident_heap *heap, const struct subject *subjec
 {
     *heap = (struct resident_heap){.doubts = RSS_ALL_BLOCKS_UNKNOWN};
     if (shadow_read_blocks(subject, &heap->blocks, NULL)) {
-        FOR_EACH(struct block_kind, kind, heap->blocks.kinds)
-        kind->stack = subject_stack(subject, kind->stack);
+        FOR_EACH (struct block_kind, kind, heap->blocks.kinds)
+            kind->stack = subject_stack(subject, kind->stack);
         heap->doubts = shadow_lacks_blocks(subject) ? RSS_SOME_BLOCKS_UNKNOWN : 0;
     } else {
         block_list_clear(&heap->blocks);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/scan/regions.h"
 #include "reader/scan/rss/pages.h"
 
@@ -39,8 +40,7 @@ static void claim_mapped_chunks(const struct sorting *sorting)
     const struct block_list *blocks = &sorting->rss->heap.blocks;
     uint64_t page = (uint64_t)getpagesize();
     g_autoptr(GArray) claims = claims_new();
-    for (unsigned i = 0; i < sorting->regions->len; i++) {
-        const struct region *region = &g_array_index(sorting->regions, struct region, i);
+    FOR_EACH (const struct region, region, sorting->regions) {
         if (region->role != REGION_PROGRAM || !mapping_is_anonymous(region->mapping))
             continue;
         for (uint64_t start = region->start; start < region->end;) {

@@ -1,5 +1,6 @@
 #include "reader/scan/rss/watch.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/order.h"
 #include "reader/model/findings.h"
 #include "reader/scan/rss/pages.h"
@@ -71,8 +72,7 @@ static void add_process(const struct measurement *measurement, const struct proc
         event->rss_part.part = part;
         event->rss_part.bytes = rss->bytes[part];
     }
-    for (unsigned i = 0; i < sites->len; i++) {
-        const struct resident_site *site = &g_array_index(sites, struct resident_site, i);
+    FOR_EACH (const struct resident_site, site, sites) {
         if (!site->reserved.blocks)
             continue;
         struct event *event = add_event(measurement, rss->reader, EVENT_RSS_SITE);
@@ -81,8 +81,7 @@ static void add_process(const struct measurement *measurement, const struct proc
         event->rss_site.reserved_bytes = site->reserved.bytes;
         event->rss_site.resident_bytes = site->resident_bytes;
     }
-    for (unsigned i = 0; i < rss->mapped->len; i++) {
-        const struct mapped_range *range = &g_array_index(rss->mapped, struct mapped_range, i);
+    FOR_EACH (const struct mapped_range, range, rss->mapped) {
         struct event *event = add_event(measurement, rss->reader, EVENT_RSS_PAGES);
         event->rss_pages.address = range->start;
         event->rss_pages.size = range->end - range->start;
@@ -131,8 +130,7 @@ static void measure(struct rss_watch *watch, enum rss_occasion occasion,
     g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
     g_autofree struct process_rss *all = g_new(struct process_rss, running->len);
     unsigned count = 0;
-    for (unsigned i = 0; i < running->len; i++) {
-        struct ring_reader *reader = running->pdata[i];
+    FOR_EACH_POINTER (struct ring_reader, reader, running) {
         const struct process *process = reader->process;
         uint32_t parent = process->origin == ORIGIN_FORK ? process->parent : NO_ID;
         g_autoptr(GError) error = NULL;

@@ -1,5 +1,6 @@
 #include "reader/sources/ledger/ledger_choice.h"
 
+#include "reader/base/containers.h"
 #include "ringbuf/read/samples.h"
 
 /* A recorder raises the mode, which may open a ledger, just before it joins. */
@@ -28,8 +29,7 @@ static GArray *lines_of(const struct ledger_choice *choice, const struct ledger_
                         bool at_peak)
 {
     GArray *lines = heap_lines_new();
-    for (guint i = 0; i < copy->sums->len; i++) {
-        const struct ledger_sum *sum = &g_array_index(copy->sums, struct ledger_sum, i);
+    FOR_EACH (const struct ledger_sum, sum, copy->sums) {
         struct amount amount = at_peak ? sum->at_peak : sum->live;
         if (!amount.blocks)
             continue;
@@ -72,8 +72,7 @@ GArray *ledger_lines_at_point(const struct ledger_choice *choice,
 
 GArray *ledger_new_calls(const struct ledger_choice *choice, struct call_counts *reported)
 {
-    for (guint i = 0; i < choice->copy.sums->len; i++) {
-        const struct ledger_sum *sum = &g_array_index(choice->copy.sums, struct ledger_sum, i);
+    FOR_EACH (const struct ledger_sum, sum, choice->copy.sums) {
         struct heap_line total = line_of(choice, sum, sum->allocated);
         call_counts_take_total(reported, &total, ring_row_key_unpack(sum->key).sample_level);
     }

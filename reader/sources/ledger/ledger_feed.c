@@ -1,5 +1,6 @@
 #include "reader/sources/ledger/ledger_feed.h"
 
+#include "reader/base/containers.h"
 #include "reader/sources/ledger/ledger_choice.h"
 #include "ringbuf/system/clock.h"
 
@@ -160,11 +161,9 @@ static void report_past(struct ledger_feed *feed, const struct ledger_choice *ch
 static struct amount calls_in_all(const struct ledger_feed *feed, const struct ledger_copy *copy)
 {
     struct amount total = {0};
-    for (guint i = 0; i < copy->sums->len; i++) {
-        const struct ledger_sum *sum = &g_array_index(copy->sums, struct ledger_sum, i);
+    FOR_EACH (const struct ledger_sum, sum, copy->sums)
         amount_add(&total, samples_stand_for(sum->allocated, feed->process->sample_bytes,
                                              ring_row_key_unpack(sum->key).sample_level));
-    }
     return total;
 }
 

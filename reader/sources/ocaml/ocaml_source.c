@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/owner.h"
 #include "reader/sources/ocaml/runtime.h"
 #include "reader/sources/ring/queue.h"
@@ -91,8 +92,7 @@ static void queue_domains(struct ocaml_source *ocaml)
     ocaml->by_time.count = 0;
     for (guint i = 0; i < ocaml->runtimes->len; i++) {
         const GPtrArray *domains = runtime_at(ocaml, i)->domains;
-        for (guint j = 0; j < domains->len; j++) {
-            struct domain *domain = g_ptr_array_index(domains, j);
+        FOR_EACH_POINTER (struct domain, domain, domains) {
             const struct message *next = domain ? domain_ring_peek(&domain->ring) : NULL;
             if (next)
                 queue_push(&ocaml->by_time, next->time_ns, domain);

@@ -1,4 +1,5 @@
 /* Turns OCaml's messages into events. */
+#include "reader/base/containers.h"
 #include "reader/sources/ocaml/runtime.h"
 
 /* `text` is NULL for a number that has no name, which then follows `sort`. */
@@ -104,11 +105,9 @@ static void add_histogram(struct domain *domain, const struct message *message,
 /* A pause leaves no mark but its end, in one domain's ring, though it silences them all. */
 static void add_gaps_of_pause(const struct runtime *runtime, struct ocaml_output *output)
 {
-    for (unsigned i = 0; i < runtime->domains->len; i++) {
-        struct domain *domain = g_ptr_array_index(runtime->domains, i);
+    FOR_EACH_POINTER (struct domain, domain, runtime->domains)
         if (domain && domain->thread != NO_ID)
             domain_add_event(domain, output, EVENT_LOST);
-    }
 }
 
 static void add_lifecycle(struct domain *domain, const struct message *message,

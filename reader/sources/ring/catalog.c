@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/base/error.h"
 #include "reader/base/order.h"
 #include "reader/sources/ring/lineage.h"
@@ -238,8 +239,7 @@ struct ring_entry *catalog_newest_root(struct catalog *catalog)
 {
     const GPtrArray *entries = catalog_entries(catalog);
     struct ring_entry *newest = NULL;
-    for (guint i = 0; i < entries->len; i++) {
-        struct ring_entry *entry = g_ptr_array_index(entries, i);
+    FOR_EACH_POINTER (struct ring_entry, entry, entries) {
         /* Only wall time compares across reboots. */
         if (!entry->parent && !is_tracereader(entry) &&
             (!newest || entry->identity.start_wall_ns > newest->identity.start_wall_ns))

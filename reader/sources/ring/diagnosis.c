@@ -1,5 +1,6 @@
 #include "reader/sources/ring/diagnosis.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/format/mode.h"
@@ -30,13 +31,11 @@ static bool totals_disagree(const struct merger *merger)
 {
     const struct ring_header *header = merger->file->view.header;
     bool records_every_call = !(header->modes_used & ~(1U << MODE_FULL | 1U << MODE_EVENTS));
-    for (guint i = 0; i < merger->lanes.all->len; i++) {
-        const struct lane_reader *lane = g_ptr_array_index(merger->lanes.all, i);
+    FOR_EACH_POINTER (const struct lane_reader, lane, merger->lanes.all)
         if (lane->events > lane->row->events + 1 ||
             (records_every_call && lane->saw_every_call &&
              !row_agrees(lane, merger->file->view.checked.version)))
             return true;
-    }
     return false;
 }
 
@@ -61,8 +60,8 @@ static bool header_is_intact(const struct merger *merger)
 {
     const struct ring_header *header = merger->file->view.header;
     uint64_t owners = 0;
-    for (guint i = 0; i < merger->lanes.all->len; i++)
-        owners += ((const struct lane_reader *)merger->lanes.all->pdata[i])->row->owners;
+    FOR_EACH_POINTER (const struct lane_reader, lane, merger->lanes.all)
+        owners += lane->row->owners;
     return !header->checksum || (description_is_intact(&merger->file->view) &&
                                  modes_agree(header) && header->threads_started <= owners &&
                                  (!header->outcome_checksum ||

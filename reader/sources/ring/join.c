@@ -1,5 +1,6 @@
 #include "reader/sources/ring/join.h"
 
+#include "reader/base/containers.h"
 #include "ringbuf/format/mode.h"
 #include "ringbuf/system/clock.h"
 
@@ -10,11 +11,9 @@ bool join_skip_blocks(struct ring_reader *reader, uint64_t end_ticket)
     struct lanes *lanes = &reader->merger.lanes;
     bool caught_up = lanes_fetch(lanes, BLOCKS_AT_ONCE, false) == UINT64_MAX;
     /* A lane may still add to its last block, which can only be decoded from its start. */
-    for (guint i = 0; i < lanes->all->len; i++) {
-        struct lane_reader *lane = g_ptr_array_index(lanes->all, i);
+    FOR_EACH_POINTER (struct lane_reader, lane, lanes->all)
         while (lane->first != lane->last)
             lane->has_head = lane_find_head_in_next_block(lane);
-    }
     return !caught_up && lanes->cursor.next_ticket < end_ticket;
 }
 

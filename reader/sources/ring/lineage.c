@@ -1,6 +1,10 @@
 #include "reader/sources/ring/lineage.h"
 
+#include "reader/base/containers.h"
 #include "reader/sources/ring/pids.h"
+
+_Static_assert(sizeof(struct ring_process_key) == 2 * sizeof(uint64_t),
+               "it is hashed as two words");
 
 struct lineage {
     GHashTable *by_image;     /* identity.id -> entry */
@@ -8,25 +12,11 @@ struct lineage {
     GHashTable *by_child_pid; /* pid -> the latest entry that started such a child */
 };
 
-static guint hash_key(const void *data)
-{
-    const struct ring_process_key *key = data;
-    return (guint)key->pid * 31 + (guint)key->start_jiffies;
-}
-
-static gboolean same_key(const void *left, const void *right)
-{
-    const struct ring_process_key *a = left;
-    const struct ring_process_key *b = right;
-    return a->pid == b->pid && a->pid_namespace == b->pid_namespace &&
-           a->start_jiffies == b->start_jiffies;
-}
-
 struct lineage *lineage_new(struct owner *owner)
 {
     struct lineage *lineage = owned_new(owner, struct lineage);
     lineage->by_image = owned_table(owner, g_int64_hash, g_int64_equal, NULL, NULL);
-    lineage->by_process = owned_table(owner, hash_key, same_key, NULL, NULL);
+    lineage->by_process = owned_table(owner, hash_two_words, same_two_words, NULL, NULL);
     lineage->by_child_pid = own(owner, pid_table_new(NULL), (GDestroyNotify)g_hash_table_unref);
     return lineage;
 }

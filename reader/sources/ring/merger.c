@@ -1,5 +1,6 @@
 #include "reader/sources/ring/merger.h"
 
+#include "reader/base/containers.h"
 #include "reader/sources/ring/fast_decode.h"
 
 enum {
@@ -316,11 +317,9 @@ static void skip_to(struct merger *merger, struct lane_reader *lane, uint64_t ne
 /* Events that a row had counted before the round, and that the round did not deliver, are gone. */
 static void report_missing_events(struct merger *merger)
 {
-    for (guint i = 0; i < merger->lanes.all->len; i++) {
-        struct lane_reader *lane = g_ptr_array_index(merger->lanes.all, i);
+    FOR_EACH_POINTER (struct lane_reader, lane, merger->lanes.all)
         if (!lane->has_head)
             skip_to(merger, lane, lane->events_counted);
-    }
     if (merger->laneless_counted > merger->laneless_reported) {
         thread_map_report_lost(&merger->translator->threads, NO_ID,
                                merger->laneless_counted - merger->laneless_reported);
@@ -330,8 +329,7 @@ static void report_missing_events(struct merger *merger)
 
 void merger_deliver_fatal_frees(struct merger *merger)
 {
-    for (guint i = 0; i < merger->pending->len; i++) {
-        const struct lane_reader *lane = g_ptr_array_index(merger->pending, i);
+    FOR_EACH_POINTER (const struct lane_reader, lane, merger->pending) {
         if (lane->pending != RING_MAY_RELEASE || lane->pending_stack == NO_STACK)
             continue;
         struct event *event =
@@ -344,11 +342,9 @@ void merger_deliver_fatal_frees(struct merger *merger)
 
 void merger_report_all_losses(struct merger *merger)
 {
-    for (guint i = 0; i < merger->lanes.all->len; i++) {
-        struct lane_reader *lane = g_ptr_array_index(merger->lanes.all, i);
+    FOR_EACH_POINTER (struct lane_reader, lane, merger->lanes.all)
         if (lane->has_head && lane->starts_block)
             skip_to(merger, lane, MIN(lane->first->first_event, lane->events_counted));
-    }
 }
 
 bool merger_fill(struct merger *merger, size_t wanted)

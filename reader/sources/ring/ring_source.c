@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
 #include "reader/sources/ring/inspection.h"
 #include "reader/sources/ring/ring_intake.h"
 #include "ringbuf/system/clock.h"
@@ -126,11 +127,9 @@ static void beat(struct ring_source *rings)
     if (now - rings->heartbeat_ns < HEARTBEAT_INTERVAL_NS)
         return;
     rings->heartbeat_ns = now;
-    for (guint i = 0; i < rings->readers->len; i++) {
-        const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
+    FOR_EACH_POINTER (const struct ring_reader, reader, rings->readers)
         if (reader->file->live)
             ring_file_beat(reader->file);
-    }
 }
 
 static void beat_unopened(const struct ring_entry *entry)
@@ -506,10 +505,8 @@ const struct process *ring_source_find_running(struct source *source)
 {
     const GPtrArray *readers = ring_source_of(source)->readers;
     const struct process *newest = NULL;
-    for (guint i = 0; i < readers->len; i++) {
-        const struct ring_reader *reader = g_ptr_array_index(readers, i);
+    FOR_EACH_POINTER (const struct ring_reader, reader, readers)
         if (reader->file->live && (!newest || reader->process->id > newest->id))
             newest = reader->process;
-    }
     return newest;
 }
