@@ -62,8 +62,8 @@ const struct command control_command = {
         "Sets the mode of a running, preloaded process, and prints it before and after. Without "
         "MODE, prints the present one. Each thread follows at its next call, and children that are "
         "forked later inherit it.\n"
-        "MODE is full (every call, with stacks), events (no stacks), sampled, counters (totals "
-        "only) or paused.",
+        "MODE is full (every call, with stacks), events (no stacks), heap (totals by stack), "
+        "sampled, counters (totals only) or paused.",
     .groups = {&control_options},
     .examples =
         {
