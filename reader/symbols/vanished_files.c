@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "reader/base/text.h"
+#include "reader/inspect/status.h"
 
 #define SUFFIX " (deleted)"
 
@@ -29,10 +30,11 @@ static void add_links_in(GPtrArray *links, int32_t pid, const char *name, const 
 GPtrArray *vanished_file_links(int32_t pid, const char *path)
 {
     GPtrArray *links = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *executable = g_strdup_printf("/proc/%d/exe", pid);
+    pid_t tid = proc_live_thread(pid);
+    g_autofree char *executable = g_strdup_printf("/proc/%d/exe", tid);
     if (may_have_been_at(executable, path))
         g_ptr_array_add(links, g_steal_pointer(&executable));
-    add_links_in(links, pid, "fd", path);
-    add_links_in(links, pid, "map_files", path);
+    add_links_in(links, tid, "fd", path);
+    add_links_in(links, tid, "map_files", path);
     return links;
 }

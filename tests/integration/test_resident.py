@@ -3,13 +3,14 @@
 import contextlib
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from dashboard_support import snapshot_of
 from recording_support import wait_until
-from support import LIBTRACE, environment, mimalloc_library, stats, tracereader
+from support import LIBTRACE, dump, environment, mimalloc_library, stats, tracereader
 
 MIB = 1 << 20
 SOURCE = "report/resident.c"
@@ -61,6 +62,15 @@ def test_the_rss_is_known_after_the_first_thread_has_ended(resident):
         metrics = tracereader("export", "--format", "prometheus", "-o", "-", "-p", pid).stdout
         now = int(re.search(r"^libtrace_rss_bytes.* (\d+)$", metrics, re.MULTILINE)[1])
         assert 48 * MIB < now <= kernel_bytes(tid)
+
+
+def test_a_deleted_program_has_names_after_its_first_thread_has_ended(resident, tmp_path):
+    copy = Path(shutil.copy(resident, tmp_path))
+    with running(copy, "headless", 0) as (pid,):
+        copy.unlink()
+        events = dump("--stacks", "--min-size", "48M", "-p", pid)
+    (block,) = (event for event in events if event["event"] == "alloc")
+    assert block["stack"][0]["function"] == "outlive_first_thread"
 
 
 def test_a_high_that_may_be_over_is_not_drawn_on(resident, trace):

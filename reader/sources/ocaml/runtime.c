@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reader/base/text.h"
+#include "reader/inspect/status.h"
 #include "reader/sources/shrink_guard.h"
 #include "ringbuf/system/clock.h"
 
@@ -179,7 +180,7 @@ static void anchor_wall_time(const struct runtime *runtime)
 
 static struct process *add_process(const struct runtime *runtime)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", runtime->writer_pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", proc_live_thread(runtime->writer_pid));
     g_autofree char *executable = runtime->live ? g_file_read_link(link, NULL) : NULL;
     struct process *process = trace_add_process(runtime->trace);
     process->pid = runtime->pid;
