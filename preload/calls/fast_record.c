@@ -77,24 +77,21 @@ void fast_record_free(void *block, enum trace_call call)
     struct lane *lane = lane_enter();
     if (__builtin_expect(lane != NULL, 1)) {
         enum trace_mode mode = current_mode(lane);
-        struct ring_fixed_slot slot = {0};
-        if (mode_has_every_call(mode)) {
-            ledger_expect(block);
-            slot = ring_lane_begin_fixed(&lane->writer, (uintptr_t)block, 0);
-        }
         struct entry entry = pointer_is_misaligned(block) ? (struct entry){0} : ledger_take(block);
         if (__builtin_expect(ledger_suspects_free(&lane->account, block, entry), 0)) {
-            ring_lane_give_up_fixed(&lane->writer, slot);
             lane_leave(lane);
             free_the_long_way(block, call); /* which records its stack */
             return;
         }
-        if (slot.at)
-            ring_lane_finish_fixed(&lane->writer, slot, RING_FREE, call, (uintptr_t)block, 0, 0);
-        else if (mode_has_every_call(mode))
-            write_in_long_form(lane, RING_FREE, call, block, 0, &no_stack);
-        else
+        if (mode_has_every_call(mode)) {
+            ledger_expect_entry(entry);
+            if (__builtin_expect(
+                    !ring_lane_write_fixed(&lane->writer, RING_FREE, call, (uintptr_t)block, 0, 0),
+                    0))
+                write_in_long_form(lane, RING_FREE, call, block, 0, &no_stack);
+        } else {
             ring_count_heap_call(&lane->writer.row->totals, RING_FREE, 0);
+        }
         ledger_free(&lane->account, entry);
         lane_leave(lane);
     } else {

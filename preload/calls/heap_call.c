@@ -75,6 +75,9 @@ struct release {
 static bool write_slowly(struct lane *lane, enum trace_mode mode, struct ring_heap_record record,
                          const struct walk_origin *origin, struct release release)
 {
+    if (record.kind != RING_FREE)
+        ledger_expect((const void *)record.address);
+    ledger_expect_entry(release.entry);
     unsigned level = take_sample(lane, mode, &record, origin);
     if (level && mode != MODE_HEAP)
         ring_lane_write(&lane->writer, &(struct ring_general_record){

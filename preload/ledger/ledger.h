@@ -117,6 +117,15 @@ static inline void ledger_expect_row(const struct account *account, uint64_t siz
                         row_key_hash(ring_row_key_pack(key)));
 }
 
+/* And for the row of a block that was taken out. */
+static inline void ledger_expect_entry(struct entry entry)
+{
+    if (__builtin_expect(entry.row != 0, 1)) {
+        __builtin_prefetch(&row_at(entry.row)->key);
+        __builtin_prefetch(&row_at(entry.row)->frees);
+    }
+}
+
 /* The entry's row is 0 for a block that the shadow does not have. */
 static inline struct entry ledger_take(const void *block)
 {
