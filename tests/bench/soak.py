@@ -29,12 +29,16 @@ from service import HOST, free_port
 STEPS = 100
 MIB = 1 << 20
 NGINX_WORKERS = 4
-WORKERS_PER_RELOAD = 100
+# The reader keeps the latest few hundred ended workers apart. With this many reloads for the usual
+# number of workers, it has all of those by the first tenth.
+WORKERS_PER_RELOAD = 25
 # Each budget is full within the first twentieth of the usual run.
 RECYCLING_BUDGET, NGINX_BUDGET = "64M", "8M"
 # A lasting process fills its own ring too, which at the default size would take the whole run.
 RING_SIZE = "256K"
 PATIENCE_SECONDS = 30
+# Enough for each of the reader's server threads to have touched its stack and buffers.
+WARMING_SCRAPES = 200
 
 
 @dataclass
@@ -188,6 +192,8 @@ def soak(bench: Bench, name: str, steps: int) -> None:
                 port = urlsplit(reader.stdout.readline() if reader.stdout else "").port
                 if not port:
                     raise BenchError("serve did not start")
+                for _ in range(WARMING_SCRAPES):
+                    get(port, "/metrics")
                 for step in range(steps):
                     progress(f"{name}: step {step + 1} of {steps}")
                     server.take_step()
