@@ -58,10 +58,12 @@ def test_it_holds_exactly_what_happened_within_it(program, output, before):
 def test_busy_threads_in_a_tiny_ring_lose_nothing(program, output, before, threads):
     with service(program, threads, mode=before, size="32K", sample="8K") as running:
         for mode in ("full", "events"):
-            command = ("record", "-p", running.pid, "--duration=200ms", "--mode", mode)
-            tracereader(*command, "-o", output)
+            # Not for a set time, in which a busy machine might not run the program at all.
+            output.unlink(missing_ok=True)
+            with window(running.pid, output, "--mode", mode, mode=mode):
+                running.tell("churn 5000")
+            assert whole(output, "--min-size=4097")["allocations"] == 5000
             totals = whole(output)
-            assert totals["allocations"] > 0
             # No more are live than the program has slots and hands.
             assert totals["live_blocks"] <= 256 + threads
             assert mode_of(running.pid) == before
