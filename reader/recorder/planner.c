@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "reader/base/descriptor.h"
 #include "reader/base/messages.h"
+#include "reader/base/threads.h"
 #include "reader/patch/plan.h"
 
 struct planner {
@@ -64,7 +64,7 @@ static void *serve(void *data)
     return NULL;
 }
 
-struct planner *planner_start(const char *run_folder, GArray *pools)
+struct planner *planner_new(const char *run_folder, GArray *pools)
 {
     g_autofree char *path = g_build_filename(run_folder, PLAN_REQUESTS_NAME, NULL);
     int fifo = mkfifo(path, 0600) == 0 ? open(path, O_RDWR | O_CLOEXEC) : -1;
@@ -79,13 +79,13 @@ struct planner *planner_start(const char *run_folder, GArray *pools)
         .written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .notes = g_async_queue_new_full(g_free),
     };
-    /* The signals that are passed on to the program are the main thread's to take. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    planner->thread = g_thread_new("planner", serve, planner);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return planner;
+}
+
+void planner_start(struct planner *planner)
+{
+    if (planner)
+        planner->thread = thread_without_signals("planner", serve, planner);
 }
 
 void planner_print_notes(struct planner *planner)

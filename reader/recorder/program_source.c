@@ -199,8 +199,9 @@ static bool launch(struct program_source *run, char *const *argv,
     if (run->has_ocaml)
         environment = ask_for_ocaml_events(environment, run->folder.path);
     run->inspector = inspector_for_exits(run->source.trace, &options->inspection, run->folder.path);
-    run->planner = planner_start(run->folder.path, options->pools);
+    run->planner = planner_new(run->folder.path, options->pools);
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
+    planner_start(run->planner);
     if (run->pid < 0 && run->inspector)
         run->inspector->free(run->inspector);
     if (run->pid < 0) {

@@ -1,6 +1,6 @@
 #include "reader/tracefile/chunk_queue.h"
 
-#include <signal.h>
+#include "reader/base/threads.h"
 
 void chunk_queue_start(struct chunk_queue *queue, unsigned count, GThreadFunc work, void *argument)
 {
@@ -9,14 +9,7 @@ void chunk_queue_start(struct chunk_queue *queue, unsigned count, GThreadFunc wo
     g_assert(count > 0 && count <= QUEUED_CHUNKS);
     for (unsigned i = 0; i < count; i++)
         g_async_queue_push(queue->empty, &queue->chunks[i]);
-
-    /* The worker inherits this mask, so that signals interrupt the thread that waits for them. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    queue->worker = g_thread_new("trace-file", work, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    queue->worker = thread_without_signals("trace-file", work, argument);
 }
 
 void chunk_queue_finish(struct chunk_queue *queue)

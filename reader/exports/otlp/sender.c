@@ -1,6 +1,7 @@
 #include "reader/exports/otlp/sender.h"
 
 #include "reader/base/compressor.h"
+#include "reader/base/threads.h"
 
 enum { QUEUE_BYTES = 16 << 20, FIRST_BACKOFF_US = 250 * 1000, LONGEST_BACKOFF_US = 8000 * 1000 };
 
@@ -190,7 +191,7 @@ struct otlp_sender *otlp_sender_start(const struct otlp_endpoint *endpoint, bool
     };
     g_mutex_init(&sender->lock);
     g_cond_init(&sender->changed);
-    sender->thread = g_thread_new("otlp", send_batches, sender);
+    sender->thread = thread_without_signals("otlp", send_batches, sender);
     return sender;
 }
 
