@@ -64,7 +64,6 @@ static bool add_pool(const struct option_spec *option, const char *text, GError 
     return pools_parse(option->target, text, error);
 }
 
-const char *const mode_names[] = {"full", "events", "sampled", "counters", "paused", "heap", NULL};
 static const char *const clocks[] = {"auto", "tsc", "monotonic", "coarse", NULL};
 static const char *const walkers[] = {"auto", "libunwind", NULL};
 

@@ -34,6 +34,3 @@ struct source *open_program(struct trace *trace, char *const *argv, enum numberi
 
 /* The mode that --mode chooses for a running process. Fails for the other tracing options. */
 bool read_capture_mode(enum trace_mode *mode, GError **error);
-
-/* By enum trace_mode; ends with NULL. */
-extern const char *const mode_names[];

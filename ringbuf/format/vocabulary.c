@@ -2,7 +2,7 @@
 
 #include "ringbuf/format/size_text.h"
 
-static const char *const mode_names[MODE_COUNT] = {
+const char *const mode_names[MODE_COUNT + 1] = {
     [MODE_FULL] = "full",         [MODE_EVENTS] = "events", [MODE_SAMPLED] = "sampled",
     [MODE_COUNTERS] = "counters", [MODE_PAUSED] = "paused", [MODE_HEAP] = "heap",
 };

@@ -14,6 +14,9 @@ enum trace_mode {
     MODE_COUNT
 };
 
+/* Ends with NULL. */
+extern const char *const mode_names[MODE_COUNT + 1];
+
 /* As an event. */
 static inline bool mode_has_every_call(enum trace_mode mode)
 {
