@@ -24,8 +24,7 @@ static void write_record(struct lane *lane, struct ring_general_record *record,
         values_put(at, event->values);
     else if (size)
         memcpy(at, event->bytes, size);
-    ring_lane_publish(&lane->writer, at + size);
-    ring_lane_count_event(&lane->writer);
+    ring_lane_end(&lane->writer, record, at, size);
 }
 
 void user_event_write(const struct user_event *event)

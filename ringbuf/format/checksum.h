@@ -1,11 +1,12 @@
-/* Checksums of what seldom or never changes. Each notices any one flipped bit, and most
- * other damage. 0 is none, as in version 1. */
+/* Checksums of what seldom or never changes, and the sum of a lane's events. Each notices any one
+ * flipped bit, and most other damage. A checksum of 0 is none, as in version 1. */
 #pragma once
 
 #include <stddef.h>
 #include <string.h>
 
 #include "ringbuf/format/layout.h"
+#include "ringbuf/format/records.h"
 
 /* The moduli are odd, so no power of two is a multiple of them. */
 enum { RING_ENTRY_MODULUS = 251, RING_BLOCK_MODULUS = 1048573, RING_CHECKED_LENGTH_SHIFT = 20 };
@@ -79,4 +80,28 @@ static inline uint32_t ring_block_checksum(uint64_t start, const uint8_t *record
 static inline uint32_t ring_checked_length(uint32_t block_checksum)
 {
     return block_checksum >> RING_CHECKED_LENGTH_SHIFT;
+}
+
+/* A lane's row has a sum over its events, which covers those after its block's last checksum. */
+
+/* All that a heap record says but its size, which is in the totals, and its duration. `addresses`
+ * is the sum of the new and the old one. */
+static inline uint64_t ring_heap_summand(uint64_t stamp, unsigned call, uint64_t addresses,
+                                         uint64_t stored_stack)
+{
+    return stamp + call + addresses + stored_stack;
+}
+
+/* For any other event, as it decodes. */
+static inline uint64_t ring_general_summand(uint64_t stamp, enum ring_record_kind kind,
+                                            const uint64_t words[RING_MAX_WORDS],
+                                            uint64_t stored_stack, const void *text,
+                                            uint32_t length)
+{
+    uint64_t sum =
+        stamp + kind + stored_stack + (length ? ring_block_checksum(0, text, length) : 0);
+#pragma GCC unroll 6
+    for (size_t i = 0; i < RING_MAX_WORDS; i++)
+        sum += words[i];
+    return sum;
 }

@@ -216,20 +216,12 @@ struct ring_lane_row {
     _Atomic uint64_t thread_first_event; /* `events` when the present owner came */
     _Atomic uint64_t events;             /* written or dropped; stored after the totals */
     struct ring_totals totals;
-    _Atomic uint64_t heap_sum; /* of ring_heap_summand() for each heap record; from version 2 on */
+    _Atomic uint64_t event_sum; /* of each event's summand, see checksum.h; from version 2 on */
 };
 
 static inline size_t ring_lane_row_size(uint32_t version)
 {
-    return version > 1 ? sizeof(struct ring_lane_row) : offsetof(struct ring_lane_row, heap_sum);
-}
-
-/* All that a heap record says but its size, which is in the totals, and its duration. `addresses`
- * is the sum of the new and the old one. */
-static inline uint64_t ring_heap_summand(uint64_t stamp, unsigned call, uint64_t addresses,
-                                         uint64_t stored_stack)
-{
-    return stamp + call + addresses + stored_stack;
+    return version > 1 ? sizeof(struct ring_lane_row) : offsetof(struct ring_lane_row, event_sum);
 }
 
 struct ring_text {

@@ -145,15 +145,27 @@ uint8_t *ring_lane_begin(struct ring_lane *lane, const struct ring_general_recor
     return ring_put_number(ring_lane_put_stack(lane, at, &record->stack), size);
 }
 
+void ring_lane_end(struct ring_lane *lane, const struct ring_general_record *record,
+                   const uint8_t *text, size_t size)
+{
+    /* Once it is published, the block may be taken for another lane. */
+    uint64_t summand = ring_general_summand(lane->stamp, record->kind, record->words,
+                                            record->stack.stored, text, (uint32_t)size);
+    ring_lane_publish(lane, text + size);
+    if (record->kind >= RING_FIRST_EVENT) {
+        ring_lane_add_to_sum(lane, summand);
+        ring_lane_count_event(lane);
+    }
+}
+
 void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *record)
 {
     size_t text_length = text_length_within_block(record);
     uint8_t *at = ring_lane_begin(lane, record, text_length);
-    if (at) {
-        if (text_length)
-            memcpy(at, record->text, text_length);
-        ring_lane_publish(lane, at + text_length);
-    }
-    if (record->kind >= RING_FIRST_EVENT)
+    if (at && text_length)
+        memcpy(at, record->text, text_length);
+    if (at)
+        ring_lane_end(lane, record, at, text_length);
+    else if (record->kind >= RING_FIRST_EVENT)
         ring_lane_count_event(lane);
 }

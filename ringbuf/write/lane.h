@@ -1,6 +1,7 @@
 /* Writing records. A lane belongs to one thread at a time, which must not re-enter it. */
 #pragma once
 
+#include "ringbuf/format/checksum.h"
 #include "ringbuf/format/records.h"
 #include "ringbuf/system/clock.h"
 #include "ringbuf/system/invariant.h"
@@ -61,9 +62,13 @@ void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *r
 void ring_lane_checksum_block(struct ring_lane *lane);
 
 /* For a record whose text is `size` bytes of any kind, which must fit in an empty block. Returns
- * where they go, or NULL if there is no block. The caller publishes and counts it. */
+ * where they go, or NULL if there is no block. The caller fills them in, and ends it. */
 uint8_t *ring_lane_begin(struct ring_lane *lane, const struct ring_general_record *record,
                          size_t size);
+
+/* Publishes and counts such a record. `text` is what ring_lane_begin() returned, and not NULL. */
+void ring_lane_end(struct ring_lane *lane, const struct ring_general_record *record,
+                   const uint8_t *text, size_t size);
 
 /* The rest writes heap records, and is inlined into the hooks. */
 
@@ -104,7 +109,7 @@ static inline void ring_count_heap_call(struct ring_totals *totals, enum ring_re
 /* For a record that is published, and not yet counted. */
 static inline void ring_lane_add_to_sum(struct ring_lane *lane, uint64_t summand)
 {
-    ring_count(&lane->row->heap_sum, summand);
+    ring_count(&lane->row->event_sum, summand);
 }
 
 static inline void ring_lane_count_event(struct ring_lane *lane)

@@ -41,6 +41,20 @@ ring_lane_put_short_record(struct ring_lane *lane, uint8_t *at, uint64_t elapsed
     return at;
 }
 
+__attribute__((always_inline)) static inline void
+ring_lane_sum_short_record(struct ring_lane *lane, struct ring_short_record record)
+{
+    bool has_value = record.kind == USER_COUNTER || record.kind == USER_COUNTER_ADD;
+    const uint64_t words[RING_MAX_WORDS] = {
+        [USER_WORD_KIND] = record.kind,
+        [USER_WORD_NAME] = record.name,
+        [USER_WORD_FIRST] = has_value ? record.value : 0,
+        [USER_WORD_SECOND] = record.kind == USER_COUNTER_ADD ? record.amount : 0,
+    };
+    ring_lane_add_to_sum(lane,
+                         ring_general_summand(lane->stamp, RING_USER_EVENT, words, 0, NULL, 0));
+}
+
 /* Ends an event that was opened at `at`, which is NULL if there was no block. */
 static inline void ring_lane_finish_short_record(struct ring_lane *lane, uint8_t *at,
                                                  uint64_t stamp, struct ring_short_record record)
@@ -48,6 +62,7 @@ static inline void ring_lane_finish_short_record(struct ring_lane *lane, uint8_t
     if (__builtin_expect(at != NULL, 1)) {
         uint64_t elapsed = ring_lane_use_stamp(lane, &at, stamp);
         ring_lane_publish(lane, ring_lane_put_short_record(lane, at, elapsed, record));
+        ring_lane_sum_short_record(lane, record);
     }
     ring_lane_count_event(lane);
 }
@@ -105,6 +120,7 @@ ring_lane_try_short_record(struct ring_lane *lane, const struct ring_writer *rin
     lane->control = control;
     /* A reader or claimer that sees this length must see the bytes within it. */
     atomic_store_explicit(&block->control, control, memory_order_release);
+    ring_lane_sum_short_record(lane, record);
     ring_lane_count_event(lane);
     return true;
 }

@@ -93,12 +93,17 @@ def test_a_flipped_bit_changes_nothing_or_is_noticed(program, trace):
             os.pwrite(file.fileno(), byte, offset)
 
 
+def start_of(ring):
+    with open(ring, "rb") as file:
+        return file.read(MIB)
+
+
 def test_a_flipped_bit_in_a_killed_process_s_last_calls_is_noticed(program, trace):
     (ring,) = trace(program("ring/killed_in_first_block.c"), status=-9).folder.iterdir()
     intact = tracereader("dump", "--json", "--stacks", ring).stdout
     assert "damaged" not in tracereader("stats", ring).stdout
     # The allocations' records are in the fixed form, and each has its size in the same place.
-    contents = ring.read_bytes()[: 1 << 20]
+    contents = start_of(ring)
     starts = [
         found.start() - 7 for found in re.finditer(re.escape(struct.pack("<H", 7744)), contents)
     ]
@@ -112,3 +117,20 @@ def test_a_flipped_bit_in_a_killed_process_s_last_calls_is_noticed(program, trac
             assert "damaged" in tracereader("stats", ring).stdout, offset - starts[-1]
             os.pwrite(file.fileno(), byte, offset)
     assert tracereader("dump", "--json", "--stacks", ring).stdout == intact
+
+
+@pytest.mark.parametrize("mode", ["full", "heap"])
+def test_a_flipped_bit_in_a_killed_process_s_last_events_is_noticed(program, trace, mode):
+    killed = trace(program("ring/killed_after_events.c"), status=-9, env={"LIBTRACE_MODE": mode})
+    (ring,) = killed.folder.iterdir()
+    assert "damaged" not in tracereader("stats", ring).stdout
+    (mapping,) = of_kind(killed.dump(), "map")
+    # A counter's step is doubled, for its sign. Each of these numbers takes four bytes.
+    numbers = [2 * 50000000, 2 * 70000000, mapping["size"]]
+    contents = start_of(ring)
+    with open(ring, "r+b", buffering=0) as file:
+        for part in [struct.pack("<I", number << 4 | 8) for number in numbers] + [b"some label"]:
+            offset = contents.rindex(part) + 2
+            os.pwrite(file.fileno(), bytes([contents[offset] ^ 4]), offset)
+            assert "damaged" in tracereader("stats", ring).stdout, part
+            os.pwrite(file.fileno(), contents[offset : offset + 1], offset)

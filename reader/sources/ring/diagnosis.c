@@ -14,27 +14,32 @@ static uint64_t allocations_in(const struct ring_totals *totals)
 }
 
 /* A writer that was killed may have published one event that its row does not have yet. */
-static bool row_agrees(const struct lane_reader *lane, uint32_t version)
+static bool calls_agree(const struct lane_reader *lane)
 {
     const struct ring_totals *totals = &lane->row->totals;
     uint64_t uncounted = lane->events - lane->row->events;
     return lane->allocations - allocations_in(totals) <= uncounted &&
            lane->frees - totals->frees <= uncounted &&
            (uncounted ? lane->bytes_allocated >= totals->bytes_allocated
-                      : lane->bytes_allocated == totals->bytes_allocated &&
-                            (version == 1 || lane->heap_sum == lane->row->heap_sum));
+                      : lane->bytes_allocated == totals->bytes_allocated);
 }
 
-/* A row's totals are a second account of the same calls, which also covers the records after a
- * lane's last checksum. */
+static bool sums_agree(const struct lane_reader *lane, uint32_t version)
+{
+    return version == 1 || lane->events != lane->row->events ||
+           lane->event_sum == lane->row->event_sum;
+}
+
+/* A row is a second account of the same events, which also covers those after a lane's last
+ * checksum. */
 static bool totals_disagree(const struct merger *merger)
 {
     const struct ring_header *header = merger->file->view.header;
     bool records_every_call = !(header->modes_used & ~(1U << MODE_FULL | 1U << MODE_EVENTS));
     FOR_EACH_POINTER (const struct lane_reader, lane, merger->lanes.all)
         if (lane->events > lane->row->events + 1 ||
-            (records_every_call && lane->saw_every_call &&
-             !row_agrees(lane, merger->file->view.checked.version)))
+            (lane->saw_every_call && (!sums_agree(lane, merger->file->view.checked.version) ||
+                                      (records_every_call && !calls_agree(lane)))))
             return true;
     return false;
 }

@@ -1,5 +1,7 @@
 #include "reader/sources/ring/fast_decode.h"
 
+#include "ringbuf/format/checksum.h"
+
 static bool needs_no_care(const struct lane_reader *lane)
 {
     return ring_tag_is_fixed(lane->decoder.tag) && !lane->decoder.timed && !lane->starts_block &&
@@ -60,7 +62,7 @@ bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_
     lane->allocations += (uint64_t)(event - first) - frees;
     lane->bytes_allocated += bytes;
     lane->frees += frees;
-    lane->heap_sum += sum;
+    lane->event_sum += sum;
     lane->has_head = false;
     decoder->at = at;
     decoder->stamp = stamp;

@@ -24,7 +24,7 @@ struct lane_reader {
     const struct ring_lane_row *row;
     uint64_t events;         /* delivered or reported lost */
     uint64_t events_counted; /* by the row, when the round began */
-    uint64_t allocations, bytes_allocated, frees, heap_sum;
+    uint64_t allocations, bytes_allocated, frees, event_sum;
     bool saw_every_call;
     struct lane_owner owner;
     uint32_t thread; /* in the trace */

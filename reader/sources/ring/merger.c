@@ -2,6 +2,7 @@
 
 #include "reader/base/containers.h"
 #include "reader/sources/ring/fast_decode.h"
+#include "ringbuf/format/checksum.h"
 
 enum {
     BLOCKS_AT_ONCE = 128,
@@ -262,6 +263,17 @@ static bool begin_block(struct merger *merger, struct lane_reader *lane)
     return true;
 }
 
+static inline uint64_t summand_of(const struct ring_record *record, uint64_t stamp)
+{
+    uint64_t stack = record->has_stack ? record->stored_stack : 0;
+    if (G_LIKELY(record->kind >= RING_ALLOC))
+        return ring_heap_summand(stamp, record->call, record->words[0] + record->words[2], stack);
+    if (record->kind < RING_FIRST_EVENT)
+        return 0;
+    return ring_general_summand(stamp, record->kind, record->words, stack, record->text,
+                                record->text_length);
+}
+
 /* Takes the record whose head was found. `chain` is 0 unless it is taken ahead of its stamp. */
 static inline void consume(struct merger *merger, struct lane_reader *lane, unsigned chain)
 {
@@ -280,10 +292,7 @@ static inline void consume(struct merger *merger, struct lane_reader *lane, unsi
         timebase_reach(timebase, timebase_estimate(timebase, lane->decoder.stamp));
     uint32_t stack =
         record.has_stack ? build_stack(&merger->translator->code, lane, &record) : NO_STACK;
-    if (G_LIKELY(record.kind >= RING_ALLOC))
-        lane->heap_sum +=
-            ring_heap_summand(lane->decoder.stamp, record.call, record.words[0] + record.words[2],
-                              record.has_stack ? record.stored_stack : 0);
+    lane->event_sum += summand_of(&record, lane->decoder.stamp);
 
     if (G_LIKELY(record.kind >= RING_ALLOC && !merger->pending->len && !lane->release_delivered))
         add_heap_event(&merger->translator->events, lane, &record, stack);
