@@ -19,6 +19,7 @@ import reading
 import scaling
 import scanning
 import service
+import shared_core
 import soak
 import stackless
 import startup
@@ -37,6 +38,7 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "overhead": overhead,
+    "shared-core": shared_core,
     "memray": memray_peer,
     "stackless": stackless,
     "flatness": flatness,
@@ -65,14 +67,14 @@ def parse_options() -> argparse.Namespace:
         "--beside",
         type=Path,
         metavar="FOLDER",
-        help="for overhead, startup and reading, also measure this other build or installed prefix",
+        help="where a benchmark can, also measure this other build or installed prefix",
     )
     parser.add_argument(
         "--soak-workers",
         type=int,
         default=Bench.soak_workers,
         metavar="N",
-        help="for soak, recycle this many workers, and reload nginx once for each 100 (100000)",
+        help="for soak, recycle this many workers, and reload nginx once for each 25 (100000)",
     )
     for kind in ("benchmarks", "workloads", "variants"):
         parser.add_argument(f"--{kind}", metavar="A,B", help=f"only these {kind}")

@@ -46,6 +46,15 @@ def test_another_build_is_measured_in_the_same_run():
     assert "no tracereader in" in run(*BENCH, "--beside", TOP / "docs", status=2).stderr
 
 
+def test_variants_share_a_core():
+    require("time")
+    chosen = ["--benchmarks=shared-core", "--workloads=churn1", "--variants=heap"]
+    lines = run(*BENCH, *chosen, "--rounds=1").stdout.splitlines()[-2:]
+    churn, mean = (line.replace("|", " ").split() for line in lines)
+    assert (churn[0], len(churn)) == ("churn1", 2)
+    assert mean == ["geometric", "mean", churn[1]]
+
+
 def test_an_unknown_workload_is_refused():
     assert "choose from churn1" in run(*BENCH, "--workloads=none", status=2).stderr
 
