@@ -98,8 +98,14 @@ static inline uint64_t ring_general_summand(uint64_t stamp, enum ring_record_kin
                                             uint64_t stored_stack, const void *text,
                                             uint32_t length)
 {
-    uint64_t sum =
-        stamp + kind + stored_stack + (length ? ring_block_checksum(0, text, length) : 0);
+    uint64_t sum = stamp + kind + stored_stack;
+    uint32_t done = 0;
+    for (uint64_t word; done + sizeof word <= length; done += sizeof word) {
+        memcpy(&word, (const uint8_t *)text + done, sizeof word);
+        sum += word;
+    }
+    for (; done < length; done++)
+        sum += ((const uint8_t *)text)[done];
 #pragma GCC unroll 6
     for (size_t i = 0; i < RING_MAX_WORDS; i++)
         sum += words[i];
