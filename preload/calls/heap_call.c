@@ -178,13 +178,15 @@ static bool announces_release(const struct heap_call *call)
 /* If the allocator aborts, no outcome follows. So a suspect call gives its stack beforehand. */
 static void announce_release(const struct heap_call *call, void *old_block)
 {
-    struct ring_general_record record = {.kind = RING_MAY_RELEASE, .words = {(uintptr_t)old_block}};
-    if (call->mode == MODE_FULL &&
-        ledger_suspects_free(&call->lane->account, old_block, call->entry)) {
-        record.words[1] = call->call;
-        record.stack = walk_stack(call->lane, &call->origin, false);
-    }
-    ring_lane_write(&call->lane->writer, &record);
+    struct lane *lane = call->lane;
+    if (call->mode == MODE_FULL && ledger_suspects_free(&lane->account, old_block, call->entry))
+        ring_lane_write(&lane->writer, &(struct ring_general_record){
+                                           .kind = RING_MAY_RELEASE,
+                                           .words = {(uintptr_t)old_block, call->call},
+                                           .stack = walk_stack(lane, &call->origin, false),
+                                       });
+    else
+        ring_lane_write_may_release(&lane->writer, (uintptr_t)old_block);
 }
 
 void resize_begin(struct heap_call *call, void *old_block)

@@ -28,7 +28,7 @@ bool ring_lane_init(struct ring_lane *lane, struct ring_writer *ring)
     return true;
 }
 
-static uint8_t *put_words(uint8_t *at, const uint64_t *words, size_t count)
+static inline uint8_t *put_words(uint8_t *at, const uint64_t *words, size_t count)
 {
     while (count > 0 && words[count - 1] == 0)
         count--;
@@ -39,7 +39,7 @@ static uint8_t *put_words(uint8_t *at, const uint64_t *words, size_t count)
 }
 
 /* The end of a general record that has no stack and no text. */
-static uint8_t *put_only_words(uint8_t *at, const uint64_t *words, size_t count)
+static inline uint8_t *put_only_words(uint8_t *at, const uint64_t *words, size_t count)
 {
     at = put_words(at, words, count);
     *at++ = RING_STACK_NONE;
@@ -121,6 +121,16 @@ void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid)
         uint64_t elapsed = ring_lane_take_stamp(lane, &at);
         ring_lane_publish(lane, put_owner(lane, at, elapsed));
     }
+}
+
+void ring_lane_write_may_release(struct ring_lane *lane, uint64_t address)
+{
+    uint8_t *at = ring_lane_open(lane, &(const struct ring_stack){0}, 0);
+    if (!at)
+        return;
+    uint64_t elapsed = ring_lane_take_stamp(lane, &at);
+    *at++ = RING_MAY_RELEASE;
+    ring_lane_publish(lane, put_only_words(ring_put_number(at, elapsed), &address, 1));
 }
 
 static size_t text_length_within_block(const struct ring_general_record *record)

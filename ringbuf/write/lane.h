@@ -57,6 +57,9 @@ void ring_lane_set_owner(struct ring_lane *lane, uint32_t thread, int32_t tid);
 /* Stamps and publishes a record. An event for which there is no block is counted as lost. */
 void ring_lane_write(struct ring_lane *lane, const struct ring_general_record *record);
 
+/* The same for a RING_MAY_RELEASE without a stack, which every realloc writes. */
+void ring_lane_write_may_release(struct ring_lane *lane, uint64_t address);
+
 /* Lets readers check what the lane's block has so far. A full block gets this by itself; call it
  * when the lane may have written its last record. */
 void ring_lane_checksum_block(struct ring_lane *lane);
