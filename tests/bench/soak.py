@@ -39,6 +39,8 @@ RING_SIZE = "256K"
 PATIENCE_SECONDS = 30
 # Enough for each of the reader's server threads to have touched its stack and buffers.
 WARMING_SCRAPES = 200
+# A new worker is still growing, and the reader measures RSS only every 20 ms or so.
+SETTLING_SECONDS = 0.1
 
 
 @dataclass
@@ -166,6 +168,7 @@ def take_sample(server: Server, reader_pid: int, port: int, rings: Path) -> dict
         return {pid for pid, runs in listed.items() if runs} == pids
 
     wait_until(lists_those_running, "/metrics to list the processes that /proc does")
+    time.sleep(SETTLING_SECONDS)
     start = time.perf_counter()
     metrics = get(port, "/metrics")
     seconds = time.perf_counter() - start
