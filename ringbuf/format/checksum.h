@@ -84,12 +84,12 @@ static inline uint32_t ring_checked_length(uint32_t block_checksum)
 
 /* A lane's row has a sum over its events, which covers those after its block's last checksum. */
 
-/* All that a heap record says but its size, which is in the totals, and its duration. `addresses`
- * is the sum of the new and the old one. */
+/* All that a heap record says, but its duration and a stack that is not stored. `addresses` is the
+ * sum of the new and the old one, and a free's `size` is 0. */
 static inline uint64_t ring_heap_summand(uint64_t stamp, unsigned call, uint64_t addresses,
-                                         uint64_t stored_stack)
+                                         uint64_t size, uint64_t stored_stack)
 {
-    return stamp + call + addresses + stored_stack;
+    return stamp + call + addresses + size + stored_stack;
 }
 
 /* For any other event, as it decodes. */

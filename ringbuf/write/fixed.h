@@ -36,7 +36,8 @@ ring_lane_write_fixed(struct ring_lane *lane, enum ring_record_kind kind, enum t
     }
     ring_lane_publish(lane,
                       at + (kind == RING_ALLOC ? RING_FIXED_ALLOC_SIZE : RING_FIXED_FREE_SIZE));
-    ring_lane_add_to_sum(lane, ring_heap_summand(stamp, call, address, stored_stack));
+    ring_lane_add_to_sum(
+        lane, ring_heap_summand(stamp, call, address, kind == RING_ALLOC ? size : 0, stored_stack));
     ring_count_heap_call(&lane->row->totals, kind, size);
     ring_lane_count_event(lane);
     return true;

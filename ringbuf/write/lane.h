@@ -285,8 +285,9 @@ ring_lane_write_heap(struct ring_lane *lane, const struct ring_heap_record *reco
             at = ring_lane_put_stack(lane, at, &record->stack);
         ring_lane_publish(lane, at);
         uint64_t old_address = record->kind == RING_REALLOC ? record->old_address : 0;
+        uint64_t size = record->kind == RING_FREE ? 0 : record->size;
         ring_lane_add_to_sum(lane, ring_heap_summand(lane->stamp, record->call,
-                                                     record->address + old_address,
+                                                     record->address + old_address, size,
                                                      record->stack.stored));
     }
     if (!record->uncounted)

@@ -42,7 +42,7 @@ bool fast_decode(struct lane_reader *lane, struct id_table stacks, struct event_
         address += record.distance;
         bytes += record.size;
         frees += record.is_free;
-        sum += ring_heap_summand(stamp, record.call, address, record.stored_stack);
+        sum += ring_heap_summand(stamp, record.call, address, record.size, record.stored_stack);
         *event = (struct event){
             .time_ns = timebase_reach(&timebase, timebase_estimate(&timebase, stamp)),
             .process = process,

@@ -267,7 +267,8 @@ static inline uint64_t summand_of(const struct ring_record *record, uint64_t sta
 {
     uint64_t stack = record->has_stack ? record->stored_stack : 0;
     if (G_LIKELY(record->kind >= RING_ALLOC))
-        return ring_heap_summand(stamp, record->call, record->words[0] + record->words[2], stack);
+        return ring_heap_summand(stamp, record->call, record->words[0] + record->words[2],
+                                 record->words[1], stack);
     if (record->kind < RING_FIRST_EVENT)
         return 0;
     return ring_general_summand(stamp, record->kind, record->words, stack, record->text,
