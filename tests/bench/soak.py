@@ -8,6 +8,7 @@ import signal
 import statistics
 import subprocess
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -169,9 +170,9 @@ def take_sample(server: Server, reader_pid: int, port: int, rings: Path) -> dict
 
     wait_until(lists_those_running, "/metrics to list the processes that /proc does")
     time.sleep(SETTLING_SECONDS)
-    start = time.perf_counter()
     metrics = get(port, "/metrics")
-    seconds = time.perf_counter() - start
+    # An idle reader looks for questions now and then. Right after an answer, that wait is whole.
+    seconds = statistics.median(timeit.repeat(lambda: get(port, "/metrics"), number=1, repeat=3))
     rss = by_pid(metrics, "libtrace_rss_bytes")
     return {
         "reader's RSS, MiB": resident_bytes(reader_pid) / MIB,
