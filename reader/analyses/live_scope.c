@@ -1,7 +1,5 @@
 #include "reader/analyses/live_scope.h"
 
-#include <signal.h>
-
 #include "reader/base/containers.h"
 
 const char *live_of_name(enum live_of of)
@@ -9,17 +7,10 @@ const char *live_of_name(enum live_of of)
     return of == LIVE_OF_RUNNING ? "running" : of == LIVE_OF_KILLED ? "killed" : "all";
 }
 
-bool process_died(const struct process *process)
-{
-    int signal = process->exit_status;
-    if (process->end == END_SIGNAL)
-        return signal != SIGTERM && signal != SIGINT && signal != SIGHUP && signal != SIGPIPE;
-    return process->end == END_UNKNOWN && !process->damaged;
-}
-
 static const struct process *first_of_run(const struct trace *trace, const struct process *process)
 {
-    while (process->origin == ORIGIN_FORK && process->parent != NO_ID)
+    for (int i = 0;
+         i < MOST_FOREBEARS && process->origin == ORIGIN_FORK && process->parent != NO_ID; i++)
         process = trace_process(trace, process->parent);
     return process;
 }
@@ -72,7 +63,12 @@ static bool is_of_restarts(const struct live_scope *scope, const struct trace *t
         bool is_same = g_str_equal(each->process->executable, scope->victim->executable);
         if (!each->has_ended && (its_first == first || descends_from(trace, first, each->process)))
             return false;
-        has_other_run |= is_same && its_first != first && its_first->end != END_EXEC;
+        /* What a sum left cannot be told apart, so the deaths of the run would be short of some. */
+        if (each->process->last_summed_death_ns >= scope->victims_run)
+            return false;
+        has_other_run |=
+            is_same && its_first != first &&
+            (process_is_sum(its_first) ? its_first->sums_a_run : its_first->end != END_EXEC);
         peaks[is_same] = MAX(peaks[is_same], each->peak_bytes);
     }
     return has_other_run && peaks[true] >= peaks[false];

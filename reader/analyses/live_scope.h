@@ -33,8 +33,5 @@ bool live_scope_counts(const struct live_scope *scope, const struct trace *trace
 
 const char *live_of_name(enum live_of of);
 
-/* By a fault or by force, and not by a signal that asks a program to stop. */
-bool process_died(const struct process *process);
-
 /* Names a started program together with its forks. Never 0. */
 uint64_t run_key_of(const struct trace *trace, const struct process *process);

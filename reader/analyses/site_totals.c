@@ -76,15 +76,9 @@ static inline struct site_sums *sums_to_change(const struct site_totals *totals,
     return &site->now;
 }
 
-static void count_left_over(struct site_totals *totals, struct site_state *site,
-                            struct amount amount, struct holder holder)
+static void add_remnant(struct site_totals *totals, struct site_state *site, uint64_t run,
+                        struct amount amount)
 {
-    amount_add(&site->left_over, amount);
-    const struct process *process = trace_process(totals->trace, holder.process);
-    bool runs = holder.runs;
-    if (!runs && !process_died(process))
-        return;
-    uint64_t run = runs ? STILL_RUNNING : run_key_of(totals->trace, process);
     unsigned index = (unsigned)(site - (struct site_state *)site_table_at(&totals->sites, 0));
     GArray *remnants = totals->remnants;
     if (site->last_remnant && site->last_remnant <= remnants->len) {
@@ -95,12 +89,23 @@ static void count_left_over(struct site_totals *totals, struct site_state *site,
         }
     }
     /* Only the last run to have a death is asked for. */
-    if (!runs && remnants->len >= MOST_REMNANTS_OF_DEATHS &&
+    if (run != STILL_RUNNING && remnants->len >= MOST_REMNANTS_OF_DEATHS &&
         g_array_index(remnants, struct remnant, remnants->len / 2).run != run)
         g_array_remove_range(remnants, 0, remnants->len / 2);
     struct remnant added = {run, index, amount};
     g_array_append_val(remnants, added);
     site->last_remnant = remnants->len;
+}
+
+static void count_left_over(struct site_totals *totals, struct site_state *site,
+                            struct amount amount, struct holder holder)
+{
+    amount_add(&site->left_over, amount);
+    const struct process *process = trace_process(totals->trace, holder.process);
+    if (holder.runs)
+        add_remnant(totals, site, STILL_RUNNING, amount);
+    else if (process_died(process))
+        add_remnant(totals, site, run_key_of(totals->trace, process), amount);
 }
 
 void site_totals_add_left_over(struct site_totals *totals, struct site site, struct holder holder)
@@ -197,22 +202,32 @@ static void add_sums(struct site_sums *sum, struct site_sums part)
     amount_add(&sum->allocated, part.allocated);
 }
 
+static struct site_state *heir_of_site(struct site_totals *totals, const struct merge *merge,
+                                       const struct site_table *old, unsigned index)
+{
+    const struct site_state *part = site_table_at(old, index);
+    struct site_label label = {merge->thread_heirs[part->label.thread], part->label.span};
+    return site_with_label(totals, site_table_stack_at(old, index), label);
+}
+
 static void follow_merge(void *state, const struct merge *merge)
 {
     struct site_totals *totals = state;
     struct site_table old = totals->sites;
     site_table_init(&totals->sites, sizeof(struct site_state));
     g_hash_table_remove_all(totals->by_label);
-    g_array_set_size(totals->remnants, 0);
     for (unsigned i = 0; i < site_table_count(&old); i++) {
         struct site_state *part = site_table_at(&old, i);
-        struct site_label label = {merge->thread_heirs[part->label.thread], part->label.span};
-        struct site_state *sum = site_with_label(totals, site_table_stack_at(&old, i), label);
+        struct site_state *sum = heir_of_site(totals, merge, &old, i);
         add_sums(sums_to_change(totals, sum), *sums_to_change(totals, part));
         add_sums(&sum->at_peak, part->at_peak);
         amount_add(&sum->left_over, part->left_over);
         size_range_widen(&sum->sizes, part->sizes);
     }
+    g_autoptr(GArray) remnants = totals->remnants;
+    totals->remnants = g_array_new(false, false, sizeof(struct remnant));
+    FOR_EACH (const struct remnant, each, remnants)
+        add_remnant(totals, heir_of_site(totals, merge, &old, each->site), each->run, each->amount);
     site_table_clear(&old);
 }
 

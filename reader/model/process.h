@@ -1,12 +1,16 @@
 /* The processes and threads of a trace. Their strings are the traced program's raw bytes. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "ringbuf/format/vocabulary.h"
 
 #define NO_ID UINT32_MAX
+
+/* How far back a process's run is traced. A daemon may fork and end for ever. */
+enum { MOST_FOREBEARS = 32 };
 
 /* A .trace stores the numbers of these enums: only ever append. */
 enum process_end {
@@ -68,6 +72,8 @@ struct process {
     bool lacks_arguments;           /* see trace_forget_arguments() */
     bool released;                  /* it is no process, and its id is free: see trace_release() */
     uint64_t summed, summed_killed; /* how many it is the sum of: see trace_add_sum() */
+    uint64_t last_summed_death_ns;  /* among those; 0 if none died */
+    bool sums_a_run;                /* one of them was no fork, and did not end by an exec */
 };
 
 static inline bool process_is_sum(const struct process *process)
@@ -89,6 +95,15 @@ static inline bool process_ended_abnormally(const struct process *process)
 {
     return process->end == END_SIGNAL || process->end == END_UNKNOWN ||
            (process->end == END_EXIT && process->exit_status > 0);
+}
+
+/* By a fault or by force, and not by a signal that asks a program to stop. */
+static inline bool process_died(const struct process *process)
+{
+    int signal = process->exit_status;
+    if (process->end == END_SIGNAL)
+        return signal != SIGTERM && signal != SIGINT && signal != SIGHUP && signal != SIGPIPE;
+    return process->end == END_UNKNOWN && !process->damaged;
 }
 
 /* A program in the tree that left no ring at all. */

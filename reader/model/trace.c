@@ -144,6 +144,9 @@ void process_add_to_sum(struct process *sum, const struct process *part)
 {
     sum->summed++;
     sum->summed_killed += process_killed_count(part);
+    if (process_died(part))
+        sum->last_summed_death_ns = MAX(sum->last_summed_death_ns, part->end_ns);
+    sum->sums_a_run |= part->origin != ORIGIN_FORK && part->end != END_EXEC;
     sum->start_ns = MIN(sum->start_ns, part->start_ns);
     sum->end_ns = MAX(sum->end_ns, part->end_ns);
     sum->sample_bytes = MAX(sum->sample_bytes, part->sample_bytes);

@@ -75,7 +75,10 @@ static void write_profile(const struct monitor *monitor, const struct open_quest
     const struct question *question = open->question;
     /* Once all has ended, what was left is of more use than a profile of nothing. */
     bool at_present = open->baseline || stats_has_running_process(stats);
-    g_autoptr(GArray) samples = pprof_samples(monitor->sites, at_present ? SITE_HELD : SITE_LIVE);
+    if (!at_present)
+        site_totals_set_scope(monitor->sites, &stats->live);
+    g_autoptr(GArray) samples =
+        pprof_samples(monitor->sites, at_present ? SITE_HELD : SITE_IN_SCOPE);
     if (open->baseline)
         pprof_samples_subtract(samples, open->baseline);
     struct pprof_settings settings = {

@@ -76,6 +76,16 @@ static bool has_settled(struct process_merger *merger, uint32_t id, uint64_t now
     return now_ns >= *seen_ns + SETTLING_NS;
 }
 
+/* A death belongs to a run, which its forebears name. */
+static void spare_forebears(GHashTable *needed, const struct trace *trace,
+                            const struct process *process)
+{
+    for (int i = 0; i < MOST_FOREBEARS && process->parent != NO_ID; i++) {
+        process = trace_process(trace, process->parent);
+        g_hash_table_add(needed, (void *)process);
+    }
+}
+
 static GPtrArray *choose(struct process_merger *merger, uint64_t now_ns)
 {
     const struct heap_tracker *tracker = merger->tracker;
@@ -93,13 +103,19 @@ static GPtrArray *choose(struct process_merger *merger, uint64_t now_ns)
     g_ptr_array_sort(ended, later_end_first);
 
     g_array_set_size(merger->seen_ended_ns, trace->processes->len);
-    GPtrArray *chosen = g_ptr_array_new();
+    g_autoptr(GPtrArray) old = g_ptr_array_new();
     for (unsigned i = 0, abnormal = 0; i < ended->len; i++) {
         struct process *process = ended->pdata[i];
         if (has_settled(merger, process->id, now_ns) && i >= LATEST_KEPT &&
             (!process_ended_abnormally(process) || ++abnormal > ABNORMAL_KEPT))
-            g_ptr_array_add(chosen, process);
+            g_ptr_array_add(old, process);
+        else if (process_died(process))
+            spare_forebears(needed, trace, process);
     }
+    GPtrArray *chosen = g_ptr_array_new();
+    FOR_EACH_POINTER (struct process, process, old)
+        if (!g_hash_table_contains(needed, process))
+            g_ptr_array_add(chosen, process);
     return chosen;
 }
 

@@ -36,6 +36,10 @@ def pprof(server, profile, *options):
     return ["go", "tool", "pprof", "-symbolize=none", "-unit=B", "-nodefraction=0", *options, url]
 
 
+def headline(snapshot, name):
+    return next(metric["headline"] for metric in snapshot["metrics"] if metric["name"] == name)
+
+
 def flat(top, function):
     found = re.search(rf"^ *(-?\d+)B? .* {function}$", top, re.MULTILINE)
     return int(found[1]) if found else 0
@@ -97,6 +101,34 @@ def test_one_export_of_a_running_tree_has_no_series_for_ended_workers(recycler):
     assert {labels.get("pid") for _, labels, _ in exposition(text)} == {str(process.pid), None}
 
 
+@pytest.mark.parametrize("workers", [3, 120])
+def test_the_heap_of_a_folder_of_restarts_is_that_of_the_last_to_die(
+    program, trace_folder, tmp_path, workers
+):
+    def restart():
+        run(program("services/recycler.c"), workers, "crash", env={"LD_PRELOAD": LIBTRACE})
+
+    def ask(server, profile):
+        return run(*pprof(server, profile, "-top"), env={"PPROF_TMPDIR": tmp_path}).stdout
+
+    restart()
+    restart()
+    with serving(trace_folder) as server:
+        # Enough later processes for the earlier ones to be merged, if there are many.
+        for _ in range(2):
+            time.sleep(2.1 if workers > 100 else 0)
+            run(program("services/recycler.c"), workers, env={"LD_PRELOAD": LIBTRACE})
+        wait_for(
+            lambda: flat(ask(server, "allocs"), "serve_connection"),
+            lambda got: got == 4 * workers << 20,
+        )
+        held = wait_for(lambda: ask(server, "heap"), lambda got: flat(got, "run_away"))
+        page = wait_for(server.snapshot, lambda got: got["status"]["processes"] == 4 * workers + 6)
+    assert any(row["summed"] for row in page["processes"]) == (workers > 100)
+    assert "at that death: 200 MiB" in headline(page, "leaks")
+    assert (flat(held, "run_away"), flat(held, "serve_connection")) == (200 << 20, 0)
+
+
 def test_seconds_gives_the_change(program, tmp_path):
     with serving("--", program("dashboard/service.c")) as server:
         handle_requests(server.process)
@@ -136,3 +168,23 @@ def test_a_program_that_has_ended_shows_its_last_process(recycler):
         server.process.stdin.close()
         samples = wait_for(lambda: scrape(server), lambda each: values_of(each, "running") == [0])
         assert values_of(samples, "allocations_total") == before
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_summed_processes_make_no_restart(recycler, trace_folder, earlier_runs):
+    """Summed workers are no other run, and a run with summed deaths cannot be told apart."""
+    for _ in range(earlier_runs):
+        run(recycler, input="4\n", env={"LD_PRELOAD": LIBTRACE})
+    trace_folder.mkdir(exist_ok=True)
+    with serving(trace_folder) as server:
+        with running(recycler, env={"LD_PRELOAD": LIBTRACE}) as process:
+            # A fifth are killed, and the first 50 of those are kept apart.
+            workers = 400 if earlier_runs else 200
+            recycle(process, workers)
+            time.sleep(2.1)
+            recycle(process, 150)
+            process.communicate("")
+        everyone = 1 + workers + 150 + 5 * earlier_runs
+        page = wait_for(server.snapshot, lambda got: got["status"]["left"]["processes"] == everyone)
+    assert any(row["summed"] for row in page["processes"])
+    assert f"summed over {everyone} ended processes" in headline(page, "leaks")
