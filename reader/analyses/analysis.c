@@ -76,6 +76,8 @@ static struct profile *make_profile(struct analysis *analysis, const struct metr
     analysis->live = stats->live;
     if (profile->certainty != ANSWER_UNKNOWN)
         collect(analysis, profile);
+    if (profile->sample_interval)
+        profile->least_sizes = site_totals_least_sizes(analysis->totals);
     profile_sort(profile);
     profile->caveat = write_caveat(profile, analysis, stats);
     return profile;

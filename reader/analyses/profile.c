@@ -35,15 +35,16 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->cells);
     g_array_unref(profile->dates);
     g_ptr_array_unref(profile->details);
+    g_free(profile->least_sizes);
     g_free(profile->headline);
     g_free(profile);
 }
 
-struct amount profile_error(const struct profile *profile, struct amount amount)
+struct amount profile_error(const struct profile *profile, struct amount sum, uint32_t least_size)
 {
     if (!profile->sample_interval)
         return (struct amount){0};
-    return estimate_error(amount, profile->sample_interval);
+    return estimate_error(sum, least_size, profile->sample_interval);
 }
 
 void site_list_add(struct site_list *list, struct site site)

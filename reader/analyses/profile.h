@@ -22,6 +22,7 @@ struct profile {
     const struct metric *metric;
     enum certainty certainty; /* if unknown, the absence of sites, facts and rows means nothing */
     uint64_t sample_interval; /* of an estimate; else 0 */
+    uint32_t *least_sizes;    /* of an estimate, by stack: see estimate_error(); else NULL */
     uint64_t margin;          /* see struct trust's `peak_margin` */
     const char *caveat;       /* a sentence on what the trace could not support, or NULL */
     char *headline;           /* the answer in a sentence or two of raw text; NULL if unknown */
@@ -40,8 +41,14 @@ struct profile {
 
 void profile_free(struct profile *profile);
 
-/* How far a sum of its sites may be from the truth; zero unless it is an estimate. */
-struct amount profile_error(const struct profile *profile, struct amount amount);
+static inline uint32_t profile_least_size(const struct profile *profile, uint32_t stack)
+{
+    return profile->least_sizes ? profile->least_sizes[stack] : 0;
+}
+
+/* How far a sum of its sites may be from the truth, given the least of their sizes. It is zero
+ * unless the profile is an estimate. */
+struct amount profile_error(const struct profile *profile, struct amount sum, uint32_t least_size);
 
 /* Fails, with the reason, if the answer is unknown. */
 bool profile_check_known(const struct profile *profile, GError **error);

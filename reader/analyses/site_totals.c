@@ -342,6 +342,17 @@ struct size_range site_totals_sizes_at(const struct site_totals *totals, unsigne
     return ((const struct site_state *)site_table_at(&totals->sites, index))->sizes;
 }
 
+uint32_t *site_totals_least_sizes(const struct site_totals *totals)
+{
+    g_assert(!totals->by_label);
+    uint32_t *sizes = g_new0(uint32_t, totals->trace->stacks.count);
+    for (unsigned i = 0; i < site_totals_count(totals); i++) {
+        struct size_range range = site_totals_sizes_at(totals, i);
+        sizes[site_table_stack_at(&totals->sites, i)] = range.after_most ? MAX(range.least, 1) : 0;
+    }
+    return sizes;
+}
+
 unsigned site_totals_count(const struct site_totals *totals)
 {
     return site_table_count(&totals->sites);

@@ -79,6 +79,9 @@ struct size_range {
 
 struct size_range site_totals_sizes_at(const struct site_totals *totals, unsigned index);
 
+/* A new array with the least size of each stack of the trace: at least 1, or 0 if it has none. */
+uint32_t *site_totals_least_sizes(const struct site_totals *totals);
+
 /* All that an unlabelled site keeps once the stream has finished, but SITE_ALLOCATED_BY_PEAK. */
 enum { FINAL_MEASURES = 3 };
 

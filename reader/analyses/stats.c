@@ -75,7 +75,8 @@ static void mark_estimates(struct figures *figures)
         return;
     bool live_known = figures->heap.survivors == ANSWER_ESTIMATED && !figures->heap.is_of_history;
     struct amount live = {figures->live_bytes.value, figures->live_blocks.value};
-    mark_as_estimate(&figures->live_blocks, live_known, estimate_error(live, interval).blocks);
+    mark_as_estimate(&figures->live_blocks, live_known,
+                     estimate_error(live, figures->least_sample, interval).blocks);
     mark_bytes_as_estimate(&figures->live_bytes, live_known, interval);
     mark_bytes_as_estimate(&figures->heap_bytes, live_known, interval);
 }
@@ -108,6 +109,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .uncounted_loss = coverage.uncounted_loss,
         .filter_in_doubt = filter_doubt(filter) != NULL,
         .threads = threads_seen,
+        .least_sample = tally->least_sample,
         .live_blocks = figure(live_known, tally->blocks + tally->left_over.blocks),
         .live_bytes = figure(live_known, memory.heap.level + tally->left_over.bytes),
         .scan = scans_survey_process(&all->scans, process->id),
@@ -242,6 +244,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         all->threads += part->threads;
         all->calls_since_ns = MAX(all->calls_since_ns, part->calls_since_ns);
         all->sample_interval = MAX(all->sample_interval, part->sample_interval);
+        all->least_sample = lesser_size(all->least_sample, part->least_sample);
         raise_peak_rss(all, part->peak_rss_bytes.value);
         lacks_rss |= !part->rss_bytes.known && part->peak_rss_bytes.known;
         if (!(part->gaps & GAP_UNTRACED))

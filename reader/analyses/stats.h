@@ -19,6 +19,7 @@ struct figures {
     bool uncounted_loss;  /* OCaml's events are missing too, and `lost_events` leaves them out */
     bool filter_in_doubt; /* see filter_doubt() */
     uint64_t sample_interval; /* the longest mean gap behind an estimate; 0 if not sampled */
+    uint32_t least_sample;    /* the size of the smallest; 0 if there is none */
     struct figure allocations, frees, bytes_allocated;
     struct figure peak_bytes, peak_time_ns, peak_mapped_bytes, peak_rss_bytes;
     struct figure live_blocks, live_bytes; /* held by each process now, or at its end */

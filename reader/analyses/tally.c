@@ -43,6 +43,9 @@ static void count_odd_step(struct process_tally *process, const struct step *ste
     process->events -= step->cause == CAUSE_LEDGER && step->flags & STEP_SHOWN;
     if (step->flags & STEP_ADDS_ESTIMATE)
         process->sample_level = MAX(process->sample_level, event_sample_level(step->event));
+    if (step->flags & STEP_ADDS_ESTIMATE && step_has_size(step))
+        process->least_sample =
+            lesser_size(process->least_sample, (uint32_t)MIN(step->event->block.size, UINT32_MAX));
     if (step_is_left_over(step))
         amount_add(&process->left_over, step->removed);
 }
@@ -91,6 +94,7 @@ static void add_process(struct process_tally *sum, const struct process_tally *p
     sum->inherited_frees += part->inherited_frees;
     amount_add(&sum->left_over, part->left_over);
     sum->sample_level = MAX(sum->sample_level, part->sample_level);
+    sum->least_sample = lesser_size(sum->least_sample, part->least_sample);
     for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
         sum->size_classes[i] += part->size_classes[i];
 }

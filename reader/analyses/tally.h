@@ -12,6 +12,7 @@ struct process_tally {
     uint64_t blocks;         /* on the heap now */
     struct amount left_over; /* held at the end */
     unsigned sample_level;   /* the highest among its estimates */
+    uint32_t least_sample;   /* the smallest size among them, or 0 */
     uint64_t size_classes[SIZE_CLASS_COUNT];
 };
 

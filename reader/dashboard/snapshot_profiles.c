@@ -124,6 +124,8 @@ static void write_entries(struct snapshot *snapshot, const char *key, const GArr
             write_details(json, entry);
             write_ranks(json, entry);
         }
+        if (entry->least_size)
+            json_unsigned(json, "leastSize", entry->least_size);
         write_amounts(json, entry);
         write_cells(json, &entry->activity);
         if (entry->dates)

@@ -32,17 +32,22 @@ struct amount samples_stand_for(struct amount samples, uint32_t sample_bytes, un
                            whole((double)samples.blocks * weight + 0.5)};
 }
 
-/* Blocks are taken to be of the mean size. A mix of sizes nearly always varies less. */
-struct amount estimate_error(struct amount estimate, uint64_t interval)
+/* A count varies most if all its blocks are the smallest. Bytes vary most if all are of the mean
+ * size, unless a few large blocks, which hardly vary, have raised that above the worst size. */
+struct amount estimate_error(struct amount estimate, uint32_t least_size, uint64_t interval)
 {
+    static const double worst_size_in_intervals = 1.5936; /* the maximum of s^2 / (e^s - 1) */
     if (!estimate.blocks)
         return (struct amount){0};
     double blocks = (double)estimate.blocks;
-    double size = (double)estimate.bytes / blocks;
-    double others = weight_of(size, interval) - 1;
+    double mean = (double)estimate.bytes / blocks;
+    double least = fmin(fmax(least_size, 1), mean);
+    double worst = fmax(least, fmin(mean, worst_size_in_intervals * (double)interval));
+    double others = weight_of(least, interval) - 1;
     double rounding = fmin(others, 0.25) / (others + 1);
-    return (struct amount){whole(ceil(DEVIATIONS * size * sqrt(blocks * others))),
-                           whole(DEVIATIONS * sqrt(blocks * (others + rounding)) + 0.5)};
+    return (struct amount){
+        whole(ceil(DEVIATIONS * worst * sqrt(blocks * (weight_of(worst, interval) - 1)))),
+        whole(DEVIATIONS * sqrt(blocks * (others + rounding)) + 0.5)};
 }
 
 uint64_t estimate_largest_error(uint64_t bytes, uint64_t interval)

@@ -27,8 +27,15 @@ struct amount samples_stand_for(struct amount samples, uint32_t sample_bytes, un
 /* `salt` differs from sample to sample, and decides which way a fraction of a block is rounded. */
 struct amount sample_stands_for(uint64_t size, uint64_t interval, uint64_t salt);
 
-/* How far a sum of such estimates may be from the truth: three standard deviations. */
-struct amount estimate_error(struct amount estimate, uint64_t interval);
+/* How far a sum of such estimates may be from the truth: three standard deviations, for the worst
+ * mix of sizes from `least_size` up. That is 0 if it is unknown. */
+struct amount estimate_error(struct amount estimate, uint32_t least_size, uint64_t interval);
+
+/* The smaller of two least sizes, of which either may be 0 for none. */
+static inline uint32_t lesser_size(uint32_t a, uint32_t b)
+{
+    return a && (!b || a < b) ? a : b;
+}
 
 /* The same for bytes in blocks of any sizes. It allows for there having been few samples, or none.
  */

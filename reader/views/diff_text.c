@@ -68,8 +68,9 @@ static bool is_within_error(const struct page *page, const struct changed_site *
 {
     uint64_t error = 0;
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        error += amount_weight(profile_error(page->comparison->profiles[side], site->amounts[side]),
-                               page->metric->order);
+        error += amount_weight(
+            profile_error(page->comparison->profiles[side], site->amounts[side], site->least_size),
+            page->metric->order);
     return size_of_growth(growth_of(site->amounts, page->metric->order)) <= error;
 }
 

@@ -97,6 +97,14 @@ static void print_details(const struct page *page, const struct site_group *grou
     print_sentence(page->out, details, indent);
 }
 
+static uint64_t error_of_bytes(const struct profile *profile, const struct site_group *group)
+{
+    uint32_t least_size = 0;
+    FOR_EACH (const struct site, site, group->sites)
+        least_size = lesser_size(least_size, profile_least_size(profile, site->stack));
+    return profile_error(profile, group->amount, least_size).bytes;
+}
+
 static void print_stack_entry(const struct page *page, const struct site_group *group,
                               struct amount whole)
 {
@@ -106,7 +114,7 @@ static void print_stack_entry(const struct page *page, const struct site_group *
                          format_amount(page->metric, group->amount).text);
     if (page->profile->sample_interval)
         output_printf(out, " (estimated, +/- %s)",
-                      format_bytes(profile_error(page->profile, group->amount).bytes).text);
+                      format_bytes(error_of_bytes(page->profile, group)).text);
     output_char(out, '\n');
     print_details(page, group, CODE_INDENT);
 

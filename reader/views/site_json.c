@@ -50,8 +50,10 @@ void json_sites(struct json *json, const char *key, const GArray *sites, uint64_
         json_open(json, NULL, '{');
         json_amount(json, site->amount);
         if (profile && profile->sample_interval) {
-            json_unsigned(json, "bytes_error", profile_error(profile, site->amount).bytes);
-            json_unsigned(json, "blocks_error", profile_error(profile, site->amount).blocks);
+            struct amount error =
+                profile_error(profile, site->amount, profile_least_size(profile, site->stack));
+            json_unsigned(json, "bytes_error", error.bytes);
+            json_unsigned(json, "blocks_error", error.blocks);
         }
         if (profile)
             json_quantities(json, profile->metric->details, site->details, true);

@@ -209,7 +209,9 @@ def test_estimates_have_the_margins_of_the_report(page, program, tmp_path):
             f"≈ {site['blocks']}± {site['blocks_error']}",
         )
         assert "±" in page.text("#headline")
-    assert re.search(r"Peak heap\s+≈ .*\s+± \d", page.text("#tiles"))
+    page.open(f"{sampled.url}#metric=peak")
+    (margin,) = re.findall(r"Peak heap\s+≈ .*\s+(± [\d.]+ \w+)", page.text("#tiles"))
+    assert margin in page.text("#headline")
 
 
 def test_lifetime_and_span_have_the_columns_that_answer_them(page, service):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import subprocess
 
 import pytest
@@ -63,6 +64,28 @@ def test_estimates_of_each_size_are_within_their_error(program, trace):
             assert site["bytes_error"] < truth["bytes"]
             expect_within(site["bytes"], site["bytes_error"], truth["bytes"])
         assert estimated["keep_huge"]["blocks"] == 10
+
+    eventually(check)
+
+
+def test_errors_allow_for_a_mix_of_sizes(program, trace):
+    def deviation(count, size):
+        """Of the estimated count of so many blocks, by the binomial distribution."""
+        return math.sqrt(count / math.expm1(size / (512 << 10)))
+
+    first = trace(program("sampling/mixed_sizes.c"), env=SAMPLED)
+    of_tiny = deviation(1_996_000, 16)
+    assert of_tiny < first.stats()["errors"]["live_blocks"] < 5 * of_tiny
+    for metric in "leaks", "peak", "allocations":
+        found = sites("--by", metric, first.folder)
+        assert of_tiny < found["keep_mostly_tiny"]["blocks_error"] < 5 * of_tiny
+        assert found["keep_one_huge"]["bytes_error"] > (256 << 10) * deviation(99, 256 << 10)
+
+    def check():
+        pair = [trace(program("sampling/mixed_sizes.c"), env=SAMPLED).folder for _ in range(2)]
+        text = support.tracereader("diff", "--by=allocations", *pair).stdout
+        if text.count(" -> ") != text.count("within the error of sampling"):
+            raise MissedEstimate(text)
 
     eventually(check)
 

@@ -50,7 +50,7 @@ static void estimates_are_unbiased_and_their_errors_honest(void **state)
         unsigned outside = 0;
         for (int run = 0; run < RUNS; run++) {
             struct amount estimate = estimate_of(sizes[i], count, &random);
-            struct amount error = estimate_error(estimate, INTERVAL);
+            struct amount error = estimate_error(estimate, (uint32_t)sizes[i], INTERVAL);
             outside += fabs((double)estimate.bytes - BYTES) > (double)error.bytes;
             outside += fabs((double)estimate.blocks - (double)count) > (double)error.blocks;
             assert_true(error.bytes < BYTES / 5);
@@ -63,11 +63,40 @@ static void estimates_are_unbiased_and_their_errors_honest(void **state)
     }
 }
 
+static void errors_hold_for_a_mix_of_sizes(void **state)
+{
+    enum { RUNS = 400 };
+    static const struct mix {
+        uint32_t small_size, small_count, large_size, large_count;
+    } mixes[] = {
+        {16, 2000000, 64 << 10, 4000},
+        {256 << 10, 100, 1 << 30, 1},
+        {100, 500000, 200, 500000},
+    };
+    uint64_t random = 3;
+    (void)state;
+    for (const struct mix *mix = mixes; mix < mixes + sizeof mixes / sizeof *mixes; mix++) {
+        double blocks = mix->small_count + mix->large_count;
+        double bytes =
+            (double)mix->small_size * mix->small_count + (double)mix->large_size * mix->large_count;
+        unsigned outside = 0;
+        for (int run = 0; run < RUNS; run++) {
+            struct amount estimate = estimate_of(mix->small_size, mix->small_count, &random);
+            amount_add(&estimate, estimate_of(mix->large_size, mix->large_count, &random));
+            struct amount error = estimate_error(estimate, mix->small_size, INTERVAL);
+            outside += fabs((double)estimate.bytes - bytes) > (double)error.bytes;
+            outside += fabs((double)estimate.blocks - blocks) > (double)error.blocks;
+        }
+        assert_in_range(outside, 0, 2 * RUNS / 100);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gaps_are_exponential),
         cmocka_unit_test(estimates_are_unbiased_and_their_errors_honest),
+        cmocka_unit_test(errors_hold_for_a_mix_of_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

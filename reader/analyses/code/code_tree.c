@@ -42,6 +42,8 @@ static void add_run(struct code_tree *tree, GArray *nodes, const struct tree_sit
         uint32_t id = code_tree_place(tree, run->folding, site->stack, run->keys);
         struct code_node *node = array_slot(nodes, struct code_node, id);
         amount_add(is_before ? &node->self_before : &node->self, site->amount);
+        if (run->least_sizes)
+            node->least_size = lesser_size(node->least_size, run->least_sizes[site->stack]);
     }
 }
 
@@ -59,6 +61,7 @@ static void sum_up(const struct code_tree *tree, struct code_node *root)
         node->parent = &root[code_tree_parent(tree, id)];
         amount_add(&node->parent->total, node->total);
         amount_add(&node->parent->total_before, node->total_before);
+        node->parent->least_size = lesser_size(node->parent->least_size, node->least_size);
     }
 }
 

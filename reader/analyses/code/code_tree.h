@@ -41,6 +41,7 @@ static inline uint32_t code_tree_parent(const struct code_tree *tree, uint32_t n
 struct code_node {
     const struct code *code; /* NULL in the root */
     uint32_t key;
+    uint32_t least_size; /* among the stacks of `total` and `total_before`; 0 if unknown */
     struct amount total;
     struct amount self; /* of the stacks that end here; in the root, those that have no frames */
     struct amount total_before, self_before; /* in a diff */
@@ -52,7 +53,8 @@ struct code_node {
 struct tree_sites {
     const GArray *sites; /* struct site */
     struct folding *folding;
-    const uint32_t *keys; /* as for code_tree_place() */
+    const uint32_t *keys;        /* as for code_tree_place() */
+    const uint32_t *least_sizes; /* by stack, or NULL */
 };
 
 /* Returns the root. The nodes are one array, in which a parent precedes its children, so `node -
@@ -63,5 +65,6 @@ struct code_node *code_nodes_of_runs(const struct tree_sites *before, struct tre
 static inline struct code_node *code_tree_new(const GArray *sites, struct folding *folding,
                                               struct tree_shape shape, size_t *count)
 {
-    return code_nodes_of_runs(NULL, (struct tree_sites){sites, folding, NULL}, shape, count);
+    return code_nodes_of_runs(NULL, (struct tree_sites){.sites = sites, .folding = folding}, shape,
+                              count);
 }

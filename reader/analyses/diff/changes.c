@@ -8,7 +8,8 @@ static struct tree_sites run_of(const struct comparison *comparison, enum side s
         if (by_code->pdata[id])
             keys[id] = ((const struct counterpart *)by_code->pdata[id])->id;
     return (struct tree_sites){comparison->profiles[side]->main.sites,
-                               analysis_folding(comparison->counterparts->analyses[side]), keys};
+                               analysis_folding(comparison->counterparts->analyses[side]), keys,
+                               comparison->profiles[side]->least_sizes};
 }
 
 struct code_node *change_tree_new(const struct comparison *comparison, struct tree_shape shape,
@@ -73,11 +74,12 @@ GArray *changed_sites(const struct code_node *root, size_t count, enum amount_or
     GArray *sites = g_array_new(false, false, sizeof(struct changed_site));
     for (const struct code_node *node = root; node < root + count; node++) {
         bool merges_callers = !whole_stacks && node != root;
-        struct changed_site site = {{node->self_before, node->self}, node};
+        struct changed_site site = {{node->self_before, node->self}, node->least_size, node};
         if (merges_callers && node->parent != root)
             continue;
         if (merges_callers)
             site = (struct changed_site){{node->total_before, node->total},
+                                         node->least_size,
                                          follow_most_change(node, order)};
         if (growth_of(site.amounts, order))
             g_array_append_val(sites, site);

@@ -32,6 +32,7 @@ bool node_function_is_guess(const struct comparison *comparison, const struct co
 /* A row of a diff. */
 struct changed_site {
     struct amount amounts[SIDE_COUNT];
+    uint32_t least_size; /* for profile_error() */
     /* Its stack runs from the root's child to this node; for a line or function, along the callers
      * that changed most in the same direction. The root itself stands for no stack. */
     const struct code_node *outermost;

@@ -357,8 +357,11 @@ static void add_profile(const struct drafter *drafter, struct outline *outline,
     struct outline_entry *entries[MOST_TARGETS];
     FOR_EACH (const struct site, site, sites) {
         struct targets to = targets[place(drafter->outliner, site->stack)];
-        for (unsigned n = find_entries(outline, to, entries); n--;)
+        for (unsigned n = find_entries(outline, to, entries); n--;) {
             amount_add(&entries[n]->amounts[p], site->amount);
+            entries[n]->least_size =
+                lesser_size(entries[n]->least_size, profile_least_size(profile, site->stack));
+        }
         if (site->details)
             add_details(entry_at(outline->sites, to.site), p, profile->metric, site->details);
     }

@@ -19,6 +19,7 @@ struct outline_entry {
     bool is_leaf;   /* a branch that is no function, but what its parent allocates at one site */
     uint32_t site;  /* of a leaf */
     uint32_t stack; /* only in `stacks` */
+    uint32_t least_size; /* for profile_error() */
     struct amount amounts[MOST_OUTLINED_PROFILES];
     struct activity activity; /* `alive` leaves out the stacks that a profile sets apart */
     uint64_t **details;       /* of a site: by profile, each NULL or its metric's; or NULL */

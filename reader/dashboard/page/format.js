@@ -69,25 +69,41 @@ export function figure({ value, estimated }, spell) {
     return value === null ? "unknown" : hedged(estimated ? "estimated" : "exact", spell(value));
 }
 
-/** How far a sum of samples may be from the truth, as estimate_error() has it. A range's sums are
- * only made here. @param {Amount} sum @param {Metric} metric @returns {Amount} */
-export function errorOf({ bytes, blocks }, { sampleInterval }) {
+// A range's sums are only made here, so these two repeat what reader/model/estimate.c explains.
+const DEVIATIONS = 3;
+const WORST_SIZE_IN_INTERVALS = 1.5936;
+
+/** As estimate_error(). @param {Amount} sum @param {Metric} metric @returns {Amount} */
+export function errorOf({ bytes, blocks }, { sampleInterval }, leastSize = 1) {
     if (!sampleInterval || blocks <= 0 || bytes <= 0) return { bytes: 0, blocks: 0 };
-    const size = bytes / blocks;
-    const others = -1 / Math.expm1(-size / sampleInterval) - 1;
+    const othersOf = (/** @type {number} */ size) => -1 / Math.expm1(-size / sampleInterval) - 1;
+    const mean = bytes / blocks;
+    const least = Math.min(leastSize, mean);
+    const worst = Math.max(least, Math.min(mean, WORST_SIZE_IN_INTERVALS * sampleInterval));
+    const others = othersOf(least);
     const rounding = Math.min(others, 0.25) / (others + 1);
     return {
-        bytes: Math.ceil(3 * size * Math.sqrt(blocks * others)),
-        blocks: Math.round(3 * Math.sqrt(blocks * (others + rounding))),
+        bytes: Math.ceil(DEVIATIONS * worst * Math.sqrt(blocks * othersOf(worst))),
+        blocks: Math.round(DEVIATIONS * Math.sqrt(blocks * (others + rounding))),
     };
 }
 
+/** Of all sites together, as estimate_largest_error(). @param {Amount} sum @param {Metric} metric */
+export function errorOfTotal({ bytes }, { sampleInterval }) {
+    const variance = (Math.max(bytes, 0) + sampleInterval) * sampleInterval;
+    return Math.floor(DEVIATIONS * Math.sqrt(variance));
+}
+
 /** @param {Amount} value @param {Metric} metric */
-export function amount(value, metric) {
-    const error = errorOf(value, metric).bytes;
+export function amount(value, metric, error = errorOf(value, metric).bytes) {
     const margin = error ? ` ± ${bytes(error)}` : "";
     const text = `${bytes(value.bytes)}${margin} in ${counted(value.blocks, metric.noun)}`;
     return hedged(metric.certainty, text);
+}
+
+/** @param {Amount} sum of all sites @param {Metric} metric */
+export function total(sum, metric) {
+    return amount(sum, metric, errorOfTotal(sum, metric));
 }
 
 const LIFETIME_LIMITS = ["1 µs", "10 µs", "100 µs", "1 ms", "10 ms", "100 ms", "1 s", "10 s"];

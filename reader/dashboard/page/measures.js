@@ -39,7 +39,7 @@ function sumDates({ dates = [] }, metric, { first, last }) {
 /** @param {View} view @param {Metric} metric @param {Measure["of"]} of
  * @param {(sum: string) => string} sentence @returns {Measure} */
 function measureOf(view, metric, of, sentence) {
-    const sum = format.amount(total(view.snapshot.sites.map(of)), metric);
+    const sum = format.total(total(view.snapshot.sites.map(of)), metric);
     return { ...metric, of, headline: metric.certainty === "unknown" ? "" : sentence(sum) };
 }
 

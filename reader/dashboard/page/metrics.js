@@ -38,7 +38,7 @@ function setApart({ selected }, measure) {
 
 /** A range's own sentence has its margin already. @param {View} view @param {Measure} measure */
 function margin({ snapshot, selected }, measure) {
-    const error = format.errorOf(total(snapshot.sites.map(measure.of)), measure).bytes;
+    const error = format.errorOfTotal(total(snapshot.sites.map(measure.of)), measure);
     return !selected && error > 0 && ` The total is to ± ${format.bytes(error)}.`;
 }
 

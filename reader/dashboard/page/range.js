@@ -102,7 +102,7 @@ function summary(view) {
     /** @param {string} name */
     const sum = (name) => {
         const measure = measureNamed(view, name);
-        return format.amount(total(snapshot.sites.map(measure.of)), measure);
+        return format.total(total(snapshot.sites.map(measure.of)), measure);
     };
     const highest = format.bytes(Math.max(...slicesIn(view).map((slice) => slice.highest)));
     const width = format.duration(snapshot.slices[0].end - snapshot.slices[0].start);

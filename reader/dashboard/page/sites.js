@@ -43,11 +43,11 @@ function ranked(found, entries, measure) {
         );
 }
 
-/** @param {Table} table @param {Amount} amount */
-function amountCells({ measure, whole }, amount, isPartial = false) {
+/** @param {Table} table @param {Entry} entry @param {Amount} amount all or some of the entry's */
+function amountCells({ measure, whole }, entry, amount, isPartial = false) {
     const [part, all] = [weightOf(measure, amount), weightOf(measure, whole)];
     const certainty = isPartial ? "at_least" : measure.certainty;
-    const error = format.errorOf(amount, measure);
+    const error = format.errorOf(amount, measure, entry.leastSize);
     const noun = amount.blocks === 1 ? measure.noun : `${measure.noun}s`;
     /** @param {"bytes" | "blocks"} half @param {(value: number) => string} spell */
     const number = (half, spell) =>
@@ -84,12 +84,12 @@ function frameList({ codes }, { frames, depth }) {
 /** @param {Table} table @param {Finding} site */
 function stackRows(table, site) {
     const { snapshot, measure, columns } = table;
-    /** @param {Amount} amount @param {Node} stack */
-    const row = (amount, stack) =>
+    /** @param {Entry} entry @param {Amount} amount @param {Node} stack */
+    const row = (entry, amount, stack) =>
         element(
             "tr",
             { class: "stack" },
-            ...amountCells(table, amount),
+            ...amountCells(table, entry, amount),
             element("td", { class: "name", colspan: 2 + columns.length }, stack),
         );
     const own = snapshot.stacks.filter(
@@ -97,14 +97,16 @@ function stackRows(table, site) {
     );
     const all = own.map((stack, index) => ({ index, amount: measure.of(stack), isPartial: false }));
     const stacks = ranked(all, own, measure).slice(0, MOST_STACKS);
-    const rows = stacks.map(({ index, amount }) => row(amount, frameList(snapshot, own[index])));
+    const rows = stacks.map(({ index, amount }) =>
+        row(own[index], amount, frameList(snapshot, own[index])),
+    );
     const listed = total(stacks.map(({ amount }) => amount));
     const rest = {
         bytes: site.amount.bytes - listed.bytes,
         blocks: site.amount.blocks - listed.blocks,
     };
     return rest.blocks > 0 && rest.bytes >= 0
-        ? [...rows, row(rest, faint("in smaller stacks"))]
+        ? [...rows, row(snapshot.sites[site.index], rest, faint("in smaller stacks"))]
         : rows;
 }
 
@@ -127,7 +129,7 @@ function siteRows(table, found) {
     const row = element(
         "tr",
         { class: "site" },
-        ...amountCells(table, found.amount, found.isPartial),
+        ...amountCells(table, site, found.amount, found.isPartial),
         element(
             "td",
             { class: "name code" },

@@ -114,6 +114,7 @@ interface Entry {
     site?: number; // makes a branch no frame, but what its parent allocates at that site
     details?: Record<string, number[]>; // of a site, by a metric's name
     ranks?: Record<string, number>; // likewise: what orders sites before their amounts do
+    leastSize?: number; // of its samples
     amounts: number[]; // in threes: a metric's index, bytes, blocks
     cells: number[]; // in nines: a slice, then four pairs of bytes and blocks; see selection.js
     dates?: number[]; // in fives: a metric's index, a first slice, how many more, bytes, blocks
