@@ -16,6 +16,14 @@ const struct allocator_family *allocator_family_of(enum trace_call call)
     return family;
 }
 
+bool module_is_allocator(const struct link_map *module)
+{
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+        if (module_defines(module, allocator_families[i].mark))
+            return true;
+    return false;
+}
+
 const struct link_map *allocator_module_after(const struct link_map *module,
                                               const struct allocator_family *family)
 {

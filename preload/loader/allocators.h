@@ -16,6 +16,9 @@ extern const struct allocator_family allocator_families[ALLOCATOR_FAMILY_COUNT];
 
 const struct allocator_family *allocator_family_of(enum trace_call call);
 
+/* Whether the module is the library of one of them. */
+bool module_is_allocator(const struct link_map *module);
+
 /* Each is NULL if it is not loaded. */
 const struct link_map *allocator_module_after(const struct link_map *module,
                                               const struct allocator_family *family);

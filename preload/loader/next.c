@@ -150,6 +150,8 @@ bool next_function_at(size_t index, struct hooked_function *function)
         .is_old = functions[index].is_old,
         .is_for_heap = functions[index].slot < offsetof(struct next_definitions, mmap) ||
                        text_equals(name, "realpath"),
+        .is_for_mappings = functions[index].slot >= offsetof(struct next_definitions, mmap) &&
+                           functions[index].slot <= offsetof(struct next_definitions, sbrk),
     };
     return true;
 }

@@ -44,7 +44,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
                       exit_handler *loader_fini, void *stack_end);
 
 /* clang-format off */
-/* Those of the heap come first, up to mmap. */
+/* Those of the heap come first, and then those of mappings, from mmap to sbrk. */
 #define FOR_EACH_NEXT_FUNCTION(X) \
     X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(free_sized) X(free_aligned_sized) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
@@ -113,7 +113,7 @@ static inline bool next_ensure_resolved(void)
 struct hooked_function {
     const char *name;
     const void *definition, *hook; /* either may be NULL */
-    bool is_old, is_for_heap;
+    bool is_old, is_for_heap, is_for_mappings;
 };
 
 /* Describes each function in `next`, by an index from 0. False past the last. */

@@ -43,6 +43,8 @@ void plugins_loader_allocated(bool is_attached)
         last_inspected = module;
         unhooked_inspect_new_module(module);
         scopes_inspect_new_module(module, is_attached);
+        if (!is_attached)
+            rebind_for_lookups_by(module);
         if (!stepped_aside && module_replaces_operators(module))
             step_aside();
     }

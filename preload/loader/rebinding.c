@@ -8,7 +8,7 @@ static bool point_symbol_at(const struct link_map *module, const ElfW(Sym) * sym
                             const void *code)
 {
     ElfW(Addr) value = (uintptr_t)code - module->l_addr;
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_value != value)
         module_overwrite(module, (uintptr_t)&symbol->st_value, &value, sizeof value);
     return symbol->st_value == value;
 }
@@ -79,23 +79,40 @@ static bool rebind_to_hook(const char *name, const void *definition, const void 
     return !symbol || point_symbol_at(module, symbol, hook);
 }
 
-static bool rebind_next_definitions(void)
+static bool rebind_next_definitions(bool only_for_memory)
 {
     bool is_whole = true;
     struct hooked_function function;
     for (size_t i = 0; next_function_at(i, &function); i++) {
-        if (!function.definition || !function.hook || function.is_old)
+        if (!function.definition || !function.hook || function.is_old ||
+            (only_for_memory && !function.is_for_heap && !function.is_for_mappings))
             continue;
         is_whole &= rebind_to_hook(function.name, function.definition, function.hook);
         if (text_equals(function.name, "mmap"))
             is_whole &= rebind_to_hook("mmap64", function.definition, function.hook);
     }
-    /* The C++ runtime's operators lead to malloc anyway. */
+    return is_whole;
+}
+
+/* The C++ runtime's operators lead to malloc anyway. */
+static bool rebind_operators(void)
+{
+    bool is_whole = true;
     struct symbol_table own = symbol_table_of(own_module());
     for (size_t i = 0; i < OPERATOR_COUNT; i++)
         if (operators.routes[i] == ROUTE_ALLOCATOR)
             is_whole &= rebind_to_hook(operator_names[i], operators.next[i],
                                        symbol_table_find(&own, operator_names[i]));
+    return is_whole;
+}
+
+static bool rebind_later_heap_functions(void)
+{
+    bool is_whole = true;
+    for (const struct link_map *module = own_module(); module != next.last_initial_module;) {
+        module = module->l_next;
+        is_whole &= rebind_heap_functions(module);
+    }
     return is_whole;
 }
 
@@ -105,10 +122,40 @@ bool rebind_initial_modules(void)
     if (was_tried)
         return is_whole;
     was_tried = true;
-    is_whole = rebind_next_definitions();
-    for (const struct link_map *module = own_module(); module != next.last_initial_module;) {
-        module = module->l_next;
-        is_whole &= rebind_heap_functions(module);
-    }
+    is_whole = rebind_next_definitions(false);
+    is_whole &= rebind_operators();
+    is_whole &= rebind_later_heap_functions();
     return is_whole;
+}
+
+/* Such a one looks up what it passes its calls on to, and they would then count twice. */
+static bool has_heap_wrapper(void)
+{
+    struct hooked_function function;
+    for (size_t i = 0; next_function_at(i, &function); i++) {
+        const struct link_map *module =
+            function.is_for_heap ? module_at(function.definition) : NULL;
+        struct symbol_table table = module ? symbol_table_of(module) : (struct symbol_table){0};
+        if (module && !is_c_library(&table) && !module_is_allocator(module))
+            return true;
+    }
+    return false;
+}
+
+static bool is_lookup(const char *name, void *unused)
+{
+    (void)unused;
+    return text_equals(name, "dlsym") || text_equals(name, "dlvsym");
+}
+
+void rebind_for_lookups_by(const struct link_map *module)
+{
+    static bool was_tried;
+    if (was_tried || next.obstacle || !module_imports(module, is_lookup, NULL))
+        return;
+    was_tried = true;
+    if (has_heap_wrapper())
+        return;
+    rebind_next_definitions(true);
+    rebind_later_heap_functions();
 }

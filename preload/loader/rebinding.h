@@ -1,6 +1,7 @@
 /* Leads to the hooks those modules that do not look in libtrace.so first: the ones loaded with
- * RTLD_DEEPBIND, and by dlmopen. Before the loader binds them, the symbols that it will find are
- * made to point at a hook or a stub. The loader's lock must be held.
+ * RTLD_DEEPBIND or by dlmopen, and those that call dlsym. Before they look, the symbols that they
+ * will find are made to point at a hook or a stub. The loader's lock must be held, or the process
+ * be starting.
  *
  * Each is false if a function was left as it was. */
 #pragma once
@@ -10,6 +11,10 @@
 
 /* For all that the hooks forward to, and the heap functions of other initial modules. */
 bool rebind_initial_modules(void);
+
+/* If the module imports dlsym or dlvsym, for the initial modules' heap and mapping functions. Other
+ * programs are spared the cost: some pages copied, and two system calls for each function. */
+void rebind_for_lookups_by(const struct link_map *module);
 
 /* For the heap functions that the module defines, if any. It need not be relocated yet. */
 bool rebind_heap_functions(const struct link_map *module);

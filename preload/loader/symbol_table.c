@@ -31,6 +31,7 @@ struct symbol_table symbol_table_of(const struct link_map *module)
 {
     struct symbol_table table = {.bias = module->l_addr, .soname = ""};
     const ElfW(Dyn) *soname = NULL;
+    size_t relative_count = 0;
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_SYMTAB)
             table.symbols = dynamic_address(module, entry);
@@ -44,11 +45,18 @@ struct symbol_table symbol_table_of(const struct link_map *module)
             table.versions = dynamic_address(module, entry);
         else if (entry->d_tag == DT_SONAME)
             soname = entry;
+        else if (entry->d_tag == DT_RELACOUNT)
+            relative_count = entry->d_un.d_val;
         else
             take_relocations(&table, module, entry);
     }
     if (soname && table.strings)
         table.soname = table.strings + soname->d_un.d_val;
+    /* They come first, are most of all, and name no symbol. */
+    if (relative_count && relative_count <= table.data_relocations.count) {
+        table.data_relocations.first += relative_count;
+        table.data_relocations.count -= relative_count;
+    }
     return table;
 }
 
@@ -154,6 +162,15 @@ bool module_defines(const struct link_map *module, const char *name)
 {
     struct symbol_table table = symbol_table_of(module);
     return symbol_table_entry(&table, name);
+}
+
+bool module_needs(const struct link_map *module, const char *soname)
+{
+    const char *strings = symbol_table_of(module).strings;
+    for (const ElfW(Dyn) *entry = module->l_ld; strings && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && text_equals(strings + entry->d_un.d_val, soname))
+            return true;
+    return false;
 }
 
 bool is_c_library(const struct symbol_table *table)

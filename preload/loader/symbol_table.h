@@ -34,6 +34,7 @@ const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const cha
 void *symbol_table_find_old(const struct symbol_table *table, const char *name);
 
 bool module_defines(const struct link_map *module, const char *name);
+bool module_needs(const struct link_map *module, const char *soname);
 
 /* Whether `test` holds for the name of something that the module needs from another. */
 typedef bool import_test(const char *name, void *context);

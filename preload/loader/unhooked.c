@@ -40,6 +40,16 @@ static bool any_module_calls(const struct allocator_family *family)
     return false;
 }
 
+/* Then the program has loaded it by name, in order to look its functions up. */
+static bool no_module_needs(const struct link_map *library)
+{
+    const char *soname = symbol_table_of(library).soname;
+    for (const struct link_map *module = first_module(); module; module = module->l_next)
+        if (module_needs(module, soname))
+            return false;
+    return true;
+}
+
 /* A companion hooks only an allocator that was there at the start. */
 static bool family_is_hooked(size_t index)
 {
@@ -57,11 +67,8 @@ static void inspect_calls_to_backend(const struct link_map *module)
 {
     struct link_map *backend =
         code_ranges.backend.size ? module_at((const void *)code_ranges.backend.start) : NULL;
-    if (!backend || allocator_defines(module->l_ld))
+    if (!backend || allocator_defines(module->l_ld) || module_is_allocator(backend))
         return;
-    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
-        if (module_defines(backend, allocator_families[i].mark))
-            return;
     if (module_imports(module, is_backends_entry_point, backend))
         unhooked_note_bypass(RING_BYPASS_TO_BACKEND, backend);
 }
@@ -85,9 +92,10 @@ void unhooked_inspect_new_module(const struct link_map *module)
         if (family_is_hooked(i))
             continue;
         /* A library is mapped before the allocator that it needs. */
-        if (module_defines(module, family->mark) ? any_module_calls(family)
-                                                 : allocator_module_after(own_module(), family) &&
-                                                       module_calls_allocator(module, family))
+        if (module_defines(module, family->mark)
+                ? any_module_calls(family) || no_module_needs(module)
+                : allocator_module_after(own_module(), family) &&
+                      module_calls_allocator(module, family))
             missed_family = family->call;
     }
     inspect_calls_to_backend(module);
