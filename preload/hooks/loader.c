@@ -10,6 +10,7 @@ HOOK int dlclose(void *handle)
     struct lane *lane = lane_enter();
     if (lane) {
         modules_notice_loaded();
+        modules_save_before_close(handle);
         lane_leave(lane);
     }
     next_ensure_resolved();

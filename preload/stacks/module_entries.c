@@ -30,6 +30,11 @@ static bool find_path(const struct link_map *map, bool ask_kernel, struct text *
     return state == MAPPED_FILE_VANISHED;
 }
 
+static uint64_t nanoseconds_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
 /* Of the file at `path`, or for "" of the one that `fd` is open on. */
 static __attribute__((noinline)) void note_size_and_time(struct ring_module *module, long fd,
                                                          const char *path)
@@ -38,11 +43,19 @@ static __attribute__((noinline)) void note_size_and_time(struct ring_module *mod
     if (SYSCALL(newfstatat, fd, path, &status, AT_EMPTY_PATH) != 0)
         return;
     module->file_size = (uint64_t)status.st_size;
-    module->file_mtime_ns =
-        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    module->file_mtime_ns = nanoseconds_of(status.st_mtim);
 }
 
-/* Returns a descriptor for the module's file if that has vanished, else a negative number. */
+/* Such a file was made for the run, as by a compiler at run time, and seldom outlasts it. */
+static __attribute__((noinline)) bool is_younger_than_program(const char *path)
+{
+    struct stat status = {0};
+    return SYSCALL(newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
+           nanoseconds_of(status.st_ctim) >= program_start_in_file_time();
+}
+
+/* Returns a descriptor for the module's file if that has vanished or is likely to, else a negative
+ * number. */
 static long describe_file(struct ring_module *module, const struct link_map *map,
                           bool may_have_vanished, struct text *path)
 {
@@ -56,6 +69,8 @@ static long describe_file(struct ring_module *module, const struct link_map *map
         note_size_and_time(module, AT_FDCWD, path->bytes);
     module->path = shared_text(path);
 
+    if (!vanished && may_have_vanished && map->l_name[0] && is_younger_than_program(path->bytes))
+        return SYSCALL(openat, AT_FDCWD, path->bytes, O_RDONLY | O_CLOEXEC);
     long fd = vanished ? mapped_file_open(map, path) : -1;
     if (fd >= 0 && !module->build_id_length)
         note_size_and_time(module, fd, "");
@@ -102,11 +117,13 @@ ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *
     return entry;
 }
 
-void module_entry_save_if_vanished(ring_ref entry, const struct link_map *map)
+bool module_entry_save_if_vanished(ring_ref entry, const struct link_map *map)
 {
     struct text scratch = borrow_text();
-    if (scratch.bytes && !module_at_entry(entry)->parts &&
-        mapped_file_path(map, &scratch) == MAPPED_FILE_VANISHED)
+    bool vanished = scratch.bytes && !module_at_entry(entry)->parts &&
+                    mapped_file_path(map, &scratch) == MAPPED_FILE_VANISHED;
+    if (vanished)
         save_and_close(entry, mapped_file_open(map, &scratch));
     give_back_text(&scratch);
+    return vanished;
 }

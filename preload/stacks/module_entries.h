@@ -13,4 +13,5 @@
  * whenever the module could not be told from another without it. */
 ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new);
 
-void module_entry_save_if_vanished(ring_ref entry, const struct link_map *map);
+/* Returns whether it tried to. */
+bool module_entry_save_if_vanished(ring_ref entry, const struct link_map *map);

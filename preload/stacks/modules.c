@@ -5,6 +5,7 @@
 #include "preload/loader/find_object.h"
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
+#include "preload/loader/next.h"
 #include "preload/loader/plugins.h"
 #include "preload/sampling/samples.h"
 #include "preload/stacks/generated_code.h"
@@ -14,6 +15,7 @@
 #include "preload/stacks/saved_files.h"
 #include "preload/stacks/shared_entries.h"
 #include "preload/state/patching.h"
+#include "preload/state/settings.h"
 #include "preload/state/thread.h"
 #include "preload/system/memory.h"
 #include "ringbuf/format/checksum.h"
@@ -33,7 +35,7 @@ struct known_module {
     _Atomic(const struct link_map *) map; /* NULL in a free slot */
     ring_ref entry;
     bool was_loaded_before;
-    atomic_bool has_frames;
+    atomic_bool has_frames, has_vanished;
 };
 
 static struct known_module known[MAX_MODULES];
@@ -44,8 +46,11 @@ static _Atomic uint32_t known_count;
 static _Atomic(const struct link_map *) candidates[MAX_CANDIDATES];
 static _Atomic uint32_t candidates_added;
 
+static _Atomic uint64_t next_look_ns; /* for vanished files */
+
 void modules_start_process(void)
 {
+    next_look_ns = process->ring.header->identity.start_ns + NS_PER_SECOND;
     for (uint32_t i = 0; i < known_count && i < MAX_MODULES; i++)
         known[i].map = NULL;
     known_count = 0;
@@ -129,7 +134,7 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
         return NULL;
     slot->entry = entry;
     slot->was_loaded_before = !is_new;
-    slot->has_frames = false;
+    slot->has_frames = slot->has_vanished = false;
     watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
@@ -202,12 +207,36 @@ bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
     return find_object((const void *)address, found);
 }
 
+static void save_if_vanished(struct known_module *module)
+{
+    const struct link_map *map = module ? module->map : NULL;
+    if (map && map != BEING_FILLED && module->has_frames && !module->has_vanished &&
+        files_may_have_vanished())
+        module->has_vanished = module_entry_save_if_vanished(module->entry, map);
+}
+
 void modules_save_vanished(void)
 {
-    for (uint32_t i = 0, count = files_may_have_vanished() ? slots_in_use() : 0; i < count; i++) {
-        const struct link_map *map = known[i].map;
-        if (map && map != BEING_FILLED && known[i].has_frames)
-            module_entry_save_if_vanished(known[i].entry, map);
+    for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
+        save_if_vanished(&known[i]);
+}
+
+void modules_save_before_close(const void *handle)
+{
+    save_if_vanished(find_known(handle));
+}
+
+/* Only the initial modules, since another thread may be unloading any other. */
+void modules_save_vanished_if_due(void)
+{
+    uint64_t due = next_look_ns, now = ring_clock_ns(CLOCK_MONOTONIC);
+    if (now < due || !atomic_compare_exchange_strong(&next_look_ns, &due, now + NS_PER_SECOND) ||
+        settings_remove_ring_at_end() || attachment.is_injected)
+        return;
+    for (const struct link_map *map = first_module();; map = map->l_next) {
+        save_if_vanished(find_known(map));
+        if (map == next.last_initial_module)
+            return;
     }
 }
 

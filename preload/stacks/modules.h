@@ -15,8 +15,11 @@ void modules_forget_loads(void);
 void modules_announce_initial(void);
 void modules_notice_loaded(void);
 
-/* At the process's end: keeps the names of modules whose files have been deleted or replaced. */
+/* These keep the names of modules whose files have been deleted or replaced: at the process's end,
+ * before a dlclose, and once a second, since a signal may end the process without a word. */
 void modules_save_vanished(void);
+void modules_save_before_close(const void *handle);
+void modules_save_vanished_if_due(void);
 
 /* The loader has allocated this block, or is about to free it. */
 void modules_loader_allocated(void *block, size_t size);

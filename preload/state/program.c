@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "preload/system/files.h"
+#include "ringbuf/system/clock.h"
 #include "ringbuf/system/procfs.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
@@ -63,8 +64,11 @@ static void remember_executable(void)
         text_set_absolute_path(&text, path);
 }
 
+static uint64_t start_in_file_time;
+
 void program_remember(void)
 {
+    start_in_file_time = ring_clock_ns(CLOCK_REALTIME_COARSE);
     remember_executable();
     arguments_length = 0;
     for (char *const *argument = first_arguments();
@@ -74,6 +78,11 @@ void program_remember(void)
         text_add(&copy, *argument);
         arguments_length += copy.length + 1;
     }
+}
+
+uint64_t program_start_in_file_time(void)
+{
+    return start_in_file_time;
 }
 
 const char *program_executable(void)

@@ -15,6 +15,7 @@ bool program_is_privileged(void);
 void program_remember(void);
 
 const char *program_executable(void);
+uint64_t program_start_in_file_time(void); /* by the clock that dates files, in ns */
 bool program_has_argument(bool (*test)(const char *argument));
 
 /* Stores the above, and the process's place in its tree, in a new ring's header. */

@@ -34,11 +34,28 @@ def require_rights_for(way):
 
 @pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
 @pytest.mark.parametrize(
-    "way", ["chdir", "chdir,forked", "memfd", "deleted,closed", "used,deleted", "deployed"]
+    "way",
+    [
+        "chdir",
+        "chdir,forked",
+        "memfd",
+        "deleted,closed",
+        "used,deleted",
+        "deployed",
+        "used,deleted,closed",
+        "made,closed,cleaned",
+    ],
 )
 def test_after_the_process_has_ended(program, trace, tmp_path, way, flags):
     require_rights_for(way)
     traced = trace(install(program, tmp_path, *flags), way, cwd=tmp_path)
+    assert places(traced.folder) == PLACES
+
+
+@pytest.mark.parametrize("way", ["made,cleaned", "made,deployed,served"])
+def test_after_it_was_killed(program, trace, tmp_path, way):
+    require_rights_for(way)
+    traced = trace(install(program, tmp_path), f"{way},killed", cwd=tmp_path, status=-9)
     assert places(traced.folder) == PLACES
 
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +41,11 @@ static void *load_and_lose(const char *way)
 {
     if (strcmp(way, "memfd") == 0)
         return load_from_memory();
+    if (strstr(way, "made")) {
+        int copy = open("made.so", O_WRONLY | O_CREAT, 0700);
+        require(sendfile(copy, open("plugin.so", O_RDONLY), NULL, INT_MAX) > 0);
+        require(close(copy) == 0 && rename("made.so", "plugin.so") == 0);
+    }
     char absolute[PATH_MAX];
     require(realpath("plugin.so", absolute) != NULL);
     void *plugin = dlopen(strstr(way, "chdir") ? "./plugin.so" : absolute, RTLD_NOW);
@@ -56,6 +62,14 @@ static void *load_and_lose(const char *way)
     return plugin;
 }
 
+/* Works on for long enough that the library looks at its files. */
+static void serve(void)
+{
+    usleep(1100000);
+    for (int i = 0; i < 100000; i++)
+        free(own_block = malloc(1));
+}
+
 int main(int argc, char **argv)
 {
     for (long i = strtol(argv[1], NULL, 10); i > 0; i--)
@@ -64,6 +78,12 @@ int main(int argc, char **argv)
     own_block = malloc(7002);
     if (strstr(argv[1], "closed"))
         dlclose(plugin);
+    if (strstr(argv[1], "cleaned"))
+        require(unlink("plugin.so") == 0);
+    if (strstr(argv[1], "served"))
+        serve();
+    if (strstr(argv[1], "killed"))
+        raise(SIGKILL);
     if (argc > 2) {
         puts("ready");
         fflush(stdout);
