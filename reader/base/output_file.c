@@ -53,8 +53,16 @@ static bool adopt(struct output_file *file, int fd, const char *name, const char
         close(fd);
         return false;
     }
-    *file = (struct output_file){fd, g_strdup(name), is_stdout(&status), g_strdup(created), NULL};
+    *file = (struct output_file){.fd = fd,
+                                 .name = g_strdup(name),
+                                 .is_stdout = is_stdout(&status),
+                                 .created = g_strdup(created)};
     return true;
+}
+
+static mode_t mode_after(const struct stat *old, enum output_mode mode)
+{
+    return mode == OUTPUT_PRIVATE && old->st_mode & S_IROTH ? mode : old->st_mode & ACCESSPERMS;
 }
 
 bool output_file_open(struct output_file *file, const char *path, enum output_mode mode,
@@ -66,11 +74,18 @@ bool output_file_open(struct output_file *file, const char *path, enum output_mo
     if (fd >= 0 || errno != EEXIST)
         return adopt(file, fd, path, path, error);
     fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, mode);
-    return adopt(file, fd, path, NULL, error);
+    if (!adopt(file, fd, path, NULL, error))
+        return false;
+    struct stat old;
+    if (!file->is_stdout && fstat(fd, &old) == 0 && S_ISREG(old.st_mode))
+        file->new_mode = mode_after(&old, mode);
+    return true;
 }
 
 bool output_file_empty(struct output_file *file, GError **error)
 {
+    if (file->new_mode)
+        fchmod(file->fd, file->new_mode);
     /* EINVAL is the answer of a pipe or a device. */
     return file->is_stdout || ftruncate(file->fd, 0) == 0 || errno == EINVAL ||
            fail_to(error, "write", file->name);
@@ -108,7 +123,7 @@ bool output_file_open_replacement(struct output_file *file, const char *path, en
     if (!adopt(file, fd, path, temporary, error))
         return false;
     if (exists)
-        fchmod(fd, old.st_mode & ACCESSPERMS);
+        fchmod(fd, mode_after(&old, mode));
     file->destination = g_steal_pointer(&destination);
     return true;
 }

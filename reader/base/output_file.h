@@ -3,17 +3,20 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct output_file {
     int fd;
     char *name; /* for messages */
     bool is_stdout;
+    mode_t new_mode; /* to be set when it is emptied, or 0 */
 
     char *created;     /* the path to remove if the output is abandoned, or NULL */
     char *destination; /* the path that `created` is to replace, or NULL */
 };
 
-/* The mode of a file that is created, before the umask. One that exists keeps its own. */
+/* The mode of a file that is created, before the umask. One that exists keeps its own, unless it is
+ * to be private and everyone can read it. */
 enum output_mode {
     OUTPUT_SHARED = 0666,
     OUTPUT_PRIVATE = 0600, /* for a .trace, which holds the programs' arguments */

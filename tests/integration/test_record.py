@@ -284,7 +284,11 @@ def test_a_file_that_is_being_recorded_is_left_alone(program, tmp_path):
     assert (totals["complete"], totals["allocations"]) == (True, 1001000)
 
 
-def test_a_new_trace_is_for_its_owner_alone(tmp_path):
+@pytest.mark.parametrize("existing", [[], ["named", "saved", "excerpt"]])
+def test_a_trace_is_for_its_owner_alone(tmp_path, existing):
+    for name in existing:
+        (tmp_path / f"{name}.trace").touch()
+        (tmp_path / f"{name}.trace").chmod(0o644)
     for command in (
         ("record", "true"),
         ("record", "-o", "named.trace", "true"),
