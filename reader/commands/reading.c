@@ -1,5 +1,6 @@
 #include "reader/commands/reading.h"
 
+#include "reader/base/containers.h"
 #include "reader/base/messages.h"
 #include "reader/base/output.h"
 #include "reader/commands/signals.h"
@@ -77,7 +78,11 @@ bool reading_was_interrupted(const struct reading *reading)
 void reading_omit_arguments(struct reading *reading)
 {
     struct trace *trace = reading->input->trace;
-    reading->omits_arguments = true;
+    if (!trace->omits_arguments) {
+        trace->omits_arguments = true;
+        FOR_EACH_POINTER (struct thread, thread, trace->threads)
+            trace_name_thread(trace, thread, trace_intern_string(trace, thread->name));
+    }
     if (reading->reuses_seen != trace->reused_processes)
         reading->processes_without_arguments = 0;
     reading->reuses_seen = trace->reused_processes;
@@ -145,7 +150,7 @@ bool reading_advance(struct reading *reading)
         count = match_first_reading(reading, events, count);
     else
         reading->events_left += count;
-    if (reading->omits_arguments)
+    if (input->trace->omits_arguments)
         reading_omit_arguments(reading);
     stream_feed(reading->stream, events, count);
     /* A short batch means that the source has no more for now, so show what there is. */

@@ -13,7 +13,6 @@ struct reading {
     struct filter *filter;
     struct stream *stream;
     bool runs_program;
-    bool omits_arguments;
     unsigned processes_without_arguments; /* the trace's first so many */
     uint64_t reuses_seen;                 /* of their ids */
 

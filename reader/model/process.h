@@ -69,8 +69,8 @@ struct process {
     bool loss_is_explained;  /* a note names a cause of loss that a larger ring would not cure */
     struct process_totals totals;
 
-    bool lacks_arguments;           /* see trace_forget_arguments() */
-    bool released;                  /* it is no process, and its id is free: see trace_release() */
+    char *withheld; /* the command line that trace_forget_arguments() took, or NULL */
+    bool released;  /* it is no process, and its id is free: see trace_release() */
     uint64_t summed, summed_killed; /* how many it is the sum of: see trace_add_sum() */
     uint64_t last_summed_death_ns;  /* among those; 0 if none died */
     bool sums_a_run;                /* one of them was no fork, and did not end by an exec */

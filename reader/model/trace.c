@@ -16,6 +16,7 @@ static void free_process(void *data)
 {
     struct process *process = data;
     g_strfreev(process->argv);
+    g_free(process->withheld);
     g_free(process);
 }
 
@@ -84,6 +85,7 @@ void trace_free(struct trace *trace)
 static struct process *blank_process(struct process *process, uint32_t id)
 {
     g_strfreev(process->argv);
+    g_free(process->withheld);
     *process = (struct process){
         .id = id, .parent = NO_ID, .command = "", .executable = "", .argv = g_new0(char *, 1)};
     return process;
@@ -319,9 +321,9 @@ const char *process_end_name(enum process_end end)
 
 void trace_forget_arguments(struct trace *trace, struct process *process)
 {
-    if (process->lacks_arguments)
+    if (process->withheld)
         return;
-    process->lacks_arguments = true;
+    process->withheld = g_strjoinv(" ", process->argv);
     const char *name = process->argv[0];
     /* A program that sets its title writes all of it, arguments included, over the first word. */
     if (name && strchr(name, ' ')) {
@@ -331,6 +333,32 @@ void trace_forget_arguments(struct trace *trace, struct process *process)
     char **alone = g_strdupv((char *[]){(char *)name, NULL});
     g_strfreev(process->argv);
     process->argv = alone;
+}
+
+/* A program that sets its title often gives a thread the start of it as a name. */
+static bool repeats_an_argument(const char *name, const struct process *process)
+{
+    enum { SHORTEST_ARGUMENT = 3 }; /* or "worker 1" would do so by chance */
+    const char *arguments = strchr(process->withheld, ' ');
+    g_auto(GStrv) words = g_strsplit(name, " ", -1);
+    for (size_t i = 1; arguments && words[0] && words[i]; i++)
+        if (strlen(words[i]) >= SHORTEST_ARGUMENT && strstr(arguments, words[i]))
+            return true;
+    return false;
+}
+
+uint32_t trace_name_thread(struct trace *trace, struct thread *thread, uint32_t string)
+{
+    struct process *process = trace_process(trace, thread->process);
+    const char *name = trace_string(trace, string);
+    if (trace->omits_arguments) {
+        trace_forget_arguments(trace, process);
+        g_autofree char *first_word = g_strndup(name, strcspn(name, " "));
+        if (repeats_an_argument(name, process))
+            string = trace_intern_string(trace, first_word);
+    }
+    thread->name = trace_string(trace, string);
+    return string;
 }
 
 const struct process *trace_last_image(const struct trace *trace, const struct process *process)

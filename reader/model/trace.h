@@ -37,6 +37,7 @@ struct trace {
     GPtrArray *notes;         /* char: what the user should know about the source, one line each */
     const char *process_root; /* where the running process's "/" can be reached, or NULL */
     bool damaged;             /* part of the source could not be read; a note says which */
+    bool omits_arguments;     /* see trace_forget_arguments() */
     bool has_other_languages; /* some frame is a FRAME_SCRIPT or FRAME_GENERATED */
     bool has_user_events; /* set before the first, so that their analyses cost nothing without */
 
@@ -92,6 +93,9 @@ const struct process *trace_last_image(const struct trace *trace, const struct p
 
 /* Leaves only the program's name of the command line, for what is passed on to others. */
 void trace_forget_arguments(struct trace *trace, struct process *process);
+
+/* Returns the string that the thread was given, which under `omits_arguments` repeats none. */
+uint32_t trace_name_thread(struct trace *trace, struct thread *thread, uint32_t string);
 
 const char *process_end_name(enum process_end end);
 

@@ -144,8 +144,8 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
         return false;
     switch (event->kind) {
     case EVENT_THREAD_NAME:
-        trace_thread(trace, event->thread)->name =
-            trace_string(trace, (uint32_t)event->name.string);
+        event->name.string = trace_name_thread(trace, trace_thread(trace, event->thread),
+                                               (uint32_t)event->name.string);
         return true;
     case EVENT_MODULE_LOAD:
     case EVENT_MODULE_UNLOAD:

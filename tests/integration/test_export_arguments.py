@@ -27,9 +27,10 @@ FORMATS += ["sqlite", "mirage"]
 
 @pytest.fixture(scope="module")
 def source(program, tmp_path_factory):
-    """A tree in which one process has the secret as an argument, and another in its title."""
+    """A tree in which one process has the secret as an argument, another in its title, and a third
+    in its thread's name."""
     folder = tmp_path_factory.mktemp("rings")
-    script = f'(exec -a "worker: --password={SECRET}" "$0"); :'
+    script = f'(exec -a "worker: --password={SECRET}" "$0"); perl -e \'$0 = "db @ARGV"\' -- "$1"; :'
     env = {"LD_PRELOAD": LIBTRACE, "LIBTRACE_DIR": folder}
     run("bash", "--norc", "-c", script, program("exported.c"), f"-p{SECRET}", env=env)
     return folder
@@ -75,7 +76,8 @@ def test_an_excerpt_leaves_them_out_and_a_whole_copy_loses_nothing(
     source, tmp_path, options, keeps
 ):
     tracereader("save", "-o", tmp_path / "saved.trace", *options, source)
-    assert (SECRET in tracereader("stats", "--json", tmp_path / "saved.trace").stdout) == keeps
+    for command in "stats", "dump":
+        assert (SECRET in tracereader(command, "--json", tmp_path / "saved.trace").stdout) == keeps
 
 
 @pytest.mark.parametrize("options", [[], ["--with-arguments"]])

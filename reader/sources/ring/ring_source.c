@@ -321,12 +321,12 @@ static uint64_t open_due_readers(struct ring_source *rings)
     return UINT64_MAX;
 }
 
-static void take_rare_event(struct ring_source *rings, const struct event *event)
+static void take_rare_event(struct ring_source *rings, struct event *event)
 {
     struct trace *trace = rings->source.trace;
     if (event->kind == EVENT_THREAD_NAME)
-        trace_thread(trace, event->thread)->name =
-            trace_string(trace, (uint32_t)event->name.string);
+        event->name.string = trace_name_thread(trace, trace_thread(trace, event->thread),
+                                               (uint32_t)event->name.string);
     else if (event_is_user_event(event) && event->payload)
         g_ptr_array_add(rings->payloads, (void *)event->payload);
 }

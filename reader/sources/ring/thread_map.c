@@ -66,8 +66,8 @@ static void name_from_row(struct thread_map *map, const struct lane_reader *lane
     struct thread *thread = trace_thread(map->trace, lane->thread);
     store(map->by_tid, (uint32_t)thread->tid, thread->id);
     if (!*thread->name && lane->row->thread == lane->owner.number)
-        thread->name = trace_string(
-            map->trace, intern_name(map, lane->row->thread_name, RING_THREAD_NAME_SIZE));
+        trace_name_thread(map->trace, thread,
+                          intern_name(map, lane->row->thread_name, RING_THREAD_NAME_SIZE));
 }
 
 void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, struct lane_owner owner,
@@ -109,7 +109,7 @@ void thread_map_start(struct thread_map *map, struct code_map *code, const struc
     uint32_t routine = record->words[1] ? code_map_frame(code, record->words[1]) : NO_ID;
     thread->creator = lookup(map->by_number, record->words[0], NO_ID);
     thread->start_routine = routine == TRACER_FRAME ? NO_ID : routine;
-    thread->name = trace_string(map->trace, intern_name(map, record->text, record->text_length));
+    trace_name_thread(map->trace, thread, intern_name(map, record->text, record->text_length));
     store(map->by_tid, (uint32_t)thread->tid, thread->id);
     event_buffer_add(map->events, EVENT_THREAD_START, thread->id)->stack =
         take(map->creation_stacks, lane->owner.number, NO_STACK);
