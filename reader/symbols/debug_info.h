@@ -3,6 +3,7 @@
 
 #include "reader/symbols/elf_file.h"
 #include "reader/symbols/entry_names.h"
+#include "reader/symbols/result_types.h"
 
 /* A location as the DWARF has it. Its strings last as long as the debug_info; each may be NULL. */
 struct source_place {
@@ -35,6 +36,9 @@ uint64_t debug_info_function_start(struct debug_info *info, uint64_t address);
  * first; perhaps none. The outermost is left without a name: see function_names.h. `start` is where
  * that one starts, or 0. */
 void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, GArray *places);
+
+/* Of the function at `address`, or with a `depth`, of the one inlined so deep within it. */
+enum result_type debug_info_result_type(struct debug_info *info, uint64_t address, uint32_t depth);
 
 /* Appends a struct described_function for each whose own code holds `address`. */
 void debug_info_list_functions(struct debug_info *info, uint64_t address, GArray *functions);

@@ -62,6 +62,11 @@ uint64_t module_reader_weight(const struct module_reader *reader)
     return MIN(weight, ELF_FILE_LARGEST_READ);
 }
 
+struct debug_info *module_reader_debug_info(const struct module_reader *reader)
+{
+    return reader->info;
+}
+
 static const char *keep_name(struct module_reader *reader, const char *name)
 {
     if (!name || !*name)

@@ -159,6 +159,13 @@ uint64_t symbols_function_start(struct symbols *symbols, const struct module *mo
     return symbol->function_offset;
 }
 
+enum result_type symbols_result_type(struct symbols *symbols, const struct frame *frame,
+                                     uint32_t depth)
+{
+    return resolver_result_type(symbols->resolver, trace_module(symbols->trace, frame->module),
+                                frame_call_offset(frame), depth);
+}
+
 /* Unless it `is_last`, it leaves out generated code, which its source may yet name. */
 static GArray *plan_batch(struct symbols *symbols, uint32_t first, bool is_last)
 {

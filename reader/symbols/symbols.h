@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/model/trace.h"
+#include "reader/symbols/result_types.h"
 
 struct symbols;
 
@@ -24,6 +25,11 @@ const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame);
 /* Where the function that holds `offset` starts, or 0 if the module's files do not say. */
 uint64_t symbols_function_start(struct symbols *symbols, const struct module *module,
                                 uint64_t offset);
+
+/* Of the function at a frame that is in a file: the outermost at `depth` 0, or else one that was
+ * inlined. A .trace does not carry this, and where the files are gone nothing is noted. */
+enum result_type symbols_result_type(struct symbols *symbols, const struct frame *frame,
+                                     uint32_t depth);
 
 /* Starts looking up, on another thread, the frames that are new since the last call, and stores
  * the answers that are ready in their frames. Returns at once. */
