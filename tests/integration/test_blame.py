@@ -35,6 +35,41 @@ def test_only_what_hands_its_block_on_is_folded(program, trace, optimisation):
     assert "checksum" in text(run, "check", "--max-leaked", 0, status=1)
 
 
+SIDE_LEAKS = "report/side_leaks.c"
+
+
+def bytes_by_line(run, metric="leaks"):
+    sites = report(run, metric, "--merge", "line")["merged"]
+    return {(site["function"], site["line"]): site["bytes"] for site in sites}
+
+
+@pytest.mark.parametrize("mode", ["full", "heap"])
+@pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O1")])
+def test_an_allocators_name_does_not_hide_its_own_leak(program, trace, compiler, level, mode):
+    run = trace(program(SIDE_LEAKS, level, compiler=compiler), env={"LIBTRACE_MODE": mode})
+    leaked = bytes_by_line(run)
+    for function, mark, size in [
+        ("image_alloc", "scratch", 1000),
+        ("table_alloc", "index", 1000),
+        ("frame_alloc", "spill", 901),
+        ("log_alloc", "copy", 13),
+        ("count_alloc", "count", 15),
+    ]:
+        assert leaked.get((function, support.line_of(SIDE_LEAKS, f"/* {mark} */"))) == size
+    assert "list_realloc" not in leaders(run, "bytes")
+    handed_on = "frame_alloc", support.line_of(SIDE_LEAKS, "/* frame */")
+    assert handed_on not in bytes_by_line(run, "bytes")
+
+
+def test_an_allocators_own_leak_shows_without_debug_information(program, trace):
+    shown = leaders(trace(program(SIDE_LEAKS, "-O0", "-g0")))
+    assert {"image_alloc", "table_alloc", "frame_alloc", "log_alloc"} < set(shown)
+
+
+def test_a_wrapper_is_not_taken_for_void_where_types_are_left_out(program, trace):
+    assert "list_realloc" not in leaders(trace(program(SIDE_LEAKS, "-O0", "-g1")), "bytes")
+
+
 def test_a_helper_without_a_name_is_shown_too(program, trace):
     run = trace(program("report/helpers.c", "-O0", "-s"))
     answer = report(run, "leaks", "--merge", "function")

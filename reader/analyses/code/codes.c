@@ -162,6 +162,19 @@ const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
     return codes->by_frame->pdata[frame];
 }
 
+enum result_type codes_result_type(struct codes *codes, const struct code *function)
+{
+    const struct place *place = &function->place;
+    if (!frame_is_in_file(place->frame) || !place->location.line)
+        return RESULT_UNKNOWN;
+    const struct symbol *symbol = place->frame->symbol;
+    uint32_t depth = 0;
+    while (depth + 1 < symbol->count &&
+           g_strcmp0(symbol->locations[symbol->count - 1 - depth].function, function->name) != 0)
+        depth++;
+    return symbols_result_type(codes->symbols, place->frame, depth);
+}
+
 static inline const struct code *next_of_any_rank(struct code_walk *walk)
 {
     if (!walk->next || !*walk->next) {

@@ -31,6 +31,9 @@ const struct trace *codes_trace(const struct codes *codes);
 unsigned codes_count(const struct codes *codes);
 const struct code *codes_at(const struct codes *codes, uint32_t id);
 
+/* What the function's declaration says, if its module's files are at hand. */
+enum result_type codes_result_type(struct codes *codes, const struct code *function);
+
 /* A frame's lines, innermost first: more than one if functions were inlined. Ends with NULL. */
 const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame);
 

@@ -19,7 +19,8 @@ struct folding {
     struct fold_settings settings;
     GArray *verdicts;                          /* struct verdict, by the function's code */
     GArray *users_in_frames, *users_in_stacks; /* uint8_t: enum presence, by id */
-    unsigned learnt_stacks, found_wrappers;
+    GHashTable *exceptions;                    /* a set of codes, as in struct wrappers */
+    unsigned learnt_stacks, version;
 };
 
 struct folding *folding_new(struct owner *owner, struct codes *codes,
@@ -32,6 +33,7 @@ struct folding *folding_new(struct owner *owner, struct codes *codes,
         .verdicts = owned_array(owner, sizeof(struct verdict)),
         .users_in_frames = owned_array(owner, 1),
         .users_in_stacks = owned_array(owner, 1),
+        .exceptions = owned_table(owner, NULL, NULL, NULL, NULL),
     };
     return folding;
 }
@@ -66,9 +68,18 @@ static struct verdict *verdict_on(struct folding *folding, const struct code *co
     return verdict;
 }
 
+bool folding_has_exception(const struct folding *folding, const struct code *code)
+{
+    return g_hash_table_contains(folding->exceptions, code);
+}
+
 enum fold_reason folding_reason(struct folding *folding, const struct code *code)
 {
-    return verdict_on(folding, code)->reason;
+    enum fold_reason reason = verdict_on(folding, code)->reason;
+    if (reason == FOLDED_FOUND && (folding_has_exception(folding, code) ||
+                                   folding_has_exception(folding, code->at[GRAIN_FUNCTION])))
+        return NOT_FOLDED;
+    return reason;
 }
 
 bool folding_is_users(struct folding *folding, const struct code *code)
@@ -114,12 +125,40 @@ void folding_add_wrapper(struct folding *folding, const struct code *function)
         frame_is_of_script(codes_trace(folding->codes), function->place.frame))
         return;
     verdict->reason = FOLDED_FOUND;
-    folding->found_wrappers++;
+    folding->version++;
+}
+
+void folding_add_exception(struct folding *folding, const struct code *code)
+{
+    folding->version += g_hash_table_add(folding->exceptions, (void *)code);
+}
+
+/* Those of before lapse, since what remained in a running process may have been freed by now. */
+static void replace_exceptions(struct folding *folding, const GPtrArray *exceptions)
+{
+    bool are_same = exceptions->len == g_hash_table_size(folding->exceptions);
+    FOR_EACH_POINTER (const struct code, code, exceptions)
+        are_same &= folding_has_exception(folding, code);
+    if (are_same)
+        return;
+    g_hash_table_remove_all(folding->exceptions);
+    folding->version++;
+    FOR_EACH_POINTER (const struct code, code, exceptions)
+        folding_add_exception(folding, code);
+}
+
+void folding_learn_from_flows(struct folding *folding, struct flow *flows)
+{
+    struct wrappers wrappers = find_wrappers(folding->codes, flows);
+    FOR_EACH_POINTER (const struct code, function, wrappers.functions)
+        folding_add_wrapper(folding, function);
+    replace_exceptions(folding, wrappers.exceptions);
+    wrappers_clear(&wrappers);
 }
 
 unsigned folding_version(const struct folding *folding)
 {
-    return folding->found_wrappers;
+    return folding->version;
 }
 
 void folding_learn(struct folding *folding, const struct site_totals *totals)
@@ -128,9 +167,8 @@ void folding_learn(struct folding *folding, const struct site_totals *totals)
     if (folding->settings.disabled || stacks <= folding->learnt_stacks + folding->learnt_stacks / 8)
         return;
     folding->learnt_stacks = stacks;
-    g_autoptr(GPtrArray) wrappers = find_wrappers(folding->codes, totals);
-    for (unsigned i = 0; i < wrappers->len; i++)
-        folding_add_wrapper(folding, wrappers->pdata[i]);
+    g_autofree struct flow *flows = flows_of_totals(codes_trace(folding->codes), totals);
+    folding_learn_from_flows(folding, flows);
 }
 
 /* `_start` wanted no memory, whether or not it has its name. `after` follows `code`. */

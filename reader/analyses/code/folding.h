@@ -3,7 +3,7 @@
 #pragma once
 
 #include "reader/analyses/code/codes.h"
-#include "reader/analyses/site_totals.h"
+#include "reader/analyses/code/flow.h"
 
 struct fold_settings {
     bool disabled;
@@ -19,11 +19,18 @@ struct folding *folding_new(struct owner *owner, struct codes *codes,
 struct codes *folding_codes(const struct folding *folding);
 
 /* Finds the program's own wrappers. Cheap to repeat: it looks again only once there are many more
- * stacks, and a wrapper stays one. */
+ * stacks, and a wrapper stays one, but for the exceptions of the latest look. */
 void folding_learn(struct folding *folding, const struct site_totals *totals);
+
+/* The same from each stack's own flow, in an array by stack that it overwrites. */
+void folding_learn_from_flows(struct folding *folding, struct flow *flows);
 
 /* Takes the function for one that was found. */
 void folding_add_wrapper(struct folding *folding, const struct code *function);
+
+/* An exception is a line, or a function, that is shown although it was found to be a wrapper's. */
+void folding_add_exception(struct folding *folding, const struct code *code);
+bool folding_has_exception(const struct folding *folding, const struct code *code);
 
 /* Changes whenever stacks may fold differently than before. */
 unsigned folding_version(const struct folding *folding);

@@ -1,7 +1,7 @@
 /* A wrapper's callers choose the size: there are several, and they get different sizes. So a
  * constructor, whose blocks are all alike, is not one. But a helper that copies its argument looks
  * the same, and to fold it would hide its leak. So there must also be evidence that it hands its
- * blocks on: either its name says so, or their fate does.
+ * blocks on: their fate, or else its name, if its declaration agrees.
  *
  * One that is judged by fate must be thin: it allocates from few places, and only through other
  * thin functions. Whatever thin function a wrapper calls to allocate is a wrapper too. */
@@ -10,12 +10,14 @@
 #include <string.h>
 
 #include "reader/analyses/code/runtimes.h"
+#include "reader/analyses/code/side_blocks.h"
 #include "reader/base/containers.h"
 
 enum { MOST_CALL_SITES = 6, MOST_LAYERS = 8 };
 enum { SEVERAL_CALLERS = 3, MANY_CALLERS = 5, CALLERS_ALL_OVER = 16 };
 
-/* How a function took part in allocations. Lines have entries too, for `counted` alone. */
+/* How a function took part in allocations. Lines have entries too, for `counted` and
+ * `is_exception`. */
 struct usage {
     struct size_range sizes;
     uint32_t fixed_size; /* 1 more than the size that some call of it always gets, or 0 */
@@ -24,7 +26,7 @@ struct usage {
     unsigned callers_unlike_whole; /* those that get only a part of its range of sizes */
     unsigned callers_outlived, callers_with_remains; /* as in struct flow */
     bool picks_a_size; /* one of its calls gets the same size, whoever the caller */
-    bool counted, thin, wrapper;
+    bool counted, thin, wrapper, is_exception;
 };
 
 /* Numbers pairs of ids from 1, and keeps a flow for each. */
@@ -37,6 +39,7 @@ struct graph {
     struct codes *codes;
     GArray *usages;     /* struct usage, by code */
     struct pairs calls; /* of functions */
+    struct pairs frames;
 };
 
 static void pairs_init(struct pairs *pairs)
@@ -54,13 +57,6 @@ static void pairs_clear(struct pairs *pairs)
 static struct flow *pair_flow(const struct pairs *pairs, uint32_t number)
 {
     return array_slot(pairs->flows, struct flow, number);
-}
-
-static void flow_join(struct flow *flow, struct flow other)
-{
-    size_range_widen(&flow->sizes, other.sizes);
-    flow->outlives_call |= other.outlives_call;
-    flow->remains |= other.remains;
 }
 
 static uint32_t pairs_add(struct pairs *pairs, uint32_t caller, uint32_t callee, struct flow flow)
@@ -145,13 +141,11 @@ static void judge_frames(struct graph *graph, const struct frame_usage *frames, 
 static void add_calls(struct graph *graph, struct flow *flows)
 {
     const struct trace *trace = codes_trace(graph->codes);
-    struct pairs frames;
-    pairs_init(&frames);
-    pair_frames(&frames, trace, flows);
+    pair_frames(&graph->frames, trace, flows);
     g_autofree struct frame_usage *by_frame = g_new0(struct frame_usage, trace->frames->len);
-    for (uint32_t number = 1; number < frames.ids.count; number++) {
-        struct stack_node pair = frames.ids.nodes[number];
-        struct flow flow = *pair_flow(&frames, number);
+    for (uint32_t number = 1; number < graph->frames.ids.count; number++) {
+        struct stack_node pair = graph->frames.ids.nodes[number];
+        struct flow flow = *pair_flow(&graph->frames, number);
         const struct code *caller = *codes_of_frame(graph->codes, pair.caller);
         const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
         size_range_widen(&by_frame[pair.frame].sizes, flow.sizes);
@@ -160,7 +154,6 @@ static void add_calls(struct graph *graph, struct flow *flows)
             add_call(graph, line[1] ? line[1] : caller, *line, flow);
     }
     judge_frames(graph, by_frame, trace->frames->len);
-    pairs_clear(&frames);
     g_array_set_size(graph->usages, codes_count(graph->codes));
 }
 
@@ -230,61 +223,139 @@ static bool fate_shows_handing_on(const struct usage *usage)
            usage->callers_with_remains <= usage->callers / 2;
 }
 
-static bool is_wrapper(const struct code *function, const struct usage *usage,
+/* As `emalloc` and `zstrdup`. */
+static bool is_named_as_in_libc(const struct code *function)
+{
+    static const char *const names[] = {"malloc", "calloc", "realloc", "strdup", "strndup", NULL};
+    return g_strv_contains(names, function->short_name + 1);
+}
+
+/* A name proves little: `log_alloc` may be about allocations. Where no caller's blocks are all
+ * freed, a function that loses them looks just like one whose callers do. */
+static bool name_is_borne_out(struct codes *codes, const struct code *function, struct usage *usage)
+{
+    if (fate_shows_handing_on(usage))
+        return true;
+    enum result_type result = codes_result_type(codes, function);
+    usage->is_exception = result == RESULT_NO_POINTER;
+    return !usage->is_exception &&
+           (result == RESULT_RAW_MEMORY || is_named_as_in_libc(function) ||
+            usage->callers >= MANY_CALLERS || usage->callers_with_remains < usage->callers);
+}
+
+static bool is_wrapper(struct codes *codes, const struct code *function, struct usage *usage,
                        const GRegex *allocator_names)
 {
     if (usage->callers < 2 || is_fixed(usage->sizes))
         return false;
     if (function->place.location.function &&
         g_regex_match(allocator_names, function->short_name, 0, NULL))
-        return true;
+        return code_is_standard(function) || code_is_known_allocator(function) ||
+               name_is_borne_out(codes, function, usage);
     if (!usage->thin || usage->callers < SEVERAL_CALLERS || usage->callers_unlike_whole < 2)
         return false;
     return (usage->has_two_fixed_sizes || usage->callers >= MANY_CALLERS) &&
            fate_shows_handing_on(usage);
 }
 
-static void mark_inner_layers(const struct graph *graph)
+static struct usage *usage_of_function(const struct graph *graph, const struct code *line)
+{
+    return usage_of(graph, line->at[GRAIN_FUNCTION]->id);
+}
+
+/* A new array of struct line_use, of the functions that are or may become wrappers. */
+static GArray *list_line_uses(const struct graph *graph)
+{
+    GArray *uses = g_array_new(false, false, sizeof(struct line_use));
+    for (uint32_t number = 1; number < graph->frames.ids.count; number++) {
+        struct stack_node pair = graph->frames.ids.nodes[number];
+        for (const struct code *const *line = codes_of_frame(graph->codes, pair.frame); *line;
+             line++) {
+            const struct usage *usage = usage_of_function(graph, *line);
+            if (!usage->thin && !usage->wrapper)
+                continue;
+            struct line_use use = {
+                .caller = line[1] ? line[1] : *codes_of_frame(graph->codes, pair.caller),
+                .line = *line,
+                .frame = code_is_line(*line) ? 0 : pair.frame,
+                .flow = *pair_flow(&graph->frames, number),
+            };
+            g_array_append_val(uses, use);
+        }
+    }
+    return uses;
+}
+
+static bool hands_on_at(const struct graph *graph, const struct code *line)
+{
+    return usage_of_function(graph, line)->wrapper && !usage_of(graph, line->id)->is_exception;
+}
+
+static void mark_inner_layers(const struct graph *graph, const GArray *uses)
 {
     for (unsigned layer = 0; layer < MOST_LAYERS; layer++) {
-        for (uint32_t number = 1; number < graph->calls.ids.count; number++) {
-            struct stack_node call = graph->calls.ids.nodes[number];
-            struct usage *callee = usage_of(graph, call.frame);
-            callee->wrapper |= callee->thin && usage_of(graph, call.caller)->wrapper;
+        FOR_EACH (const struct line_use, use, uses) {
+            struct usage *callee = usage_of_function(graph, use->line);
+            callee->wrapper |= callee->thin && hands_on_at(graph, use->caller);
         }
     }
 }
 
-GPtrArray *find_wrappers_in_flows(struct codes *codes, struct flow *flows)
+static void judge_functions(const struct graph *graph)
+{
+    g_autoptr(GRegex) allocator_names = allocator_names_new();
+    for (uint32_t id = 0; id < graph->usages->len; id++) {
+        struct usage *usage = usage_of(graph, id);
+        usage->wrapper =
+            is_wrapper(graph->codes, codes_at(graph->codes, id), usage, allocator_names);
+    }
+    g_autoptr(GArray) uses = list_line_uses(graph);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    find_lines_with_side_blocks(uses, lines);
+    FOR_EACH_POINTER (const struct code, line, lines)
+        usage_of(graph, line->id)->is_exception = true;
+    mark_inner_layers(graph, uses);
+}
+
+struct wrappers find_wrappers(struct codes *codes, struct flow *flows)
 {
     struct graph graph = {.codes = codes, .usages = g_array_new(false, true, sizeof(struct usage))};
     pairs_init(&graph.calls);
+    pairs_init(&graph.frames);
     add_calls(&graph, flows);
     count_callers(&graph);
     mark_thin_functions(&graph);
-    g_autoptr(GRegex) allocator_names = allocator_names_new();
-    for (uint32_t id = 0; id < graph.usages->len; id++)
-        usage_of(&graph, id)->wrapper =
-            is_wrapper(codes_at(codes, id), usage_of(&graph, id), allocator_names);
-    mark_inner_layers(&graph);
+    judge_functions(&graph);
 
-    GPtrArray *wrappers = g_ptr_array_new();
-    for (uint32_t id = 0; id < graph.usages->len; id++)
-        if (usage_of(&graph, id)->wrapper)
-            g_ptr_array_add(wrappers, (void *)codes_at(codes, id));
+    struct wrappers wrappers = {g_ptr_array_new(), g_ptr_array_new()};
+    for (uint32_t id = 0; id < graph.usages->len; id++) {
+        const struct usage *usage = usage_of(&graph, id);
+        if (usage->wrapper)
+            g_ptr_array_add(wrappers.functions, (void *)codes_at(codes, id));
+        if (usage->is_exception)
+            g_ptr_array_add(wrappers.exceptions, (void *)codes_at(codes, id));
+    }
+    pairs_clear(&graph.frames);
     pairs_clear(&graph.calls);
     g_array_unref(graph.usages);
     return wrappers;
 }
 
-GPtrArray *find_wrappers(struct codes *codes, const struct site_totals *totals)
+void wrappers_clear(struct wrappers *wrappers)
 {
-    g_autofree struct flow *flows = g_new0(struct flow, codes_trace(codes)->stacks.count);
+    g_ptr_array_unref(wrappers->functions);
+    g_ptr_array_unref(wrappers->exceptions);
+}
+
+struct flow *flows_of_totals(const struct trace *trace, const struct site_totals *totals)
+{
+    struct flow *flows = g_new0(struct flow, trace->stacks.count);
     for (unsigned i = 0; i < site_totals_count(totals); i++) {
         struct site live = site_totals_at(totals, i, SITE_LIVE);
         flows[live.stack] = flow_of_stack(site_totals_sizes_at(totals, i),
+                                          site_totals_at(totals, i, SITE_ALLOCATED).amount.blocks,
                                           site_totals_at(totals, i, SITE_AT_PEAK).amount.blocks,
                                           live.amount.blocks);
     }
-    return find_wrappers_in_flows(codes, flows);
+    return flows;
 }

@@ -61,12 +61,15 @@ static void share_wrappers(struct counterparts *counterparts)
                                             analysis_folding(counterparts->analyses[AFTER])};
     for (unsigned id = 0; id < counterparts->all->len; id++) {
         const struct code **codes = ((struct counterpart *)counterparts->all->pdata[id])->codes;
-        if (!codes[BEFORE] || !codes[AFTER] ||
-            !(folding_reason(foldings[BEFORE], codes[BEFORE]) ||
-              folding_reason(foldings[AFTER], codes[AFTER])))
+        if (!codes[BEFORE] || !codes[AFTER])
             continue;
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            folding_add_wrapper(foldings[side], codes[side]);
+        for (enum side side = 0; side < SIDE_COUNT; side++) {
+            enum side other = side == BEFORE ? AFTER : BEFORE;
+            if (folding_has_exception(foldings[side], codes[side]))
+                folding_add_exception(foldings[other], codes[other]);
+            else if (folding_reason(foldings[side], codes[side]))
+                folding_add_wrapper(foldings[other], codes[other]);
+        }
     }
 }
 

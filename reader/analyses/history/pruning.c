@@ -245,9 +245,7 @@ static struct folding *learn_folding(struct owner *owner, struct codes *codes,
     if (settings->disabled)
         return folding;
     g_autofree struct flow *flows = stack_weights_flows(weights);
-    g_autoptr(GPtrArray) wrappers = find_wrappers_in_flows(codes, flows);
-    for (unsigned i = 0; i < wrappers->len; i++)
-        folding_add_wrapper(folding, wrappers->pdata[i]);
+    folding_learn_from_flows(folding, flows);
     return folding;
 }
 

@@ -109,7 +109,8 @@ struct flow *stack_weights_flows(const struct stack_weights *weights)
     for (unsigned i = 0; i < site_table_count(&weights->stacks); i++) {
         const struct stack_measures *stack = site_table_at(&weights->stacks, i);
         flows[site_table_stack_at(&weights->stacks, i)] =
-            flow_of_stack(stack->sizes, blocks_at_peak(weights, stack), stack->left_over);
+            flow_of_stack(stack->sizes, (uint64_t)stack->sums[BLOCKS],
+                          blocks_at_peak(weights, stack), stack->left_over);
     }
     return flows;
 }

@@ -2,7 +2,7 @@
  * of the room of a table of totals. */
 #pragma once
 
-#include "reader/analyses/code/wrappers.h"
+#include "reader/analyses/code/flow.h"
 #include "reader/analyses/site_table.h"
 #include "reader/stream/stream.h"
 
@@ -21,5 +21,5 @@ unsigned stack_weights_slices(const struct stack_weights *weights, unsigned inde
  */
 float *stack_weights_by_node(const struct stack_weights *weights);
 
-/* Once the stream has finished: a new array for find_wrappers_in_flows(). */
+/* Once the stream has finished: a new array for folding_learn_from_flows(). */
 struct flow *stack_weights_flows(const struct stack_weights *weights);
