@@ -188,7 +188,7 @@ bool code_is_known_allocator(const struct code *code)
     return answer_once(code, KNOWN_ALLOCATOR, is_known_allocator);
 }
 
-/* Whatever is allocated beneath these stays with the runtime. */
+/* Whatever is allocated beneath these stays with the runtime, which never loses it. */
 static const char *const keepers_by_name[] = {
     /* stdio's buffers */
     "IO_file_doallocate",
@@ -272,10 +272,6 @@ static const char *const keepers_by_name[] = {
     "std::ios_base::sync_with_stdio",
     "std::ios_base::Init::*",
     "std::locale::global",
-    "std::locale::locale",
-    "std::locale::_Impl::*",
-    "std::__use_cache*",
-    "std::__numpunct_cache*",
     "std::rt::*",
     "std::io::stdio::*",
     "std::thread::current::*",
@@ -284,28 +280,53 @@ static const char *const keepers_by_name[] = {
 
 static bool keeps_its_blocks(const struct code *code)
 {
-    return module_is_loader(code->place.module) || is_listed(plain_name(code), keepers_by_name);
+    return is_listed(plain_name(code), keepers_by_name);
 }
 
-/* These both fill a cache and allocate for the program, at different depths beneath them. */
+/* What is allocated beneath these is the program's, whoever called them. */
+static bool works_for_program(const struct code *code)
+{
+    static const char *const names[] = {
+        "omp_alloc",  "omp_aligned_*",    "omp_calloc", "omp_realloc",
+        "GOMP_alloc", "omp_target_alloc", "kmp_malloc", "std::io::stdio::Stdin::read_line",
+        NULL,
+    };
+    return is_listed(code->short_name, names) ||
+           strstr(code->short_name, "__rust_begin_short_backtrace");
+}
+
+/* These allocate a handle's own blocks nearby, and fill their caches further down. */
 static bool fills_cache_at(const struct code *code, unsigned depth)
 {
-    static const char *const near[] = {"std::num_put::_M_insert*", "std::num_get::_M_extract*",
-                                       NULL};
-    static const char *const far[] = {"newlocale", "gconv_open", NULL};
-    return is_listed(plain_name(code), depth <= 1 ? near : far);
+    const char *name = plain_name(code);
+    return (depth > 1 && g_str_equal(name, "newlocale")) ||
+           (depth > 2 && g_str_equal(name, "gconv_open"));
 }
 
-/* OpenMP keeps its teams, tasks and threads. Only `omp_alloc` and its like hand blocks out. */
-static bool openmp_hands_out(const struct code *entry)
+static enum runtime_claim claim_for_locale(const struct code *code, unsigned depth)
 {
-    return strstr(entry->name, "alloc") && !strstr(entry->name, "task");
+    static const char *const makers[] = {"std::locale::locale", "std::locale::combine",
+                                         "std::locale::_Impl::_Impl", NULL};
+    static const char *const caches[] = {"std::locale::_Impl::*", "std::__use_cache*",
+                                         "std::__numpunct_cache*", NULL};
+    /* These fill one nearby, and grow the program's buffers further down. */
+    static const char *const users[] = {"std::num_put::_M_insert*", "std::num_get::_M_extract*",
+                                        NULL};
+    const char *name = code->short_name;
+    if (is_listed(name, makers))
+        return CLAIM_LOCALE;
+    return is_listed(name, caches) || (depth <= 1 && is_listed(name, users)) ? CLAIM_LOCALE_CACHE
+                                                                             : CLAIM_NONE;
+}
+
+static bool is_in_libc(const struct code *code)
+{
+    return g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so");
 }
 
 static bool is_unnamed_in_libc(const struct code *code)
 {
-    return !code->place.location.function &&
-           g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so");
+    return !code->place.location.function && is_in_libc(code);
 }
 
 const struct code *unnamed_keeper_in_stack(struct codes *codes, uint32_t stack)
@@ -318,27 +339,65 @@ const struct code *unnamed_keeper_in_stack(struct codes *codes, uint32_t stack)
     return code && is_unnamed_in_libc(code) ? code->at[GRAIN_FUNCTION] : NULL;
 }
 
-bool stack_belongs_to_runtime(struct codes *codes, GHashTable *keepers, uint32_t stack)
+/* A constructor that ends in a tail call leaves no frame between the loader and what it called.
+ * The loader itself calls only the libraries' constructors, and libc's private functions. */
+static bool loader_would_call(const struct code *callee)
+{
+    if (!callee || !callee->place.location.function)
+        return !callee || code_is_in_system_library(callee);
+    if (is_in_libc(callee))
+        return g_str_has_prefix(plain_name(callee), "dl_");
+    return code_is_in_system_library(callee) && !code_is_known_allocator(callee) &&
+           !g_str_has_prefix(callee->short_name, "std::");
+}
+
+/* OpenMP keeps its teams, tasks and threads. Only `omp_alloc` and its like hand blocks out. A task
+ * that ends in a tail call leaves no frame either, so only what OpenMP itself allocated counts. */
+static enum runtime_claim claim_for_openmp(const struct code *innermost, const struct code *entry)
+{
+    if (!is_in_openmp(innermost) || (strstr(entry->name, "alloc") && !strstr(entry->name, "task")))
+        return CLAIM_NONE;
+    return CLAIM_THREAD;
+}
+
+/* The runtime calls `operator new` also where the program has linked or replaced it. */
+static bool may_be_runtimes(const struct code *code)
+{
+    return code_is_standard(code) || g_str_has_prefix(code->short_name, "operator new");
+}
+
+struct claim runtime_claim_on_stack(struct codes *codes, GHashTable *keepers, uint32_t stack)
 {
     /* Tail calls can hide the name that the program called. What libc hands out is then allocated
      * within a call or two, and what it keeps, such as the time zone, further down. */
     enum { DEEP_IN_LIBC = 3 };
+    const struct claim always = {.kind = CLAIM_ALWAYS};
+    struct claim claim = {.kind = CLAIM_NONE};
     struct code_walk walk = codes_of_stack(codes, stack);
-    const struct code *entry = NULL;
-    unsigned depth = 0;
-    const struct code *code;
-    const struct code *openmp_entry = NULL;
-    for (; (code = next_code(&walk)) && code_is_standard(code); entry = code, depth++) {
-        if (is_in_openmp(code))
-            openmp_entry = code;
-        if (answer_once(code, KEEPER, keeps_its_blocks) ||
+    const struct code *code, *innermost = NULL, *entry = NULL, *openmp_entry = NULL;
+    unsigned depth = 0, depth_in_libc = 0;
+    for (; (code = next_code(&walk)) && may_be_runtimes(code); entry = code, depth++) {
+        bool is_loader = module_is_loader(code->place.module);
+        if (works_for_program(code) || (is_loader && !loader_would_call(entry)))
+            return claim;
+        if (is_loader || answer_once(code, KEEPER, keeps_its_blocks) ||
             g_hash_table_contains(keepers, code->at[GRAIN_FUNCTION]) || fills_cache_at(code, depth))
-            return true;
+            return always;
+        enum runtime_claim for_locale = claim_for_locale(code, depth);
+        if (for_locale != CLAIM_NONE)
+            claim = (struct claim){for_locale, walk.callers, depth};
+        innermost = innermost ? innermost : code;
+        openmp_entry = is_in_openmp(code) ? code : openmp_entry;
+        depth_in_libc += is_in_libc(code);
     }
+    if (claim.kind != CLAIM_NONE)
+        return claim;
     if (openmp_entry)
-        return !openmp_hands_out(openmp_entry);
+        return (struct claim){claim_for_openmp(innermost, openmp_entry), stack, 0};
     /* libstdc++'s reserve for exceptions, where that library is linked statically. */
     if (code && g_str_has_prefix(code->name, "_GLOBAL__sub_I_eh_alloc"))
-        return true;
-    return depth >= DEEP_IN_LIBC && is_unnamed_in_libc(entry);
+        return always;
+    /* Without a caller, the unnamed code is what starts a thread. */
+    bool is_deep = code && depth_in_libc == depth && depth >= DEEP_IN_LIBC;
+    return is_deep && is_unnamed_in_libc(entry) ? always : claim;
 }

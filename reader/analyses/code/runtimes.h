@@ -23,7 +23,27 @@ bool code_is_known_allocator(const struct code *code);
  * builds search trees only of what it keeps. Returns the function that does so here, or NULL. */
 const struct code *unnamed_keeper_in_stack(struct codes *codes, uint32_t stack);
 
-/* Whether a runtime allocated here for itself, like a stdio buffer, so that the program has no way
- * to free the block. What it hands to the program, as `strdup` and `fopen` do, is not its own.
- * `keepers` is a set of the functions above. */
-bool stack_belongs_to_runtime(struct codes *codes, GHashTable *keepers, uint32_t stack);
+/* A runtime allocates some blocks for itself, like a stdio buffer, and the program has no way to
+ * free them. What it hands to the program, as `strdup` and `fopen` do, is not its own. */
+enum runtime_claim {
+    CLAIM_NONE,
+    CLAIM_ALWAYS,
+    /* These look the same whether the runtime keeps them or the program has lost them. */
+    CLAIM_LOCALE,       /* part of a std::locale, which may be the global one or a stream's */
+    CLAIM_LOCALE_CACHE, /* filled at its first use, and freed with it */
+    CLAIM_THREAD,       /* OpenMP's, unless a task's last call was to the allocator */
+};
+
+struct claim {
+    enum runtime_claim kind;
+    uint32_t call;  /* a stack that all the parts of one object share */
+    unsigned depth; /* beneath that. The object itself has the least */
+};
+
+static inline bool claim_is_bounded(struct claim claim)
+{
+    return claim.kind != CLAIM_NONE && claim.kind != CLAIM_ALWAYS;
+}
+
+/* `keepers` is a set of the functions above. */
+struct claim runtime_claim_on_stack(struct codes *codes, GHashTable *keepers, uint32_t stack);

@@ -1,6 +1,6 @@
 #include "reader/analyses/metrics/leaks.h"
 
-#include "reader/analyses/code/runtimes.h"
+#include "reader/analyses/code/runtime_sites.h"
 #include "reader/base/containers.h"
 #include "reader/base/units.h"
 
@@ -58,17 +58,6 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
                              format_amount(profile->metric, profile->main.total).text);
 }
 
-static GHashTable *find_unnamed_keepers(struct codes *codes, const GArray *sites)
-{
-    GHashTable *keepers = g_hash_table_new(NULL, NULL);
-    FOR_EACH (const struct site, site, sites) {
-        const struct code *keeper = unnamed_keeper_in_stack(codes, site->stack);
-        if (keeper)
-            g_hash_table_add(keepers, (void *)keeper);
-    }
-    return keepers;
-}
-
 const struct quantity suppression_columns[] = {
     {.key = "bytes", .heading = "bytes", .unit = UNIT_BYTES},
     {.key = "blocks", .heading = "blocks", .unit = UNIT_COUNT},
@@ -109,13 +98,15 @@ void leak_sorter_finish(struct leak_sorter *sorter)
     g_free(sorter->by_rule);
 }
 
-void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites)
+void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites,
+                       unsigned processes)
 {
-    g_autoptr(GHashTable) keepers = find_unnamed_keepers(analysis->codes, sites);
+    g_autofree bool *is_runtimes =
+        find_runtime_sites(analysis->codes, sites, processes, profile->sample_interval);
     struct leak_sorter sorter;
     leak_sorter_init(&sorter, profile, analysis);
     FOR_EACH (const struct site, site, sites) {
-        if (stack_belongs_to_runtime(analysis->codes, keepers, site->stack))
+        if (is_runtimes[site - (const struct site *)sites->data])
             site_list_add(&profile->runtime, *site);
         else
             leak_sorter_add(&sorter, &profile->main, *site);
@@ -128,7 +119,7 @@ static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
 {
     site_totals_set_scope(analysis->totals, &analysis->live);
     g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_IN_SCOPE);
-    profile_add_leaks(profile, analysis, sites);
+    profile_add_leaks(profile, analysis, sites, analysis->live.counted);
     write_headline(analysis, profile);
 }
 

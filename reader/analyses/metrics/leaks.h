@@ -3,8 +3,10 @@
 
 #include "reader/analyses/analysis.h"
 
-/* Adds each struct site to the profile as a leak, as a runtime's own, or as suppressed. */
-void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites);
+/* Adds each struct site to the profile as a leak, as a runtime's own, or as suppressed. They
+ * are the sum over that many processes. */
+void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites,
+                       unsigned processes);
 
 /* Sets apart the sites that the user's suppressions name, and lists the rules that were used. */
 struct leak_sorter {
