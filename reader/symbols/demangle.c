@@ -47,7 +47,8 @@ static char *fortran_procedure(const char *name)
     const char *end = strstr(name, marker);
     if (!end || !g_str_has_prefix(name, "__") || !g_ascii_islower(name[2]))
         return NULL;
-    return g_strdup_printf("%.*s::%s", (int)(end - name - 2), name + 2, end + strlen(marker));
+    int length = (int)MIN((size_t)(end - name), strcspn(name, SUBMODULE_MARK)) - 2;
+    return g_strdup_printf("%.*s::%s", length, name + 2, end + strlen(marker));
 }
 
 char *readable_name(const char *name)

@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 
+/* gfortran calls a submodule "grid.details". Its procedures go by the module's name alone, as those
+ * that it implements for the module do in the symbol table. */
+#define SUBMODULE_MARK "."
+
 /* In the scheme of C++ or Rust. */
 bool is_mangled(const char *name);
 

@@ -134,7 +134,9 @@ static void append_path(struct entry_names *names, GString *path, Dwarf_Die entr
     const char *name = entry_text(&entry, DW_AT_name);
     if (!name)
         name = entry_text(&declaration, DW_AT_name);
-    if (name)
+    if (name && dwarf_tag(&entry) == DW_TAG_module && entry_language(&entry) == ENTRY_IN_FORTRAN)
+        g_string_append_len(path, name, (gssize)strcspn(name, SUBMODULE_MARK));
+    else if (name)
         g_string_append(path, name);
     else if (dwarf_tag(&entry) == DW_TAG_namespace)
         g_string_append(path, "(anonymous namespace)");

@@ -124,6 +124,15 @@ def test_fortran_procedures(program, trace, flags):
     assert bytes_in(traced, "build_mesh") == bytes_in(traced, "__grid_MOD_build_mesh") == 7001
 
 
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O0", "-g0"]])
+def test_a_submodules_procedures_are_its_modules(program, trace, flags):
+    traced = trace(program("symbols/submodules.f90", *flags, compiler="gfortran"))
+    assert function_by_size(traced) == {7001: "grid::refine", 7002: "grid::helper"}
+    assert bytes_in(traced, "grid::helper") == 7002
+    if "-O2" not in flags:  # where the call of helper() is a jump
+        assert bytes_in(traced, "grid::refine") == 7001 + 7002
+
+
 def test_addr2line_finds_the_call_in_a_stripped_binary(program, trace, tracereader, tmp_path):
     built = program(SCOPES)
     run("strip", shutil.copy(built, tmp_path))
