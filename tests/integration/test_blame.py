@@ -88,6 +88,32 @@ def test_a_namespace_called_core_is_the_programs(program, trace, flags):
     assert "load_level" in leader
 
 
+def function_by_bytes(run):
+    sites = report(run, "leaks", "--merge", "function")["merged"]
+    return {site["bytes"]: site["function"] for site in sites}
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O0", "-g0"]])
+def test_a_specialisation_in_std_is_the_programs(program, trace, flags):
+    found = function_by_bytes(trace(program("report/own_hash.cpp", *flags)))
+    assert "std::hash<Key>::operator()" in found.pop(1001)
+    if "-g0" not in flags:
+        assert "std::swap<Key>" in found.pop(1002)
+    assert list(found.values()) == ["main"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"], ["-Csymbol-mangling-version=v0"]])
+def test_a_trait_for_one_of_rusts_types_is_the_programs(trace, tmp_path, flags):
+    support.require("rustc")
+    if support.run("rustc", "--version", status=None).returncode:
+        pytest.skip("rustc has no toolchain")
+    source = support.PROGRAMS / "report/own_traits.rs"
+    support.run("rustc", "-O", *flags, source, "-o", tmp_path / "own_traits")
+    found = function_by_bytes(trace(tmp_path / "own_traits"))
+    assert found[2001] == "<alloc::string::String as own_traits::Keep>::keep"
+    assert found[2002] == "own_traits::main"
+
+
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_lambdas_leave_room_for_their_callers(program, trace, compiler):
     run = trace(program("report/callbacks.cpp", "-O0", compiler=compiler))

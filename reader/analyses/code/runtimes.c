@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reader/analyses/code/extensions.h"
 #include "reader/stream/installed_code.h"
 
 /* A pattern is a whole name, or ends with `*`. */
@@ -119,11 +120,10 @@ static bool is_in_rust_library(const struct code *code)
     const char *file = code->place.location.file;
     if (file && g_str_has_prefix(file, "/rustc/"))
         return true;
-    if (!is_listed(code->short_name, crates))
+    if (!is_listed(code->short_name, crates) || code_extends_standard_library(code))
         return false;
     if (file)
-        return g_str_has_suffix(file, ".rs") &&
-               (strstr(file, "library/") || strstr(file, "hashbrown"));
+        return g_str_has_suffix(file, ".rs");
     /* Only C++ symbols end with parameters. Rust has parentheses only within angle brackets. */
     const char *parenthesis = strrchr(code->name, ')');
     return !parenthesis || strchr(parenthesis, '>');
@@ -139,13 +139,13 @@ static bool is_cgo_glue(const struct code *code)
 
 static bool is_standard(const struct code *code)
 {
-    static const char *const names[] = {
-        "std::*", "__gnu_cxx::*", "__rust_*", "__rdl_*", "__rustc*", "_gfortran*", NULL,
-    };
+    static const char *const names[] = {"__rust_*", "__rdl_*", "__rustc*", "_gfortran*", NULL};
+    static const char *const namespaces[] = {"std::*", "__gnu_cxx::*", NULL};
     const char *file = code->place.location.file;
     if (code->place.frame->kind == FRAME_SCRIPT || code->place.frame->kind == FRAME_GENERATED)
         return false;
     return code_is_in_system_library(code) || is_listed(code->short_name, names) ||
+           (is_listed(code->short_name, namespaces) && !code_extends_standard_library(code)) ||
            is_in_rust_library(code) || is_cgo_glue(code) || (file && strstr(file, "/include/c++/"));
 }
 
