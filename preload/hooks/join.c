@@ -1,4 +1,4 @@
-/* Joining and detaching threads, so that a scan can tell which ended ones nobody has collected. */
+/* Joining and detaching threads, to know which ended ones nobody has collected. */
 #include <errno.h>
 
 #include "preload/lifecycle/thread.h"

@@ -6,6 +6,7 @@
 #include "preload/lifecycle/thread.h"
 #include "preload/stacks/generated_code.h"
 #include "preload/stacks/modules.h"
+#include "preload/state/guide.h"
 #include "preload/state/settings.h"
 #include "preload/system/text.h"
 #include "ringbuf/format/checksum.h"
@@ -41,10 +42,36 @@ void process_note_exit(int status)
     note_end(RING_EXITED);
 }
 
+static void note_if_unjoined(struct guide_thread *thread)
+{
+    int32_t count = thread->unjoined;
+    struct lane *lane =
+        count > 0 && atomic_exchange(&thread->has_ended, false) ? lane_enter() : NULL;
+    if (!lane)
+        return;
+    ring_lane_write(&lane->writer, &(struct ring_general_record){
+                                       .kind = RING_UNJOINED,
+                                       .words = {(uint64_t)count, thread->stack_size},
+                                       .stack.stored = thread->creation_stack,
+                                   });
+    ring_lane_checksum_block(&lane->writer);
+    lane_leave(lane);
+}
+
+/* Not in note_end(), since a library's destructor may join its threads after that. */
+static void note_unjoined_threads(void)
+{
+    for (size_t i = 0; guide.thread_lists && i < GUIDE_THREAD_LISTS; i++)
+        for (struct guide_thread *thread = guide.thread_lists[i]; thread; thread = thread->next)
+            note_if_unjoined(thread);
+}
+
 void process_await_inspection(void)
 {
-    if (process_role() == ROLE_OWNER)
-        inspection_await_at_exit();
+    if (process_role() != ROLE_OWNER)
+        return;
+    note_unjoined_threads();
+    inspection_await_at_exit();
 }
 
 void process_note_exec(const char *target, bool drops_preload)

@@ -80,6 +80,7 @@ void thread_begin(struct lane *lane)
     if (record) {
         record->creation_stack = lane->origin.creation_stack;
         record->stack_size = lane->origin.has_programs_stack ? 0 : lane->origin.stack_size;
+        record->has_ended = false;
         record->unjoined += lane->origin.is_joinable;
     }
     lane_leave(lane_enter_as_new_thread(lane));

@@ -6,6 +6,7 @@
 #include "preload/lifecycle/rss.h"
 #include "preload/loader/next.h"
 #include "preload/stacks/modules.h"
+#include "preload/state/guide.h"
 #include "preload/system/signals.h"
 #include "ringbuf/system/syscall.h"
 
@@ -164,6 +165,9 @@ static void end_thread(void *value)
     /* A forked child that has made no call has no ring, and the lane is its parent's. */
     if (process->state != PROCESS_TRACED || process_state_is_parents() || !thread_has_lane())
         return;
+    struct guide_thread *record = guide_find_thread(pthread_self());
+    if (record)
+        record->has_ended = true;
     announce_end();
     lane_give_back(this_thread.lane, this_thread.lane->tid);
 }

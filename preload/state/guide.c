@@ -65,14 +65,26 @@ static thread_list *list_of(pthread_t thread)
     return lists ? &lists[hash % GUIDE_THREAD_LISTS] : NULL;
 }
 
+static struct guide_thread *find_from(struct guide_thread *known, pthread_t thread)
+{
+    while (known && known->handle != (uint64_t)thread)
+        known = known->next;
+    return known;
+}
+
+struct guide_thread *guide_find_thread(pthread_t thread)
+{
+    return guide.thread_lists ? find_from(*list_of(thread), thread) : NULL;
+}
+
 struct guide_thread *guide_thread_of(pthread_t thread)
 {
     thread_list *list = list_of(thread);
     for (struct guide_thread *added = NULL; list;) {
         struct guide_thread *first = *list;
-        for (struct guide_thread *known = first; known; known = known->next)
-            if (known->handle == (uint64_t)thread)
-                return known;
+        struct guide_thread *known = find_from(first, thread);
+        if (known)
+            return known;
         if (!added && !(added = private_memory(sizeof *added)))
             break;
         added->handle = (uint64_t)thread;

@@ -14,3 +14,6 @@ void guide_remove_allocator_range(uintptr_t start, size_t size);
 
 /* The record for a thread, which is added if it is new. NULL without memory. */
 struct guide_thread *guide_thread_of(pthread_t thread);
+
+/* The same, but NULL if it has none. */
+struct guide_thread *guide_find_thread(pthread_t thread);

@@ -78,7 +78,8 @@ enum event_flag {
     EVENT_ADDED = 4,       /* the counter was added to, not set */
     EVENT_MISSED_TURN = 8, /* the task has run since the last switch to it that was delivered */
 
-    EVENT_INDIRECT = 4, /* only other unreachable blocks point to these */
+    EVENT_INDIRECT = 4,  /* only other unreachable blocks point to these */
+    EVENT_OWN_COUNT = 8, /* the process counted these unjoined threads itself; no part of a scan */
 };
 
 struct payload;

@@ -45,6 +45,7 @@ struct guide_thread {
     /* Of the latest. */
     ring_ref creation_stack;
     uint64_t stack_size; /* 0 if the program provided the stack */
+    _Atomic bool has_ended;
 };
 
 /* The thread that waits at the exit, as it was when it called exit() or returned from main(). The

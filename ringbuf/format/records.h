@@ -81,6 +81,7 @@ enum ring_record_kind {
     RING_MODE,          /* the mode word that the lane follows from here on */
     RING_SAMPLE,        /* address, level: the lane's next record acquires this block as a sample */
     RING_RSS_UNSEEN,    /* the writer can no longer tell its RSS */
+    RING_UNJOINED,      /* at the exit: ended threads, the size of each one's stack; stack */
 
     RING_FIRST_EVENT = 16,
     RING_MAP = RING_FIRST_EVENT, /* call, address, size, anonymous; stack */

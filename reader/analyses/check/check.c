@@ -118,6 +118,35 @@ static bool measure_live(const struct check *check, const struct figures *figure
     return true;
 }
 
+static bool may_have_ended_threads(const struct check *check, const struct process *process)
+{
+    const struct analysis *analysis = check->analysis;
+    if (process->totals.threads <= 1)
+        return false;
+    if (stream_process_trust(analysis->stream, process->id).gaps & GAP_LOST)
+        return true;
+    const GArray *threads = analysis->tally->threads;
+    for (uint32_t id = 0; id < threads->len; id++)
+        if (g_array_index(threads, struct thread_tally, id).ended &&
+            trace_thread(analysis->trace, id)->process == process->id)
+            return true;
+    return false;
+}
+
+/* A process counts its unjoined threads as it exits. */
+static void add_unjoined_threads(const struct check *check, struct finding *finding)
+{
+    const struct process *process = finding->process;
+    const struct scan *counted = scans_find_own_count(&check->analysis->tally->scans, process->id);
+    if (counted) {
+        profile_add_unreachable(finding->sites, check->analysis, &counted, 1);
+        profile_sort(finding->sites);
+        finding->value += finding->sites->unjoined.total.bytes;
+    } else if (was_killed(process) && may_have_ended_threads(check, process)) {
+        finding->doubt = "it was killed before it could tell whether its ended threads were joined";
+    }
+}
+
 /* Without a scan, all that is still allocated may have been lost. */
 static bool measure_leaks(const struct check *check, const struct figures *figures,
                           struct finding *finding)
@@ -126,6 +155,8 @@ static bool measure_leaks(const struct check *check, const struct figures *figur
         return false;
     if (finding->unscanned) {
         take_live_blocks(check, figures, finding);
+        if (!finding->doubt)
+            add_unjoined_threads(check, finding);
         return true;
     }
     const char *unused;
@@ -208,14 +239,14 @@ static const struct earlier_value *set_allowance(const struct check *check, enum
         return NULL;
     /* An upper bound is only compared with another. */
     const struct earlier_command *command = earlier_run_find(limits->baseline, finding->process);
-    const struct earlier_value *earlier =
-        &command->by_limit[finding->unscanned && !command->lacks_scan ? LIMIT_LIVE : limit];
+    bool takes_bound = finding->unscanned && !command->lacks_scan;
+    const struct earlier_value *earlier = &command->by_limit[takes_bound ? LIMIT_LIVE : limit];
     if (limit == LIMIT_LEAKED && command->lacks_scan && !finding->unscanned)
         finding->unscanned = "the baseline has no scan to compare one with";
-    finding->before = earlier->value;
-    double growth = MIN(limits->most_growth[limit] * (double)earlier->value, (double)INT64_MAX);
+    finding->before = earlier->value + (takes_bound ? command->unjoined_bytes : 0);
+    double growth = MIN(limits->most_growth[limit] * (double)finding->before, (double)INT64_MAX);
     uint64_t more = MAX(finding->allowed, (uint64_t)growth);
-    finding->allowed = earlier->value + MIN(more, UINT64_MAX - earlier->value);
+    finding->allowed = finding->before + MIN(more, UINT64_MAX - finding->before);
     return earlier;
 }
 

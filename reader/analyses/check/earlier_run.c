@@ -65,7 +65,11 @@ struct earlier_run *earlier_run_new(const struct verdict *verdict, struct analys
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         const GArray *findings = verdict->by_limit[limit].findings;
         FOR_EACH (const struct finding, finding, findings) {
-            struct earlier_value *earlier = &command_of(run, finding->process)->by_limit[limit];
+            struct earlier_command *command = command_of(run, finding->process);
+            struct earlier_value *earlier = &command->by_limit[limit];
+            if (finding->sites)
+                command->unjoined_bytes =
+                    MAX(command->unjoined_bytes, finding->sites->unjoined.total.bytes);
             earlier->is_unknown |= finding->doubt != NULL;
             /* The largest comes first. */
             if (!finding->doubt && !earlier->functions) {
@@ -86,6 +90,7 @@ void earlier_run_free(struct earlier_run *run)
 static void take_if_larger(struct earlier_command *largest, const struct earlier_command *command)
 {
     largest->lacks_scan |= command->lacks_scan;
+    largest->unjoined_bytes = MAX(largest->unjoined_bytes, command->unjoined_bytes);
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         bool is_unknown =
             largest->by_limit[limit].is_unknown || command->by_limit[limit].is_unknown;

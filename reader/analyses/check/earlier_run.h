@@ -12,6 +12,7 @@ struct earlier_value {
 
 struct earlier_command {
     struct earlier_value by_limit[LIMIT_COUNT];
+    uint64_t unjoined_bytes; /* which an upper bound of the leaks has besides what is live */
     bool lacks_scan;
 };
 

@@ -14,6 +14,7 @@ void scans_init(struct scans *scans, struct stream *stream)
 {
     struct owner *owner = stream_owner(stream);
     *scans = (struct scans){stream, owned_table(owner, NULL, NULL, NULL, free_scan),
+                            owned_table(owner, NULL, NULL, NULL, free_scan),
                             owned_table(owner, NULL, NULL, NULL, free_scan)};
 }
 
@@ -48,7 +49,8 @@ void scans_take(struct scans *scans, const struct event *event)
     if (!event_is(event, OF_SCAN))
         return;
     void *key = GUINT_TO_POINTER(event->process);
-    struct scan *scan = scan_in(scans->partial, event->process);
+    struct scan *scan = scan_in(event->flags & EVENT_OWN_COUNT ? scans->own_counts : scans->partial,
+                                event->process);
     if (event->kind != EVENT_SCAN) {
         add_finding(scan, stream_filter(scans->stream), *event);
         return;
@@ -90,6 +92,11 @@ const struct scan *scans_find(const struct scans *scans, uint32_t process,
     else if (goal == INSPECT_HOLDERS && !(scan->flags & SCAN_HAS_HOLDERS))
         *reason = "its holders were not kept";
     return *reason ? NULL : scan;
+}
+
+const struct scan *scans_find_own_count(const struct scans *scans, uint32_t process)
+{
+    return g_hash_table_lookup(scans->own_counts, GUINT_TO_POINTER(process));
 }
 
 /* An image that an exec has replaced has lost nothing. */
@@ -216,5 +223,6 @@ void scans_follow_merge(struct scans *scans, const struct merge *merge)
             add_to_sum(scans, sum, id);
         g_hash_table_remove(scans->whole, GUINT_TO_POINTER(id));
         g_hash_table_remove(scans->partial, GUINT_TO_POINTER(id));
+        g_hash_table_remove(scans->own_counts, GUINT_TO_POINTER(id));
     }
 }

@@ -19,6 +19,7 @@ struct scan {
 struct scans {
     struct stream *stream;
     GHashTable *whole, *partial; /* struct scan, by process */
+    GHashTable *own_counts;      /* likewise, of the findings with EVENT_OWN_COUNT */
 };
 
 void scans_init(struct scans *scans, struct stream *stream);
@@ -33,6 +34,9 @@ void scans_follow_merge(struct scans *scans, const struct merge *merge);
  * of raw text that lasts as long as the trace. */
 const struct scan *scans_find(const struct scans *scans, uint32_t process,
                               enum inspection_goal goal, const char **reason);
+
+/* The unjoined threads that the process counted at its exit, or NULL if there were none. */
+const struct scan *scans_find_own_count(const struct scans *scans, uint32_t process);
 
 /* The scans of all selected processes that were traced, but for images that ended by exec. */
 struct scan_survey {

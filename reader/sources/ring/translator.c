@@ -126,6 +126,17 @@ static void add_module(struct translator *translator, const struct lane_reader *
     event->module.size = module.end - module.start;
 }
 
+static void add_unjoined(struct translator *translator, const struct lane_reader *lane,
+                         const uint64_t *words, uint32_t stack)
+{
+    struct event *event =
+        event_buffer_add(&translator->events, EVENT_UNJOINED_THREADS, lane->thread);
+    event->flags = EVENT_OWN_COUNT;
+    event->stack = stack;
+    event->found.count = words[0];
+    event->found.size = words[1];
+}
+
 void translator_follow_mode(struct translator *translator, uint32_t thread, uint32_t word)
 {
     if (!word || !ring_mode_is_newer(word, translator->mode_word))
@@ -165,6 +176,9 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
         /* The writer can no longer tell. An event of 0 bytes says so, and is not shown. */
         if (!translator->rss.is_probed)
             rss_samples_add(&translator->rss, lane->thread, 0);
+        break;
+    case RING_UNJOINED:
+        add_unjoined(translator, lane, words, stack);
         break;
     case RING_THREAD_START:
         thread_map_start(&translator->threads, &translator->code, lane, record);
