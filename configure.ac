@@ -141,7 +141,8 @@ AC_ARG_WITH([zydis],
 have_zydis=no
 AS_IF([test "x$enable_reader" != xno && test "x$with_zydis" != xno && test $walker_port = x86_64],
     [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeInstruction], [have_zydis=yes])])
-AS_IF([test $have_zydis = yes], [READER_LIBS="$READER_LIBS -lZydis"],
+AS_IF([test $have_zydis = yes], [READER_LIBS="$READER_LIBS -lZydis"
+     AC_DEFINE([HAVE_ZYDIS], [1], [Whether x86-64 code can be decoded.])],
     [test "x$with_zydis" = xyes],
     [AC_MSG_ERROR([Zydis 4 is missing, or this is not x86-64: install libzydis-dev or zydis-devel])])
 AM_CONDITIONAL([HAVE_ZYDIS], [test $have_zydis = yes])

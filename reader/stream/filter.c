@@ -6,6 +6,7 @@
 #include "reader/base/text.h"
 #include "reader/stream/function_match.h"
 #include "reader/stream/installed_code.h"
+#include "reader/stream/tail_calls.h"
 #include "reader/symbols/places.h"
 
 /* On a frame or a stack. A stack has the highest verdict of its frames. */
@@ -13,6 +14,7 @@ enum verdict {
     NOT_JUDGED,
     REFUSED,
     /* Refused too, but the function may be there unseen. */
+    DOUBT_TAIL_CALL,
     DOUBT_UNNAMED,
     DOUBT_NO_UNWIND,
     DOUBT_CUT,
@@ -36,6 +38,8 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
         .trace = trace,
         .symbols = symbols,
         .stack_verdicts = g_array_new(false, true, sizeof(uint8_t)),
+        .path_verdicts = g_array_new(false, true, sizeof(uint8_t)),
+        .unjudged_path = g_array_new(false, false, sizeof(uint32_t)),
         .frame_verdicts = g_array_new(false, true, sizeof(uint8_t)),
         .matched = g_hash_table_new(NULL, NULL),
     };
@@ -45,6 +49,9 @@ struct filter *filter_new(const struct filter_settings *settings, struct trace *
 void filter_free(struct filter *filter)
 {
     g_array_unref(filter->stack_verdicts);
+    g_array_unref(filter->path_verdicts);
+    g_array_unref(filter->unjudged_path);
+    g_clear_pointer(&filter->tail_calls, tail_calls_free);
     g_array_unref(filter->frame_verdicts);
     g_hash_table_unref(filter->matched);
     g_clear_pointer(&filter->surveyed_threads, g_hash_table_unref);
@@ -177,22 +184,63 @@ static bool is_entry_of_loader(const struct trace *trace, struct stack_node node
            module_is_loader(trace_module(trace, module));
 }
 
-/* It goes on past a match, since a caller may be all that another of the functions matches. */
+/* On what ran between two frames, or without a callee between a frame and the allocator. */
+static enum verdict judge_call(struct filter *filter, uint32_t caller, uint32_t callee)
+{
+    char **functions = filter->settings.functions;
+    if (!filter->tail_calls)
+        filter->tail_calls = tail_calls_new(filter->trace, filter->symbols, functions);
+    struct tail_verdict verdict = tail_calls_judge(filter->tail_calls, caller, callee);
+    if (!verdict.passed)
+        return verdict.is_in_doubt ? DOUBT_TAIL_CALL : REFUSED;
+    for (size_t i = 0; functions[i]; i++)
+        if (verdict.passed & pattern_bit(i))
+            g_hash_table_add(filter->matched, functions[i]);
+    return TAKEN;
+}
+
+static uint32_t caller_of(const struct trace *trace, uint32_t stack)
+{
+    struct stack_node node = trace_stack(trace, stack);
+    return is_entry_of_loader(trace, node) ? NO_STACK : node.caller;
+}
+
+/* On a stack's frames and the calls between them. It goes on past a match, since a callee may be
+ * all that another of the functions matches. */
+static enum verdict judge_path(struct filter *filter, uint32_t stack)
+{
+    const struct trace *trace = filter->trace;
+    /* A caller's id is smaller than its callee's, so this has room for all of them. */
+    uint8_t *known = (uint8_t *)array_with_index(filter->path_verdicts, stack)->data;
+    known[NO_STACK] = REFUSED;
+    GArray *path = g_array_set_size(filter->unjudged_path, 0);
+    for (; known[stack] == NOT_JUDGED; stack = caller_of(trace, stack))
+        g_array_append_val(path, stack);
+    for (unsigned i = path->len; i-- > 0;) {
+        uint32_t caller = stack;
+        stack = g_array_index(path, uint32_t, i);
+        uint32_t frame = trace_stack(trace, stack).frame;
+        enum verdict on_frame = judge_frame(filter, frame);
+        enum verdict on_call = caller == NO_STACK
+                                   ? REFUSED
+                                   : judge_call(filter, trace_stack(trace, caller).frame, frame);
+        enum verdict highest = MAX(on_frame, on_call);
+        known[stack] = MAX(known[caller], highest);
+    }
+    return known[stack];
+}
+
 static enum verdict judge_stack(struct filter *filter, uint32_t stack)
 {
     if (stack == NO_STACK)
         return DOUBT_NO_STACK;
     uint8_t *verdict = array_slot(filter->stack_verdicts, uint8_t, stack);
-    /* A caller's id is smaller than its callee's, so the array holds all of these. */
-    const uint8_t *known = (const uint8_t *)filter->stack_verdicts->data;
-    enum verdict highest = REFUSED;
-    while (stack != NO_STACK && known[stack] == NOT_JUDGED) {
-        struct stack_node node = trace_stack(filter->trace, stack);
-        enum verdict on_frame = judge_frame(filter, node.frame);
-        highest = MAX(highest, on_frame);
-        stack = is_entry_of_loader(filter->trace, node) ? NO_STACK : node.caller;
+    if (*verdict == NOT_JUDGED) {
+        enum verdict on_path = judge_path(filter, stack);
+        enum verdict on_call = judge_call(filter, trace_stack(filter->trace, stack).frame, NO_ID);
+        *verdict = MAX(on_path, on_call);
     }
-    return *verdict = MAX(highest, known[stack]);
+    return *verdict;
 }
 
 bool filter_takes_stack(struct filter *filter, uint32_t stack, bool has_wanted_size)
@@ -209,6 +257,7 @@ bool filter_takes_stack(struct filter *filter, uint32_t stack, bool has_wanted_s
 const char *filter_doubt(const struct filter *filter)
 {
     static const char *const doubts[TAKEN] = {
+        [DOUBT_TAIL_CALL] = "--function cannot judge a tail call; try -fno-optimize-sibling-calls",
         [DOUBT_UNNAMED] = "--function cannot judge frames that have no symbols",
         [DOUBT_NO_UNWIND] = "--function cannot judge stacks that could not be unwound to their end",
         [DOUBT_CUT] = "--function cannot judge stacks that were cut; raise LIBTRACE_DEPTH",

@@ -34,7 +34,9 @@ struct filter {
 
     struct trace *trace;
     struct symbols *symbols;
-    GArray *stack_verdicts, *frame_verdicts;
+    struct tail_calls *tail_calls; /* NULL until needed */
+    GArray *stack_verdicts, *path_verdicts, *frame_verdicts;
+    GArray *unjudged_path; /* uint32_t: stacks */
     GHashTable *surveyed_threads;
     GHashTable *matched; /* the entries of the settings' lists that have matched, by address */
     bool found_heap;

@@ -44,6 +44,11 @@ static struct elf_file *accept_if_elf(struct elf_file *file)
     return file;
 }
 
+static uint64_t mtime_ns_of(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
+}
+
 struct elf_file *elf_file_open(const char *path)
 {
     /* Merely opening a device can have effects, so look first. The flags cover a swap between. */
@@ -60,7 +65,7 @@ struct elf_file *elf_file_open(const char *path)
         return refuse(file);
 
     file->size = status.st_size;
-    file->mtime_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
+    file->mtime_ns = mtime_ns_of(&status);
     file->path = realpath(path, NULL);
     /* A link in /proc can lead into another mount namespace, where realpath cannot follow. */
     if (!file->path)
@@ -124,6 +129,21 @@ void elf_file_close(struct elf_file *file)
     g_free(file->build_id);
     free(file->path);
     g_free(file);
+}
+
+void *elf_file_read_again(const struct elf_file *file, uint64_t offset, size_t size)
+{
+    struct stat status;
+    if (stat(file->path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_size != file->size || mtime_ns_of(&status) != file->mtime_ns)
+        return NULL;
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        return NULL;
+    g_autofree void *bytes = g_try_malloc(size);
+    bool is_whole = bytes && pread(descriptor, bytes, size, (off_t)offset) == (ssize_t)size;
+    close(descriptor);
+    return is_whole ? g_steal_pointer(&bytes) : NULL;
 }
 
 /* "" for a section without contents. */

@@ -31,6 +31,9 @@ struct elf_file *elf_file_open_embedded(struct elf_file *file);
 void elf_file_detach(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
+/* A part of a file that may be detached, for the caller to free. NULL if it has gone or changed. */
+void *elf_file_read_again(const struct elf_file *file, uint64_t offset, size_t size);
+
 /* The section with this name, if it has contents in this file; else NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name);

@@ -66,18 +66,27 @@ char *place_call_name(const struct place *place)
     return offset_name(place, frame_call_offset(place->frame));
 }
 
+uint64_t offset_in_module(const struct module *module, const char *text)
+{
+    const char *name = path_last_component(module->path);
+    guint64 offset;
+    if (!g_str_has_prefix(text, name) || !g_str_has_prefix(text + strlen(name), "+0x") ||
+        !g_ascii_string_to_unsigned(text + strlen(name) + strlen("+0x"), 16, 0, UINT64_MAX, &offset,
+                                    NULL))
+        return 0;
+    return offset;
+}
+
 bool place_function_holds(const struct place *place, struct symbols *symbols, const char *text)
 {
-    const char *name =
-        frame_is_in_file(place->frame) ? path_last_component(place->module->path) : NULL;
-    guint64 offset;
-    if (!name || !g_str_has_prefix(text, name) || !g_str_has_prefix(text + strlen(name), "+0x") ||
-        !g_ascii_string_to_unsigned(text + strlen(name) + strlen("+0x"), 16, place->function_offset,
-                                    UINT64_MAX, &offset, NULL))
+    uint64_t offset = frame_is_in_file(place->frame) ? offset_in_module(place->module, text) : 0;
+    if (!offset || offset < place->function_offset)
         return false;
+    if (offset <= frame_call_offset(place->frame))
+        return true;
     /* A frame knows where its function starts, but only the file knows where that ends. */
-    return offset <= frame_call_offset(place->frame) ||
-           symbols_function_start(symbols, place->module, offset) == place->function_offset;
+    g_autofree struct symbol *symbol = symbols_at(symbols, place->module, offset);
+    return symbol->function_offset == place->function_offset;
 }
 
 char *place_function_name(const struct place *place)

@@ -38,6 +38,9 @@ bool place_hides_function(const struct place *place);
 /* "module+0xOFFSET" of the frame's own instruction, for addr2line. The caller frees the result. */
 char *place_call_name(const struct place *place);
 
+/* The offset, if `text` is "module+0xOFFSET" for this module; else 0. */
+uint64_t offset_in_module(const struct module *module, const char *text);
+
 /* Whether `text` is "module+0xOFFSET" of any address in the function that encloses the place. */
 bool place_function_holds(const struct place *place, struct symbols *symbols, const char *text);
 

@@ -1,7 +1,6 @@
 #include "reader/symbols/symbol_table.h"
 
 #include "reader/base/order.h"
-#include "reader/symbols/ranges.h"
 
 struct symbol_table {
     bool has_variables; /* in place of functions */
@@ -86,8 +85,13 @@ static int most_public_first(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static const struct function_symbol *function_of(const struct symbol_table *table,
-                                                 const struct range *range)
+const GArray *symbol_table_ranges(const struct symbol_table *table)
+{
+    return table->ranges;
+}
+
+const struct function_symbol *symbol_table_symbol(const struct symbol_table *table,
+                                                  const struct range *range)
 {
     return &g_array_index(table->functions, struct function_symbol, range->value);
 }
@@ -100,11 +104,11 @@ void symbol_table_find(const struct symbol_table *table, uint64_t address, uint6
         /* Assembly often leaves out a symbol's size. Its unwind data then says how far it goes. */
         address = *start;
         range = address ? ranges_find(table->ranges, address) : NULL;
-        if (!range || range->start != address || function_of(table, range)->sized)
+        if (!range || range->start != address || symbol_table_symbol(table, range)->sized)
             return;
     }
     *start = range->start;
     for (; range && range->start == *start; range = ranges_find_next(table->ranges, address, range))
-        g_array_append_vals(symbols, function_of(table, range), 1);
+        g_array_append_vals(symbols, symbol_table_symbol(table, range), 1);
     g_array_sort(symbols, most_public_first);
 }

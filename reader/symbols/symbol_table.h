@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/symbols/elf_file.h"
+#include "reader/symbols/ranges.h"
 
 struct function_symbol {
     const char *name; /* as the file has it */
@@ -18,6 +19,11 @@ struct symbol_table *symbol_table_new(struct elf_file *const files[], size_t cou
 struct symbol_table *symbol_table_of_variables(struct elf_file *const files[], size_t count);
 
 void symbol_table_free(struct symbol_table *table);
+
+/* The sorted struct range of each symbol, and the symbol of one of those. */
+const GArray *symbol_table_ranges(const struct symbol_table *table);
+const struct function_symbol *symbol_table_symbol(const struct symbol_table *table,
+                                                  const struct range *range);
 
 /* Fills the empty `symbols` with each struct function_symbol of the function that holds `address`,
  * the most public first. `*start` is the function's start if that is known, else 0; it is set along

@@ -12,10 +12,10 @@ struct symbols {
     struct trace *trace;
     struct resolver *resolver;
     struct prefetcher *prefetcher; /* NULL until the first prefetch */
-    bool has_debug_folders;
-    uint32_t prefetched;   /* the frames below this have been submitted */
-    GArray *frame_flags;   /* uint8_t, by frame id */
-    GPtrArray *unnamed_in; /* char: the file names of modules whose frames lacked names */
+    char **debug_folders;          /* NULL if there are none */
+    uint32_t prefetched;           /* the frames below this have been submitted */
+    GArray *frame_flags;           /* uint8_t, by frame id */
+    GPtrArray *unnamed_in;         /* char: the file names of modules whose frames lacked names */
 };
 
 static void pass_on_notes(struct symbols *symbols)
@@ -30,7 +30,7 @@ struct symbols *symbols_new(struct trace *trace, const char *const *debug_folder
     *symbols = (struct symbols){
         .trace = trace,
         .resolver = resolver_new(debug_folders),
-        .has_debug_folders = debug_folders && *debug_folders,
+        .debug_folders = debug_folders && *debug_folders ? g_strdupv((char **)debug_folders) : NULL,
         .frame_flags = g_array_new(false, true, sizeof(uint8_t)),
         .unnamed_in = g_ptr_array_new_with_free_func(g_free),
     };
@@ -44,6 +44,7 @@ void symbols_free(struct symbols *symbols)
         return;
     prefetcher_free(symbols->prefetcher);
     resolver_free(symbols->resolver);
+    g_strfreev(symbols->debug_folders);
     g_array_unref(symbols->frame_flags);
     g_ptr_array_unref(symbols->unnamed_in);
     g_free(symbols);
@@ -68,7 +69,7 @@ static bool needs_lookup(struct symbols *symbols, uint32_t id)
 {
     const struct frame *frame = trace_frame(symbols->trace, id);
     const struct symbol *known = frame->symbol;
-    return !known || (symbols->has_debug_folders && frame_is_in_file(frame) &&
+    return !known || (symbols->debug_folders && frame_is_in_file(frame) &&
                       !(*flags_of(symbols, id) & LOOKED_UP) && detail_of(known) < FULL_DETAIL);
 }
 
@@ -152,11 +153,14 @@ const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame)
     return entry->symbol;
 }
 
-uint64_t symbols_function_start(struct symbols *symbols, const struct module *module,
-                                uint64_t offset)
+struct symbol *symbols_at(struct symbols *symbols, const struct module *module, uint64_t offset)
 {
-    g_autofree struct symbol *symbol = resolver_find(symbols->resolver, module, offset);
-    return symbol->function_offset;
+    return resolver_find(symbols->resolver, module, offset);
+}
+
+const char *const *symbols_debug_folders(const struct symbols *symbols)
+{
+    return (const char *const *)symbols->debug_folders;
 }
 
 enum result_type symbols_result_type(struct symbols *symbols, const struct frame *frame,

@@ -22,9 +22,11 @@ void symbols_free(struct symbols *symbols);
  * the frame, and lives as long as the trace. */
 const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame);
 
-/* Where the function that holds `offset` starts, or 0 if the module's files do not say. */
-uint64_t symbols_function_start(struct symbols *symbols, const struct module *module,
-                                uint64_t offset);
+/* The same for any address, from the module's files. The caller frees the result. */
+struct symbol *symbols_at(struct symbols *symbols, const struct module *module, uint64_t offset);
+
+/* As they were given, or NULL. */
+const char *const *symbols_debug_folders(const struct symbols *symbols);
 
 /* Of the function at a frame that is in a file: the outermost at `depth` 0, or else one that was
  * inlined. A .trace does not carry this, and where the files are gone nothing is noted. */

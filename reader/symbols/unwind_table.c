@@ -77,7 +77,7 @@ static uint64_t function_size(const struct unwind_table *table, struct index_ent
     return 0;
 }
 
-uint64_t unwind_table_function(const struct unwind_table *table, uint64_t address)
+struct range unwind_table_range(const struct unwind_table *table, uint64_t address)
 {
     size_t first = 0;
     size_t end = table->count;
@@ -89,8 +89,10 @@ uint64_t unwind_table_function(const struct unwind_table *table, uint64_t addres
             end = middle;
     }
     if (end == 0)
-        return 0;
+        return (struct range){0};
     struct index_entry entry = entry_at(table, end - 1);
     uint64_t start = table->index_base + entry.function;
-    return address - start < function_size(table, entry) ? start : 0;
+    uint64_t size = function_size(table, entry);
+    return address - start < size ? (struct range){.start = start, .end = start + size}
+                                  : (struct range){0};
 }

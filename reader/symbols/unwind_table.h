@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/symbols/elf_file.h"
+#include "reader/symbols/ranges.h"
 
 /* All zero, it is a table without functions. */
 struct unwind_table {
@@ -15,5 +16,10 @@ struct unwind_table {
 /* The result points into `binary`. */
 struct unwind_table unwind_table_read(const struct elf_file *binary);
 
-/* The start of the function that holds `address`, or 0. */
-uint64_t unwind_table_function(const struct unwind_table *table, uint64_t address);
+/* The function that holds `address`, or all zero. */
+struct range unwind_table_range(const struct unwind_table *table, uint64_t address);
+
+static inline uint64_t unwind_table_function(const struct unwind_table *table, uint64_t address)
+{
+    return unwind_table_range(table, address).start;
+}

@@ -129,8 +129,7 @@ def test_a_submodules_procedures_are_its_modules(program, trace, flags):
     traced = trace(program("symbols/submodules.f90", *flags, compiler="gfortran"))
     assert function_by_size(traced) == {7001: "grid::refine", 7002: "grid::helper"}
     assert bytes_in(traced, "grid::helper") == 7002
-    if "-O2" not in flags:  # where the call of helper() is a jump
-        assert bytes_in(traced, "grid::refine") == 7001 + 7002
+    assert bytes_in(traced, "grid::refine") == 7001 + 7002
 
 
 def test_addr2line_finds_the_call_in_a_stripped_binary(program, trace, tracereader, tmp_path):

@@ -1,0 +1,41 @@
+/* Reads calls and jumps from a processor's machine code. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct branch {
+    enum { BRANCH_COMPUTED, BRANCH_DIRECT, BRANCH_BY_SLOT } kind;
+    uint64_t address; /* of the instruction */
+    uint64_t target;  /* or the address of the slot that holds it */
+};
+
+struct reference {
+    uint64_t address; /* or 0 */
+    bool is_jump;
+};
+
+struct code_bytes {
+    const uint8_t *bytes;
+    uint64_t address;
+    size_t size;
+};
+
+enum { LONGEST_CALL = 6, LONGEST_STUB = 24 };
+
+struct branch_reader {
+    /* The call that `code` ends with. Read backwards, a computed one may pass for another. */
+    struct branch (*read_call)(struct code_bytes code);
+    /* The slot through which the PLT's entry at the start of `code` jumps, or 0. */
+    uint64_t (*read_stub)(struct code_bytes code);
+    /* Appends a struct branch for each jump that may leave the function. */
+    void (*find_exits)(struct code_bytes function, GArray *exits);
+    /* What the bytes that end at `offset` would refer to, if they were an instruction other than a
+     * call. NULL where it takes more than one to form an address. */
+    struct reference (*read_reference)(struct code_bytes code, size_t offset);
+    /* The types of relocations. */
+    uint32_t jump_slot, global_data, relative, chosen_at_load;
+};
+
+extern const struct branch_reader x86_64_branches, aarch64_branches;

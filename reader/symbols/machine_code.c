@@ -1,0 +1,290 @@
+#include "reader/symbols/machine_code.h"
+
+#include <string.h>
+
+#include "reader/base/containers.h"
+#include "reader/symbols/branches.h"
+#include "reader/symbols/unwind_table.h"
+
+enum { BINARY, DEBUG, EMBEDDED, FILE_COUNT };
+
+struct section {
+    uint64_t address, offset, size;
+    bool is_code, has_stubs, has_slots;
+};
+
+struct machine_code {
+    struct elf_file *files[FILE_COUNT];
+    const struct branch_reader *reader;
+    struct symbol_table *symbols;
+    struct unwind_table unwind;
+    GArray *sections;  /* struct section: those that are loaded */
+    GHashTable *slots; /* an address in the GOT -> struct destination */
+};
+
+static const struct section *section_at(const struct machine_code *code, uint64_t address)
+{
+    FOR_EACH (const struct section, section, code->sections)
+        if (address - section->address < section->size)
+            return section;
+    return NULL;
+}
+
+static void read_sections(struct machine_code *code)
+{
+    const struct elf_file *binary = code->files[BINARY];
+    size_t names;
+    if (elf_getshdrstrndx(binary->elf, &names) != 0)
+        return;
+    GElf_Shdr header;
+    for (Elf_Scn *each = NULL; (each = elf_nextscn(binary->elf, each));) {
+        const char *name =
+            gelf_getshdr(each, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
+        if (!name || !(header.sh_flags & SHF_ALLOC) || header.sh_type == SHT_NOBITS ||
+            header.sh_offset > binary->size || header.sh_size > binary->size - header.sh_offset)
+            continue;
+        struct section section = {
+            .address = header.sh_addr,
+            .offset = header.sh_offset,
+            .size = header.sh_size,
+            .is_code = header.sh_flags & SHF_EXECINSTR,
+            .has_stubs = g_str_has_prefix(name, ".plt") || g_str_equal(name, ".iplt"),
+            .has_slots = g_str_has_prefix(name, ".got"),
+        };
+        g_array_append_val(code->sections, section);
+    }
+}
+
+static void read_slots(struct machine_code *code, Elf_Scn *relocations, const GElf_Shdr *header)
+{
+    Elf *elf = code->files[BINARY]->elf;
+    Elf_Scn *table = elf_getscn(elf, header->sh_link);
+    Elf_Data *entries = elf_getdata(relocations, NULL), *symbols = elf_getdata(table, NULL);
+    GElf_Shdr table_header = {0};
+    gelf_getshdr(table, &table_header);
+    GElf_Rela entry;
+    for (int i = 0; entries && gelf_getrela(entries, i, &entry); i++) {
+        /* Pointers elsewhere may be changed by the program. */
+        const struct section *home = section_at(code, entry.r_offset);
+        if (!home || !home->has_slots)
+            continue;
+        uint32_t type = GELF_R_TYPE(entry.r_info);
+        struct destination slot = {DESTINATION_UNKNOWN};
+        GElf_Sym symbol;
+        if (type == code->reader->relative)
+            slot = (struct destination){DESTINATION_WITHIN, .address = (uint64_t)entry.r_addend};
+        else if (type == code->reader->chosen_at_load)
+            slot.kind = DESTINATION_LEAF;
+        else if ((type == code->reader->jump_slot || type == code->reader->global_data) &&
+                 gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol))
+            slot.name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
+        if (slot.name)
+            slot.kind = DESTINATION_IMPORTED;
+        g_hash_table_insert(code->slots, GSIZE_TO_POINTER(entry.r_offset),
+                            g_memdup2(&slot, sizeof slot));
+    }
+}
+
+static const struct branch_reader *reader_for(const struct elf_file *binary)
+{
+    GElf_Ehdr header;
+    if (!binary || !gelf_getehdr(binary->elf, &header))
+        return NULL;
+    if (header.e_machine == EM_X86_64)
+        return &x86_64_branches;
+    return header.e_machine == EM_AARCH64 ? &aarch64_branches : NULL;
+}
+
+struct machine_code *machine_code_new(struct search *search, const struct module *module)
+{
+    struct module_files found = search_module(search, module);
+    elf_file_close(found.shared);
+    struct machine_code *code = g_new(struct machine_code, 1);
+    *code = (struct machine_code){
+        .files = {found.binary, found.debug, found.embedded},
+        .reader = reader_for(found.binary),
+        .sections = g_array_new(false, false, sizeof(struct section)),
+        .slots = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    code->symbols = symbol_table_new(code->files, code->reader ? FILE_COUNT : 0);
+    if (!code->reader) {
+        machine_code_free(code);
+        return NULL;
+    }
+    code->unwind = unwind_table_read(found.binary);
+    read_sections(code);
+    GElf_Shdr header;
+    for (Elf_Scn *each = NULL; (each = elf_nextscn(found.binary->elf, each));)
+        if (gelf_getshdr(each, &header) && header.sh_type == SHT_RELA &&
+            (header.sh_flags & SHF_ALLOC))
+            read_slots(code, each, &header);
+    for (int i = 0; i < FILE_COUNT; i++)
+        elf_file_detach(code->files[i]);
+    return code;
+}
+
+void machine_code_free(struct machine_code *code)
+{
+    if (!code)
+        return;
+    symbol_table_free(code->symbols);
+    g_array_unref(code->sections);
+    g_hash_table_unref(code->slots);
+    for (int i = 0; i < FILE_COUNT; i++)
+        elf_file_close(code->files[i]);
+    g_free(code);
+}
+
+const struct symbol_table *machine_code_symbols(const struct machine_code *code)
+{
+    return code->symbols;
+}
+
+struct range machine_code_function(const struct machine_code *code, uint64_t address)
+{
+    const struct range *named = ranges_find(symbol_table_ranges(code->symbols), address);
+    if (named && symbol_table_symbol(code->symbols, named)->sized)
+        return *named;
+    return unwind_table_range(&code->unwind, address);
+}
+
+/* Reads as much of `size` as the section has. The caller frees the bytes. */
+static struct code_bytes read_bytes(const struct machine_code *code, uint64_t address, size_t size)
+{
+    const struct section *section = section_at(code, address);
+    if (!section)
+        return (struct code_bytes){0};
+    uint64_t skipped = address - section->address;
+    size = MIN(size, section->size - skipped);
+    uint8_t *bytes = elf_file_read_again(code->files[BINARY], section->offset + skipped, size);
+    return (struct code_bytes){bytes, address, bytes ? size : 0};
+}
+
+static struct destination follow(const struct machine_code *code, struct branch branch)
+{
+    const struct section *section =
+        branch.kind == BRANCH_DIRECT ? section_at(code, branch.target) : NULL;
+    uint64_t slot = branch.kind == BRANCH_BY_SLOT ? branch.target : 0;
+    struct destination destination = {DESTINATION_UNKNOWN};
+    if (section && section->has_stubs) {
+        struct code_bytes stub = read_bytes(code, branch.target, LONGEST_STUB);
+        slot = code->reader->read_stub(stub);
+        g_free((void *)stub.bytes);
+    } else if (section && section->is_code) {
+        destination = (struct destination){DESTINATION_WITHIN, .address = branch.target};
+    }
+    const struct destination *in_slot = g_hash_table_lookup(code->slots, GSIZE_TO_POINTER(slot));
+    if (in_slot)
+        destination = *in_slot;
+    destination.from = branch.address;
+    return destination;
+}
+
+struct destination machine_code_call_before(const struct machine_code *code,
+                                            uint64_t return_address)
+{
+    struct code_bytes before = read_bytes(code, return_address - LONGEST_CALL, LONGEST_CALL);
+    struct branch call = {BRANCH_COMPUTED};
+    if (before.size == LONGEST_CALL)
+        call = code->reader->read_call(before);
+    g_free((void *)before.bytes);
+    struct destination callee = follow(code, call);
+    /* What only looks like a call is most unlikely to lead to a function's start. */
+    if (callee.kind == DESTINATION_WITHIN &&
+        machine_code_function(code, callee.address).start != callee.address)
+        callee.kind = DESTINATION_UNKNOWN;
+    return callee;
+}
+
+GArray *machine_code_exits(const struct machine_code *code, struct range function)
+{
+    g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(struct branch));
+    struct code_bytes body = read_bytes(code, function.start, function.end - function.start);
+    code->reader->find_exits(body, jumps);
+    g_free((void *)body.bytes);
+    GArray *exits = g_array_new(false, false, sizeof(struct destination));
+    FOR_EACH (const struct branch, jump, jumps) {
+        struct destination destination = follow(code, *jump);
+        g_array_append_val(exits, destination);
+    }
+    return exits;
+}
+
+struct jump {
+    uint64_t from, to; /* the starts of functions */
+};
+
+struct reference_search {
+    const struct machine_code *code;
+    GHashTable *unseen; /* the starts whose address has not been found */
+    uint64_t lowest, highest;
+    GArray *jumps; /* struct jump: to those */
+};
+
+static inline void see(struct reference_search *search, struct reference reference, uint64_t at)
+{
+    void *key = GSIZE_TO_POINTER(reference.address);
+    if (reference.address < search->lowest || reference.address > search->highest ||
+        !g_hash_table_contains(search->unseen, key))
+        return;
+    if (!reference.is_jump) {
+        g_hash_table_remove(search->unseen, key);
+        return;
+    }
+    struct jump jump = {machine_code_function(search->code, at).start, reference.address};
+    if (jump.from && jump.from != jump.to)
+        g_array_append_val(search->jumps, jump);
+}
+
+/* Symbols, relocations and pointers hold the address itself, and so does code that is not PIC. */
+static void search_section(struct reference_search *search, const struct section *section)
+{
+    struct code_bytes all = read_bytes(search->code, section->address, section->size);
+    if (all.size < section->size)
+        g_hash_table_remove_all(search->unseen);
+    uint32_t word;
+    for (size_t end = sizeof word; end <= all.size; end += section->is_code ? 1 : sizeof word) {
+        memcpy(&word, all.bytes + end - sizeof word, sizeof word);
+        see(search, (struct reference){.address = word}, 0);
+        if (section->is_code)
+            see(search, search->code->reader->read_reference(all, end), all.address + end - 1);
+    }
+    g_free((void *)all.bytes);
+}
+
+static void keep_referenced(const struct machine_code *code, GHashTable *starts, unsigned rounds)
+{
+    g_autoptr(GHashTable) unseen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(struct jump));
+    struct reference_search search = {code, unseen, .lowest = UINT64_MAX, .jumps = jumps};
+    GHashTableIter each;
+    void *start;
+    for (g_hash_table_iter_init(&each, starts); g_hash_table_iter_next(&each, &start, NULL);) {
+        g_hash_table_add(unseen, start);
+        search.lowest = MIN(search.lowest, GPOINTER_TO_SIZE(start));
+        search.highest = MAX(search.highest, GPOINTER_TO_SIZE(start));
+    }
+    if (!rounds || search.highest > UINT32_MAX)
+        return;
+    FOR_EACH (const struct section, section, code->sections)
+        if (g_hash_table_size(unseen))
+            search_section(&search, section);
+
+    g_autoptr(GHashTable) jumpers = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const struct jump, jump, jumps)
+        if (g_hash_table_contains(unseen, GSIZE_TO_POINTER(jump->to)))
+            g_hash_table_add(jumpers, GSIZE_TO_POINTER(jump->from));
+    keep_referenced(code, jumpers, rounds - 1);
+    FOR_EACH (const struct jump, jump, jumps)
+        if (g_hash_table_contains(jumpers, GSIZE_TO_POINTER(jump->from)))
+            g_hash_table_remove(unseen, GSIZE_TO_POINTER(jump->to));
+    for (g_hash_table_iter_init(&each, unseen); g_hash_table_iter_next(&each, &start, NULL);)
+        g_hash_table_remove(starts, start);
+}
+
+void machine_code_keep_referenced(const struct machine_code *code, GHashTable *starts)
+{
+    enum { LONGEST_CHAIN_OF_JUMPS = 6 };
+    if (code->reader->read_reference)
+        keep_referenced(code, starts, LONGEST_CHAIN_OF_JUMPS);
+}
