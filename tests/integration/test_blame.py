@@ -66,6 +66,13 @@ def test_an_allocators_own_leak_shows_without_debug_information(program, trace):
     assert {"image_alloc", "table_alloc", "frame_alloc", "log_alloc"} < set(shown)
 
 
+def test_a_diff_shows_the_leak_that_a_wrapper_gained(program, trace):
+    before = trace(program(SIDE_LEAKS, "-O0", "-DWITHOUT_SCRATCH"))
+    assert "image_alloc" not in leaders(before, "bytes")
+    page = text(trace(program(SIDE_LEAKS, "-O0")), "diff", "--by", "leaks", before.folder)
+    assert re.search(r"\+1000 B.*\s+image_alloc", page), page
+
+
 def test_a_wrapper_is_not_taken_for_void_where_types_are_left_out(program, trace):
     assert "list_realloc" not in leaders(trace(program(SIDE_LEAKS, "-O0", "-g1")), "bytes")
 

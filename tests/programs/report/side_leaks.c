@@ -11,7 +11,9 @@ static volatile int kept_count;
 /* Its result is freed, and its scratch buffer is not. */
 static APART void *image_alloc(size_t width)
 {
+#ifndef WITHOUT_SCRATCH
     block = malloc(width); /* scratch */
+#endif
     return block = malloc(4 * width);
 }
 
