@@ -86,6 +86,92 @@ static void a_site_grows_through_many_stacks(void **state)
     owner_free(owner);
 }
 
+/* One element in each of `filling` rounds, of `rounds`. Nothing else allocates. */
+static void write_vector(struct scene *scene, unsigned filling, unsigned rounds,
+                         const char *const callers[2])
+{
+    uint64_t start_ns = scene->now_ns;
+    uint64_t address = 0;
+    for (unsigned round = 1, resizes = 0; round <= filling; round *= 2, resizes++) {
+        scene->now_ns = start_ns + 100UL * round * SCENE_STEP_NS;
+        uint64_t larger = (resizes + 1UL) << 32;
+        scene_alloc(scene, larger, 2UL * round * SIZE, callers[resizes % 2]);
+        if (address)
+            scene_free(scene, address);
+        address = larger;
+    }
+    scene->now_ns = start_ns + 100UL * rounds * SCENE_STEP_NS;
+    scene_free(scene, address);
+}
+
+static const char *const one_caller[] = {"push;main", "push;main"};
+
+static void a_vector_grows_until_its_next_doubling(void **state)
+{
+    write_vector(*state, 1000, 1000, one_caller);
+    assert_only_growth(*state, "push;main", 1024UL * SIZE);
+}
+
+static void a_vector_grows_just_after_one(void **state)
+{
+    write_vector(*state, 600, 600, one_caller);
+    assert_only_growth(*state, "push;main", 1024UL * SIZE);
+}
+
+static void a_vector_grows_through_several_callers(void **state)
+{
+    write_vector(*state, 1000, 1000, (const char *const[]){"push;read;main", "push;write;main"});
+    assert_only_growth(*state, "push;write;main", 1024UL * SIZE);
+}
+
+static void a_vector_whose_doubling_is_overdue_has_stopped(void **state)
+{
+    write_vector(*state, 1000, 1600, one_caller);
+    assert_only_growth(*state, NULL, 0);
+}
+
+static void more_blocks_are_no_resizes(void **state)
+{
+    struct scene *scene = *state;
+    uint64_t start_ns = scene->now_ns;
+    static const unsigned rounds[] = {0, 1, 300, 301, 600, 601, 602, 603};
+    for (unsigned i = 0; i < G_N_ELEMENTS(rounds); i++) {
+        scene->now_ns = start_ns + 100UL * rounds[i] * SCENE_STEP_NS;
+        scene_alloc(scene, CACHE + i * SIZE, SIZE, "load;main");
+    }
+    scene->now_ns = start_ns + 100000UL * SCENE_STEP_NS;
+    assert_only_growth(scene, NULL, 0);
+}
+
+static void a_resize_during_the_shutdown_hides_no_leak(void **state)
+{
+    enum { LEAKING = 400, FREEING = 100 };
+    struct scene *scene = *state;
+    uint64_t start_ns = scene->now_ns;
+    uint64_t address = 0;
+    for (uint64_t round = 1; round <= 600; round++) {
+        scene->now_ns = start_ns + 100 * round * SCENE_STEP_NS;
+        if (round <= LEAKING)
+            scene_alloc(scene, LEAKS + (round - 1) * SIZE, SIZE, "leak;main");
+        for (uint64_t i = 0; round > LEAKING && round <= LEAKING + FREEING && i < 4; i++)
+            scene_free(scene, LEAKS + (4 * (round - LEAKING - 1) + i) * SIZE);
+        if (round % 60 || (round / 60 & (round / 60 - 1)))
+            continue;
+        scene_alloc(scene, round << 32, round, "push;main");
+        if (address)
+            scene_free(scene, address);
+        address = round << 32;
+    }
+    scene_end_process(scene, END_EXIT);
+    struct analysis *analysis = analysis_new(scene_stream(scene), scene->symbols, NULL);
+    analysis_follow(analysis, &growth_metric);
+    scene_play(scene);
+    struct profile *profile = analysis_profile(analysis, &growth_metric);
+    assert_int_equal(profile->main.sites->len, 2);
+    assert_in_range(profile->main.total.bytes, LEAKING * SIZE * 2 / 3, LEAKING * SIZE);
+    profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +179,12 @@ int main(void)
         scene_test(a_small_leak_shows_beside_it),
         scene_test(a_leak_that_shares_its_site_gets_the_blame),
         scene_test(a_site_grows_through_many_stacks),
+        scene_test(a_vector_grows_until_its_next_doubling),
+        scene_test(a_vector_grows_just_after_one),
+        scene_test(a_vector_grows_through_several_callers),
+        scene_test(a_vector_whose_doubling_is_overdue_has_stopped),
+        scene_test(more_blocks_are_no_resizes),
+        scene_test(a_resize_during_the_shutdown_hides_no_leak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

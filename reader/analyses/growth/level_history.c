@@ -66,3 +66,12 @@ void level_history_reach(struct level_history *history, uint64_t start_ns, uint6
     while (history->next_epoch_ns < time_ns)
         close_epoch(history);
 }
+
+void level_history_rest(struct level_history *history, uint64_t last_change_ns, uint64_t present_ns)
+{
+    history->present_ns = present_ns;
+    if (!history->next_epoch_ns || present_ns <= last_change_ns)
+        return;
+    uint64_t quiet_ns = MIN(present_ns - last_change_ns, 4 * history->epoch_ns);
+    level_history_reach(history, history->start_ns, last_change_ns + quiet_ns);
+}

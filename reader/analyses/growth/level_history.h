@@ -21,6 +21,7 @@ struct stack_levels {
     struct amount held;
     struct epoch_level open;
     struct epoch_level *closed; /* by epoch; NULL while every floor is zero */
+    uint64_t additions;
 
     /* For a past of which only the surviving blocks are known. */
     bool has_live_samples;
@@ -34,6 +35,7 @@ struct level_history {
     unsigned closed_count;
     uint64_t start_ns, epoch_ns;
     uint64_t next_epoch_ns; /* 0 until it has started */
+    uint64_t present_ns;    /* nothing has changed up to here; 0 if that is the open epoch */
 };
 
 void level_history_init(struct owner *owner, struct level_history *history);
@@ -42,11 +44,17 @@ void level_history_init(struct owner *owner, struct level_history *history);
  * what changes earlier counts in it. */
 void level_history_reach(struct level_history *history, uint64_t start_ns, uint64_t time_ns);
 
+/* Nothing has changed from `last_change_ns` to `present_ns`. Closes only the epochs that it takes
+ * for that change to show in a floor, so that a long quiet does not blur the past. */
+void level_history_rest(struct level_history *history, uint64_t last_change_ns,
+                        uint64_t present_ns);
+
 /* Each returns the stack's record, which the next call may move. */
 static inline struct stack_levels *level_history_add(struct level_history *history, uint32_t stack,
                                                      struct amount amount)
 {
     struct stack_levels *levels = site_table_get(&history->stacks, stack);
+    levels->additions++;
     amount_add(&levels->held, amount);
     amount_add(&history->whole.held, amount);
     history->busy[history->closed_count] = true;

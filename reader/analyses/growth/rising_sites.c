@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "reader/analyses/growth/resizes.h"
+
 enum { FEWEST_RISES = 3 };
 
 /* A stack, as a member of its site. */
@@ -13,10 +15,12 @@ struct member {
     const struct code *code;  /* the line that `callers` has reached, or NULL after the last */
     struct code_walk callers; /* those that are left */
     bool may_gain;            /* if not, only its losses count */
+    bool is_of_container;     /* its site still grows by resizes */
 };
 
 struct judge {
     unsigned first, last; /* the epochs that are judged, both included */
+    unsigned end;         /* gains count up to here: `last`, or a container's later resize */
     struct forgotten_past past;
     uint64_t sample_interval; /* 0 if the levels are exact */
     GArray *rising;           /* struct rising_stack */
@@ -34,7 +38,7 @@ static void choose_epochs(struct judge *judge, const struct level_history *histo
          last > half && whole[last].floor.bytes < whole[last - 1].floor.bytes;)
         last--;
     judge->first = 1;
-    judge->last = last;
+    judge->last = judge->end = last;
 }
 
 /* It rises again and again, lately too, and gives little back. */
@@ -78,17 +82,44 @@ static bool grows(const struct judge *judge, const struct stack_levels *levels)
            (!has_only_survivors || is_more_than_turnover(judge, levels));
 }
 
-static bool site_grows(const struct judge *judge, const struct member *members, size_t count)
+/* `epochs` is zeroed room for the result's. */
+static struct stack_levels sum_levels(const struct member *members, size_t count,
+                                      unsigned epoch_count, struct epoch_level *epochs)
 {
-    struct epoch_level epochs[MOST_EPOCHS] = {0};
     struct stack_levels sum = {.closed = epochs};
     for (const struct member *member = members; member < members + count; member++) {
-        for (unsigned epoch = judge->first; epoch <= judge->last; epoch++)
+        for (unsigned epoch = 0; epoch < epoch_count; epoch++)
             amount_add(&epochs[epoch].floor, member->levels->closed[epoch].floor);
         sum.has_live_samples |= member->levels->has_live_samples;
         sum.calls_gained += member->levels->calls_gained;
+        sum.additions += member->levels->additions;
     }
+    return sum;
+}
+
+static bool site_grows(const struct judge *judge, const struct member *members, size_t count)
+{
+    struct epoch_level epochs[MOST_EPOCHS] = {0};
+    struct stack_levels sum = sum_levels(members, count, judge->last + 1, epochs);
     return grows(judge, &sum);
+}
+
+/* Marks the site's first member. Between its resizes, a container's program can look idle. */
+static void look_for_container(struct judge *judge, const struct level_history *history,
+                               struct member *members, size_t count)
+{
+    struct epoch_level epochs[MOST_EPOCHS] = {0};
+    struct stack_levels sum = sum_levels(members, count, history->closed_count, epochs);
+    uint64_t elapsed_ns = history->present_ns - MIN(history->start_ns, history->present_ns);
+    struct resize_bounds bounds = {
+        .last_busy = judge->last,
+        .count = history->closed_count,
+        .present = MAX((double)elapsed_ns / (double)history->epoch_ns, history->closed_count),
+        .least_block = 2 * judge->sample_interval,
+    };
+    unsigned epoch = epoch_of_latest_resize(&sum, bounds);
+    members->is_of_container = epoch != 0;
+    judge->end = MAX(judge->end, epoch);
 }
 
 /* A stack that may gain does so from its first floor. Any other loses from its highest start of an
@@ -97,11 +128,11 @@ static bool site_grows(const struct judge *judge, const struct member *members, 
 static int64_t change_of(const struct judge *judge, const struct member *member)
 {
     const struct epoch_level *epochs = member->levels->closed;
-    uint64_t last = epochs[judge->last].floor.bytes;
+    uint64_t last = epochs[judge->end].floor.bytes;
     if (member->may_gain)
         return (int64_t)(last - epochs[judge->first].floor.bytes);
     uint64_t highest = last;
-    for (unsigned epoch = judge->first; epoch < judge->last; epoch++)
+    for (unsigned epoch = judge->first; epoch < judge->end; epoch++)
         if (epochs[epoch].floor.bytes > last)
             highest = MAX(highest, epochs[epoch].first_bytes);
     return -(int64_t)(highest - last);
@@ -139,7 +170,7 @@ static uint64_t part_of(uint64_t value, uint64_t part, uint64_t whole)
 static void add_stack(const struct judge *judge, const struct member *member, uint64_t bytes)
 {
     struct amount first = member->levels->closed[judge->first].floor;
-    struct amount last = member->levels->closed[judge->last].floor;
+    struct amount last = member->levels->closed[judge->end].floor;
     g_assert(last.bytes > first.bytes); /* only a net gain is given a share */
     uint64_t blocks =
         part_of(last.blocks - MIN(first.blocks, last.blocks), bytes, last.bytes - first.bytes);
@@ -175,15 +206,47 @@ static void share_gain(const struct judge *judge, struct member *members, size_t
     }
 }
 
-/* A site that does not grow as a whole may still hide a stack that does, beside a large cache. */
-static void judge_site(const struct judge *judge, struct member *members, size_t count)
+static uint64_t floor_of_site(const struct member *members, size_t count, unsigned epoch)
 {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += members[i].levels->closed[epoch].floor.bytes;
+    return sum;
+}
+
+static uint64_t rise_of(const struct judge *judge, const struct member *member)
+{
+    uint64_t last = member->levels->closed[judge->end].floor.bytes;
+    return last - MIN(member->levels->closed[judge->first].floor.bytes, last);
+}
+
+/* The stacks that it has left behind gave back nothing: their blocks were replaced. */
+static void add_container(const struct judge *judge, const struct member *members, size_t count)
+{
+    uint64_t first = floor_of_site(members, count, judge->first);
+    uint64_t last = floor_of_site(members, count, judge->end);
+    uint64_t gross = 0;
+    for (size_t i = 0; i < count; i++)
+        gross += rise_of(judge, &members[i]);
+    for (size_t i = 0; last > first && i < count; i++)
+        if (rise_of(judge, &members[i]))
+            add_stack(judge, &members[i],
+                      part_of(last - first, rise_of(judge, &members[i]), gross));
+}
+
+/* A site that does not grow as a whole may still hide a stack that does, beside a large cache. */
+static void judge_site(const struct judge *of_all, struct member *members, size_t count)
+{
+    struct judge own = *of_all;
+    const struct judge *judge = &own;
+    /* A container's last resize may lie within the shutdown that frees this site. */
+    if (floor_of_site(members, count, own.end) < floor_of_site(members, count, own.last))
+        own.end = own.last;
     bool grows_as_whole = site_grows(judge, members, count);
     uint64_t gross = 0;
     for (struct member *member = members; member < members + count; member++) {
-        const struct epoch_level *epochs = member->levels->closed;
-        member->may_gain = epochs[judge->last].floor.bytes > epochs[judge->first].floor.bytes &&
-                           (grows_as_whole || grows(judge, member->levels));
+        member->may_gain =
+            rise_of(judge, member) && (grows_as_whole || grows(judge, member->levels));
         gross += member->may_gain ? (uint64_t)change_of(judge, member) : 0;
     }
     uint64_t net = net_gain(judge, members, count);
@@ -215,10 +278,18 @@ bool find_rising_sites(const struct level_history *history, struct forgotten_pas
     for (size_t i = 0, length; i < all->len; i += length) {
         struct member *site = &g_array_index(all, struct member, i);
         length = run_length(site, all->len - i);
-        judge_site(&judge, site, length);
+        look_for_container(&judge, history, site, length);
+    }
+    for (size_t i = 0, length; i < all->len; i += length) {
+        struct member *site = &g_array_index(all, struct member, i);
+        length = run_length(site, all->len - i);
+        if (site->is_of_container)
+            add_container(&judge, site, length);
+        else
+            judge_site(&judge, site, length);
     }
     *result =
         (struct rising_sites){history->start_ns + judge.first * history->epoch_ns,
-                              history->start_ns + judge.last * history->epoch_ns, judge.rising};
+                              history->start_ns + judge.end * history->epoch_ns, judge.rising};
     return true;
 }

@@ -10,7 +10,7 @@ struct growth {
     struct level_history history;
     int64_t frees_of_lost_blocks;
     GArray *unsettled; /* uint32_t: stacks that a ledger has taken from at `unsettled_ns` */
-    uint64_t unsettled_ns;
+    uint64_t unsettled_ns, last_step_ns;
 };
 
 static inline void follow_step(struct growth *self, const struct step *step)
@@ -65,6 +65,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
             follow_ledger(self, step);
         else
             follow_step(self, step);
+        self->last_step_ns = step->event->time_ns;
     }
 }
 
@@ -105,6 +106,7 @@ static void collect(void *state, struct analysis *analysis, struct profile *prof
     struct growth *self = state;
     struct rising_sites rising;
     settle_floors(self);
+    level_history_rest(&self->history, self->last_step_ns, stream_times(self->stream).to_ns);
     if (!find_rising_sites(&self->history, forgotten_past_of(self), profile->sample_interval,
                            analysis_folding(analysis), &rising)) {
         profile_set_headline(profile, "No site keeps growing: the heap changed only briefly.");
