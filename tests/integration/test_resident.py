@@ -193,6 +193,14 @@ def test_the_split_of_a_tree_counts_a_shared_page_once(resident):
     assert answer["parts"]["allocator"] < MIB
 
 
+def test_siblings_pages_at_one_address_all_count(program):
+    with running(program("services/snapshots.c"), processes=9) as pids:
+        answer = report("rss", "-p", pids[0])
+        anonymous = sum(kernel_bytes(pid, "Pss_Anon") for pid in pids)
+    assert answer["parts"]["heap"] == pytest.approx(4 * 20 * MIB, rel=0.005)
+    assert answer["bytes"] > anonymous
+
+
 def test_an_ended_process_has_no_split(resident, trace, tmp_path):
     answer = report("rss", trace(resident, "parts", tmp_path / "file").folder)
     assert (answer["certainty"], answer["bytes"]) == ("unknown", None)

@@ -131,7 +131,7 @@ static void sort_pages(struct sorting *sorting)
 }
 
 static bool measure_subject(struct process_rss *rss, const struct subject *subject,
-                            struct process_rss *parent, GHashTable *given, GError **error)
+                            struct process_rss *parent, struct given_pages *given, GError **error)
 {
     resident_heap_init(&rss->heap, subject);
     rss->doubts = rss->heap.doubts;
@@ -146,7 +146,7 @@ static bool measure_subject(struct process_rss *rss, const struct subject *subje
 }
 
 bool process_rss_measure(struct process_rss *rss, struct ring_reader *reader,
-                         struct process_rss *parent, GHashTable *given, GError **error)
+                         struct process_rss *parent, struct given_pages *given, GError **error)
 {
     *rss = (struct process_rss){.reader = reader,
                                 .mapped = g_array_new(false, false, sizeof(struct mapped_range))};

@@ -3,6 +3,7 @@
 
 #include "reader/model/rss_parts.h"
 #include "reader/scan/rss/heap.h"
+#include "reader/scan/rss/pages.h"
 
 /* A range in which the program's own mappings lie, private or shared. */
 struct mapped_range {
@@ -21,5 +22,5 @@ struct process_rss {
  * copied of its blocks. `given` is as for page_runs_read(). Whatever this returns, `rss` must be
  * cleared. */
 bool process_rss_measure(struct process_rss *rss, struct ring_reader *reader,
-                         struct process_rss *parent, GHashTable *given, GError **error);
+                         struct process_rss *parent, struct given_pages *given, GError **error);
 void process_rss_clear(struct process_rss *rss);

@@ -126,7 +126,8 @@ static void measure(struct rss_watch *watch, enum rss_occasion occasion,
         return;
     struct measurement measurement = {exiting ? exiting : running->pdata[0], ++watch->count,
                                       occasion};
-    g_autoptr(GHashTable) given = running->len > 1 ? given_pages_new() : NULL;
+    struct owner *scratch = owner_new();
+    struct given_pages *given = running->len > 1 ? given_pages_new(scratch) : NULL;
     g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
     g_autofree struct process_rss *all = g_new(struct process_rss, running->len);
     unsigned count = 0;
@@ -147,6 +148,7 @@ static void measure(struct rss_watch *watch, enum rss_occasion occasion,
         add_process(&measurement, &all[i]);
         process_rss_clear(&all[i]);
     }
+    owner_free(scratch);
     watch->last_ns = ring_clock_ns(CLOCK_MONOTONIC);
     watch->next_ns = rss_probe_next_time(began);
 }
