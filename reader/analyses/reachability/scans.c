@@ -112,14 +112,17 @@ static void survey_one(struct scan_survey *survey, const struct scans *scans, ui
 {
     const char *reason;
     const struct scan *scan = scans_find(scans, process, goal, &reason);
-    if (!scan) {
-        if (!survey->missed++) {
-            survey->reason = reason;
-            survey->first_missed = trace_process(stream_trace(scans->stream), process);
-        }
-        return;
+    const struct process *known = trace_process(stream_trace(scans->stream), process);
+    unsigned missed = scan ? scan->parts_missed : (unsigned)process_count(known);
+    /* A sum has no pid to give as an example. */
+    if (missed && (!survey->missed || process_is_sum(survey->first_missed))) {
+        survey->reason = scan ? scan->refusal : reason;
+        survey->first_missed = known;
     }
-    survey->scanned++;
+    survey->missed += missed;
+    if (!scan)
+        return;
+    survey->scanned += process_is_sum(known) ? scan->parts_scanned : 1;
     survey->is_cautious |= (scan->flags & SCAN_IS_CAUTIOUS) != 0;
     survey->was_running |= !(scan->flags & SCAN_AT_EXIT);
     survey->longest_stop_ns = MAX(survey->longest_stop_ns, scan->stopped_ns);
@@ -202,10 +205,11 @@ static void add_to_sum(struct scans *scans, struct scan *sum, uint32_t process)
     const char *reason;
     const struct scan *part = scans_find(scans, process, INSPECT_UNREACHABLE, &reason);
     if (!part) {
-        sum->flags &= ~(unsigned)SCAN_WAS_MADE;
+        sum->parts_missed++;
         sum->refusal = reason;
         return;
     }
+    sum->parts_scanned++;
     sum->flags |= part->flags & SCAN_IS_CAUTIOUS;
     FOR_EACH (const struct event, event, part->findings)
         if (event->kind != EVENT_HOLDER && event->kind != EVENT_HELD)
