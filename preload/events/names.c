@@ -146,10 +146,24 @@ libtrace_event names_register(const char *name, const struct libtrace_field *fie
     }
 }
 
+/* The ring may wrap before a reader has seen where the child's own additions began. */
+static ring_ref put_with_inherited_value(const struct registered_name *name)
+{
+    char text[LIBTRACE_MAX_NAME_LENGTH + 1 + sizeof(struct inherited_counter)];
+    libtrace_event event = (libtrace_event)(name - registry->names) + 1;
+    struct inherited_counter inherited = {INHERITED_COUNTER_MARK, (int64_t)*total_of(event), 0};
+    memcpy(text, registry->descriptions + name->description, name->description_size);
+    memcpy(text + name->description_size, &inherited, sizeof inherited);
+    return ring_table_add_text(&process->ring, text, name->description_size + sizeof inherited);
+}
+
 ring_ref name_put_in_ring(struct registered_name *name)
 {
-    ring_ref entry = ring_table_add_text(&process->ring, registry->descriptions + name->description,
-                                         name->description_size);
+    ring_ref entry =
+        process->ring.header->identity.forked_from && !name->field_count
+            ? put_with_inherited_value(name)
+            : ring_table_add_text(&process->ring, registry->descriptions + name->description,
+                                  name->description_size);
     if (entry)
         name->in_ring = process_generation << 32 | entry;
     return entry;

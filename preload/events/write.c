@@ -65,10 +65,13 @@ void user_event_write(const struct user_event *event)
 /* False if it has done nothing. */
 static bool write_in_short_form(enum user_event_kind kind, libtrace_event event, uint64_t value)
 {
-    struct lane *lane = program_clock ? NULL : lane_enter();
+    struct lane *lane = lane_enter();
     if (!lane)
         return false;
+    /* In either form, a name goes into the ring before its counter changes. */
     ring_ref entry = current_mode(lane) == MODE_PAUSED ? 0 : name_in_ring(registered_name(event));
+    if (program_clock)
+        entry = 0;
     if (entry && kind == USER_COUNTER_ADD)
         ring_lane_write_addition(&lane->writer, entry, total_of(event), value);
     else if (entry)

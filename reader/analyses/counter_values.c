@@ -1,6 +1,7 @@
 #include "reader/analyses/counter_values.h"
 
 #include "reader/base/containers.h"
+#include "reader/model/payload.h"
 
 static guint hash_sum(const void *key)
 {
@@ -30,9 +31,9 @@ static struct counter_value *value_of(struct counter_values *counters, const str
     counter = g_new(struct counter_value, 1);
     *counter = (struct counter_value){.process = event->process, .name = event->name_id};
     /* A child goes on from its parent's value, which the parent has been credited with. */
+    int64_t before = (int64_t)((uint64_t)event->counter.value - (uint64_t)event->counter.added);
     if (trace_process(counters->trace, event->process)->origin == ORIGIN_FORK)
-        counter->highest =
-            (int64_t)((uint64_t)event->counter.value - (uint64_t)event->counter.added);
+        counter->highest = payload_inherited_value(event->payload, before);
     g_hash_table_insert(counters->values, event_name_key(event), counter);
     return counter;
 }

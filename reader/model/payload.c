@@ -29,6 +29,14 @@ const struct span_context *payload_context(const struct payload *payload)
                : NULL;
 }
 
+int64_t payload_inherited_value(const struct payload *payload, int64_t otherwise)
+{
+    int64_t value = otherwise;
+    if (payload && payload->size == sizeof value)
+        memcpy(&value, payload->bytes, sizeof value);
+    return value;
+}
+
 struct field_walk fields_of(const struct trace *trace, const struct payload *payload)
 {
     if (!payload_has_fields(payload))

@@ -27,6 +27,10 @@ struct payload *payload_copy(const struct payload *payload);
 const char *payload_text(const struct payload *payload);
 const struct span_context *payload_context(const struct payload *payload);
 
+/* A forked child's first addition to a counter has the value that the child began with. For any
+ * other addition, this gives `otherwise`. */
+int64_t payload_inherited_value(const struct payload *payload, int64_t otherwise);
+
 static inline bool payload_has_fields(const struct payload *payload)
 {
     return payload && payload->type != NO_ID;

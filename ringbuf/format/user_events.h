@@ -65,6 +65,14 @@ enum own_word {
     USER_WORD_CLOCK,
 };
 
+/* In a forked child, a name without fields is followed by this, for the counter that it may be. */
+struct __attribute__((packed)) inherited_counter {
+    uint8_t mark; /* INHERITED_COUNTER_MARK, which is no field's type */
+    int64_t value;
+    char nul;
+};
+enum { INHERITED_COUNTER_MARK = 0xff };
+
 /* One thread's loss can be reported after another has taken up a task that it ran. So writers and
  * readers both count the switches to and from a task, in the slot for its id modulo this. A slot's
  * low 16 bits are that count, the turn. A task that has just got its slot has turn 0, which says

@@ -188,3 +188,25 @@ def test_summed_processes_make_no_restart(recycler, trace_folder, earlier_runs):
         page = wait_for(server.snapshot, lambda got: got["status"]["left"]["processes"] == everyone)
     assert any(row["summed"] for row in page["processes"])
     assert f"summed over {everyone} ended processes" in headline(page, "leaks")
+
+
+def test_a_worker_whose_ring_has_wrapped_counts_whole(program, trace, tmp_path):
+    command = program("dashboard/losing_workers.c"), 100_000
+    traced = trace(*command, input="2\n", env={"LIBTRACE_SIZE": "32K"})
+    assert traced.stats()["lost_events"] > 100_000
+    tracereader("save", "-o", tmp_path / "saved.trace", traced.folder)
+    for source in traced.folder, tmp_path / "saved.trace":
+        samples = exposition(tracereader("export", "--format=prometheus", "-o-", source).stdout)
+        assert values_of(samples, "user_added_total", name="requests") == [5 + 2 * 100_000]
+
+
+def test_summed_workers_keep_their_leaks_beside_those_without_a_scan(program):
+    with serving("--", program("dashboard/losing_workers.c"), 0) as server:
+        recycle(server.process, 300)
+        time.sleep(2.1)
+        recycle(server.process, 150)
+        page = wait_for(server.snapshot, lambda got: got["status"]["left"]["processes"] == 450)
+    assert any(row["summed"] for row in page["processes"])
+    (metric,) = (each for each in page["metrics"] if each["name"] == "unreachable")
+    assert "in 225 blocks" in metric["headline"]
+    assert "226 of 451 processes had no scan" in metric["note"]

@@ -27,6 +27,16 @@ static const uint8_t event_kinds[USER_KIND_COUNT] = {
     [USER_SPAN_CONTEXT] = EVENT_SPAN_CONTEXT,
 };
 
+/* NULL unless the name ends with one. */
+static const struct inherited_counter *inherited_counter_in(const char *text, size_t size)
+{
+    size_t at = strnlen(text, size) + 1;
+    return at + sizeof(struct inherited_counter) == size &&
+                   (uint8_t)text[at] == INHERITED_COUNTER_MARK
+               ? (const struct inherited_counter *)(text + at)
+               : NULL;
+}
+
 /* NO_ID if the description is damaged. */
 static uint32_t read_name(struct user_event_map *map, uint64_t entry)
 {
@@ -35,6 +45,8 @@ static uint32_t read_name(struct user_event_map *map, uint64_t entry)
     g_autofree char *text = in_file && size ? g_memdup2(in_file, size) : NULL;
     if (!text || text[size - 1])
         return NO_ID;
+    if (inherited_counter_in(text, size))
+        size -= sizeof(struct inherited_counter);
 
     struct field fields[MAX_FIELDS];
     struct name name = {.text = text, .fields = fields};
@@ -81,6 +93,24 @@ static struct payload *payload_of(const struct ring_record *record, uint32_t typ
     return payload;
 }
 
+/* See payload_inherited_value(). */
+static void add_inherited_value(struct user_event_map *map, struct event *event, uint64_t entry)
+{
+    size_t size;
+    const char *text = ring_view_text(map->view, entry, &size);
+    const struct inherited_counter *inherited = text ? inherited_counter_in(text, size) : NULL;
+    if (!inherited)
+        return;
+    int64_t value = inherited->value;
+    struct payload *payload = payload_new(NO_ID, &value, sizeof value);
+    if (event->payload) {
+        payload->has_clock = event->payload->has_clock;
+        payload->clock_ns = event->payload->clock_ns;
+        g_free((void *)event->payload);
+    }
+    event->payload = payload;
+}
+
 bool user_event_add(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
                     const struct ring_record *record, uint32_t stack)
 {
@@ -88,6 +118,9 @@ bool user_event_add(struct user_event_map *map, struct event_buffer *events, uin
     uint64_t kind = words[USER_WORD_KIND] & ~(uint64_t)USER_HAS_CLOCK;
     bool named = kind <= USER_TASK_CREATE;
     bool typed = kind <= USER_CUSTOM && words[USER_WORD_TYPE];
+    bool is_first =
+        kind == USER_COUNTER_ADD &&
+        !(map->names && g_hash_table_contains(map->names, GSIZE_TO_POINTER(words[USER_WORD_NAME])));
     uint32_t name = named ? name_at(map, words[USER_WORD_NAME]) : 0;
     uint32_t type = typed ? name_at(map, words[USER_WORD_TYPE]) : NO_ID;
     if (kind >= USER_KIND_COUNT || name == NO_ID || (typed && type == NO_ID))
@@ -100,6 +133,8 @@ bool user_event_add(struct user_event_map *map, struct event_buffer *events, uin
     event->words[0] = words[USER_WORD_FIRST];
     event->words[1] = words[USER_WORD_SECOND];
     event->payload = payload_of(record, type);
+    if (is_first)
+        add_inherited_value(map, event, words[USER_WORD_NAME]);
     if (kind == USER_COUNTER_ADD)
         event->flags = EVENT_ADDED;
     else if (kind == USER_TASK_SWITCH)
