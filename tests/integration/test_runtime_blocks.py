@@ -36,10 +36,11 @@ def unnamed_libc(uses, tmp_path):
 
 
 def lost_by_valgrind(*command):
+    """The least and the most: any number may look like a pointer into a lost block."""
     support.require("valgrind")
-    summary = support.run("valgrind", "--undef-value-errors=no", *command).stderr
-    lost = re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", summary)
-    return sum(int(number.replace(",", "")) for number in lost)
+    summary = support.run("valgrind", "--undef-value-errors=no", *command).stderr.replace(",", "")
+    lost = {kind: int(size) for kind, size in re.findall(r"(\w+) lost: (\d+)", summary)}
+    return lost["definitely"] + lost["indirectly"], sum(lost.values())
 
 
 def reported(run):
@@ -55,10 +56,10 @@ def checked(run, status):
 
 @pytest.mark.parametrize("use", LEAKING_USES)
 def test_what_a_runtime_allocated_for_the_program_is_its_leak(uses, unnamed_libc, trace, use):
-    lost = lost_by_valgrind(uses, use, "leak")
+    least, most = lost_by_valgrind(uses, use, "leak")
     for env in {}, unnamed_libc:
         run = trace(uses, use, "leak", env=env)
-        assert checked(run, status=1) == reported(run) == lost
+        assert least <= checked(run, status=1) == reported(run) <= most
 
 
 @pytest.mark.parametrize("use", [*LEAKING_USES, "global_locale", "libc"])
