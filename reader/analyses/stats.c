@@ -136,7 +136,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
     return figures;
 }
 
-/* Returns, by process, how many threads it listed. */
+/* Returns, by process, how many threads it listed or found in a sum. */
 static uint64_t *list_threads(struct stats *stats, const struct tally *tally)
 {
     uint64_t *counts = g_new0(uint64_t, stats->trace->processes->len);
@@ -144,8 +144,8 @@ static uint64_t *list_threads(struct stats *stats, const struct tally *tally)
         const struct thread_tally *counted =
             &g_array_index(tally->threads, struct thread_tally, id);
         const struct thread *thread = trace_thread(stats->trace, id);
-        if (!thread->tid || thread_is_domain(thread) || counted->ended_early ||
-            !stream_takes_thread(tally->stream, id) ||
+        counts[thread->process] += counted->summed;
+        if (!tally_counts_thread(tally, id) ||
             !stream_coverage(tally->stream, thread->process).selected)
             continue;
         struct thread_stats entry = {thread, counted->allocations, counted->bytes_allocated};

@@ -16,8 +16,10 @@ static void count_rare_step(struct tally *tally, const struct step *step)
 {
     const struct event *event = step->event;
     if (step->flags & STEP_OPENS_WINDOW) {
-        for (uint32_t id = 0; id < tally->threads->len; id++)
+        for (uint32_t id = 0; id < tally->threads->len; id++) {
             thread_tally(tally, id)->ended_early = thread_tally(tally, id)->ended;
+            thread_tally(tally, id)->summed = 0;
+        }
     } else if (event_is_of_named_heap(event)) {
         named_heaps_count(&tally->heaps, event);
     } else if (event_is(event, FINDING)) {
@@ -99,7 +101,14 @@ static void add_process(struct process_tally *sum, const struct process_tally *p
         sum->size_classes[i] += part->size_classes[i];
 }
 
-/* The thread of a sum is not listed, so it takes nothing over. */
+bool tally_counts_thread(const struct tally *tally, uint32_t id)
+{
+    const struct thread *thread = trace_thread(stream_trace(tally->stream), id);
+    return thread->tid && !thread_is_domain(thread) && !thread_tally(tally, id)->ended_early &&
+           stream_takes_thread(tally->stream, id);
+}
+
+/* A sum of threads is not listed, so it takes over only their number. */
 static void follow_merge(void *state, const struct merge *merge)
 {
     struct tally *tally = state;
@@ -110,9 +119,14 @@ static void follow_merge(void *state, const struct merge *merge)
             *process_tally(tally, id) = (struct process_tally){0};
         }
     }
-    for (uint32_t id = 0; id < tally->threads->len; id++)
-        if (merge_takes_thread(merge, id))
+    g_array_set_size(tally->threads, merge->thread_count);
+    for (uint32_t id = 0; id < merge->thread_count; id++) {
+        if (merge_takes_thread(merge, id)) {
+            thread_tally(tally, merge->thread_heirs[id])->summed +=
+                thread_tally(tally, id)->summed + tally_counts_thread(tally, id);
             *thread_tally(tally, id) = (struct thread_tally){0};
+        }
+    }
     named_heaps_follow_merge(&tally->heaps, merge);
     scans_follow_merge(&tally->scans, merge);
 }

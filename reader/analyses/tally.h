@@ -18,6 +18,7 @@ struct process_tally {
 
 struct thread_tally {
     uint64_t allocations, bytes_allocated;
+    uint64_t summed; /* of a sum: how many of its threads counted */
     bool ended;
     bool ended_early; /* before the window */
 };
@@ -29,6 +30,9 @@ struct tally {
     struct scans scans;
     GArray *threads; /* struct thread_tally, by id */
 };
+
+/* Whether it is a single thread of the system's, which the filters take. */
+bool tally_counts_thread(const struct tally *tally, uint32_t id);
 
 /* Becomes a consumer of the stream, which owns it. */
 struct tally *tally_new(struct stream *stream);

@@ -79,8 +79,10 @@ static void serve(struct reading *reading, struct publisher *publisher, GAsyncQu
         dashboard_new(reading->stream, input->symbols, *chosen_analysis_settings(), NULL);
     struct monitor *monitor = monitor_new(dashboard, questions, input->live);
     while ((input->live || !signals_interrupted()) && reading_advance(reading)) {
-        if (input->live)
+        if (input->live) {
             stream_merge_old_processes(reading->stream);
+            stream_merge_old_threads(reading->stream);
+        }
         dashboard->phase = has_caught_up(input) ? DASHBOARD_LIVE : DASHBOARD_READING;
         monitor_attend(monitor, input->live ? (int64_t)(input->source->reached_ns / 1000) : 0);
         publisher_attend(publisher, dashboard);

@@ -39,13 +39,12 @@ static struct rows choose_rows(const struct snapshot *snapshot)
 {
     const GPtrArray *all = snapshot->stats->trace->threads;
     struct rows rows = {.threads = g_ptr_array_new(), .numbers = g_new0(uint32_t, all->len + 1)};
-    /* The statistics leave out OCaml's domains, and the threads of sums. */
+    /* The statistics leave out OCaml's domains, and sums of threads. */
     for (unsigned i = 0; i < all->len; i++) {
         const struct thread *thread = all->pdata[i];
         struct thread_life life = life_of(snapshot, thread);
-        bool is_sum = process_is_sum(trace_process(snapshot->stats->trace, thread->process));
         if (snapshot_has_process(snapshot, thread->process) &&
-            (is_sum ? life.begin_ns != 0 : thread_is_domain(thread) && life.has_spans))
+            (thread->is_sum ? life.begin_ns != 0 : thread_is_domain(thread) && life.has_spans))
             g_ptr_array_add(rows.threads, all->pdata[i]);
     }
     const GArray *busiest = snapshot->stats->threads;

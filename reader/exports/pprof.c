@@ -174,8 +174,9 @@ static void put_labels(struct pprof *pprof, struct site_label label)
         put_label(pprof, "pid", LABEL_NUMBER, (uint64_t)process->pid);
         put_label(pprof, "thread", LABEL_STRING,
                   string_of(pprof, trace_thread_name(trace, thread)));
-        put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
     }
+    if (!thread->is_sum)
+        put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
     if (label.span != NO_ID)
         put_label(pprof, "span", LABEL_STRING,
                   string_of(pprof, trace_name(trace, label.span)->text));

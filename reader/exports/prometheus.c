@@ -176,6 +176,7 @@ static bool write_prometheus(struct export_job *job, GError **error)
         if (!repeats)
             continue;
         stream_merge_old_processes(job->stream);
+        stream_merge_old_threads(job->stream);
         if (report_is_due(job, &due_ns)) {
             print_figures(job, counters, true);
             written = export_publish(job, error);

@@ -124,7 +124,18 @@ struct thread {
     uint32_t creator;       /* a thread, or NO_ID */
     uint32_t start_routine; /* a frame, or NO_ID */
     const char *name;       /* the latest one delivered; may be empty */
+    bool is_sum;            /* it stands for ended ones, and has no events or tid of its own */
+
+    /* A source that lets go of ended threads keeps these; see thread_is_over(). */
+    uint32_t holds;          /* how many reasons it has to expect further events */
+    uint64_t silent_from_ns; /* those that it has delivered are all earlier; or 0 */
 };
+
+/* Whether no event of the thread can follow one with this time, so that its id may be freed. */
+static inline bool thread_is_over(const struct thread *thread, uint64_t time_ns)
+{
+    return !thread->holds && thread->silent_from_ns && thread->silent_from_ns <= time_ns;
+}
 
 static inline bool thread_is_domain(const struct thread *thread)
 {

@@ -139,6 +139,15 @@ const struct thread *trace_add_sum(struct trace *trace, const struct process *fi
     sum->exit_status = -1;
     struct thread *thread = trace_add_thread(trace, sum->id, 0);
     thread->name = "(of earlier processes)";
+    thread->is_sum = true;
+    return thread;
+}
+
+const struct thread *trace_add_sum_of_threads(struct trace *trace, uint32_t process)
+{
+    struct thread *thread = trace_add_thread(trace, process, 0);
+    thread->name = "(earlier threads)";
+    thread->is_sum = true;
     return thread;
 }
 
@@ -174,8 +183,9 @@ static void cut_link_to_released(const struct trace *trace, uint32_t *process)
         *process = NO_ID;
 }
 
-void trace_release(struct trace *trace, const uint32_t *process_heirs)
+void trace_release(struct trace *trace, const uint32_t *process_heirs, const uint32_t *thread_heirs)
 {
+    trace->releases++;
     for (uint32_t id = 0; id < trace->processes->len; id++) {
         if (process_heirs[id] == id)
             continue;
@@ -193,9 +203,12 @@ void trace_release(struct trace *trace, const uint32_t *process_heirs)
     /* A blank thread is given to the first process, which is never released. */
     g_assert(!trace_process(trace, 0)->released);
     for (uint32_t id = 0; id < trace->threads->len; id++) {
-        if (trace_process(trace, trace_thread(trace, id)->process)->released) {
-            blank_thread(trace_thread(trace, id), id);
+        struct thread *thread = trace_thread(trace, id);
+        if (thread_heirs[id] != id) {
+            blank_thread(thread, id);
             g_array_append_val(trace->free_threads, id);
+        } else if (thread->creator != NO_ID && thread_heirs[thread->creator] != thread->creator) {
+            thread->creator = NO_ID;
         }
     }
 }

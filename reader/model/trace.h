@@ -43,6 +43,7 @@ struct trace {
 
     GArray *free_processes, *free_threads; /* uint32_t: see trace_release() */
     uint64_t reused_processes;             /* how often a free id has been given out */
+    uint64_t releases;                     /* how often ids have been freed */
 
     struct owner *owner;
     GHashTable *string_ids, *module_set, *frame_ids, *names_by_key;
@@ -60,9 +61,13 @@ struct thread *trace_add_thread(struct trace *trace, uint32_t process, int32_t t
 const struct thread *trace_add_sum(struct trace *trace, const struct process *first);
 void process_add_to_sum(struct process *sum, const struct process *part);
 
-/* Blanks each process whose heir is another, and its threads. Their ids go to later ones, so they
- * no longer tell the order in which processes started. */
-void trace_release(struct trace *trace, const uint32_t *process_heirs);
+/* Adds a thread that will stand for ended ones of the process. */
+const struct thread *trace_add_sum_of_threads(struct trace *trace, uint32_t process);
+
+/* Blanks each process and thread whose heir is another. Their ids go to later ones, so they no
+ * longer tell the order in which those started. A process's threads must go with it. */
+void trace_release(struct trace *trace, const uint32_t *process_heirs,
+                   const uint32_t *thread_heirs);
 
 /* Each returns the id of the equal entry, adding it if there is none. Strings are copied. */
 uint32_t trace_intern_module(struct trace *trace, const struct module *module);

@@ -22,6 +22,7 @@ void heap_tracker_init(struct heap_tracker *heap_tracker, struct trace *trace,
     heap_tracker->processes = g_ptr_array_new_with_free_func(free_process);
     heap_tracker->threads = g_array_new(false, true, sizeof(struct followed_thread));
     heap_tracker->consumers = g_array_new(false, false, sizeof(struct consumer));
+    heap_tracker->followers = g_array_new(false, false, sizeof(struct follower));
 }
 
 void heap_tracker_clear(struct heap_tracker *heap_tracker)
@@ -30,6 +31,7 @@ void heap_tracker_clear(struct heap_tracker *heap_tracker)
     g_ptr_array_unref(heap_tracker->processes);
     g_array_unref(heap_tracker->threads);
     g_array_unref(heap_tracker->consumers);
+    g_array_unref(heap_tracker->followers);
     g_clear_pointer(&heap_tracker->spans, spans_free);
     g_clear_pointer(&heap_tracker->ledger, ledger_steps_free);
 }

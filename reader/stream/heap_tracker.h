@@ -26,6 +26,11 @@ struct followed_thread {
     bool seen_past_window;
 };
 
+struct follower {
+    merge_follower *follow;
+    void *state;
+};
+
 struct tree_rss {
     uint64_t own_bytes; /* the sum of the processes' */
     const struct followed_process *largest;
@@ -44,6 +49,7 @@ struct heap_tracker {
     GPtrArray *processes; /* struct followed_process, by id */
     GArray *threads;      /* struct followed_thread, by id */
     GArray *consumers;    /* struct consumer */
+    GArray *followers;    /* struct follower */
     struct spans *spans;  /* NULL unless they are followed */
 
     struct ledger_steps *ledger; /* NULL until a process has one */
@@ -86,6 +92,9 @@ void heap_tracker_drop_block(struct heap_tracker *heap_tracker, const struct eve
 /* heap_tracker_rss.c: completes the step of a sample of RSS, or of a process's end. */
 void heap_tracker_set_rss(struct heap_tracker *heap_tracker, struct followed_process *process,
                           struct step *step);
+
+/* heap_tracker_merge.c: tells the followers, and then frees the merged ids. */
+void heap_tracker_merge(struct heap_tracker *heap_tracker, const struct merge *merge);
 
 /* heap_tracker_samples.c */
 void heap_tracker_keep_only_samples(struct heap_tracker *heap_tracker,

@@ -27,6 +27,12 @@ void mappings_add(struct mappings *mappings, const struct block *mapping)
         g_tree_insert(mappings->ranges, g_memdup2(mapping, sizeof *mapping), NULL);
 }
 
+void mappings_follow_merge(struct mappings *mappings, const struct merge *merge)
+{
+    for (GTreeNode *node = g_tree_node_first(mappings->ranges); node; node = g_tree_node_next(node))
+        block_follow_merge(g_tree_node_key(node), merge);
+}
+
 static struct block part_of(struct block range, uint64_t start, uint64_t end)
 {
     range.address = start;

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "reader/stream/step.h"
+#include "reader/stream/merge.h"
 
 struct mappings {
     GTree *ranges; /* keys are struct block, by address */
@@ -14,6 +14,8 @@ void mappings_clear(struct mappings *mappings);
 
 /* The range must be free, and must not wrap around. */
 void mappings_add(struct mappings *mappings, const struct block *mapping);
+
+void mappings_follow_merge(struct mappings *mappings, const struct merge *merge);
 
 /* The lowest range that has a part within [start, end), or NULL. */
 const struct block *mappings_find(const struct mappings *mappings, uint64_t start, uint64_t end);

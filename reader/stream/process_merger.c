@@ -12,11 +12,6 @@ enum { LATEST_KEPT = 100, ABNORMAL_KEPT = 50, PROCESSES_BETWEEN_LOOKS = 100 };
 /* For this long after its end, a source may still learn how a process ended, or meet its child. */
 #define SETTLING_NS (2 * SECOND_NS)
 
-struct follower {
-    merge_follower *follow;
-    void *state;
-};
-
 void process_merger_init(struct process_merger *merger, const struct stream *stream,
                          struct heap_tracker *tracker)
 {
@@ -24,15 +19,9 @@ void process_merger_init(struct process_merger *merger, const struct stream *str
     *merger = (struct process_merger){
         .stream = stream,
         .tracker = tracker,
-        .followers = owned_array(owner, sizeof(struct follower)),
         .seen_ended_ns = owned_array(owner, sizeof(uint64_t)),
         .due_at = LATEST_KEPT + PROCESSES_BETWEEN_LOOKS,
     };
-}
-
-void process_merger_add_follower(struct process_merger *merger, merge_follower *follow, void *state)
-{
-    g_array_append_vals(merger->followers, &(struct follower){follow, state}, 1);
 }
 
 /* Choosing. */
@@ -201,12 +190,6 @@ static GHashTable *sum_up(const struct process_merger *merger, const GPtrArray *
 static void forget(struct process_merger *merger, const struct merge *merge)
 {
     struct heap_tracker *tracker = merger->tracker;
-    if (tracker->spans)
-        spans_follow_merge(tracker->spans, merge);
-    for (uint32_t id = 0; id < merge->thread_count; id++)
-        if (merge_takes_thread(merge, id))
-            g_array_index(tracker->threads, struct followed_thread, id) =
-                (struct followed_thread){0};
     for (uint32_t id = 0; id < merge->process_count; id++) {
         if (!merge_takes_process(merge, id))
             continue;
@@ -216,7 +199,6 @@ static void forget(struct process_merger *merger, const struct merge *merge)
             ledger_steps_forget(tracker->ledger, id);
         g_array_index(merger->seen_ended_ns, uint64_t, id) = 0;
     }
-    trace_release(tracker->trace, merge->process_heirs);
 }
 
 static void merge_chosen(struct process_merger *merger, const GPtrArray *chosen)
@@ -237,8 +219,7 @@ static void merge_chosen(struct process_merger *merger, const GPtrArray *chosen)
         thread_heirs[id] = heir ? heir->id : id;
     }
     struct merge merge = {process_heirs, thread_heirs, trace->processes->len, trace->threads->len};
-    FOR_EACH (const struct follower, follower, merger->followers)
-        follower->follow(follower->state, &merge);
+    heap_tracker_merge(merger->tracker, &merge);
     forget(merger, &merge);
     /* Or a reader that runs for weeks would keep the pages of its busiest second. */
     malloc_trim(0);

@@ -26,6 +26,7 @@ struct thread_spans {
     struct nest own;
     struct nest *current; /* `own`, or the running task's */
     uint64_t task;        /* of its last switch, even if another thread has taken that up since */
+    unsigned index;       /* among its process's `threads` */
 };
 
 struct process_spans {
@@ -87,7 +88,10 @@ static struct thread_spans *thread_of(struct spans *spans, const struct event *e
     if (G_UNLIKELY(!*slot)) {
         struct thread_spans *thread = *slot = g_new0(struct thread_spans, 1);
         thread->current = &thread->own;
-        g_ptr_array_add(process_of(spans, event->process)->threads, thread);
+        uint32_t process = trace_thread(spans->trace, event->thread)->process;
+        GPtrArray *siblings = process_of(spans, process)->threads;
+        thread->index = siblings->len;
+        g_ptr_array_add(siblings, thread);
     }
     return *slot;
 }
@@ -412,11 +416,36 @@ void spans_add_observer(struct spans *spans, const struct span_observer *observe
     spans->shows_every_step |= observer->step && !observer->needs_only_spans;
 }
 
+void spans_mark_threads_of_tasks(const struct spans *spans, bool *marks)
+{
+    for (uint32_t id = 0; id < spans->processes->len; id++) {
+        const struct process_spans *process = spans->processes->pdata[id];
+        if (!process)
+            continue;
+        GHashTableIter tasks;
+        g_hash_table_iter_init(&tasks, process->tasks);
+        for (struct nest *nest; g_hash_table_iter_next(&tasks, NULL, (void **)&nest);)
+            for (const struct span *span = nest->innermost; span; span = span->parent)
+                marks[span->thread] = true;
+    }
+}
+
+static void forget_thread(struct spans *spans, const struct thread *known)
+{
+    struct thread_spans *thread = g_steal_pointer(&spans->threads->pdata[known->id]);
+    struct process_spans *process = process_of(spans, known->process);
+    empty(spans, &thread->own, (struct ending){SPAN_NO_END, known->silent_from_ns});
+    leave_task(process, thread);
+    struct thread_spans *last = process->threads->pdata[process->threads->len - 1];
+    last->index = thread->index;
+    g_ptr_array_remove_index_fast(process->threads, thread->index);
+}
+
 void spans_follow_merge(struct spans *spans, const struct merge *merge)
 {
     for (uint32_t id = 0; id < spans->threads->len; id++)
-        if (merge_takes_thread(merge, id))
-            spans->threads->pdata[id] = NULL;
+        if (merge_takes_thread(merge, id) && spans->threads->pdata[id])
+            forget_thread(spans, trace_thread(spans->trace, id));
     for (uint32_t id = 0; id < spans->processes->len; id++)
         if (merge_takes_process(merge, id))
             free_process(g_steal_pointer(&spans->processes->pdata[id]));

@@ -18,7 +18,7 @@ enum span_cut {
     SPAN_CUT_BY_LOSS,
     SPAN_CUT_BY_PAUSE,
     SPAN_NO_BEGINNING, /* an end with nothing to pair it with; begin_ns is end_ns */
-    SPAN_NO_END,       /* the span around it, or its process, ended first */
+    SPAN_NO_END,       /* the span around it, its thread or its process ended first */
     SPAN_STILL_OPEN,   /* when the stream or the window ended */
 };
 
@@ -74,6 +74,10 @@ void spans_take(struct spans *spans, struct step *steps, size_t count);
 /* The span in which a live block was allocated; NULL if none is known. */
 const struct span *spans_at_birth(struct spans *spans, uint32_t process, uint64_t address);
 
+/* Sets `marks`, by thread, for those on which a task began a span that is still open. */
+void spans_mark_threads_of_tasks(const struct spans *spans, bool *marks);
+
+/* Ends the spans that the merged threads left open outside any task. */
 void spans_follow_merge(struct spans *spans, const struct merge *merge);
 
 /* Ends the spans that are still open. */

@@ -5,19 +5,21 @@
 #include "reader/stream/heap_selection.h"
 #include "reader/stream/heap_tracker.h"
 #include "reader/stream/process_merger.h"
+#include "reader/stream/thread_merger.h"
 
 #define NEVER UINT64_MAX
 
 struct stream {
     struct heap_tracker heap_tracker;
     struct process_merger merger;
+    struct thread_merger thread_merger;
     struct owner *owner;
     struct heap_selection *heap; /* or NULL */
     struct age_selection *ages;  /* or NULL */
 
     bool started, past_window;
     uint64_t start_ns, from_ns, to_ns, reached_ns;
-    uint64_t events_taken;
+    uint64_t events_taken, last_taken_ns;
 
     stream_ticker *tick;
     void *tick_state;
@@ -36,6 +38,7 @@ struct stream *stream_new(struct trace *trace, struct filter *filter)
     stream->heap = filter->settings.heap ? heap_selection_new(owner, filter) : NULL;
     stream->ages = filter->settings.older_than_ns ? age_selection_new(owner, filter) : NULL;
     process_merger_init(&stream->merger, stream, &stream->heap_tracker);
+    thread_merger_init(&stream->thread_merger, &stream->heap_tracker);
     stream->next_tick_ns = NEVER;
     return stream;
 }
@@ -75,12 +78,18 @@ void stream_follow_spans(struct stream *stream, const struct span_observer *obse
 
 void stream_follow_merges(struct stream *stream, merge_follower *follow, void *state)
 {
-    process_merger_add_follower(&stream->merger, follow, state);
+    struct follower follower = {follow, state};
+    g_array_append_val(stream->heap_tracker.followers, follower);
 }
 
 void stream_merge_old_processes(struct stream *stream)
 {
     process_merger_attend(&stream->merger, stream->reached_ns);
+}
+
+void stream_merge_old_threads(struct stream *stream)
+{
+    thread_merger_attend(&stream->thread_merger, stream->last_taken_ns);
 }
 
 void stream_set_ticker(struct stream *stream, uint64_t interval_ns, uint64_t earliest_ns,
@@ -151,7 +160,8 @@ static void take_events(struct stream *stream, const struct event *events, size_
         }
         size_t run = undisturbed_run(stream, events, count);
         heap_tracker_take(&stream->heap_tracker, events, run);
-        stream->reached_ns = MAX(stream->reached_ns, events[run - 1].time_ns);
+        stream->last_taken_ns = events[run - 1].time_ns;
+        stream->reached_ns = MAX(stream->reached_ns, stream->last_taken_ns);
         stream->events_taken += run;
         events += run;
         count -= run;

@@ -1,11 +1,20 @@
 /* Blocks that were freed before their thread's next allocation. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/site_table.h"
+#include "reader/base/containers.h"
 #include "reader/base/units.h"
+
+/* In place of an address, for a sum of threads: each of those had a latest block. */
+#define AMONG_LAST_BLOCKS UINT64_MAX
+
+struct last_block {
+    uint64_t sum, address;
+};
 
 struct temporaries {
     const struct stream *stream;
-    GArray *newest;            /* uint64_t, by thread: the address of its latest block, or 0 */
+    GArray *newest;            /* uint64_t, by thread: the address of its latest block, if live */
+    GHashTable *last_blocks;   /* struct last_block: the same for the threads that were merged */
     struct site_table sites;   /* struct amount */
     struct dated_sites *dates; /* or NULL */
 };
@@ -26,23 +35,54 @@ static void count_temporary(struct temporaries *self, const struct step *step)
         dated_sites_add(self->dates, block->stack, amount, block->time_ns, step->event->time_ns);
 }
 
+/* Whether it was its thread's latest. */
+static inline bool forget_block(struct temporaries *self, uint64_t *newest,
+                                const struct block *block)
+{
+    if (G_UNLIKELY(*newest == AMONG_LAST_BLOCKS))
+        return g_hash_table_remove(self->last_blocks,
+                                   &(struct last_block){block->thread, block->address});
+    if (*newest != block->address)
+        return false;
+    *newest = 0;
+    return true;
+}
+
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
-    enum { FREES_SELECTED_BLOCK = STEP_FREE | STEP_REMOVES_BLOCK };
+    enum { SHOWS_BLOCK = STEP_SHOWN | STEP_ADDS_BLOCK };
     struct temporaries *self = state;
     g_array_set_size(self->newest, stream_trace(self->stream)->threads->len);
     uint64_t *newest = (uint64_t *)self->newest->data;
     for (const struct step *step = steps; step < steps + count; step++) {
         const struct event *event = step->event;
         const struct block *block = &step->released;
-        if ((step->flags & FREES_SELECTED_BLOCK) == FREES_SELECTED_BLOCK &&
-            newest[block->thread] == block->address)
+        if (step->flags & STEP_REMOVES_BLOCK && forget_block(self, &newest[block->thread], block) &&
+            step->flags & STEP_FREE)
             count_temporary(self, step);
         /* A block from before the window does not count, as its allocation does not. */
         if (event_is(event, ALLOCATES))
-            newest[event->thread] = step->flags & STEP_SHOWN ? event->block.address : 0;
+            newest[event->thread] =
+                (step->flags & SHOWS_BLOCK) == SHOWS_BLOCK ? event->block.address : 0;
         else if (event->kind == EVENT_FREE && G_UNLIKELY(hides_allocation(self, event)))
             newest[event->thread] = 0;
+    }
+}
+
+static void follow_merge(void *state, const struct merge *merge)
+{
+    struct temporaries *self = state;
+    g_array_set_size(self->newest, merge->thread_count);
+    uint64_t *newest = (uint64_t *)self->newest->data;
+    for (uint32_t id = 0; id < merge->thread_count; id++) {
+        if (!merge_takes_thread(merge, id))
+            continue;
+        struct last_block last = {merge->thread_heirs[id], newest[id]};
+        if (last.address && last.address != AMONG_LAST_BLOCKS) {
+            set_intern(self->last_blocks, &last, sizeof last);
+            newest[last.sum] = AMONG_LAST_BLOCKS;
+        }
+        newest[id] = 0;
     }
 }
 
@@ -52,10 +92,12 @@ static void *start(struct analysis *analysis)
     struct temporaries *self = owned_new(owner, struct temporaries);
     self->stream = analysis->stream;
     self->newest = owned_array(owner, sizeof(uint64_t));
+    self->last_blocks = owned_table(owner, hash_two_words, same_two_words, g_free, NULL);
     site_table_init_owned(owner, &self->sites, sizeof(struct amount));
     self->dates = analysis_start_dates(analysis, &temporary_metric);
     analysis_count_single_calls(analysis);
     stream_add_consumer(analysis->stream, follow_steps, self);
+    stream_follow_merges(analysis->stream, follow_merge, self);
     return self;
 }
 

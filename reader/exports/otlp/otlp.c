@@ -190,6 +190,8 @@ static void read_source(struct otlp *otlp, struct export_job *job)
     uint64_t metrics_due_ns = 0;
     int64_t spans_due_us = 0;
     while (export_advance(job)) {
+        if (job->live)
+            stream_merge_old_threads(job->stream);
         if (report_is_due(job, &metrics_due_ns)) {
             report_metrics(otlp, job);
             flush(traces); /* a batch refers to its processes */

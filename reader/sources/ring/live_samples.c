@@ -54,7 +54,8 @@ static const struct live_sample *sample_at(const struct live_samples *live, guin
 
 static void add_sample(struct translator *translator, const struct live_sample *sample)
 {
-    uint32_t thread = thread_map_find(&translator->threads, sample->thread_number, sample->tid);
+    uint32_t thread =
+        thread_map_find_for_sample(&translator->threads, sample->thread_number, sample->tid);
     struct event *event = event_buffer_add(&translator->events, EVENT_LIVE_SAMPLE, thread);
     event->call = sample->call;
     event->flags = (uint8_t)(sample->level << EVENT_SAMPLE_SHIFT);

@@ -60,9 +60,21 @@ static void bring_back_from_future(struct ring_reader *reader)
     reader->process->end_ns = MIN(reader->process->end_ns, now);
 }
 
+static void let_threads_go(const struct ring_source *rings, struct ring_reader *reader)
+{
+    struct thread_map *threads = &reader->translator.threads;
+    if (G_UNLIKELY(threads->leaving->len) && event_buffer_is_empty(threads->events))
+        thread_map_let_go(threads, rings->last_event_ns);
+}
+
 static bool fill(const struct ring_source *rings, struct ring_reader *reader)
 {
+    /* An old sample may be a running thread's, whose lane is met only later in the round. */
+    if (!reader->merger.samples.samples)
+        let_threads_go(rings, reader);
     bool has_events = ring_reader_fill(reader);
+    if (!has_events)
+        let_threads_go(rings, reader);
     if (rings->options.follow && ring_reader_events(reader)->timebase.last_ns > rings->round_ns)
         bring_back_from_future(reader);
     return has_events;

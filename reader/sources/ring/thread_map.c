@@ -1,5 +1,7 @@
 #include "reader/sources/ring/thread_map.h"
 
+#include "reader/base/containers.h"
+
 enum { MAIN_THREAD_NUMBER = 1 };
 
 static uint32_t lookup(GHashTable *table, uint64_t key, uint32_t otherwise)
@@ -22,14 +24,78 @@ static uint32_t take(GHashTable *table, uint64_t key, uint32_t otherwise)
     return value;
 }
 
-uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid)
+/* A freed id is blank, or is by now a sum's, a ledger's, a domain's or another process's. */
+static gboolean was_freed(G_GNUC_UNUSED void *key, void *id, void *state)
 {
-    uint32_t thread = lookup(map->by_number, number, NO_ID);
+    const struct thread_map *map = state;
+    const struct thread *thread = trace_thread(map->trace, GPOINTER_TO_UINT(id));
+    return thread->process != map->events->process || !thread->tid || thread_is_domain(thread);
+}
+
+static gboolean note_if_freed(void *number, void *id, void *state)
+{
+    struct thread_map *map = state;
+    if (!was_freed(number, id, map))
+        return false;
+    map->highest_freed = MAX(map->highest_freed, GPOINTER_TO_UINT(number));
+    return true;
+}
+
+/* Its thread failed to start, or its start was lost. */
+static gboolean is_stale_creation(void *number, G_GNUC_UNUSED void *stack, void *state)
+{
+    return GPOINTER_TO_UINT(number) <= ((const struct thread_map *)state)->highest_freed;
+}
+
+/* Every look-up comes through here, so none finds a freed id. */
+static uint32_t known_thread(struct thread_map *map, GHashTable *table, uint64_t key)
+{
+    if (map->releases_seen != map->trace->releases) {
+        map->releases_seen = map->trace->releases;
+        g_hash_table_foreach_remove(map->by_number, note_if_freed, map);
+        g_hash_table_foreach_remove(map->by_tid, was_freed, map);
+        g_hash_table_foreach_remove(map->creation_stacks, is_stale_creation, map);
+    }
+    return lookup(table, key, NO_ID);
+}
+
+/* Adds the thread if it is new. */
+static uint32_t find_and_hold(struct thread_map *map, uint32_t number, int32_t tid)
+{
+    uint32_t thread = known_thread(map, map->by_number, number);
     if (thread == NO_ID) {
         thread = trace_add_thread(map->trace, map->events->process, tid)->id;
         store(map->by_number, number, thread);
     }
+    trace_thread(map->trace, thread)->holds++;
     return thread;
+}
+
+static uint32_t forgotten_threads(struct thread_map *map)
+{
+    if (map->forgotten_threads == NO_ID)
+        map->forgotten_threads = trace_add_thread(map->trace, map->events->process, 0)->id;
+    return map->forgotten_threads;
+}
+
+uint32_t thread_map_find_for_sample(struct thread_map *map, uint32_t number, int32_t tid)
+{
+    /* Added anew, a thread that has been merged would count twice. */
+    if (known_thread(map, map->by_number, number) == NO_ID && number <= map->highest_freed)
+        return forgotten_threads(map);
+    uint32_t thread = find_and_hold(map, number, tid);
+    g_array_append_val(map->leaving, thread);
+    return thread;
+}
+
+void thread_map_let_go(struct thread_map *map, uint64_t delivered_ns)
+{
+    FOR_EACH (const uint32_t, id, map->leaving) {
+        struct thread *thread = trace_thread(map->trace, *id);
+        thread->holds--;
+        thread->silent_from_ns = delivered_ns + 1;
+    }
+    g_array_set_size(map->leaving, 0);
 }
 
 void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *trace,
@@ -40,8 +106,9 @@ void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *
     map->by_tid = owned_table(owner, NULL, NULL, NULL, NULL);
     map->creation_stacks = owned_table(owner, NULL, NULL, NULL, NULL);
     map->early_names = owned_table(owner, NULL, NULL, NULL, NULL);
+    map->leaving = owned_array(owner, sizeof(uint32_t));
     map->main_thread =
-        thread_map_find(map, MAIN_THREAD_NUMBER, trace_process(trace, events->process)->pid);
+        find_and_hold(map, MAIN_THREAD_NUMBER, trace_process(trace, events->process)->pid);
     map->forgotten_threads = NO_ID;
 }
 
@@ -53,9 +120,7 @@ static uint32_t intern_name(struct thread_map *map, const char *bytes, size_t le
 
 void thread_map_report_lost(struct thread_map *map, uint32_t thread, uint64_t count)
 {
-    if (thread == NO_ID && map->forgotten_threads == NO_ID)
-        map->forgotten_threads = trace_add_thread(map->trace, map->events->process, 0)->id;
-    event_buffer_add(map->events, EVENT_LOST, thread == NO_ID ? map->forgotten_threads : thread)
+    event_buffer_add(map->events, EVENT_LOST, thread == NO_ID ? forgotten_threads(map) : thread)
         ->lost.count = count;
     map->has_new_loss = true;
 }
@@ -81,8 +146,11 @@ void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, stru
         thread_map_report_lost(map, one_owner_before ? lane->thread : NO_ID,
                                owned_from - lane->events);
     }
-    if (lane->thread == NO_ID || owner.number != lane->owner.number)
-        lane->thread = thread_map_find(map, owner.number, owner.tid);
+    if (lane->thread == NO_ID || owner.number != lane->owner.number) {
+        if (lane->thread != NO_ID)
+            g_array_append_val(map->leaving, lane->thread);
+        lane->thread = find_and_hold(map, owner.number, owner.tid);
+    }
     lane->owner = owner;
     if (next_event > owned_from) {
         name_from_row(map, lane);
@@ -99,6 +167,9 @@ void thread_map_note_creation(struct thread_map *map, uint64_t number, uint32_t 
 
 static void add_name(struct thread_map *map, uint32_t thread, uint32_t name)
 {
+    /* No lane may have it any more, if its exit was lost. */
+    trace_thread(map->trace, thread)->holds++;
+    g_array_append_val(map->leaving, thread);
     event_buffer_add(map->events, EVENT_THREAD_NAME, thread)->name.string = name;
 }
 
@@ -107,7 +178,7 @@ void thread_map_start(struct thread_map *map, struct code_map *code, const struc
 {
     struct thread *thread = trace_thread(map->trace, lane->thread);
     uint32_t routine = record->words[1] ? code_map_frame(code, record->words[1]) : NO_ID;
-    thread->creator = lookup(map->by_number, record->words[0], NO_ID);
+    thread->creator = known_thread(map, map->by_number, record->words[0]);
     thread->start_routine = routine == TRACER_FRAME ? NO_ID : routine;
     trace_name_thread(map->trace, thread, intern_name(map, record->text, record->text_length));
     store(map->by_tid, (uint32_t)thread->tid, thread->id);
@@ -122,7 +193,7 @@ void thread_map_start(struct thread_map *map, struct code_map *code, const struc
 void thread_map_name(struct thread_map *map, const struct ring_record *record)
 {
     uint32_t name = intern_name(map, record->text, record->text_length);
-    uint32_t thread = lookup(map->by_tid, record->words[0], NO_ID);
+    uint32_t thread = known_thread(map, map->by_tid, record->words[0]);
     /* A creator can name a thread before that has run. */
     if (thread == NO_ID)
         store(map->early_names, record->words[0], name);

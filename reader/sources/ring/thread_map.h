@@ -1,4 +1,7 @@
-/* Maps one ring's threads to the trace's, and decides which of them lost which events. */
+/* Maps one ring's threads to the trace's, and decides which of them lost which events.
+ *
+ * It holds a thread while a lane has it as its owner, since calls can follow a thread's exit, and
+ * the exit can be lost. The id of one that it has let go may be freed: see thread_is_over(). */
 #pragma once
 
 #include "reader/base/owner.h"
@@ -14,14 +17,20 @@ struct thread_map {
     GHashTable *by_number, *by_tid;
     GHashTable *creation_stacks; /* by the number of a thread that has not started */
     GHashTable *early_names;     /* by the tid of such a thread */
+    GArray *leaving;             /* uint32_t: threads held only for the events that wait */
+    uint64_t releases_seen;      /* of the trace's */
+    uint32_t highest_freed;      /* among the numbers of threads whose ids were freed */
     bool has_new_loss;           /* its user clears this */
 };
 
 void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *trace,
                      struct event_buffer *events);
 
-/* The trace's thread for the ring's `number`, which is added if it is new. */
-uint32_t thread_map_find(struct thread_map *map, uint32_t number, int32_t tid);
+/* The trace's thread for a sample that the ring's thread `number` took, perhaps long ago. */
+uint32_t thread_map_find_for_sample(struct thread_map *map, uint32_t number, int32_t tid);
+
+/* Call when no event waits. The last that was delivered had this time. */
+void thread_map_let_go(struct thread_map *map, uint64_t delivered_ns);
 
 /* Moves the lane on to its event `next_event`, by which time it had this owner, and reports those
  * in between as lost. */
