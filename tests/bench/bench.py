@@ -74,7 +74,7 @@ def parse_options() -> argparse.Namespace:
         type=int,
         default=Bench.soak_workers,
         metavar="N",
-        help="for soak, recycle this many workers, and reload nginx once for each 25 (100000)",
+        help="for soak, run this many workers or threads, and reload nginx for each 25 (100000)",
     )
     for kind in ("benchmarks", "workloads", "variants"):
         parser.add_argument(f"--{kind}", metavar="A,B", help=f"only these {kind}")

@@ -1,5 +1,6 @@
-"""Weeks of a forking service in minutes: `serve -p` beside a server that recycles its workers, and
-beside nginx with reloads. Nothing may grow between the first and the last tenth."""
+"""Weeks of a service in minutes: `serve -p` beside a server that recycles its workers, nginx with
+reloads, and a server with a thread for each connection. Nothing may grow between the first and the
+last tenth."""
 
 import http.client
 import os
@@ -10,8 +11,9 @@ import subprocess
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -51,7 +53,7 @@ class Server:
 
 
 def variant_names(_: Bench) -> list[str]:
-    return ["recycling", "nginx"]
+    return list(SERVERS)
 
 
 @contextmanager
@@ -109,8 +111,8 @@ def own_resident_bytes(pid: int) -> int:
 
 
 @contextmanager
-def recycling(bench: Bench, _: Path, env: dict[str, str]) -> Iterator[Server]:
-    command = [str(bench.build / "tests/bench/recycle")]
+def recycling(program: str, bench: Bench, _: Path, env: dict[str, str]) -> Iterator[Server]:
+    command = [str(bench.build / "tests/bench" / program)]
     with running(command, env | {"LIBTRACE_BUDGET": RECYCLING_BUDGET}) as process:
 
         def recycle(count: int) -> None:
@@ -156,6 +158,13 @@ def nginx(bench: Bench, folder: Path, env: dict[str, str]) -> Iterator[Server]:
         yield Server(process.pid, reload)
 
 
+SERVERS: dict[str, Callable[[Bench, Path, dict[str, str]], AbstractContextManager[Server]]] = {
+    "recycling": partial(recycling, "recycle"),
+    "nginx": nginx,
+    "threads": partial(recycling, "connections"),
+}
+
+
 def by_pid(metrics: str, name: str) -> dict[int, int]:
     lines = re.findall(rf'^{name}{{.*?\bpid="(\d+)".*}} (\d+)$', metrics, re.MULTILINE)
     return {int(pid): int(value) for pid, value in lines}
@@ -185,12 +194,11 @@ def take_sample(server: Server, reader_pid: int, port: int, rings: Path) -> dict
 
 
 def soak(bench: Bench, name: str, steps: int) -> None:
-    start_server = recycling if name == "recycling" else nginx
     samples = []
     with scratch_folder() as folder:
         rings = folder / "rings"
         env = {"LD_PRELOAD": bench.library, "LIBTRACE_DIR": str(rings), "LIBTRACE_SIZE": RING_SIZE}
-        with start_server(bench, folder, env) as server:
+        with SERVERS[name](bench, folder, env) as server:
             process = ["-p", str(server.pid)]
             with running([bench.reader, "serve", *process], {}) as reader:
                 port = urlsplit(reader.stdout.readline() if reader.stdout else "").port

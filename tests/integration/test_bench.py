@@ -91,4 +91,4 @@ def test_the_soak_fills_its_tables():
     )
     output = run(sys.executable, "-B", "-c", script, BUILD, cwd=TOP / "tests/bench").stdout
     ratios = [line.split("|")[-2] for line in output.splitlines() if line.startswith("| series")]
-    assert [float(ratio) for ratio in ratios] == [pytest.approx(1, abs=0.3)] * 2
+    assert [float(ratio) for ratio in ratios] == [pytest.approx(1, abs=0.3)] * 3
