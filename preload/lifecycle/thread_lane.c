@@ -34,13 +34,12 @@ static void announce_start(struct lane *lane)
     name[0] = '\0';
     SYSCALL(prctl, PR_GET_NAME, name);
     uintptr_t routine = (uintptr_t)lane->origin.routine;
-    ring_lane_write(&lane->writer,
-                    &(struct ring_general_record){
-                        .kind = RING_THREAD_START,
-                        .words = {lane->origin.creator,
-                                  routine ? walker_host_frame_id(routine, FRAME_EXACT) : 0},
-                        .text = name,
-                    });
+    ring_lane_write(&lane->writer, &(struct ring_general_record){
+                                       .kind = RING_THREAD_START,
+                                       .words = {lane->origin.creator,
+                                                 routine ? walker_exact_frame_id(routine) : 0},
+                                       .text = name,
+                                   });
 }
 
 /* Leaves the thread inside its new lane. */

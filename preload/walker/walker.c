@@ -54,6 +54,11 @@ void walker_use_libunwind(backtrace_function *unw_backtrace)
     atomic_fetch_add(&generation, 1);
 }
 
+uint32_t walker_exact_frame_id(uintptr_t address)
+{
+    return sites_interrupted(address).id;
+}
+
 void walker_forget_code(uintptr_t start, uintptr_t end)
 {
     sites_forget(start, end);

@@ -41,5 +41,8 @@ struct frame;
 struct walked_stack walker_walk_frames(struct walker *walker, const struct walk_origin *origin,
                                        const struct frame **innermost);
 
+/* The id of the instruction at `address` itself, for which the host is asked only once. */
+uint32_t walker_exact_frame_id(uintptr_t address);
+
 /* The code in [start, end) is gone: no thread's later walk uses what was learnt about it. */
 void walker_forget_code(uintptr_t start, uintptr_t end);

@@ -1,4 +1,4 @@
-"""Readers that stay beside a server with a thread for each connection."""
+"""A server with a thread for each connection, and the readers that stay beside it."""
 
 import json
 import re
@@ -118,6 +118,16 @@ def test_samples_that_are_listed_again_after_a_loss_change_nothing(
             server.process.send_signal(signal.SIGCONT)
             after = wait_for(figures, lambda got: got[0])
             assert after[1:] == [threads, pytest.approx(live_bytes, rel=0.01)]
+
+
+def test_the_ring_keeps_nothing_for_an_ended_thread(connections, trace_folder):
+    with running(connections, env={"LD_PRELOAD": LIBTRACE, "LIBTRACE_SIZE": "256K"}) as process:
+        # One entry of 16 bytes for each would take over 1 MiB. Without, it has about half of that.
+        for _ in range(50):
+            tell(process, ROUND)
+            tell(process, 0)
+        (ring,) = trace_folder.glob("*.ring")
+        assert ring.stat().st_blocks * 512 < 1 << 20
 
 
 def test_otlp_names_the_thread_of_each_span(connections, tmp_path):
