@@ -22,7 +22,7 @@ static struct branch read_call(struct code_bytes code)
 {
     uint32_t word = code.size >= WIDTH ? word_at(code, code.size - WIDTH) : 0;
     if ((word & 0xfc000000) != 0x94000000) /* bl */
-        return (struct branch){BRANCH_COMPUTED};
+        return (struct branch){.kind = BRANCH_COMPUTED};
     uint64_t address = code.address + code.size - WIDTH;
     return (struct branch){BRANCH_DIRECT, address, address + WIDTH * signed_field(word, 0, 26)};
 }

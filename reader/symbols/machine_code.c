@@ -69,7 +69,7 @@ static void read_slots(struct machine_code *code, Elf_Scn *relocations, const GE
         if (!home || !home->has_slots)
             continue;
         uint32_t type = GELF_R_TYPE(entry.r_info);
-        struct destination slot = {DESTINATION_UNKNOWN};
+        struct destination slot = {.kind = DESTINATION_UNKNOWN};
         GElf_Sym symbol;
         if (type == code->reader->relative)
             slot = (struct destination){DESTINATION_WITHIN, .address = (uint64_t)entry.r_addend};
@@ -165,7 +165,7 @@ static struct destination follow(const struct machine_code *code, struct branch 
     const struct section *section =
         branch.kind == BRANCH_DIRECT ? section_at(code, branch.target) : NULL;
     uint64_t slot = branch.kind == BRANCH_BY_SLOT ? branch.target : 0;
-    struct destination destination = {DESTINATION_UNKNOWN};
+    struct destination destination = {.kind = DESTINATION_UNKNOWN};
     if (section && section->has_stubs) {
         struct code_bytes stub = read_bytes(code, branch.target, LONGEST_STUB);
         slot = code->reader->read_stub(stub);
@@ -184,7 +184,7 @@ struct destination machine_code_call_before(const struct machine_code *code,
                                             uint64_t return_address)
 {
     struct code_bytes before = read_bytes(code, return_address - LONGEST_CALL, LONGEST_CALL);
-    struct branch call = {BRANCH_COMPUTED};
+    struct branch call = {.kind = BRANCH_COMPUTED};
     if (before.size == LONGEST_CALL)
         call = code->reader->read_call(before);
     g_free((void *)before.bytes);

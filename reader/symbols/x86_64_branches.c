@@ -23,7 +23,7 @@ static uint64_t target_before(struct code_bytes code, size_t offset)
 static struct branch read_call(struct code_bytes code)
 {
     const uint8_t *end = code.bytes + code.size;
-    struct branch call = {BRANCH_COMPUTED};
+    struct branch call = {.kind = BRANCH_COMPUTED};
     if (code.size >= 5 && end[-5] == CALL)
         call = (struct branch){BRANCH_DIRECT, .target = target_before(code, code.size)};
     else if (code.size >= 6 && memcmp(end - 6, "\xff\x15", 2) == 0)
