@@ -118,7 +118,9 @@ static bool is_in_rust_library(const struct code *code)
         "<core::*", "<hashbrown::*", "<T as alloc::*", "<str as alloc::*", NULL,
     };
     const char *file = code->place.location.file;
-    if (file && g_str_has_prefix(file, "/rustc/"))
+    /* The second is where a distribution's own rustc has its sources. */
+    if (file &&
+        (g_str_has_prefix(file, "/rustc/") || g_pattern_match_simple("/*/rustc-*/library/*", file)))
         return true;
     if (!is_listed(code->short_name, crates) || code_extends_standard_library(code))
         return false;
