@@ -66,6 +66,18 @@ static void rebind(const struct link_map *module, const struct symbol_table *tab
     }
 }
 
+/* For a program that asks the allocator's library itself, with dlsym. */
+static void point_allocators_symbols_at_hooks(void)
+{
+    struct symbol_table own = symbol_table_of(own_module());
+    struct symbol_table table = symbol_table_of(allocator);
+    for (const struct hook *hook = first_hook; hook < end_of_hooks; hook++) {
+        const ElfW(Sym) *symbol = symbol_table_entry(&table, hook->name);
+        if (symbol && module_at(hook->next) == allocator)
+            module_point_symbol_at(allocator, symbol, symbol_table_find(&own, hook->name));
+    }
+}
+
 static void find_definitions(void)
 {
     const struct link_map *own = own_module();
@@ -81,8 +93,10 @@ static void find_definitions(void)
         rebind(module, &table, &table.call_relocations);
     }
     const struct companion_services *found = find_after(first_module(), COMPANION_SERVICES_NAME);
-    if (allocator && found && found->call_size == sizeof(struct heap_call))
+    if (allocator && found && found->call_size == sizeof(struct heap_call)) {
         services = found;
+        point_allocators_symbols_at_hooks();
+    }
 }
 
 const struct companion_services *companion_services(void)

@@ -11,9 +11,9 @@
 #include "preload/lifecycle/rss.h"
 #include "preload/lifecycle/scratch_ring.h"
 #include "preload/lifecycle/thread_lane.h"
+#include "preload/loader/dlsym_users.h"
 #include "preload/loader/next.h"
 #include "preload/loader/plugins.h"
-#include "preload/loader/rebinding.h"
 #include "preload/loader/unhooked.h"
 #include "preload/sampling/fast_path.h"
 #include "preload/sandbox/filters.h"
@@ -144,8 +144,9 @@ static void start_image(void)
     if (lane) {
         /* Until `attach` has patched the allocator, an unload would go unseen. */
         if (!forked && !attachment.is_injected) {
-            for (const struct link_map *module = first_module(); module; module = module->l_next)
-                rebind_for_lookups_by(module);
+            if (!process->ring.header->obstacle)
+                dlsym_users_start();
+            unhooked_note_in(process->ring.header);
             modules_announce_initial();
             early_calls_record(lane);
         }

@@ -16,12 +16,12 @@ const struct allocator_family *allocator_family_of(enum trace_call call)
     return family;
 }
 
-bool module_is_allocator(const struct link_map *module)
+const struct allocator_family *allocator_family_in(const struct link_map *module)
 {
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
         if (module_defines(module, allocator_families[i].mark))
-            return true;
-    return false;
+            return &allocator_families[i];
+    return NULL;
 }
 
 const struct link_map *allocator_module_after(const struct link_map *module,
@@ -43,14 +43,25 @@ const struct link_map *allocator_companion(const struct allocator_family *family
     return module;
 }
 
-static bool is_entry_point(const char *name, void *context)
+/* Those without the family's prefix, which other systems' C libraries have. */
+static bool is_unprefixed_entry_point(const char *name, const struct allocator_family *family)
 {
-    const struct allocator_family *family = context;
+    static const char mimallocs[][16] = {"vfree", "reallocf", "reallocarr", "_aligned_malloc"};
+    for (size_t i = 0; i < sizeof mimallocs / sizeof *mimallocs; i++)
+        if (family->call == CALL_MIMALLOC && text_equals(name, mimallocs[i]))
+            return true;
+    return text_equals(name, "cfree");
+}
+
+bool allocator_has_entry_point(const struct allocator_family *family, const char *name)
+{
     if (family->call == CALL_JEMALLOC)
         return text_equals(name, "sdallocx") ||
                (*name && *name != 'n' && *name != 's' && text_equals(name + 1, "allocx"));
     const char *rest = text_after(name, family->call == CALL_MIMALLOC ? "mi_" : "tc_");
-    if (!rest || text_contains(rest, "stats") || text_contains(rest, "nallocx") ||
+    if (!rest)
+        return is_unprefixed_entry_point(name, family);
+    if (text_contains(rest, "stats") || text_contains(rest, "nallocx") ||
         text_contains(rest, "mode") || (text_contains(rest, "_size") && text_after(rest, "malloc")))
         return false;
     static const char *const verbs[] = {"alloc", "align", "free", "new", "delete", "dup"};
@@ -58,6 +69,11 @@ static bool is_entry_point(const char *name, void *context)
         if (text_contains(rest, verbs[i]))
             return true;
     return false;
+}
+
+static bool is_entry_point(const char *name, void *family)
+{
+    return allocator_has_entry_point(family, name);
 }
 
 bool module_calls_allocator(const struct link_map *module, const struct allocator_family *family)

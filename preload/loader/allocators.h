@@ -16,13 +16,14 @@ extern const struct allocator_family allocator_families[ALLOCATOR_FAMILY_COUNT];
 
 const struct allocator_family *allocator_family_of(enum trace_call call);
 
-/* Whether the module is the library of one of them. */
-bool module_is_allocator(const struct link_map *module);
+/* The one whose library the module is, or NULL. */
+const struct allocator_family *allocator_family_in(const struct link_map *module);
 
 /* Each is NULL if it is not loaded. */
 const struct link_map *allocator_module_after(const struct link_map *module,
                                               const struct allocator_family *family);
 const struct link_map *allocator_companion(const struct allocator_family *family);
 
-/* Whether the module imports one of the functions that the companion hooks. */
+/* Whether the name is of the kind that the companion hooks, and whether a module imports one. */
+bool allocator_has_entry_point(const struct allocator_family *family, const char *name);
 bool module_calls_allocator(const struct link_map *module, const struct allocator_family *family);

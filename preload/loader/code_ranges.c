@@ -20,8 +20,10 @@ static const struct link_map *backend_of(const struct link_map *allocator)
     return NULL;
 }
 
-void code_ranges_resolve(const struct link_map *allocator)
+void code_ranges_resolve(const struct link_map *allocator, const struct link_map *wrapper)
 {
+    if (wrapper)
+        code_ranges.wrapper = module_image_of(wrapper).range;
     const struct link_map *backend = allocator ? backend_of(allocator) : NULL;
     if (backend)
         code_ranges.backend = module_image_of(backend).range;

@@ -9,6 +9,7 @@ struct code_ranges {
     struct address_range loader;    /* only its code: other modules may lie between its segments */
     struct address_range allocator; /* empty for the C library's allocator */
     struct address_range backend;   /* the library that does its work, if it is only a proxy */
+    struct address_range wrapper;   /* a library before it that has heap functions, but no malloc */
     struct address_range unwinder;  /* libunwind's, if it walks the stacks */
     struct address_range companions[ALLOCATOR_FAMILY_COUNT];
 };
@@ -16,8 +17,9 @@ struct code_ranges {
 /* Filled by next_resolve(). */
 extern __attribute__((visibility("hidden"))) struct code_ranges code_ranges;
 
-/* `allocator` is the module that serves malloc, or NULL for the C library. */
-void code_ranges_resolve(const struct link_map *allocator);
+/* `allocator` is the module that serves malloc, or NULL for the C library. `wrapper` may be NULL.
+ */
+void code_ranges_resolve(const struct link_map *allocator, const struct link_map *wrapper);
 
 static inline bool allocator_defines(const void *function)
 {

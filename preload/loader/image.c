@@ -148,3 +148,12 @@ void module_overwrite(const struct link_map *module, uintptr_t address, const vo
     memcpy((void *)address, bytes, size);
     SYSCALL(mprotect, page, page_size, protection);
 }
+
+bool module_point_symbol_at(const struct link_map *module, const ElfW(Sym) * symbol,
+                            const void *code)
+{
+    ElfW(Addr) value = (uintptr_t)code - module->l_addr;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_value != value)
+        module_overwrite(module, (uintptr_t)&symbol->st_value, &value, sizeof value);
+    return symbol->st_value == value;
+}

@@ -21,3 +21,13 @@ struct link_map *first_module(void)
         module = module->l_prev;
     return module;
 }
+
+void *first_definition(const char *name)
+{
+    void *definition = NULL;
+    for (struct link_map *module = first_module(); module && !definition; module = module->l_next) {
+        struct symbol_table table = symbol_table_of(module);
+        definition = symbol_table_find(&table, name);
+    }
+    return definition;
+}

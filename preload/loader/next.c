@@ -23,6 +23,7 @@ static const struct {
 
 /* The module that serves malloc, unless that is the C library. */
 static const struct link_map *allocator;
+static const struct link_map *wrapper; /* as in code_ranges */
 
 /* Under `attach`, `next.malloc` comes to be a trampoline, which lies in no module. */
 static const void *first_next_malloc;
@@ -63,6 +64,10 @@ static void take_from_later_module(const struct link_map *module)
         next.obstacle = is_sanitizer(&table) ? RING_SANITIZER : RING_NO_OBSTACLE;
     }
     take_functions(&table);
+    if (!wrapper && !next.malloc &&
+        (next.calloc || next.realloc || next.free || next.posix_memalign || next.aligned_alloc ||
+         next.memalign || next.valloc || next.pvalloc))
+        wrapper = module;
 }
 
 static void inspect_earlier_module(const struct link_map *module)
@@ -120,7 +125,7 @@ bool next_resolve(void)
     /* The library that `attach` loads comes after the allocator. */
     if (!allocator && !own_module()->l_next && !malloc_is_from("__libc_start_main"))
         allocator = module_at(first_next_malloc);
-    code_ranges_resolve(allocator);
+    code_ranges_resolve(allocator, wrapper);
     unhooked_inspect_initial_modules();
     /* A thread that sees this must see all of the above. */
     atomic_store_explicit(&next.resolved, true, memory_order_release);

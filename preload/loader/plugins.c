@@ -1,11 +1,13 @@
 #include "preload/loader/plugins.h"
 
+#include "preload/loader/dlsym_users.h"
 #include "preload/loader/exports.h"
 #include "preload/loader/lookup.h"
 #include "preload/loader/next.h"
 #include "preload/loader/rebinding.h"
 #include "preload/loader/relocation.h"
 #include "preload/loader/scopes.h"
+#include "preload/loader/tripwires.h"
 #include "preload/loader/unhooked.h"
 
 static _Atomic(const struct link_map *) last_inspected;
@@ -43,8 +45,7 @@ void plugins_loader_allocated(bool is_attached)
         last_inspected = module;
         unhooked_inspect_new_module(module);
         scopes_inspect_new_module(module, is_attached);
-        if (!is_attached)
-            rebind_for_lookups_by(module);
+        dlsym_users_inspect_new_module(module);
         if (!stepped_aside && module_replaces_operators(module))
             step_aside();
     }
@@ -53,6 +54,7 @@ void plugins_loader_allocated(bool is_attached)
 void plugins_loader_frees(const void *block)
 {
     rebinding_loader_frees(block);
+    tripwires_loader_frees(block);
     if (block == last_inspected)
         last_inspected = NULL;
 }

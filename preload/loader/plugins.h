@@ -1,5 +1,5 @@
 /* Looks at each module that is loaded after the start, before it is bound: for unhooked.h,
- * scopes.h and rebinding.h, and for its operators.
+ * scopes.h and dlsym_users.h, and for its operators.
  *
  * In a program without C++, the hooks are the only operator new and delete that a plugin finds
  * before its own. So they step aside once a plugin that has its own is about to be bound. Its

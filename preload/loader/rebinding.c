@@ -4,15 +4,6 @@
 #include "preload/loader/stubs.h"
 #include "preload/system/text.h"
 
-static bool point_symbol_at(const struct link_map *module, const ElfW(Sym) * symbol,
-                            const void *code)
-{
-    ElfW(Addr) value = (uintptr_t)code - module->l_addr;
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_value != value)
-        module_overwrite(module, (uintptr_t)&symbol->st_value, &value, sizeof value);
-    return symbol->st_value == value;
-}
-
 #if STUB_COUNT
 struct patched_function stub_functions[STUB_COUNT];
 static _Atomic(const struct link_map *) stub_owners[STUB_COUNT];
@@ -53,11 +44,16 @@ void rebinding_loader_frees(const void *block)
 }
 #endif
 
+bool has_heap_functions(const struct symbol_table *table)
+{
+    /* Before glibc 2.32 the loader exports a malloc, which it uses only while it starts. */
+    return symbol_table_entry(table, "malloc") && !symbol_table_entry(table, "_rtld_global");
+}
+
 bool rebind_heap_functions(const struct link_map *module)
 {
     struct symbol_table table = symbol_table_of(module);
-    /* Before glibc 2.32 the loader exports a malloc, which it uses only while it starts. */
-    if (!symbol_table_entry(&table, "malloc") || symbol_table_entry(&table, "_rtld_global"))
+    if (!has_heap_functions(&table))
         return true;
     bool is_whole = true;
     for (size_t i = 0; i < STANDARD_SHAPE_COUNT; i++) {
@@ -66,7 +62,7 @@ bool rebind_heap_functions(const struct link_map *module)
         if (!code || range_contains(&code_ranges.shim, code))
             continue;
         const void *stub = take_stub(module, code, standard_shapes[i].shape);
-        is_whole &= stub && point_symbol_at(module, symbol, stub);
+        is_whole &= stub && module_point_symbol_at(module, symbol, stub);
     }
     return is_whole;
 }
@@ -76,7 +72,7 @@ static bool rebind_to_hook(const char *name, const void *definition, const void 
     const struct link_map *module = module_at(definition);
     struct symbol_table table = symbol_table_of(module);
     const ElfW(Sym) *symbol = symbol_table_entry(&table, name);
-    return !symbol || point_symbol_at(module, symbol, hook);
+    return !symbol || module_point_symbol_at(module, symbol, hook);
 }
 
 static bool rebind_next_definitions(bool only_for_memory)
@@ -128,34 +124,9 @@ bool rebind_initial_modules(void)
     return is_whole;
 }
 
-/* Such a one looks up what it passes its calls on to, and they would then count twice. */
-static bool has_heap_wrapper(void)
+void rebind_initial_allocators(void)
 {
-    struct hooked_function function;
-    for (size_t i = 0; next_function_at(i, &function); i++) {
-        const struct link_map *module =
-            function.is_for_heap ? module_at(function.definition) : NULL;
-        struct symbol_table table = module ? symbol_table_of(module) : (struct symbol_table){0};
-        if (module && !is_c_library(&table) && !module_is_allocator(module))
-            return true;
-    }
-    return false;
-}
-
-static bool is_lookup(const char *name, void *unused)
-{
-    (void)unused;
-    return text_equals(name, "dlsym") || text_equals(name, "dlvsym");
-}
-
-void rebind_for_lookups_by(const struct link_map *module)
-{
-    static bool was_tried;
-    if (was_tried || next.obstacle || !module_imports(module, is_lookup, NULL))
-        return;
-    was_tried = true;
-    if (has_heap_wrapper())
-        return;
     rebind_next_definitions(true);
+    rebind_operators();
     rebind_later_heap_functions();
 }

@@ -6,15 +6,15 @@
  * Each is false if a function was left as it was. */
 #pragma once
 
-#include <link.h>
-#include <stdbool.h>
+#include "preload/loader/symbol_table.h"
 
 /* For all that the hooks forward to, and the heap functions of other initial modules. */
 bool rebind_initial_modules(void);
 
-/* If the module imports dlsym or dlvsym, for the initial modules' heap and mapping functions. Other
- * programs are spared the cost: some pages copied, and two system calls for each function. */
-void rebind_for_lookups_by(const struct link_map *module);
+/* For only their heap and mapping functions, as far as it can. */
+void rebind_initial_allocators(void);
+
+bool has_heap_functions(const struct symbol_table *table);
 
 /* For the heap functions that the module defines, if any. It need not be relocated yet. */
 bool rebind_heap_functions(const struct link_map *module);

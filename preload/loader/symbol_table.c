@@ -69,22 +69,30 @@ static bool defines(const struct symbol_table *table, uint32_t index, const char
            text_equals(table->strings + symbol->st_name, name);
 }
 
+struct gnu_hash {
+    uint32_t bucket_count, first_hashed;
+    const uint32_t *buckets;
+    const uint32_t *chain; /* each symbol's hash, whose lowest bit marks the last of a bucket */
+};
+
+static struct gnu_hash gnu_hash_of(const struct symbol_table *table)
+{
+    const uint32_t *words = table->gnu_hash;
+    uint32_t filter_words = words[2];
+    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&words[4] + filter_words);
+    return (struct gnu_hash){words[0], words[1], buckets, buckets + words[0]};
+}
+
 static uint32_t find_by_gnu_hash(const struct symbol_table *table, const char *name)
 {
-    uint32_t bucket_count = table->gnu_hash[0];
-    uint32_t first_hashed = table->gnu_hash[1];
-    uint32_t filter_words = table->gnu_hash[2];
-    const uint32_t *buckets =
-        (const uint32_t *)((const ElfW(Addr) *)&table->gnu_hash[4] + filter_words);
-    const uint32_t *chain = buckets + bucket_count;
-
+    struct gnu_hash all = gnu_hash_of(table);
     uint32_t hash = 5381;
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
 
-    uint32_t index = bucket_count ? buckets[hash % bucket_count] : STN_UNDEF;
-    for (; index != STN_UNDEF && index >= first_hashed; index++) {
-        uint32_t stored = chain[index - first_hashed];
+    uint32_t index = all.bucket_count ? all.buckets[hash % all.bucket_count] : STN_UNDEF;
+    for (; index != STN_UNDEF && index >= all.first_hashed; index++) {
+        uint32_t stored = all.chain[index - all.first_hashed];
         if ((stored | 1) == (hash | 1) && defines(table, index, name))
             return index;
         if (stored & 1)
@@ -109,6 +117,21 @@ static uint32_t find_by_sysv_hash(const struct symbol_table *table, const char *
     while (index != STN_UNDEF && !defines(table, index, name))
         index = chain[index];
     return index;
+}
+
+size_t symbol_table_size(const struct symbol_table *table)
+{
+    if (!table->gnu_hash)
+        return table->sysv_hash ? table->sysv_hash[1] : 0;
+    struct gnu_hash hash = gnu_hash_of(table);
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < hash.bucket_count; i++)
+        last = hash.buckets[i] > last ? hash.buckets[i] : last;
+    if (last < hash.first_hashed)
+        return hash.first_hashed;
+    while (!(hash.chain[last - hash.first_hashed] & 1))
+        last++;
+    return (size_t)last + 1;
 }
 
 const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const char *name)

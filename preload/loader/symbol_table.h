@@ -25,6 +25,9 @@ struct symbol_table {
 
 struct symbol_table symbol_table_of(const struct link_map *module);
 
+/* How many `symbols` there are. */
+size_t symbol_table_size(const struct symbol_table *table);
+
 /* The default version of a symbol that the module defines, or NULL. */
 void *symbol_table_find(const struct symbol_table *table, const char *name);
 const ElfW(Sym) * symbol_table_entry(const struct symbol_table *table, const char *name);

@@ -51,9 +51,9 @@ static bool no_module_needs(const struct link_map *library)
 }
 
 /* A companion hooks only an allocator that was there at the start. */
-static bool family_is_hooked(size_t index)
+static bool family_is_hooked(const struct allocator_family *family)
 {
-    return code_ranges.companions[index].size;
+    return code_ranges.companions[family - allocator_families].size;
 }
 
 static bool is_backends_entry_point(const char *name, void *backend)
@@ -62,22 +62,46 @@ static bool is_backends_entry_point(const char *name, void *backend)
            module_defines(backend, name);
 }
 
+bool unhooked_has_entry_points(const struct link_map *module)
+{
+    const struct allocator_family *family = allocator_family_in(module);
+    return family
+               ? !family_is_hooked(family) || module != allocator_module_after(own_module(), family)
+               : range_contains(&code_ranges.backend, (uintptr_t)module->l_ld);
+}
+
+bool unhooked_is_entry_point(const struct link_map *module, const char *name)
+{
+    const struct allocator_family *family = allocator_family_in(module);
+    return family ? allocator_has_entry_point(family, name)
+                  : is_backends_entry_point(name, (void *)module);
+}
+
+void unhooked_note_calls_to(const struct link_map *module)
+{
+    const struct allocator_family *family = allocator_family_in(module);
+    if (family && !family_is_hooked(family))
+        missed_family = family->call;
+    else
+        unhooked_note_bypass(RING_BYPASS_DIRECT_CALLS, module);
+}
+
 /* Its mappings are left out as the allocator's, so nothing would show of these blocks. */
 static void inspect_calls_to_backend(const struct link_map *module)
 {
     struct link_map *backend =
         code_ranges.backend.size ? module_at((const void *)code_ranges.backend.start) : NULL;
-    if (!backend || allocator_defines(module->l_ld) || module_is_allocator(backend))
+    if (!backend || allocator_defines(module->l_ld) || allocator_family_in(backend))
         return;
     if (module_imports(module, is_backends_entry_point, backend))
-        unhooked_note_bypass(RING_BYPASS_TO_BACKEND, backend);
+        unhooked_note_bypass(RING_BYPASS_DIRECT_CALLS, backend);
 }
 
 void unhooked_inspect_initial_modules(void)
 {
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++) {
         const struct allocator_family *family = &allocator_families[i];
-        if (!family_is_hooked(i) && allocator_module_after(own_module(), family) &&
+        if (!family_is_hooked(family) && allocator_module_after(own_module(), family) &&
             any_module_calls(family))
             missed_family = family->call;
     }
@@ -89,7 +113,7 @@ void unhooked_inspect_new_module(const struct link_map *module)
 {
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT && !missed_family; i++) {
         const struct allocator_family *family = &allocator_families[i];
-        if (family_is_hooked(i))
+        if (family_is_hooked(family))
             continue;
         /* A library is mapped before the allocator that it needs. */
         if (module_defines(module, family->mark)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <link.h>
+#include <stdbool.h>
 
 #include "ringbuf/format/layout.h"
 
@@ -12,6 +13,14 @@ void unhooked_inspect_initial_modules(void);
 
 /* For a module that the loader has mapped, and is about to bind. Its lock must be held. */
 void unhooked_inspect_new_module(const struct link_map *module);
+
+/* Whether the module is an allocator with functions of its own that no companion hooks, and whether
+ * a name in such a module is one of them. */
+bool unhooked_has_entry_points(const struct link_map *module);
+bool unhooked_is_entry_point(const struct link_map *module, const char *name);
+
+/* The program calls an allocator's library past the hooks. */
+void unhooked_note_calls_to(const struct link_map *module);
 
 void unhooked_note_bypass(enum ring_bypass how, const struct link_map *module);
 

@@ -2,6 +2,7 @@
 #include <unwind.h>
 
 #include "preload/calls/heap_call.h"
+#include "preload/loader/stubs.h"
 #include "preload/patches/thunk.h"
 #include "preload/state/patching.h"
 
@@ -57,7 +58,11 @@ static void release_heap(struct patched_call *call, const struct patch *patch)
 void patched_call_begin(struct patched_call *call, const struct patched_function *function,
                         const struct thunk_frame *frame)
 {
-    struct patch_shape shape = call->shape = function->shape;
+    struct patch_shape shape = function->shape;
+    bool is_stub = (uintptr_t)function - (uintptr_t)stub_functions < sizeof stub_functions;
+    if (is_stub && call_is_from_behind_hooks(frame->return_address))
+        shape.kind = PATCH_INTERNAL;
+    call->shape = shape;
     call->original = (uintptr_t)function + (uintptr_t)function->to_original;
     call->block = (void *)argument(call, shape.block, 0);
     if (__builtin_mul_overflow(argument(call, shape.count, 1), argument(call, shape.size, 0),

@@ -14,8 +14,9 @@ __thread struct fast_path_state fast_path;
  * functions out of another. */
 static bool allocator_keeps_to_itself(void)
 {
-    return malloc_is_from("__libc_start_main") || malloc_is_from("mallocx") ||
-           malloc_is_from("mi_malloc") || malloc_is_from("tc_malloc");
+    return !code_ranges.wrapper.size &&
+           (malloc_is_from("__libc_start_main") || malloc_is_from("mallocx") ||
+            malloc_is_from("mi_malloc") || malloc_is_from("tc_malloc"));
 }
 
 void fast_path_start_process(void)

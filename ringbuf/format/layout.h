@@ -65,8 +65,8 @@ enum ring_obstacle {
 enum ring_bypass {
     RING_NO_BYPASS,
     RING_BYPASS_DEEPBIND,
-    RING_BYPASS_NAMESPACE,  /* dlmopen */
-    RING_BYPASS_TO_BACKEND, /* the module is the library behind malloc, and is called directly */
+    RING_BYPASS_NAMESPACE,      /* dlmopen */
+    RING_BYPASS_DIRECT_CALLS,   /* to the module, which is an allocator */
     RING_BYPASS_DESTROYED_HEAP, /* a patched mimalloc cannot list a heap's blocks; names no module
                                  */
 };

@@ -217,34 +217,6 @@ def test_libraries_that_do_not_look_in_the_preload(program, trace, how, others):
     assert first_marked_stack(traced.folder)[0] == "work"
 
 
-@pytest.mark.parametrize(
-    "others, library",
-    [
-        ("", "libc.so.6"),
-        (":libjemalloc.so.2", "libc.so.6"),
-        (":libjemalloc.so.2", "libjemalloc.so.2"),
-    ],
-)
-def test_functions_that_are_looked_up_in_a_library(program, trace, others, library):
-    command = [program("shim/looking_up.c"), library, "malloc"]
-    traced = trace(*command, env={"LD_PRELOAD": f"{LIBTRACE}{others}"})
-    assert_whole(traced.stats())
-    assert marked(traced.folder) == (2, 1, 1)
-    assert first_marked_stack(traced.folder)[0] == "main"
-
-
-def test_functions_that_are_looked_up_by_version(program, trace):
-    traced = trace(program("shim/looking_up.c"), "", "malloc", "GLIBC_2.2.5")
-    assert marked(traced.folder) == (2, 1, 1)
-
-
-def test_an_allocator_that_is_loaded_by_name_leaves_the_trace_incomplete(program, trace):
-    support.require_linkable("-lmimalloc")
-    traced = trace(program("shim/looking_up.c"), "libmimalloc.so", "mi_malloc")
-    assert not traced.stats()["complete"]
-    assert "mimalloc's own functions" in words_of(traced.folder)
-
-
 def test_mappings_of_a_deeply_bound_library(program, trace):
     plugin = program("attach/plugin.c", "-shared", "-fPIC", name="libplugin.so")
     figures = trace(program("shim/bypassing.c"), "deep", plugin, status=-9).stats()

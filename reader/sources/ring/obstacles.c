@@ -33,7 +33,7 @@ static char *describe_bypass(const struct ring_header *header)
         return g_strdup("mi_heap_destroy has freed blocks unseen; link mi_heap_visit_blocks too");
     g_autofree char *raw = g_strndup(header->bypassing_module, sizeof header->bypassing_module);
     g_autofree char *module = text_safe(raw);
-    if (bypass == RING_BYPASS_TO_BACKEND)
+    if (bypass == RING_BYPASS_DIRECT_CALLS)
         return g_strdup_printf("it calls %s directly, which goes past the hooks", module);
     return g_strdup_printf("some calls of %s, which it loaded with %s, go past the hooks", module,
                            bypass == RING_BYPASS_DEEPBIND ? "RTLD_DEEPBIND" : "dlmopen");
