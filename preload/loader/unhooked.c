@@ -56,10 +56,14 @@ static bool family_is_hooked(const struct allocator_family *family)
     return code_ranges.companions[family - allocator_families].size;
 }
 
-static bool is_backends_entry_point(const char *name, void *backend)
+/* Such as rpmalloc or sn_calloc. */
+static bool is_other_name_for_malloc(const char *name)
 {
-    return (text_contains(name, "alloc") || text_contains(name, "free")) &&
-           module_defines(backend, name);
+    static const char endings[][16] = {"malloc", "calloc", "realloc", "memalign", "aligned_alloc"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (text_ends_with(name, endings[i]))
+            return !module_defines(own_module(), name);
+    return false;
 }
 
 bool unhooked_has_entry_points(const struct link_map *module)
@@ -67,14 +71,17 @@ bool unhooked_has_entry_points(const struct link_map *module)
     const struct allocator_family *family = allocator_family_in(module);
     return family
                ? !family_is_hooked(family) || module != allocator_module_after(own_module(), family)
-               : range_contains(&code_ranges.backend, (uintptr_t)module->l_ld);
+               : code_is_allocators((uintptr_t)module->l_ld);
 }
 
 bool unhooked_is_entry_point(const struct link_map *module, const char *name)
 {
     const struct allocator_family *family = allocator_family_in(module);
-    return family ? allocator_has_entry_point(family, name)
-                  : is_backends_entry_point(name, (void *)module);
+    if (family)
+        return allocator_has_entry_point(family, name);
+    return allocator_defines(module->l_ld)
+               ? is_other_name_for_malloc(name)
+               : text_contains(name, "alloc") || text_contains(name, "free");
 }
 
 void unhooked_note_calls_to(const struct link_map *module)
@@ -86,15 +93,27 @@ void unhooked_note_calls_to(const struct link_map *module)
         unhooked_note_bypass(RING_BYPASS_DIRECT_CALLS, module);
 }
 
-/* Its mappings are left out as the allocator's, so nothing would show of these blocks. */
-static void inspect_calls_to_backend(const struct link_map *module)
+static bool is_entry_point_in(const char *name, void *library)
 {
-    struct link_map *backend =
-        code_ranges.backend.size ? module_at((const void *)code_ranges.backend.start) : NULL;
-    if (!backend || allocator_defines(module->l_ld) || allocator_family_in(backend))
+    return module_defines(library, name) && unhooked_is_entry_point(library, name);
+}
+
+/* The mappings of an allocator and its backend are left out, so nothing would show of such blocks.
+ * One in the executable is patched, and most of what that exports is no allocator's. */
+static void inspect_calls_into(struct address_range code, const struct link_map *module)
+{
+    struct link_map *library = code.size ? module_at((const void *)code.start) : NULL;
+    if (library && library->l_prev && !allocator_family_in(library) &&
+        module_imports(module, is_entry_point_in, library))
+        unhooked_note_calls_to(library);
+}
+
+static void inspect_calls_to_unknown_allocator(const struct link_map *module)
+{
+    if (code_is_allocators((uintptr_t)module->l_ld))
         return;
-    if (module_imports(module, is_backends_entry_point, backend))
-        unhooked_note_bypass(RING_BYPASS_DIRECT_CALLS, backend);
+    inspect_calls_into(code_ranges.allocator, module);
+    inspect_calls_into(code_ranges.backend, module);
 }
 
 void unhooked_inspect_initial_modules(void)
@@ -106,7 +125,7 @@ void unhooked_inspect_initial_modules(void)
             missed_family = family->call;
     }
     for (const struct link_map *module = first_module(); module; module = module->l_next)
-        inspect_calls_to_backend(module);
+        inspect_calls_to_unknown_allocator(module);
 }
 
 void unhooked_inspect_new_module(const struct link_map *module)
@@ -122,5 +141,5 @@ void unhooked_inspect_new_module(const struct link_map *module)
                       module_calls_allocator(module, family))
             missed_family = family->call;
     }
-    inspect_calls_to_backend(module);
+    inspect_calls_to_unknown_allocator(module);
 }

@@ -40,6 +40,14 @@ bool text_equals(const char *a, const char *b)
     return rest && !*rest;
 }
 
+bool text_ends_with(const char *string, const char *ending)
+{
+    for (; *string; string++)
+        if (text_equals(string, ending))
+            return true;
+    return !*ending;
+}
+
 bool text_contains(const char *string, const char *part)
 {
     for (; *string; string++)

@@ -20,6 +20,7 @@ void text_add_number(struct text *text, uint64_t number, unsigned base);
 const char *text_after(const char *string, const char *prefix);
 
 bool text_equals(const char *a, const char *b);
+bool text_ends_with(const char *string, const char *ending);
 bool text_contains(const char *string, const char *part);
 
 /* The decimal number after any blanks, or 0. */

@@ -86,6 +86,16 @@ def test_malloc_of_a_later_library(look_up, program):
     assert_whole(look_up(library, "malloc", ONLY_PROBE="1").stats())
 
 
+def test_own_function_of_an_unknown_allocator(look_up, program, trace, tmp_path):
+    library = program("wrapping_allocator.c", "-shared", "-fPIC", name="libunknown.so")
+    assert_incomplete(look_up("-", "own_malloc", preload=[library]), "calls libunknown.so directly")
+    assert_whole(look_up("-", "own_malloc", preload=[library], ONLY_PROBE="1").stats())
+    source = tmp_path / "importing.c"
+    source.write_text("void *own_malloc(long); int main(void) { return !own_malloc(1); }\n")
+    linked = program(source, "-Wl,--no-as-needed", library)
+    assert_incomplete(trace(linked), "calls libunknown.so directly")
+
+
 @pytest.mark.parametrize("asks_library", [False, True])
 def test_own_function_without_the_companion(look_up, family, asks_library):
     library, function = FAMILIES[family]

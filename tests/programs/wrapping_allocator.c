@@ -22,3 +22,8 @@ char *strdup(const char *string)
     char *copy = libc_malloc(size);
     return copy ? memcpy(copy, string, size) : NULL;
 }
+
+void *own_malloc(size_t size)
+{
+    return libc_malloc(size);
+}
