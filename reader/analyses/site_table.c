@@ -2,6 +2,8 @@
 
 #include "reader/base/containers.h"
 
+enum { NUMBERS_AT_ONCE_MASK = 63 };
+
 void site_table_init(struct site_table *table, size_t record_size)
 {
     *table = (struct site_table){
@@ -29,6 +31,8 @@ void *site_table_add(struct site_table *table, uint32_t stack)
 {
     unsigned count = g_array_append_val(table->stacks, stack)->len;
     g_array_set_size(table->records, count);
-    *array_slot(table->numbers, uint32_t, stack) = count;
+    /* Stacks mostly come in the order of their ids, so one step serves many. */
+    array_with_index(table->numbers, stack | NUMBERS_AT_ONCE_MASK);
+    g_array_index(table->numbers, uint32_t, stack) = count;
     return site_table_at(table, count - 1);
 }

@@ -8,15 +8,15 @@
 /* Copying every site at each new peak would be quadratic. Instead peaks are numbered, and a site
  * saves what it holds just before its first change after one. */
 struct site_state {
-    struct site_sums {
-        struct amount held, allocated;
-    } now;
+    struct amount held, allocated;
     uint64_t saved_at; /* the number of the peak that `at_peak` is for */
     struct size_range sizes;
+    struct amount at_peak, left_over;
+};
+
+struct labelled_site {
+    struct site_state state;
     struct site_label label;
-    struct site_sums at_peak;
-    struct amount left_over, in_scope;
-    unsigned last_remnant; /* its index plus one */
 };
 
 /* The part of a site's `left_over` that the processes of one run held when they died, or, for
@@ -35,21 +35,38 @@ struct labelled_stack {
 
 struct site_totals {
     const struct trace *trace;
-    struct site_table sites;  /* struct site_state */
+    struct site_table sites;  /* struct site_state; with labels, struct labelled_site */
     GHashTable *by_label;     /* a site's index by struct labelled_stack; NULL without labels */
     enum step_flag peak_flag; /* which peak it follows: that of all, or of one process */
     uint64_t peak_number;
     GArray *remnants;
+
+    /* Columns by site, which take no room until they are used. */
+    GArray *last_remnants;     /* unsigned: an index plus one */
+    GArray *in_scope;          /* struct amount */
+    GArray *allocated_by_peak; /* struct amount, saved with `at_peak`; NULL unless asked for */
 };
+
+static unsigned index_of(const struct site_totals *totals, const struct site_state *site)
+{
+    return (unsigned)(((const char *)site - totals->sites.records->data) /
+                      totals->sites.record_size);
+}
+
+static void empty_sites(struct site_totals *totals)
+{
+    site_table_init(&totals->sites,
+                    totals->by_label ? sizeof(struct labelled_site) : sizeof(struct site_state));
+}
 
 /* A stack leads to the site that it used last, which is nearly always the one. */
 static struct site_state *site_with_label(struct site_totals *totals, uint32_t stack,
                                           struct site_label label)
 {
     struct labelled_stack key = {stack, (uint64_t)label.thread << 32 | label.span};
-    struct site_state *site = site_table_find(&totals->sites, stack);
+    struct labelled_site *site = site_table_find(&totals->sites, stack);
     if (site && site->label.thread == label.thread && site->label.span == label.span)
-        return site;
+        return &site->state;
     void *index;
     if (g_hash_table_lookup_extended(totals->by_label, &key, NULL, &index))
         return site_table_select(&totals->sites, GPOINTER_TO_UINT(index));
@@ -57,7 +74,7 @@ static struct site_state *site_with_label(struct site_totals *totals, uint32_t s
                         GUINT_TO_POINTER(site_table_count(&totals->sites)));
     site = site_table_add(&totals->sites, stack);
     site->label = label;
-    return site;
+    return &site->state;
 }
 
 static struct site_state *labelled_site(struct site_totals *totals, uint32_t stack, uint32_t thread,
@@ -66,23 +83,26 @@ static struct site_state *labelled_site(struct site_totals *totals, uint32_t sta
     return site_with_label(totals, stack, (struct site_label){thread, span ? span->name : NO_ID});
 }
 
-static inline struct site_sums *sums_to_change(const struct site_totals *totals,
-                                               struct site_state *site)
+static inline void prepare_to_change(struct site_totals *totals, struct site_state *site)
 {
-    if (site->saved_at != totals->peak_number) {
-        site->saved_at = totals->peak_number;
-        site->at_peak = site->now;
-    }
-    return &site->now;
+    if (site->saved_at == totals->peak_number)
+        return;
+    site->saved_at = totals->peak_number;
+    site->at_peak = site->held;
+    if (G_UNLIKELY(totals->allocated_by_peak))
+        *array_slot(totals->allocated_by_peak, struct amount, index_of(totals, site)) =
+            site->allocated;
 }
 
 static void add_remnant(struct site_totals *totals, struct site_state *site, uint64_t run,
                         struct amount amount)
 {
-    unsigned index = (unsigned)(site - (struct site_state *)site_table_at(&totals->sites, 0));
+    unsigned index = index_of(totals, site);
+    GArray *last_remnants = array_with_index(totals->last_remnants, site_totals_count(totals));
+    unsigned *last_number = &g_array_index(last_remnants, unsigned, index);
     GArray *remnants = totals->remnants;
-    if (site->last_remnant && site->last_remnant <= remnants->len) {
-        struct remnant *last = &g_array_index(remnants, struct remnant, site->last_remnant - 1);
+    if (*last_number && *last_number <= remnants->len) {
+        struct remnant *last = &g_array_index(remnants, struct remnant, *last_number - 1);
         if (last->run == run && last->site == index) {
             amount_add(&last->amount, amount);
             return;
@@ -94,7 +114,7 @@ static void add_remnant(struct site_totals *totals, struct site_state *site, uin
         g_array_remove_range(remnants, 0, remnants->len / 2);
     struct remnant added = {run, index, amount};
     g_array_append_val(remnants, added);
-    site->last_remnant = remnants->len;
+    *last_number = remnants->len;
 }
 
 static void count_left_over(struct site_totals *totals, struct site_state *site,
@@ -116,7 +136,8 @@ void site_totals_add_left_over(struct site_totals *totals, struct site site, str
 static inline void count_removal(struct site_totals *totals, struct site_state *site,
                                  const struct step *step)
 {
-    amount_subtract(&sums_to_change(totals, site)->held, step->removed);
+    prepare_to_change(totals, site);
+    amount_subtract(&site->held, step->removed);
     if (G_UNLIKELY(step_is_left_over(step)))
         count_left_over(totals, site, step->removed, holder_of(step));
 }
@@ -124,10 +145,10 @@ static inline void count_removal(struct site_totals *totals, struct site_state *
 static inline void count_addition(struct site_totals *totals, struct site_state *site,
                                   const struct step *step)
 {
-    struct site_sums *sums = sums_to_change(totals, site);
-    amount_add(&sums->held, step->added);
+    prepare_to_change(totals, site);
+    amount_add(&site->held, step->added);
     if (step->flags & STEP_SHOWN)
-        amount_add(&sums->allocated, step->added);
+        amount_add(&site->allocated, step->added);
     size_range_take_step(&site->sizes, step);
     totals->peak_number += (step->flags & totals->peak_flag) != 0;
 }
@@ -177,8 +198,16 @@ struct site_totals *site_totals_new_unconnected(const struct trace *trace)
     totals->trace = trace;
     totals->peak_flag = STEP_PEAK_OF_PROCESS;
     totals->remnants = g_array_new(false, false, sizeof(struct remnant));
-    site_table_init(&totals->sites, sizeof(struct site_state));
+    totals->last_remnants = g_array_new(false, true, sizeof(unsigned));
+    totals->in_scope = g_array_new(false, true, sizeof(struct amount));
+    empty_sites(totals);
     return totals;
+}
+
+void site_totals_keep_allocated_by_peak(struct site_totals *totals)
+{
+    g_assert(!totals->by_label && !site_totals_count(totals));
+    totals->allocated_by_peak = g_array_new(false, true, sizeof(struct amount));
 }
 
 struct site_totals *site_totals_new_owned(struct owner *owner, const struct trace *trace)
@@ -196,16 +225,10 @@ struct site_totals *site_totals_copy_unconnected(const struct site_totals *whole
     return copy;
 }
 
-static void add_sums(struct site_sums *sum, struct site_sums part)
-{
-    amount_add(&sum->held, part.held);
-    amount_add(&sum->allocated, part.allocated);
-}
-
 static struct site_state *heir_of_site(struct site_totals *totals, const struct merge *merge,
                                        const struct site_table *old, unsigned index)
 {
-    const struct site_state *part = site_table_at(old, index);
+    const struct labelled_site *part = site_table_at(old, index);
     struct site_label label = {merge->thread_heirs[part->label.thread], part->label.span};
     return site_with_label(totals, site_table_stack_at(old, index), label);
 }
@@ -214,13 +237,16 @@ static void follow_merge(void *state, const struct merge *merge)
 {
     struct site_totals *totals = state;
     struct site_table old = totals->sites;
-    site_table_init(&totals->sites, sizeof(struct site_state));
+    empty_sites(totals);
     g_hash_table_remove_all(totals->by_label);
     for (unsigned i = 0; i < site_table_count(&old); i++) {
         struct site_state *part = site_table_at(&old, i);
         struct site_state *sum = heir_of_site(totals, merge, &old, i);
-        add_sums(sums_to_change(totals, sum), *sums_to_change(totals, part));
-        add_sums(&sum->at_peak, part->at_peak);
+        prepare_to_change(totals, part);
+        prepare_to_change(totals, sum);
+        amount_add(&sum->held, part->held);
+        amount_add(&sum->allocated, part->allocated);
+        amount_add(&sum->at_peak, part->at_peak);
         amount_add(&sum->left_over, part->left_over);
         size_range_widen(&sum->sizes, part->sizes);
     }
@@ -237,6 +263,8 @@ struct site_totals *site_totals_new(struct stream *stream, enum site_memory memo
     totals->peak_flag = STEP_PEAK_OF_ALL;
     if (memory == SITES_OF_HEAP_LABELLED) {
         totals->by_label = g_hash_table_new_full(hash_two_words, same_two_words, g_free, NULL);
+        site_table_clear(&totals->sites);
+        empty_sites(totals);
         stream_follow_spans(stream, &(struct span_observer){.needs_released_span = true});
         stream_follow_merges(stream, follow_merge, totals);
     }
@@ -257,6 +285,9 @@ void site_totals_free(struct site_totals *totals)
     site_table_clear(&totals->sites);
     g_clear_pointer(&totals->by_label, g_hash_table_unref);
     g_array_unref(totals->remnants);
+    g_array_unref(totals->last_remnants);
+    g_array_unref(totals->in_scope);
+    g_clear_pointer(&totals->allocated_by_peak, g_array_unref);
     g_free(totals);
 }
 
@@ -264,32 +295,38 @@ void site_totals_set_scope(struct site_totals *totals, const struct live_scope *
 {
     /* This needs no remnants, which a digest does not have. */
     enum live_of of = scope->left_out ? scope->of : LIVE_OF_ALL;
+    struct amount *in_scope =
+        (struct amount *)g_array_set_size(totals->in_scope, site_totals_count(totals))->data;
     for (unsigned i = 0; i < site_totals_count(totals); i++) {
-        struct site_state *site = site_table_at(&totals->sites, i);
-        site->in_scope = of == LIVE_OF_KILLED ? (struct amount){0} : site->now.held;
+        const struct site_state *site = site_table_at(&totals->sites, i);
+        in_scope[i] = of == LIVE_OF_KILLED ? (struct amount){0} : site->held;
         if (of == LIVE_OF_ALL)
-            amount_add(&site->in_scope, site->left_over);
+            amount_add(&in_scope[i], site->left_over);
     }
     uint64_t run = of == LIVE_OF_KILLED ? scope->victims_run : STILL_RUNNING;
     for (guint i = 0; of != LIVE_OF_ALL && i < totals->remnants->len; i++) {
         const struct remnant *remnant = &g_array_index(totals->remnants, struct remnant, i);
-        struct site_state *site = site_table_at(&totals->sites, remnant->site);
         if (remnant->run == run)
-            amount_add(&site->in_scope, remnant->amount);
+            amount_add(&in_scope[remnant->site], remnant->amount);
     }
 }
 
-static struct amount measure_site(const struct site_totals *totals, const struct site_state *site,
-                                  enum site_measure measure)
+static struct amount amount_in(const GArray *column, unsigned index)
+{
+    return index < column->len ? g_array_index(column, struct amount, index) : (struct amount){0};
+}
+
+static inline struct amount measure_site(const struct site_totals *totals,
+                                         const struct site_state *site, enum site_measure measure)
 {
     if (measure == SITE_IN_SCOPE)
-        return site->in_scope;
-    bool of_peak = measure == SITE_AT_PEAK || measure == SITE_ALLOCATED_BY_PEAK;
-    const struct site_sums *sums =
-        of_peak && site->saved_at == totals->peak_number ? &site->at_peak : &site->now;
+        return amount_in(totals->in_scope, index_of(totals, site));
+    bool was_saved = site->saved_at == totals->peak_number;
+    if (measure == SITE_ALLOCATED_BY_PEAK && was_saved)
+        return amount_in(totals->allocated_by_peak, index_of(totals, site));
     if (measure == SITE_ALLOCATED || measure == SITE_ALLOCATED_BY_PEAK)
-        return sums->allocated;
-    struct amount amount = sums->held;
+        return site->allocated;
+    struct amount amount = measure == SITE_AT_PEAK && was_saved ? site->at_peak : site->held;
     if (measure == SITE_LIVE)
         amount_add(&amount, site->left_over);
     return amount;
@@ -307,7 +344,7 @@ struct site site_totals_at(const struct site_totals *totals, unsigned index,
 struct site_label site_totals_label_at(const struct site_totals *totals, unsigned index)
 {
     g_assert(totals->by_label);
-    return ((const struct site_state *)site_table_at(&totals->sites, index))->label;
+    return ((const struct labelled_site *)site_table_at(&totals->sites, index))->label;
 }
 
 struct amount site_totals_sum(const struct site_totals *totals, enum site_measure measure)
@@ -364,25 +401,26 @@ struct final_site site_totals_final_at(const struct site_totals *totals, unsigne
     return (struct final_site){
         site_table_stack_at(&totals->sites, index),
         site->sizes,
-        {site->now.allocated, measure_site(totals, site, SITE_AT_PEAK), site->left_over},
+        {site->allocated, measure_site(totals, site, SITE_AT_PEAK), site->left_over},
     };
 }
 
 void site_totals_forget(struct site_totals *totals)
 {
     g_assert(!totals->by_label);
+    g_array_set_size(totals->in_scope, 0);
     g_array_set_size(totals->remnants, 0);
     site_table_clear(&totals->sites);
-    site_table_init(&totals->sites, sizeof(struct site_state));
+    empty_sites(totals);
 }
 
 void site_totals_set_final(struct site_totals *totals, const struct final_site *final)
 {
     *(struct site_state *)site_table_get(&totals->sites, final->stack) = (struct site_state){
-        .now.allocated = final->amounts[0],
+        .allocated = final->amounts[0],
         .saved_at = totals->peak_number,
         .sizes = final->sizes,
-        .at_peak.held = final->amounts[1],
+        .at_peak = final->amounts[1],
         .left_over = final->amounts[2],
     };
 }

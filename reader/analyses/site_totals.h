@@ -6,12 +6,12 @@
 #include "reader/stream/stream.h"
 
 enum site_measure {
-    SITE_ALLOCATED, /* within the window */
-    SITE_AT_PEAK,   /* when the whole first reached its peak; these add up to that */
-    SITE_HELD,      /* now: what has ended holds nothing, nor does a finished stream */
-    SITE_LIVE,      /* held now, or left over at the end */
-    SITE_ALLOCATED_BY_PEAK,
-    SITE_IN_SCOPE, /* the part of SITE_LIVE that site_totals_set_scope() last picked */
+    SITE_ALLOCATED,         /* within the window */
+    SITE_AT_PEAK,           /* when the whole first reached its peak; these add up to that */
+    SITE_HELD,              /* now: what has ended holds nothing, nor does a finished stream */
+    SITE_LIVE,              /* held now, or left over at the end */
+    SITE_ALLOCATED_BY_PEAK, /* only after site_totals_keep_allocated_by_peak() */
+    SITE_IN_SCOPE,          /* the part of SITE_LIVE that site_totals_set_scope() last picked */
 };
 
 enum site_memory {
@@ -36,6 +36,9 @@ struct site_totals *site_totals_new_unconnected(const struct trace *trace);
 struct site_totals *site_totals_new_owned(struct owner *owner, const struct trace *trace);
 step_consumer site_totals_count_blocks;
 void site_totals_free(struct site_totals *totals); /* of those that have no owner */
+
+/* Call before the first step. */
+void site_totals_keep_allocated_by_peak(struct site_totals *totals);
 
 /* The process that left something over. */
 struct holder {

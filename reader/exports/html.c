@@ -35,12 +35,12 @@ static struct pruning *prune(struct export_job *job)
 {
     if (needs_whole_stacks(job) || !export_plan_second_reading(job))
         return NULL;
-    struct stack_weights *weights = stack_weights_new(job->stream);
+    struct stack_survey *survey = stack_survey_new(job->stream);
     export_read(job);
     export_rewind(job);
     struct pruning *pruning = prune_stacks(stream_owner(job->stream), job->trace, job->symbols,
-                                           &job->settings->call_sites->folding, weights);
-    stack_weights_free(weights);
+                                           &job->settings->call_sites->folding, survey);
+    stack_survey_free(survey);
     job->new_stacks = pruning ? pruning->new_stacks : NULL;
     return pruning;
 }

@@ -60,6 +60,13 @@ static void free_heap(void *data)
     g_free(heap);
 }
 
+static struct site_totals *new_totals(const struct heap_dumps *dumps)
+{
+    struct site_totals *totals = site_totals_new_unconnected(dumps->canvas->trace);
+    site_totals_keep_allocated_by_peak(totals);
+    return totals;
+}
+
 static struct process_heap *heap_of(struct heap_dumps *dumps, uint32_t id)
 {
     struct process_heap *heap = *table_slot(dumps->heaps, id);
@@ -70,7 +77,7 @@ static struct process_heap *heap_of(struct heap_dumps *dumps, uint32_t id)
         heap = g_steal_pointer(table_slot(dumps->heaps, process->parent));
     if (!heap) {
         heap = g_new0(struct process_heap, 1);
-        heap->totals = site_totals_new_unconnected(dumps->canvas->trace);
+        heap->totals = new_totals(dumps);
         site_table_init(&heap->sites, sizeof(struct dumped_site));
     }
     heap->dumped = false;
@@ -167,7 +174,7 @@ static void end_process(struct heap_dumps *dumps, const struct event *event)
         site->before = site->last.allocated;
     }
     site_totals_free(heap->totals);
-    heap->totals = site_totals_new_unconnected(dumps->canvas->trace);
+    heap->totals = new_totals(dumps);
 }
 
 /* What is held at --from counts as allocated then, and what was freed before is forgotten. */

@@ -10,12 +10,22 @@ struct flow {
     bool remains;       /* some are still allocated */
 };
 
-static inline struct flow flow_of_stack(struct size_range sizes, uint64_t blocks,
-                                        uint64_t blocks_at_peak, uint64_t live_blocks)
+struct site_flow {
+    uint32_t stack;
+    struct flow flow;
+};
+
+static inline struct site_flow flow_of_site(const struct site_totals *totals, unsigned index)
 {
+    struct size_range sizes = site_totals_sizes_at(totals, index);
+    struct site live = site_totals_at(totals, index, SITE_LIVE);
+    uint64_t blocks = site_totals_at(totals, index, SITE_ALLOCATED).amount.blocks;
+    uint64_t at_peak = site_totals_at(totals, index, SITE_AT_PEAK).amount.blocks;
     if (!sizes.after_most)
-        return (struct flow){0};
-    return (struct flow){sizes, (uint32_t)blocks, blocks_at_peak > live_blocks, live_blocks > 0};
+        return (struct site_flow){.stack = live.stack};
+    return (struct site_flow){
+        live.stack,
+        {sizes, (uint32_t)blocks, at_peak > live.amount.blocks, live.amount.blocks > 0}};
 }
 
 static inline void flow_join(struct flow *flow, struct flow other)

@@ -351,11 +351,8 @@ struct flow *flows_of_totals(const struct trace *trace, const struct site_totals
 {
     struct flow *flows = g_new0(struct flow, trace->stacks.count);
     for (unsigned i = 0; i < site_totals_count(totals); i++) {
-        struct site live = site_totals_at(totals, i, SITE_LIVE);
-        flows[live.stack] = flow_of_stack(site_totals_sizes_at(totals, i),
-                                          site_totals_at(totals, i, SITE_ALLOCATED).amount.blocks,
-                                          site_totals_at(totals, i, SITE_AT_PEAK).amount.blocks,
-                                          live.amount.blocks);
+        struct site_flow site = flow_of_site(totals, i);
+        flows[site.stack] = site.flow;
     }
     return flows;
 }

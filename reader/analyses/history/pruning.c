@@ -16,8 +16,24 @@ enum {
 
 #define OUTSIDE UINT32_MAX
 
+/* In about how many slices of time the steps have named a stack: 0 if they never have. */
+struct presence {
+    uint8_t slices;
+    uint8_t last_slice : 7;    /* its low bits */
+    bool has_other_events : 1; /* than calls and mappings, such as a scan's findings */
+};
+
+struct stack_survey {
+    const struct stream *stream;
+    struct site_totals *heap, *mappings;
+    struct slicing slicing;
+    GArray *presences; /* struct presence, by stack */
+    uint32_t named, with_other_events;
+};
+
 struct pruner {
     const struct trace *trace;
+    const struct presence *presences; /* by old stack */
     struct codes *codes;
     struct folding *folding;
     uint32_t marker; /* a frame */
@@ -34,6 +50,89 @@ struct pruner {
     GArray *frames;    /* uint32_t: of one stack, innermost first */
     GHashTable *alike; /* a blend's new stack, by what its old ones agree in */
 };
+
+/* The first reading. */
+
+static struct presence *note_presence(struct stack_survey *survey, uint32_t stack, uint64_t time_ns)
+{
+    struct presence *presence = array_slot(survey->presences, struct presence, stack);
+    slicing_reach(&survey->slicing, survey->stream, time_ns);
+    uint8_t slice = slice_at(survey->slicing, time_ns) & INT8_MAX;
+    survey->named += !presence->slices;
+    if (!presence->slices || slice != presence->last_slice)
+        presence->slices += presence->slices < UINT8_MAX;
+    presence->last_slice = slice;
+    return presence;
+}
+
+static void note_presences(void *state, const struct step *steps, size_t count)
+{
+    struct stack_survey *survey = state;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        const struct event *event = step->event;
+        if (step->flags & STEP_REMOVES_BLOCK)
+            note_presence(survey, step->released.stack, event->time_ns);
+        if (event->stack == NO_STACK)
+            continue;
+        struct presence *presence = note_presence(survey, event->stack, event->time_ns);
+        if (!(step->flags & (STEP_ADDS_BLOCK | STEP_ADDS_MAPPING)) && !event_is_heap_call(event)) {
+            survey->with_other_events += !presence->has_other_events;
+            presence->has_other_events = true;
+        }
+    }
+}
+
+struct stack_survey *stack_survey_new(struct stream *stream)
+{
+    struct stack_survey *survey = g_new(struct stack_survey, 1);
+    *survey = (struct stack_survey){
+        .stream = stream,
+        .heap = site_totals_new(stream, SITES_OF_HEAP),
+        .mappings = site_totals_new(stream, SITES_OF_MAPPINGS),
+        .slicing = SLICING_BEFORE_WINDOW,
+        .presences = g_array_new(false, true, sizeof(struct presence)),
+    };
+    stream_add_consumer_of(stream, OF_HEAP_BY_STACK, note_presences, survey);
+    return survey;
+}
+
+void stack_survey_free(struct stack_survey *survey)
+{
+    site_totals_forget(survey->heap);
+    site_totals_forget(survey->mappings);
+    g_array_unref(survey->presences);
+    g_free(survey);
+}
+
+/* Weights. */
+
+static void add_shares(float *weights, const struct site_totals *totals, enum site_measure measure,
+                       enum amount_order order)
+{
+    double all = (double)amount_weight(site_totals_sum(totals, measure), order);
+    for (unsigned i = 0; all > 0 && i < site_totals_count(totals); i++) {
+        struct site site = site_totals_at(totals, i, measure);
+        weights[site.stack] += (float)((double)amount_weight(site.amount, order) / all);
+    }
+}
+
+/* A new array by stack: its shares in all that a page shows, and those of the stacks that it calls.
+ */
+static float *weigh_stacks(const struct pruner *pruner, const struct stack_survey *survey)
+{
+    float *weights = g_new0(float, pruner->trace->stacks.count);
+    add_shares(weights, survey->heap, SITE_ALLOCATED, BY_BLOCKS);
+    add_shares(weights, survey->heap, SITE_ALLOCATED, BY_BYTES);
+    add_shares(weights, survey->heap, SITE_AT_PEAK, BY_BYTES);
+    add_shares(weights, survey->heap, SITE_LIVE, BY_BYTES);
+    add_shares(weights, survey->mappings, SITE_ALLOCATED, BY_BYTES);
+    for (uint32_t stack = pruner->trace->stacks.count - 1; stack != NO_STACK; stack--) {
+        if (pruner->presences[stack].has_other_events)
+            weights[stack] += 1.0F / (float)survey->with_other_events;
+        weights[trace_stack(pruner->trace, stack).caller] += weights[stack];
+    }
+    return weights;
+}
 
 /* A weight that at most `most` exceed. */
 static float find_cutoff(const float *weights, uint32_t count, uint32_t most)
@@ -178,23 +277,22 @@ static uint32_t blend_in(struct pruner *pruner, struct site_table *blends, uint3
 
 /* The whole ones come first, so that none of them is taken for a blend with the same frames. It
  * stops, and returns false, once their history would have more than `most_cells`. */
-static bool fill_pruned(struct pruner *pruner, struct pruning *pruning,
-                        const struct stack_weights *weights, size_t most_cells)
+static bool fill_pruned(struct pruner *pruner, struct pruning *pruning, size_t most_cells)
 {
-    const struct site_table *stacks = stack_weights_stacks(weights);
-    for (unsigned i = 0; i < site_table_count(stacks); i++) {
-        uint32_t old = site_table_stack_at(stacks, i);
-        if (pruner->weights[old] > pruner->lightest)
+    const struct presence *presences = pruner->presences;
+    uint32_t count = pruner->trace->stacks.count;
+    for (uint32_t old = 0; old < count; old++)
+        if (presences[old].slices && pruner->weights[old] > pruner->lightest)
             pruning->new_stacks[old] = copy_whole(pruner, old);
-    }
     g_autoptr(GArray) slices = g_array_new(false, true, sizeof(uint16_t)); /* by new stack */
     size_t cells = 0;
-    for (unsigned i = 0; i < site_table_count(stacks) && cells <= most_cells; i++) {
-        uint32_t old = site_table_stack_at(stacks, i);
-        if (old != NO_STACK && pruning->new_stacks[old] == NO_STACK)
+    for (uint32_t old = NO_STACK + 1; old < count && cells <= most_cells; old++) {
+        if (!presences[old].slices)
+            continue;
+        if (pruning->new_stacks[old] == NO_STACK)
             pruning->new_stacks[old] = blend_in(pruner, &pruning->blends, old);
         uint16_t *own = array_slot(slices, uint16_t, pruning->new_stacks[old]);
-        unsigned more = MIN(stack_weights_slices(weights, i), (unsigned)MOST_SLICES - *own);
+        unsigned more = MIN(presences[old].slices, (unsigned)MOST_SLICES - *own);
         *own += more;
         cells += more;
     }
@@ -210,8 +308,7 @@ static void free_pruning(void *data)
 }
 
 /* On success the new tree is left in the pruner. NULL if it would be too large. */
-static struct pruning *try_pruning(struct pruner *pruner, const struct stack_weights *weights,
-                                   uint32_t whole_nodes)
+static struct pruning *try_pruning(struct pruner *pruner, uint32_t whole_nodes)
 {
     uint32_t count = pruner->trace->stacks.count;
     pruner->lightest = find_cutoff(pruner->weights, count, whole_nodes);
@@ -229,50 +326,56 @@ static struct pruning *try_pruning(struct pruner *pruner, const struct stack_wei
     struct pruning *pruning = g_new0(struct pruning, 1);
     pruning->new_stacks = g_new0(uint32_t, count);
     site_table_init(&pruning->blends, sizeof(struct blend));
-    if (fill_pruned(pruner, pruning, weights,
-                    whole_nodes > FEWEST_WHOLE_NODES ? MOST_CELLS : SIZE_MAX))
+    if (fill_pruned(pruner, pruning, whole_nodes > FEWEST_WHOLE_NODES ? MOST_CELLS : SIZE_MAX))
         return pruning;
     free_pruning(pruning);
     call_tree_clear(&pruner->pruned);
     return NULL;
 }
 
-static struct folding *learn_folding(struct owner *owner, struct codes *codes,
-                                     const struct fold_settings *settings,
-                                     const struct stack_weights *weights)
+/* The totals are forgotten before the flows are spread over the tree, since both would not fit. */
+static struct flow *trade_totals_for_flows(const struct trace *trace, struct site_totals *totals)
 {
-    struct folding *folding = folding_new(owner, codes, settings);
-    if (settings->disabled)
-        return folding;
-    g_autofree struct flow *flows = stack_weights_flows(weights);
-    folding_learn_from_flows(folding, flows);
-    return folding;
+    unsigned count = site_totals_count(totals);
+    g_autofree struct site_flow *sites = g_new(struct site_flow, count);
+    for (unsigned i = 0; i < count; i++)
+        sites[i] = flow_of_site(totals, i);
+    site_totals_forget(totals);
+    struct flow *flows = g_new0(struct flow, trace->stacks.count);
+    for (unsigned i = 0; i < count; i++)
+        flows[sites[i].stack] = sites[i].flow;
+    return flows;
 }
 
 struct pruning *prune_stacks(struct owner *owner, struct trace *trace, struct symbols *symbols,
-                             const struct fold_settings *settings,
-                             const struct stack_weights *weights)
+                             const struct fold_settings *settings, struct stack_survey *survey)
 {
-    if (site_table_count(stack_weights_stacks(weights)) <= MOST_STACKS_UNPRUNED)
+    if (survey->named <= MOST_STACKS_UNPRUNED)
         return NULL;
+    g_array_set_size(survey->presences, trace->stacks.count);
     struct codes *codes = codes_new(owner, trace, symbols);
-    struct folding *folding = learn_folding(owner, codes, settings, weights);
+    struct folding *folding = folding_new(owner, codes, settings);
     struct owner *scratch = owner_new();
     struct pruner pruner = {
         .trace = trace,
+        .presences = (const struct presence *)survey->presences->data,
         .codes = codes,
         .folding = folding,
         .marker = trace_intern_frame(trace, FRAME_CUT, NO_ID, 0),
-        .weights = own(scratch, stack_weights_by_node(weights), g_free),
         .children = owned_table(scratch, NULL, NULL, NULL, NULL),
         .anchors = owned_array(scratch, sizeof(uint32_t)),
         .places = own(scratch, g_new(uint32_t, trace->stacks.count), g_free),
         .frames = owned_array(scratch, sizeof(uint32_t)),
         .alike = owned_table(scratch, hash_likeness, same_likeness, g_free, NULL),
     };
+    pruner.weights = own(scratch, weigh_stacks(&pruner, survey), g_free);
+    if (!settings->disabled) {
+        g_autofree struct flow *flows = trade_totals_for_flows(trace, survey->heap);
+        folding_learn_from_flows(folding, flows);
+    }
     struct pruning *pruning = NULL;
     for (uint32_t whole_nodes = MOST_WHOLE_NODES; !pruning; whole_nodes /= 4)
-        pruning = try_pruning(&pruner, weights, whole_nodes);
+        pruning = try_pruning(&pruner, whole_nodes);
     pruning->folding = folding;
     owner_free(scratch);
     call_tree_clear(&trace->stacks);

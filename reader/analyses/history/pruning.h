@@ -8,7 +8,11 @@
 #pragma once
 
 #include "reader/analyses/code/folding.h"
-#include "reader/analyses/history/stack_weights.h"
+#include "reader/analyses/site_table.h"
+
+/* Becomes a consumer of the first reading. Free it after that, to make room for the second. */
+struct stack_survey *stack_survey_new(struct stream *stream);
+void stack_survey_free(struct stack_survey *survey);
 
 /* Its stack has only its innermost frames, under a marker if it had more. */
 struct blend {
@@ -26,8 +30,7 @@ struct pruning {
 /* Replaces the trace's call tree, so its source must have been closed. NULL, with nothing changed,
  * if the tree is small already. */
 struct pruning *prune_stacks(struct owner *owner, struct trace *trace, struct symbols *symbols,
-                             const struct fold_settings *settings,
-                             const struct stack_weights *weights);
+                             const struct fold_settings *settings, struct stack_survey *survey);
 
 /* NULL if the stack is whole, or `pruning` is NULL. */
 static inline const struct blend *pruning_find(const struct pruning *pruning, uint32_t stack)
