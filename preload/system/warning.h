@@ -1,3 +1,4 @@
+/* The shim's only output: a line on stderr about a setting or a ring that it cannot use. */
 #pragma once
 
 /* Writes "libtrace: " and the strings to stderr as one line. Only while a process is starting. */

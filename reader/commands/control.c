@@ -5,14 +5,18 @@
 #include "reader/commands/command.h"
 #include "reader/commands/input_program.h"
 
-static int pid;
-static bool whole_tree;
+struct control_options {
+    int pid;
+    bool whole_tree;
+};
 
-static const struct option_group control_options = {
+static struct control_options given;
+
+static const struct option_group control_group = {
     "Options",
     (const struct option_spec[]){
-        {"pid", 'p', "PID", "The running, preloaded process", option_pid, &pid, NULL},
-        {"tree", 0, NULL, "Also its running descendants", option_flag, &whole_tree, NULL},
+        {"pid", 'p', "PID", "The running, preloaded process", option_pid, &given.pid, NULL},
+        {"tree", 0, NULL, "Also its running descendants", option_flag, &given.whole_tree, NULL},
         {0},
     },
 };
@@ -20,7 +24,7 @@ static const struct option_group control_options = {
 static bool read_mode(const struct arguments *arguments, int *mode, GError **error)
 {
     char *const *words = arguments->operands;
-    if (!pid)
+    if (!given.pid)
         return fail(error, "name the process: tracereader control -p PID [MODE]");
     if (arguments->program || (words[0] && words[1]))
         return fail(error, "give one mode at most: tracereader control -p PID [MODE]");
@@ -50,7 +54,7 @@ static int run_control(const struct arguments *arguments, GError **error)
     int mode = KEEP_MODE;
     if (!read_mode(arguments, &mode, error))
         return STATUS_TROUBLE;
-    bool done = control_modes(pid, whole_tree, mode, print_change, error);
+    bool done = control_modes(given.pid, given.whole_tree, mode, print_change, error);
     return done ? STATUS_DONE : STATUS_TROUBLE;
 }
 
@@ -64,7 +68,7 @@ const struct command control_command = {
         "forked later inherit it.\n"
         "MODE is full (every call, with stacks), events (no stacks), heap (totals by stack), "
         "sampled, counters (totals only) or paused.",
-    .groups = {&control_options},
+    .groups = {&control_group},
     .examples =
         {
             {"tracereader control -p 1234 sampled", "Turn on sampling."},

@@ -14,18 +14,22 @@
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 enum { FLUSH_INTERVAL_US = 500000, PREFETCH_INTERVAL_US = 20000, LONGEST_STEM = 200 };
 
-static const char *output_path;
-static bool quiet;
-static uint64_t duration_ns;
+struct record_options {
+    const char *output_path;
+    uint64_t duration_ns;
+    bool omits_summary;
+};
 
-static const struct option_group record_options = {
+static struct record_options given;
+
+static const struct option_group record_group = {
     "Options",
     (const struct option_spec[]){
         {"output", 'o', "FILE", "Write here ('-' is stdout) instead of to a new PROGRAM.trace",
-         option_text, &output_path, NULL},
-        {"duration", 0, "TIME", "With -p, stop after this long", option_duration, &duration_ns,
-         NULL},
-        {"quiet", 'q', NULL, "Print no summary", option_flag, &quiet, NULL},
+         option_text, &given.output_path, NULL},
+        {"duration", 0, "TIME", "With -p, stop after this long", option_duration,
+         &given.duration_ns, NULL},
+        {"quiet", 'q', NULL, "Print no summary", option_flag, &given.omits_summary, NULL},
         {0},
     },
 };
@@ -42,8 +46,8 @@ struct recording {
 
 static bool open_output(struct output_file *file, char *const *program, GError **error)
 {
-    if (output_path)
-        return output_file_open(file, output_path, OUTPUT_PRIVATE, error);
+    if (given.output_path)
+        return output_file_open(file, given.output_path, OUTPUT_PRIVATE, error);
     const char *name = program ? path_last_component(program[0]) : "";
     g_autofree char *stem = g_strndup(*name ? name : "recording", LONGEST_STEM);
     return output_file_open_new(file, stem, "trace", OUTPUT_PRIVATE, error);
@@ -80,7 +84,7 @@ static uint64_t record_events(struct recording *recording)
         struct event events[STREAM_BATCH];
         size_t count = source->operations->read(source, events, STREAM_BATCH);
         trace_writer_add(recording->writer, events, count);
-        if (digest_maker_take(recording->digest, events, count) || !quiet)
+        if (digest_maker_take(recording->digest, events, count) || !given.omits_summary)
             stream_feed(recording->stream, events, count);
         total += count;
         keep_file_current(recording);
@@ -155,7 +159,7 @@ static bool record(struct recording *recording)
     symbols_resolve_all(input->symbols);
     struct output_result result = trace_writer_close(recording->writer);
     input_attend(input);
-    if (!quiet)
+    if (!given.omits_summary)
         print_summary(recording, tally, &result);
     if (result.error)
         report_missing(recording->file.name, &result, total);
@@ -182,7 +186,7 @@ static bool check_source(const struct arguments *arguments, GError **error)
 {
     if (!arguments->program && !input_names_process())
         return fail(error, "name a program to run: tracereader record -- PROGRAM ARG...");
-    if (arguments->program && duration_ns)
+    if (arguments->program && given.duration_ns)
         return fail(error, "--duration needs -p PID; to end a program after a while: "
                            "tracereader record -- timeout 10s PROGRAM");
     return true;
@@ -200,7 +204,7 @@ static int run_record(const struct arguments *arguments, GError **error)
     input_inspect_at_exit(INSPECT_UNREACHABLE | INSPECT_HOLDERS);
     input_inspect(INSPECT_RSS);
     recording.input = arguments->program ? input_open(arguments, true, error)
-                                         : input_open_capture(duration_ns, error);
+                                         : input_open_capture(given.duration_ns, error);
     if (!recording.input) {
         output_file_abandon(&recording.file);
         return status_of_failure(error);
@@ -225,7 +229,7 @@ const struct command record_command = {
         "With -p, it raises a running process and its descendants to full mode, or to that of "
         "--mode, records them until --duration is over, Ctrl-C or their end, and puts their modes "
         "back.",
-    .groups = {&record_options, &tracing_options, &input_options},
+    .groups = {&record_group, &tracing_options, &input_options},
     .examples =
         {
             {"tracereader record -- ./server --port 8080", "Record to server.trace."},

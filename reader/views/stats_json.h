@@ -1,3 +1,4 @@
+/* The output of `stats --json`. */
 #pragma once
 
 #include "reader/analyses/blocks/bad_frees.h"

@@ -1,3 +1,4 @@
+/* The output of `stats`, as text. */
 #pragma once
 
 #include "reader/analyses/analysis.h"

@@ -1,3 +1,4 @@
+/* What port.h needs to know of aarch64. */
 #pragma once
 
 #include "preload/walker/dwarf/expression.h"

@@ -6,7 +6,7 @@
 
 #include "reader/base/containers.h"
 #include "reader/sources/ring/inspection.h"
-#include "reader/sources/ring/ring_intake.h"
+#include "reader/sources/ring/pacemaker.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -14,7 +14,6 @@ enum {
     LONGEST_SLEEP_US = 16000,
     /* A round with fewer events than this has caught up, and the next can wait. */
     BUSY_ROUND_EVENTS = 20000,
-    HEARTBEAT_INTERVAL_NS = 10000000,
     INSPECTION_INTERVAL_NS = 500000,
     LARGEST_CLOCK_ERROR_NS = 1000000000,
 };
@@ -35,8 +34,9 @@ struct ring_source {
     bool in_round, last_round, stopping, child_ended;
     bool may_end;      /* nothing was running or new when this round began */
     uint64_t round_ns; /* this round delivers events up to here */
-    uint64_t round_events, heartbeat_ns, inspected_ns, last_event_ns;
+    uint64_t round_events, inspected_ns, last_event_ns;
     unsigned sleep_us;
+    struct pacemaker pacemaker; /* only a recorder uses it */
     struct rss_probe rss;
     bool has_last_rss;
 };
@@ -133,39 +133,10 @@ static uint32_t process_read_from(const struct ring_source *rings, const struct 
                : NO_ID;
 }
 
-static void beat(struct ring_source *rings)
+static void inspect(struct ring_source *rings, struct ring_reader *reader)
 {
-    uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
-    if (now - rings->heartbeat_ns < HEARTBEAT_INTERVAL_NS)
-        return;
-    rings->heartbeat_ns = now;
-    FOR_EACH_POINTER (const struct ring_reader, reader, rings->readers)
-        if (reader->file->live)
-            ring_file_beat(reader->file);
-}
-
-static void beat_unopened(const struct ring_entry *entry)
-{
-    struct ring_file *file =
-        entry->end == END_RUNNING ? ring_file_open(entry->path, true, NULL, NULL) : NULL;
-    if (file)
-        ring_file_beat(file);
-    ring_file_close(file);
-}
-
-/* While one process is inspected, the others must not take the recorder for dead; nor must those
- * that start meanwhile. */
-static void beat_everywhere(void *state)
-{
-    struct ring_source *rings = state;
-    beat(rings);
-    if (rings->intake.watch_folder)
-        catalog_add_folder(rings->intake.catalog, rings->intake.watch_folder, NULL);
-    for (const GList *link = rings->intake.unopened.head; link; link = link->next)
-        beat_unopened(link->data);
-    const GPtrArray *entries = catalog_entries(rings->intake.catalog);
-    for (guint i = rings->intake.entries_seen; i < entries->len; i++)
-        beat_unopened(g_ptr_array_index(entries, i));
+    inspect_ring(rings->options.inspector, reader,
+                 rings->options.recorder ? pacemaker_beat_everywhere : NULL, &rings->pacemaker);
 }
 
 static void inspect_if_due(struct ring_source *rings, struct ring_reader *reader)
@@ -173,7 +144,7 @@ static void inspect_if_due(struct ring_source *rings, struct ring_reader *reader
     struct ring_inspector *inspector = rings->options.inspector;
     if (!inspector || !inspector->is_due(inspector, reader))
         return;
-    inspect_ring(inspector, reader, rings->options.recorder ? beat_everywhere : NULL, rings);
+    inspect(rings, reader);
     /* It is about to end. */
     rings->round_events++;
 }
@@ -235,7 +206,7 @@ static void probe_rss(struct ring_source *rings, uint64_t time_ns, bool is_last)
     struct ring_inspector *inspector = rings->options.inspector;
     rss_probe_take(&rings->rss, rings->readers, time_ns);
     if (inspector && inspector->tree_is_due(inspector, rings->readers, &rings->rss, is_last))
-        inspect_ring(inspector, NULL, rings->options.recorder ? beat_everywhere : NULL, rings);
+        inspect(rings, NULL);
 }
 
 static void begin_round(struct ring_source *rings)
@@ -328,7 +299,7 @@ static uint64_t open_due_readers(struct ring_source *rings)
         rings->intake.unopened_live -= entry->end == END_RUNNING;
         open_reader(rings, g_queue_pop_head(&rings->intake.unopened));
         if (rings->options.recorder)
-            beat(rings);
+            pacemaker_beat(&rings->pacemaker);
     }
     return UINT64_MAX;
 }
@@ -427,7 +398,7 @@ static size_t read_rings(struct source *source, struct event *events, size_t cap
     if (rings->options.inspector)
         inspect_due_readers(rings);
     if (rings->options.recorder)
-        beat(rings);
+        pacemaker_beat(&rings->pacemaker);
     size_t count = merge_readers(rings, events, capacity);
     rings->round_events += count;
     if (!source->ended)
@@ -457,12 +428,8 @@ static bool find_end_time(struct source *source, uint64_t *time_ns)
 static void close_rings(struct source *source)
 {
     struct ring_source *rings = ring_source_of(source);
-    /* Writers need not wait a second to learn that the recorder has gone. */
-    for (guint i = 0; rings->options.recorder && !rings->supervisor && i < rings->readers->len;
-         i++) {
-        const struct ring_reader *reader = g_ptr_array_index(rings->readers, i);
-        reader->file->view.header->recorder_heartbeat = 0;
-    }
+    if (rings->options.recorder && !rings->supervisor)
+        pacemaker_stop(&rings->pacemaker);
     if (rings->options.inspector)
         rings->options.inspector->free(rings->options.inspector);
     g_ptr_array_unref(rings->payloads);
@@ -502,6 +469,7 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
                                                           : SUPPLY_WHOLE_FOLDER);
     rings->payloads = g_ptr_array_new_with_free_func(g_free);
     rings->readers = g_ptr_array_new_with_free_func((GDestroyNotify)ring_reader_close);
+    rings->pacemaker = (struct pacemaker){.readers = rings->readers, .intake = &rings->intake};
     return &rings->source;
 }
 
