@@ -1,9 +1,63 @@
-/* Counters. An addition is written with the new total, so that a value is right after any loss.
+/* Counters. An addition is written with the new total, so that a value is right after any loss,
+ * and is summed in the ring's tables, for when every one of them is lost.
  *
  * Threads that set the same counter would fight over the cache line of its total. So until its
  * first addition, they keep their settings apart, and that addition starts from the latest. */
 #include "preload/events/api.h"
 #include "preload/events/write.h"
+#include "ringbuf/write/tables.h"
+
+enum { CACHE_LINE = 64 };
+
+/* NULL if this image has not added to it yet. */
+static inline struct ring_counter *sum_if_in_ring(const struct registered_name *name)
+{
+    ring_ref entry = entry_if_of_this_image(name->counter_in_ring);
+    return entry ? ring_table_at(&process->ring, entry) : NULL;
+}
+
+/* Of threads that get here together, all but one leave their entries unused. */
+__attribute__((noinline)) static struct ring_counter *put_sum_in_ring(struct registered_name *name)
+{
+    struct lane *lane = lane_enter();
+    if (!lane)
+        return NULL;
+    uint64_t known = name->counter_in_ring;
+    ring_ref text = entry_if_of_this_image(known) ? 0 : name_in_ring(name);
+    ring_ref entry = text ? ring_table_add(&process->ring, CACHE_LINE, CACHE_LINE) : 0;
+    if (entry && atomic_compare_exchange_strong(&name->counter_in_ring, &known,
+                                                process_generation << 32 | entry)) {
+        struct ring_counter *sum = ring_table_at(&process->ring, entry);
+        sum->name = text;
+        if (name->was_set)
+            sum->is_level = true;
+        ring_table_push(&process->ring.header->counters, entry, &sum->next);
+    }
+    lane_leave(lane);
+    return sum_if_in_ring(name);
+}
+
+static inline void add_to_sum(struct registered_name *name, libtrace_event counter, int64_t amount)
+{
+    struct ring_counter *sum = thread_is_ready() ? sum_if_in_ring(name) : NULL;
+    if (__builtin_expect(!sum, 0) && !(sum = put_sum_in_ring(name)))
+        return;
+    /* A paused program sets a counter without a call, and leaves only a stamp. */
+    if ((amount < 0 || cell_of(counter)->stamp) && !sum->is_level)
+        sum->is_level = true;
+    if (atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed))
+        atomic_fetch_add_explicit(&sum->added, (uint64_t)amount, memory_order_relaxed);
+    else
+        ring_count(&sum->added, (uint64_t)amount);
+}
+
+__attribute__((noinline)) static void note_first_setting(struct registered_name *name)
+{
+    name->was_set = true;
+    struct ring_counter *sum = sum_if_in_ring(name);
+    if (sum)
+        sum->is_level = true;
+}
 
 static inline struct counter_setting *setting_in(size_t shard, libtrace_event counter)
 {
@@ -15,6 +69,8 @@ static inline struct counter_setting *setting_in(size_t shard, libtrace_event co
 static inline void keep_setting(struct registered_name *name, libtrace_event counter,
                                 uint64_t value)
 {
+    if (__builtin_expect(!atomic_load_explicit(&name->was_set, memory_order_relaxed), 0))
+        note_first_setting(name);
     if (!atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed) ||
         atomic_load_explicit(&name->added_to, memory_order_relaxed)) {
         atomic_store_explicit(total_of(counter), value, memory_order_relaxed);
@@ -71,6 +127,7 @@ void events_counter_add(libtrace_event counter, int64_t amount)
     struct registered_name *name = registered_name(counter);
     if (__builtin_expect(!name->added_to, 0))
         begin_adding(name, counter);
+    add_to_sum(name, counter, amount);
     if (is_known_to_be_paused())
         atomic_fetch_add_explicit(total_of(counter), (uint64_t)amount, memory_order_relaxed);
     else

@@ -9,11 +9,12 @@
 enum { SET_SHARDS = 8, NAME_SLOTS = 2 * LIBTRACE_MAX_NAMES, DESCRIPTION_BYTES = 1 << 20 };
 
 struct registered_name {
-    _Atomic uint64_t in_ring; /* the process's generation, above its ring_ref there */
+    _Atomic uint64_t in_ring;         /* the process's generation, above its ring_ref there */
+    _Atomic uint64_t counter_in_ring; /* the same for its struct ring_counter */
     uint32_t description, description_size;
     uint8_t field_count;
     uint8_t field_types[MAX_FIELDS];
-    atomic_bool added_to;
+    atomic_bool added_to, was_set;
 };
 
 struct counter_setting {
@@ -61,11 +62,15 @@ static inline _Atomic uint64_t *total_of(libtrace_event counter)
     return (_Atomic uint64_t *)&cell_of(counter)->value;
 }
 
+static inline ring_ref entry_if_of_this_image(uint64_t in_ring)
+{
+    return in_ring >> 32 == process_generation ? (ring_ref)in_ring : 0;
+}
+
 /* 0 if it is not in this image's ring yet. */
 static inline ring_ref name_if_in_ring(const struct registered_name *name)
 {
-    uint64_t in_ring = atomic_load_explicit(&name->in_ring, memory_order_acquire);
-    return in_ring >> 32 == process_generation ? (ring_ref)in_ring : 0;
+    return entry_if_of_this_image(atomic_load_explicit(&name->in_ring, memory_order_acquire));
 }
 
 ring_ref name_put_in_ring(struct registered_name *name);

@@ -23,6 +23,11 @@ static struct counter_sum *sum_of(struct counter_values *counters, const struct 
     return set_intern(counters->sums, &key, sizeof key);
 }
 
+static int64_t value_before(const struct event *event)
+{
+    return (int64_t)((uint64_t)event->counter.value - (uint64_t)event->counter.added);
+}
+
 static struct counter_value *value_of(struct counter_values *counters, const struct event *event)
 {
     struct counter_value *counter = g_hash_table_lookup(counters->values, event_name_key(event));
@@ -31,9 +36,9 @@ static struct counter_value *value_of(struct counter_values *counters, const str
     counter = g_new(struct counter_value, 1);
     *counter = (struct counter_value){.process = event->process, .name = event->name_id};
     /* A child goes on from its parent's value, which the parent has been credited with. */
-    int64_t before = (int64_t)((uint64_t)event->counter.value - (uint64_t)event->counter.added);
     if (trace_process(counters->trace, event->process)->origin == ORIGIN_FORK)
-        counter->highest = payload_inherited_value(event->payload, before);
+        counter->start = counter->highest =
+            payload_inherited_value(event->payload, value_before(event));
     g_hash_table_insert(counters->values, event_name_key(event), counter);
     return counter;
 }
@@ -41,14 +46,28 @@ static struct counter_value *value_of(struct counter_values *counters, const str
 /* The sum follows the values and not the additions, of which some may have been lost. */
 static void take_update(struct counter_values *counters, const struct event *event)
 {
-    struct counter_value *counter = value_of(counters, event);
     struct counter_sum *sum = sum_of(counters, event);
-    counter->value = event->counter.value;
     sum->only_rises &= event->flags & EVENT_ADDED && event->counter.added >= 0;
+    if (event->kind == EVENT_COUNTER_SUM && !(event->flags & EVENT_ADDED))
+        return;
+    struct counter_value *counter = value_of(counters, event);
+    counter->value = event->counter.value;
+    if (event->kind == EVENT_COUNTER_SUM && value_before(event) < counter->start) {
+        sum->added += (uint64_t)counter->start - (uint64_t)value_before(event);
+        counter->start = value_before(event);
+    }
     if (counter->value > counter->highest) {
         sum->added += (uint64_t)counter->value - (uint64_t)counter->highest;
         counter->highest = counter->value;
     }
+}
+
+/* A sum cannot tell whose additions it has. */
+static bool is_update(const struct counter_values *counters, const struct event *event)
+{
+    if (event->kind == EVENT_COUNTER_SUM)
+        return !stream_filter(counters->stream)->settings.threads;
+    return event->kind == EVENT_COUNTER && stream_takes_thread(counters->stream, event->thread);
 }
 
 static void follow_steps(void *state, const struct step *steps, size_t count)
@@ -57,8 +76,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     if (!counters->trace->has_user_events)
         return;
     for (const struct step *step = steps; step < steps + count; step++)
-        if (step->event->kind == EVENT_COUNTER &&
-            stream_takes_thread(counters->stream, step->event->thread))
+        if (is_update(counters, step->event))
             take_update(counters, step->event);
 }
 

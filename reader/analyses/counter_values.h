@@ -6,7 +6,7 @@
 struct counter_value {
     uint32_t process, name;
     int64_t value;
-    int64_t highest; /* so far */
+    int64_t start, highest; /* the rise between these is in the sum */
 };
 
 /* What all the processes of a program have added to a counter, ended ones included. */

@@ -68,6 +68,10 @@ enum event_kind {
     EVENT_RSS_PART,  /* rss_part */
     EVENT_RSS_SITE,  /* rss_site, stack: heap blocks of about one size */
     EVENT_RSS_PAGES, /* rss_pages: a range of the program's own mappings */
+
+    /* name_id, counter: all that the process has added, where events may lack some of it. Without
+     * EVENT_ADDED it only says that the counter has been set or lowered. Never shown */
+    EVENT_COUNTER_SUM,
     EVENT_KIND_COUNT,
 };
 

@@ -177,6 +177,8 @@ struct ring_header {
 
     /* A forked child's estimate of the part of its RSS that its parent holds too. */
     _Atomic uint64_t shared_rss_bytes;
+
+    _Atomic ring_ref counters; /* list of struct ring_counter */
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");
@@ -266,6 +268,14 @@ struct ring_sample {
     uint8_t call, level;
     uint16_t depth;
     uint32_t frames[]; /* outermost first */
+};
+
+/* What this image has added to one of the program's counters, whatever becomes of the events. */
+struct ring_counter {
+    ring_ref next, name;
+    _Atomic uint32_t is_level; /* it has also been set or lowered */
+    uint32_t unused;
+    _Atomic uint64_t added;
 };
 
 struct ring_killed_child {

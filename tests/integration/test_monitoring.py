@@ -10,6 +10,10 @@ from dashboard_support import handle_requests, running, serving, wait_for
 from export_support import exposition, values_of
 from support import LIBTRACE, TIMEOUT_SECONDS, require, run, tracereader
 
+# Those of programs/dashboard/unseen_additions.c.
+COUNTERS = ["requests", "lowered", "set first", "set later"]
+ADDED_TOTALS = [[40_007], [], [], []]
+
 
 @pytest.fixture
 def recycler(program):
@@ -198,6 +202,34 @@ def test_a_worker_whose_ring_has_wrapped_counts_whole(program, trace, tmp_path):
     for source in traced.folder, tmp_path / "saved.trace":
         samples = exposition(tracereader("export", "--format=prometheus", "-o-", source).stdout)
         assert values_of(samples, "user_added_total", name="requests") == [5 + 2 * 100_000]
+
+
+def added_totals(source):
+    samples = exposition(tracereader("export", "--format=prometheus", "-o-", source).stdout)
+    return [values_of(samples, "user_added_total", name=name) for name in COUNTERS]
+
+
+@pytest.mark.parametrize("way", ["lost", "paused"])
+def test_additions_count_though_none_of_their_events_is_left(program, trace, tmp_path, way):
+    command = program("dashboard/unseen_additions.c", "-pthread"), way
+    traced = trace(*command, input="", env={"LIBTRACE_SIZE": "32K"})
+    assert not [event for event in traced.dump() if event["event"].startswith("counter")]
+    tracereader("save", "-o", tmp_path / "saved.trace", traced.folder)
+    for source in traced.folder, tmp_path / "saved.trace":
+        assert added_totals(source) == ADDED_TOTALS
+
+
+def test_additions_from_before_the_reader_came_count(program):
+    command = program("dashboard/unseen_additions.c", "-pthread"), "lost"
+    with running(*command, env={"LD_PRELOAD": LIBTRACE, "LIBTRACE_SIZE": "32K"}) as process:
+        assert process.stdout.readline() == "ready\n"
+        assert added_totals(f"-p{process.pid}") == ADDED_TOTALS
+        with serving("-p", process.pid) as server:
+            wait_for(
+                lambda: scrape(server),
+                lambda got: values_of(got, "user_added_total", name="requests") == ADDED_TOTALS[0],
+            )
+        process.communicate("")
 
 
 def test_summed_workers_keep_their_leaks_beside_those_without_a_scan(program):

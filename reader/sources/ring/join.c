@@ -40,6 +40,7 @@ static void discard_round(struct ring_reader *reader)
     merger_report_all_losses(&reader->merger);
     discard_events(reader);
     reader->translator.threads.has_new_loss = false;
+    reader->translator.user_events.sums = NULL; /* what was said of them is gone too */
 }
 
 /* What the past says of lost events and missing children is no concern of the trace. */

@@ -191,6 +191,22 @@ static void finish(struct ring_reader *reader)
     reader->finished = true;
 }
 
+/* Additions have no events if those were lost, were before the reader joined, or were in a pause.
+ */
+static void add_counter_sums(struct ring_reader *reader)
+{
+    struct translator *translator = &reader->translator;
+    const struct ring_header *header = translator->view->header;
+    if (!translator->threads.has_new_loss && !(header->modes_used & 1U << MODE_PAUSED) &&
+        !(reader->process->joined && !translator->user_events.sums))
+        return;
+    uint64_t time_ns = reader->file->live ? reader->live_checked_ns
+                       : header->end      ? ring_view_time(translator->view, header->end_ns)
+                                          : 0;
+    translator->damaged |= !user_events_add_sums(&translator->user_events, &translator->events,
+                                                 translator->threads.main_thread, time_ns);
+}
+
 static void end_round(struct ring_reader *reader)
 {
     struct translator *translator = &reader->translator;
@@ -199,9 +215,10 @@ static void end_round(struct ring_reader *reader)
     if (translator->threads.has_new_loss) {
         explain_loss(&reader->merger, reader->process);
         live_samples_restate(translator);
-        translator->threads.has_new_loss = false;
     }
     ledger_feed_merge(&reader->ledger, true);
+    add_counter_sums(reader);
+    translator->threads.has_new_loss = false;
     ring_reader_deliver_findings(
         reader, reader->is_last_round || !reader->file->live ? G_MAXUINT : reader->findings_due);
     check_for_damage(&reader->merger, reader->process);

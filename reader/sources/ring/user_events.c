@@ -2,6 +2,8 @@
 
 #include "reader/model/payload.h"
 
+enum { MOST_COUNTERS = 1 << 16 }; /* more than a program can register */
+
 static const uint8_t event_kinds[USER_KIND_COUNT] = {
     [USER_INSTANT] = EVENT_INSTANT,
     [USER_BEGIN] = EVENT_BEGIN,
@@ -93,12 +95,17 @@ static struct payload *payload_of(const struct ring_record *record, uint32_t typ
     return payload;
 }
 
-/* See payload_inherited_value(). */
-static void add_inherited_value(struct user_event_map *map, struct event *event, uint64_t entry)
+static const struct inherited_counter *inherited_at(struct user_event_map *map, uint64_t entry)
 {
     size_t size;
     const char *text = ring_view_text(map->view, entry, &size);
-    const struct inherited_counter *inherited = text ? inherited_counter_in(text, size) : NULL;
+    return text ? inherited_counter_in(text, size) : NULL;
+}
+
+/* See payload_inherited_value(). */
+static void add_inherited_value(struct user_event_map *map, struct event *event, uint64_t entry)
+{
+    const struct inherited_counter *inherited = inherited_at(map, entry);
     if (!inherited)
         return;
     int64_t value = inherited->value;
@@ -139,5 +146,45 @@ bool user_event_add(struct user_event_map *map, struct event_buffer *events, uin
         event->flags = EVENT_ADDED;
     else if (kind == USER_TASK_SWITCH)
         follow_turns(map, event, (uint16_t)words[USER_WORD_TYPE]);
+    return true;
+}
+
+/* False if it has been said. */
+static bool note_as_said(struct user_event_map *map, ring_ref entry, uint64_t added, bool is_level)
+{
+    void *state = GSIZE_TO_POINTER(is_level ? UINT64_MAX : added), *said;
+    if (g_hash_table_lookup_extended(map->sums, GUINT_TO_POINTER(entry), NULL, &said) &&
+        said == state)
+        return false;
+    g_hash_table_insert(map->sums, GUINT_TO_POINTER(entry), state);
+    return true;
+}
+
+bool user_events_add_sums(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
+                          uint64_t time_ns)
+{
+    if (!map->sums)
+        map->sums = owned_table(map->owner, NULL, NULL, NULL, NULL);
+    ring_ref entry = atomic_load_explicit(&map->view->header->counters, memory_order_acquire);
+    size_t most = MOST_COUNTERS;
+    for (const struct ring_counter *sum; entry; entry = sum->next) {
+        if (!most-- || !(sum = ring_view_entry(map->view, entry, sizeof *sum)))
+            return false;
+        uint64_t added = sum->added;
+        bool is_level = sum->is_level;
+        if (!note_as_said(map, entry, added, is_level))
+            continue;
+        uint32_t name = read_name(map, sum->name);
+        if (name == NO_ID)
+            return false;
+        const struct inherited_counter *inherited = inherited_at(map, sum->name);
+        timebase_reach(&events->timebase, time_ns);
+        struct event *event = event_buffer_add(events, EVENT_COUNTER_SUM, thread);
+        map->trace->has_user_events = true;
+        event->name_id = name;
+        event->flags = is_level ? 0 : EVENT_ADDED;
+        event->counter.added = (int64_t)added;
+        event->counter.value = (int64_t)(added + (inherited ? (uint64_t)inherited->value : 0));
+    }
     return true;
 }

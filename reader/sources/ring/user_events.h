@@ -12,8 +12,14 @@ struct user_event_map {
     const struct ring_view *view;
     GHashTable *names; /* the trace's, by their ring_refs; NULL until there is one */
     uint64_t *turns;   /* likewise; see USER_TURN_SLOTS */
+    GHashTable *sums;  /* likewise: what was last said of each struct ring_counter */
 };
 
 /* False, with nothing added, if the record is damaged. */
 bool user_event_add(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
                     const struct ring_record *record, uint32_t stack);
+
+/* Adds an EVENT_COUNTER_SUM for each counter that has changed since its last, at `time_ns` or
+ * later. False if their list is damaged. */
+bool user_events_add_sums(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
+                          uint64_t time_ns);
