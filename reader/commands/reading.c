@@ -81,7 +81,7 @@ void reading_omit_arguments(struct reading *reading)
     if (!trace->omits_arguments) {
         trace->omits_arguments = true;
         FOR_EACH_POINTER (struct thread, thread, trace->threads)
-            trace_name_thread(trace, thread, trace_intern_string(trace, thread->name));
+            trace_name_thread(trace, thread, thread->name);
     }
     if (reading->reuses_seen != trace->reused_processes)
         reading->processes_without_arguments = 0;

@@ -132,6 +132,8 @@ struct event {
         } rss_pages;
         struct {
             uint64_t string;
+            char text[2 *
+                      sizeof(uint64_t)]; /* in place of that, until a ring's source delivers it */
         } name;
         struct {
             uint64_t child_pid;

@@ -125,6 +125,7 @@ struct thread {
     uint32_t start_routine; /* a frame, or NO_ID */
     const char *name;       /* the latest one delivered; may be empty */
     bool is_sum;            /* it stands for ended ones, and has no events or tid of its own */
+    char own_name[16];      /* what `name` points to under `forgets_thread_names` */
 
     /* A source that lets go of ended threads keeps these; see thread_is_over(). */
     uint32_t holds;          /* how many reasons it has to expect further events */

@@ -360,17 +360,19 @@ static bool repeats_an_argument(const char *name, const struct process *process)
     return false;
 }
 
-uint32_t trace_name_thread(struct trace *trace, struct thread *thread, uint32_t string)
+uint32_t trace_name_thread(struct trace *trace, struct thread *thread, const char *name)
 {
     struct process *process = trace_process(trace, thread->process);
-    const char *name = trace_string(trace, string);
+    g_autofree char *given = g_strdup(name);
     if (trace->omits_arguments) {
         trace_forget_arguments(trace, process);
-        g_autofree char *first_word = g_strndup(name, strcspn(name, " "));
         if (repeats_an_argument(name, process))
-            string = trace_intern_string(trace, first_word);
+            given[strcspn(name, " ")] = '\0';
     }
-    thread->name = trace_string(trace, string);
+    bool is_kept = !trace->forgets_thread_names || strlen(given) >= sizeof thread->own_name;
+    uint32_t string = trace_intern_string(trace, is_kept ? given : "");
+    g_strlcpy(thread->own_name, given, sizeof thread->own_name);
+    thread->name = is_kept ? trace_string(trace, string) : thread->own_name;
     return string;
 }
 

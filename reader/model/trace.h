@@ -34,11 +34,12 @@ struct trace {
     GArray *wall_anchors;           /* struct wall_anchor, in time order */
     GArray *untraced;               /* struct untraced_program */
     uint64_t absent[ABSENCE_COUNT]; /* at least this many, besides those */
-    GPtrArray *notes;         /* char: what the user should know about the source, one line each */
-    const char *process_root; /* where the running process's "/" can be reached, or NULL */
-    bool damaged;             /* part of the source could not be read; a note says which */
-    bool omits_arguments;     /* see trace_forget_arguments() */
-    bool has_other_languages; /* some frame is a FRAME_SCRIPT or FRAME_GENERATED */
+    GPtrArray *notes;          /* char: what the user should know about the source, one line each */
+    const char *process_root;  /* where the running process's "/" can be reached, or NULL */
+    bool damaged;              /* part of the source could not be read; a note says which */
+    bool omits_arguments;      /* see trace_forget_arguments() */
+    bool forgets_thread_names; /* a thread has only its latest, and the events have none */
+    bool has_other_languages;  /* some frame is a FRAME_SCRIPT or FRAME_GENERATED */
     bool has_user_events; /* set before the first, so that their analyses cost nothing without */
 
     GArray *free_processes, *free_threads; /* uint32_t: see trace_release() */
@@ -100,7 +101,7 @@ const struct process *trace_last_image(const struct trace *trace, const struct p
 void trace_forget_arguments(struct trace *trace, struct process *process);
 
 /* Returns the string that the thread was given, which under `omits_arguments` repeats none. */
-uint32_t trace_name_thread(struct trace *trace, struct thread *thread, uint32_t string);
+uint32_t trace_name_thread(struct trace *trace, struct thread *thread, const char *name);
 
 const char *process_end_name(enum process_end end);
 

@@ -39,6 +39,7 @@ static inline void block_follow_merge(struct block *block, const struct merge *m
 typedef void merge_follower(void *state, const struct merge *merge);
 void stream_follow_merges(struct stream *stream, merge_follower *follow, void *state);
 
-/* Call both between the batches of a live source. They seldom have anything to do. */
+/* Call both between the batches of a live source. They seldom have anything to do. The second also
+ * sets the trace's `forgets_thread_names`. */
 void stream_merge_old_processes(struct stream *stream);
 void stream_merge_old_threads(struct stream *stream);

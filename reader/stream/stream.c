@@ -89,6 +89,7 @@ void stream_merge_old_processes(struct stream *stream)
 
 void stream_merge_old_threads(struct stream *stream)
 {
+    stream->heap_tracker.trace->forgets_thread_names = true;
     thread_merger_attend(&stream->thread_merger, stream->last_taken_ns);
 }
 

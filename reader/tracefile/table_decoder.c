@@ -172,9 +172,7 @@ static const char *read_thread(struct table_decoder *decoder, struct byte_cursor
     thread->tid = (int32_t)field_take_signed(fields);
     thread->creator = field_take_id(fields, threads);
     thread->start_routine = field_take_id(fields, decoder->ids.frames);
-    trace_name_thread(
-        decoder->trace, thread,
-        trace_intern_string(decoder->trace, take_text(decoder, fields, thread->name)));
+    trace_name_thread(decoder->trace, thread, take_text(decoder, fields, thread->name));
     return NULL;
 }
 

@@ -145,7 +145,7 @@ static bool accept_rare_event(struct trace_reader *reader, struct event *event)
     switch (event->kind) {
     case EVENT_THREAD_NAME:
         event->name.string = trace_name_thread(trace, trace_thread(trace, event->thread),
-                                               (uint32_t)event->name.string);
+                                               trace_string(trace, (uint32_t)event->name.string));
         return true;
     case EVENT_MODULE_LOAD:
     case EVENT_MODULE_UNLOAD:

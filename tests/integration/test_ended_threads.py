@@ -4,6 +4,7 @@ import json
 import re
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from dashboard_support import running, serving, wait_for
@@ -128,6 +129,19 @@ def test_the_ring_keeps_nothing_for_an_ended_thread(connections, trace_folder):
             tell(process, 0)
         (ring,) = trace_folder.glob("*.ring")
         assert ring.stat().st_blocks * 512 < 1 << 20
+
+
+def test_a_thread_that_is_named_by_request_keeps_only_its_last_name(program):
+    def memory_after(server, count, last):
+        tell(server.process, count)
+        wait_for(server.snapshot, lambda got: got["threads"][0]["name"] == f"request-{last}")
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) << 10
+
+    with serving("--", program("dashboard/renamer.c")) as server:
+        before = memory_after(server, 100_000, 100_000)
+        # A name that is kept takes more than 50 bytes.
+        assert memory_after(server, 500_000, 600_000) - before < 500_000 * 20
 
 
 def test_otlp_names_the_thread_of_each_span(connections, tmp_path):

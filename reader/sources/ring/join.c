@@ -25,8 +25,7 @@ static void discard_events(struct ring_reader *reader)
     for (size_t i = buffer->taken; i < buffer->count; i++) {
         const struct event *event = &buffer->events[i];
         if (event->kind == EVENT_THREAD_NAME)
-            trace_name_thread(trace, trace_thread(trace, event->thread),
-                              (uint32_t)event->name.string);
+            trace_name_thread(trace, trace_thread(trace, event->thread), event->name.text);
     }
     event_buffer_discard(buffer);
 }

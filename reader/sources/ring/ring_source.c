@@ -307,11 +307,13 @@ static uint64_t open_due_readers(struct ring_source *rings)
 static void take_rare_event(struct ring_source *rings, struct event *event)
 {
     struct trace *trace = rings->source.trace;
-    if (event->kind == EVENT_THREAD_NAME)
-        event->name.string = trace_name_thread(trace, trace_thread(trace, event->thread),
-                                               (uint32_t)event->name.string);
-    else if (event_is_user_event(event) && event->payload)
+    if (event->kind == EVENT_THREAD_NAME) {
+        event->name.string =
+            trace_name_thread(trace, trace_thread(trace, event->thread), event->name.text);
+        memset(event->name.text, 0, sizeof event->name.text);
+    } else if (event_is_user_event(event) && event->payload) {
         g_ptr_array_add(rings->payloads, (void *)event->payload);
+    }
 }
 
 static size_t take_events(struct ring_source *rings, struct event_buffer *buffer, uint64_t until_ns,

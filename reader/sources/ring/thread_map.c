@@ -105,17 +105,16 @@ void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *
     map->by_number = owned_table(owner, NULL, NULL, NULL, NULL);
     map->by_tid = owned_table(owner, NULL, NULL, NULL, NULL);
     map->creation_stacks = owned_table(owner, NULL, NULL, NULL, NULL);
-    map->early_names = owned_table(owner, NULL, NULL, NULL, NULL);
+    map->early_names = owned_table(owner, NULL, NULL, NULL, g_free);
     map->leaving = owned_array(owner, sizeof(uint32_t));
     map->main_thread =
         find_and_hold(map, MAIN_THREAD_NUMBER, trace_process(trace, events->process)->pid);
     map->forgotten_threads = NO_ID;
 }
 
-static uint32_t intern_name(struct thread_map *map, const char *bytes, size_t length)
+static char *copy_name(const char *bytes, size_t length)
 {
-    g_autofree char *name = g_strndup(bytes, MIN(length, RING_THREAD_NAME_SIZE - 1));
-    return trace_intern_string(map->trace, name);
+    return g_strndup(bytes, MIN(length, RING_THREAD_NAME_SIZE - 1));
 }
 
 void thread_map_report_lost(struct thread_map *map, uint32_t thread, uint64_t count)
@@ -130,9 +129,9 @@ static void name_from_row(struct thread_map *map, const struct lane_reader *lane
 {
     struct thread *thread = trace_thread(map->trace, lane->thread);
     store(map->by_tid, (uint32_t)thread->tid, thread->id);
+    g_autofree char *name = copy_name(lane->row->thread_name, RING_THREAD_NAME_SIZE);
     if (!*thread->name && lane->row->thread == lane->owner.number)
-        trace_name_thread(map->trace, thread,
-                          intern_name(map, lane->row->thread_name, RING_THREAD_NAME_SIZE));
+        trace_name_thread(map->trace, thread, name);
 }
 
 void thread_map_set_owner(struct thread_map *map, struct lane_reader *lane, struct lane_owner owner,
@@ -165,12 +164,13 @@ void thread_map_note_creation(struct thread_map *map, uint64_t number, uint32_t 
     store(map->creation_stacks, number, stack);
 }
 
-static void add_name(struct thread_map *map, uint32_t thread, uint32_t name)
+static void add_name(struct thread_map *map, uint32_t thread, const char *name)
 {
     /* No lane may have it any more, if its exit was lost. */
     trace_thread(map->trace, thread)->holds++;
     g_array_append_val(map->leaving, thread);
-    event_buffer_add(map->events, EVENT_THREAD_NAME, thread)->name.string = name;
+    struct event *event = event_buffer_add(map->events, EVENT_THREAD_NAME, thread);
+    g_strlcpy(event->name.text, name, sizeof event->name.text);
 }
 
 void thread_map_start(struct thread_map *map, struct code_map *code, const struct lane_reader *lane,
@@ -180,23 +180,26 @@ void thread_map_start(struct thread_map *map, struct code_map *code, const struc
     uint32_t routine = record->words[1] ? code_map_frame(code, record->words[1]) : NO_ID;
     thread->creator = known_thread(map, map->by_number, record->words[0]);
     thread->start_routine = routine == TRACER_FRAME ? NO_ID : routine;
-    trace_name_thread(map->trace, thread, intern_name(map, record->text, record->text_length));
+    g_autofree char *name = copy_name(record->text, record->text_length);
+    trace_name_thread(map->trace, thread, name);
     store(map->by_tid, (uint32_t)thread->tid, thread->id);
     event_buffer_add(map->events, EVENT_THREAD_START, thread->id)->stack =
         take(map->creation_stacks, lane->owner.number, NO_STACK);
 
-    uint32_t early_name = take(map->early_names, (uint32_t)thread->tid, NO_ID);
-    if (early_name != NO_ID)
+    const char *early_name = g_hash_table_lookup(map->early_names, GUINT_TO_POINTER(thread->tid));
+    if (early_name)
         add_name(map, thread->id, early_name);
+    g_hash_table_remove(map->early_names, GUINT_TO_POINTER(thread->tid));
 }
 
 void thread_map_name(struct thread_map *map, const struct ring_record *record)
 {
-    uint32_t name = intern_name(map, record->text, record->text_length);
+    g_autofree char *name = copy_name(record->text, record->text_length);
     uint32_t thread = known_thread(map, map->by_tid, record->words[0]);
     /* A creator can name a thread before that has run. */
     if (thread == NO_ID)
-        store(map->early_names, record->words[0], name);
+        g_hash_table_insert(map->early_names, GUINT_TO_POINTER(record->words[0]),
+                            g_steal_pointer(&name));
     else
         add_name(map, thread, name);
 }
