@@ -3,6 +3,7 @@
 #include "preload/folder/ring_file.h"
 #include "preload/lifecycle/inspection.h"
 #include "preload/lifecycle/rss.h"
+#include "preload/lifecycle/runtime_blocks.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/stacks/generated_code.h"
 #include "preload/stacks/modules.h"
@@ -66,11 +67,22 @@ static void note_unjoined_threads(void)
             note_if_unjoined(thread);
 }
 
+static void note_runtime_blocks(void)
+{
+    struct lane *lane = lane_enter();
+    if (!lane)
+        return;
+    runtime_blocks_record(lane);
+    ring_lane_checksum_block(&lane->writer);
+    lane_leave(lane);
+}
+
 void process_await_inspection(void)
 {
     if (process_role() != ROLE_OWNER)
         return;
     note_unjoined_threads();
+    note_runtime_blocks();
     inspection_await_at_exit();
 }
 
@@ -80,6 +92,7 @@ void process_note_exec(const char *target, bool drops_preload)
     struct text copy = text_in(header->exec_target, sizeof header->exec_target);
     text_add(&copy, target);
     header->exec_drops_preload = drops_preload;
+    note_runtime_blocks();
     note_end(RING_EXECUTED);
 }
 

@@ -36,6 +36,7 @@ struct known_module {
     ring_ref entry;
     bool was_loaded_before;
     atomic_bool has_frames, has_vanished;
+    struct runtime_data runtime; /* once it has frames */
 };
 
 static struct known_module known[MAX_MODULES];
@@ -240,6 +241,15 @@ void modules_save_vanished_if_due(void)
     }
 }
 
+void modules_visit_runtimes(void (*visit)(struct runtime_data runtime))
+{
+    for (uint32_t i = 0, count = slots_in_use(); i < count; i++) {
+        const struct link_map *map = known[i].map;
+        if (map && map != BEING_FILLED && known[i].has_frames && known[i].runtime.kind)
+            visit(known[i].runtime);
+    }
+}
+
 uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
 {
     /* A call can be the last instruction of its module. */
@@ -247,10 +257,16 @@ uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
     if (!map && kind == FRAME_RETURN)
         return generated_frame_id(address);
     struct known_module *module = map ? know(map, false) : NULL;
-    if (module && !module->has_frames)
+    if (module && !module->has_frames) {
+        module->runtime = runtime_data_of(map);
         module->has_frames = true;
+    }
     struct ring_frame frame = {
-        .address = address, .module = module ? module->entry : 0, .kind = kind};
+        .address = address,
+        .module = module ? module->entry : 0,
+        .kind = kind,
+        .is_openmps_own_call = kind == FRAME_RETURN && is_direct_call_in_openmp(map, address),
+    };
     frame.checksum = ring_entry_checksum(&frame, sizeof frame);
 
     /* With the same ids, a plugin that is loaded again and again adds no frames and no stacks. */

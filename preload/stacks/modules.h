@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "preload/stacks/runtime_modules.h"
 #include "ringbuf/format/layout.h"
 
 void modules_start_process(void);
@@ -20,6 +21,9 @@ void modules_notice_loaded(void);
 void modules_save_vanished(void);
 void modules_save_before_close(const void *handle);
 void modules_save_vanished_if_due(void);
+
+/* Those that stacks have passed through. Another thread may be unloading one. */
+void modules_visit_runtimes(void (*visit)(struct runtime_data runtime));
 
 /* The loader has allocated this block, or is about to free it. */
 void modules_loader_allocated(void *block, size_t size);

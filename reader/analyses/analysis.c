@@ -98,5 +98,6 @@ struct profile *analysis_profile_of_process(const struct analysis *analysis,
     g_assert(!metric->start && metric->scope == SCOPE_WHOLE_RUN);
     struct analysis narrowed = *analysis;
     narrowed.totals = totals;
+    narrowed.only = g_array_index(stats->processes, struct process_stats, 0).process;
     return make_profile(&narrowed, metric, stats);
 }

@@ -36,10 +36,11 @@ struct analysis {
     struct codes *codes;
     struct suppressor *suppressor; /* NULL without suppressions */
 
-    struct live_scope live;  /* for a metric that is being collected */
-    struct folding *folding; /* use analysis_folding() */
-    GHashTable *states;      /* by metric */
-    GHashTable *dates;       /* struct dated_sites, by metric */
+    struct live_scope live;     /* for a metric that is being collected */
+    const struct process *only; /* the one that `totals` are of, or NULL for all */
+    struct folding *folding;    /* use analysis_folding() */
+    GHashTable *states;         /* by metric */
+    GHashTable *dates;          /* struct dated_sites, by metric */
 };
 
 /* Call before the first event. `settings` may be NULL; what it points to must outlast the stream,

@@ -22,6 +22,8 @@ static void count_rare_step(struct tally *tally, const struct step *step)
         }
     } else if (event_is_of_named_heap(event)) {
         named_heaps_count(&tally->heaps, event);
+    } else if (event->kind == EVENT_RUNTIME_HOLDS) {
+        runtime_holdings_take(&tally->holdings, event);
     } else if (event_is(event, FINDING)) {
         scans_take(&tally->scans, event);
     } else if (event->kind == EVENT_THREAD_EXIT) {
@@ -129,6 +131,7 @@ static void follow_merge(void *state, const struct merge *merge)
     }
     named_heaps_follow_merge(&tally->heaps, merge);
     scans_follow_merge(&tally->scans, merge);
+    runtime_holdings_follow_merge(&tally->holdings, merge);
 }
 
 static void count_steps(void *state, const struct step *steps, size_t count)
@@ -154,6 +157,7 @@ struct tally *tally_new(struct stream *stream)
     tally->threads = owned_array(owner, sizeof(struct thread_tally));
     named_heaps_init(owner, &tally->heaps);
     scans_init(&tally->scans, stream);
+    runtime_holdings_init(&tally->holdings, stream);
     stream_add_consumer_of(stream, OF_HEAP_BY_STACK, count_steps, tally);
     stream_follow_merges(stream, follow_merge, tally);
     return tally;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reader/analyses/named_heaps.h"
+#include "reader/analyses/reachability/runtime_holdings.h"
 #include "reader/analyses/reachability/scans.h"
 #include "reader/stream/stream.h"
 
@@ -28,6 +29,7 @@ struct tally {
     GArray *processes; /* struct process_tally, by id */
     struct named_heaps heaps;
     struct scans scans;
+    struct runtime_holdings holdings;
     GArray *threads; /* struct thread_tally, by id */
 };
 

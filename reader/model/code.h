@@ -46,7 +46,8 @@ struct frame {
     /* The address as the ELF file gives it, or else as it was in memory. A FRAME_SCRIPT has none,
      * and this only tells it from others. */
     uint64_t offset;
-    struct symbol *symbol; /* NULL until looked up; from g_malloc(), and freed with the trace */
+    struct symbol *symbol;    /* NULL until looked up; from g_malloc(), and freed with the trace */
+    bool is_openmps_own_call; /* as in struct ring_frame; false where that is not known */
 };
 
 /* Whether an ELF file can say what it is called. Others get their symbol from their source. */

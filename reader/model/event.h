@@ -72,6 +72,8 @@ enum event_kind {
     /* name_id, counter: all that the process has added, where events may lack some of it. Without
      * EVENT_ADDED it only says that the counter has been set or lowered. Never shown */
     EVENT_COUNTER_SUM,
+
+    EVENT_RUNTIME_HOLDS, /* found, stack: see findings.h */
     EVENT_KIND_COUNT,
 };
 

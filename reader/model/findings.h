@@ -4,6 +4,9 @@
  * A scan is any number of EVENT_UNREACHABLE, EVENT_UNJOINED_THREADS and EVENT_HOLDER, each holder
  * followed by its EVENT_HELD, and then one EVENT_SCAN. So half a scan is never taken for a whole.
  * An EVENT_UNJOINED_THREADS with EVENT_OWN_COUNT stands by itself.
+ *
+ * So does an EVENT_RUNTIME_HOLDS, for blocks that a runtime pointed to as their process ended. One
+ * without blocks takes back those before it, as after an exec that failed.
  */
 #pragma once
 

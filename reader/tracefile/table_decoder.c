@@ -83,6 +83,7 @@ static const char *read_frame(struct table_decoder *decoder, struct byte_cursor 
     uint32_t id = trace_intern_frame(decoder->trace, kind, module, field_take_number(fields));
 
     struct frame *frame = trace_frame(decoder->trace, id);
+    frame->is_openmps_own_call |= field_take_number(fields) != 0;
     void *symbol;
     if (!frame->symbol &&
         g_hash_table_steal_extended(decoder->symbols, GUINT_TO_POINTER(decoder->ids.frames->len),

@@ -100,6 +100,8 @@ static void write_frame(struct table_encoder *encoder, uint32_t id)
     buffer_add_number(&encoder->fields, frame->kind);
     field_add_id(&encoder->fields, frame->module);
     buffer_add_number(&encoder->fields, frame->offset);
+    if (frame->is_openmps_own_call)
+        buffer_add_number(&encoder->fields, true);
     end_record(encoder, RECORD_FRAME);
 }
 

@@ -250,7 +250,8 @@ struct ring_frame {
     uint64_t address;
     ring_ref module; /* or 0 */
     uint16_t kind;   /* enum frame_kind */
-    uint8_t checksum, unused;
+    uint8_t checksum;
+    uint8_t is_openmps_own_call; /* a direct one in that runtime, and so not to a task */
 };
 
 /* A slot for a sampled block. It is used again once that block is freed. */

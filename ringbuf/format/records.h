@@ -82,6 +82,8 @@ enum ring_record_kind {
     RING_SAMPLE,        /* address, level: the lane's next record acquires this block as a sample */
     RING_RSS_UNSEEN,    /* the writer can no longer tell its RSS */
     RING_UNJOINED,      /* at the exit: ended threads, the size of each one's stack; stack */
+    RING_RUNTIME_HOLDS, /* at the end: blocks that a runtime points to, their size; stack. No blocks
+                         * take back the earlier ones */
 
     RING_FIRST_EVENT = 16,
     RING_MAP = RING_FIRST_EVENT, /* call, address, size, anonymous; stack */

@@ -1,14 +1,19 @@
 """Without a scan, only what a runtime keeps for itself is excused. Valgrind knows what is lost."""
 
+import collections
 import json
 import re
+import signal
 
 import pytest
 import support
 
 LEAKING_USES = [
     "locale",
-    "locales_apart",
+    "kept_and_lost",
+    "addresses",
+    "stale_pointers",
+    "region",
     "newlocale",
     "iconv",
     "thread_result",
@@ -39,30 +44,33 @@ def lost_by_valgrind(*command):
     """The least and the most: any number may look like a pointer into a lost block."""
     support.require("valgrind")
     summary = support.run("valgrind", "--undef-value-errors=no", *command).stderr.replace(",", "")
-    lost = {kind: int(size) for kind, size in re.findall(r"(\w+) lost: (\d+)", summary)}
+    lost = collections.Counter()
+    for kind, size in re.findall(r"(\w+) lost: (\d+)", summary):
+        lost[kind] += int(size)
     return lost["definitely"] + lost["indirectly"], sum(lost.values())
 
 
-def reported(run):
-    arguments = "report", "--json", "--by", "leaks", run.folder
+def reported(run, source=None):
+    arguments = "report", "--json", "--by", "leaks", source or run.folder
     return json.loads(support.tracereader(*arguments).stdout)["bytes"]
 
 
 def checked(run, status):
+    """The sum over the processes that fail."""
     arguments = "check", "--json", "--max-leaked", 0, run.folder
     verdict = json.loads(support.tracereader(*arguments, status=status).stdout)
-    return verdict["limits"]["leaked"]["largest"]
+    return sum(failure["value"] for failure in verdict["limits"]["leaked"]["failures"])
 
 
 @pytest.mark.parametrize("use", LEAKING_USES)
 def test_what_a_runtime_allocated_for_the_program_is_its_leak(uses, unnamed_libc, trace, use):
-    least, most = lost_by_valgrind(uses, use, "leak")
+    least, most = lost_by_valgrind(uses, use, "leak", 1)
     for env in {}, unnamed_libc:
-        run = trace(uses, use, "leak", env=env)
+        run = trace(uses, use, "leak", 1, env=env)
         assert least <= checked(run, status=1) == reported(run) <= most
 
 
-@pytest.mark.parametrize("use", [*LEAKING_USES, "global_locale", "libc"])
+@pytest.mark.parametrize("use", [*LEAKING_USES, "global_locale", "facet", "libc", "resolver"])
 def test_what_it_keeps_is_none(uses, unnamed_libc, trace, use):
     for env in {}, unnamed_libc:
         run = trace(uses, use, env=env)
@@ -71,17 +79,61 @@ def test_what_it_keeps_is_none(uses, unnamed_libc, trace, use):
 
 def test_a_static_runtime_keeps_the_same(program, trace):
     uses = program("report/runtime_uses.cpp", "-O2", "-std=c++17", "-fopenmp", "-static-libstdc++")
-    assert checked(trace(uses, "global_locale"), status=0) == 0
-    assert checked(trace(uses, "locale", "leak"), status=1) > 200_000
+    for use in "global_locale", "facet", "forks":
+        assert checked(trace(uses, use), status=0) == 0
+    command = uses, "kept_and_lost", "leak", 1
+    assert checked(trace(*command), status=1) == lost_by_valgrind(*command)[0]
 
 
-def test_each_process_may_keep_a_locale(uses, trace):
-    run = trace("sh", "-c", f"for i in $(seq 12); do {uses} global_locale; done")
-    page = support.tracereader("report", "--by", "leaks", "--top", 0, run.folder).stdout
-    assert "use_global_locale" not in page
+@pytest.mark.parametrize("mode", ["full", "heap"])
+def test_check_and_report_agree_on_forks(uses, trace, tmp_path, mode):
+    env = {"LIBTRACE_MODE": mode}
+    clean = trace(uses, "forks", env=env)
+    assert checked(clean, status=0) == reported(clean) == 0
+    lost, _ = lost_by_valgrind(uses, "forks", "leak", 1)
+    run = trace(uses, "forks", "leak", 1, env=env)
+    support.tracereader("save", "-o", tmp_path / "saved.trace", run.folder)
+    assert (
+        checked(run, status=1) == reported(run) == reported(run, tmp_path / "saved.trace") == lost
+    )
 
 
-def test_other_programs_excuse_no_more_locales(uses, trace):
-    run = trace("sh", "-c", f"for i in $(seq 30); do /bin/true; done; {uses} locale leak")
-    page = support.tracereader("report", "--by", "leaks", "--top", 0, run.folder).stdout
-    assert "use_locale" in page
+def test_a_trace_tells_a_tail_call_from_openmps_own(uses, trace, tmp_path):
+    run = trace(uses, "region", "leak", 1)
+    support.tracereader("save", "-o", tmp_path / "saved.trace", run.folder)
+    assert reported(run, tmp_path / "saved.trace") == 200
+
+
+def test_an_open_file_is_the_programs(uses, unnamed_libc, trace):
+    for env in {}, unnamed_libc:
+        checked(trace(uses, "file", "leak", 1, env=env), status=1)
+
+
+def test_a_resolvers_own_addresses_are_the_programs(uses, trace, tmp_path):
+    """The configuration is libc's cache, which Valgrind would have it drop. Nothing is sent."""
+    support.require("valgrind", "unshare", "mount")
+    unshare = "unshare", "--map-root-user", "--mount"
+    if (refusal := support.run(*unshare, "true", status=None)).returncode:
+        pytest.skip(f"namespaces are not permitted: {refusal.stderr.strip()}")
+    servers = tmp_path / "resolv.conf"
+    servers.write_text("nameserver ::1\n")
+    script = f'mount --bind {servers} /etc/resolv.conf && exec "$@"'
+    apart = *unshare, "sh", "-c", script, "sh"
+    command = uses, "resolver", "leak", 1
+    summary = support.run(*apart, "valgrind", "--run-libc-freeres=no", *command).stderr
+    arguments = "report", "--json", "--by", "leaks", "--no-scan", "--", *command
+    answer = support.run(*apart, support.TRACEREADER, *arguments).stdout
+    assert json.loads(answer)["bytes"] == int(re.search(r"definitely lost: (\d+)", summary)[1]) > 0
+
+
+def test_an_image_that_execs_has_lost_no_locale(uses, trace):
+    assert reported(trace(uses, "exec")) == 0
+
+
+def test_nothing_shows_that_a_killed_process_kept_its_locale(uses, trace):
+    assert checked(trace(uses, "kill", status=-signal.SIGKILL), status=1) > 0
+
+
+def test_threads_may_free_the_runtimes_blocks_during_the_exit(uses, trace):
+    for _ in range(10):
+        trace(uses, "busy_threads", "leak", 2)

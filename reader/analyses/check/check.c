@@ -101,7 +101,7 @@ static void take_live_blocks(const struct check *check, const struct figures *fi
         return;
     g_autoptr(GArray) live = process_sites_list(check->sites, process->id, SITE_LIVE);
     finding->sites = profile_new(&leaks_metric);
-    profile_add_leaks(finding->sites, check->analysis, live, 1);
+    profile_add_leaks(finding->sites, check->analysis, live, process);
     profile_sort(finding->sites);
     finding->value = finding->sites->main.total.bytes;
 }

@@ -244,8 +244,8 @@ static const char *const keepers_by_name[] = {
     "gethostby*",
     "getservby*",
     "getprotoby*",
-    "res_*",
-    "resolv_*",
+    "res_init",
+    "resolv_context_*",
     /* threads, exit handlers, the environment and the loader */
     "pthread_create*",
     "pthread_setspecific*",
@@ -305,22 +305,6 @@ static bool fills_cache_at(const struct code *code, unsigned depth)
            (depth > 2 && g_str_equal(name, "gconv_open"));
 }
 
-static enum runtime_claim claim_for_locale(const struct code *code, unsigned depth)
-{
-    static const char *const makers[] = {"std::locale::locale", "std::locale::combine",
-                                         "std::locale::_Impl::_Impl", NULL};
-    static const char *const caches[] = {"std::locale::_Impl::*", "std::__use_cache*",
-                                         "std::__numpunct_cache*", NULL};
-    /* These fill one nearby, and grow the program's buffers further down. */
-    static const char *const users[] = {"std::num_put::_M_insert*", "std::num_get::_M_extract*",
-                                        NULL};
-    const char *name = code->short_name;
-    if (is_listed(name, makers))
-        return CLAIM_LOCALE;
-    return is_listed(name, caches) || (depth <= 1 && is_listed(name, users)) ? CLAIM_LOCALE_CACHE
-                                                                             : CLAIM_NONE;
-}
-
 static bool is_in_libc(const struct code *code)
 {
     return g_str_has_prefix(code->at[GRAIN_MODULE]->name, "libc.so");
@@ -329,16 +313,6 @@ static bool is_in_libc(const struct code *code)
 static bool is_unnamed_in_libc(const struct code *code)
 {
     return !code->place.location.function && is_in_libc(code);
-}
-
-const struct code *unnamed_keeper_in_stack(struct codes *codes, uint32_t stack)
-{
-    struct code_walk walk = codes_of_stack(codes, stack);
-    const struct code *code = next_code(&walk);
-    if (!code || strcmp(plain_name(code), "tsearch") != 0)
-        return NULL;
-    code = next_code(&walk);
-    return code && is_unnamed_in_libc(code) ? code->at[GRAIN_FUNCTION] : NULL;
 }
 
 /* A constructor that ends in a tail call leaves no frame between the loader and what it called.
@@ -355,11 +329,13 @@ static bool loader_would_call(const struct code *callee)
 
 /* OpenMP keeps its teams, tasks and threads. Only `omp_alloc` and its like hand blocks out. A task
  * that ends in a tail call leaves no frame either, so only what OpenMP itself allocated counts. */
-static enum runtime_claim claim_for_openmp(const struct code *innermost, const struct code *entry)
+static bool is_openmps_own(const struct frame *caller, const struct code *innermost,
+                           const struct code *entry)
 {
-    if (!is_in_openmp(innermost) || (strstr(entry->name, "alloc") && !strstr(entry->name, "task")))
-        return CLAIM_NONE;
-    return CLAIM_THREAD;
+    static const char *const allocators[] = {"gomp_malloc*", "gomp_realloc", "gomp_aligned_alloc",
+                                             NULL};
+    return (caller->is_openmps_own_call || is_listed(innermost->name, allocators)) &&
+           (!strstr(entry->name, "alloc") || strstr(entry->name, "task"));
 }
 
 /* The runtime calls `operator new` also where the program has linked or replaced it. */
@@ -368,38 +344,32 @@ static bool may_be_runtimes(const struct code *code)
     return code_is_standard(code) || g_str_has_prefix(code->short_name, "operator new");
 }
 
-struct claim runtime_claim_on_stack(struct codes *codes, GHashTable *keepers, uint32_t stack)
+bool stack_is_runtimes_own(struct codes *codes, uint32_t stack)
 {
     /* Tail calls can hide the name that the program called. What libc hands out is then allocated
      * within a call or two, and what it keeps, such as the time zone, further down. */
     enum { DEEP_IN_LIBC = 3 };
-    const struct claim always = {.kind = CLAIM_ALWAYS};
-    struct claim claim = {.kind = CLAIM_NONE};
+    const struct trace *trace = codes_trace(codes);
     struct code_walk walk = codes_of_stack(codes, stack);
     const struct code *code, *innermost = NULL, *entry = NULL, *openmp_entry = NULL;
     unsigned depth = 0, depth_in_libc = 0;
     for (; (code = next_code(&walk)) && may_be_runtimes(code); entry = code, depth++) {
         bool is_loader = module_is_loader(code->place.module);
         if (works_for_program(code) || (is_loader && !loader_would_call(entry)))
-            return claim;
-        if (is_loader || answer_once(code, KEEPER, keeps_its_blocks) ||
-            g_hash_table_contains(keepers, code->at[GRAIN_FUNCTION]) || fills_cache_at(code, depth))
-            return always;
-        enum runtime_claim for_locale = claim_for_locale(code, depth);
-        if (for_locale != CLAIM_NONE)
-            claim = (struct claim){for_locale, walk.callers, depth};
+            return false;
+        if (is_loader || answer_once(code, KEEPER, keeps_its_blocks) || fills_cache_at(code, depth))
+            return true;
         innermost = innermost ? innermost : code;
         openmp_entry = is_in_openmp(code) ? code : openmp_entry;
         depth_in_libc += is_in_libc(code);
     }
-    if (claim.kind != CLAIM_NONE)
-        return claim;
     if (openmp_entry)
-        return (struct claim){claim_for_openmp(innermost, openmp_entry), stack, 0};
+        return is_openmps_own(trace_frame(trace, trace_stack(trace, stack).frame), innermost,
+                              openmp_entry);
     /* libstdc++'s reserve for exceptions, where that library is linked statically. */
     if (code && g_str_has_prefix(code->name, "_GLOBAL__sub_I_eh_alloc"))
-        return always;
+        return true;
     /* Without a caller, the unnamed code is what starts a thread. */
     bool is_deep = code && depth_in_libc == depth && depth >= DEEP_IN_LIBC;
-    return is_deep && is_unnamed_in_libc(entry) ? always : claim;
+    return is_deep && is_unnamed_in_libc(entry);
 }

@@ -1,6 +1,6 @@
 #include "reader/analyses/metrics/leaks.h"
 
-#include "reader/analyses/code/runtime_sites.h"
+#include "reader/analyses/code/runtimes.h"
 #include "reader/base/containers.h"
 #include "reader/base/units.h"
 
@@ -98,20 +98,54 @@ void leak_sorter_finish(struct leak_sorter *sorter)
     g_free(sorter->by_rule);
 }
 
-void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites,
-                       unsigned processes)
+static void sum_holdings(const struct analysis *analysis, const struct process *only,
+                         struct site_table *sums)
 {
-    g_autofree bool *is_runtimes =
-        find_runtime_sites(analysis->codes, sites, processes, profile->sample_interval);
+    const struct runtime_holdings *holdings = &analysis->tally->holdings;
+    site_table_init(sums, sizeof(struct amount));
+    if (only) {
+        runtime_holdings_add(holdings, only->id, sums);
+        return;
+    }
+    /* Only a process that has ended has any. */
+    FOR_EACH_POINTER (const struct process, process, analysis->trace->processes)
+        if (live_scope_counts(&analysis->live, analysis->trace, process, true))
+            runtime_holdings_add(holdings, process->id, sums);
+}
+
+/* Each block is judged by itself, so the part of a sum is the sum of the processes' parts. */
+static struct amount runtimes_part(struct analysis *analysis, const struct site_table *holdings,
+                                   const struct site *site)
+{
+    const struct amount *held = site_table_find(holdings, site->stack);
+    if (stack_is_runtimes_own(analysis->codes, site->stack))
+        return site->amount;
+    if (!held)
+        return (struct amount){0};
+    /* Filters, or threads that ran on, may have left fewer. */
+    return held->blocks < site->amount.blocks
+               ? (struct amount){MIN(held->bytes, site->amount.bytes), held->blocks}
+               : site->amount;
+}
+
+void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites,
+                       const struct process *only)
+{
+    struct site_table holdings;
     struct leak_sorter sorter;
+    sum_holdings(analysis, only, &holdings);
     leak_sorter_init(&sorter, profile, analysis);
     FOR_EACH (const struct site, site, sites) {
-        if (is_runtimes[site - (const struct site *)sites->data])
-            site_list_add(&profile->runtime, *site);
-        else
-            leak_sorter_add(&sorter, &profile->main, *site);
+        struct site kept = *site, left = *site;
+        kept.amount = runtimes_part(analysis, &holdings, site);
+        amount_subtract(&left.amount, kept.amount);
+        if (kept.amount.blocks)
+            site_list_add(&profile->runtime, kept);
+        if (left.amount.blocks)
+            leak_sorter_add(&sorter, &profile->main, left);
     }
     leak_sorter_finish(&sorter);
+    site_table_clear(&holdings);
 }
 
 static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
@@ -119,7 +153,7 @@ static void collect_leaks(G_GNUC_UNUSED void *state, struct analysis *analysis,
 {
     site_totals_set_scope(analysis->totals, &analysis->live);
     g_autoptr(GArray) sites = site_totals_list(analysis->totals, SITE_IN_SCOPE);
-    profile_add_leaks(profile, analysis, sites, analysis->live.counted);
+    profile_add_leaks(profile, analysis, sites, analysis->only);
     write_headline(analysis, profile);
 }
 

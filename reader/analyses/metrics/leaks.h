@@ -3,10 +3,10 @@
 
 #include "reader/analyses/analysis.h"
 
-/* Adds each struct site to the profile as a leak, as a runtime's own, or as suppressed. They
- * are the sum over that many processes. */
+/* Adds the blocks of each struct site to the profile as leaks, as a runtime's own, or as
+ * suppressed. They are those of one process, or for NULL the sum over the analysis's live scope. */
 void profile_add_leaks(struct profile *profile, struct analysis *analysis, const GArray *sites,
-                       unsigned processes);
+                       const struct process *only);
 
 /* Sets apart the sites that the user's suppressions name, and lists the rules that were used. */
 struct leak_sorter {

@@ -127,7 +127,9 @@ static uint32_t intern_frame(struct code_map *map, uint64_t entry, struct ring_f
     uint32_t id = frame.module ? code_map_module(map, frame.module, &module) : NO_ID;
     if (module.flags & RING_MODULE_IS_TRACER)
         return TRACER_FRAME;
-    return trace_intern_frame(map->trace, frame.kind, id, frame.address - module.bias);
+    uint32_t interned = trace_intern_frame(map->trace, frame.kind, id, frame.address - module.bias);
+    trace_frame(map->trace, interned)->is_openmps_own_call |= frame.is_openmps_own_call != 0;
+    return interned;
 }
 
 uint32_t code_map_new_frame(struct code_map *map, uint64_t id)

@@ -126,15 +126,14 @@ static void add_module(struct translator *translator, const struct lane_reader *
     event->module.size = module.end - module.start;
 }
 
-static void add_unjoined(struct translator *translator, const struct lane_reader *lane,
-                         const uint64_t *words, uint32_t stack)
+static struct event *add_found(struct translator *translator, const struct lane_reader *lane,
+                               enum event_kind kind, const uint64_t *words, uint32_t stack)
 {
-    struct event *event =
-        event_buffer_add(&translator->events, EVENT_UNJOINED_THREADS, lane->thread);
-    event->flags = EVENT_OWN_COUNT;
+    struct event *event = event_buffer_add(&translator->events, kind, lane->thread);
     event->stack = stack;
     event->found.count = words[0];
     event->found.size = words[1];
+    return event;
 }
 
 void translator_follow_mode(struct translator *translator, uint32_t thread, uint32_t word)
@@ -178,7 +177,10 @@ void translator_take(struct translator *translator, struct lane_reader *lane,
             rss_samples_add(&translator->rss, lane->thread, 0);
         break;
     case RING_UNJOINED:
-        add_unjoined(translator, lane, words, stack);
+        add_found(translator, lane, EVENT_UNJOINED_THREADS, words, stack)->flags = EVENT_OWN_COUNT;
+        break;
+    case RING_RUNTIME_HOLDS:
+        add_found(translator, lane, EVENT_RUNTIME_HOLDS, words, stack);
         break;
     case RING_THREAD_START:
         thread_map_start(&translator->threads, &translator->code, lane, record);

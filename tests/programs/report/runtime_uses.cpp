@@ -1,18 +1,23 @@
-// runtime_uses USE [leak]: uses one part of a runtime 20 times. With `leak`, it never gives back
-// what it got. Built with -O2, the tasks and the thread's function end in tail calls.
+// runtime_uses USE [leak [TIMES]]: uses one part of a runtime 20 times. With `leak`, it never gives
+// back what it got. Built with -O2, the tasks and the thread's function end in tail calls.
 #include <dlfcn.h>
 #include <iconv.h>
 #include <locale.h>
+#include <mntent.h>
+#include <netdb.h>
 #include <pthread.h>
 #include <pwd.h>
+#include <resolv.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
 #include <iostream>
 #include <locale>
-#include <map>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -36,15 +41,6 @@ static void use_locale()
         locale->~locale();
 }
 
-// Each of the calls has a stack of its own.
-template <int count> __attribute__((noinline)) static void use_locales_apart()
-{
-    use_locale();
-    if constexpr (count > 1)
-        use_locales_apart<count - 1>();
-    text = text;
-}
-
 static void use_global_locale()
 {
     std::locale::global(std::locale("C.UTF-8"));
@@ -52,10 +48,123 @@ static void use_global_locale()
     std::cout << 1234.5 << std::endl;
 }
 
+struct commas : std::numpunct<char> {
+    char do_decimal_point() const override
+    {
+        return ',';
+    }
+};
+
+// The first locale goes, but its facets live on. Only the stream itself points to the second.
+static void use_facet()
+{
+    std::streambuf *buffer = std::cout.rdbuf(nullptr);
+    std::cout.imbue(std::locale(std::locale("C.UTF-8"), new commas));
+    std::cout.rdbuf(buffer);
+    std::cout << 1234.5 << std::endl;
+}
+
+// The locale that is kept and the one that is lost have the same stacks.
+static void use_kept_and_lost()
+{
+    for (volatile int i = 0; i < 2; i = i + 1) {
+        alignas(std::locale) char room[sizeof(std::locale)];
+        auto *locale = new (room) std::locale("C.UTF-8");
+        std::locale::global(*locale);
+        if (!leaks || i)
+            locale->~locale();
+    }
+}
+
+// One child fills the caches of its parent's locale, one keeps its own, and one loses two.
+static void use_forks()
+{
+    std::cout.imbue(std::locale("C.UTF-8"));
+    for (int child = 0; child < 3; child++) {
+        if (fork() == 0) {
+            if (child == 0)
+                std::cout << 1234.5 << std::endl;
+            else if (child == 1)
+                use_global_locale();
+            for (volatile int i = 0; child == 2 && i < 2; i = i + 1)
+                use_locale();
+            _exit(0);
+        }
+        wait(nullptr);
+    }
+}
+
+static void use_exec()
+{
+    use_global_locale();
+    execl("/nonexistent", "nonexistent", nullptr);
+    execl("/bin/true", "true", nullptr);
+}
+
+static void use_kill()
+{
+    use_global_locale();
+    execl("/nonexistent", "nonexistent", nullptr);
+    raise(SIGKILL);
+}
+
+// The search at the exit meets blocks that are being freed.
+static void use_busy_threads()
+{
+    std::thread([] {
+        for (;;)
+            std::locale::global(std::locale("C.UTF-8"));
+    }).detach();
+    usleep(100);
+}
+
+static void use_addresses()
+{
+    addrinfo *found;
+    if (getaddrinfo("localhost", "80", nullptr, &found) == 0 && !leaks)
+        freeaddrinfo(found);
+}
+
+static void use_resolver()
+{
+    struct __res_state state = {};
+    res_ninit(&state);
+    if (!leaks)
+        res_nclose(&state);
+}
+
+static void use_file()
+{
+    FILE *file = fopen("/dev/null", "r");
+    if (!leaks)
+        fclose(file);
+}
+
+// The stream's buffer takes the place of the list, and still has most of its pointers.
+static void use_stale_pointers()
+{
+    enum { COUNT = BUFSIZ / 2 / sizeof(char *) };
+    char *volatile *list = new char *[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        list[i] = strdup(text);
+    for (size_t i = 0; i < COUNT && !leaks; i++)
+        free(list[i]);
+    delete[] list;
+    putchar('\n');
+}
+
 static void use_libc()
 {
     setlocale(LC_ALL, "C.UTF-8");
     setenv("NAME", text, 1);
+    putenv(const_cast<char *>("OTHER=1"));
+    for (int i = 0; i < 4; i++) {
+        setenv("NAME", std::to_string(i).c_str(), 1);
+        at_quick_exit(abort);
+    }
+    FILE *mounts = setmntent("/proc/mounts", "r");
+    getmntent(mounts);
+    endmntent(mounts);
     time_t now = time(nullptr);
     printf("%p %p %ls\n", (void *)getpwnam("root"), (void *)localtime(&now), L"wide");
     dlopen("libresolv.so.2", RTLD_NOW);
@@ -93,10 +202,9 @@ static void use_thread_result()
 
 #pragma GCC diagnostic ignored "-Wunused-result"
 
-// Blocks from malloc itself are told by their number, so chance must not share them out.
 template <int way> static void use_tasks()
 {
-#pragma omp parallel num_threads(way == 1 ? 1 : 2)
+#pragma omp parallel num_threads(2)
 #pragma omp single nowait
 #pragma omp task
     if (leaks && way == 0)
@@ -105,6 +213,13 @@ template <int way> static void use_tasks()
         malloc(100);
     else if (leaks)
         omp_alloc(100, DEFAULT_ALLOCATOR);
+}
+
+static void use_region()
+{
+#pragma omp parallel num_threads(2)
+    if (leaks)
+        malloc(100);
 }
 
 // The library's constructor ends in a tail call too.
@@ -116,9 +231,20 @@ static void use_plugin()
 
 int main(int argc, char **argv)
 {
-    const std::map<std::string, void (*)()> uses = {
+    const std::pair<std::string_view, void (*)()> uses[] = {
         {"locale", use_locale},
         {"global_locale", use_global_locale},
+        {"facet", use_facet},
+        {"kept_and_lost", use_kept_and_lost},
+        {"forks", use_forks},
+        {"exec", use_exec},
+        {"kill", use_kill},
+        {"busy_threads", use_busy_threads},
+        {"addresses", use_addresses},
+        {"resolver", use_resolver},
+        {"file", use_file},
+        {"stale_pointers", use_stale_pointers},
+        {"region", use_region},
         {"libc", use_libc},
         {"newlocale", use_newlocale},
         {"iconv", use_iconv},
@@ -129,10 +255,9 @@ int main(int argc, char **argv)
         {"plugin", use_plugin},
     };
     leaks = argc > 2;
-    if (strcmp(argv[1], "locales_apart") == 0)
-        use_locales_apart<TIMES>();
-    else
-        for (volatile int i = 0; i < TIMES; i = i + 1)
-            uses.at(argv[1])();
+    for (volatile int left = argc > 3 ? atoi(argv[3]) : TIMES; left; left = left - 1)
+        for (const auto &[name, use] : uses)
+            if (name == argv[1])
+                use();
     return 0;
 }
