@@ -134,17 +134,14 @@ AS_IF([test "x$enable_reader" != xno && test "x$with_ncurses" != xno],
             [AC_MSG_WARN([without ncursesw, tracereader top prints only plain lines])])])])
 AM_CONDITIONAL([HAVE_NCURSES], [test $have_ncurses = yes])
 
-# Patching, for `attach` and for allocators in executables. Without it, both say what to install.
+# Zydis decodes x86-64 code: for patching, and for the tail calls that --function must not miss.
 AC_DEFINE_UNQUOTED([HOST_PROCESSOR], ["$host_cpu"], [For messages about what is not ported.])
-AC_ARG_WITH([zydis],
-    [AS_HELP_STRING([--without-zydis], [patch no code, and so attach to no process])])
 have_zydis=no
-AS_IF([test "x$enable_reader" != xno && test "x$with_zydis" != xno && test $walker_port = x86_64],
-    [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeInstruction], [have_zydis=yes])])
-AS_IF([test $have_zydis = yes], [READER_LIBS="$READER_LIBS -lZydis"
-     AC_DEFINE([HAVE_ZYDIS], [1], [Whether x86-64 code can be decoded.])],
-    [test "x$with_zydis" = xyes],
-    [AC_MSG_ERROR([Zydis 4 is missing, or this is not x86-64: install libzydis-dev or zydis-devel])])
+AS_IF([test "x$enable_reader" != xno && test $walker_port = x86_64],
+    [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeInstruction], [have_zydis=yes],
+        [AC_MSG_ERROR([Zydis 4 is missing: install libzydis-dev or zydis-devel])])
+     READER_LIBS="$READER_LIBS -lZydis"
+     AC_DEFINE([HAVE_ZYDIS], [1], [Whether x86-64 code can be decoded.])])
 AM_CONDITIONAL([HAVE_ZYDIS], [test $have_zydis = yes])
 
 # The tests.

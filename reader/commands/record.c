@@ -8,6 +8,7 @@
 #include "reader/commands/input_program.h"
 #include "reader/recorder/child.h"
 #include "reader/recorder/program_source.h"
+#include "reader/stream/jump_maps.h"
 #include "reader/tracefile/trace_writer.h"
 #include "reader/views/stats_summary.h"
 
@@ -157,6 +158,7 @@ static bool record(struct recording *recording)
     trace_writer_add_digest(recording->writer, digest_maker_finish(recording->digest));
     trace_writer_flush(recording->writer);
     symbols_resolve_all(input->symbols);
+    make_jump_maps(input->trace, input->symbols);
     struct output_result result = trace_writer_close(recording->writer);
     input_attend(input);
     if (!given.omits_summary)

@@ -7,6 +7,7 @@
 #include "reader/commands/reading.h"
 #include "reader/commands/signals.h"
 #include "reader/exports/excerpt.h"
+#include "reader/stream/jump_maps.h"
 
 struct save_options {
     const char *output_path;
@@ -73,8 +74,10 @@ static bool write_trace(struct reading *reading, const struct output_file *file,
     else
         copy_all(reading, writer);
 
-    if (copied && !trace_writer_error(writer) && !signals_interrupted())
+    if (copied && !trace_writer_error(writer) && !signals_interrupted()) {
         symbols_resolve_all(reading->input->symbols);
+        make_jump_maps(reading->input->trace, reading->input->symbols);
+    }
     if (copied && signals_interrupted())
         copied = fail(error, "interrupted");
     /* What went to a pipe cannot be taken back, so it must not pass for a whole trace. */

@@ -25,12 +25,24 @@ struct module {
     /* For when `path` leads nowhere. A source may set these while a look-up runs, so atomically. */
     int32_t running_pid;           /* of a process that had it loaded, as /proc showed it; or 0 */
     struct file_part *saved_parts; /* freed with the trace */
+
+    struct jump_map *jumps; /* from a .trace, or made for one; else NULL. Freed with the trace */
+};
+
+/* What a function's declaration says about handing memory to its caller. A .trace stores these. */
+enum result_type {
+    RESULT_UNKNOWN,
+    RESULT_NO_POINTER, /* it returns none, and takes no place to store one */
+    RESULT_RAW_MEMORY, /* as `void *` and `char *` */
+    RESULT_POINTER,    /* any other */
+    RESULT_TYPE_COUNT
 };
 
 struct location {
     const char *function; /* demangled, or NULL */
     const char *file;     /* or NULL */
     uint32_t line;        /* or 0 */
+    enum result_type result;
 };
 
 /* What is known about one frame. */

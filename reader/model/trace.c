@@ -5,6 +5,7 @@
 #include "reader/base/containers.h"
 #include "reader/base/owner.h"
 #include "reader/base/text.h"
+#include "reader/model/jump_map.h"
 
 /* Smaller moves of the wall clock are the noise of reading two clocks. */
 enum { WALL_TOLERANCE_NS = 100000 };
@@ -24,6 +25,7 @@ static void free_module(void *data)
 {
     struct module *module = data;
     file_parts_free(module->saved_parts);
+    jump_map_free(module->jumps);
     g_free(module);
 }
 
@@ -219,6 +221,7 @@ uint32_t trace_intern_module(struct trace *trace, const struct module *module)
     wanted.id = trace->modules->len;
     wanted.root = trace->process_root;
     wanted.saved_parts = NULL;
+    wanted.jumps = NULL;
     wanted.path = trace_keep_string(trace, module->path);
     wanted.build_id = trace_keep_string(trace, module->build_id);
 

@@ -7,12 +7,7 @@ bool instructions_relocate(G_GNUC_UNUSED const struct code *function,
                            G_GNUC_UNUSED uint64_t address, G_GNUC_UNUSED GArray *moves,
                            GError **error)
 {
-#if defined(__x86_64__)
-    return fail(error, "this tracereader was built without Zydis; install libzydis-dev or "
-                       "zydis-devel, and build it again");
-#else
     return fail(error, "patching is not ported to " HOST_PROCESSOR ", only to x86-64");
-#endif
 }
 
 void instructions_find_exits(G_GNUC_UNUSED const struct code *function,

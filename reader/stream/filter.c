@@ -15,6 +15,7 @@ enum verdict {
     REFUSED,
     /* Refused too, but the function may be there unseen. */
     DOUBT_TAIL_CALL,
+    DOUBT_NO_CODE,
     DOUBT_UNNAMED,
     DOUBT_NO_UNWIND,
     DOUBT_CUT,
@@ -188,9 +189,9 @@ static bool is_entry_of_loader(const struct trace *trace, struct stack_node node
 static enum verdict judge_call(struct filter *filter, uint32_t caller, uint32_t callee)
 {
     char **functions = filter->settings.functions;
-    if (!filter->tail_calls)
-        filter->tail_calls = tail_calls_new(filter->trace, filter->symbols, functions);
     struct tail_verdict verdict = tail_calls_judge(filter->tail_calls, caller, callee);
+    if (!verdict.passed && verdict.may_pass_unnamed)
+        return DOUBT_UNNAMED;
     if (!verdict.passed)
         return verdict.is_in_doubt ? DOUBT_TAIL_CALL : REFUSED;
     for (size_t i = 0; functions[i]; i++)
@@ -234,6 +235,13 @@ static enum verdict judge_stack(struct filter *filter, uint32_t stack)
 {
     if (stack == NO_STACK)
         return DOUBT_NO_STACK;
+    if (!filter->tail_calls)
+        filter->tail_calls =
+            tail_calls_new(filter->trace, filter->symbols, filter->settings.functions);
+    if (tail_calls_survey(filter->tail_calls)) {
+        g_array_set_size(filter->stack_verdicts, 0);
+        g_array_set_size(filter->path_verdicts, 0);
+    }
     uint8_t *verdict = array_slot(filter->stack_verdicts, uint8_t, stack);
     if (*verdict == NOT_JUDGED) {
         enum verdict on_path = judge_path(filter, stack);
@@ -258,12 +266,16 @@ const char *filter_doubt(const struct filter *filter)
 {
     static const char *const doubts[TAKEN] = {
         [DOUBT_TAIL_CALL] = "--function cannot judge a tail call; try -fno-optimize-sibling-calls",
+        [DOUBT_NO_CODE] =
+            "--function cannot judge a binary that is gone or changed; try --debug-dir",
         [DOUBT_UNNAMED] = "--function cannot judge frames that have no symbols",
         [DOUBT_NO_UNWIND] = "--function cannot judge stacks that could not be unwound to their end",
         [DOUBT_CUT] = "--function cannot judge stacks that were cut; raise LIBTRACE_DEPTH",
         [DOUBT_NO_STACK] = "--function cannot judge blocks that have no stack; trace in full mode",
     };
-    return doubts[filter->gravest_refusal];
+    bool lacks_code =
+        filter->gravest_refusal && filter->tail_calls && tail_calls_lack_code(filter->tail_calls);
+    return doubts[MAX(filter->gravest_refusal, lacks_code ? DOUBT_NO_CODE : NOT_JUDGED)];
 }
 
 bool filter_thins_calls(const struct filter *filter)

@@ -27,6 +27,15 @@ static struct branch read_call(struct code_bytes code)
     return (struct branch){BRANCH_DIRECT, address, address + WIDTH * signed_field(word, 0, 26)};
 }
 
+/* Only the first use that compilers make at once: to copy, store or test x0. */
+static bool takes_pointer(struct code_bytes code)
+{
+    uint32_t word = code.size >= WIDTH ? word_at(code, 0) : 0;
+    return (word & 0xffffffe0) == 0xaa0003e0 || /* mov */
+           (word & 0xfec0001f) == 0xf8000000 || /* str and stur */
+           (word & 0xfe00001f) == 0xb4000000;   /* cbz and cbnz */
+}
+
 /* adrp x16, PAGE; ldr x17, [x16, OFFSET]. A `bti c` may come first. */
 static uint64_t read_stub(struct code_bytes code)
 {
@@ -64,6 +73,7 @@ static void find_exits(struct code_bytes function, GArray *exits)
 
 const struct branch_reader aarch64_branches = {
     .read_call = read_call,
+    .takes_pointer = takes_pointer,
     .read_stub = read_stub,
     .find_exits = find_exits,
     .jump_slot = R_AARCH64_JUMP_SLOT,

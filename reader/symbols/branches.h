@@ -22,11 +22,13 @@ struct code_bytes {
     size_t size;
 };
 
-enum { LONGEST_CALL = 6, LONGEST_STUB = 24 };
+enum { LONGEST_CALL = 6, LONGEST_STUB = 24, BYTES_AFTER_CALL = 96 };
 
 struct branch_reader {
     /* The call that `code` ends with. Read backwards, a computed one may pass for another. */
     struct branch (*read_call)(struct code_bytes code);
+    /* Whether the code that follows a call is seen to use a result of a pointer's size. */
+    bool (*takes_pointer)(struct code_bytes code);
     /* The slot through which the PLT's entry at the start of `code` jumps, or 0. */
     uint64_t (*read_stub)(struct code_bytes code);
     /* Appends a struct branch for each jump that may leave the function. */
@@ -38,4 +40,5 @@ struct branch_reader {
     uint32_t jump_slot, global_data, relative, chosen_at_load;
 };
 
+/* The first is only in a build that has Zydis. */
 extern const struct branch_reader x86_64_branches, aarch64_branches;

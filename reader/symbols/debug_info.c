@@ -247,11 +247,13 @@ void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, 
     struct source_place place = blank;
     if (function) {
         Dwarf_Die scope = *index_entry(functions, function);
+        place.result = result_type_of(&scope);
         for (int depth = 0; find_inlined(&scope, address, depth, &scope); depth++) {
             set_call_site(&place, unit, &scope);
             g_array_prepend_val(places, place);
             place = blank;
             place.function = entry_names_find(info->names, &scope);
+            place.result = result_type_of(&scope);
         }
     }
     /* libdw sorts a unit's lines by address, which mixes those of discarded code in. */
@@ -260,22 +262,6 @@ void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, 
     g_array_prepend_val(places, place);
     if (!function && start)
         tell_inlined_by_file(unit, start, places);
-}
-
-enum result_type debug_info_result_type(struct debug_info *info, uint64_t address, uint32_t depth)
-{
-    const struct range *unit = ranges_find(info->units->ranges, address);
-    if (!unit)
-        return RESULT_UNKNOWN;
-    const struct entry_index *functions = functions_of(info, index_entry(info->units, unit));
-    const struct range *function = ranges_find(functions->ranges, address);
-    if (!function)
-        return RESULT_UNKNOWN;
-    Dwarf_Die scope = *index_entry(functions, function);
-    for (; depth; depth--)
-        if (!find_inlined(&scope, address, 0, &scope))
-            return RESULT_UNKNOWN;
-    return result_type_of(&scope);
 }
 
 /* An inline function that every unit has may be described at the one address in all of them. */

@@ -11,6 +11,7 @@ struct source_place {
     const char *folder;   /* what a relative `file` starts from */
     const char *file;
     uint32_t line;
+    enum result_type result;
 };
 
 /* A function that has code of its own. */
@@ -36,9 +37,6 @@ uint64_t debug_info_function_start(struct debug_info *info, uint64_t address);
  * first; perhaps none. The outermost is left without a name: see function_names.h. `start` is where
  * that one starts, or 0. */
 void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, GArray *places);
-
-/* Of the function at `address`, or with a `depth`, of the one inlined so deep within it. */
-enum result_type debug_info_result_type(struct debug_info *info, uint64_t address, uint32_t depth);
 
 /* Appends a struct described_function for each whose own code holds `address`. */
 void debug_info_list_functions(struct debug_info *info, uint64_t address, GArray *functions);

@@ -1,20 +1,26 @@
+#include "config.h"
+
 #include "reader/symbols/machine_code.h"
 
 #include <string.h>
 
 #include "reader/base/containers.h"
+#include "reader/base/order.h"
 #include "reader/symbols/branches.h"
 #include "reader/symbols/unwind_table.h"
 
 enum { BINARY, DEBUG, EMBEDDED, FILE_COUNT };
+enum { WINDOW_BYTES = 8 << 10 };
 
 struct section {
     uint64_t address, offset, size;
     bool is_code, has_stubs, has_slots;
+    struct code_bytes window; /* what was read last */
 };
 
 struct machine_code {
     struct elf_file *files[FILE_COUNT];
+    const uint8_t *image; /* all of the binary, if its path does not lead to it; else NULL */
     const struct branch_reader *reader;
     struct symbol_table *symbols;
     struct unwind_table unwind;
@@ -22,9 +28,9 @@ struct machine_code {
     GHashTable *slots; /* an address in the GOT -> struct destination */
 };
 
-static const struct section *section_at(const struct machine_code *code, uint64_t address)
+static struct section *section_at(const struct machine_code *code, uint64_t address)
 {
-    FOR_EACH (const struct section, section, code->sections)
+    FOR_EACH (struct section, section, code->sections)
         if (address - section->address < section->size)
             return section;
     return NULL;
@@ -90,9 +96,21 @@ static const struct branch_reader *reader_for(const struct elf_file *binary)
     GElf_Ehdr header;
     if (!binary || !gelf_getehdr(binary->elf, &header))
         return NULL;
+#ifdef HAVE_ZYDIS
     if (header.e_machine == EM_X86_64)
         return &x86_64_branches;
+#endif
     return header.e_machine == EM_AARCH64 ? &aarch64_branches : NULL;
+}
+
+/* A deleted file is open through a process, which may end. Saved parts of one have no code. */
+static bool keep_readable(struct machine_code *code)
+{
+    const struct elf_file *binary = code->files[BINARY];
+    if (*binary->path && !g_str_has_prefix(binary->path, "/proc/"))
+        return true;
+    code->image = *binary->path ? (const uint8_t *)elf_rawfile(binary->elf, NULL) : NULL;
+    return code->image;
 }
 
 struct machine_code *machine_code_new(struct search *search, const struct module *module)
@@ -107,7 +125,7 @@ struct machine_code *machine_code_new(struct search *search, const struct module
         .slots = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     code->symbols = symbol_table_new(code->files, code->reader ? FILE_COUNT : 0);
-    if (!code->reader) {
+    if (!code->reader || !keep_readable(code)) {
         machine_code_free(code);
         return NULL;
     }
@@ -128,6 +146,8 @@ void machine_code_free(struct machine_code *code)
     if (!code)
         return;
     symbol_table_free(code->symbols);
+    FOR_EACH (struct section, section, code->sections)
+        g_free((void *)section->window.bytes);
     g_array_unref(code->sections);
     g_hash_table_unref(code->slots);
     for (int i = 0; i < FILE_COUNT; i++)
@@ -140,6 +160,35 @@ const struct symbol_table *machine_code_symbols(const struct machine_code *code)
     return code->symbols;
 }
 
+uint64_t machine_code_size(const struct machine_code *code)
+{
+    uint64_t size = 0;
+    FOR_EACH (const struct section, section, code->sections)
+        size += section->is_code ? section->size : 0;
+    return size;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return larger_first(((const struct range *)right)->start, ((const struct range *)left)->start);
+}
+
+GArray *machine_code_functions(const struct machine_code *code)
+{
+    GArray *functions = ranges_new();
+    FOR_EACH (const struct range, range, symbol_table_ranges(code->symbols))
+        if (symbol_table_symbol(code->symbols, range)->sized)
+            g_array_append_vals(functions, range, 1);
+    for (uint32_t i = 0; i < code->unwind.count; i++) {
+        struct range range = unwind_table_entry(&code->unwind, i);
+        const struct section *section = section_at(code, range.start);
+        if (section && !section->has_stubs)
+            g_array_append_val(functions, range);
+    }
+    array_sort_unique(functions, compare_starts, NULL);
+    return functions;
+}
+
 struct range machine_code_function(const struct machine_code *code, uint64_t address)
 {
     const struct range *named = ranges_find(symbol_table_ranges(code->symbols), address);
@@ -148,16 +197,26 @@ struct range machine_code_function(const struct machine_code *code, uint64_t add
     return unwind_table_range(&code->unwind, address);
 }
 
-/* Reads as much of `size` as the section has. The caller frees the bytes. */
+/* Reads as much of `size` as the section has. The bytes last until that section is read again. */
 static struct code_bytes read_bytes(const struct machine_code *code, uint64_t address, size_t size)
 {
-    const struct section *section = section_at(code, address);
+    struct section *section = section_at(code, address);
     if (!section)
         return (struct code_bytes){0};
-    uint64_t skipped = address - section->address;
-    size = MIN(size, section->size - skipped);
-    uint8_t *bytes = elf_file_read_again(code->files[BINARY], section->offset + skipped, size);
-    return (struct code_bytes){bytes, address, bytes ? size : 0};
+    uint64_t skipped = address - section->address, left = section->size - skipped;
+    size = MIN(size, left);
+    if (code->image)
+        return (struct code_bytes){code->image + section->offset + skipped, address, size};
+    struct code_bytes *window = &section->window;
+    if (address < window->address || address - window->address + size > window->size) {
+        size_t wanted = MIN(MAX(size, WINDOW_BYTES), left);
+        g_free((void *)window->bytes);
+        void *bytes = elf_file_read_again(code->files[BINARY], section->offset + skipped, wanted);
+        *window = (struct code_bytes){bytes, address, bytes ? wanted : 0};
+    }
+    if (!window->bytes)
+        return (struct code_bytes){0};
+    return (struct code_bytes){window->bytes + (address - window->address), address, size};
 }
 
 static struct destination follow(const struct machine_code *code, struct branch branch)
@@ -167,9 +226,7 @@ static struct destination follow(const struct machine_code *code, struct branch 
     uint64_t slot = branch.kind == BRANCH_BY_SLOT ? branch.target : 0;
     struct destination destination = {.kind = DESTINATION_UNKNOWN};
     if (section && section->has_stubs) {
-        struct code_bytes stub = read_bytes(code, branch.target, LONGEST_STUB);
-        slot = code->reader->read_stub(stub);
-        g_free((void *)stub.bytes);
+        slot = code->reader->read_stub(read_bytes(code, branch.target, LONGEST_STUB));
     } else if (section && section->is_code) {
         destination = (struct destination){DESTINATION_WITHIN, .address = branch.target};
     }
@@ -187,8 +244,10 @@ struct destination machine_code_call_before(const struct machine_code *code,
     struct branch call = {.kind = BRANCH_COMPUTED};
     if (before.size == LONGEST_CALL)
         call = code->reader->read_call(before);
-    g_free((void *)before.bytes);
     struct destination callee = follow(code, call);
+    callee.from = return_address;
+    callee.takes_pointer =
+        code->reader->takes_pointer(read_bytes(code, return_address, BYTES_AFTER_CALL));
     /* What only looks like a call is most unlikely to lead to a function's start. */
     if (callee.kind == DESTINATION_WITHIN &&
         machine_code_function(code, callee.address).start != callee.address)
@@ -201,7 +260,8 @@ GArray *machine_code_exits(const struct machine_code *code, struct range functio
     g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(struct branch));
     struct code_bytes body = read_bytes(code, function.start, function.end - function.start);
     code->reader->find_exits(body, jumps);
-    g_free((void *)body.bytes);
+    if (body.size < function.end - function.start) /* the file has changed meanwhile */
+        g_array_append_vals(jumps, &(struct branch){BRANCH_COMPUTED, .address = function.start}, 1);
     GArray *exits = g_array_new(false, false, sizeof(struct destination));
     FOR_EACH (const struct branch, jump, jumps) {
         struct destination destination = follow(code, *jump);
@@ -237,7 +297,7 @@ static inline void see(struct reference_search *search, struct reference referen
 }
 
 /* Symbols, relocations and pointers hold the address itself, and so does code that is not PIC. */
-static void search_section(struct reference_search *search, const struct section *section)
+static void search_section(struct reference_search *search, struct section *section)
 {
     struct code_bytes all = read_bytes(search->code, section->address, section->size);
     if (all.size < section->size)
@@ -249,7 +309,8 @@ static void search_section(struct reference_search *search, const struct section
         if (section->is_code)
             see(search, search->code->reader->read_reference(all, end), all.address + end - 1);
     }
-    g_free((void *)all.bytes);
+    g_free((void *)section->window.bytes);
+    section->window = (struct code_bytes){0};
 }
 
 static void keep_referenced(const struct machine_code *code, GHashTable *starts, unsigned rounds)
@@ -266,7 +327,7 @@ static void keep_referenced(const struct machine_code *code, GHashTable *starts,
     }
     if (!rounds || search.highest > UINT32_MAX)
         return;
-    FOR_EACH (const struct section, section, code->sections)
+    FOR_EACH (struct section, section, code->sections)
         if (g_hash_table_size(unseen))
             search_section(&search, section);
 

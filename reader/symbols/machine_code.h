@@ -1,26 +1,22 @@
-/* Where the calls and jumps in one module's binary lead. It keeps no descriptor and no code. */
+/* Where the calls and jumps in one module's binary lead. It keeps no descriptor, and little code.
+ * The names of imports last as long as it does. */
 #pragma once
 
+#include "reader/model/jump_map.h"
 #include "reader/symbols/search.h"
 #include "reader/symbols/symbol_table.h"
-
-struct destination {
-    enum {
-        DESTINATION_UNKNOWN, /* as through a pointer */
-        DESTINATION_WITHIN,
-        DESTINATION_IMPORTED,
-        DESTINATION_LEAF, /* chosen by the loader for the processor, as memcpy is */
-    } kind;
-    uint64_t from;    /* the jump's address */
-    uint64_t address; /* within the module */
-    const char *name; /* of an import; it lasts as long as the machine_code */
-};
 
 /* NULL if the binary is gone, or is for an unknown processor. */
 struct machine_code *machine_code_new(struct search *search, const struct module *module);
 void machine_code_free(struct machine_code *code);
 
 const struct symbol_table *machine_code_symbols(const struct machine_code *code);
+
+/* The bytes of its sections of code. */
+uint64_t machine_code_size(const struct machine_code *code);
+
+/* A new array with the sorted struct range of each function, whether or not it has a symbol. */
+GArray *machine_code_functions(const struct machine_code *code);
 
 /* The function that holds `address`. Its end is 0 if there is none. */
 struct range machine_code_function(const struct machine_code *code, uint64_t address);

@@ -62,11 +62,6 @@ uint64_t module_reader_weight(const struct module_reader *reader)
     return MIN(weight, ELF_FILE_LARGEST_READ);
 }
 
-struct debug_info *module_reader_debug_info(const struct module_reader *reader)
-{
-    return reader->info;
-}
-
 static const char *keep_name(struct module_reader *reader, const char *name)
 {
     if (!name || !*name)
@@ -135,8 +130,9 @@ struct symbol *module_reader_find(struct module_reader *reader, uint64_t address
     symbol->function_offset = start;
     for (guint i = 0; i < places->len; i++) {
         const struct source_place *place = &g_array_index(places, struct source_place, i);
-        symbol->locations[i] = (struct location){keep_name(reader, place->function),
-                                                 keep_path(reader, place), place->line};
+        symbol->locations[i] =
+            (struct location){keep_name(reader, place->function), keep_path(reader, place),
+                              place->line, place->result};
     }
     if (start)
         symbol->locations[places->len - 1].function =

@@ -1,7 +1,6 @@
 /* Everything that one module's files say about its addresses. It keeps no descriptor open. */
 #pragma once
 
-#include "reader/symbols/debug_info.h"
 #include "reader/symbols/search.h"
 
 struct module_reader;
@@ -13,9 +12,6 @@ void module_reader_free(struct module_reader *reader);
 
 /* Roughly the memory that it holds. */
 uint64_t module_reader_weight(const struct module_reader *reader);
-
-/* NULL without DWARF. */
-struct debug_info *module_reader_debug_info(const struct module_reader *reader);
 
 /* The caller frees the result with g_free(). */
 struct symbol *module_reader_find(struct module_reader *reader, uint64_t address);

@@ -10,15 +10,13 @@ struct open_module {
     const struct module *module;
     struct module_reader *reader;
     uint64_t weight;
-    GQueue notes; /* char: from the search for its files, until they are passed on */
-    GList link;   /* in `recent` */
+    GList link; /* in `recent` */
 };
 
 struct resolver {
     GAsyncQueue *notes;
     GMutex lock; /* for all that follows */
     struct search *search;
-    GAsyncQueue *search_notes;
     GStringChunk *strings;
     GHashTable *modules; /* struct module -> struct open_module */
     GQueue recent;       /* the last used first */
@@ -29,7 +27,6 @@ static void close_module(void *data)
 {
     struct open_module *open = data;
     module_reader_free(open->reader);
-    g_queue_clear_full(&open->notes, g_free);
     g_free(open);
 }
 
@@ -38,10 +35,7 @@ struct resolver *resolver_new(const char *const *debug_folders)
     struct resolver *resolver = g_new0(struct resolver, 1);
     g_mutex_init(&resolver->lock);
     resolver->notes = g_async_queue_new_full(g_free);
-    resolver->search_notes = g_async_queue_new_full(g_free);
-    resolver->search = search_new(debug_folders, resolver->search_notes);
-    for (char *note; (note = g_async_queue_try_pop(resolver->search_notes));)
-        g_async_queue_push(resolver->notes, note);
+    resolver->search = search_new(debug_folders, resolver->notes);
     resolver->strings = g_string_chunk_new(1 << 16);
     resolver->modules = g_hash_table_new_full(NULL, NULL, NULL, close_module);
     return resolver;
@@ -52,7 +46,6 @@ void resolver_free(struct resolver *resolver)
     g_hash_table_unref(resolver->modules);
     g_string_chunk_free(resolver->strings);
     search_free(resolver->search);
-    g_async_queue_unref(resolver->search_notes);
     g_async_queue_unref(resolver->notes);
     g_mutex_clear(&resolver->lock);
     g_free(resolver);
@@ -63,8 +56,6 @@ static struct open_module *open_module(struct resolver *resolver, const struct m
     struct open_module *open = g_new0(struct open_module, 1);
     open->module = module;
     open->reader = module_reader_new(resolver->search, module, resolver->strings);
-    for (char *note; (note = g_async_queue_try_pop(resolver->search_notes));)
-        g_queue_push_tail(&open->notes, note);
     open->weight = LEAST_WEIGHT + module_reader_weight(open->reader);
     open->link.data = open;
     g_hash_table_insert(resolver->modules, (void *)module, open);
@@ -94,22 +85,9 @@ struct symbol *resolver_find(struct resolver *resolver, const struct module *mod
                              uint64_t address)
 {
     g_mutex_lock(&resolver->lock);
-    struct open_module *open = use_module(resolver, module);
-    for (char *note; (note = g_queue_pop_head(&open->notes));)
-        g_async_queue_push(resolver->notes, note);
-    struct symbol *symbol = module_reader_find(open->reader, address);
+    struct symbol *symbol = module_reader_find(use_module(resolver, module)->reader, address);
     g_mutex_unlock(&resolver->lock);
     return symbol;
-}
-
-enum result_type resolver_result_type(struct resolver *resolver, const struct module *module,
-                                      uint64_t address, uint32_t depth)
-{
-    g_mutex_lock(&resolver->lock);
-    struct debug_info *info = module_reader_debug_info(use_module(resolver, module)->reader);
-    enum result_type type = info ? debug_info_result_type(info, address, depth) : RESULT_UNKNOWN;
-    g_mutex_unlock(&resolver->lock);
-    return type;
 }
 
 char *resolver_take_note(struct resolver *resolver)

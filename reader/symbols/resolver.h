@@ -5,7 +5,6 @@
 #include <glib.h>
 
 #include "reader/model/code.h"
-#include "reader/symbols/result_types.h"
 
 struct resolver;
 
@@ -16,11 +15,6 @@ void resolver_free(struct resolver *resolver);
 /* The caller frees the result with g_free(). Its strings last as long as the resolver. */
 struct symbol *resolver_find(struct resolver *resolver, const struct module *module,
                              uint64_t address);
-
-/* See debug_info_result_type(). What there is to say of the module's files waits until names are
- * wanted from them. */
-enum result_type resolver_result_type(struct resolver *resolver, const struct module *module,
-                                      uint64_t address, uint32_t depth);
 
 /* The next line for the user, which the caller frees, or NULL. Never waits for a look-up. */
 char *resolver_take_note(struct resolver *resolver);

@@ -33,7 +33,7 @@ static enum result_type judge_parameters(Dwarf_Die *function)
         if (dwarf_tag(&child) != DW_TAG_formal_parameter || !type_of(&child, &type))
             continue;
         if (is_pointer(&type) && type_of(&type, &type) && is_pointer(&type))
-            return RESULT_OTHER;
+            return RESULT_UNKNOWN; /* it may store one there, or only read */
         result = RESULT_NO_POINTER;
     } while (dwarf_siblingof(&child, &child) == 0);
     return result;
@@ -48,6 +48,7 @@ enum result_type result_type_of(Dwarf_Die *function)
         function = &origin;
     if (!type_of(function, &type) || is_number_below(&type, sizeof(void *)))
         return judge_parameters(function);
-    bool is_raw = is_pointer(&type) && (!type_of(&type, &type) || is_number_below(&type, 2));
-    return is_raw ? RESULT_RAW_MEMORY : RESULT_OTHER;
+    if (!is_pointer(&type))
+        return RESULT_UNKNOWN; /* a wide number or a structure may hold one, or not */
+    return !type_of(&type, &type) || is_number_below(&type, 2) ? RESULT_RAW_MEMORY : RESULT_POINTER;
 }

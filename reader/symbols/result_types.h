@@ -3,11 +3,6 @@
 
 #include <elfutils/libdw.h>
 
-enum result_type {
-    RESULT_UNKNOWN,
-    RESULT_NO_POINTER, /* it returns none, and takes no place to store one */
-    RESULT_RAW_MEMORY, /* as `void *` and `char *` */
-    RESULT_OTHER,
-};
+#include "reader/model/code.h"
 
 enum result_type result_type_of(Dwarf_Die *function);

@@ -2,6 +2,7 @@
 
 #include "reader/symbols/module_reader.h"
 #include "reader/symbols/prefetcher.h"
+#include "reader/symbols/routines.h"
 
 enum { HINTED_MODULES = 3 };
 
@@ -12,6 +13,7 @@ struct symbols {
     struct trace *trace;
     struct resolver *resolver;
     struct prefetcher *prefetcher; /* NULL until the first prefetch */
+    struct routines *routines;     /* NULL until needed */
     char **debug_folders;          /* NULL if there are none */
     uint32_t prefetched;           /* the frames below this have been submitted */
     GArray *frame_flags;           /* uint8_t, by frame id */
@@ -43,6 +45,7 @@ void symbols_free(struct symbols *symbols)
     if (!symbols)
         return;
     prefetcher_free(symbols->prefetcher);
+    routines_free(symbols->routines);
     resolver_free(symbols->resolver);
     g_strfreev(symbols->debug_folders);
     g_array_unref(symbols->frame_flags);
@@ -158,16 +161,12 @@ struct symbol *symbols_at(struct symbols *symbols, const struct module *module, 
     return resolver_find(symbols->resolver, module, offset);
 }
 
-const char *const *symbols_debug_folders(const struct symbols *symbols)
+struct routines *symbols_routines(struct symbols *symbols)
 {
-    return (const char *const *)symbols->debug_folders;
-}
-
-enum result_type symbols_result_type(struct symbols *symbols, const struct frame *frame,
-                                     uint32_t depth)
-{
-    return resolver_result_type(symbols->resolver, trace_module(symbols->trace, frame->module),
-                                frame_call_offset(frame), depth);
+    if (!symbols->routines)
+        symbols->routines = routines_new(symbols->trace, symbols->resolver,
+                                         (const char *const *)symbols->debug_folders);
+    return symbols->routines;
 }
 
 /* Unless it `is_last`, it leaves out generated code, which its source may yet name. */

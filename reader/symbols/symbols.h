@@ -2,7 +2,6 @@
 #pragma once
 
 #include "reader/model/trace.h"
-#include "reader/symbols/result_types.h"
 
 struct symbols;
 
@@ -25,13 +24,8 @@ const struct symbol *symbols_of(struct symbols *symbols, uint32_t frame);
 /* The same for any address, from the module's files. The caller frees the result. */
 struct symbol *symbols_at(struct symbols *symbols, const struct module *module, uint64_t offset);
 
-/* As they were given, or NULL. */
-const char *const *symbols_debug_folders(const struct symbols *symbols);
-
-/* Of the function at a frame that is in a file: the outermost at `depth` 0, or else one that was
- * inlined. A .trace does not carry this, and where the files are gone nothing is noted. */
-enum result_type symbols_result_type(struct symbols *symbols, const struct frame *frame,
-                                     uint32_t depth);
+/* See routines.h. They last as long as `symbols`. */
+struct routines *symbols_routines(struct symbols *symbols);
 
 /* Starts looking up, on another thread, the frames that are new since the last call, and stores
  * the answers that are ready in their frames. Returns at once. */

@@ -77,6 +77,13 @@ static uint64_t function_size(const struct unwind_table *table, struct index_ent
     return 0;
 }
 
+struct range unwind_table_entry(const struct unwind_table *table, size_t position)
+{
+    struct index_entry entry = entry_at(table, position);
+    uint64_t start = table->index_base + entry.function;
+    return (struct range){.start = start, .end = start + function_size(table, entry)};
+}
+
 struct range unwind_table_range(const struct unwind_table *table, uint64_t address)
 {
     size_t first = 0;
@@ -90,9 +97,6 @@ struct range unwind_table_range(const struct unwind_table *table, uint64_t addre
     }
     if (end == 0)
         return (struct range){0};
-    struct index_entry entry = entry_at(table, end - 1);
-    uint64_t start = table->index_base + entry.function;
-    uint64_t size = function_size(table, entry);
-    return address - start < size ? (struct range){.start = start, .end = start + size}
-                                  : (struct range){0};
+    struct range function = unwind_table_entry(table, end - 1);
+    return address - function.start < function.end - function.start ? function : (struct range){0};
 }

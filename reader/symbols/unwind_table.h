@@ -19,6 +19,9 @@ struct unwind_table unwind_table_read(const struct elf_file *binary);
 /* The function that holds `address`, or all zero. */
 struct range unwind_table_range(const struct unwind_table *table, uint64_t address);
 
+/* The function at this position, which is below `count`. */
+struct range unwind_table_entry(const struct unwind_table *table, size_t position);
+
 static inline uint64_t unwind_table_function(const struct unwind_table *table, uint64_t address)
 {
     return unwind_table_range(table, address).start;

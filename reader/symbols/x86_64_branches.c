@@ -1,10 +1,6 @@
-#include "config.h"
-
+#include <Zydis/Zydis.h>
 #include <elf.h>
 #include <string.h>
-#ifdef HAVE_ZYDIS
-#include <Zydis/Zydis.h>
-#endif
 
 #include "reader/symbols/branches.h"
 
@@ -55,7 +51,51 @@ static struct reference read_reference(struct code_bytes code, size_t offset)
     return (struct reference){0};
 }
 
-#ifdef HAVE_ZYDIS
+enum access { UNTOUCHED, READ_WHOLE, SPENT };
+
+static enum access access_to_result(const ZydisDecodedInstruction *instruction,
+                                    const ZydisDecodedOperand *operands)
+{
+    /* These name the register without wanting its value: to clear it, or to align the stack. */
+    bool ignores_value =
+        instruction->mnemonic == ZYDIS_MNEMONIC_XOR || instruction->mnemonic == ZYDIS_MNEMONIC_PUSH;
+    enum access access = UNTOUCHED;
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_NOP)
+        return access;
+    for (const ZydisDecodedOperand *each = operands; each < operands + instruction->operand_count;
+         each++) {
+        if (each->type == ZYDIS_OPERAND_TYPE_MEMORY && each->mem.base == ZYDIS_REGISTER_RAX &&
+            instruction->operand_width == 64)
+            return READ_WHOLE;
+        if (each->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, each->reg.value) !=
+                ZYDIS_REGISTER_RAX)
+            continue;
+        if (each->reg.value == ZYDIS_REGISTER_RAX && (each->actions & ZYDIS_OPERAND_ACTION_READ) &&
+            !ignores_value)
+            return READ_WHOLE;
+        access = SPENT;
+    }
+    return access;
+}
+
+static bool takes_pointer(struct code_bytes code)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction next;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    for (size_t at = 0; at < code.size; at += next.length) {
+        if (!ZYAN_SUCCESS(
+                ZydisDecoderDecodeFull(&decoder, code.bytes + at, code.size - at, &next, operands)))
+            break;
+        enum access access = access_to_result(&next, operands);
+        if (access != UNTOUCHED || next.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
+            return access == READ_WHOLE;
+    }
+    return false;
+}
+
 /* A switch adds an entry of its table to the table's address. One that indexes a table at a fixed
  * place looks just like a call through an array, unless it is marked. */
 static bool is_switch(const ZydisDecodedInstruction *jump, bool follows_sum)
@@ -100,14 +140,10 @@ static void find_exits(struct code_bytes function, GArray *exits)
             sum = -1;
     }
 }
-#else
-static void find_exits(G_GNUC_UNUSED struct code_bytes function, G_GNUC_UNUSED GArray *exits)
-{
-}
-#endif
 
 const struct branch_reader x86_64_branches = {
     .read_call = read_call,
+    .takes_pointer = takes_pointer,
     .read_stub = read_stub,
     .find_exits = find_exits,
     .read_reference = read_reference,

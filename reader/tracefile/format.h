@@ -78,5 +78,7 @@ enum record_tag {
     RECORD_SYMBOL,
     RECORD_NAME,
     RECORD_ABSENT,
+    RECORD_FUNCTION,
+    RECORD_JUMP_MAP,
     RECORD_TAG_COUNT
 };

@@ -4,6 +4,7 @@
 
 #include "reader/tracefile/record.h"
 #include "reader/tracefile/stack_table.h"
+#include "reader/tracefile/stored_jumps.h"
 
 struct table_decoder {
     struct trace *trace;
@@ -11,6 +12,7 @@ struct table_decoder {
     GHashTable *symbols; /* struct symbol, by the file's id of a frame still to come */
     uint32_t notes;
     struct stack_table stacks;
+    struct jump_decoder *jumps;
 };
 
 /* Returns NULL, or what is wrong beyond an overrun of `fields`. */
@@ -28,6 +30,7 @@ struct table_decoder *table_decoder_new(struct owner *owner, struct trace *trace
     g_array_set_size(ids->stacks, NO_STACK + 1);
     decoder->symbols = owned_table(owner, NULL, NULL, NULL, g_free);
     decoder->stacks.nodes = owned_array(owner, sizeof(struct stored_node));
+    decoder->jumps = jump_decoder_new(owner, trace, decoder->symbols);
     return decoder;
 }
 
@@ -73,7 +76,10 @@ static const char *read_module(struct table_decoder *decoder, struct byte_cursor
     /* Symbol look-ups make paths and URLs out of it. */
     if (module.build_id && module.build_id[strspn(module.build_id, "0123456789abcdef")])
         return "a build id is not hexadecimal";
-    return define(decoder->ids.modules, trace_intern_module(decoder->trace, &module));
+    uint32_t id = trace_intern_module(decoder->trace, &module);
+    jump_decoder_hand_over(decoder->jumps, decoder->ids.modules->len,
+                           trace_module(decoder->trace, id));
+    return define(decoder->ids.modules, id);
 }
 
 static const char *read_frame(struct table_decoder *decoder, struct byte_cursor *fields)
@@ -235,6 +241,8 @@ static const char *read_symbol(struct table_decoder *decoder, struct byte_cursor
         symbol->locations[i].file = take_text(decoder, fields, NULL);
         symbol->locations[i].line = (uint32_t)field_take_number(fields);
     }
+    for (uint32_t i = 0; i < count; i++)
+        symbol->locations[i].result = take_enum(fields, RESULT_TYPE_COUNT, RESULT_UNKNOWN);
     g_hash_table_insert(decoder->symbols, GUINT_TO_POINTER(frame), symbol);
     return NULL;
 }
@@ -259,6 +267,18 @@ static const char *read_name(struct table_decoder *decoder, struct byte_cursor *
     return define(decoder->ids.names, trace_intern_name(decoder->trace, &name));
 }
 
+static const char *read_function(struct table_decoder *decoder, struct byte_cursor *fields)
+{
+    jump_decoder_read_function(decoder->jumps, fields);
+    return NULL;
+}
+
+static const char *read_jump_map(struct table_decoder *decoder, struct byte_cursor *fields)
+{
+    jump_decoder_end_map(decoder->jumps, fields);
+    return NULL;
+}
+
 static record_reader *const record_readers[RECORD_TAG_COUNT] = {
     [RECORD_STRING] = read_string,
     [RECORD_MODULE] = read_module,
@@ -273,6 +293,8 @@ static record_reader *const record_readers[RECORD_TAG_COUNT] = {
     [RECORD_SYMBOL] = read_symbol,
     [RECORD_NAME] = read_name,
     [RECORD_ABSENT] = read_absent,
+    [RECORD_FUNCTION] = read_function,
+    [RECORD_JUMP_MAP] = read_jump_map,
 };
 
 const char *table_decoder_read(struct table_decoder *decoder, const struct chunk *chunk)

@@ -4,6 +4,7 @@
 
 #include "reader/tracefile/record.h"
 #include "reader/tracefile/stack_table.h"
+#include "reader/tracefile/stored_jumps.h"
 
 /* Together, these keep a chunk below MAX_CHUNK_BYTES. */
 enum { FULL_RECORDS = 4 << 20, FULL_FIELDS = 8 << 20, STACKS_PER_CHUNK = 1 << 20 };
@@ -30,6 +31,7 @@ struct table_encoder {
         bool damage;
     } written;
     struct stack_table stacks;
+    struct jump_encoder *jumps;
 };
 
 static void clear_written_process(void *data)
@@ -47,6 +49,7 @@ struct table_encoder *table_encoder_new(struct owner *owner, const struct trace 
     encoder->processes = owned_array(owner, sizeof(struct written_process));
     g_array_set_clear_func(encoder->processes, clear_written_process);
     encoder->threads = owned_array(owner, sizeof(struct thread));
+    encoder->jumps = jump_encoder_new(owner, trace);
     return encoder;
 }
 
@@ -319,6 +322,8 @@ static void write_symbol(struct table_encoder *encoder, uint32_t id)
         field_add_text(fields, symbol->locations[i].file);
         buffer_add_number(fields, symbol->locations[i].line);
     }
+    for (uint32_t i = 0; i < count; i++)
+        buffer_add_number(fields, symbol->locations[i].result);
     end_record(encoder, RECORD_SYMBOL);
 }
 
@@ -328,5 +333,10 @@ bool table_encoder_write_symbols(struct table_encoder *encoder, struct chunk *ch
     while (count < encoder->written.frames && (final || trace_frame(encoder->trace, count)->symbol))
         count++;
     encoder->records = &chunk->sections[SECTION_RECORDS];
-    return write_new(encoder, &encoder->written.symbols, count, write_symbol);
+    if (!write_new(encoder, &encoder->written.symbols, count, write_symbol))
+        return false;
+    while (final && !is_full(encoder))
+        if (!jump_encoder_write_next(encoder->jumps, encoder->records))
+            return true;
+    return !final;
 }

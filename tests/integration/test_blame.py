@@ -1,7 +1,9 @@
 """Reports name the code that is at fault: not its callers, not a library, and not a runtime."""
 
 import json
+import os
 import re
+import shutil
 
 import pytest
 import support
@@ -61,9 +63,26 @@ def test_an_allocators_name_does_not_hide_its_own_leak(program, trace, compiler,
     assert handed_on not in bytes_by_line(run, "bytes")
 
 
-def test_an_allocators_own_leak_shows_without_debug_information(program, trace):
-    shown = leaders(trace(program(SIDE_LEAKS, "-O0", "-g0")))
-    assert {"image_alloc", "table_alloc", "frame_alloc", "log_alloc"} < set(shown)
+@pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O1")])
+def test_an_allocators_own_leak_shows_without_debug_information(program, trace, compiler, level):
+    shown = leaders(trace(program(SIDE_LEAKS, level, "-g0", compiler=compiler)))
+    assert {"image_alloc", "table_alloc", "frame_alloc", "log_alloc", "count_alloc"} < set(shown)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_only_what_returns_its_block_is_folded_in_a_ring_and_its_trace(
+    program, trace, tmp_path, level, debug
+):
+    copy = shutil.copy(program("report/many_callers.c", level, debug), tmp_path)
+    run, file = trace(copy), tmp_path / "t.trace"
+    support.tracereader("save", "-o", file, run.folder)
+    in_ring = report(run, "leaks", "--merge", "function")["merged"]
+    callers = {"one", "two", "three", "four", "five"}
+    assert {site["function"] for site in in_ring} == {"log_alloc", "note_alloc", *callers}
+    os.remove(copy)
+    in_file = support.tracereader("report", "--json", "--by=leaks", "--merge=function", file)
+    assert json.loads(in_file.stdout)["merged"] == in_ring
 
 
 def test_a_diff_shows_the_leak_that_a_wrapper_gained(program, trace):

@@ -4,6 +4,7 @@
 
 #include "reader/base/containers.h"
 #include "reader/base/text.h"
+#include "reader/symbols/routines.h"
 #include "reader/symbols/short_name.h"
 
 struct codes {
@@ -162,17 +163,11 @@ const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
     return codes->by_frame->pdata[frame];
 }
 
-enum result_type codes_result_type(struct codes *codes, const struct code *function)
+bool codes_frame_takes_pointer(struct codes *codes, uint32_t id)
 {
-    const struct place *place = &function->place;
-    if (!frame_is_in_file(place->frame) || !place->location.line)
-        return RESULT_UNKNOWN;
-    const struct symbol *symbol = place->frame->symbol;
-    uint32_t depth = 0;
-    while (depth + 1 < symbol->count &&
-           g_strcmp0(symbol->locations[symbol->count - 1 - depth].function, function->name) != 0)
-        depth++;
-    return symbols_result_type(codes->symbols, place->frame, depth);
+    const struct frame *frame = trace_frame(codes->trace, id);
+    return frame_is_in_file(frame) && frame->kind == FRAME_RETURN &&
+           routines_call_of(symbols_routines(codes->symbols), frame).takes_pointer;
 }
 
 static inline const struct code *next_of_any_rank(struct code_walk *walk)

@@ -31,8 +31,8 @@ const struct trace *codes_trace(const struct codes *codes);
 unsigned codes_count(const struct codes *codes);
 const struct code *codes_at(const struct codes *codes, uint32_t id);
 
-/* What the function's declaration says, if its module's files are at hand. */
-enum result_type codes_result_type(struct codes *codes, const struct code *function);
+/* Whether the code after the frame's call is seen to use a pointer that it returned. */
+bool codes_frame_takes_pointer(struct codes *codes, uint32_t frame);
 
 /* A frame's lines, innermost first: more than one if functions were inlined. Ends with NULL. */
 const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame);

@@ -1,7 +1,7 @@
 /* A wrapper's callers choose the size: there are several, and they get different sizes. So a
  * constructor, whose blocks are all alike, is not one. But a helper that copies its argument looks
  * the same, and to fold it would hide its leak. So there must also be evidence that it hands its
- * blocks on: their fate, or else its name, if its declaration agrees.
+ * blocks on: their fate, or else its name, if its declaration or its callers' code agrees.
  *
  * One that is judged by fate must be thin: it allocates from few places, and only through other
  * thin functions. Whatever thin function a wrapper calls to allocate is a wrapper too. */
@@ -230,20 +230,49 @@ static bool is_named_as_in_libc(const struct code *function)
     return g_strv_contains(names, function->short_name + 1);
 }
 
-/* A name proves little: `log_alloc` may be about allocations. Where no caller's blocks are all
- * freed, a function that loses them looks just like one whose callers do. */
-static bool name_is_borne_out(struct codes *codes, const struct code *function, struct usage *usage)
+/* A caller may drop a result, or pass it on without touching it, so most will do. */
+static bool callers_take_pointer(const struct graph *graph, const struct code *function)
 {
-    if (fate_shows_handing_on(usage))
-        return true;
-    enum result_type result = codes_result_type(codes, function);
-    usage->is_exception = result == RESULT_NO_POINTER;
-    return !usage->is_exception &&
-           (result == RESULT_RAW_MEMORY || is_named_as_in_libc(function) ||
-            usage->callers >= MANY_CALLERS || usage->callers_with_remains < usage->callers);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    unsigned taking = 0;
+    for (uint32_t number = 1; number < graph->frames.ids.count; number++) {
+        struct stack_node pair = graph->frames.ids.nodes[number];
+        const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
+        while (line[1])
+            line++;
+        if ((*line)->at[GRAIN_FUNCTION] == function &&
+            g_hash_table_add(seen, GUINT_TO_POINTER(pair.caller)))
+            taking += codes_frame_takes_pointer(graph->codes, pair.caller);
+    }
+    return taking > g_hash_table_size(seen) / 2;
 }
 
-static bool is_wrapper(struct codes *codes, const struct code *function, struct usage *usage,
+static bool returns_pointer(const struct graph *graph, const struct code *function)
+{
+    enum result_type result = function->place.location.result;
+    return result == RESULT_UNKNOWN ? callers_take_pointer(graph, function)
+                                    : result != RESULT_NO_POINTER;
+}
+
+/* A name proves little: `log_alloc` may be about allocations. Where blocks remain, a function that
+ * loses them looks just like one whose callers do, however many those are. */
+static bool name_is_borne_out(const struct graph *graph, const struct code *function,
+                              struct usage *usage)
+{
+    enum result_type result = function->place.location.result;
+    if (fate_shows_handing_on(usage) && !usage->callers_with_remains)
+        return true;
+    usage->is_exception = result == RESULT_NO_POINTER;
+    if (usage->is_exception)
+        return false;
+    if (result == RESULT_RAW_MEMORY || is_named_as_in_libc(function) ||
+        !usage->callers_with_remains)
+        return true;
+    return (usage->callers >= MANY_CALLERS || usage->callers_with_remains < usage->callers) &&
+           returns_pointer(graph, function);
+}
+
+static bool is_wrapper(const struct graph *graph, const struct code *function, struct usage *usage,
                        const GRegex *allocator_names)
 {
     if (usage->callers < 2 || is_fixed(usage->sizes))
@@ -251,11 +280,12 @@ static bool is_wrapper(struct codes *codes, const struct code *function, struct 
     if (function->place.location.function &&
         g_regex_match(allocator_names, function->short_name, 0, NULL))
         return code_is_standard(function) || code_is_known_allocator(function) ||
-               name_is_borne_out(codes, function, usage);
+               name_is_borne_out(graph, function, usage);
     if (!usage->thin || usage->callers < SEVERAL_CALLERS || usage->callers_unlike_whole < 2)
         return false;
     return (usage->has_two_fixed_sizes || usage->callers >= MANY_CALLERS) &&
-           fate_shows_handing_on(usage);
+           fate_shows_handing_on(usage) &&
+           (!usage->callers_with_remains || returns_pointer(graph, function));
 }
 
 static struct usage *usage_of_function(const struct graph *graph, const struct code *line)
@@ -306,8 +336,7 @@ static void judge_functions(const struct graph *graph)
     g_autoptr(GRegex) allocator_names = allocator_names_new();
     for (uint32_t id = 0; id < graph->usages->len; id++) {
         struct usage *usage = usage_of(graph, id);
-        usage->wrapper =
-            is_wrapper(graph->codes, codes_at(graph->codes, id), usage, allocator_names);
+        usage->wrapper = is_wrapper(graph, codes_at(graph->codes, id), usage, allocator_names);
     }
     g_autoptr(GArray) uses = list_line_uses(graph);
     g_autoptr(GPtrArray) lines = g_ptr_array_new();

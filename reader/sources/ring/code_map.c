@@ -96,7 +96,7 @@ static uint32_t intern_script_frame(struct code_map *map, const struct ring_fram
     struct ring_script_frame frame;
     memcpy(&frame, stored, sizeof frame);
     struct location location = {kept_text(map, frame.function), kept_text(map, frame.file),
-                                frame.line};
+                                .line = frame.line};
     /* The same in every process and trace. Functions seldom share a line, and then differ here. */
     uint64_t identity = (uint64_t)g_str_hash(location.function) << 32 | frame.line;
     uint32_t module = trace_intern_module(map->trace, &(struct module){.path = location.file});

@@ -4,6 +4,10 @@
 
 #define APART __attribute__((noinline))
 
+#ifdef HUGE /* more code than a .trace describes */
+__asm__(".pushsection .text; .fill 17 << 20; .popsection");
+#endif
+
 void *volatile block;
 static volatile size_t one = 1;
 
