@@ -6,7 +6,7 @@ struct led_process {
     struct gauge heap;
     struct ledger_coverage coverage;
     GHashTable *held; /* struct amount by stack; NULL unless a ledger leads, and it has not ended */
-    bool is_led;
+    bool is_led, has_status;
     uint32_t thread;
     uint64_t other_frees;
 
@@ -174,11 +174,15 @@ static void take_status(struct ledger_steps *self, struct led_process *process,
     struct ledger_status status = event_ledger_status(event);
     /* A consumer may ask how far each batch can be trusted. */
     deliver(self);
+    /* Only a status that ends a look follows the present level. Frees that were settled against an
+     * empty heap, or that of an earlier peak, could be too many. */
+    bool ends_look = process->has_status && !status.peak_ns && !process->coverage.status.peak_ns;
+    process->has_status = true;
     unsigned earlier_limits = process->coverage.status.limits;
     process->coverage.status = status;
     process->coverage.status.limits |= earlier_limits;
     add_ledger_step(self, OF_HEAP, event, 0);
-    if (status.peak_ns)
+    if (!ends_look)
         return;
     if (!flag_of_estimates(process))
         settle_frees(self, OF_HEAP_BY_STACK, event, &process->frees_by_stack);
