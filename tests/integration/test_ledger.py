@@ -192,6 +192,20 @@ def test_the_time_before_heap_mode_is_replayed(long_run, trace_folder):
     assert stats(early, trace_folder)["live_bytes"] > 900 * PAGE
 
 
+@pytest.mark.parametrize(
+    "before", [["serve=1"], ["spike", "fill=1"]], ids=["level", "after a peak"]
+)
+def test_blocks_that_the_ledger_takes_over_are_not_freed(long_run, trace, trace_folder, before):
+    folder = {"LIBTRACE_DIR": trace_folder / "switched"}
+    with started(long_run, *before, "wait", env={"LD_PRELOAD": LIBTRACE} | folder) as process:
+        process.stdout.readline()
+        control(process.pid, "heap", env=folder)
+        process.communicate()
+    switched = stats(folder["LIBTRACE_DIR"])
+    truth = trace(long_run, *before, "wait", input="\n").stats()
+    assert switched["ledger"] and pick(switched, *FIGURES) == pick(truth, *FIGURES)
+
+
 def test_a_window_in_heap_mode_has_its_calls_and_the_whole_heap(long_run, tmp_path):
     file = tmp_path / "window.trace"
     verbs = "serve=5", "wait", "serve=3"
