@@ -44,8 +44,7 @@ ALWAYS_INLINE bool heap_call_is_programs(const struct heap_call *call)
  * in the same way, and the call that it passes on has been recorded. */
 ALWAYS_INLINE bool call_is_from_behind_hooks(uintptr_t caller)
 {
-    return this_thread.allocator_depth || code_serves_heap_calls(caller) ||
-           range_contains(&code_ranges.wrapper, caller);
+    return this_thread.allocator_depth || code_serves_heap_calls(caller);
 }
 
 /* The counterpart of heap_call_is_programs(), once the allocator has returned. */

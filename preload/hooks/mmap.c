@@ -65,7 +65,9 @@ static bool is_anonymous(int flags, int fd)
 static void note_if_allocators(const struct walk_origin *origin, const void *address, size_t size)
 {
     if (address != MAP_FAILED &&
-        (code_is_allocators(origin->pc) || (next.resolved && in_patched_function)))
+        (code_is_allocators(origin->pc) ||
+         (next.resolved && (in_patched_function ||
+                            (this_thread.allocator_depth && code_serves_heap_calls(origin->pc))))))
         guide_add_allocator_range((uintptr_t)address, whole_pages(size));
 }
 

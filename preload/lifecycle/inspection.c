@@ -33,9 +33,11 @@ void inspection_start_process(void)
     guide.newest_chunk = private_memory_list();
     guide.tracer_modules[0] = code_ranges.shim.start;
     guide.tracer_modules[1] = code_ranges.unwinder.start;
-    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++) {
         guide.tracer_modules[2 + i] = code_ranges.companions[i].start;
-    guide.allocator_modules[0] = code_ranges.allocator.start;
+        guide.allocator_modules[2 + i] = code_ranges.known_allocators[i].start;
+    }
+    guide.allocator_modules[0] = code_ranges.allocator_only_wraps ? 0 : code_ranges.allocator.start;
     guide.allocator_modules[1] = code_ranges.backend.start;
     guide.c_library = (uintptr_t)next.clock_gettime;
     guide.thread_state = from_thread_pointer(&this_thread);

@@ -24,6 +24,11 @@ const struct allocator_family *allocator_family_in(const struct link_map *module
     return NULL;
 }
 
+bool module_is_known_allocator(const struct link_map *module)
+{
+    return allocator_family_in(module) && module_defines(module, "malloc");
+}
+
 const struct link_map *allocator_module_after(const struct link_map *module,
                                               const struct allocator_family *family)
 {

@@ -20,6 +20,20 @@ static const struct link_map *backend_of(const struct link_map *allocator)
     return NULL;
 }
 
+static bool is_way_to_next_malloc(const char *name, void *unused)
+{
+    (void)unused;
+    return text_equals(name, "dlsym") || text_equals(name, "dlvsym") ||
+           text_equals(name, "__libc_malloc");
+}
+
+/* One that lays out blocks itself must also answer for their sizes. */
+static bool only_wraps(const struct link_map *allocator)
+{
+    return !module_defines(allocator, "malloc_usable_size") &&
+           module_imports(allocator, is_way_to_next_malloc, NULL);
+}
+
 void code_ranges_resolve(const struct link_map *allocator, const struct link_map *wrapper)
 {
     if (wrapper)
@@ -27,11 +41,15 @@ void code_ranges_resolve(const struct link_map *allocator, const struct link_map
     const struct link_map *backend = allocator ? backend_of(allocator) : NULL;
     if (backend)
         code_ranges.backend = module_image_of(backend).range;
+    else if (allocator)
+        code_ranges.allocator_only_wraps = only_wraps(allocator);
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++) {
         const struct link_map *served =
             allocator_module_after(own_module(), &allocator_families[i]);
         const struct link_map *companion =
             served ? allocator_companion(&allocator_families[i]) : NULL;
+        if (companion || (served && module_is_known_allocator(served)))
+            code_ranges.known_allocators[i] = module_image_of(served).range;
         if (!companion)
             continue;
         code_ranges.companions[i] = module_image_of(companion).range;
@@ -44,10 +62,20 @@ void code_ranges_resolve(const struct link_map *allocator, const struct link_map
     code_ranges.loader = module_segment_at((const void *)_r_debug.r_brk);
 }
 
+bool code_is_allocators(uintptr_t code)
+{
+    for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
+        if (range_contains(&code_ranges.known_allocators[i], code))
+            return true;
+    return (!code_ranges.allocator_only_wraps && range_contains(&code_ranges.allocator, code)) ||
+           range_contains(&code_ranges.backend, code);
+}
+
 bool code_serves_heap_calls(uintptr_t code)
 {
     for (size_t i = 0; i < ALLOCATOR_FAMILY_COUNT; i++)
         if (range_contains(&code_ranges.companions[i], code))
             return true;
-    return code_is_allocators(code) || range_contains(&code_ranges.shim, code);
+    return code_is_allocators(code) || range_contains(&code_ranges.allocator, code) ||
+           range_contains(&code_ranges.wrapper, code) || range_contains(&code_ranges.shim, code);
 }

@@ -12,6 +12,9 @@ struct code_ranges {
     struct address_range wrapper;   /* a library before it that has heap functions, but no malloc */
     struct address_range unwinder;  /* libunwind's, if it walks the stacks */
     struct address_range companions[ALLOCATOR_FAMILY_COUNT];
+    struct address_range
+        known_allocators[ALLOCATOR_FAMILY_COUNT]; /* also if another serves malloc */
+    bool allocator_only_wraps; /* it passes the calls on, and may be a library with other work */
 };
 
 /* Filled by next_resolve(). */
@@ -26,11 +29,9 @@ static inline bool allocator_defines(const void *function)
     return range_contains(&code_ranges.allocator, (uintptr_t)function);
 }
 
-static inline bool code_is_allocators(uintptr_t code)
-{
-    return range_contains(&code_ranges.allocator, code) ||
-           range_contains(&code_ranges.backend, code);
-}
+/* Whether the code is that of a library which manages heap memory itself. Its mappings and its data
+ * are not the program's. */
+bool code_is_allocators(uintptr_t code);
 
-/* Whether the code is the allocator's, or that of a hook in front of it. */
+/* Whether the code is an allocator's, or that of a hook or a wrapper in front of one. */
 bool code_serves_heap_calls(uintptr_t code);

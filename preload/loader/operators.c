@@ -1,5 +1,6 @@
 #include "preload/loader/operators.h"
 
+#include "preload/loader/allocators.h"
 #include "preload/system/text.h"
 
 struct operators operators;
@@ -52,7 +53,8 @@ void operators_resolve(const struct link_map *allocator, bool sees_malloc)
     }
     for (const struct link_map *module = own->l_next; module; module = module->l_next) {
         struct symbol_table table = symbol_table_of(module);
-        if (take_operators(&table, module == allocator ? ROUTE_ALLOCATOR : ROUTE_PROGRAM))
+        bool is_allocator = module == allocator || module_is_known_allocator(module);
+        if (take_operators(&table, is_allocator ? ROUTE_ALLOCATOR : ROUTE_PROGRAM))
             any_is_replaced |= !is_cxx_runtime(&table);
     }
     for (size_t i = 0; i < OPERATOR_COUNT; i++)

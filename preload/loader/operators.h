@@ -27,7 +27,7 @@ enum operator_route {
     ROUTE_UNRESOLVED,
     /* The C++ runtime or nobody: it would only call malloc or free, so the hook does that. */
     ROUTE_MALLOC,
-    /* The allocator itself, which need not pass through malloc. */
+    /* An allocator itself, which need not pass through malloc. */
     ROUTE_ALLOCATOR,
     /* The program's own replacement, or a runtime that may lead to it. Its blocks are seen where it
      * gets them, from malloc or mmap. */

@@ -46,6 +46,7 @@ void plugins_loader_allocated(bool is_attached)
         unhooked_inspect_new_module(module);
         scopes_inspect_new_module(module, is_attached);
         dlsym_users_inspect_new_module(module);
+        rebind_operators_of_allocator(module);
         if (!stepped_aside && module_replaces_operators(module))
             step_aside();
     }

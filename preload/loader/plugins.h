@@ -3,7 +3,8 @@
  *
  * In a program without C++, the hooks are the only operator new and delete that a plugin finds
  * before its own. So they step aside once a plugin that has its own is about to be bound. Its
- * blocks are then seen where it gets them, from malloc or mmap. */
+ * blocks are then seen where it gets them, from malloc or mmap; or by stubs, if it is an allocator.
+ */
 #pragma once
 
 #include <stdbool.h>

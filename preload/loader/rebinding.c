@@ -2,6 +2,7 @@
 
 #include "preload/loader/next.h"
 #include "preload/loader/stubs.h"
+#include "preload/loader/tripwires.h"
 #include "preload/system/text.h"
 
 #if STUB_COUNT
@@ -44,6 +45,16 @@ void rebinding_loader_frees(const void *block)
 }
 #endif
 
+static bool rebind_to_stub(const struct link_map *module, const ElfW(Sym) * symbol,
+                           struct patch_shape shape)
+{
+    uintptr_t code = module->l_addr + symbol->st_value;
+    if (range_contains(&code_ranges.shim, code))
+        return true;
+    const void *stub = take_stub(module, code, shape);
+    return stub && module_point_symbol_at(module, symbol, stub);
+}
+
 bool has_heap_functions(const struct symbol_table *table)
 {
     /* Before glibc 2.32 the loader exports a malloc, which it uses only while it starts. */
@@ -58,13 +69,30 @@ bool rebind_heap_functions(const struct link_map *module)
     bool is_whole = true;
     for (size_t i = 0; i < STANDARD_SHAPE_COUNT; i++) {
         const ElfW(Sym) *symbol = symbol_table_entry(&table, standard_shapes[i].name);
-        uintptr_t code = symbol ? module->l_addr + symbol->st_value : 0;
-        if (!code || range_contains(&code_ranges.shim, code))
-            continue;
-        const void *stub = take_stub(module, code, standard_shapes[i].shape);
-        is_whole &= stub && module_point_symbol_at(module, symbol, stub);
+        is_whole &= !symbol || rebind_to_stub(module, symbol, standard_shapes[i].shape);
     }
     return is_whole;
+}
+
+/* The mangled names begin with _Znw, _Zna, _Zdl and _Zda. */
+static struct patch_shape shape_of_operator(const char *name)
+{
+    bool is_for_arrays = name[3] == 'a';
+    if (name[2] == 'n')
+        return (struct patch_shape){PATCH_ACQUIRE, is_for_arrays ? CALL_NEW_ARRAY : CALL_NEW,
+                                    .size = 1};
+    return (struct patch_shape){PATCH_RELEASE, is_for_arrays ? CALL_DELETE_ARRAY : CALL_DELETE,
+                                .block = 1};
+}
+
+void rebind_operators_of_allocator(const struct link_map *module)
+{
+    struct symbol_table table = symbol_table_of(module);
+    for (size_t i = 0; has_heap_functions(&table) && i < OPERATOR_COUNT; i++) {
+        const ElfW(Sym) *symbol = symbol_table_entry(&table, operator_names[i]);
+        if (symbol && !rebind_to_stub(module, symbol, shape_of_operator(operator_names[i])))
+            tripwire_set(module, symbol);
+    }
 }
 
 static bool rebind_to_hook(const char *name, const void *definition, const void *hook)

@@ -19,5 +19,8 @@ bool has_heap_functions(const struct symbol_table *table);
 /* For the heap functions that the module defines, if any. It need not be relocated yet. */
 bool rebind_heap_functions(const struct link_map *module);
 
+/* For the operators of a module that defines malloc too, and so need not call that for them. */
+void rebind_operators_of_allocator(const struct link_map *module);
+
 /* The loader is about to free this block, which may be a module's link_map. */
 void rebinding_loader_frees(const void *block);

@@ -79,9 +79,8 @@ bool unhooked_is_entry_point(const struct link_map *module, const char *name)
     const struct allocator_family *family = allocator_family_in(module);
     if (family)
         return allocator_has_entry_point(family, name);
-    return allocator_defines(module->l_ld)
-               ? is_other_name_for_malloc(name)
-               : text_contains(name, "alloc") || text_contains(name, "free");
+    return is_other_name_for_malloc(name) ||
+           (!allocator_defines(module->l_ld) && text_ends_with(name, "free"));
 }
 
 void unhooked_note_calls_to(const struct link_map *module)
@@ -104,7 +103,7 @@ static void inspect_calls_into(struct address_range code, const struct link_map 
 {
     struct link_map *library = code.size ? module_at((const void *)code.start) : NULL;
     if (library && library->l_prev && !allocator_family_in(library) &&
-        module_imports(module, is_entry_point_in, library))
+        code_is_allocators(code.start) && module_imports(module, is_entry_point_in, library))
         unhooked_note_calls_to(library);
 }
 

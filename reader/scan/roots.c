@@ -158,12 +158,11 @@ static bool passes_through(const struct trace *trace, uint32_t stack,
     return false;
 }
 
-void keep_allocators_own(struct snapshot *snapshot)
+static void keep_own_of(struct snapshot *snapshot, uint64_t allocators_code)
 {
     const struct subject *subject = &snapshot->subject;
     const struct block_list *blocks = &snapshot->blocks;
-    const struct loaded_module *allocator =
-        loaded_module_at(subject->modules, subject->guide.allocator_modules[0]);
+    const struct loaded_module *allocator = loaded_module_at(subject->modules, allocators_code);
     const struct region *data =
         allocator ? regions_find(snapshot->regions, allocator->data_start) : NULL;
     if (!data || data->role != REGION_ALLOCATOR)
@@ -179,6 +178,12 @@ void keep_allocators_own(struct snapshot *snapshot)
             add_loose_root(snapshot, ALLOCATORS_OWN, blocks->addresses[block]);
 }
 
+void keep_allocators_own(struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < GUIDE_FOREIGN_MODULES; i++)
+        keep_own_of(snapshot, snapshot->subject.guide.allocator_modules[i]);
+}
+
 void find_roots(struct snapshot *snapshot, bool heap_has_strangers)
 {
     g_autofree uint64_t *buffer = g_malloc(POINTER_BUFFER_SIZE);
@@ -188,13 +193,15 @@ void find_roots(struct snapshot *snapshot, bool heap_has_strangers)
         .pointers = {snapshot->subject.memory, &snapshot->index, buffer, take_root, &search},
         .free_chunks = free_chunks,
     };
-    if (heap_has_strangers)
+    bool break_has_strangers = heap_has_strangers || snapshot->subject.guide.program_moves_break;
+    if (break_has_strangers)
         list_free_chunks(&search);
     for (; search.region < snapshot->regions->len; search.region++) {
         const struct region *region =
             &g_array_index(snapshot->regions, struct region, search.region);
         if (region->role == REGION_TRACER || region->role == REGION_DEAD_STACK ||
-            (region->role == REGION_ALLOCATOR && !heap_has_strangers))
+            (region->role == REGION_ALLOCATOR &&
+             !(is_main_heap(region) ? break_has_strangers : heap_has_strangers)))
             continue;
         guint before = snapshot->roots->len;
         search_region(&search, region);

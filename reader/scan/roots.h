@@ -5,7 +5,8 @@
 
 /* Fills the snapshot's roots from its regions and threads. With `heap_has_strangers`, the
  * allocator's memory holds data of the program's that is in no listed block, and so is searched
- * too. Only for the thread that stopped the process. */
+ * too; as is the break's, if the program moves that. Only for the thread that stopped the process.
+ */
 void find_roots(struct snapshot *snapshot, bool heap_has_strangers);
 
 /* An allocator's data is no root, but it may get blocks for itself through malloc, as tcmalloc

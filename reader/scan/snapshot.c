@@ -41,8 +41,7 @@ static bool read_pointers(const struct attempt *attempt, bool is_resizing, GErro
         return true;
     snapshot->regions = regions_new(subject);
     mark_thread_regions(subject, snapshot->threads, snapshot->regions);
-    find_roots(snapshot,
-               is_resizing || shadow_lacks_blocks(subject) || subject->guide.program_moves_break);
+    find_roots(snapshot, is_resizing || shadow_lacks_blocks(subject));
     if (attempt->options->copies_stacks)
         copy_stacks(snapshot);
     return true;

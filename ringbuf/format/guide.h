@@ -62,7 +62,8 @@ struct guide {
     uint64_t ring_id; /* as in struct ring_identity */
 
     uint64_t newest_chunk; /* the address of the pointer to it */
-    /* An address within each: the shim and its helpers, and an allocator that is not libc's. */
+    /* An address within each: the shim and its helpers, and the allocators that are not libc's. 0
+     * is none. */
     uint64_t tracer_modules[GUIDE_FOREIGN_MODULES], allocator_modules[GUIDE_FOREIGN_MODULES];
     uint64_t c_library;
 

@@ -2,7 +2,7 @@
 
 import pytest
 import support
-from attach_support import OBEDIENT, marked
+from attach_support import OBEDIENT, marked, needs_patching
 from support import BUILD, LIBTRACE, MARKED, assert_whole
 
 SOURCE = "own_entry_points.c"
@@ -133,3 +133,53 @@ def test_debugging_allocator_stays_in_charge(program, trace, tmp_path):
     )
     debug = {"LD_PRELOAD": f"{LIBTRACE}:libc_malloc_debug.so.0", "MALLOC_CHECK_": 3}
     trace(program(source, "-w"), env=debug, status=-6)
+
+
+LOSING_NEW = """char *volatile sink;
+extern "C" void work() {
+    for (int i = 0; i < 12; i++) { delete new char; sink = new char[7744]; }
+    sink = nullptr;
+}
+"""
+
+
+def assert_loses_marked_blocks(count, *command):
+    figures = support.stats(*MARKED, *command)
+    assert_whole(figures)
+    assert (figures["allocations"], figures["unreachable_blocks"]) == (count, count)
+
+
+@needs_patching
+def test_operators_of_a_plugins_allocator(program, tmp_path):
+    sources = {"plugin.cpp": LOSING_NEW}
+    sources["host.c"] = (
+        "#include <dlfcn.h>\n"
+        'int main(int n, char **a) { ((void (*)(void))dlsym(dlopen(a[1], 2), "work"))(); }\n'
+    )
+    for name, text in sources.items():
+        (tmp_path / name).write_text(text)
+    # jemalloc has too much thread-local storage to be loaded late.
+    for name in "mimalloc", "tcmalloc":
+        support.require_linkable(ALLOCATORS[name][0])
+        flags = ["-shared", "-fPIC", "-Wl,--no-as-needed", ALLOCATORS[name][0]]
+        plugin = program(tmp_path / "plugin.cpp", *flags, name=f"libwith{name}.so")
+        assert_loses_marked_blocks(12, "--", program(tmp_path / "host.c"), plugin)
+
+
+@pytest.mark.parametrize("first", ["-lc", "-ljemalloc"])
+def test_a_second_allocator(program, tmp_path, first):
+    second = ALLOCATORS["tcmalloc"][0]
+    support.require_linkable(first, second)
+    source = tmp_path / "second.cpp"
+    source.write_text(LOSING_NEW + "int main() { work(); }\n")
+    binary = program(source, "-Wl,--no-as-needed", first, second)
+    assert_loses_marked_blocks(12, "--", binary)
+    figures = support.stats("--", binary)
+    assert (figures["unreachable_blocks"], figures["peak_mapped_bytes"]) == (12, 0)
+
+
+def test_a_library_that_only_wraps_malloc_is_the_programs(program):
+    library = program("shim/working_wrapper.c", "-shared", "-fPIC", name="libwrapping.so")
+    binary = program("shim/working_wrapper.c", "-DPROGRAM", library)
+    assert_loses_marked_blocks(1, "--", binary)
+    assert support.stats("--", binary)["peak_mapped_bytes"] == 1 << 20

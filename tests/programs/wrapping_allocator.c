@@ -23,6 +23,11 @@ char *strdup(const char *string)
     return copy ? memcpy(copy, string, size) : NULL;
 }
 
+size_t malloc_usable_size(void *block)
+{
+    return block ? ((size_t *)block)[-1] / 16 * 16 - 16 : 0;
+}
+
 void *own_malloc(size_t size)
 {
     return libc_malloc(size);
