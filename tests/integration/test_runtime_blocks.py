@@ -4,9 +4,11 @@ import collections
 import json
 import re
 import signal
+import time
 
 import pytest
 import support
+from dashboard_support import serving, wait_for
 
 LEAKING_USES = [
     "locale",
@@ -137,3 +139,17 @@ def test_nothing_shows_that_a_killed_process_kept_its_locale(uses, trace):
 def test_threads_may_free_the_runtimes_blocks_during_the_exit(uses, trace):
     for _ in range(10):
         trace(uses, "busy_threads", "leak", 2)
+
+
+def test_a_sum_of_old_workers_keeps_their_runtimes_blocks_apart(program):
+    with serving("--no-scan", "--", program("report/tidy_workers.c")) as server:
+        for workers, settling_seconds in (300, 2.1), (150, 0):
+            server.process.stdin.write(f"{workers}\n")
+            assert server.process.stdout.readline() == "done\n"
+            time.sleep(settling_seconds)
+        wait_for(server.snapshot, lambda page: any(row["summed"] for row in page["processes"]))
+        server.process.stdin.close()
+        page = wait_for(server.snapshot, lambda page: page["status"]["left"]["processes"] == 451)
+    (leaks,) = (each for each in page["metrics"] if each["name"] == "leaks")
+    assert leaks["headline"].startswith("No leaks")
+    assert leaks["runtime"]["blocks"] > 450
