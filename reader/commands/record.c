@@ -119,9 +119,7 @@ static void print_summary(const struct recording *recording, const struct tally 
     print_waits(out, recording->input->trace);
     if (!result->error) {
         g_autofree char *name = text_command_line((char *[]){recording->file.name, NULL});
-        output_printf(out, "Wrote %s event%s to %s (%s).",
-                      format_count(result->reached.events).text, plural(result->reached.events),
-                      name, format_bytes(result->bytes).text);
+        output_printf(out, "Wrote %s (%s).", name, format_bytes(result->bytes).text);
         if (!recording->file.is_stdout)
             output_printf(out, " Next: tracereader stats %s%s", *name == '-' ? "./" : "", name);
         output_char(out, '\n');

@@ -126,8 +126,7 @@ static int run_save(const struct arguments *arguments, GError **error)
     g_autofree char *name = g_strdup(file.name);
     if (!output_file_keep(&file, error))
         return STATUS_TROUBLE;
-    print_note("wrote %s event%s to %s (%s)", format_count(result.reached.events).text,
-               plural(result.reached.events), name, format_bytes(result.bytes).text);
+    print_note("wrote %s (%s)", name, format_bytes(result.bytes).text);
     return STATUS_DONE;
 }
 

@@ -42,6 +42,7 @@ static void write_limit(struct document *document, const struct verdict *verdict
     json_unsigned_or_null(json, "largest", result->measured != 0, result->largest);
     if (limit == LIMIT_LEAKED) {
         json_bool(json, "upper_bound", result->unscanned);
+        json_bool(json, "lower_bound", result->cautious);
         json_string(json, "scan_note", result->why_unscanned);
     }
     json_open(json, "failures", '[');

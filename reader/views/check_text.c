@@ -113,6 +113,10 @@ static void print_limit(const struct page *page, enum limit limit)
             result->why_unscanned);
         print_sentence(out, bound, STATUS_COLUMNS);
     }
+    if (result->cautious) {
+        g_autofree char *caveat = scan_survey_caveat(&(struct scan_survey){.is_cautious = true});
+        print_sentence(out, caveat, STATUS_COLUMNS);
+    }
     print_doubts(page, result->findings, over);
 }
 

@@ -232,3 +232,19 @@ def test_real_programs_get_valgrinds_verdict():
     bench = sys.executable, "-B", TOP / "tests/bench/bench.py", "--build", BUILD
     output = run(*bench, "--benchmarks=verdicts", "--variants=sort,expr,perl,xz,troff").stdout
     assert output.count("\n| ") == 7
+
+
+def test_check_says_when_freed_memory_may_hide_a_leak(program, tmp_path):
+    source = tmp_path / "inheriting.c"
+    source.write_text(
+        "#include <stdlib.h>\n#include <sys/wait.h>\n#include <unistd.h>\n"
+        "void **volatile table;\n"
+        "int main(void) { table = malloc(8); if (fork()) wait(0); else *table = malloc(100); }\n"
+    )
+    for chosen, may_hide in ([], False), (["--allocator=jemalloc"], True):
+        command = ["--max-leaked=0", *chosen, "--", program(source)]
+        leaked = json.loads(tracereader("check", "--json", *command).stdout)["limits"]["leaked"]
+        assert (leaked["largest"], leaked["lower_bound"]) == (0, may_hide)
+        assert (
+            "hide a leak" in " ".join(tracereader("check", *command).stdout.split())
+        ) == may_hide

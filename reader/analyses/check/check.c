@@ -279,6 +279,8 @@ static void judge_process(const struct check *check, struct verdict *verdict, en
         result->largest = MAX(result->largest, finding.value);
         if (finding.unscanned && !result->unscanned++)
             result->why_unscanned = finding.unscanned;
+        result->cautious +=
+            limit == LIMIT_LEAKED && !finding.unscanned && entry->figures.scan.is_cautious;
     }
     count_set_apart(verdict, limit, finding.sites);
     if (!is_over || finding.doubt)

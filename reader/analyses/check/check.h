@@ -31,6 +31,7 @@ struct limit_verdict {
     uint64_t largest;          /* of their values */
     unsigned unscanned;        /* how many of those were judged by an upper bound */
     const char *why_unscanned; /* of the first */
+    unsigned cautious;         /* and how many by a scan that may have missed a leak */
 };
 
 struct verdict {
