@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
-#include "preload/loader/image.h"
 #include "ringbuf/system/syscall.h"
 
 #define VANISHED_SUFFIX " (deleted)"
@@ -21,17 +20,25 @@ bool is_lasting_path(const char *name)
     return name[0] == '/' && !is_descriptor_path(name);
 }
 
+struct mapped_file mapped_file_of(const struct link_map *module)
+{
+    if (!module->l_name[0] && getauxval(AT_BASE))
+        return (struct mapped_file){.is_executable = true};
+    return (struct mapped_file){.first_segment =
+                                    module_segment_at((void *)module_image_of(module).range.start)};
+}
+
 /* A link in map_files is named by the exact bounds of a mapping. The first segment is one by
  * itself, since the next has another protection. */
-static void name_link(const struct link_map *module, char link[static LINK_SIZE])
+static void name_link(struct mapped_file file, char link[static LINK_SIZE])
 {
     struct text text = text_in(link, LINK_SIZE);
-    if (!module->l_name[0] && getauxval(AT_BASE)) {
+    if (file.is_executable) {
         text_add(&text, "/proc/self/exe");
         return;
     }
     uintptr_t page_size = getauxval(AT_PAGESZ);
-    struct address_range first = module_segment_at((void *)module_image_of(module).range.start);
+    struct address_range first = file.first_segment;
     text_add(&text, "/proc/self/map_files/");
     text_add_number(&text, first.start & -page_size, 16);
     text_add(&text, "-");
@@ -46,10 +53,10 @@ static bool read_link(const char *link, struct text *target)
     return length > 0;
 }
 
-enum mapped_file_state mapped_file_path(const struct link_map *module, struct text *path)
+enum mapped_file_state mapped_file_path(struct mapped_file file, struct text *path)
 {
     char link[LINK_SIZE];
-    name_link(module, link);
+    name_link(file, link);
     if (!read_link(link, path))
         return MAPPED_FILE_UNKNOWN;
     size_t suffix_length = sizeof VANISHED_SUFFIX - 1;
@@ -71,11 +78,10 @@ static bool have_same_target(const char *link, const char *other, struct text *s
            text_equals(first.bytes, second.bytes);
 }
 
-long mapped_file_open(const struct link_map *module, struct text *scratch)
+long mapped_file_open(struct mapped_file file, const char *name, struct text *scratch)
 {
     char link[LINK_SIZE];
-    name_link(module, link);
-    bool is_open =
-        is_descriptor_path(module->l_name) && have_same_target(link, module->l_name, scratch);
-    return SYSCALL(openat, AT_FDCWD, is_open ? module->l_name : link, O_RDONLY | O_CLOEXEC);
+    name_link(file, link);
+    bool is_open = name && is_descriptor_path(name) && have_same_target(link, name, scratch);
+    return SYSCALL(openat, AT_FDCWD, is_open ? name : link, O_RDONLY | O_CLOEXEC);
 }

@@ -4,7 +4,16 @@
 
 #include <link.h>
 
+#include "preload/loader/image.h"
 #include "preload/system/text.h"
+
+/* Enough to ask without the module, which another thread may be unloading. */
+struct mapped_file {
+    bool is_executable;
+    struct address_range first_segment;
+};
+
+struct mapped_file mapped_file_of(const struct link_map *module);
 
 enum mapped_file_state {
     MAPPED_FILE_UNKNOWN, /* /proc does not say */
@@ -16,8 +25,9 @@ enum mapped_file_state {
 bool is_lasting_path(const char *name);
 
 /* Unless the result is unknown, sets `path` to the one that the file has, or last had. */
-enum mapped_file_state mapped_file_path(const struct link_map *module, struct text *path);
+enum mapped_file_state mapped_file_path(struct mapped_file file, struct text *path);
 
 /* A descriptor for a file that has vanished, or a negative number. That takes privileges, except
- * for the executable and for a descriptor that is still open. Overwrites `scratch`. */
-long mapped_file_open(const struct link_map *module, struct text *scratch);
+ * for the executable and for a descriptor that is still open, if the loader's `name` for it is
+ * given. Overwrites `scratch`. */
+long mapped_file_open(struct mapped_file file, const char *name, struct text *scratch);

@@ -5,7 +5,6 @@
 
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
-#include "preload/loader/mapped_file.h"
 #include "preload/stacks/saved_files.h"
 #include "preload/stacks/shared_entries.h"
 #include "preload/state/process.h"
@@ -22,8 +21,9 @@ static bool find_path(const struct link_map *map, bool ask_kernel, struct text *
 {
     const char *name = map->l_name[0] ? map->l_name : program_executable();
     bool is_lasting = is_lasting_path(name);
-    enum mapped_file_state state =
-        ask_kernel || !is_lasting ? mapped_file_path(map, path) : MAPPED_FILE_UNKNOWN;
+    enum mapped_file_state state = ask_kernel || !is_lasting
+                                       ? mapped_file_path(mapped_file_of(map), path)
+                                       : MAPPED_FILE_UNKNOWN;
     /* The kernel's path has no symbolic links, and users know a library by the name of one. */
     if (is_lasting || state == MAPPED_FILE_UNKNOWN)
         text_set_absolute_path(path, name);
@@ -71,7 +71,7 @@ static long describe_file(struct ring_module *module, const struct link_map *map
 
     if (!vanished && may_have_vanished && map->l_name[0] && is_younger_than_program(path->bytes))
         return SYSCALL(openat, AT_FDCWD, path->bytes, O_RDONLY | O_CLOEXEC);
-    long fd = vanished ? mapped_file_open(map, path) : -1;
+    long fd = vanished ? mapped_file_open(mapped_file_of(map), map->l_name, path) : -1;
     if (fd >= 0 && !module->build_id_length)
         note_size_and_time(module, fd, "");
     return fd;
@@ -82,12 +82,34 @@ static struct ring_saved_module *module_at_entry(ring_ref entry)
     return ring_table_at(&process->ring, entry);
 }
 
-static void save_and_close(ring_ref entry, long fd)
+static bool has_size_and_time(long fd, const struct ring_module *wanted)
+{
+    struct ring_module found = {0};
+    note_size_and_time(&found, fd, "");
+    return found.file_size && found.file_size == wanted->file_size &&
+           found.file_mtime_ns == wanted->file_mtime_ns;
+}
+
+/* The file may be another by now, or be written meanwhile. A build id is for the reader to check.
+ */
+static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module module, long fd,
+                                                            ring_ref (*save)(long fd))
+{
+    if (module.build_id_length)
+        note_size_and_time(&module, fd, "");
+    ring_ref parts = has_size_and_time(fd, &module) ? save(fd) : 0;
+    return parts && has_size_and_time(fd, &module) ? parts : 0;
+}
+
+static void save_and_close(ring_ref entry, long fd, bool ahead)
 {
     if (fd < 0)
         return;
-    if (entry && !module_at_entry(entry)->parts)
-        module_at_entry(entry)->parts = save_module_names(fd);
+    struct ring_saved_module *saved = entry ? module_at_entry(entry) : NULL;
+    if (saved && ahead)
+        saved->symbols = save_if_unchanged(saved->module, fd, save_module_symbols);
+    else if (saved && !saved->parts)
+        saved->parts = save_if_unchanged(saved->module, fd, save_module_names);
     SYSCALL(close, fd);
 }
 
@@ -113,17 +135,23 @@ ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *
     module.checksum = ring_entry_checksum(&module, sizeof module);
     ring_ref entry = shared_entry(&module, sizeof module,
                                   sizeof(struct ring_saved_module) - sizeof module, is_new);
-    save_and_close(entry, fd);
+    save_and_close(entry, fd, false);
     return entry;
 }
 
-bool module_entry_save_if_vanished(ring_ref entry, const struct link_map *map)
+bool module_entry_look_at_file(ring_ref entry, struct mapped_file file, const char *name,
+                               bool ahead)
 {
-    struct text scratch = borrow_text();
-    bool vanished = scratch.bytes && !module_at_entry(entry)->parts &&
-                    mapped_file_path(map, &scratch) == MAPPED_FILE_VANISHED;
-    if (vanished)
-        save_and_close(entry, mapped_file_open(map, &scratch));
-    give_back_text(&scratch);
-    return vanished;
+    const struct ring_saved_module *saved = module_at_entry(entry);
+    struct text path = borrow_text();
+    enum mapped_file_state state =
+        path.bytes && !saved->parts ? mapped_file_path(file, &path) : MAPPED_FILE_UNKNOWN;
+    if (state == MAPPED_FILE_VANISHED)
+        save_and_close(entry, mapped_file_open(file, name, &path), false);
+    else if (state == MAPPED_FILE_PRESENT && ahead && !saved->symbols &&
+             !(saved->module.flags & RING_MODULE_IS_TRACER))
+        save_and_close(
+            entry, SYSCALL(openat, AT_FDCWD, path.bytes, O_RDONLY | O_CLOEXEC | O_NONBLOCK), true);
+    give_back_text(&path);
+    return state == MAPPED_FILE_VANISHED;
 }

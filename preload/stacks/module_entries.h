@@ -4,6 +4,7 @@
 
 #include <link.h>
 
+#include "preload/loader/mapped_file.h"
 #include "ringbuf/format/layout.h"
 
 /* 0 without room, or if the loader has not finished with the module. A module that is loaded at the
@@ -13,5 +14,7 @@
  * whenever the module could not be told from another without it. */
 ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new);
 
-/* Returns whether it tried to. */
-bool module_entry_save_if_vanished(ring_ref entry, const struct link_map *map);
+/* Saves the names if the file has vanished, and then returns true. Otherwise it saves the symbols,
+ * if it is to do so `ahead`. `name` is as for mapped_file_open(). */
+bool module_entry_look_at_file(ring_ref entry, struct mapped_file file, const char *name,
+                               bool ahead);

@@ -5,7 +5,6 @@
 #include "preload/loader/find_object.h"
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
-#include "preload/loader/next.h"
 #include "preload/loader/plugins.h"
 #include "preload/sampling/samples.h"
 #include "preload/stacks/generated_code.h"
@@ -34,8 +33,9 @@ enum {
 struct known_module {
     _Atomic(const struct link_map *) map; /* NULL in a free slot */
     ring_ref entry;
+    struct mapped_file file;
     bool was_loaded_before;
-    atomic_bool has_frames, has_vanished;
+    atomic_bool has_frames, has_vanished, was_saved_ahead;
     struct runtime_data runtime; /* once it has frames */
 };
 
@@ -108,12 +108,15 @@ static void announce(enum ring_record_kind kind, ring_ref entry)
                     &(struct ring_general_record){.kind = kind, .words = {entry}});
 }
 
+static bool has_run_for_a_second(void)
+{
+    return ring_clock_ns(CLOCK_MONOTONIC) - process->ring.header->identity.start_ns > NS_PER_SECOND;
+}
+
 /* A server's children are many and brief, and their parent has the same modules. */
 static bool files_may_have_vanished(void)
 {
-    const struct ring_identity *identity = &process->ring.header->identity;
-    return !identity->forked_from ||
-           ring_clock_ns(CLOCK_MONOTONIC) - identity->start_ns > NS_PER_SECOND;
+    return !process->ring.header->identity.forked_from || has_run_for_a_second();
 }
 
 static struct address_range range_of(ring_ref entry)
@@ -135,7 +138,8 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
         return NULL;
     slot->entry = entry;
     slot->was_loaded_before = !is_new;
-    slot->has_frames = slot->has_vanished = false;
+    slot->file = mapped_file_of(map);
+    slot->has_frames = slot->has_vanished = slot->was_saved_ahead = false;
     watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
@@ -208,12 +212,16 @@ bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
     return find_object((const void *)address, found);
 }
 
+static bool may_need_saving(const struct known_module *module, const struct link_map *map)
+{
+    return map && map != BEING_FILLED && module->has_frames;
+}
+
 static void save_if_vanished(struct known_module *module)
 {
     const struct link_map *map = module ? module->map : NULL;
-    if (map && map != BEING_FILLED && module->has_frames && !module->has_vanished &&
-        files_may_have_vanished())
-        module->has_vanished = module_entry_save_if_vanished(module->entry, map);
+    if (may_need_saving(module, map) && files_may_have_vanished())
+        module_entry_look_at_file(module->entry, module->file, map->l_name, false);
 }
 
 void modules_save_vanished(void)
@@ -227,18 +235,32 @@ void modules_save_before_close(const void *handle)
     save_if_vanished(find_known(handle));
 }
 
-/* Only the initial modules, since another thread may be unloading any other. */
+/* A kill may follow a deploy at once, so symbols are saved ahead; but not by each of a server's
+ * children, nor where a recorder reads the files. Another thread may be unloading the module, so
+ * nothing of the loader's is read. */
+static void prepare_for_kill(struct known_module *module)
+{
+    const struct ring_header *header = process->ring.header;
+    const struct link_map *map = module->map;
+    ring_ref entry = module->entry;
+    struct mapped_file file = module->file;
+    atomic_thread_fence(memory_order_acquire);
+    if (!may_need_saving(module, map) || module->map != map || module->has_vanished ||
+        settings_remove_ring_at_end() || attachment.is_injected)
+        return;
+    bool ahead = !header->identity.forked_from && !header->recorder_heartbeat &&
+                 !atomic_exchange(&module->was_saved_ahead, true);
+    if (module_entry_look_at_file(entry, file, NULL, ahead) && module->map == map)
+        module->has_vanished = true;
+}
+
 void modules_save_vanished_if_due(void)
 {
     uint64_t due = next_look_ns, now = ring_clock_ns(CLOCK_MONOTONIC);
-    if (now < due || !atomic_compare_exchange_strong(&next_look_ns, &due, now + NS_PER_SECOND) ||
-        settings_remove_ring_at_end() || attachment.is_injected)
+    if (now < due || !atomic_compare_exchange_strong(&next_look_ns, &due, now + NS_PER_SECOND))
         return;
-    for (const struct link_map *map = first_module();; map = map->l_next) {
-        save_if_vanished(find_known(map));
-        if (map == next.last_initial_module)
-            return;
-    }
+    for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
+        prepare_for_kill(&known[i]);
 }
 
 void modules_visit_runtimes(void (*visit)(struct runtime_data runtime))
@@ -260,6 +282,8 @@ uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
     if (module && !module->has_frames) {
         module->runtime = runtime_data_of(map);
         module->has_frames = true;
+        if (!module->was_loaded_before && has_run_for_a_second())
+            prepare_for_kill(module);
     }
     struct ring_frame frame = {
         .address = address,

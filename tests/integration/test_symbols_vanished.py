@@ -5,7 +5,7 @@ import shutil
 import pytest
 from ring_support import lingering
 from skips import IS_ADMINISTRATOR
-from support import dump, line_of
+from support import dump, line_of, require, tracereader
 
 SIZES = ["--min-size", "7001", "--max-size", "7002"]
 PLACES = [("plugin_inner", line_of("symbols/plugin.c", "in plugin_inner")), "main"]
@@ -44,6 +44,7 @@ def require_rights_for(way):
         "deployed",
         "used,deleted,closed",
         "made,closed,cleaned",
+        "used,aged,deployed",
     ],
 )
 def test_after_the_process_has_ended(program, trace, tmp_path, way, flags):
@@ -52,11 +53,32 @@ def test_after_the_process_has_ended(program, trace, tmp_path, way, flags):
     assert places(traced.folder) == PLACES
 
 
-@pytest.mark.parametrize("way", ["made,cleaned", "made,deployed,served"])
+@pytest.mark.parametrize("way", ["made,cleaned", "made,deployed,served", "used,deployed,served"])
 def test_after_it_was_killed(program, trace, tmp_path, way):
     require_rights_for(way)
     traced = trace(install(program, tmp_path), f"{way},killed", cwd=tmp_path, status=-9)
     assert places(traced.folder) == PLACES
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+@pytest.mark.parametrize("way", ["used,aged", "late,used"])
+def test_killed_at_once_after_a_deploy_and_without_rights(program, trace, tmp_path, way, flags):
+    command = [install(program, tmp_path, *flags), f"{way},deployed,killed"]
+    if IS_ADMINISTRATOR:
+        require("setpriv")
+        command = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *command]
+    traced = trace(*command, cwd=tmp_path, status=-9)
+    assert places(traced.folder) == [("plugin_inner", None), "main"]
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+def test_what_was_killed_before_any_look_has_no_names_and_says_why(program, trace, tmp_path, flags):
+    host = install(program, tmp_path, *flags)
+    traced = trace(host, "used,deployed,killed", cwd=tmp_path, status=-9)
+    said = tracereader("dump", "--stacks", traced.folder).stderr
+    assert places(traced.folder) == [(None, None), None]
+    for name in "plugin.so", "losing_host":
+        assert f"cannot name the frames in {tmp_path / name}: it has changed since the run" in said
 
 
 @pytest.mark.parametrize("way", ["memfd", "used,deleted", "used,deployed"])

@@ -37,6 +37,13 @@ static void *load_from_memory(void)
     return dlopen(path, RTLD_NOW);
 }
 
+/* Works on for long enough that the library looks at its files. */
+static void serve(void)
+{
+    usleep(1100000);
+    free(own_block = malloc(1));
+}
+
 static void *load_and_lose(const char *way)
 {
     if (strcmp(way, "memfd") == 0)
@@ -46,11 +53,15 @@ static void *load_and_lose(const char *way)
         require(sendfile(copy, open("plugin.so", O_RDONLY), NULL, INT_MAX) > 0);
         require(close(copy) == 0 && rename("made.so", "plugin.so") == 0);
     }
+    if (strstr(way, "late"))
+        serve();
     char absolute[PATH_MAX];
     require(realpath("plugin.so", absolute) != NULL);
     void *plugin = dlopen(strstr(way, "chdir") ? "./plugin.so" : absolute, RTLD_NOW);
     if (strstr(way, "used"))
         call(plugin, 1);
+    if (strstr(way, "aged"))
+        serve();
     if (strstr(way, "chdir"))
         require(chdir("/") == 0);
     if (strstr(way, "deleted"))
@@ -60,14 +71,6 @@ static void *load_and_lose(const char *way)
     if (strstr(way, "forked") && fork() != 0)
         exit(wait(NULL) < 0);
     return plugin;
-}
-
-/* Works on for long enough that the library looks at its files. */
-static void serve(void)
-{
-    usleep(1100000);
-    for (int i = 0; i < 100000; i++)
-        free(own_block = malloc(1));
 }
 
 int main(int argc, char **argv)
