@@ -3,6 +3,7 @@
 #include "preload/loader/next.h"
 #include "preload/loader/older_glibc.h"
 #include "preload/stacks/modules.h"
+#include "preload/stacks/unloading.h"
 
 /* The last chance to see a module that has been loaded since the thread's last call. */
 HOOK int dlclose(void *handle)
@@ -17,7 +18,10 @@ HOOK int dlclose(void *handle)
     __typeof__(dlclose) *real = next.dlclose;
     if (!real)
         real = function_loaded_later("libdl.so.2", "dlclose");
-    return real ? real(handle) : -1;
+    unloading_begin();
+    int result = real ? real(handle) : -1;
+    unloading_end();
+    return result;
 }
 
 /* Otherwise AddressSanitizer ends a program in which another library is loaded before its own. */

@@ -13,6 +13,7 @@
 #include "preload/stacks/python/frames.h"
 #include "preload/stacks/saved_files.h"
 #include "preload/stacks/shared_entries.h"
+#include "preload/stacks/unloading.h"
 #include "preload/state/patching.h"
 #include "preload/state/settings.h"
 #include "preload/state/thread.h"
@@ -57,6 +58,7 @@ void modules_start_process(void)
     known_count = 0;
     shared_entries_start_process();
     saved_files_start_process();
+    unloading_start_process();
     generated_code_start_process();
     python_frames_start_process();
     /* A forked child must learn if its parent's are freed. */
@@ -166,10 +168,13 @@ static uint32_t candidate_slots_in_use(void)
 void modules_notice_loaded(void)
 {
     for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++) {
+        if (!candidates[i] || !unloading_hold_off())
+            continue;
         const struct link_map *map = candidates[i];
         if (map && module_at(map->l_ld) == map &&
             atomic_compare_exchange_strong(&candidates[i], &map, NULL))
             know(map, false);
+        unloading_allow();
     }
 }
 
@@ -186,9 +191,13 @@ void modules_loader_frees(void *block)
 {
     find_object_loader_frees();
     plugins_loader_frees(block);
-    for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++)
-        if (candidates[i] == block)
-            candidates[i] = NULL;
+    for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++) {
+        if (candidates[i] != block)
+            continue;
+        unloading_begin(); /* as after a dlopen that has failed */
+        candidates[i] = NULL;
+        unloading_end();
+    }
 }
 
 ring_ref modules_forget(const void *block)
@@ -217,22 +226,26 @@ static bool may_need_saving(const struct known_module *module, const struct link
     return map && map != BEING_FILLED && module->has_frames;
 }
 
-static void save_if_vanished(struct known_module *module)
+static void save_if_vanished(struct known_module *module, bool stays_loaded)
 {
     const struct link_map *map = module ? module->map : NULL;
     if (may_need_saving(module, map) && files_may_have_vanished())
-        module_entry_look_at_file(module->entry, module->file, map->l_name, false);
+        module_entry_look_at_file(module->entry, module->file, stays_loaded ? map->l_name : NULL,
+                                  false);
 }
 
 void modules_save_vanished(void)
 {
+    bool all_stay = unloading_hold_off();
     for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
-        save_if_vanished(&known[i]);
+        save_if_vanished(&known[i], all_stay);
+    if (all_stay)
+        unloading_allow();
 }
 
 void modules_save_before_close(const void *handle)
 {
-    save_if_vanished(find_known(handle));
+    save_if_vanished(find_known(handle), true);
 }
 
 /* A kill may follow a deploy at once, so symbols are saved ahead; but not by each of a server's

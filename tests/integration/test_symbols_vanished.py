@@ -95,6 +95,12 @@ def test_reloads_take_no_room_in_the_tables(program, trace, tmp_path):
     assert ring.stat().st_blocks * 512 < 128 * 5000
 
 
+def test_a_plugin_is_not_read_while_another_thread_closes_it(program, trace, tmp_path):
+    install(program, tmp_path)
+    host = program("symbols/reloading_thread.c", "-pthread")
+    trace(host, cwd=tmp_path, env={"LIBTRACE_SIZE": "1M"}, status=0)
+
+
 @pytest.mark.parametrize("mode", ["full", "sampled"])
 def test_the_largest_depth(program, trace, mode):
     settings = {"LIBTRACE_DEPTH": 900, "LIBTRACE_MODE": mode, "LIBTRACE_SAMPLE": 1}
