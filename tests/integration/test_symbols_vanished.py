@@ -1,6 +1,7 @@
 """Names for modules that their paths no longer lead to, and for ones that are loaded often."""
 
 import shutil
+import time
 
 import pytest
 from ring_support import lingering
@@ -17,7 +18,9 @@ def install(program, folder, *flags):
     shutil.copy(program(*shared), folder / "plugin.so")
     shutil.copy(program(*shared, "-O0", "-Dplugin_inner=newer"), folder / "new_plugin.so")
     shutil.copy(program("symbols/inlined.c", *flags), folder / "new_host")
-    return shutil.copy(program("symbols/losing_host.c", *flags), folder)
+    host = shutil.copy(program("symbols/losing_host.c", *flags), folder)
+    time.sleep(0.05)  # Files' times are coarse, and these must be older than the process.
+    return host
 
 
 def places(*source):
