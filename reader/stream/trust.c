@@ -39,7 +39,9 @@ static unsigned gaps_of(const struct trace *trace, const struct process *process
 /* Samples that are not a fair sample of the whole run are no lower bound either. */
 static enum certainty certainty_of_some_calls(struct trust trust)
 {
-    return trust.gaps & GAP_SAMPLED ? trust.history : ANSWER_AT_LEAST;
+    if (!(trust.gaps & GAP_SAMPLED))
+        return ANSWER_AT_LEAST;
+    return trust.history == ANSWER_UNKNOWN ? ANSWER_UNKNOWN : ANSWER_ESTIMATED;
 }
 
 static enum certainty certainty_of_survivors(unsigned gaps, bool has_live_samples)
@@ -119,6 +121,9 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
         return (struct trust){sum.gaps, ANSWER_UNKNOWN, ANSWER_UNKNOWN, .history = ANSWER_UNKNOWN};
     if (sum.calls != ANSWER_EXACT || sum.gaps & (GAP_DAMAGED | GAP_ABSENT))
         sum.calls = certainty_of_some_calls(sum);
+    /* A sum that has an estimate in it is no lower bound. */
+    if (sum.gaps & GAP_SAMPLED && sum.history == ANSWER_AT_LEAST)
+        sum.history = ANSWER_UNKNOWN;
     return sum;
 }
 
@@ -144,7 +149,7 @@ static void judge_ledgers_peak(struct trust *trust, const struct filter *filter,
     trust->peak_margin = limit > peak_bytes ? limit - peak_bytes : 0;
     if (trust->gaps & ~(unsigned)GAP_SAMPLED)
         trust->history = ANSWER_UNKNOWN;
-    else if (filter->selects_blocks && filter->settings.from.base == MOMENT_UNSET &&
+    else if (!trust->gaps && filter->selects_blocks && filter->settings.from.base == MOMENT_UNSET &&
              trust->peak_margin > peak_bytes / CLOSE_PART)
         trust->history = ANSWER_AT_LEAST;
     else

@@ -40,6 +40,9 @@ KINDS = {
     "heap": (["heap", "full", "heap"], {}),
     "sampled-loss": (["sampled", "full"], SMALLEST_RING),
 }
+# These have frees that a ledger takes over, and a size filter on a ledger of samples.
+TELLING_STORIES = {"heap 7", "sampled-loss 13"}
+STORIES = {f"{kind} {seed}" for kind in KINDS for seed in SEEDS} | TELLING_STORIES
 
 
 @dataclass
@@ -66,7 +69,7 @@ def act_out(binary, steps, folder, settings):
     return folder
 
 
-@pytest.fixture(scope="module", params=[f"{kind} {seed}" for kind in KINDS for seed in SEEDS])
+@pytest.fixture(scope="module", params=sorted(STORIES))
 def story(request, program, tmp_path_factory):
     kind = request.param.split()[0]
     modes, settings = KINDS[kind]
