@@ -1,11 +1,11 @@
 #include "preload/calls/memory_lock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/auxv.h>
 
 #include "preload/lifecycle/start.h"
 #include "preload/loader/next.h"
+#include "preload/system/mappings.h"
 #include "preload/system/memory.h"
 #include "ringbuf/system/syscall.h"
 
@@ -19,56 +19,31 @@ static bool is_tracers(uintptr_t start, uintptr_t end)
            ring_area_contains(&process->ring.blocks, start);
 }
 
-/* Takes /proc/self/maps a character at a time. A line starts with "START-END ", in hexadecimal. */
-struct maps_parser {
-    uintptr_t bounds[2];
-    unsigned field;
-};
-
-/* Returns whether the bounds have just become complete. */
-static bool parse(struct maps_parser *parser, char character)
-{
-    if (character == '\n')
-        *parser = (struct maps_parser){0};
-    else if (character == '-' || character == ' ')
-        return ++parser->field == 2;
-    else if (parser->field < 2)
-        parser->bounds[parser->field] =
-            parser->bounds[parser->field] << 4 |
-            (uintptr_t)(character <= '9' ? character - '0' : character - 'a' + 10);
-    return false;
-}
-
 enum action { ONLY_MEASURE, LOCK, LOCK_ON_FAULT };
 
+struct pass {
+    enum action action;
+    uint64_t size;
+};
+
 /* As in mlockall, it is no error if a mapping cannot be locked or filled. */
-static void act_on(enum action action, uintptr_t start, size_t size)
+static void act_on(void *context, uintptr_t start, uintptr_t end)
 {
-    if (action == LOCK)
-        SYSCALL(mlock, start, size);
-    else if (action == LOCK_ON_FAULT)
-        SYSCALL(mlock2, start, size, MLOCK_ONFAULT);
+    struct pass *pass = context;
+    if (is_tracers(start, end))
+        return;
+    pass->size += end - start;
+    if (pass->action == LOCK)
+        SYSCALL(mlock, start, end - start);
+    else if (pass->action == LOCK_ON_FAULT)
+        SYSCALL(mlock2, start, end - start, MLOCK_ONFAULT);
 }
 
 /* Returns the size of all that the program has mapped, or 0 if it cannot be listed. */
 static uint64_t for_programs_mappings(enum action action)
 {
-    long fd = SYSCALL(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    struct maps_parser parser = {0};
-    uint64_t total = 0;
-    char text[512] = "";
-    for (long length; (length = SYSCALL(read, fd, text, sizeof text)) > 0;) {
-        for (long i = 0; i < length; i++) {
-            if (!parse(&parser, text[i]) || is_tracers(parser.bounds[0], parser.bounds[1]))
-                continue;
-            act_on(action, parser.bounds[0], parser.bounds[1] - parser.bounds[0]);
-            total += parser.bounds[1] - parser.bounds[0];
-        }
-    }
-    SYSCALL(close, fd);
-    return total;
+    struct pass pass = {.action = action};
+    return for_each_mapping(act_on, &pass) ? pass.size : 0;
 }
 
 static void unlock_tracers_memory(void)

@@ -2,6 +2,7 @@
  * restricts itself. */
 #include <stdarg.h>
 
+#include "preload/calls/address_limit.h"
 #include "preload/calls/memory_lock.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/fork.h"
@@ -70,6 +71,37 @@ HOOK int mlockall(int flags)
     return lock_programs_memory(flags);
 }
 
+#define LIMIT_HOOKS(suffix)                                                                      \
+    HOOK int setrlimit##suffix(__rlimit_resource_t resource, const struct rlimit##suffix *limit) \
+    {                                                                                            \
+        bool is_watched = address_limit_expect(0, resource, limit);                              \
+        return (int)after_limit(is_watched, next.setrlimit##suffix(resource, limit));            \
+    }                                                                                            \
+    HOOK int prlimit##suffix(pid_t pid, __rlimit_resource_t resource,                            \
+                             const struct rlimit##suffix *limit, struct rlimit##suffix *old)     \
+    {                                                                                            \
+        bool is_watched = address_limit_expect(pid, resource, limit);                            \
+        return (int)after_limit(is_watched, next.prlimit##suffix(pid, resource, limit, old));    \
+    }
+
+static long after_limit(bool is_watched, long result)
+{
+    if (is_watched && result == 0)
+        address_limit_obey();
+    return result;
+}
+
+LIMIT_HOOKS()
+LIMIT_HOOKS(64)
+
+__attribute__((noinline)) static long limit_by_syscall(long number, long a, long b, long c, long d)
+{
+    bool is_watched = number == SYS_setrlimit
+                          ? address_limit_expect(0, (unsigned)a, (const void *)b)
+                          : address_limit_expect((pid_t)a, (unsigned)b, (const void *)c);
+    return after_limit(is_watched, next.syscall(number, a, b, c, d));
+}
+
 __attribute__((noinline)) static long watched_syscall(long number, long a, long b, long c, long d,
                                                       long e)
 {
@@ -113,7 +145,11 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
         return fork_by_syscall(number, a, b, c, d, e);
     if (number == SYS_mlockall)
         return lock_programs_memory((int)a);
-    if (number == SYS_exit_group)
+    if (number == SYS_setrlimit || number == SYS_prlimit64)
+        return limit_by_syscall(number, a, b, c, d);
+    if (number == SYS_exit_group) {
         process_note_exit((int)(a & EXIT_STATUS_MASK));
+        process_await_inspection();
+    }
     return next.syscall(number, a, b, c, d, e, f);
 }

@@ -1,10 +1,12 @@
 /* Starting children. A forked child opens its own ring from an atfork handler or its first hook. */
 
 #include "preload/calls/children.h"
+#include "preload/calls/daemon.h"
 #include "preload/hooks/versions.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/fork.h"
 #include "preload/lifecycle/thread.h"
+#include "preload/loader/lookup.h"
 #include "preload/loader/next.h"
 #include "preload/loader/older_glibc.h"
 #include "preload/sandbox/filters.h"
@@ -48,19 +50,21 @@ HOOK int forkpty(int *terminal, char *name, const struct termios *modes, const s
     return note_fork(next.forkpty(terminal, name, modes, size), &origin);
 }
 
-/* The parent exits inside this call, by a way that no hook sees. */
+/* The C library's makes the parent exit by a way that no hook sees, so it could not be scanned. Any
+ * other library's comes through the hooks. */
 HOOK int daemon(int keep_directory, int keep_descriptors)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    children_note_start(&(struct child){.call = CALL_FORK}, &origin);
-    process_note_exit(0);
-    uint64_t generation = process_generation;
-    int result = next.daemon(keep_directory, keep_descriptors);
-    if (process_ensure_started() && generation == process_generation) {
-        children_note_failed_start(0);
-        process_cancel_end();
+    if (!process_ensure_started() || module_at(next.daemon) != module_at(next.clock_gettime))
+        return next.daemon(keep_directory, keep_descriptors);
+    process_before_fork();
+    pid_t child = note_fork(next.fork(), &origin);
+    if (child > 0) {
+        process_note_exit(0);
+        process_await_inspection();
+        next._exit(0);
     }
-    return result;
+    return child < 0 ? -1 : become_daemon(keep_directory, keep_descriptors);
 }
 
 /* 0 if it cannot be read. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/stat.h>
 
 #include "preload/loader/next.h"
 #include "preload/state/guide.h"
@@ -26,9 +27,27 @@ _Static_assert(ALLOCATOR_FAMILY_COUNT + 2 <= GUIDE_FOREIGN_MODULES, "and every m
 /* Only one thread of an image uses what is static below. */
 static atomic_bool has_waited;
 
+static const char *doorbell_path(void)
+{
+    static char path[PATH_MAX + sizeof RING_DOORBELL_NAME];
+    struct text text = text_in(path, sizeof path);
+    text_add(&text, settings.folder);
+    text_add(&text, "/" RING_DOORBELL_NAME);
+    return path;
+}
+
+static bool has_doorbell(void)
+{
+    struct stat status;
+    return SYSCALL(newfstatat, AT_FDCWD, doorbell_path(), &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 void inspection_start_process(void)
 {
     has_waited = false;
+    /* By its exit the process may be shut out of the folder, and the recorder not have seen it. */
+    if (settings.has_recorder && has_doorbell())
+        process->ring.header->exit_wait = RING_EXIT_WATCHED;
     guide.ring_id = process->ring.header->identity.id;
     guide.newest_chunk = private_memory_list();
     guide.tracer_modules[0] = code_ranges.shim.start;
@@ -90,15 +109,6 @@ static __attribute__((noinline)) void note_caller_of_exit(void)
     }
 }
 
-static const char *doorbell_path(void)
-{
-    static char path[PATH_MAX + sizeof RING_DOORBELL_NAME];
-    struct text text = text_in(path, sizeof path);
-    text_add(&text, settings.folder);
-    text_add(&text, "/" RING_DOORBELL_NAME);
-    return path;
-}
-
 /* Opens the doorbell and closes it again. -ENXIO says that the recorder has died. */
 static long use_doorbell(int access)
 {
@@ -140,7 +150,8 @@ void inspection_await_at_exit(void)
     struct ring_header *header = process->ring.header;
     if (!recorder_may_come(header) || atomic_exchange(&has_waited, true))
         return;
-    /* A process that has changed its user or its root cannot reach the doorbell. */
+    /* A process that has changed its user or its root, or has no descriptor left, cannot ring.
+     * The recorder then finds its request in the header. */
     long refusal = use_doorbell(O_WRONLY);
     if (refusal == -ENXIO || (refusal && header->exit_wait != RING_EXIT_WATCHED))
         return;

@@ -16,6 +16,7 @@ static atomic_flag sampling;
 static _Atomic uint64_t next_sample_ns;
 static uint64_t last_high_water;
 static uint64_t last_sample;
+static _Atomic uint64_t ring_bytes_before_fall;
 static uint64_t next_blind_ns; /* when to say again that a fall would go unseen */
 /* What getrusage reported at the start. After an exec it covers the earlier images too, and after a
  * fork it is what was copied from the parent. */
@@ -33,6 +34,7 @@ void rss_start_process(void)
     atomic_flag_clear(&sampling);
     next_sample_ns = process->ring.header->identity.start_ns + SAMPLE_INTERVAL_NS;
     last_high_water = 0;
+    ring_bytes_before_fall = 0;
     last_sample = 0;
     next_blind_ns = next_sample_ns + BLIND_INTERVAL_NS;
     inherited_high_water = high_water_from_rusage();
@@ -53,8 +55,11 @@ static bool note_high_water(uint64_t high_water)
     if (high_water <= last_high_water)
         return false;
     last_high_water = high_water;
-    if (without_ring(high_water) > header->peak_rss_bytes)
-        RING_SET_OUTCOME(header, peak_rss_bytes, without_ring(high_water));
+    uint64_t former = ring_bytes_before_fall;
+    uint64_t peak = former ? high_water - (former < high_water ? former : high_water)
+                           : without_ring(high_water);
+    if (peak > header->peak_rss_bytes)
+        RING_SET_OUTCOME(header, peak_rss_bytes, peak);
     return true;
 }
 
@@ -126,4 +131,18 @@ void rss_sample_if_due(struct lane *lane)
 void rss_sample_at_end(struct lane *lane)
 {
     sample(lane, true);
+}
+
+void rss_expect_ring_to_fall(void)
+{
+    uint64_t none = 0;
+    atomic_compare_exchange_strong(&ring_bytes_before_fall, &none,
+                                   (uint64_t)process->ring.header->resident_bytes);
+}
+
+void rss_sample_after_fall(struct lane *lane)
+{
+    if (lane)
+        sample(lane, true);
+    ring_bytes_before_fall = 0;
 }

@@ -32,6 +32,15 @@ static void cover(const struct ring_area *area)
                 PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS | MAP_FIXED, -1, 0);
 }
 
+/* A lane's block may be all that is left of a segment: see ring_shrink(). */
+static void cover_block(const struct ring_block *block)
+{
+    uintptr_t page_size = parent.ring.blocks.page_size;
+    if (block)
+        SYSCALL(mmap, (uintptr_t)block & -page_size, page_size, PROT_READ | PROT_WRITE,
+                PRIVATE_MEMORY_FLAGS | MAP_FIXED, -1, 0);
+}
+
 void scratch_ring_install_if_due(void)
 {
     if (!this_thread.forks_within_shim || SYSCALL(getpid) == parent.pid)
@@ -39,6 +48,8 @@ void scratch_ring_install_if_due(void)
     this_thread.forks_within_shim = false;
     cover(&parent.ring.tables);
     cover(&parent.ring.blocks);
+    for (struct lane *lane = this_thread.lane; lane; lane = lane->for_signals)
+        cover_block(lane->writer.block);
     *parent.ring.header = parent.header;
     parent.ring.header->recorder_heartbeat = 0;
     if (!this_thread.lanes_entered)

@@ -56,7 +56,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     X(pthread_create) X(thrd_create) X(pthread_setname_np) X(pthread_key_create) \
     X(pthread_join) X(pthread_tryjoin_np) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
     X(pthread_attr_getstack) X(pthread_detach) X(thrd_join) X(thrd_detach) \
-    X(prctl) X(syscall) X(mlockall) \
+    X(prctl) X(syscall) X(mlockall) X(setrlimit) X(setrlimit64) X(prlimit) X(prlimit64) \
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
     X(pidfd_spawn) X(pidfd_spawnp) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \

@@ -2,6 +2,7 @@
 
 #include "ringbuf/format/guide.h"
 #include "ringbuf/system/syscall.h"
+#include "ringbuf/write/area.h"
 
 enum { ALIGNMENT = 64, FIRST_CHUNK_SIZE = 128 << 10, LARGEST_CHUNK_SIZE = 16 << 20 };
 
@@ -53,6 +54,30 @@ static void *take_from(struct guide_chunk *chunk, size_t size)
     return NULL;
 }
 
+/* If that is more than `slack`, which is at least FIRST_CHUNK_SIZE. */
+static void unmap_unused(struct guide_chunk *chunk, uint64_t slack)
+{
+    size_t used = chunk->used, size = chunk->size;
+    /* Once it counts as full, nothing more is taken from it. */
+    do
+        if (used + slack >= size)
+            return;
+    while (!atomic_compare_exchange_weak(&chunk->used, &used, size));
+    size_t kept = (used + FIRST_CHUNK_SIZE - 1) / FIRST_CHUNK_SIZE * FIRST_CHUNK_SIZE;
+    chunk->size = kept;
+    SYSCALL(munmap, (uint8_t *)chunk + kept, size - kept);
+}
+
+/* Under a limit on address space, little is mapped ahead. */
+static size_t size_after(const struct guide_chunk *chunk)
+{
+    size_t size = FIRST_CHUNK_SIZE;
+    uint64_t allowance = chunk ? ring_area_address_allowance() : 0;
+    while (chunk && size <= chunk->size && size < LARGEST_CHUNK_SIZE && 2 * size <= allowance)
+        size *= 2;
+    return size;
+}
+
 void *private_memory(size_t size)
 {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -63,12 +88,11 @@ void *private_memory(size_t size)
     if (size > FIRST_CHUNK_SIZE - ALIGNMENT)
         return take_from(map_chunk(ALIGNMENT + size), size);
 
-    size_t next_size = chunk ? 2 * chunk->size : FIRST_CHUNK_SIZE;
-    struct guide_chunk *next =
-        map_chunk(next_size < LARGEST_CHUNK_SIZE ? next_size : LARGEST_CHUNK_SIZE);
+    struct guide_chunk *next = map_chunk(size_after(chunk));
     memory = take_from(next, size);
-    if (next)
-        current_chunk = next;
+    /* Many threads may have found the old one full. */
+    if (next && !atomic_compare_exchange_strong(&current_chunk, &chunk, next))
+        unmap_unused(next, FIRST_CHUNK_SIZE);
     return memory;
 }
 
@@ -77,6 +101,13 @@ void private_memory_reserve(size_t size)
     struct guide_chunk *chunk = map_chunk(size);
     if (chunk)
         current_chunk = chunk;
+}
+
+void private_memory_trim(uint64_t allowance)
+{
+    struct guide_chunk *chunk = current_chunk;
+    if (chunk)
+        unmap_unused(chunk, allowance);
 }
 
 void private_memory_pass_to_children(void)

@@ -15,6 +15,9 @@ void *private_memory(size_t size);
 /* Makes the next `size` bytes need no system call, as far as that is possible. */
 void private_memory_reserve(size_t size);
 
+/* Unmaps what was mapped ahead and is not yet taken, where that is more than `allowance`. */
+void private_memory_trim(uint64_t allowance);
+
 /* Forked children get a copy after all, of what has been taken so far. */
 void private_memory_pass_to_children(void);
 

@@ -31,8 +31,7 @@ struct guide_range {
 
 /* Heads each mapping of the shim's own. */
 struct guide_chunk {
-    _Atomic size_t used;
-    size_t size;
+    _Atomic size_t used, size;
     struct guide_chunk *older;
 };
 

@@ -179,6 +179,11 @@ struct ring_header {
     _Atomic uint64_t shared_rss_bytes;
 
     _Atomic ring_ref counters; /* list of struct ring_counter */
+
+    /* If the ring has shrunk: a ticket below `former_tickets` may have been taken modulo
+     * `former_blocks`, or modulo any power of two between that and the present count. */
+    _Atomic uint64_t former_tickets;
+    _Atomic uint32_t former_blocks;
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

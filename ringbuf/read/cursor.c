@@ -70,12 +70,9 @@ bool ring_cursor_extend(struct ring_cursor *cursor, struct ring_copy *copy)
     return is_intact;
 }
 
-static enum visit visit(struct ring_cursor *cursor, uint64_t ticket, struct ring_copy **result)
+static enum visit visit_among(struct ring_cursor *cursor, uint32_t blocks, uint64_t ticket,
+                              struct ring_copy **result)
 {
-    uint32_t extent = cursor->view->header->extent;
-    uint32_t blocks = ring_extent_blocks(extent);
-    if (ticket >= blocks && !ring_extent_is_final(extent))
-        return VISIT_TOO_EARLY;
     const struct ring_block *block = blocks ? ring_view_block(cursor->view, ticket % blocks) : NULL;
     if (!block)
         return VISIT_GONE;
@@ -101,6 +98,30 @@ static enum visit visit(struct ring_cursor *cursor, uint64_t ticket, struct ring
     cursor->copied_since_drop++;
     *result = copy;
     return VISIT_COPIED;
+}
+
+static uint32_t power_of_two_below(uint32_t number)
+{
+    return number > 1 ? UINT32_C(1) << (31 - __builtin_clz(number - 1)) : 0;
+}
+
+static enum visit visit(struct ring_cursor *cursor, uint64_t ticket, struct ring_copy **result)
+{
+    const struct ring_header *header = cursor->view->header;
+    uint32_t extent = header->extent;
+    if (ticket >= ring_extent_blocks(extent) && !ring_extent_is_final(extent))
+        return VISIT_TOO_EARLY;
+    enum visit outcome = visit_among(cursor, ring_extent_blocks(extent), ticket, result);
+    if (outcome == VISIT_COPIED || ticket >= header->former_tickets)
+        return outcome;
+
+    for (uint32_t blocks = header->former_blocks;
+         outcome != VISIT_COPIED && blocks && blocks >= ring_extent_blocks(header->extent);
+         blocks = power_of_two_below(blocks)) {
+        enum visit there = visit_among(cursor, blocks, ticket, result);
+        outcome = there == VISIT_GONE ? outcome : there;
+    }
+    return outcome;
 }
 
 /* A ticket that is given up here only turns its block's events into lost ones. */
@@ -139,7 +160,8 @@ static void revisit_awaited(struct ring_cursor *cursor, ring_copy_taker *take, v
 /* Tickets more than a lap old were overwritten, unless their writers waited for this cursor. */
 static void skip_overwritten(struct ring_cursor *cursor, uint64_t end)
 {
-    uint64_t lap = ring_extent_blocks(cursor->view->header->extent);
+    uint64_t lap = cursor->is_recorder ? ring_most_blocks(cursor->view->header)
+                                       : ring_extent_blocks(cursor->view->header->extent);
     if (lap > cursor->view->checked.block_capacity)
         lap = cursor->view->checked.block_capacity;
     uint64_t reach = lap + (cursor->is_recorder ? MAX_AWAITED : 0);

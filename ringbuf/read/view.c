@@ -77,7 +77,7 @@ int ring_view_open(struct ring_view *view, int fd, const struct ring_header *hea
     uint64_t tables = header->table_capacity;
     uint64_t further_offset = first + blocks * RING_BLOCK_SIZE;
     if (!live) {
-        blocks = smaller(blocks, smaller(ring_extent_blocks(header->extent), header->next_ticket));
+        blocks = smaller(blocks, smaller(ring_most_blocks(header), header->next_ticket));
         tables = smaller(tables, header->tables_used);
     }
     uint64_t front_size = first + blocks * RING_BLOCK_SIZE;

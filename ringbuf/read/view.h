@@ -64,6 +64,13 @@ static inline bool ring_has_wrapped(const struct ring_header *header)
     return header->next_ticket > ring_extent_blocks(header->extent);
 }
 
+/* More than it has now, if it has shrunk. */
+static inline uint32_t ring_most_blocks(const struct ring_header *header)
+{
+    uint32_t now = ring_extent_blocks(header->extent), former = header->former_blocks;
+    return former > now ? former : now;
+}
+
 /* Adds up the header's and every lane's totals. */
 struct ring_sums {
     uint64_t allocations, frees, bytes_allocated;

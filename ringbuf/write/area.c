@@ -6,14 +6,19 @@
 
 #include "ringbuf/system/syscall.h"
 
-/* A mapped piece cannot be given back when the program runs short, since a thread may still point
- * into it. So the share is one that no program can have counted on. */
+/* Nothing is given back when the program runs short, so the share is one that no program can have
+ * counted on. */
 enum { ADDRESS_LIMIT_SHARE = 256, SMALLEST_ALLOWANCE = 512 << 10 };
+
+uint64_t ring_area_allowance_under(uint64_t limit)
+{
+    uint64_t share = limit / ADDRESS_LIMIT_SHARE;
+    return share > SMALLEST_ALLOWANCE ? share : SMALLEST_ALLOWANCE;
+}
 
 uint64_t ring_area_address_allowance(void)
 {
-    uint64_t share = resource_limit(RLIMIT_AS) / ADDRESS_LIMIT_SHARE;
-    return share > SMALLEST_ALLOWANCE ? share : SMALLEST_ALLOWANCE;
+    return ring_area_allowance_under(resource_limit(RLIMIT_AS));
 }
 
 /* From this segment on the kernel reads ahead, which gets pages at a quarter of the cost. */

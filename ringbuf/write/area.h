@@ -56,7 +56,8 @@ bool ring_area_prepare(struct ring_area *area, uint64_t start, uint64_t end);
 /* Takes prepared pages out of the process's RSS. Their contents stay in the file. */
 bool ring_area_drop(struct ring_area *area, uint64_t start, uint64_t end);
 
-/* The part of the process's limit on address space that a ring's blocks may take. */
+/* The part of a limit on address space that a ring's blocks may take, and of the process's own. */
+uint64_t ring_area_allowance_under(uint64_t limit);
 uint64_t ring_area_address_allowance(void);
 
 /* Whether a mapped segment holds the address. */

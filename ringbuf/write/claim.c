@@ -20,6 +20,12 @@ static uint64_t bytes_of(uint64_t blocks)
     return blocks * RING_BLOCK_SIZE;
 }
 
+static void count_resident(struct ring_writer *ring, int64_t blocks)
+{
+    ring->resident_blocks += blocks;
+    ring->header->resident_bytes += blocks * RING_BLOCK_SIZE;
+}
+
 static uint32_t grown_size(const struct ring_writer *ring, uint32_t blocks)
 {
     uint32_t grown = blocks + (blocks < STEP_BLOCKS ? blocks : STEP_BLOCKS);
@@ -45,20 +51,44 @@ static void grow(struct ring_writer *ring, uint32_t extent)
     bool final = grown == blocks || grown == ring->header->block_capacity;
     if (!atomic_compare_exchange_strong(&ring->header->extent, &extent, ring_extent(grown, final)))
         return;
-    ring->header->resident_bytes += (int64_t)bytes_of(grown - blocks);
+    count_resident(ring, grown - blocks);
     if (grown == blocks)
         ring->header->limit = RING_LIMITED_IN_GROWTH;
 }
 
-void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes)
+static void grow_to(struct ring_writer *ring, uint64_t blocks)
 {
-    uint64_t wanted = ring->header->next_ticket + bytes / RING_BLOCK_SIZE;
     for (;;) {
         uint32_t extent = atomic_load(&ring->header->extent);
-        if (ring_extent_is_final(extent) || ring_extent_blocks(extent) >= wanted)
+        if (ring_extent_is_final(extent) || ring_extent_blocks(extent) >= blocks)
             return;
         grow(ring, extent);
     }
+}
+
+void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes)
+{
+    if (atomic_exchange(&ring->is_resizing, true))
+        return;
+    grow_to(ring, ring->header->next_ticket + bytes / RING_BLOCK_SIZE);
+    ring->is_resizing = false;
+}
+
+void ring_confine_claims(struct ring_writer *ring, uint32_t most)
+{
+    struct ring_header *header = ring->header;
+    grow_to(ring, most);
+    /* A reader that sees the new extent must look for earlier tickets where they were. */
+    header->former_tickets = UINT64_MAX;
+    uint32_t extent = header->extent, blocks;
+    do {
+        blocks = ring_extent_blocks(extent);
+        if (blocks > header->former_blocks)
+            header->former_blocks = blocks;
+    } while (!atomic_compare_exchange_strong(&header->extent, &extent,
+                                             ring_extent(blocks < most ? blocks : most, true)));
+    header->former_tickets = header->next_ticket;
+    header->limit = RING_LIMITED_BY_ADDRESS_SPACE;
 }
 
 bool ring_is_flight_recorder(const struct ring_writer *ring)
@@ -72,22 +102,48 @@ static uint64_t step_end(uint64_t first, uint32_t blocks)
     return first + STEP_BLOCKS < blocks ? first + STEP_BLOCKS : blocks;
 }
 
+static bool drops_steps(const struct ring_writer *ring, uint32_t blocks)
+{
+    return ring->header->block_capacity > SMALL_RING_BLOCKS &&
+           blocks > STEP_BLOCKS * RESIDENT_STEPS;
+}
+
 /* Keeps only the last few steps of a large ring in the process's RSS. */
 static void move_resident_steps(struct ring_writer *ring, uint64_t ticket, uint32_t blocks)
 {
     uint64_t first = ticket % blocks;
     if (first % STEP_BLOCKS != 0 || ticket < (uint64_t)STEP_BLOCKS * RESIDENT_STEPS ||
-        ring->header->block_capacity <= SMALL_RING_BLOCKS || blocks <= STEP_BLOCKS * RESIDENT_STEPS)
+        !drops_steps(ring, blocks))
         return;
 
     if (ticket >= blocks) {
         ring_area_prepare(&ring->blocks, bytes_of(first), bytes_of(step_end(first, blocks)));
-        ring->header->resident_bytes += (int64_t)bytes_of(step_end(first, blocks) - first);
+        count_resident(ring, (int64_t)(step_end(first, blocks) - first));
     }
     uint64_t steps = (blocks + STEP_BLOCKS - 1) / STEP_BLOCKS;
     uint64_t old = (first / STEP_BLOCKS + steps - RESIDENT_STEPS) % steps * STEP_BLOCKS;
     if (ring_area_drop(&ring->blocks, bytes_of(old), bytes_of(step_end(old, blocks))))
-        ring->header->resident_bytes -= (int64_t)bytes_of(step_end(old, blocks) - old);
+        count_resident(ring, -(int64_t)(step_end(old, blocks) - old));
+}
+
+void ring_restore_resident_steps(struct ring_writer *ring)
+{
+    uint32_t blocks = ring_extent_blocks(ring->header->extent);
+    uint64_t ticket = ring->header->next_ticket - 1;
+    uint64_t steps = (blocks + STEP_BLOCKS - 1) / STEP_BLOCKS;
+    uint64_t latest = ticket % blocks / STEP_BLOCKS;
+    int64_t change = -ring->resident_blocks;
+    bool are_dropped =
+        drops_steps(ring, blocks) && ring_area_drop(&ring->blocks, 0, bytes_of(blocks));
+    for (uint64_t step = 0; step < steps; step++) {
+        uint64_t first = step * STEP_BLOCKS, end = step_end(first, blocks);
+        bool is_recent = (latest + steps - step) % steps < RESIDENT_STEPS;
+        if (!are_dropped || is_recent || first > ticket) {
+            ring_area_prepare(&ring->blocks, bytes_of(first), bytes_of(end));
+            change += (int64_t)(end - first);
+        }
+    }
+    count_resident(ring, change);
 }
 
 /* Once the ring is busy, the thread that enters its last step prepares the next. Otherwise every

@@ -12,3 +12,10 @@ bool ring_is_flight_recorder(const struct ring_writer *ring);
 
 /* Makes the next `bytes` of blocks need no system call, as far as that is possible. */
 void ring_prepare_blocks(struct ring_writer *ring, uint64_t bytes);
+
+/* For shrink.h, which has set `is_resizing`. Claims that begin after this keep to the first `most`
+ * blocks, which is a power of two. */
+void ring_confine_claims(struct ring_writer *ring, uint32_t most);
+
+/* Once the other blocks are unmapped: makes the RSS as if the ring had always had this size. */
+void ring_restore_resident_steps(struct ring_writer *ring);

@@ -25,6 +25,9 @@ bool ring_lane_init(struct ring_lane *lane, struct ring_writer *ring)
     lane->ring = ring;
     lane->row = ring_table_at(ring, lane->row_ref);
     ring_table_push(&ring->header->lanes, lane->row_ref, &lane->row->next);
+    lane->older = ring->newest_lane;
+    while (!atomic_compare_exchange_weak(&ring->newest_lane, &lane->older, lane)) {
+    }
     return true;
 }
 
@@ -90,7 +93,10 @@ uint8_t *ring_lane_open_new_block(struct ring_lane *lane)
 {
     ring_lane_checksum_block(lane);
     lane->stamp = ring_lane_read_clock(lane);
+    /* Either the claim sees that the ring has shrunk, or the thread that shrinks it sees this. */
+    atomic_store(&lane->claimed, RING_CLAIMING);
     lane->block = ring_claim_block(lane->ring, &lane->control);
+    atomic_store_explicit(&lane->claimed, lane->block, memory_order_release);
     lane->address = 0;
     lane->stack_depth = 0;
     lane->value = lane->name = 0;

@@ -21,7 +21,13 @@ struct ring_lane {
     struct ring_lane_row *row;
     struct ring_writer *ring;
     ring_ref row_ref;
+
+    /* For shrink.h: the only block that the lane may still touch, or RING_CLAIMING. */
+    _Atomic(struct ring_block *) claimed;
+    struct ring_lane *older;
 };
+
+#define RING_CLAIMING ((struct ring_block *)1)
 
 struct ring_stack {
     const uint32_t *ids; /* outermost first; NULL for no stack */
@@ -48,7 +54,8 @@ struct ring_general_record {
     const char *text; /* may be NULL; cut to what a block can hold */
 };
 
-/* Adds a row for a zeroed lane. False if the tables are full. */
+/* Adds a row for a zeroed lane, which must last as long as the ring. False if the tables are full.
+ */
 bool ring_lane_init(struct ring_lane *lane, struct ring_writer *ring);
 
 /* From here on, the lane's events are those of `thread`. Call it before the first one. */

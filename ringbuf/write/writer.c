@@ -147,6 +147,7 @@ static void fill_header(struct ring_writer *ring, const struct ring_options *opt
     ring->header = header;
     ring->clock = options->clock;
     ring->path = options->path;
+    ring->resident_blocks = (int64_t)(first_blocks_size / RING_BLOCK_SIZE);
     ring->tables_prepared = (uint32_t)plan->segment;
 }
 

@@ -22,6 +22,11 @@ struct ring_writer {
     struct ring_area tables, blocks;
     _Atomic uint32_t tables_prepared;
     _Atomic uint32_t waiters; /* threads that wait for the recorder */
+
+    /* For shrink.h. */
+    _Atomic(struct ring_lane *) newest_lane;
+    _Atomic int64_t resident_blocks;
+    atomic_bool is_resizing; /* by a thread that is not claiming a block */
 };
 
 /* False under emulators that accept any advice and do nothing. */

@@ -50,16 +50,19 @@ def test_the_model_fails_without_a_safeguard(tmp_path, switches, violated):
 
 
 def stress(command, how, threads, events):
-    delivered, lost = map(int, run(*command, how, threads, events).stdout.split())
+    how, *options = how.split("-")
+    delivered, lost = map(int, run(*command, how, threads, events, *options).stdout.split())
     assert delivered > 0
     # With fewer writers than blocks, one is always free.
     assert lost == 0 or how == "lapped"
 
 
+STRESSES = [("lapped", 3), ("lapped", 24), ("recorded", 3)]
+STRESSES += [("lapped-shrinking", 8), ("recorded-shrinking", 3)]
 STRESS_SOURCES = [RING_TESTS / "story.c", *sorted((TOP / "ringbuf").rglob("*.c"))]
 
 
-@pytest.mark.parametrize(("how", "threads"), [("lapped", 3), ("lapped", 24), ("recorded", 3)])
+@pytest.mark.parametrize(("how", "threads"), STRESSES)
 def test_stress_under_thread_sanitizer(program, how, threads):
     flags = [*STRESS_SOURCES, "-fsanitize=thread"]
     binary = program(RING_TESTS / "stress.c", *flags, compiler="clang")
@@ -67,7 +70,7 @@ def test_stress_under_thread_sanitizer(program, how, threads):
     stress(["setarch", platform.machine(), "-R", binary], how, threads, 150000 // threads)
 
 
-@pytest.mark.parametrize(("how", "threads"), [("lapped", 3), ("lapped", 24), ("recorded", 3)])
+@pytest.mark.parametrize(("how", "threads"), STRESSES)
 def test_stress(machine, how, threads):
     binary = machine.program(RING_TESTS / "stress.c", *STRESS_SOURCES)
     stress([*machine.emulator, binary], how, threads, 300000 // threads)

@@ -165,6 +165,19 @@ def test_known_answers(shapes, shape, lost):
     assert (figures["unreachable_bytes"], figures["scan_note"]) == (lost, None)
 
 
+@pytest.mark.parametrize(
+    "how",
+    ["as_daemon", "other_user", "other_root", "all_closed", "no_descriptor", "by_syscall", "all"],
+)
+def test_a_process_that_confines_itself_is_scanned(program, how):
+    confined = program("scan/confined.c", "-Wl,-z,now")
+    if support.run(confined, how, status=None).returncode:
+        pytest.skip("the system does not allow it")
+    figures = stats("--", confined, how)
+    assert (figures["unreachable_bytes"], figures["scan_note"]) == (4008, None)
+    tracereader("check", "--max-leaked", 4008, "--", confined, how)
+
+
 def test_threads_that_nobody_joined_are_leaks(shapes):
     found = report("unreachable", "--", shapes, "unjoined")
     (site,) = found["unjoined_threads"]["sites"]

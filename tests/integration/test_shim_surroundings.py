@@ -32,6 +32,51 @@ def test_program_gets_nearly_all_of_its_address_space(program, trace, limit_mib)
     assert traced.stats()["allocations"] > 600000
 
 
+def late_limit(program, how, threads):
+    """A command that fills about 20 MiB of ring before its limit, and its marked allocations."""
+    calls = 1_000_000 // (threads + 1) // 4 * 4
+    return [program("shim/late_limit.c"), how, threads, calls], calls * (2 * threads + 1) + 1
+
+
+@pytest.mark.parametrize(
+    ("how", "threads", "size"),
+    [
+        ("setrlimit", 1, "1G"),
+        ("setrlimit64", 8, "1G"),
+        ("prlimit", 8, "12M"),
+        ("prlimit", 1, "16M"),
+        ("by_thread_id", 1, "20M"),
+        ("syscall", 3, "1G"),
+    ],
+)
+def test_a_lowered_limit_gets_the_rings_address_space(program, trace, how, threads, size):
+    command, allocations = late_limit(program, how, threads)
+    traced = trace(*command, env={"LIBTRACE_SIZE": size})
+    figures = traced.stats(*MARKED)
+    assert (figures["allocations"], figures["live_blocks"]) == (allocations, 1)
+    assert figures["ledger"] and figures["lost_events"]
+    (remark,) = support.tracereader("stats", traced.folder).stderr.splitlines()
+    assert "ulimit -v" in remark
+    if size != "1G":
+        assert traced.stats()["peak_rss_bytes"] < 8 * MIB
+    (of_idle_thread,) = of_kind(traced.dump("--min-size", 7745, "--max-size", 7745), "alloc")
+    assert of_idle_thread["size"] == 7745
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_a_recorder_loses_nothing_to_a_lowered_limit(program, threads):
+    command, allocations = late_limit(program, "setrlimit", threads)
+    figures = support.stats(*MARKED, "--", *command)
+    assert_whole(figures)
+    assert figures["processes"][0]["exit_status"] == 0
+    assert (figures["allocations"], figures["live_blocks"]) == (allocations, 1)
+
+
+def test_a_limit_that_does_not_bind_the_process_costs_no_events(program, trace):
+    command, _ = late_limit(program, "in_vain", 1)
+    assert trace(*command).stats()["lost_events"] == 0
+
+
 def test_mappings_of_dev_zero_are_anonymous(program, trace):
     assert trace(program("shim/mappings.c")).stats()["peak_mapped_bytes"] == 7 * MIB
 

@@ -37,12 +37,18 @@ static ring_ref store_stack(struct story_ring *ring, int index)
 
 void story_ring_create(struct story_ring *ring, enum trace_clock clock, bool has_recorder)
 {
+    story_ring_create_sized(ring, clock, has_recorder, 1);
+}
+
+void story_ring_create_sized(struct story_ring *ring, enum trace_clock clock, bool has_recorder,
+                             uint64_t size)
+{
     memset(ring, 0, sizeof *ring);
     snprintf(ring->path, sizeof ring->path, P_tmpdir "/story-%d-%llx" RING_SUFFIX, getpid(),
              (unsigned long long)ring_clock_ns(CLOCK_REALTIME));
     struct ring_options options = {
         .path = ring->path,
-        .size = 1,
+        .size = size,
         .page_size = (uint32_t)getpagesize(),
         .clock = clock,
         .has_recorder = has_recorder,

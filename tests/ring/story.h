@@ -22,6 +22,8 @@ struct story_event {
 
 /* Creates and publishes the smallest ring that there is, in a new file. Aborts if it cannot. */
 void story_ring_create(struct story_ring *ring, enum trace_clock clock, bool has_recorder);
+void story_ring_create_sized(struct story_ring *ring, enum trace_clock clock, bool has_recorder,
+                             uint64_t size);
 
 /* Closes the ring if it is still open, and removes its file. */
 void story_ring_remove(struct story_ring *ring);

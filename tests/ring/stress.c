@@ -1,6 +1,7 @@
-/* usage: stress lapped|recorded THREADS EVENTS
- * Threads write to a tiny ring while a cursor reads it. It needs only ringbuf/, so that it can be
- * built with ThreadSanitizer and for other processors. Prints "DELIVERED LOST". */
+/* usage: stress lapped|recorded THREADS EVENTS [shrinking]
+ * Threads write to a tiny ring, or one that shrinks to that, while a cursor reads it. It needs only
+ * ringbuf/, so that it can be built with ThreadSanitizer and for other processors. Prints
+ * "DELIVERED LOST". */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -8,11 +9,13 @@
 #include <unistd.h>
 
 #include "ringbuf/read/decoder.h"
+#include "ringbuf/write/shrink.h"
 #include "tests/ring/story.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
 enum { MAX_THREADS = 64, HEARTBEAT_US = 10000, IDLE_US = 100 };
+enum { LARGE_SIZE = 768 << 10, TINY_SIZE = 64 << 10, TICKETS_PER_SHRINK = 200 };
 
 struct follower {
     struct ring_copy *copy;
@@ -131,14 +134,28 @@ static void *beat(void *unused)
     return unused;
 }
 
-/* ThreadSanitizer compares addresses. A recorder's copies must not race with the writers, so it is
- * given their mapping. Any other reader's may, by design, so it keeps its own. */
-static void open_view(struct ring_view *view, bool is_recorder)
+static void *shrink(void *unused)
 {
-    int fd = open(ring.path, O_RDONLY | O_CLOEXEC);
-    CHECK(fd >= 0 && ring_view_open(view, fd, ring.writer.header, true, false) == 0);
+    uint64_t due = 0;
+    for (uint64_t size = LARGE_SIZE / 2; size >= TINY_SIZE; size /= 2) {
+        due += TICKETS_PER_SHRINK;
+        while (ring.writer.header->next_ticket < due && threads_done < thread_count)
+            usleep(IDLE_US);
+        ring_shrink(&ring.writer, size);
+        CHECK(ring_extent_blocks(ring.writer.header->extent) <= size / RING_BLOCK_SIZE);
+    }
+    return unused;
+}
+
+/* ThreadSanitizer compares addresses. A recorder's copies must not race with the writers, so it is
+ * given their mapping. Any other reader's may, by design, so it keeps its own; as does one that
+ * needs the blocks that they unmap. */
+static void open_view(struct ring_view *view, bool is_recorder, bool shrinks)
+{
+    int fd = open(ring.path, O_RDWR | O_CLOEXEC);
+    CHECK(fd >= 0 && ring_view_open(view, fd, ring.writer.header, true, is_recorder) == 0);
     close(fd);
-    if (is_recorder) {
+    if (is_recorder && !shrinks) {
         uint8_t *blocks = ring_area_at(&ring.writer.blocks, 0);
         view->header = ring.writer.header;
         view->front.start = blocks - view->checked.first_tables_size;
@@ -147,7 +164,8 @@ static void open_view(struct ring_view *view, bool is_recorder)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc == 4);
+    CHECK(argc == 4 || argc == 5);
+    bool shrinks = argc == 5;
     bool is_recorder = strcmp(argv[1], "recorded") == 0;
     thread_count = strtoull(argv[2], NULL, 10);
     events_each = strtoull(argv[3], NULL, 10);
@@ -155,13 +173,16 @@ int main(int argc, char **argv)
 
     static struct ring_view view;
     /* The other clocks pass through a shared word, whose ordering would hide races. */
-    story_ring_create(&ring, RING_HAS_TSC ? TRACE_CLOCK_TSC : TRACE_CLOCK_MONOTONIC, is_recorder);
+    story_ring_create_sized(&ring, RING_HAS_TSC ? TRACE_CLOCK_TSC : TRACE_CLOCK_MONOTONIC,
+                            is_recorder, shrinks ? LARGE_SIZE : 1);
     ring.writer.concurrent = true;
-    open_view(&view, is_recorder);
+    open_view(&view, is_recorder, shrinks);
     ring_cursor_init(&cursor, &view, is_recorder);
 
-    pthread_t threads[MAX_THREADS + 1];
+    pthread_t threads[MAX_THREADS + 2];
     size_t started = 0;
+    if (shrinks)
+        CHECK(pthread_create(&threads[started++], NULL, shrink, NULL) == 0);
     if (is_recorder)
         CHECK(pthread_create(&threads[started++], NULL, beat, NULL) == 0);
     for (size_t i = 0; i < thread_count; i++)

@@ -261,6 +261,8 @@ static bool has_ledger(const struct ring_header *header)
 static bool has_overwritten_blocks(const struct ring_view *view)
 {
     uint32_t count = ring_has_wrapped(view->header) ? ring_extent_blocks(view->header->extent) : 0;
+    if (count && count < ring_most_blocks(view->header))
+        return true;
     for (uint32_t i = 0; i < count; i++) {
         const struct ring_block *block = ring_view_block(view, i);
         if (!block || ring_control_sequence(block->control) > count)

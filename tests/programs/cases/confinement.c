@@ -3,6 +3,7 @@
 // scenario: no_standard_streams allocations=200001 live_blocks=1
 // scenario: no_file_size allocations=200000
 // scenario: little_address_space allocations=1 may_lose_others
+// scenario: limit_after_large_heap allocations=1 may_lose_others
 // scenario: locked_memory allocations=200001 live_blocks=1
 // scenario: other_root allocations=200000
 // scenario: other_user allocations=400000
@@ -73,6 +74,16 @@ static void little_address_space(void)
     free(mark());
 }
 
+/* The ledger needs 17 MiB for this heap, and has mapped nearly twice that. */
+static void limit_after_large_heap(void)
+{
+    for (int i = 0; i < 136 * 256; i++)
+        CHECK(malloc(4080));
+    lower_limit(RLIMIT_AS, (rlim_t)200 * MIB);
+    CHECK(malloc((size_t)35 * MIB));
+    free(mark());
+}
+
 static void become_nobody(void)
 {
     REQUIRE(!setgid(NOBODY) && !setuid(NOBODY));
@@ -139,5 +150,6 @@ static void own_pid_namespace(void)
 
 RUN_SCENARIO(SCENARIO(every_thread_key), SCENARIO(own_pid_namespace), SCENARIO(no_free_descriptor),
              SCENARIO(no_standard_streams), SCENARIO(no_file_size), SCENARIO(little_address_space),
-             SCENARIO(locked_memory), SCENARIO(other_root), SCENARIO(other_user),
-             SCENARIO(other_user_forks), SCENARIO(no_environment), SCENARIO(leak_without_streams))
+             SCENARIO(limit_after_large_heap), SCENARIO(locked_memory), SCENARIO(other_root),
+             SCENARIO(other_user), SCENARIO(other_user_forks), SCENARIO(no_environment),
+             SCENARIO(leak_without_streams))

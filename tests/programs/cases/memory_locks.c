@@ -5,6 +5,10 @@
 // scenario: on_fault allocations=400000
 // scenario: too_large allocations=400000
 // scenario: with_privilege allocations=400000
+// scenario: without_proc allocations=800000
+// scenario: without_proc_too_large allocations=400000
+// scenario: without_proc_with_privilege allocations=400000
+// scenario: without_descriptors allocations=800000
 #include "case.h"
 
 #include <stdint.h>
@@ -107,5 +111,57 @@ static void with_privilege(void)
     CHECK(status_bytes("VmLck:") < LIMIT && status_bytes("VmHWM:") < resident + LIMIT);
 }
 
+static void lose_proc(void)
+{
+    REQUIRE(!chroot("/usr/share") && !chdir("/"));
+}
+
+static char *map_at(uintptr_t address, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    char *memory = mmap((void *)address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    REQUIRE(memory != MAP_FAILED);
+    return memory;
+}
+
+static void without_proc(void)
+{
+    size_t page = (size_t)getpagesize();
+    char *low = map_at(MIB, page), *guarded = map_at((uintptr_t)1 << 36, 7 * page);
+    CHECK(!mprotect(guarded + page, 3 * page, PROT_NONE));
+    lose_proc();
+    late();
+    CHECK(is_locked(low) && is_resident(low));
+    for (size_t i = 0; i < 7; i++)
+        CHECK(is_locked(guarded + i * page) && is_resident(guarded + i * page) == (!i || i > 3));
+    unsigned char state;
+    CHECK(mincore(guarded + 7 * page, 1, &state) == -1 && mincore(low - page, 1, &state) == -1);
+}
+
+static void without_proc_too_large(void)
+{
+    lose_proc();
+    too_large();
+}
+
+static void without_proc_with_privilege(void)
+{
+    lose_proc();
+    mark_and_free(MANY);
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    REQUIRE(!mlockall(MCL_CURRENT));
+    getrusage(RUSAGE_SELF, &after);
+    CHECK(is_resident(data + MIB) && (after.ru_maxrss - before.ru_maxrss) * 1024 < LIMIT);
+}
+
+static void without_descriptors(void)
+{
+    CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}));
+    late();
+}
+
 RUN_SCENARIO(SCENARIO(late), SCENARIO(late_by_syscall), SCENARIO(only_current), SCENARIO(on_fault),
+             SCENARIO(without_proc), SCENARIO(without_proc_too_large),
+             SCENARIO(without_proc_with_privilege), SCENARIO(without_descriptors),
              SCENARIO(too_large), SCENARIO(with_privilege))
