@@ -325,6 +325,26 @@ def test_no_flipped_bit_of_a_ledger_passes_for_exact(long_run, trace, tmp_path):
             os.pwrite(file.fileno(), whole[at : at + 1], at)
 
 
+@pytest.mark.parametrize(("action", "status"), [("", 0), ("crash", -signal.SIGSEGV)])
+def test_no_flipped_bit_of_a_ledgers_own_fields_changes_a_figure(program, trace, action, status):
+    (ring,) = trace(program("recorded.c"), action, env=HEAP, status=status).folder.iterdir()
+    wanted = *FIGURES, "peak_bytes", "unmatched_frees"
+    truth = pick(stats(ring), *wanted)
+    # The structure starts with the peak, and has the level on its second cache line.
+    peak = re.escape(stats(ring)["peak_bytes"].to_bytes(8, "little"))
+    with ring.open("r+b", buffering=0) as file:
+        start = file.read(2 * MIB)
+        ledger = re.search(peak + b".{56}" + peak, start, re.DOTALL).start()
+        for field in [0, 8, 16, *range(64, 120, 8)]:
+            word = int.from_bytes(start[ledger + field :][:8], "little")
+            # A count that is off by one may be a call that the signal cut short.
+            for bit in {1, 3, max(word.bit_length(), 2) - 1, 63}:
+                os.pwrite(file.fileno(), (word ^ 1 << bit).to_bytes(8, "little"), ledger + field)
+                figures = stats(ring)
+                assert not figures["complete"] or pick(figures, *wanted) == truth, (field, bit)
+            os.pwrite(file.fileno(), word.to_bytes(8, "little"), ledger + field)
+
+
 def test_a_ring_in_memory_is_small(long_run, trace):
     folder = Path(f"/dev/shm/libtrace-test-{os.getpid()}")
     try:

@@ -1,6 +1,7 @@
 #include "reader/sources/ledger/ledger_choice.h"
 
 #include "reader/base/containers.h"
+#include "reader/sources/ledger/ledger_checks.h"
 #include "ringbuf/read/samples.h"
 
 /* A recorder raises the mode, which may open a ledger, just before it joins. */
@@ -131,31 +132,6 @@ static void choose_samples(struct ledger_choice *choice, _Atomic uint32_t *copy_
     ledger_copy_clear(&of_all);
 }
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-    return MAX(a, b) - MIN(a, b);
-}
-
-/* The lanes' totals and the level are second accounts of the same calls. They may differ by the
- * calls that were under way at the end. */
-static bool disagrees_with_totals(const struct ledger_copy *copy, const struct ring_view *view)
-{
-    uint32_t lanes = 0;
-    for (uint32_t entry = 0, steps = 0; ring_view_next_lane(view, &entry, &steps);)
-        lanes++;
-    uint64_t under_way = view->header->end && lanes <= 1 ? 0 : lanes;
-    uint64_t largest = 0;
-    for (guint i = 0; i < copy->sums->len; i++)
-        largest = MAX(largest, g_array_index(copy->sums, struct ledger_sum, i).largest);
-    uint64_t leeway = under_way * largest;
-
-    struct ring_sums totals = ring_view_sum_totals(view);
-    return distance(copy->allocated.blocks, totals.allocations) > under_way ||
-           distance(copy->allocated.bytes, totals.bytes_allocated) > leeway ||
-           distance(copy->live.bytes, (uint64_t)MAX(copy->level, 0)) > leeway + copy->slack ||
-           (!under_way && copy->at_peak.bytes != copy->peak_bytes);
-}
-
 static void choose_all_blocks(struct ledger_choice *choice, uint64_t joined_ns)
 {
     const struct ledger_copy *copy = &choice->copy;
@@ -181,9 +157,11 @@ static void choose_all_blocks(struct ledger_choice *choice, uint64_t joined_ns)
     } else if (choice->place ? !is_whole : had_gap) {
         status->limits |= LEDGER_HAD_GAP;
         status->modes = view->header->modes_used;
-    } else if (is_whole && !status->limits && !choice->code->file->live) {
-        choice->damaged |= disagrees_with_totals(copy, view);
     }
+    if (choice->place && !choice->code->file->live)
+        choice->damaged |=
+            ledger_sums_disagree(copy, view) ||
+            (is_whole && !joined_ns && !status->limits && ledger_disagrees_with_lanes(copy, view));
 }
 
 void ledger_choose(struct ledger_choice *choice, struct code_map *code, uint64_t joined_ns,
@@ -197,7 +175,7 @@ void ledger_choose(struct ledger_choice *choice, struct code_map *code, uint64_t
         choose_samples(choice, copy_mark, with_history);
     else
         choose_all_blocks(choice, joined_ns);
-    choice->damaged |= choice->copy.damaged;
+    choice->damaged |= choice->copy.damaged || ledger_times_are_impossible(&choice->copy, view);
 }
 
 void ledger_choice_clear(struct ledger_choice *choice)

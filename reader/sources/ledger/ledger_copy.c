@@ -29,6 +29,7 @@ static void copy_row(struct ledger_copy *copy, const struct ring_row *row, bool 
                          key);
     sum.at_peak = amount_of(
         ring_row_live_at(row, has_ranges, RING_AT_PEAK, ring_peak_mark(copy->peak_bytes)), key);
+    copy->highest_peak_mark = MAX(copy->highest_peak_mark, row->saved[RING_AT_PEAK] >> 32);
     /* Last, so that it counts every block of the others. */
     sum.allocated.blocks = row->allocations;
     sum.allocated.bytes = sum.allocated.blocks * key.size;
@@ -157,6 +158,8 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
     copy->closed_ns = stored->closed_ns;
     copy_rows_of_one_moment(copy, view, stored, copy_mark);
     add_up_by_key(copy);
+    /* A peak only rises, and below 4 GiB it is its own mark. */
+    copy->damaged |= copy->highest_peak_mark > stored->peak_bytes;
     copy->slack = stored->slack;
     copy->opened_ns = stored->opened_ns;
     copy->active_ns = stored->active_ns;

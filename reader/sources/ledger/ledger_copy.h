@@ -26,6 +26,7 @@ struct ledger_copy {
     int64_t level;
     bool is_from_start;
 
+    uint32_t highest_peak_mark; /* that any row has saved under */
     bool damaged;
 };
 

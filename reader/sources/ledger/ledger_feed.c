@@ -141,8 +141,9 @@ static void report_past(struct ledger_feed *feed, const struct ledger_choice *ch
 {
     const struct ledger_copy *copy = &choice->copy;
     uint64_t peak_ns = ring_view_time(&feed->file->view, copy->peak_ns);
-    bool is_new = is_first ? peak_ns + SHORTEST_INTERVAL_NS >= feed->whole_until_ns
-                           : copy->peak_bytes > feed->peak_bytes;
+    bool events_have_shown_it = feed->whole_until_ns > feed->process->start_ns &&
+                                peak_ns + SHORTEST_INTERVAL_NS < feed->whole_until_ns;
+    bool is_new = is_first ? !events_have_shown_it : copy->peak_bytes > feed->peak_bytes;
     feed->peak_bytes = copy->peak_bytes;
     if (!copy->peak_bytes || (!is_new && !copy->points->len))
         return;
