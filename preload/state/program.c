@@ -110,6 +110,8 @@ static void describe_process(struct ring_header *header)
                                                          procfs.pid_namespace, self.start_jiffies};
     header->identity.parent = (struct ring_process_key){(int32_t)SYSCALL(getppid),
                                                         procfs.pid_namespace, parent.start_jiffies};
+    if (!header->identity.parent.pid && self.parent_pid)
+        procfs_read_own_pid_of(&procfs, self.parent_pid, &header->identity.parent);
     header->stack_start = self.stack_start;
     header->monotonic_offset_ns = procfs.offsets.monotonic_ns;
 }

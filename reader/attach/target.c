@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "reader/inspect/namespaces.h"
 #include "reader/inspect/status.h"
 
 enum { USUAL_PATIENCE_MS = 5000, SHORTEST_NAP_US = 100, LONGEST_NAP_US = 5000 };
@@ -36,6 +37,9 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
 
 static bool check_state(const struct target *target, GError **error)
 {
+    /* libdw takes one id for both /proc and ptrace. */
+    if (!proc_is_of_own_namespace())
+        return fail(error, "/proc is that of another pid namespace; mount one for this");
     g_autofree char *state = proc_status_field(target->tid, "State");
     if (!state)
         return fail(error, "there is no such process");

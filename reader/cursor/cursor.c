@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "reader/cursor/callbacks.h"
+#include "reader/inspect/namespaces.h"
 #include "reader/sources/open.h"
 #include "reader/stream/stream.h"
 #include "ringbuf/system/clock.h"
@@ -81,7 +82,7 @@ struct libtrace_cursor *libtrace_cursor_open_pid(int pid)
 /* Reading it as another's would trace the reading, and so never catch up. */
 static bool is_own_ring(const char *path)
 {
-    g_autofree char *own_path = find_ring_of_process(getpid(), NULL);
+    g_autofree char *own_path = find_ring_of_process(proc_own_id(), NULL);
     struct stat own;
     struct stat named;
     return own_path && stat(own_path, &own) == 0 && stat(path, &named) == 0 &&

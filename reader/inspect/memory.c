@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "reader/base/descriptor.h"
+#include "reader/inspect/namespaces.h"
 #include "reader/inspect/refusal.h"
 #include "reader/inspect/status.h"
 
 struct process_memory {
-    pid_t pid, live_thread;
+    pid_t pid, live_thread, thread_for_calls;
     int pagemap; /* -1 in a kernel that has none */
 };
 
@@ -24,14 +25,15 @@ static ssize_t read_some(pid_t tid, uint64_t address, void *bytes, size_t size)
 struct process_memory *process_memory_open(pid_t pid, GError **error)
 {
     pid_t tid = proc_live_thread(pid);
+    pid_t for_calls = proc_id_for_calls(tid);
     char probe;
     /* Permission is checked before the address. */
-    if (read_some(tid, 0, &probe, 1) < 0 && errno != EFAULT) {
+    if (for_calls < 0 || (read_some(for_calls, 0, &probe, 1) < 0 && errno != EFAULT)) {
         inspect_refused(error, pid, INSPECT_READ, errno);
         return NULL;
     }
     struct process_memory *memory = g_new(struct process_memory, 1);
-    *memory = (struct process_memory){pid, tid, proc_open(tid, "pagemap", O_RDONLY)};
+    *memory = (struct process_memory){pid, tid, for_calls, proc_open(tid, "pagemap", O_RDONLY)};
     return memory;
 }
 
@@ -48,7 +50,7 @@ size_t process_memory_read(const struct process_memory *memory, uint64_t address
     size_t done = 0;
     while (done < size) {
         ssize_t count =
-            read_some(memory->live_thread, address + done, (char *)bytes + done, size - done);
+            read_some(memory->thread_for_calls, address + done, (char *)bytes + done, size - done);
         if (count <= 0)
             break;
         done += (size_t)count;

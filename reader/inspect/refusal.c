@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/inspect/namespaces.h"
 #include "reader/inspect/status.h"
 
 enum yama_scope { YAMA_OFF, YAMA_DESCENDANTS, YAMA_PRIVILEGED, YAMA_NOBODY };
@@ -43,7 +44,7 @@ static char *why_unprivileged_may_not(pid_t tid, enum inspection what)
             "it belongs to another user (%ld); run as that user, or " NEEDS_PRIVILEGE, owner);
     if (is_undumpable(tid))
         return g_strdup("it has changed its user or made itself undumpable; " NEEDS_PRIVILEGE);
-    if (capabilities(tid, "CapPrm") & ~capabilities(getpid(), "CapEff"))
+    if (capabilities(tid, "CapPrm") & ~capabilities(proc_own_id(), "CapEff"))
         return g_strdup("it has capabilities that this process lacks; " NEEDS_PRIVILEGE);
     if (what == INSPECT_MAP || yama_scope() == YAMA_OFF)
         return NULL;
@@ -61,7 +62,7 @@ static char *why_forbidden(pid_t tid, enum inspection what)
     }
     if (what != INSPECT_MAP && yama_scope() == YAMA_NOBODY)
         return g_strdup("kernel.yama.ptrace_scope is 3, which forbids it until the next boot");
-    bool is_privileged = capabilities(getpid(), "CapEff") >> CAP_SYS_PTRACE & 1;
+    bool is_privileged = capabilities(proc_own_id(), "CapEff") >> CAP_SYS_PTRACE & 1;
     char *why = is_privileged ? NULL : why_unprivileged_may_not(tid, what);
     return why ? why : g_strdup("a seccomp filter or a security module forbids it");
 }
@@ -78,6 +79,8 @@ bool inspect_refused(GError **error, pid_t pid, enum inspection what, int code)
     g_autofree char *why = NULL;
     if (proc_thread_has_ended(tid))
         why = g_strdup("it is not running");
+    else if (code == ESRCH && !proc_is_of_own_namespace())
+        why = g_strdup("it is outside this pid namespace");
     else if (code == EPERM || code == EACCES)
         why = why_forbidden(tid, what);
     return fail(error, "cannot %s process %d: %s", verbs[what], pid, why ? why : g_strerror(code));

@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "reader/inspect/namespaces.h"
 #include "reader/inspect/status.h"
 
 /* Returns the size that was moved, or 0. */
@@ -89,16 +90,16 @@ static bool has_stricter_filter(pid_t tid)
 {
     long filters = proc_status_number(tid, "Seccomp_filters"); /* since Linux 5.9 */
     return filters < 0 ? proc_status_number(tid, "Seccomp") > 0
-                       : filters > proc_status_number(getpid(), "Seccomp_filters");
+                       : filters > proc_status_number(proc_own_id(), "Seccomp_filters");
 }
 
-void registers_repeat_broken_call(pid_t tid, struct registers *registers)
+void registers_repeat_broken_call(pid_t tid, pid_t id_in_proc, struct registers *registers)
 {
     struct user_regs_struct *general = &registers->general;
     long long call = (long long)general->orig_rax, error = -(long long)general->rax;
     if (!(error == EINTR && is_broken_by_stops(call)) &&
         !(error == CONTINUE_UNLESS_HANDLED && call >= 0 && call != SYS_restart_syscall &&
-          has_stricter_filter(tid)))
+          has_stricter_filter(id_in_proc)))
         return;
     general->rax = (unsigned long long)-REPEAT_UNLESS_HANDLED;
     registers_set(tid, general);
@@ -141,9 +142,9 @@ bool registers_show_a_wait(const struct registers *registers)
 }
 
 /* On aarch64 the result has replaced the call's first argument, and no tracer is shown the copy. */
-void registers_repeat_broken_call(pid_t tid, struct registers *registers)
+void registers_repeat_broken_call(pid_t tid, pid_t id_in_proc, struct registers *registers)
 {
-    (void)tid, (void)registers;
+    (void)tid, (void)id_in_proc, (void)registers;
 }
 
 #endif

@@ -43,7 +43,7 @@ size_t registers_get_vectors(pid_t tid, void *bytes);
 /* A stop makes a few system calls fail with EINTR, such as epoll_wait. If that befell this thread,
  * makes it repeat the call as it would any other. A wait with a timeout goes on through
  * restart_syscall; if its seccomp filter may forbid that, it starts anew instead. */
-void registers_repeat_broken_call(pid_t tid, struct registers *registers);
+void registers_repeat_broken_call(pid_t tid, pid_t id_in_proc, struct registers *registers);
 
 /* The kernel's own errors, by which it decides on the way out of the stop what becomes of a call.
  */

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "reader/base/containers.h"
+#include "reader/inspect/namespaces.h"
 #include "reader/inspect/refusal.h"
 #include "reader/inspect/status.h"
 
@@ -42,10 +44,10 @@ static bool peek(pid_t tid, siginfo_t *report)
 
 /* A traced thread that ends stays until its tracer has seen that. A process's end is left for its
  * parent, which may be this process. */
-static void reap_if_ended(pid_t pid, pid_t tid)
+static void reap_if_ended(pid_t pid, pid_t id_in_proc, pid_t tid)
 {
     siginfo_t report;
-    if (tid != pid && peek(tid, &report) && report.si_pid && report.si_code != CLD_TRAPPED)
+    if (id_in_proc != pid && peek(tid, &report) && report.si_pid && report.si_code != CLD_TRAPPED)
         waitid(P_PID, (id_t)tid, &report, WEXITED | WNOHANG | __WALL);
 }
 
@@ -56,9 +58,9 @@ static enum thread_state look_at(pid_t pid, struct stopped_thread *thread)
         return THREAD_ENDED;
     /* The end of a first thread is not reported while others run. */
     if (!report.si_pid)
-        return thread->tid == pid && proc_thread_has_ended(pid) ? THREAD_ENDED : THREAD_RUNS;
+        return thread->id_in_proc == pid && proc_thread_has_ended(pid) ? THREAD_ENDED : THREAD_RUNS;
     if (report.si_code != CLD_TRAPPED) {
-        reap_if_ended(pid, thread->tid);
+        reap_if_ended(pid, thread->id_in_proc, thread->tid);
         return THREAD_ENDED;
     }
     long signal_number = report.si_status & 0xff;
@@ -72,7 +74,7 @@ static enum thread_state look_at(pid_t pid, struct stopped_thread *thread)
         return errno == ESRCH ? THREAD_RUNS : THREAD_UNREADABLE;
     thread->was_stopped = signal_number != SIGTRAP;
     if (!thread->was_stopped)
-        registers_repeat_broken_call(thread->tid, &thread->registers);
+        registers_repeat_broken_call(thread->tid, thread->id_in_proc, &thread->registers);
     return THREAD_STOPPED;
 }
 
@@ -83,14 +85,14 @@ static bool await_threads(struct stop *stop, GArray *asked, GError **error)
     for (gulong nap_us = 10;; nap_us = MIN(2 * nap_us, LONGEST_NAP_US)) {
         guint running = 0;
         for (guint i = 0; i < asked->len; i++) {
-            struct stopped_thread thread = {.tid = g_array_index(asked, pid_t, i)};
+            struct stopped_thread thread = g_array_index(asked, struct stopped_thread, i);
             enum thread_state state = look_at(stop->pid, &thread);
             if (state == THREAD_UNREADABLE)
                 return inspect_refused(error, stop->pid, INSPECT_STOP, errno);
             if (state == THREAD_STOPPED)
                 g_array_append_val(stop->threads, thread);
             else if (state == THREAD_RUNS)
-                g_array_index(asked, pid_t, running++) = thread.tid;
+                g_array_index(asked, struct stopped_thread, running++) = thread;
         }
         g_array_set_size(asked, running);
         if (!running)
@@ -99,7 +101,8 @@ static bool await_threads(struct stop *stop, GArray *asked, GError **error)
             return fail(error,
                         "cannot stop process %d: thread %d stayed in the kernel for %d s, as one "
                         "does that waits for a disk or in vfork",
-                        stop->pid, g_array_index(asked, pid_t, 0), STOP_PATIENCE_S);
+                        stop->pid, g_array_index(asked, struct stopped_thread, 0).id_in_proc,
+                        STOP_PATIENCE_S);
         g_usleep(nap_us);
     }
 }
@@ -111,17 +114,18 @@ static int seize_new_threads(struct stop *stop, GArray *asked)
     /* A thread that ends during a listing can make it skip another. */
     int new_count = proc_status_number(stop->pid, "Threads") > (long)ids->len;
     for (guint i = 0; i < ids->len; i++) {
-        pid_t tid = g_array_index(ids, pid_t, i);
-        if (!g_hash_table_add(stop->seen, GINT_TO_POINTER(tid)))
+        pid_t id = g_array_index(ids, pid_t, i);
+        if (!g_hash_table_add(stop->seen, GINT_TO_POINTER(id)))
             continue;
         new_count++;
-        if (ptrace(PTRACE_SEIZE, tid, 0, 0) == 0) {
-            ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-            g_array_append_val(asked, tid);
+        struct stopped_thread thread = {.tid = proc_id_for_calls(id), .id_in_proc = id};
+        if (thread.tid > 0 && ptrace(PTRACE_SEIZE, thread.tid, 0, 0) == 0) {
+            ptrace(PTRACE_INTERRUPT, thread.tid, 0, 0);
+            g_array_append_val(asked, thread);
             continue;
         }
         int code = errno;
-        if (!proc_thread_has_ended(tid)) {
+        if (!proc_thread_has_ended(id)) {
             inspect_refused(stop->error, stop->pid, INSPECT_STOP, code);
             return -1;
         }
@@ -132,7 +136,7 @@ static int seize_new_threads(struct stop *stop, GArray *asked)
 /* Only a running thread can start another, so a listing that shows no new one is whole. */
 static bool stop_all_threads(struct stop *stop)
 {
-    g_autoptr(GArray) asked = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) asked = g_array_new(false, false, sizeof(struct stopped_thread));
     for (int new_count; (new_count = seize_new_threads(stop, asked)) != 0;) {
         bool have_stopped = await_threads(stop, asked, new_count < 0 ? NULL : stop->error);
         if (new_count < 0 || !have_stopped)
@@ -143,8 +147,8 @@ static bool stop_all_threads(struct stop *stop)
 
 static int first_thread_first(const void *left, const void *right, void *pid)
 {
-    pid_t a = ((const struct stopped_thread *)left)->tid, first = *(pid_t *)pid;
-    pid_t b = ((const struct stopped_thread *)right)->tid;
+    pid_t a = ((const struct stopped_thread *)left)->id_in_proc, first = *(pid_t *)pid;
+    pid_t b = ((const struct stopped_thread *)right)->id_in_proc;
     return (a == first ? 0 : a) - (b == first ? 0 : b);
 }
 
@@ -175,15 +179,15 @@ static void reap_until_finished(struct stop *stop)
         if (!stop->is_seizing)
             continue;
         g_autoptr(GArray) ids = proc_thread_ids(stop->pid);
-        for (guint i = 0; i < ids->len; i++)
-            reap_if_ended(stop->pid, g_array_index(ids, pid_t, i));
+        FOR_EACH (const pid_t, id, ids)
+            reap_if_ended(stop->pid, *id, proc_id_for_calls(*id));
     }
 }
 
 bool process_while_stopped(pid_t pid, stopped_work *work, void *data, uint64_t *stopped_ns,
                            GError **error)
 {
-    if (pid == getpid())
+    if (pid == proc_own_id())
         return fail(error, "cannot stop process %d: it is this one", pid);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct stopped_thread));

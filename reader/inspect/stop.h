@@ -7,12 +7,13 @@
 
 struct stopped_thread {
     pid_t tid;                  /* in this process's namespace */
+    pid_t id_in_proc;           /* see namespaces.h */
     struct registers registers; /* with which it will go on */
     bool was_stopped;           /* by job control, and so will stay stopped */
 };
 
 struct stopped_process {
-    pid_t pid;
+    pid_t pid;                            /* in /proc */
     const struct stopped_thread *threads; /* the first thread, if it lives, then by id */
     size_t thread_count;                  /* at least 1 */
 };

@@ -17,7 +17,7 @@ struct subject {
     GArray *modules;         /* struct loaded_module, by address */
 };
 
-/* The pid under which this process can reach the ring's writer, or -1 with the cause. */
+/* The pid under which /proc shows the ring's writer, or -1 with the cause. */
 pid_t subject_find_pid(struct ring_reader *reader, GError **error);
 
 /* Whatever this returns, the subject must be closed. */

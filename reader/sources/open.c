@@ -5,6 +5,7 @@
 
 #include "reader/base/containers.h"
 #include "reader/base/error.h"
+#include "reader/inspect/namespaces.h"
 #include "reader/sources/ocaml/events_file.h"
 #include "reader/sources/ocaml/ocaml_source.h"
 #include "reader/sources/ring/find_process.h"
@@ -197,7 +198,7 @@ struct source *source_open_self(struct trace *trace, const struct open_options *
                                 GError **error)
 {
     struct catalog *catalog = catalog_new();
-    g_autofree char *path = find_ring_of_process(getpid(), error);
+    g_autofree char *path = find_ring_of_process(proc_own_id(), error);
     struct ring_source_options reading = ring_options(options);
     reading.takes_own_ring = true;
     if (path && catalog_add_file(catalog, path, error))

@@ -160,7 +160,7 @@ void print_ring_list(struct output *out, const GPtrArray *entries, GHashTable *v
 static void json_start(struct json *json, const struct ring_entry *entry, int64_t now_wall_ns)
 {
     json_signed(json, "pid", entry->identity.process.pid);
-    json_signed(json, "ppid", entry->identity.parent.pid);
+    json_signed(json, "ppid", ring_identity_ppid(&entry->identity));
     json_string(json, "command", path_last_component(entry->argv[0] ? entry->argv[0] : ""));
     json_strings(json, "argv", entry->argv);
     json_unsigned(json, "age_ns", age_of(entry, now_wall_ns));

@@ -171,6 +171,16 @@ static int32_t innermost_pid(struct procfs *procfs, int32_t pid)
     return (int32_t)innermost;
 }
 
+void procfs_read_own_pid_of(struct procfs *procfs, int32_t pid, struct ring_process_key *key)
+{
+    uint32_t namespace = pid_namespace_at(path_of(procfs, pid, "ns/pid"));
+    int32_t own_pid = innermost_pid(procfs, pid);
+    if (namespace && own_pid) {
+        key->pid = own_pid;
+        key->pid_namespace = namespace;
+    }
+}
+
 /* What the caller may not read of a process does not speak against it. */
 static bool is_process(struct procfs *procfs, int32_t pid, const struct ring_process_key *key)
 {

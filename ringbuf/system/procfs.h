@@ -42,6 +42,9 @@ bool procfs_read(struct procfs *procfs, int32_t pid, struct procfs_process *proc
 /* Whether `process` began when `key` says, which tells it from others that have had its pid. */
 bool procfs_started_as(const struct procfs_process *process, const struct ring_process_key *key);
 
+/* Gives `key` the pid and namespace that a process has for itself, if the caller may read them. */
+void procfs_read_own_pid_of(struct procfs *procfs, int32_t pid, struct ring_process_key *key);
+
 /* The pid under which /proc shows a process; or PROCFS_GONE; or PROCFS_OUT_OF_SIGHT if it is not
  * there, but may be in a namespace that this /proc does not show. For a process of another
  * namespace, this reads all of /proc. */

@@ -160,3 +160,37 @@ def test_entering_a_time_namespace_does_not_hold_the_recorder_up(program):
         totals = stats(f"--min-size={LARGE}", "--", *enter, program("recorded.c"))
     assert totals["live_bytes"] == LARGE
     assert totals["peak_time_ns"] - totals["start_time_ns"] < MINUTE_NS
+
+
+@pytest.mark.parametrize("inner", [[], OWN_PIDS], ids=["beside", "below"])
+def test_a_reader_scans_with_the_proc_of_an_outer_namespace(program, inner):
+    command = ("stats", "--json", "--process=job", "--", *inner, program("report/job.c"), "leak")
+    totals = json.loads(run(*usable(OWN_PIDS), TRACEREADER, *command).stdout)
+    assert pick(totals, "complete", "unreachable_bytes") == (True, 1000)
+
+
+def only_child(pid):
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+def test_a_reader_stops_no_namesake_of_a_process_beside_its_namespace(program):
+    if os.geteuid():
+        pytest.skip("only root can look at a process from another namespace")
+    # Each of the two is the second process of its namespace.
+    with waiting(program, *usable(OWN_PIDS), "sh", "-c", '"$@"; true', "-") as unshare:
+        pid = only_child(only_child(unshare.pid))
+        command = (*OWN_PIDS, "sh", "-c", 'sleep 60 & "$@"', "-", TRACEREADER)
+        result = run(*command, "report", "--by=unreachable", "-p", pid, status=None)
+        assert "another pid namespace" in run(*command, "attach", "-p", pid, status=2).stderr
+    assert "outside this pid namespace" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("call", ["fork", "vfork", "posix_spawn", "system"])
+def test_a_child_in_a_new_pid_namespace_is_its_parents(program, call):
+    usable(OWN_PIDS)
+    start = [*UNSHARE, program("report/spawn_in_namespace.c"), call]
+    job = program("report/job.c")
+    assert pick(stats("--", *start, job), "complete", "unreachable_bytes") == (True, 0)
+    assert not stats("--", *start, program("report/job.c", "-static"))["complete"]
+    # Only the program that started the tree has its status checked.
+    tracereader("check", "--max-peak=1G", "--", *start, "/bin/false")

@@ -3,14 +3,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "reader/base/text.h"
 #include "reader/base/units.h"
+#include "reader/inspect/namespaces.h"
 #include "reader/sources/untraceable.h"
 #include "ringbuf/system/clock.h"
 #include "ringbuf/system/procfs.h"
 
 enum {
     LONGEST_LOAD_NS = 2000000000,
-    ANY_PID = -1,
     /* If more are missing, those that have ended for all we know are only counted. */
     MOST_NAMED = 3,
     FEWEST_BETWEEN_TIDYINGS = 1024,
@@ -27,6 +28,12 @@ struct arrival {
     uint64_t start_ns;
 };
 
+/* A child in another pid namespace than its parent's, so that the two know it by different pids. */
+struct renumbered {
+    uint32_t parent;
+    const char *command, *executable; /* NULL for a copy of the parent */
+};
+
 /* A reader that runs for weeks reuses the ids of ended processes, so an id alone names none. */
 struct image {
     uint32_t id;
@@ -36,9 +43,9 @@ struct image {
 struct expected_children {
     struct trace *trace;
     enum ring_supply supply;
-    GArray *expected;       /* struct expected_child: those that have not turned up */
-    GHashTable *unexpected; /* pid -> struct arrival, of a child that nobody was expecting */
-    GArray *renumbered;     /* uint32_t: the parent of each such child in another pid namespace */
+    GArray *expected;          /* struct expected_child: those that have not turned up */
+    GHashTable *unexpected;    /* pid -> struct arrival, of a child that nobody was expecting */
+    GArray *renumbered;        /* struct renumbered: those that are yet to be matched */
     GHashTable *latest_by_pid; /* pid -> struct image */
     GHashTable *endings;       /* pid -> struct ending, for a process that is still being read */
     int64_t until_tidying;     /* expectations and images */
@@ -51,7 +58,7 @@ struct expected_children *expected_children_new(struct trace *trace)
         .trace = trace,
         .expected = g_array_new(false, false, sizeof(struct expected_child)),
         .unexpected = pid_table_new(g_free),
-        .renumbered = g_array_new(false, false, sizeof(uint32_t)),
+        .renumbered = g_array_new(false, false, sizeof(struct renumbered)),
         .latest_by_pid = pid_table_new(g_free),
         .endings = pid_table_new(g_free),
         .until_tidying = FEWEST_BETWEEN_TIDYINGS,
@@ -92,8 +99,7 @@ static uint64_t fulfil(struct expected_children *children, uint32_t parent, stru
 {
     for (guint i = children->expected->len; i-- > 0;) {
         const struct expected_child child = *expected_at(children, i);
-        if ((pids_are_equal(child.pid, pid) || (pid.pid == ANY_PID && !child.program)) &&
-            (parent == NO_ID || child.parent == parent)) {
+        if (pids_are_equal(child.pid, pid) && (parent == NO_ID || child.parent == parent)) {
             g_array_remove_index(children->expected, i);
             return child.time_ns + 1;
         }
@@ -149,9 +155,12 @@ void expected_children_note_image(struct expected_children *children, struct pro
     children->until_tidying--;
     struct image image = {process->id, process->start_ns};
     g_hash_table_insert(children->latest_by_pid, pid_key(pid), g_memdup2(&image, sizeof image));
+    struct renumbered renumbered = {.parent = process->parent};
+    if (process->origin == ORIGIN_START)
+        renumbered = (struct renumbered){process->parent, process->command, process->executable};
     /* A parent in another pid namespace has no pid in the child's. */
-    if (process->origin == ORIGIN_FORK && process->ppid == 0 && process->parent != NO_ID)
-        g_array_append_val(children->renumbered, process->parent);
+    if (process->origin != ORIGIN_EXEC && process->ppid == 0 && process->parent != NO_ID)
+        g_array_append_val(children->renumbered, renumbered);
     else if (process->origin != ORIGIN_EXEC)
         note_arrival(children, pid, (struct arrival){process->parent, process->start_ns});
     else if (process->parent != NO_ID)
@@ -243,6 +252,38 @@ static bool may_be_loading(const struct expected_child *child)
            pid_may_exist(child->pid);
 }
 
+static const char *known_reason(const struct expected_child *child)
+{
+    if (child->drops_preload)
+        return "it was started with an environment that has no LD_PRELOAD of libtrace.so";
+    return child->program ? untraceable_reason(child->program) : NULL;
+}
+
+enum likeness { UNLIKE, SAME_KIND, SAME_NAME };
+
+/* A script has its interpreter's names. */
+static enum likeness likeness_of(const struct expected_child *child, const struct renumbered *came)
+{
+    if (child->parent != came->parent || !child->program != !came->command || known_reason(child))
+        return UNLIKE;
+    const char *name = child->program ? path_last_component(child->program) : NULL;
+    bool has_its_name = name && (g_str_equal(name, came->command) ||
+                                 g_str_equal(name, path_last_component(came->executable)));
+    return has_its_name ? SAME_NAME : SAME_KIND;
+}
+
+static bool fulfil_renumbered(struct expected_children *children, const struct renumbered *came,
+                              enum likeness wanted)
+{
+    for (guint i = children->expected->len; i-- > 0;) {
+        if (likeness_of(expected_at(children, i), came) == wanted) {
+            g_array_remove_index(children->expected, i);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A child whose pid its parent did not learn, or that sees another pid in its own namespace, is
  * matched by its parent alone. */
 static void match_by_parent(struct expected_children *children)
@@ -255,10 +296,12 @@ static void match_by_parent(struct expected_children *children)
         if (parent != NO_ID && fulfil(children, parent, (struct scoped_pid){0}))
             g_hash_table_iter_remove(&unexpected);
     }
-    for (guint i = children->renumbered->len; i-- > 0;)
-        if (fulfil(children, g_array_index(children->renumbered, uint32_t, i),
-                   (struct scoped_pid){.pid = ANY_PID}))
-            g_array_remove_index_fast(children->renumbered, i);
+    GArray *renumbered = children->renumbered;
+    for (enum likeness wanted = SAME_NAME; wanted != UNLIKE; wanted--)
+        for (guint i = renumbered->len; i-- > 0;)
+            if (fulfil_renumbered(children, &g_array_index(renumbered, struct renumbered, i),
+                                  wanted))
+                g_array_remove_index_fast(renumbered, i);
 }
 
 bool expected_children_may_still_come(struct expected_children *children)
@@ -270,13 +313,6 @@ bool expected_children_may_still_come(struct expected_children *children)
     return false;
 }
 
-static const char *known_reason(const struct expected_child *child)
-{
-    if (child->drops_preload)
-        return "it was started with an environment that has no LD_PRELOAD of libtrace.so";
-    return child->program ? untraceable_reason(child->program) : NULL;
-}
-
 /* A process with that pid which is much younger is another. */
 static bool is_seen_running(const struct expected_child *child)
 {
@@ -285,7 +321,8 @@ static bool is_seen_running(const struct expected_child *child)
     if (!pid_is_local(child->pid) || !pid_may_exist(child->pid))
         return false;
     procfs_init(&procfs);
-    if (!procfs_read(&procfs, child->pid.pid, &process) || process.has_ended)
+    pid_t id = proc_id_of(child->pid.pid);
+    if (id < 0 || !procfs_read(&procfs, id, &process) || process.has_ended)
         return false;
     uint64_t age_ns = ring_clock_ns(CLOCK_BOOTTIME) - (uint64_t)procfs.offsets.boottime_ns -
                       process.start_jiffies * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));

@@ -29,7 +29,7 @@ static struct process *add_process(struct trace *trace, const struct ring_entry 
     process->parent = parent;
     process->origin = entry->origin;
     process->pid = header->identity.process.pid;
-    process->ppid = header->identity.parent.pid;
+    process->ppid = ring_identity_ppid(&header->identity);
     process->command = trace_keep_string(trace, path_last_component(name));
     process->executable = trace_keep_string(trace, entry->executable);
     g_strfreev(process->argv);
