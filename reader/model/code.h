@@ -39,11 +39,21 @@ enum result_type {
     RESULT_TYPE_COUNT
 };
 
+/* What the debug information left out of a location. A .trace stores these. */
+enum omission {
+    OMITS_NOTHING,
+    OMITS_SIGNATURE, /* the name has no parameters, and the compiler's spelling of arguments */
+    OMITS_SCOPE,     /* nor its class or namespace, as with -g1 */
+    OMITS_INLINED,   /* the functions that were inlined there, which are in a missing .dwo */
+    OMISSION_COUNT
+};
+
 struct location {
     const char *function; /* demangled, or NULL */
     const char *file;     /* or NULL */
     uint32_t line;        /* or 0 */
-    enum result_type result;
+    enum result_type result : 8;
+    enum omission omission : 8;
 };
 
 /* What is known about one frame. */

@@ -112,6 +112,9 @@ struct untraced_program {
     uint32_t parent;     /* the process that started it, or NO_ID */
     const char *command; /* NULL if unknown */
     const char *reason;  /* completes "was not traced: " */
+    /* Its file, if that is known and any program that it starts would be in the trace. Otherwise
+     * NULL: any program may have run unseen. */
+    const char *only_executable;
 };
 
 /* An OCaml domain is not a thread of the system's. Its tid is this plus its index. */

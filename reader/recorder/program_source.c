@@ -97,7 +97,9 @@ static void report_if_untraced(const struct program_source *run)
             return;
     g_autofree char *path = g_find_program_in_path(run->program);
     const char *reason = path ? untraceable_reason(path) : NULL;
+    g_autofree char *executable = only_untraced_executable(run->program, true);
     struct untraced_program program = {
+        .only_executable = trace_keep_string(trace, executable),
         .pid = run->pid,
         .parent = NO_ID,
         .command = trace_keep_string(trace, path_last_component(run->program)),

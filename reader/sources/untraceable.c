@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -72,12 +73,91 @@ const char *untraceable_reason(const char *path)
     return found ? reason_in_file(found, MAX_INTERPRETERS) : NULL;
 }
 
-static bool defines_an_allocator(Elf *elf, Elf_Scn *section, size_t names)
+typedef bool elf_test(Elf *elf);
+
+static bool file_passes(const char *path, elf_test *test)
+{
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                 : -1;
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    bool passes = elf_kind(elf) == ELF_K_ELF && test(elf);
+    elf_end(elf);
+    close(fd);
+    return passes;
+}
+
+/* NULL if it has no section of that type. `names` gets the section of its strings. */
+static Elf_Data *find_table(Elf *elf, unsigned type, size_t *names)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == type) {
+            *names = header.sh_link;
+            return elf_getdata(section, NULL);
+        }
+    }
+    return NULL;
+}
+
+static bool is_static(Elf *elf)
+{
+    return !has_loader(elf);
+}
+
+/* Any other library may start a program for it. */
+static bool needs_only_runtimes(Elf *elf)
+{
+    static const char *const runtimes[] = {"libc.so.6",     "libm.so.6",       "libstdc++.so.6",
+                                           "libgcc_s.so.1", "libpthread.so.0", NULL};
+    size_t names;
+    Elf_Data *entries = find_table(elf, SHT_DYNAMIC, &names);
+    GElf_Dyn entry;
+    for (int i = 0; entries && gelf_getdyn(entries, i, &entry); i++) {
+        const char *name =
+            entry.d_tag == DT_NEEDED ? elf_strptr(elf, names, entry.d_un.d_val) : NULL;
+        if (name && !g_strv_contains(runtimes, name) && !g_str_has_prefix(name, "ld-linux"))
+            return false;
+    }
+    return entries != NULL;
+}
+
+static bool starts_no_program(Elf *elf)
+{
+    static const char *const means[] = {"exec",   "fexecve", "posix_spawn", "pidfd_spawn",
+                                        "system", "popen",   "wordexp",     "syscall",
+                                        "dlopen", "dlmopen", "dlsym",       "dlvsym"};
+    size_t names;
+    Elf_Data *symbols = find_table(elf, SHT_DYNSYM, &names);
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        const char *name =
+            symbol.st_shndx == SHN_UNDEF ? elf_strptr(elf, names, symbol.st_name) : NULL;
+        for (size_t m = 0; name && m < G_N_ELEMENTS(means); m++)
+            if (g_str_has_prefix(name, means[m]))
+                return false;
+    }
+    return symbols && has_loader(elf) && needs_only_runtimes(elf);
+}
+
+char *only_untraced_executable(const char *path, bool was_given_preload)
+{
+    g_autofree char *found = *path ? g_find_program_in_path(path) : NULL;
+    bool hides_none = found && (file_passes(found, starts_no_program) ||
+                                (was_given_preload && file_passes(found, is_static)));
+    return hides_none ? realpath(found, NULL) : NULL;
+}
+
+static bool defines_an_allocator(Elf *elf)
 {
     static const char *const marks[] = {
         "je_malloc",      "je_mallocx", "_rjem_malloc", "_rjem_mallocx", "_mi_malloc_generic",
         "tc_malloc_size", NULL};
-    Elf_Data *symbols = elf_getdata(section, NULL);
+    size_t names;
+    Elf_Data *symbols = find_table(elf, SHT_SYMTAB, &names);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         bool is_function = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC;
@@ -88,25 +168,6 @@ static bool defines_an_allocator(Elf *elf, Elf_Scn *section, size_t names)
     return false;
 }
 
-static bool file_has_allocator(const char *path)
-{
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
-                 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-                 : -1;
-    if (fd < 0)
-        return false;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    bool has_one = false;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; !has_one && (section = elf_nextscn(elf, section));)
-        has_one = gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB &&
-                  defines_an_allocator(elf, section, header.sh_link);
-    elf_end(elf);
-    close(fd);
-    return has_one;
-}
-
 bool has_linked_allocator(const char *path)
 {
     static GMutex lock;
@@ -115,6 +176,7 @@ bool has_linked_allocator(const char *path)
     if (!answers)
         answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (!g_hash_table_contains(answers, path))
-        g_hash_table_insert(answers, g_strdup(path), GINT_TO_POINTER(file_has_allocator(path)));
+        g_hash_table_insert(answers, g_strdup(path),
+                            GINT_TO_POINTER(file_passes(path, defines_an_allocator)));
     return g_hash_table_lookup(answers, path) != NULL;
 }

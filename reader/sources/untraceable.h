@@ -7,6 +7,11 @@
  * completes "was not traced: ", or NULL if the file shows no cause. */
 const char *untraceable_reason(const char *path);
 
+/* The real path of a program that was not traced, if no other can have run unseen behind it: it has
+ * no means to start one, or is static and hands on the LD_PRELOAD that it was given. Else NULL.
+ * The caller frees it. */
+char *only_untraced_executable(const char *path, bool was_given_preload);
+
 /* Whether the executable's symbols show jemalloc, mimalloc or tcmalloc in it. Each path is read
  * once. */
 bool has_linked_allocator(const char *path);

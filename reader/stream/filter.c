@@ -14,6 +14,9 @@ enum verdict {
     NOT_JUDGED,
     REFUSED,
     /* Refused too, but the function may be there unseen. */
+    DOUBT_IF_SCOPE, /* a doubt only once a pattern has turned out to name a class or namespace */
+    DOUBT_BARE_NAME,
+    DOUBT_NO_INLINED,
     DOUBT_TAIL_CALL,
     DOUBT_NO_CODE,
     DOUBT_UNNAMED,
@@ -74,11 +77,56 @@ static bool is_number(const char *text, int32_t number)
     return g_ascii_string_to_signed(text, 10, number, number, NULL, NULL);
 }
 
+static bool is_name(const char *wanted)
+{
+    return wanted[strspn(wanted, "0123456789")];
+}
+
+static bool names_program(const char *wanted, const char *command, const char *executable)
+{
+    return g_str_equal(wanted, command) || g_str_equal(wanted, executable) ||
+           g_str_equal(wanted, path_last_component(executable));
+}
+
 static bool process_matches(const struct process *process, const char *wanted)
 {
-    return is_number(wanted, process->pid) || g_str_equal(wanted, process->command) ||
-           g_str_equal(wanted, process->executable) ||
-           g_str_equal(wanted, path_last_component(process->executable));
+    return is_number(wanted, process->pid) ||
+           names_program(wanted, process->command, process->executable);
+}
+
+/* Whether the trace has a process with that pid up to its last image, so that it is no other's. */
+static bool is_accounted_for(const struct trace *trace, const char *pid)
+{
+    for (uint32_t id = 0; id < trace->processes->len; id++) {
+        const struct process *process = trace_process(trace, id);
+        if (process->end != END_EXEC && is_number(pid, process->pid))
+            return true;
+    }
+    return false;
+}
+
+static bool untraced_may_match(const struct trace *trace, const struct untraced_program *program,
+                               const char *wanted)
+{
+    if (!is_name(wanted))
+        return is_number(wanted, program->pid) ||
+               ((!program->pid || !program->only_executable) && !is_accounted_for(trace, wanted));
+    return !program->only_executable || !program->command ||
+           names_program(wanted, path_last_component(program->command), program->only_executable);
+}
+
+bool filter_may_take_untraced(const struct filter *filter, const struct untraced_program *program)
+{
+    for (char **wanted = filter->settings.processes; wanted && *wanted; wanted++)
+        if (untraced_may_match(filter->trace, program, *wanted))
+            return true;
+    return !filter->settings.processes;
+}
+
+bool filter_may_take_absent(const struct filter *filter)
+{
+    static const struct untraced_program any = {.pid = 0};
+    return filter_may_take_untraced(filter, &any);
 }
 
 bool filter_takes_process(struct filter *filter, const struct process *process)
@@ -111,7 +159,7 @@ static bool thread_matches(struct filter *filter, const struct trace *trace,
 bool filter_wants_survey(const struct filter *filter)
 {
     for (char **wanted = filter->settings.threads; wanted && *wanted; wanted++)
-        if ((*wanted)[strspn(*wanted, "0123456789")])
+        if (is_name(*wanted))
             return true;
     return false;
 }
@@ -141,6 +189,21 @@ bool filter_takes_thread(struct filter *filter, const struct thread *thread)
     return g_hash_table_contains(filter->surveyed_threads, key);
 }
 
+/* On a place whose name, as far as it is known, does not match. */
+static enum verdict judge_omission(const struct place *place, const char *name, const char *wanted)
+{
+    switch (place->location.omission) {
+    case OMITS_SIGNATURE:
+        return function_may_match_with_signature(name, wanted) ? DOUBT_BARE_NAME : REFUSED;
+    case OMITS_SCOPE:
+        return function_own_name_matches(name, wanted) ? DOUBT_BARE_NAME : DOUBT_IF_SCOPE;
+    case OMITS_INLINED:
+        return DOUBT_NO_INLINED;
+    default:
+        return REFUSED;
+    }
+}
+
 static enum verdict judge_place(struct filter *filter, const struct place *place)
 {
     if (place_is_marker(place))
@@ -152,12 +215,15 @@ static enum verdict judge_place(struct filter *filter, const struct place *place
     g_autofree char *name = place_function_name(place);
     enum verdict verdict = REFUSED;
     for (char **wanted = filter->settings.functions; *wanted; wanted++) {
+        bool is_by_name = !strstr(*wanted, "+0x");
         if (function_matches(name, *wanted) ||
             place_function_holds(place, filter->symbols, *wanted)) {
             g_hash_table_add(filter->matched, *wanted);
+            filter->matched_a_scope |= is_by_name && !function_own_name_matches(name, *wanted);
             verdict = TAKEN;
-        } else if (lacks_name && !strstr(*wanted, "+0x")) {
-            verdict = MAX(verdict, DOUBT_UNNAMED);
+        } else if (is_by_name) {
+            enum verdict doubt = lacks_name ? DOUBT_UNNAMED : judge_omission(place, name, *wanted);
+            verdict = MAX(verdict, doubt);
         }
     }
     return verdict;
@@ -265,6 +331,9 @@ bool filter_takes_stack(struct filter *filter, uint32_t stack, bool has_wanted_s
 const char *filter_doubt(const struct filter *filter)
 {
     static const char *const doubts[TAKEN] = {
+        [DOUBT_BARE_NAME] = ("--function cannot judge inlined functions whose class or parameters "
+                             "are unknown; give a bare name, or build with -g"),
+        [DOUBT_NO_INLINED] = "--function cannot judge inlined functions without the .dwo files",
         [DOUBT_TAIL_CALL] = "--function cannot judge a tail call; try -fno-optimize-sibling-calls",
         [DOUBT_NO_CODE] =
             "--function cannot judge a binary that is gone or changed; try --debug-dir",
@@ -275,7 +344,10 @@ const char *filter_doubt(const struct filter *filter)
     };
     bool lacks_code =
         filter->gravest_refusal && filter->tail_calls && tail_calls_lack_code(filter->tail_calls);
-    return doubts[MAX(filter->gravest_refusal, lacks_code ? DOUBT_NO_CODE : NOT_JUDGED)];
+    enum verdict gravest = filter->gravest_refusal == DOUBT_IF_SCOPE && filter->matched_a_scope
+                               ? DOUBT_BARE_NAME
+                               : filter->gravest_refusal;
+    return doubts[MAX(gravest, lacks_code ? DOUBT_NO_CODE : NOT_JUDGED)];
 }
 
 bool filter_thins_calls(const struct filter *filter)

@@ -40,6 +40,7 @@ struct filter {
     GHashTable *surveyed_threads;
     GHashTable *matched; /* the entries of the settings' lists that have matched, by address */
     bool found_heap;
+    bool matched_a_scope;    /* a function was taken for its class or namespace alone */
     uint8_t gravest_refusal; /* of a block by its stack: enum verdict, in filter.c */
 };
 
@@ -58,6 +59,10 @@ uint64_t filter_time(const struct filter *filter, struct moment moment, uint64_t
                      uint64_t if_unset);
 
 bool filter_takes_process(struct filter *filter, const struct process *process);
+/* Whether --process may mean this program, or one that it started unseen. */
+bool filter_may_take_untraced(const struct filter *filter, const struct untraced_program *program);
+/* The same for the processes that the trace only counts: see enum absence. */
+bool filter_may_take_absent(const struct filter *filter);
 bool filter_takes_thread(struct filter *filter, const struct thread *thread);
 /* The part of filter_takes_block() that is for --function. */
 bool filter_takes_stack(struct filter *filter, uint32_t stack, bool has_wanted_size);

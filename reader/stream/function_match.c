@@ -11,19 +11,57 @@ static bool is_word_character(char character)
     return g_ascii_isalnum(character) || character == '_';
 }
 
-static bool has_words(const char *function, const char *words)
+/* An operator's name is one word, and so is a list in brackets. */
+static const char *after_word(const char *at, const char *function)
+{
+    size_t length = operator_length(at, function);
+    if (length)
+        return at + length - (at[length - 1] == ' ');
+    if (*at == '(' || *at == '<')
+        return after_brackets(at);
+    while (is_word_character(at[length]))
+        length++;
+    return at + MAX(length, 1);
+}
+
+/* "operator<" is no part of "operator<<", but a bare "operator" stands for all. */
+static bool cuts_operator(const char *start, const char *end, const char *function)
+{
+    for (const char *at = start; at < end; at = after_word(at, function))
+        if (operator_length(at, function) && after_word(at, function) > end)
+            return end != at + strlen("operator");
+    return false;
+}
+
+static bool has_words_at(const char *at, const char *words, const char *function)
 {
     size_t length = strlen(words);
-    unsigned depth = 0;
-    for (const char *at = function; *at; at++) {
-        bool at_word_start = at == function || !is_word_character(at[-1]);
-        if (!depth && at_word_start && !strncmp(at, words, length) &&
-            !is_word_character(at[length]))
+    return (at == function || !is_word_character(at[-1])) && !strncmp(at, words, length) &&
+           !is_word_character(at[length]) && !cuts_operator(at, at + length, function);
+}
+
+static bool has_words(const char *function, const char *words)
+{
+    /* Other languages have spaces in names, and only C++'s templates have return types. */
+    bool is_template = strstr(function, ">(") != NULL;
+    const char *name = is_template ? after_return_type(function) : function;
+    if (strlen(words) > (size_t)(name - function) && has_words_at(function, words, function))
+        return true;
+    for (const char *at = name; *at; at = after_word(at, function))
+        if (has_words_at(at, words, function))
             return true;
-        if (*at == '(' || *at == '<')
-            depth++;
-        else if (depth && (*at == ')' || *at == '>'))
-            depth--;
+    return false;
+}
+
+/* The star of "operator*" is its name. */
+static bool has_wildcard(const char *pattern)
+{
+    for (const char *at = pattern; *at; at++) {
+        if (*at == '*' || *at == '?')
+            return true;
+        size_t length = operator_length(at, pattern);
+        if (length && at[strlen("operator")] != ' ')
+            at += length - 1;
     }
     return false;
 }
@@ -31,7 +69,7 @@ static bool has_words(const char *function, const char *words)
 static bool text_matches(const char *function, const char *pattern)
 {
     return has_words(function, pattern) ||
-           (strpbrk(pattern, "*?") && g_pattern_match_simple(pattern, function));
+           (has_wildcard(pattern) && g_pattern_match_simple(pattern, function));
 }
 
 static bool shortened_matches(const char *function, const char *pattern)
@@ -51,4 +89,33 @@ bool function_matches(const char *function, const char *pattern)
         if (text_matches(*name, pattern) || g_str_equal(*name, readable))
             return true;
     return g_str_equal(function, pattern) || shortened_matches(function, pattern);
+}
+
+static char *path_in(const char *pattern)
+{
+    g_autofree char *readable = readable_name(pattern);
+    return function_short_name(readable);
+}
+
+bool function_may_match_with_signature(const char *function, const char *pattern)
+{
+    g_autofree char *short_name = function_short_name(function);
+    g_autofree char *path = path_in(pattern);
+    return !g_str_equal(path, pattern) && text_matches(short_name, path);
+}
+
+static const char *without_scope(const char *path)
+{
+    const char *name = path;
+    for (const char *at = path; *at; at = after_word(at, path))
+        if (g_str_has_prefix(at, "::"))
+            name = at + strlen("::");
+    return name;
+}
+
+bool function_own_name_matches(const char *function, const char *pattern)
+{
+    g_autofree char *short_name = function_short_name(function);
+    g_autofree char *path = path_in(pattern);
+    return text_matches(without_scope(short_name), without_scope(path));
 }

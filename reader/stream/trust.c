@@ -82,10 +82,13 @@ static unsigned gaps_of_absence(const uint64_t *absent)
 static unsigned gaps_of_source(const struct filter *filter)
 {
     const struct trace *trace = filter->trace;
-    bool misses_programs = trace->untraced->len && !filter->settings.processes;
-    return (trace->damaged ? GAP_DAMAGED : 0) |
-           (filter->settings.processes ? 0 : gaps_of_absence(trace->absent)) |
-           (misses_programs || !trace->processes->len ? GAP_UNTRACED : 0);
+    unsigned gaps = gaps_of_absence(trace->absent);
+    if (gaps && !filter_may_take_absent(filter))
+        gaps = 0;
+    FOR_EACH (const struct untraced_program, program, trace->untraced)
+        if (filter_may_take_untraced(filter, program))
+            gaps |= GAP_UNTRACED;
+    return gaps | (trace->damaged ? GAP_DAMAGED : 0) | (trace->processes->len ? 0 : GAP_UNTRACED);
 }
 
 struct trust trust_in_both(struct trust a, struct trust b)

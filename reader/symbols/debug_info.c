@@ -128,13 +128,17 @@ static bool is_special_file(const char *home, const char *folder, const char *na
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
+static const char *split_file_name(Dwarf_Die *unit)
+{
+    const char *name = entry_text(unit, DW_AT_dwo_name);
+    return name ? name : entry_text(unit, DW_AT_GNU_dwo_name);
+}
+
 /* With -gsplit-dwarf, a unit's functions are in a .dwo file, or in the binary's .dwp (read since
  * libdw 0.191). libdw opens those itself, and would wait for ever on a FIFO. */
 static bool open_split_unit(const struct debug_info *info, Dwarf_Die *unit, Dwarf_Die *split)
 {
-    const char *name = entry_text(unit, DW_AT_dwo_name);
-    if (!name)
-        name = entry_text(unit, DW_AT_GNU_dwo_name);
+    const char *name = split_file_name(unit);
     const char *folder = entry_text(unit, DW_AT_comp_dir);
     if (!name)
         return false;
@@ -253,9 +257,12 @@ void debug_info_find(struct debug_info *info, uint64_t address, uint64_t start, 
             g_array_prepend_val(places, place);
             place = blank;
             place.function = entry_names_find(info->names, &scope);
+            place.omission = entry_names_omission(info->names, &scope);
             place.result = result_type_of(&scope);
         }
     }
+    if (!function && !functions->is_split && split_file_name(unit))
+        place.omission = OMITS_INLINED;
     /* libdw sorts a unit's lines by address, which mixes those of discarded code in. */
     if (address > functions->discarded_end)
         set_line(&place, unit, address);

@@ -12,6 +12,7 @@ struct source_place {
     const char *file;
     uint32_t line;
     enum result_type result;
+    enum omission omission;
 };
 
 /* A function that has code of its own. */

@@ -9,6 +9,7 @@
 struct entry_names {
     GHashTable *parents; /* entry -> its scope's. A unit is read once, and then maps to NULL */
     GHashTable *built;   /* entry -> char */
+    GHashTable *flat;    /* a unit -> whether it describes no scopes */
 };
 
 struct entry_names *entry_names_new(void)
@@ -16,6 +17,7 @@ struct entry_names *entry_names_new(void)
     struct entry_names *names = g_new(struct entry_names, 1);
     names->parents = g_hash_table_new(NULL, NULL);
     names->built = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    names->flat = g_hash_table_new(NULL, NULL);
     return names;
 }
 
@@ -23,6 +25,7 @@ void entry_names_free(struct entry_names *names)
 {
     g_hash_table_unref(names->parents);
     g_hash_table_unref(names->built);
+    g_hash_table_unref(names->flat);
     g_free(names);
 }
 
@@ -159,4 +162,29 @@ const char *entry_names_find(struct entry_names *names, Dwarf_Die *function)
         g_hash_table_insert(names->built, key, g_string_free(path, false));
     }
     return g_hash_table_lookup(names->built, key);
+}
+
+/* -g1 and -gline-tables-only describe no types or namespaces, and put every function at the top. */
+static bool is_flat(Dwarf_Die *unit)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(unit, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag != DW_TAG_subprogram && tag != DW_TAG_variable && tag != DW_TAG_imported_unit &&
+            tag != DW_TAG_dwarf_procedure)
+            return false;
+    }
+    return true;
+}
+
+enum omission entry_names_omission(struct entry_names *names, Dwarf_Die *function)
+{
+    if (mangled_name(function) || entry_language(function) == ENTRY_IN_C)
+        return OMITS_NOTHING;
+    Dwarf_Die declaration = declaration_of(*function), unit;
+    if (!dwarf_diecu(&declaration, &unit, NULL, NULL))
+        return OMITS_SCOPE;
+    if (!g_hash_table_contains(names->flat, unit.addr))
+        g_hash_table_insert(names->flat, unit.addr, GINT_TO_POINTER(is_flat(&unit)));
+    return g_hash_table_lookup(names->flat, unit.addr) ? OMITS_SCOPE : OMITS_SIGNATURE;
 }

@@ -6,6 +6,8 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
+#include "reader/model/code.h"
+
 /* No compiler nests entries this deep; a damaged file may. */
 enum { DEEPEST_ENTRY = 256 };
 
@@ -16,6 +18,9 @@ void entry_names_free(struct entry_names *names);
 
 /* Perhaps mangled; NULL if it has none. It lasts as long as `names` and the DWARF. */
 const char *entry_names_find(struct entry_names *names, Dwarf_Die *function);
+
+/* What that name lacks of the one in the symbol table. */
+enum omission entry_names_omission(struct entry_names *names, Dwarf_Die *function);
 
 /* A text attribute, also from the entry's declaration or abstract instance; or NULL. */
 const char *entry_text(Dwarf_Die *entry, unsigned attribute);

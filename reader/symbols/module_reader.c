@@ -132,7 +132,7 @@ struct symbol *module_reader_find(struct module_reader *reader, uint64_t address
         const struct source_place *place = &g_array_index(places, struct source_place, i);
         symbol->locations[i] =
             (struct location){keep_name(reader, place->function), keep_path(reader, place),
-                              place->line, place->result};
+                              place->line, place->result, place->omission};
     }
     if (start)
         symbol->locations[places->len - 1].function =

@@ -8,8 +8,7 @@ enum { LONGEST_ARGUMENTS = 36 };
 
 static const char anonymous[] = "(anonymous namespace)::";
 
-/* The length of the operator's name at `at`, whose brackets and spaces are its own; or 0. */
-static size_t operator_length(const char *at, const char *function)
+size_t operator_length(const char *at, const char *function)
 {
     /* Longest first. Template arguments may follow at once, as in "operator+<char>". */
     static const char *const signs[] = {
@@ -31,8 +30,7 @@ static size_t operator_length(const char *at, const char *function)
     return 0;
 }
 
-/* The end of the group that the bracket at `open` starts, or of the text. */
-static const char *after_brackets(const char *open)
+const char *after_brackets(const char *open)
 {
     unsigned depth = 0;
     for (const char *at = open; *at; at++) {
@@ -47,13 +45,30 @@ static const char *after_brackets(const char *open)
     return open + strlen(open);
 }
 
-/* Where the name itself starts, after the return type that a function template has. */
-static const char *after_return_type(const char *function)
+/* A result that points to a function or an array is written around the name, as in
+ * "void (*f<int>())(int)" and "int (A::*f<int>())()". Returns what follows the "*", or NULL. */
+static const char *after_declarator(const char *open, const char *function)
+{
+    if (*open != '(' || open == function || !strchr(" *&", open[-1]))
+        return NULL;
+    const char *at = open + 1;
+    while (*at && !strchr("*&), ", *at))
+        at = strchr("(<", *at) ? after_brackets(at) : at + 1;
+    bool is_pointer = (*at == '*' || *at == '&') && (at == open + 1 || at[-1] == ':');
+    at += strspn(at, "*&");
+    return is_pointer && *at != ')' ? at : NULL;
+}
+
+const char *after_return_type(const char *function)
 {
     const char *start = function;
     for (const char *at = function; *at && !operator_length(at, function);) {
-        if (g_str_has_prefix(at, "decltype (")) {
-            at = after_brackets(at + strlen("decltype "));
+        if (g_str_has_prefix(at, "decltype (") || g_str_has_prefix(at, "decltype(")) {
+            at = after_brackets(strchr(at, '('));
+            continue;
+        }
+        if (after_declarator(at, function)) {
+            start = at = after_declarator(at, function);
             continue;
         }
         if (*at == '(' && !g_str_has_prefix(at, anonymous))
@@ -113,7 +128,7 @@ static char *shorten_one(const char *function, bool with_arguments)
 {
     const char *start = after_return_type(function);
     GString *name = g_string_new(NULL);
-    for (const char *at = start; *at && *at != ' ';) {
+    for (const char *at = start; *at && *at != ' ' && *at != ')';) {
         size_t kept = is_scope_in_brackets(at, start) ? (size_t)(after_brackets(at) - at)
                                                       : operator_length(at, function);
         if (kept) {

@@ -1,6 +1,8 @@
 /* Demangled names, shortened for a line of text or for comparing. */
 #pragma once
 
+#include <stddef.h>
+
 /* Joins the names of functions that share one copy of their code. */
 #define NAME_ALTERNATIVE " or "
 
@@ -13,3 +15,12 @@ char *function_short_name(const char *function);
  * defaults go. A long list ends in "...#" and a hash, so that two instances do not read alike. The
  * caller frees the result. */
 char *function_label(const char *function);
+
+/* The length of the operator's name at `at`, whose brackets and spaces are its own; or 0. */
+size_t operator_length(const char *at, const char *function);
+
+/* The end of the group that the bracket at `open` starts, or of the text. */
+const char *after_brackets(const char *open);
+
+/* Where the name itself starts, after the return type that a function template has. */
+const char *after_return_type(const char *function);

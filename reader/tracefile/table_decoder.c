@@ -197,6 +197,7 @@ static const char *read_untraced(struct table_decoder *decoder, struct byte_curs
     program.parent = field_take_id(fields, decoder->ids.processes);
     program.command = take_text(decoder, fields, NULL);
     program.reason = take_text(decoder, fields, "the cause is unknown");
+    program.only_executable = take_text(decoder, fields, NULL);
     g_array_append_val(decoder->trace->untraced, program);
     return NULL;
 }
@@ -243,6 +244,8 @@ static const char *read_symbol(struct table_decoder *decoder, struct byte_cursor
     }
     for (uint32_t i = 0; i < count; i++)
         symbol->locations[i].result = take_enum(fields, RESULT_TYPE_COUNT, RESULT_UNKNOWN);
+    for (uint32_t i = 0; i < count; i++)
+        symbol->locations[i].omission = take_enum(fields, OMISSION_COUNT, OMITS_INLINED);
     g_hash_table_insert(decoder->symbols, GUINT_TO_POINTER(frame), symbol);
     return NULL;
 }

@@ -226,6 +226,7 @@ static void write_untraced(struct table_encoder *encoder, uint32_t id)
     field_add_id(&encoder->fields, program->parent);
     field_add_text(&encoder->fields, program->command);
     field_add_text(&encoder->fields, program->reason);
+    field_add_text(&encoder->fields, program->only_executable);
     end_record(encoder, RECORD_UNTRACED);
 }
 
@@ -324,6 +325,8 @@ static void write_symbol(struct table_encoder *encoder, uint32_t id)
     }
     for (uint32_t i = 0; i < count; i++)
         buffer_add_number(fields, symbol->locations[i].result);
+    for (uint32_t i = 0; i < count; i++)
+        buffer_add_number(fields, symbol->locations[i].omission);
     end_record(encoder, RECORD_SYMBOL);
 }
 

@@ -25,12 +25,20 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
         if (process->untraced)
             add_untraced(lines, &count, process->command, process->pid, process->untraced);
     }
-    FOR_EACH (const struct untraced_program, program, programs)
+    bool may_hide_others = false;
+    FOR_EACH (const struct untraced_program, program, programs) {
+        if (!filter_may_take_untraced(stats->filter, program))
+            continue;
         add_untraced(lines, &count, program->command, program->pid, program->reason);
+        may_hide_others |= !program->only_executable;
+    }
     if (count > MOST_UNTRACED_NAMED)
         g_ptr_array_add(lines, g_strdup_printf("In all, %u programs were not traced.", count));
     else if (!count)
         g_ptr_array_add(lines, g_strdup("No process was traced."));
+    if (may_hide_others && stats->filter->settings.processes)
+        g_ptr_array_add(lines, g_strdup("What was not traced may have run a program that "
+                                        "--process names."));
 }
 
 static void describe_absent(GPtrArray *lines, const uint64_t *absent)

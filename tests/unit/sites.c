@@ -124,6 +124,53 @@ static void a_function_pattern_matches_whole_words(G_GNUC_UNUSED void **state)
     assert_false(function_matches(name, "Job"));
 }
 
+static void a_function_pattern_knows_operators_and_return_types(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *function, *pattern;
+        bool matches;
+    } cases[] = {
+        {"A::operator<(A const&) const", "A::operator<", true},
+        {"A::operator<(A const&) const", "A::operator<(A const&)", true},
+        {"A::operator<<(int)", "A::operator<", false},
+        {"A::operator<=(int)", "operator<", false},
+        {"A::operator<<(int)", "A::operator", true},
+        {"bool operator< <int>(B<int>, B<int>)", "operator<", true},
+        {"S& operator<< <char>(S&, char)", "operator<", false},
+        {"S& operator<< <char>(S&, char)", "operator<<", true},
+        {"A::operator->()", "operator-", false},
+        {"A::operator++()", "operator+", false},
+        {"A::operator*()", "A::operator*", true},
+        {"A::operator*=(int)", "A::operator*", false},
+        {"A::operator+(int)", "A::operator*", false},
+        {"A::operator+(int)", "A::oper*", true},
+        {"operator new[](unsigned long)", "operator new", false},
+        {"operator new[](unsigned long)", "operator new[]", true},
+        {"operator new(unsigned long)", "operator new", true},
+        {"A::operator Job() const", "Job", false},
+        {"A::operator<(int)::Local::run()", "Local::run()", true},
+        {"A::operator>(Job)", "Job", false},
+        {"B<&A::operator>, Job>::run()", "Job", false},
+        {"Job make<int>(int)", "Job", false},
+        {"Job make<int>(int)", "Job make<int>", true},
+        {"void (*fp<int>(int))(int)", "fp", true},
+        {"void (*fp<int>(int))(int)", "fp<int>(int)", true},
+        {"void (*fp<int>(int))(Job)", "Job", false},
+        {"void (*(*app::B<int>::fp<int>(int))(int))(int)", "B::fp", true},
+        {"void (Job::*fp<int>(int))(int)", "fp", true},
+        {"void (Job::*fp<int>(int))(int)", "Job", false},
+        {"int (&row<int>(int)) [3]", "row", true},
+        {"decltype(auto) B<int>::get<int>(int)", "B::get", true},
+        {"void (anonymous namespace)::f<int>(int)", "f", true},
+        {"void (anonymous namespace)::f<int>(int)", "(anonymous namespace)::f", true},
+        {"run(void (*)(Job))", "run", true},
+        {"JS:*work /app/main.js:1:2", "work", true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        if (function_matches(cases[i].function, cases[i].pattern) != cases[i].matches)
+            fail_msg("'%s' against '%s'", cases[i].pattern, cases[i].function);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +179,7 @@ int main(void)
         scene_test(stacks_that_begin_alike_are_one_call_site),
         cmocka_unit_test(short_names_keep_only_the_path_to_the_function),
         cmocka_unit_test(a_function_pattern_matches_whole_words),
+        cmocka_unit_test(a_function_pattern_knows_operators_and_return_types),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
