@@ -7,6 +7,8 @@ enum {
     /* Pages are prepared and dropped in steps of this many blocks. */
     STEP_BLOCKS = 64,
     RESIDENT_STEPS = 4,
+    /* A fault may map all the pages of a folio, which is at most this large. */
+    FOLIO_BLOCKS = (2 << 20) / RING_BLOCK_SIZE,
     STEPS_PER_DISK_CHECK = 8,
     /* A ring up to this size stays resident, and makes no system calls once it is full. */
     SMALL_RING_BLOCKS = (16 << 20) / RING_BLOCK_SIZE,
@@ -108,6 +110,32 @@ static bool drops_steps(const struct ring_writer *ring, uint32_t blocks)
            blocks > STEP_BLOCKS * RESIDENT_STEPS;
 }
 
+/* A lane that has fallen behind brings dropped pages back, and nothing counts those. */
+static void note_if_late(struct ring_writer *ring, uint64_t left_sequence, uint64_t ticket)
+{
+    if (!left_sequence || left_sequence + (uint64_t)STEP_BLOCKS * (RESIDENT_STEPS - 1) > ticket)
+        return;
+    uint64_t oldest = ring->oldest_late_sequence;
+    while ((!oldest || left_sequence < oldest) &&
+           !atomic_compare_exchange_weak(&ring->oldest_late_sequence, &oldest, left_sequence)) {
+    }
+}
+
+/* `end` is the block at which the resident steps begin. */
+static void drop_what_came_back(struct ring_writer *ring, uint64_t ticket, uint64_t end,
+                                uint32_t blocks)
+{
+    uint64_t late = atomic_exchange(&ring->oldest_late_sequence, 0);
+    if (!late || late > ticket)
+        return;
+    uint64_t most = ticket < blocks ? end : blocks - STEP_BLOCKS * RESIDENT_STEPS;
+    uint64_t count = (ticket - late + FOLIO_BLOCKS) / STEP_BLOCKS * STEP_BLOCKS;
+    count = count < most ? count : most;
+    if (count > end)
+        ring_area_drop(&ring->blocks, bytes_of(blocks - (count - end)), bytes_of(blocks));
+    ring_area_drop(&ring->blocks, bytes_of(count < end ? end - count : 0), bytes_of(end));
+}
+
 /* Keeps only the last few steps of a large ring in the process's RSS. */
 static void move_resident_steps(struct ring_writer *ring, uint64_t ticket, uint32_t blocks)
 {
@@ -124,6 +152,7 @@ static void move_resident_steps(struct ring_writer *ring, uint64_t ticket, uint3
     uint64_t old = (first / STEP_BLOCKS + steps - RESIDENT_STEPS) % steps * STEP_BLOCKS;
     if (ring_area_drop(&ring->blocks, bytes_of(old), bytes_of(step_end(old, blocks))))
         count_resident(ring, -(int64_t)(step_end(old, blocks) - old));
+    drop_what_came_back(ring, ticket, step_end(old, blocks), blocks);
 }
 
 void ring_restore_resident_steps(struct ring_writer *ring)
@@ -247,8 +276,10 @@ static enum attempt take_block(struct ring_writer *ring, struct ring_block *bloc
 struct ring_block *ring_claim_block(struct ring_writer *ring, uint64_t *control)
 {
     struct ring_header *header = ring->header;
+    uint64_t left_sequence = ring_control_sequence(*control);
     for (uint32_t tries = 0; tries < ring_extent_blocks(header->extent);) {
         uint64_t ticket = atomic_fetch_add(&header->next_ticket, 1);
+        note_if_late(ring, left_sequence, ticket);
         struct ring_block *block = block_for_ticket(ring, ticket);
         *control = ring_control(ticket + 1, 0, RING_BLOCK_WRITING);
         enum attempt attempt = take_block(ring, block, *control);

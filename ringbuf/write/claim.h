@@ -4,7 +4,8 @@
 #include "ringbuf/write/writer.h"
 
 /* Returns an empty block in state RING_BLOCK_WRITING and its control word, or NULL if every block
- * is being written. It may first wait for a recorder, until that has been silent for a second. */
+ * is being written. It may first wait for a recorder, until that has been silent for a second.
+ * `*control` comes in as that of the caller's last block, or 0. */
 struct ring_block *ring_claim_block(struct ring_writer *ring, uint64_t *control);
 
 /* Whether the ring is small and full, and so needs no more system calls. */

@@ -21,7 +21,8 @@ struct ring_writer {
     const char *path;
     struct ring_area tables, blocks;
     _Atomic uint32_t tables_prepared;
-    _Atomic uint32_t waiters; /* threads that wait for the recorder */
+    _Atomic uint32_t waiters;              /* threads that wait for the recorder */
+    _Atomic uint64_t oldest_late_sequence; /* of a block used after its pages were dropped, or 0 */
 
     /* For shrink.h. */
     _Atomic(struct ring_lane *) newest_lane;

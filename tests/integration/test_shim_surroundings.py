@@ -1,5 +1,6 @@
 """The shim under limits and sandboxes, and with other loaders, libraries and allocators."""
 
+import os
 import resource
 
 import pytest
@@ -57,8 +58,7 @@ def test_a_lowered_limit_gets_the_rings_address_space(program, trace, how, threa
     assert figures["ledger"] and figures["lost_events"]
     (remark,) = support.tracereader("stats", traced.folder).stderr.splitlines()
     assert "ulimit -v" in remark
-    if size != "1G":
-        assert traced.stats()["peak_rss_bytes"] < 8 * MIB
+    assert traced.stats()["peak_rss_bytes"] < 10 * MIB
     (of_idle_thread,) = of_kind(traced.dump("--min-size", 7745, "--max-size", 7745), "alloc")
     assert of_idle_thread["size"] == 7745
 
@@ -75,6 +75,15 @@ def test_a_recorder_loses_nothing_to_a_lowered_limit(program, threads):
 def test_a_limit_that_does_not_bind_the_process_costs_no_events(program, trace):
     command, _ = late_limit(program, "in_vain", 1)
     assert trace(*command).stats()["lost_events"] == 0
+
+
+def test_threads_that_fall_behind_leave_the_ring_out_of_rss(program, trace):
+    def use_one_processor():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    command, _ = late_limit(program, "in_vain", 8)
+    traced = trace(*command, env={"LIBTRACE_SIZE": "1G"}, preexec_fn=use_one_processor)
+    assert traced.stats()["peak_rss_bytes"] < 10 * MIB
 
 
 def test_mappings_of_dev_zero_are_anonymous(program, trace):
