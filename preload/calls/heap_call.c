@@ -119,9 +119,12 @@ void record_allocation(const struct heap_call *call, void *block, size_t size, u
     lane_leave(lane);
 }
 
-void note_loaders_allocation(void *block, size_t size)
+void note_loaders_allocation(void *block, size_t count, size_t unit)
 {
-    modules_loader_allocated(block, size);
+    struct lane *lane = lane_enter();
+    modules_loader_allocated(block, count, unit, lane != NULL);
+    if (lane)
+        lane_leave(lane);
     if (process->state == PROCESS_TRACED)
         unhooked_note_in(process->ring.header);
 }

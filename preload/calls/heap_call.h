@@ -28,7 +28,7 @@ void record_allocation(const struct heap_call *call, void *block, size_t size, u
 void record_free(const struct heap_call *call, void *block);
 
 /* The loader has called calloc, perhaps because it is loading a module. */
-void note_loaders_allocation(void *block, size_t size);
+void note_loaders_allocation(void *block, size_t count, size_t unit);
 
 /* False for the allocator's calls to itself, and where nothing is traced. */
 ALWAYS_INLINE bool heap_call_is_programs(const struct heap_call *call)

@@ -3,14 +3,12 @@
 #include "preload/loader/next.h"
 #include "preload/loader/older_glibc.h"
 #include "preload/stacks/modules.h"
-#include "preload/stacks/unloading.h"
 
-/* The last chance to see a module that has been loaded since the thread's last call. */
+/* The last chance to save the names of a module whose file has gone. */
 HOOK int dlclose(void *handle)
 {
     struct lane *lane = lane_enter();
     if (lane) {
-        modules_notice_loaded();
         modules_save_before_close(handle);
         lane_leave(lane);
     }
@@ -18,10 +16,7 @@ HOOK int dlclose(void *handle)
     __typeof__(dlclose) *real = next.dlclose;
     if (!real)
         real = function_loaded_later("libdl.so.2", "dlclose");
-    unloading_begin();
-    int result = real ? real(handle) : -1;
-    unloading_end();
-    return result;
+    return real ? real(handle) : -1;
 }
 
 /* Otherwise AddressSanitizer ends a program in which another library is loaded before its own. */

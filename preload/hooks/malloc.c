@@ -36,7 +36,7 @@ LONG_WAY void *recorded_calloc(size_t count, size_t size, uintptr_t caller)
     acquire_begin(&call);
     void *block = acquire_end(&call, next.calloc(count, size), count * size);
     if (range_contains(&code_ranges.loader, caller) && call.recorded && block)
-        note_loaders_allocation(block, count * size);
+        note_loaders_allocation(block, count, size);
     return block;
 }
 

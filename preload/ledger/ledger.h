@@ -39,11 +39,6 @@ void account_report(struct account *account);
 void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
                             ring_ref stack, enum trace_call call);
 
-static inline bool process_has_threads(void)
-{
-    return atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed);
-}
-
 static inline void account_pass_time(struct account *account, uint64_t size)
 {
     uint64_t weight = 1 + (size >> LARGE_BLOCK_BITS);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "preload/ledger/ledger.h"
+#include "preload/state/process.h"
 #include "preload/walker/stack_memory.h"
 #include "ringbuf/system/syscall.h"
 

@@ -17,7 +17,6 @@ static void note_end(enum ring_end end)
     struct ring_header *header = process->ring.header;
     struct lane *lane = lane_enter();
     if (lane) {
-        modules_notice_loaded();
         rss_sample_at_end(lane);
         if (!settings_remove_ring_at_end()) {
             modules_save_vanished();

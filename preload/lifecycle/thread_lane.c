@@ -128,7 +128,6 @@ struct lane *lane_enter_in_traced_process(void)
 
 void lane_do_chores(struct lane *lane)
 {
-    modules_notice_loaded();
     modules_save_vanished_if_due();
     rss_sample_if_due(lane);
     lane->writer.anchored = false;

@@ -59,26 +59,47 @@ static void find_build_id(struct module_image *image, uintptr_t bias, const ElfW
     }
 }
 
+/* NULL if that cannot be told. */
+static const void *start_of(const struct link_map *module)
+{
+    struct dl_find_object found;
+    if (find_object(module->l_ld, &found) && found.dlfo_link_map == module)
+        return found.dlfo_map_start;
+    /* The loader tells nothing of a module until it has bound it. But a table in the page at the
+     * bias shows that the module starts there. */
+    struct symbol_table table = symbol_table_of(module);
+    const void *const tables[] = {table.sysv_hash, table.gnu_hash, table.symbols};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+        if (tables[i] && (uintptr_t)tables[i] - module->l_addr < SMALLEST_PAGE)
+            return (const void *)module->l_addr;
+    return NULL;
+}
+
 struct module_image module_image_of(const struct link_map *module)
 {
     struct module_image image = {0};
-    struct dl_find_object found;
-    if (!find_object(module->l_ld, &found) || found.dlfo_link_map != module)
+    const void *mapped = start_of(module);
+    if (!mapped)
         return image;
 
-    uintptr_t start = (uintptr_t)found.dlfo_map_start;
-    uintptr_t end = (uintptr_t)found.dlfo_map_end;
-    struct program_headers headers = headers_of(module, found.dlfo_map_start);
+    uintptr_t start = (uintptr_t)mapped;
+    uintptr_t end = start;
+    struct program_headers headers = headers_of(module, mapped);
     for (size_t i = 0; i < headers.count; i++) {
         const ElfW(Phdr) *header = &headers.first[i];
         uintptr_t address = module->l_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD) {
+            if (!image.first_segment.size)
+                image.first_segment = (struct address_range){address, header->p_memsz};
             start = address < start ? address : start;
             end = address + header->p_memsz > end ? address + header->p_memsz : end;
         } else if (header->p_type == PT_NOTE && is_readable(&headers, header)) {
             find_build_id(&image, module->l_addr, header);
         }
     }
+    struct dl_find_object found;
+    if (!headers.count && find_object(module->l_ld, &found))
+        end = (uintptr_t)found.dlfo_map_end;
     image.range = (struct address_range){start, end - start};
     return image;
 }
@@ -97,22 +118,6 @@ struct address_range module_segment_at(const void *address)
             return range;
     }
     return (struct address_range){0};
-}
-
-/* NULL if that cannot be told. */
-static const void *start_of(const struct link_map *module)
-{
-    struct dl_find_object found;
-    if (find_object(module->l_ld, &found))
-        return found.dlfo_map_start;
-    /* The loader tells nothing of a module until it has bound it. But a table in the page at the
-     * bias shows that the module starts there. */
-    struct symbol_table table = symbol_table_of(module);
-    const void *const tables[] = {table.sysv_hash, table.gnu_hash, table.symbols};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
-        if (tables[i] && (uintptr_t)tables[i] - module->l_addr < SMALLEST_PAGE)
-            return (const void *)module->l_addr;
-    return NULL;
 }
 
 static int protection_of(const struct link_map *module, uintptr_t address, uintptr_t page_size)

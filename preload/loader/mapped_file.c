@@ -24,8 +24,7 @@ struct mapped_file mapped_file_of(const struct link_map *module)
 {
     if (!module->l_name[0] && getauxval(AT_BASE))
         return (struct mapped_file){.is_executable = true};
-    return (struct mapped_file){.first_segment =
-                                    module_segment_at((void *)module_image_of(module).range.start)};
+    return (struct mapped_file){.first_segment = module_image_of(module).first_segment};
 }
 
 /* A link in map_files is named by the exact bounds of a mapping. The first segment is one by

@@ -31,7 +31,7 @@ void plugins_start_process(bool follows_loader)
 
 /* The loader allocates each new module's table of versions after it has mapped them all, and before
  * it binds any. While it adds modules it holds its lock, so none can go away. */
-void plugins_loader_allocated(bool is_attached)
+void plugins_loader_allocated(bool is_attached, void (*also_inspect)(const struct link_map *module))
 {
     const struct r_debug_extended *lists = debug_list_in(first_module()->l_ld);
     if (!lists)
@@ -43,6 +43,8 @@ void plugins_loader_allocated(bool is_attached)
     for (module = (module ? module : next.last_initial_module)->l_next; module;
          module = module->l_next) {
         last_inspected = module;
+        if (also_inspect)
+            also_inspect(module);
         unhooked_inspect_new_module(module);
         scopes_inspect_new_module(module, is_attached);
         dlsym_users_inspect_new_module(module);

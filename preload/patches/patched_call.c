@@ -94,7 +94,8 @@ void patched_call_end(struct patched_call *call)
         acquire_end(heap, result, call->size);
         if (heap->call == CALL_CALLOC && heap->recorded && result &&
             range_contains(&code_ranges.loader, heap->caller))
-            note_loaders_allocation(result, call->size);
+            note_loaders_allocation(result, argument(call, call->shape.count, 1),
+                                    argument(call, call->shape.size, 0));
         break;
     case PATCH_ACQUIRE_INTO:
         acquire_end(heap, (int)call->result ? NULL : *(void **)call->block, call->size);

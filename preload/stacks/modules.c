@@ -13,7 +13,6 @@
 #include "preload/stacks/python/frames.h"
 #include "preload/stacks/saved_files.h"
 #include "preload/stacks/shared_entries.h"
-#include "preload/stacks/unloading.h"
 #include "preload/state/patching.h"
 #include "preload/state/settings.h"
 #include "preload/state/thread.h"
@@ -24,7 +23,6 @@
 
 enum {
     MAX_MODULES = 8192,
-    MAX_CANDIDATES = 256,
     /* The loader's link_map is much larger than its public part. */
     SMALLEST_LINK_MAP = 1024,
     NS_PER_SECOND = 1000000000,
@@ -44,10 +42,6 @@ static struct known_module known[MAX_MODULES];
 static _Atomic uint32_t known_count;
 #define BEING_FILLED ((const struct link_map *)known)
 
-/* Blocks of the loader's that may turn out to be modules, once it has finished with them. */
-static _Atomic(const struct link_map *) candidates[MAX_CANDIDATES];
-static _Atomic uint32_t candidates_added;
-
 static _Atomic uint64_t next_look_ns; /* for vanished files */
 
 void modules_start_process(void)
@@ -58,18 +52,12 @@ void modules_start_process(void)
     known_count = 0;
     shared_entries_start_process();
     saved_files_start_process();
-    unloading_start_process();
     generated_code_start_process();
     python_frames_start_process();
-    /* A forked child must learn if its parent's are freed. */
-    for (uint32_t i = 0; i < candidates_added && i < MAX_CANDIDATES; i++)
-        if (candidates[i])
-            watch_block(candidates[i]);
 }
 
 void modules_forget_loads(void)
 {
-    candidates_added = 0;
     if (python)
         python_forget_module(python->module);
 }
@@ -145,59 +133,46 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
     watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
+    return slot;
+}
 
+/* Only for a module that has been bound. */
+static void notice_language(const struct link_map *map, const struct known_module *module)
+{
     generated_code_notice_module(map);
-    python_notice_module(map, range_of(entry));
+    python_notice_module(map, range_of(module->entry));
     if (python)
         stacks_are_mixed = true;
-    return slot;
 }
 
 void modules_announce_initial(void)
 {
-    for (const struct link_map *map = first_module(); map; map = map->l_next)
-        know(map, true);
-}
-
-static uint32_t candidate_slots_in_use(void)
-{
-    uint32_t count = candidates_added;
-    return count < MAX_CANDIDATES ? count : MAX_CANDIDATES;
-}
-
-void modules_notice_loaded(void)
-{
-    for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++) {
-        if (!candidates[i] || !unloading_hold_off())
-            continue;
-        const struct link_map *map = candidates[i];
-        if (map && module_at(map->l_ld) == map &&
-            atomic_compare_exchange_strong(&candidates[i], &map, NULL))
-            know(map, false);
-        unloading_allow();
+    for (const struct link_map *map = first_module(); map; map = map->l_next) {
+        const struct known_module *module = know(map, true);
+        if (module)
+            notice_language(map, module);
     }
 }
 
-void modules_loader_allocated(void *block, size_t size)
+static void announce_new(const struct link_map *map)
 {
-    plugins_loader_allocated(attachment.is_injected);
-    if (size >= SMALLEST_LINK_MAP && size <= SMALLEST_LINK_MAP + 2 * PATH_MAX) {
+    know(map, false);
+}
+
+void modules_loader_allocated(void *block, size_t count, size_t unit, bool may_record)
+{
+    /* A new thread's table of TLS blocks. It alone is made without the loader's lock. */
+    if (unit == 2 * sizeof(void *))
+        return;
+    plugins_loader_allocated(attachment.is_injected, may_record ? announce_new : NULL);
+    if (count * unit >= SMALLEST_LINK_MAP && count * unit <= SMALLEST_LINK_MAP + 2 * PATH_MAX)
         watch_block(block);
-        candidates[candidates_added++ % MAX_CANDIDATES] = block;
-    }
 }
 
 void modules_loader_frees(void *block)
 {
     find_object_loader_frees();
     plugins_loader_frees(block);
-    for (uint32_t i = 0, count = candidate_slots_in_use(); i < count; i++) {
-        if (candidates[i] != block)
-            continue;
-        unloading_begin(); /* as after a dlopen that has failed */
-        candidates[i] = NULL;
-        unloading_end();
-    }
 }
 
 ring_ref modules_forget(const void *block)
@@ -236,11 +211,8 @@ static void save_if_vanished(struct known_module *module, bool stays_loaded)
 
 void modules_save_vanished(void)
 {
-    bool all_stay = unloading_hold_off();
     for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
-        save_if_vanished(&known[i], all_stay);
-    if (all_stay)
-        unloading_allow();
+        save_if_vanished(&known[i], !process_has_threads());
 }
 
 void modules_save_before_close(const void *handle)
@@ -293,6 +265,7 @@ uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
         return generated_frame_id(address);
     struct known_module *module = map ? know(map, false) : NULL;
     if (module && !module->has_frames) {
+        notice_language(map, module);
         module->runtime = runtime_data_of(map);
         module->has_frames = true;
         if (!module->was_loaded_before && has_run_for_a_second())

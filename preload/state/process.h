@@ -56,3 +56,8 @@ static inline bool process_is_starting(void)
 
 /* Where the kernel cannot wipe the state, a changed pid is the only sign of a fork. */
 bool process_state_is_parents(void);
+
+static inline bool process_has_threads(void)
+{
+    return atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed);
+}
