@@ -61,6 +61,8 @@ static bool may_lock_one_by_one(enum action action)
     return syscall_is_allowed(action == LOCK ? SYS_mlock : SYS_mlock2, arguments);
 }
 
+static atomic_bool has_locked_future;
+
 static int lock_current(int flags)
 {
     enum action action = flags & MCL_ONFAULT ? LOCK_ON_FAULT : LOCK;
@@ -78,6 +80,8 @@ static int lock_current(int flags)
     /* First, so that no mapping that another thread makes meanwhile is left out. */
     if (flags & MCL_FUTURE)
         next.mlockall(flags & ~MCL_CURRENT);
+    else if (result != 0 && has_locked_future)
+        SYSCALL(munlockall); /* the call that failed would have ended that */
     for_programs_mappings(action);
     errno = program_errno;
     return 0;
@@ -88,6 +92,8 @@ int lock_programs_memory(int flags)
     if (!process_ensure_started())
         return next.mlockall(flags);
     int result = flags & MCL_CURRENT ? lock_current(flags) : next.mlockall(flags);
+    if (result == 0)
+        has_locked_future = flags & MCL_FUTURE;
     if (result == 0 && flags & MCL_FUTURE)
         private_memory_expect_locking();
     return result;

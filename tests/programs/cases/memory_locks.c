@@ -2,6 +2,7 @@
 // scenario: late allocations=800000
 // scenario: late_by_syscall allocations=400000
 // scenario: only_current allocations=400000
+// scenario: current_after_future allocations=400000
 // scenario: on_fault allocations=400000
 // scenario: too_large allocations=400000
 // scenario: with_privilege allocations=400000
@@ -88,6 +89,13 @@ static void only_current(void)
     CHECK(mlockall(MCL_CURRENT | 1 << 10) == -1 && errno == EINVAL);
 }
 
+static void current_after_future(void)
+{
+    work_without_privilege();
+    CHECK(!mlockall(MCL_FUTURE) && is_locked(map(1)));
+    CHECK(!mlockall(MCL_CURRENT) && is_locked(data + MIB) && !is_locked(map(1)));
+}
+
 static void on_fault(void)
 {
     work_without_privilege();
@@ -162,6 +170,6 @@ static void without_descriptors(void)
 }
 
 RUN_SCENARIO(SCENARIO(late), SCENARIO(late_by_syscall), SCENARIO(only_current), SCENARIO(on_fault),
-             SCENARIO(without_proc), SCENARIO(without_proc_too_large),
-             SCENARIO(without_proc_with_privilege), SCENARIO(without_descriptors),
-             SCENARIO(too_large), SCENARIO(with_privilege))
+             SCENARIO(current_after_future), SCENARIO(without_proc),
+             SCENARIO(without_proc_too_large), SCENARIO(without_proc_with_privilege),
+             SCENARIO(without_descriptors), SCENARIO(too_large), SCENARIO(with_privilege))
