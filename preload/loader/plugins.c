@@ -6,7 +6,6 @@
 #include "preload/loader/next.h"
 #include "preload/loader/rebinding.h"
 #include "preload/loader/relocation.h"
-#include "preload/loader/scopes.h"
 #include "preload/loader/tripwires.h"
 #include "preload/loader/unhooked.h"
 
@@ -31,12 +30,12 @@ void plugins_start_process(bool follows_loader)
 
 /* The loader allocates each new module's table of versions after it has mapped them all, and before
  * it binds any. While it adds modules it holds its lock, so none can go away. */
-void plugins_loader_allocated(bool is_attached, void (*also_inspect)(const struct link_map *module))
+void plugins_loader_allocated(bool is_attached, module_visitor *also_inspect)
 {
     const struct r_debug_extended *lists = debug_list_in(first_module()->l_ld);
     if (!lists)
         return;
-    scopes_inspect_namespaces(lists);
+    scopes_inspect_namespaces(lists, also_inspect);
     if (lists->base.r_state != RT_ADD)
         return;
     const struct link_map *module = last_inspected;

@@ -7,14 +7,12 @@
  */
 #pragma once
 
-#include <link.h>
-#include <stdbool.h>
+#include "preload/loader/scopes.h"
 
 /* In a new image. Where the loader's calls will not be followed, the hooks step aside at once. */
 void plugins_start_process(bool follows_loader);
 
 /* The loader has allocated a block while it holds its lock, or is about to free one. `also_inspect`
  * may be NULL, and may be given a module again. */
-void plugins_loader_allocated(bool is_attached,
-                              void (*also_inspect)(const struct link_map *module));
+void plugins_loader_allocated(bool is_attached, module_visitor *also_inspect);
 void plugins_loader_frees(const void *block);

@@ -65,16 +65,19 @@ static bool is_mapping_function(const char *name, void *unused)
 
 /* A namespace has its own copy of the C library, with its own heap and its own errno. So no hook
  * can stand in for its functions, and only those of the heap have stubs. */
-void scopes_inspect_namespaces(const struct r_debug_extended *first)
+void scopes_inspect_namespaces(const struct r_debug_extended *first, module_visitor *also_inspect)
 {
     if (first->base.r_version < 2)
         return;
     for (const struct r_debug_extended *list = first->r_next; list; list = list->r_next) {
         if (list->base.r_state != RT_ADD)
             continue;
-        for (const struct link_map *module = list->base.r_map; module; module = module->l_next)
+        for (const struct link_map *module = list->base.r_map; module; module = module->l_next) {
+            if (also_inspect)
+                also_inspect(module);
             if (!rebind_heap_functions(module) || has_own_way_to_allocator(module) ||
                 module_imports(module, is_mapping_function, NULL))
                 unhooked_note_bypass(RING_BYPASS_NAMESPACE, module);
+        }
     }
 }

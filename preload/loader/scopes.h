@@ -5,8 +5,11 @@
 #include <link.h>
 #include <stdbool.h>
 
+typedef void module_visitor(const struct link_map *module);
+
 /* For a module that the loader has mapped, and is about to bind. */
 void scopes_inspect_new_module(const struct link_map *module, bool is_attached);
 
-/* Looks at the namespaces of dlmopen, whenever the loader may be adding to one. */
-void scopes_inspect_namespaces(const struct r_debug_extended *first);
+/* Looks at the namespaces of dlmopen, whenever the loader may be adding to one. `also_inspect` may
+ * be NULL. */
+void scopes_inspect_namespaces(const struct r_debug_extended *first, module_visitor *also_inspect);

@@ -92,24 +92,21 @@ static bool has_size_and_time(long fd, const struct ring_module *wanted)
 
 /* The file may be another by now, or be written meanwhile. A build id is for the reader to check.
  */
-static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module module, long fd,
-                                                            ring_ref (*save)(long fd))
+static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module module, long fd)
 {
     if (module.build_id_length)
         note_size_and_time(&module, fd, "");
-    ring_ref parts = has_size_and_time(fd, &module) ? save(fd) : 0;
+    ring_ref parts = has_size_and_time(fd, &module) ? save_module_names(fd) : 0;
     return parts && has_size_and_time(fd, &module) ? parts : 0;
 }
 
-static void save_and_close(ring_ref entry, long fd, bool ahead)
+static void save_and_close(ring_ref entry, long fd)
 {
     if (fd < 0)
         return;
     struct ring_saved_module *saved = entry ? module_at_entry(entry) : NULL;
-    if (saved && ahead)
-        saved->symbols = save_if_unchanged(saved->module, fd, save_module_symbols);
-    else if (saved && !saved->parts)
-        saved->parts = save_if_unchanged(saved->module, fd, save_module_names);
+    if (saved && !saved->parts)
+        saved->parts = save_if_unchanged(saved->module, fd);
     SYSCALL(close, fd);
 }
 
@@ -135,23 +132,18 @@ ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *
     module.checksum = ring_entry_checksum(&module, sizeof module);
     ring_ref entry = shared_entry(&module, sizeof module,
                                   sizeof(struct ring_saved_module) - sizeof module, is_new);
-    save_and_close(entry, fd, false);
+    save_and_close(entry, fd);
     return entry;
 }
 
-bool module_entry_look_at_file(ring_ref entry, struct mapped_file file, const char *name,
-                               bool ahead)
+bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name)
 {
     const struct ring_saved_module *saved = module_at_entry(entry);
     struct text path = borrow_text();
     enum mapped_file_state state =
         path.bytes && !saved->parts ? mapped_file_path(file, &path) : MAPPED_FILE_UNKNOWN;
     if (state == MAPPED_FILE_VANISHED)
-        save_and_close(entry, mapped_file_open(file, name, &path), false);
-    else if (state == MAPPED_FILE_PRESENT && ahead && !saved->symbols &&
-             !(saved->module.flags & RING_MODULE_IS_TRACER))
-        save_and_close(
-            entry, SYSCALL(openat, AT_FDCWD, path.bytes, O_RDONLY | O_CLOEXEC | O_NONBLOCK), true);
+        save_and_close(entry, mapped_file_open(file, name, &path));
     give_back_text(&path);
     return state == MAPPED_FILE_VANISHED;
 }

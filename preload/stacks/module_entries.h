@@ -14,7 +14,6 @@
  * whenever the module could not be told from another without it. */
 ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new);
 
-/* Saves the names if the file has vanished, and then returns true. Otherwise it saves the symbols,
- * if it is to do so `ahead`. `name` is as for mapped_file_open(). */
-bool module_entry_look_at_file(ring_ref entry, struct mapped_file file, const char *name,
-                               bool ahead);
+/* Returns whether the file has vanished. One that has not is never opened: closing it would end the
+ * program's fcntl locks on it. `name` is as for mapped_file_open(). */
+bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name);

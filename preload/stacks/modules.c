@@ -34,7 +34,7 @@ struct known_module {
     ring_ref entry;
     struct mapped_file file;
     bool was_loaded_before;
-    atomic_bool has_frames, has_vanished, was_saved_ahead;
+    atomic_bool has_frames, has_vanished;
     struct runtime_data runtime; /* once it has frames */
 };
 
@@ -129,7 +129,7 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
     slot->entry = entry;
     slot->was_loaded_before = !is_new;
     slot->file = mapped_file_of(map);
-    slot->has_frames = slot->has_vanished = slot->was_saved_ahead = false;
+    slot->has_frames = slot->has_vanished = false;
     watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
@@ -156,7 +156,10 @@ void modules_announce_initial(void)
 
 static void announce_new(const struct link_map *map)
 {
-    know(map, false);
+    /* Each namespace of dlmopen lists the one loader again. */
+    const struct link_map *bound = module_at(map->l_ld);
+    if (!bound || bound == map)
+        know(map, false);
 }
 
 void modules_loader_allocated(void *block, size_t count, size_t unit, bool may_record)
@@ -205,8 +208,8 @@ static void save_if_vanished(struct known_module *module, bool stays_loaded)
 {
     const struct link_map *map = module ? module->map : NULL;
     if (may_need_saving(module, map) && files_may_have_vanished())
-        module_entry_look_at_file(module->entry, module->file, stays_loaded ? map->l_name : NULL,
-                                  false);
+        module_entry_save_if_vanished(module->entry, module->file,
+                                      stays_loaded ? map->l_name : NULL);
 }
 
 void modules_save_vanished(void)
@@ -215,17 +218,17 @@ void modules_save_vanished(void)
         save_if_vanished(&known[i], !process_has_threads());
 }
 
+/* A module without symbol versions makes the loader call no calloc after it is mapped. */
 void modules_save_before_close(const void *handle)
 {
-    save_if_vanished(find_known(handle), true);
+    const struct link_map *map = handle;
+    if (map && module_at(map->l_ld) == map)
+        save_if_vanished(know(map, false), true);
 }
 
-/* A kill may follow a deploy at once, so symbols are saved ahead; but not by each of a server's
- * children, nor where a recorder reads the files. Another thread may be unloading the module, so
- * nothing of the loader's is read. */
+/* Another thread may be unloading the module, so nothing of the loader's is read. */
 static void prepare_for_kill(struct known_module *module)
 {
-    const struct ring_header *header = process->ring.header;
     const struct link_map *map = module->map;
     ring_ref entry = module->entry;
     struct mapped_file file = module->file;
@@ -233,9 +236,7 @@ static void prepare_for_kill(struct known_module *module)
     if (!may_need_saving(module, map) || module->map != map || module->has_vanished ||
         settings_remove_ring_at_end() || attachment.is_injected)
         return;
-    bool ahead = !header->identity.forked_from && !header->recorder_heartbeat &&
-                 !atomic_exchange(&module->was_saved_ahead, true);
-    if (module_entry_look_at_file(entry, file, NULL, ahead) && module->map == map)
+    if (module_entry_save_if_vanished(entry, file, NULL) && module->map == map)
         module->has_vanished = true;
 }
 
@@ -268,8 +269,6 @@ uint32_t walker_host_frame_id(uintptr_t address, enum frame_kind kind)
         notice_language(map, module);
         module->runtime = runtime_data_of(map);
         module->has_frames = true;
-        if (!module->was_loaded_before && has_run_for_a_second())
-            prepare_for_kill(module);
     }
     struct ring_frame frame = {
         .address = address,

@@ -19,8 +19,7 @@ void modules_forget_loads(void);
 void modules_announce_initial(void);
 
 /* These keep the names of modules whose files have been deleted or replaced: at the process's end,
- * before a dlclose, and once a second, since a signal may end the process without a word. The
- * last also saves symbols ahead. */
+ * before a dlclose, and once a second, since a signal may end the process without a word. */
 void modules_save_vanished(void);
 void modules_save_before_close(const void *handle);
 void modules_save_vanished_if_due(void);

@@ -7,7 +7,7 @@
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
-enum { MOST_BYTES = 16 << 20, LARGEST_PART = 16 << 10, SHARE_SAVED_AHEAD = 16 };
+enum { MOST_BYTES = 16 << 20, LARGEST_PART = 16 << 10 };
 
 enum section_use { UNUSED, FOR_NAMES, FOR_LINES, USE_COUNT };
 
@@ -17,27 +17,22 @@ struct copy {
     bool failed;
 };
 
-static _Atomic uint64_t bytes_saved, bytes_saved_ahead;
+static _Atomic uint64_t bytes_saved;
 
 void saved_files_start_process(void)
 {
-    bytes_saved = bytes_saved_ahead = 0;
-}
-
-static bool take_from(_Atomic uint64_t *used, uint64_t bytes, unsigned share)
-{
-    uint64_t quarter = process->ring.header->table_capacity / 4;
-    uint64_t limit = (quarter < MOST_BYTES ? quarter : MOST_BYTES) / share;
-    uint64_t saved = *used;
-    while (bytes <= limit - saved)
-        if (atomic_compare_exchange_weak(used, &saved, saved + bytes))
-            return true;
-    return false;
+    bytes_saved = 0;
 }
 
 static bool take_allowance(uint64_t bytes)
 {
-    return take_from(&bytes_saved, bytes, 1);
+    uint64_t quarter = process->ring.header->table_capacity / 4;
+    uint64_t limit = quarter < MOST_BYTES ? quarter : MOST_BYTES;
+    uint64_t saved = bytes_saved;
+    while (bytes <= limit - saved)
+        if (atomic_compare_exchange_weak(&bytes_saved, &saved, saved + bytes))
+            return true;
+    return false;
 }
 
 static bool read_at(struct copy *copy, uint64_t offset, void *to, size_t size)
@@ -84,7 +79,7 @@ static enum section_use read_section(struct copy *copy, const ElfW(Ehdr) * file,
     return type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) ? FOR_LINES : UNUSED;
 }
 
-static ring_ref save_module(long fd, bool is_ahead)
+ring_ref save_module_names(long fd)
 {
     struct copy copy = {.fd = fd};
     ElfW(Ehdr) file = {0};
@@ -92,20 +87,15 @@ static ring_ref save_module(long fd, bool is_ahead)
     if (!read_at(&copy, 0, &file, sizeof file) || !file.e_shnum)
         return 0;
     uint64_t sizes[USE_COUNT] = {0};
-    bool is_stripped = true;
     for (size_t i = 0; i < file.e_shnum; i++) {
         enum section_use use = read_section(&copy, &file, i, &section);
         sizes[use] += section.sh_size;
-        is_stripped &= section.sh_type != SHT_SYMTAB;
     }
     uint64_t segments_size = file.e_phnum * sizeof(ElfW(Phdr));
     uint64_t sections_size = file.e_shnum * sizeof section;
-    uint64_t size = segments_size + sections_size + sizes[FOR_NAMES];
-    if (copy.failed ||
-        (is_ahead && (is_stripped || !take_from(&bytes_saved_ahead, size, SHARE_SAVED_AHEAD))) ||
-        !take_allowance(size))
+    if (copy.failed || !take_allowance(segments_size + sections_size + sizes[FOR_NAMES]))
         return 0;
-    bool with_lines = !is_ahead && take_allowance(sizes[FOR_LINES]);
+    bool with_lines = take_allowance(sizes[FOR_LINES]);
 
     copy_range(&copy, 0, sizeof file);
     copy_range(&copy, file.e_phoff, segments_size);
@@ -116,14 +106,4 @@ static ring_ref save_module(long fd, bool is_ahead)
             copy_range(&copy, section.sh_offset, section.sh_size);
     }
     return copy.failed ? 0 : copy.parts;
-}
-
-ring_ref save_module_names(long fd)
-{
-    return save_module(fd, false);
-}
-
-ring_ref save_module_symbols(long fd)
-{
-    return save_module(fd, true);
 }

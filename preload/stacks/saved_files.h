@@ -12,7 +12,3 @@ ring_ref save_file_range(long fd, uint64_t offset, uint64_t size);
 
 /* A module's symbols and, if they fit as well, its debug sections; none of its code or data. */
 ring_ref save_module_names(long fd);
-
-/* Only its symbols, and only if it is not stripped. The file may never vanish, so all of these
- * together get a sixteenth of the room. */
-ring_ref save_module_symbols(long fd);

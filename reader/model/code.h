@@ -25,7 +25,6 @@ struct module {
     /* For when `path` leads nowhere. A source may set these while a look-up runs, so atomically. */
     int32_t running_pid;           /* of a process that had it loaded, as /proc showed it; or 0 */
     struct file_part *saved_parts; /* freed with the trace */
-    bool saved_only_symbols;       /* so far; only the source reads this */
 
     struct jump_map *jumps; /* from a .trace, or made for one; else NULL. Freed with the trace */
 };

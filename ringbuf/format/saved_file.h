@@ -17,6 +17,5 @@ enum { RING_MODULE_CAN_BE_SAVED = 2 };
 
 struct ring_saved_module {
     struct ring_module module;
-    _Atomic ring_ref parts;   /* what names its code, if its file has vanished; else 0 */
-    _Atomic ring_ref symbols; /* those alone, saved ahead in case it vanishes; or 0 */
+    _Atomic ring_ref parts; /* what names its code, if its file has vanished; else 0 */
 };

@@ -240,3 +240,11 @@ def test_a_plugins_own_allocator_leaves_the_trace_incomplete(program, trace, how
 def test_kept_rings_are_alone_in_their_folder(record, trace_folder):
     record("--keep", "--", shutil.which("true"))
     assert {path.suffix for path in trace_folder.glob("*/*")} == {".ring"}
+
+
+def test_modules_of_another_namespace_are_announced(program, trace):
+    events = support.dump(bypassing(program, trace, "namespace", "-DALLOCATE=malloc").folder)
+    events = [event for event in events if event["pid"] == events[0]["pid"]]
+    loads = [event["module"].split("/")[-1] for event in events if event["event"] == "module_load"]
+    loaders = [name for name in loads if name.startswith("ld-")]
+    assert (loads.count("libpast.so"), loads.count("libc.so.6"), len(loaders)) == (1, 2, 1)

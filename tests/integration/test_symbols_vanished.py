@@ -6,7 +6,7 @@ import time
 import pytest
 from ring_support import lingering
 from skips import IS_ADMINISTRATOR
-from support import dump, line_of, require, tracereader
+from support import dump, line_of, tracereader
 
 SIZES = ["--min-size", "7001", "--max-size", "7002"]
 PLACES = [("plugin_inner", line_of("symbols/plugin.c", "in plugin_inner")), "main"]
@@ -61,17 +61,6 @@ def test_after_it_was_killed(program, trace, tmp_path, way):
     require_rights_for(way)
     traced = trace(install(program, tmp_path), f"{way},killed", cwd=tmp_path, status=-9)
     assert places(traced.folder) == PLACES
-
-
-@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
-@pytest.mark.parametrize("way", ["used,aged", "late,used"])
-def test_killed_at_once_after_a_deploy_and_without_rights(program, trace, tmp_path, way, flags):
-    command = [install(program, tmp_path, *flags), f"{way},deployed,killed"]
-    if IS_ADMINISTRATOR:
-        require("setpriv")
-        command = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *command]
-    traced = trace(*command, cwd=tmp_path, status=-9)
-    assert places(traced.folder) == [("plugin_inner", None), "main"]
 
 
 @pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])

@@ -29,8 +29,10 @@ void code_map_init(struct code_map *map, struct trace *trace, struct ring_file *
 static void take_saved_parts(void *entry, void *id, void *data)
 {
     const struct code_map *map = data;
-    take_saved_module(trace_module(map->trace, GPOINTER_TO_UINT(id)), &map->file->view,
-                      GPOINTER_TO_UINT(entry));
+    struct module *module = trace_module(map->trace, GPOINTER_TO_UINT(id));
+    if (!module->saved_parts)
+        g_atomic_pointer_set(&module->saved_parts,
+                             saved_module_parts(&map->file->view, GPOINTER_TO_UINT(entry)));
 }
 
 void code_map_clear(struct code_map *map)

@@ -31,22 +31,10 @@ struct file_part *saved_file_parts(const struct ring_view *view, ring_ref entry)
     return parts;
 }
 
-void take_saved_module(struct module *module, const struct ring_view *view, uint64_t entry)
+struct file_part *saved_module_parts(const struct ring_view *view, uint64_t entry)
 {
     const struct ring_saved_module *stored = ring_view_entry(view, entry, sizeof *stored);
-    if (!stored || !(stored->module.flags & RING_MODULE_CAN_BE_SAVED) ||
-        (module->saved_parts && !module->saved_only_symbols))
-        return;
-    struct file_part *parts = saved_file_parts(view, stored->parts);
-    module->saved_only_symbols = !parts;
-    if (!parts && !module->saved_parts)
-        parts = saved_file_parts(view, stored->symbols);
-    if (!parts)
-        return;
-    /* A look-up may be reading the symbols, so they stay, behind the new parts. */
-    struct file_part *last = parts;
-    while (last->next)
-        last = last->next;
-    last->next = module->saved_parts;
-    g_atomic_pointer_set(&module->saved_parts, parts);
+    return stored && stored->module.flags & RING_MODULE_CAN_BE_SAVED
+               ? saved_file_parts(view, stored->parts)
+               : NULL;
 }

@@ -53,8 +53,6 @@ static void *load_and_lose(const char *way)
         require(sendfile(copy, open("plugin.so", O_RDONLY), NULL, INT_MAX) > 0);
         require(close(copy) == 0 && rename("made.so", "plugin.so") == 0);
     }
-    if (strstr(way, "late"))
-        serve();
     char absolute[PATH_MAX];
     require(realpath("plugin.so", absolute) != NULL);
     void *plugin = dlopen(strstr(way, "chdir") ? "./plugin.so" : absolute, RTLD_NOW);

@@ -1,0 +1,17 @@
+/* A program that runs once at a time locks its own file. Any close of that file would end the lock.
+ */
+// expect: allocations=2 live_blocks=0
+#include "case.h"
+
+#include <fcntl.h>
+
+int main(void)
+{
+    int fd = open("/proc/self/exe", O_RDONLY);
+    CHECK(!fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK}));
+    free(mark());
+    usleep(1100000); /* the tracer then looks at its modules' files */
+    free(mark());
+    struct flock found = {.l_type = F_WRLCK};
+    CHECK(!fcntl(fd, F_OFD_GETLK, &found) && found.l_type == F_RDLCK);
+}
