@@ -30,16 +30,30 @@ size_t operator_length(const char *at, const char *function)
     return 0;
 }
 
+/* As in "enable_if<(2)<(9), int>", but not in "operator()<(char)65>". */
+static bool is_comparison(const char *sign, const char *open)
+{
+    const char *start = sign - (sign > open && sign[-1] == '<');
+    return start > open + 1 && start[-1] == ')' && start[-2] != '(';
+}
+
 const char *after_brackets(const char *open)
 {
-    unsigned depth = 0;
+    /* Within parentheses, "<" and ">" may be comparisons. */
+    unsigned angles = 0, others = 0;
     for (const char *at = open; *at; at++) {
         size_t skipped = operator_length(at, open);
         if (skipped)
             at += skipped - 1;
-        else if (strchr("(<[{", *at))
-            depth++;
-        else if (strchr(")>]}", *at) && at[-1] != '-' && !--depth)
+        else if (strchr("([{", *at))
+            others++;
+        else if (strchr(")]}", *at))
+            others -= others != 0;
+        else if (!others && *at == '<' && !is_comparison(at, open))
+            angles++;
+        else if (!others && *at == '>' && at[-1] != '-')
+            angles -= angles != 0;
+        if (!angles && !others)
             return at + 1;
     }
     return open + strlen(open);
