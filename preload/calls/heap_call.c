@@ -6,9 +6,18 @@
 /* A free's stack is worth a walk only if the call was slow: some microseconds on any clock. */
 enum { SLOW_FREE_TICKS = 2000 };
 
+/* An allocator's operator new may throw, and the exception outlives the call. */
+static bool allocates_exception(uintptr_t caller)
+{
+    const struct link_map *module = module_at((const void *)caller);
+    struct symbol_table table = module ? symbol_table_of(module) : (struct symbol_table){0};
+    const ElfW(Sym) *symbol = symbol_table_entry(&table, "__cxa_allocate_exception");
+    return symbol && caller - (table.bias + symbol->st_value) < symbol->st_size;
+}
+
 bool heap_call_is_programs_slowly(uintptr_t caller)
 {
-    if (this_thread.muted || in_patched_function)
+    if (this_thread.muted || (in_patched_function && !allocates_exception(caller)))
         return false;
     if (!process_ensure_started())
         return process_is_starting();

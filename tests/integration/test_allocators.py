@@ -137,6 +137,9 @@ def test_debugging_allocator_stays_in_charge(program, trace, tmp_path):
 
 LOSING_NEW = """char *volatile sink;
 extern "C" void work() {
+#ifdef FAILING
+    try { sink = new char[1UL << 60]; } catch (...) {}
+#endif
     for (int i = 0; i < 12; i++) { delete new char; sink = new char[7744]; }
     sink = nullptr;
 }
@@ -159,9 +162,10 @@ def test_operators_of_a_plugins_allocator(program, tmp_path):
     for name, text in sources.items():
         (tmp_path / name).write_text(text)
     # jemalloc has too much thread-local storage to be loaded late.
-    for name in "mimalloc", "tcmalloc":
+    # And mimalloc's new aborts where it should throw.
+    for name, failing in ("mimalloc", "-UFAILING"), ("tcmalloc", "-DFAILING"):
         support.require_linkable(ALLOCATORS[name][0])
-        flags = ["-shared", "-fPIC", "-Wl,--no-as-needed", ALLOCATORS[name][0]]
+        flags = [failing, "-shared", "-fPIC", "-Wl,--no-as-needed", ALLOCATORS[name][0]]
         plugin = program(tmp_path / "plugin.cpp", *flags, name=f"libwith{name}.so")
         assert_loses_marked_blocks(12, "--", program(tmp_path / "host.c"), plugin)
 
