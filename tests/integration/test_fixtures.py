@@ -66,3 +66,8 @@ def test_the_ledger(name):
 def test_a_scan(name):
     (site,) = report("unreachable", FIXTURES / name)["sites"]
     assert (site["bytes"], site["stack"][0]["function"]) == (1003, "work")
+
+
+def test_a_function_is_selected_without_the_binary():
+    totals = stats("--function", "work", FIXTURES / "version-2-recorded.trace")
+    assert totals["complete"] and totals["allocations"] >= 802
