@@ -111,8 +111,10 @@ static bool is_static(Elf *elf)
 /* Any other library may start a program for it. */
 static bool needs_only_runtimes(Elf *elf)
 {
-    static const char *const runtimes[] = {"libc.so.6",     "libm.so.6",       "libstdc++.so.6",
-                                           "libgcc_s.so.1", "libpthread.so.0", NULL};
+    static const char *const runtimes[] = {
+        "libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libpthread.so.0",
+        /* Those of coreutils and grep. */
+        "libselinux.so.1", "libpcre2-8.so.0", "libacl.so.1", "libattr.so.1", "libcap.so.2", NULL};
     size_t names;
     Elf_Data *entries = find_table(elf, SHT_DYNAMIC, &names);
     GElf_Dyn entry;
@@ -146,7 +148,9 @@ static bool starts_no_program(Elf *elf)
 char *only_untraced_executable(const char *path, bool was_given_preload)
 {
     g_autofree char *found = *path ? g_find_program_in_path(path) : NULL;
-    bool hides_none = found && (file_passes(found, starts_no_program) ||
+    /* It is static, and Python's ctypes runs it with an empty environment. */
+    bool is_ldconfig = found && g_str_has_suffix(found, "/sbin/ldconfig");
+    bool hides_none = found && (is_ldconfig || file_passes(found, starts_no_program) ||
                                 (was_given_preload && file_passes(found, is_static)));
     return hides_none ? realpath(found, NULL) : NULL;
 }

@@ -197,7 +197,9 @@ static const char *read_untraced(struct table_decoder *decoder, struct byte_curs
     program.parent = field_take_id(fields, decoder->ids.processes);
     program.command = take_text(decoder, fields, NULL);
     program.reason = take_text(decoder, fields, "the cause is unknown");
-    program.only_executable = take_text(decoder, fields, NULL);
+    /* Version 1 has only the name to go by. */
+    program.only_executable =
+        cursor_left(fields) ? take_text(decoder, fields, NULL) : program.command;
     g_array_append_val(decoder->trace->untraced, program);
     return NULL;
 }

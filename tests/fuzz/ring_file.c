@@ -16,6 +16,11 @@ const char *untraceable_reason(G_GNUC_UNUSED const char *path)
     return NULL;
 }
 
+char *only_untraced_executable(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED bool was_given_preload)
+{
+    return NULL;
+}
+
 bool has_linked_allocator(G_GNUC_UNUSED const char *path)
 {
     return false;

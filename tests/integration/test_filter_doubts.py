@@ -79,6 +79,7 @@ def test_a_name_that_matches_nothing_fails(program, trace, filters):
         ("for n in 1 2 3 4 5; do LIBTRACE_DIR=/dev/null/none {job} leak; done", True),
         ("{static_job} leak", True),
         ("env -i {other} leak", False),
+        ("env -i /sbin/ldconfig -V >/dev/null; env -i /bin/ls / >/dev/null", False),
         ("LIBTRACE_DIR=/dev/null/none {other} leak", False),
         ("{static_other} leak", False),
     ],

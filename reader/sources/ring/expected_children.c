@@ -359,7 +359,8 @@ static void report_missing(struct expected_children *children, const struct expe
         trace->absent[ABSENT_REMOVED]++;
     else
         name_untraced(children, child,
-                      "it could not write to the trace folder, or its ring has been removed");
+                      "it could not write to the trace folder, was killed as it began, or its ring "
+                      "has been removed");
 }
 
 static void report_missing_before(struct expected_children *children, uint64_t time_ns)
