@@ -58,7 +58,7 @@ struct runtime_data runtime_data_of(const struct link_map *module)
     }
     return has_cxx_locales(&table)
                ? (struct runtime_data){RUNTIME_CXX_LINKED_IN, last_variables(module)}
-               : (struct runtime_data){RUNTIME_NONE};
+               : (struct runtime_data){.kind = RUNTIME_NONE};
 }
 
 static bool is_direct_call(uintptr_t return_address)
