@@ -42,6 +42,16 @@ static bool has_doorbell(void)
     return SYSCALL(newfstatat, AT_FDCWD, doorbell_path(), &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+static int64_t jemallocs_thread_locals(void)
+{
+    const struct link_map *module =
+        guide.allocator_modules[0] ? module_at((const void *)guide.allocator_modules[0]) : NULL;
+    return module && module->l_prev &&
+                   allocator_family_in(module) == allocator_family_of(CALL_JEMALLOC)
+               ? module_thread_locals(module)
+               : 0;
+}
+
 void inspection_start_process(void)
 {
     has_waited = false;
@@ -58,6 +68,7 @@ void inspection_start_process(void)
     }
     guide.allocator_modules[0] = code_ranges.allocator_only_wraps ? 0 : code_ranges.allocator.start;
     guide.allocator_modules[1] = code_ranges.backend.start;
+    guide.allocators_thread_locals = jemallocs_thread_locals();
     guide.c_library = (uintptr_t)next.clock_gettime;
     guide.thread_state = from_thread_pointer(&this_thread);
     guide.thread_state_size = sizeof this_thread;

@@ -196,6 +196,19 @@ bool module_needs(const struct link_map *module, const char *soname)
     return false;
 }
 
+int64_t module_thread_locals(const struct link_map *module)
+{
+    struct symbol_table table = symbol_table_of(module);
+    for (size_t i = 0; table.data_relocations.first && i < table.data_relocations.count; i++) {
+        const ElfW(Rela) *relocation = &table.data_relocations.first[i];
+        uint32_t type = ELF64_R_TYPE(relocation->r_info);
+        if ((type == R_X86_64_TPOFF64 || type == R_AARCH64_TLS_TPREL) &&
+            ELF64_R_SYM(relocation->r_info) == STN_UNDEF)
+            return *(const int64_t *)(table.bias + relocation->r_offset) - relocation->r_addend;
+    }
+    return 0;
+}
+
 bool is_c_library(const struct symbol_table *table)
 {
     return text_after(table->soname, "libc.so");

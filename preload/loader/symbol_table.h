@@ -43,6 +43,10 @@ bool module_needs(const struct link_map *module, const char *soname);
 typedef bool import_test(const char *name, void *context);
 bool module_imports(const struct link_map *module, import_test *test, void *context);
 
+/* Where a bound module's thread-local variables begin, from the thread pointer. 0 unless it uses
+ * the initial-exec model. */
+int64_t module_thread_locals(const struct link_map *module);
+
 bool is_c_library(const struct symbol_table *table);
 
 /* What a reference to one of the C library's names would be bound to, or NULL. For a variable that

@@ -57,6 +57,7 @@ static void take_segment(struct loaded_module *module, const union head *head,
             module->data_start = module->bias + segment->p_vaddr;
     } else if (segment->p_type == PT_TLS) {
         module->thread_local_size = round_up(segment->p_memsz, segment->p_align);
+        module->thread_local_used = segment->p_memsz;
     } else if (segment->p_type == PT_NOTE && !module->build_id) {
         module->build_id = find_build_id(head, segment);
     }

@@ -10,7 +10,7 @@ struct loaded_module {
     char *build_id;      /* or NULL */
     uint64_t bias;       /* address in memory, less address in the file */
     uint64_t data_start; /* of its first writable segment; `end` if it has none */
-    uint64_t thread_local_size;
+    uint64_t thread_local_size, thread_local_used; /* with and without the padding at its end */
 };
 
 /* An array of struct loaded_module by address, which owns their strings. */

@@ -142,6 +142,16 @@ static void claim_thread_locals(GArray *claims, const struct subject *subject,
           MIN(pointer + DESCRIPTOR_SIZE, region->end), REGION_THREAD_LOCAL, index);
 }
 
+static void claim_allocators_thread_locals(GArray *claims, const struct subject *subject,
+                                           uint64_t pointer, uint32_t index)
+{
+    const struct loaded_module *allocator =
+        loaded_module_at(subject->modules, subject->guide.allocator_modules[0]);
+    uint64_t start = pointer + (uint64_t)subject->guide.allocators_thread_locals;
+    if (allocator && start != pointer)
+        claim(claims, start, start + allocator->thread_local_used, REGION_TRACER, index);
+}
+
 void mark_thread_regions(const struct subject *subject, GArray *threads, GArray *regions)
 {
     struct scanned_thread *all = (void *)threads->data;
@@ -157,6 +167,7 @@ void mark_thread_regions(const struct subject *subject, GArray *threads, GArray 
     for (uint32_t i = 0; i < threads->len; i++) {
         uint64_t state = all[i].thread_pointer + (uint64_t)subject->guide.thread_state;
         claim(claims, state, state + (uint64_t)subject->guide.thread_state_size, REGION_TRACER, i);
+        claim_allocators_thread_locals(claims, subject, all[i].thread_pointer, i);
     }
     regions_grant(regions, claims);
 }

@@ -81,4 +81,8 @@ struct guide {
     /* What such an allocator has mapped. */
     _Atomic uint64_t allocator_range_count;
     uint64_t allocator_ranges; /* the address of GUIDE_ALLOCATOR_RANGES struct guide_range */
+
+    /* From the thread pointer: jemalloc's variables, or 0. Its cache has keys that are addresses.
+     */
+    int64_t allocators_thread_locals;
 };

@@ -261,3 +261,13 @@ def test_check_says_when_freed_memory_may_hide_a_leak(program, tmp_path):
         assert (
             "hide a leak" in " ".join(tracereader("check", *command).stdout.split())
         ) == may_hide
+
+
+def test_the_keys_of_jemallocs_cache_are_no_roots(program, tmp_path):
+    """They are multiples of 1 GiB, where now and then a thread's first block lies."""
+    source = tmp_path / "on_a_key.c"
+    source.write_text(
+        "#include <stdlib.h>\n__thread void *volatile kept;\n"
+        "int main(void) { kept = aligned_alloc(1 << 30, 4096); kept = malloc(100); }\n"
+    )
+    assert stats("--allocator=jemalloc", "--", program(source))["unreachable_bytes"] == 4096
