@@ -1,5 +1,5 @@
-/* Counters. An addition is written with the new total, so that a value is right after any loss,
- * and is summed in the ring's tables, for when every one of them is lost.
+/* Counters. An addition is written with the new total, so that a value is right after any loss.
+ * The ring's tables have their sum and the latest setting, for when all of the events are lost.
  *
  * Threads that set the same counter would fight over the cache line of its total. So until its
  * first addition, they keep their settings apart, and that addition starts from the latest. */
@@ -9,7 +9,7 @@
 
 enum { CACHE_LINE = 64 };
 
-/* NULL if this image has not added to it yet. */
+/* NULL if this image has not changed it yet. */
 static inline struct ring_counter *sum_if_in_ring(const struct registered_name *name)
 {
     ring_ref entry = entry_if_of_this_image(name->counter_in_ring);
@@ -24,7 +24,8 @@ __attribute__((noinline)) static struct ring_counter *put_sum_in_ring(struct reg
         return NULL;
     uint64_t known = name->counter_in_ring;
     ring_ref text = entry_if_of_this_image(known) ? 0 : name_in_ring(name);
-    ring_ref entry = text ? ring_table_add(&process->ring, CACHE_LINE, CACHE_LINE) : 0;
+    ring_ref entry =
+        text ? ring_table_add(&process->ring, sizeof(struct ring_counter), CACHE_LINE) : 0;
     if (entry && atomic_compare_exchange_strong(&name->counter_in_ring, &known,
                                                 process_generation << 32 | entry)) {
         struct ring_counter *sum = ring_table_at(&process->ring, entry);
@@ -37,10 +38,17 @@ __attribute__((noinline)) static struct ring_counter *put_sum_in_ring(struct reg
     return sum_if_in_ring(name);
 }
 
-static inline void add_to_sum(struct registered_name *name, libtrace_event counter, int64_t amount)
+/* NULL if there is no lane or no room. */
+static inline struct ring_counter *sum_in_ring(struct registered_name *name)
 {
     struct ring_counter *sum = thread_is_ready() ? sum_if_in_ring(name) : NULL;
-    if (__builtin_expect(!sum, 0) && !(sum = put_sum_in_ring(name)))
+    return __builtin_expect(sum != NULL, 1) ? sum : put_sum_in_ring(name);
+}
+
+static inline void add_to_sum(struct registered_name *name, libtrace_event counter, int64_t amount)
+{
+    struct ring_counter *sum = sum_in_ring(name);
+    if (__builtin_expect(!sum, 0))
         return;
     /* A paused program sets a counter without a call, and leaves only a stamp. */
     if ((amount < 0 || cell_of(counter)->stamp) && !sum->is_level)
@@ -51,33 +59,44 @@ static inline void add_to_sum(struct registered_name *name, libtrace_event count
         ring_count(&sum->added, (uint64_t)amount);
 }
 
-__attribute__((noinline)) static void note_first_setting(struct registered_name *name)
-{
-    name->was_set = true;
-    struct ring_counter *sum = sum_if_in_ring(name);
-    if (sum)
-        sum->is_level = true;
-}
-
 static inline struct counter_setting *setting_in(size_t shard, libtrace_event counter)
 {
     return &atomic_load_explicit(&registry, memory_order_relaxed)
                 ->settings[shard][(uint32_t)counter - 1];
 }
 
-/* After the event, whose stamp orders the settings. */
-static inline void keep_setting(struct registered_name *name, libtrace_event counter,
-                                uint64_t value)
+static inline size_t shard_of(const struct lane *lane)
 {
+    return lane->origin.number % RING_COUNTER_SHARDS;
+}
+
+static inline void keep_setting_in_ring(struct ring_counter *sum, const struct lane *lane,
+                                        uint64_t value)
+{
+    if (__builtin_expect(!atomic_load_explicit(&sum->is_level, memory_order_relaxed), 0))
+        sum->is_level = true;
+    struct ring_counter_setting *setting = &sum->settings[shard_of(lane)];
+    uint64_t added = atomic_load_explicit(&sum->added, memory_order_relaxed);
+    atomic_store_explicit(&setting->base, value - added, memory_order_relaxed);
+    /* A reader that sees the first stamp must find a base. */
+    atomic_store_explicit(&setting->stamp, lane->writer.stamp, memory_order_release);
+}
+
+/* After the event, whose stamp orders the settings. `sum` may be NULL. */
+static inline void keep_setting(struct registered_name *name, libtrace_event counter,
+                                struct ring_counter *sum, uint64_t value)
+{
+    const struct lane *lane = this_thread.lane;
     if (__builtin_expect(!atomic_load_explicit(&name->was_set, memory_order_relaxed), 0))
-        note_first_setting(name);
+        name->was_set = true;
+    if (__builtin_expect(sum != NULL, 1))
+        keep_setting_in_ring(sum, lane, value);
     if (!atomic_load_explicit(&process->ring.concurrent, memory_order_relaxed) ||
         atomic_load_explicit(&name->added_to, memory_order_relaxed)) {
         atomic_store_explicit(total_of(counter), value, memory_order_relaxed);
         return;
     }
-    const struct lane *lane = this_thread.lane;
-    struct counter_setting *setting = setting_in(lane->origin.number % SET_SHARDS, counter);
+    struct counter_setting *setting = setting_in(shard_of(lane), counter);
     atomic_store_explicit(&setting->value, value, memory_order_relaxed);
     atomic_store_explicit(&setting->stamp, lane->writer.stamp, memory_order_relaxed);
 }
@@ -85,7 +104,7 @@ static inline void keep_setting(struct registered_name *name, libtrace_event cou
 static void begin_adding(struct registered_name *name, libtrace_event counter)
 {
     const struct counter_setting *latest = setting_in(0, counter);
-    for (size_t shard = 1; shard < SET_SHARDS; shard++)
+    for (size_t shard = 1; shard < RING_COUNTER_SHARDS; shard++)
         if (setting_in(shard, counter)->stamp > latest->stamp)
             latest = setting_in(shard, counter);
     /* Threads may get here together, and each must find the start in place before it adds. */
@@ -97,11 +116,13 @@ static void begin_adding(struct registered_name *name, libtrace_event counter)
 
 __attribute__((noinline)) static void set_slowly(libtrace_event counter, uint64_t value)
 {
+    struct registered_name *name = registered_name(counter);
+    struct ring_counter *sum = sum_in_ring(name);
     write_short_record(USER_COUNTER, counter, value);
     struct lane *lane = lane_enter();
     if (!lane)
         return;
-    keep_setting(registered_name(counter), counter, value);
+    keep_setting(name, counter, sum, value);
     lane_leave(lane);
     if (is_known_to_be_paused())
         close_gate();
@@ -113,9 +134,10 @@ void events_counter(libtrace_event counter, int64_t value)
     if (!is_registered(counter))
         return;
     struct registered_name *name = registered_name(counter);
-    if (knows_mode(&mode) && mode != MODE_PAUSED &&
-        try_short_record(USER_COUNTER, name, (uint64_t)value))
-        keep_setting(name, counter, (uint64_t)value);
+    struct ring_counter *sum =
+        knows_mode(&mode) && mode != MODE_PAUSED ? sum_if_in_ring(name) : NULL;
+    if (sum && try_short_record(USER_COUNTER, name, (uint64_t)value))
+        keep_setting(name, counter, sum, (uint64_t)value);
     else
         set_slowly(counter, (uint64_t)value);
 }

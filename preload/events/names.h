@@ -6,7 +6,7 @@
 #include "preload/lifecycle/start.h"
 #include "ringbuf/format/user_events.h"
 
-enum { SET_SHARDS = 8, NAME_SLOTS = 2 * LIBTRACE_MAX_NAMES, DESCRIPTION_BYTES = 1 << 20 };
+enum { NAME_SLOTS = 2 * LIBTRACE_MAX_NAMES, DESCRIPTION_BYTES = 1 << 20 };
 
 struct registered_name {
     _Atomic uint64_t in_ring;         /* the process's generation, above its ring_ref there */
@@ -27,7 +27,7 @@ struct registry {
     _Atomic uint16_t slots[NAME_SLOTS];               /* events, by hash */
     _Atomic uint32_t description_bytes_used;
     char descriptions[DESCRIPTION_BYTES];
-    struct counter_setting settings[SET_SHARDS][LIBTRACE_MAX_NAMES]; /* see counters.c */
+    struct counter_setting settings[RING_COUNTER_SHARDS][LIBTRACE_MAX_NAMES]; /* see counters.c */
 };
 
 extern __attribute__((visibility("hidden"))) _Atomic(struct registry *) registry;

@@ -34,7 +34,8 @@ static struct counter_value *value_of(struct counter_values *counters, const str
     if (counter)
         return counter;
     counter = g_new(struct counter_value, 1);
-    *counter = (struct counter_value){.process = event->process, .name = event->name_id};
+    *counter = (struct counter_value){
+        .process = event->process, .name = event->name_id, .gaps_before = SIZE_MAX};
     /* A child goes on from its parent's value, which the parent has been credited with. */
     if (trace_process(counters->trace, event->process)->origin == ORIGIN_FORK)
         counter->start = counter->highest =
@@ -43,15 +44,30 @@ static struct counter_value *value_of(struct counter_values *counters, const str
     return counter;
 }
 
+static size_t gaps_of(const struct counter_values *counters, uint32_t process)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(counters->gaps, GUINT_TO_POINTER(process)));
+}
+
+/* The sum of one that only rises is said again after every gap. */
+bool counter_value_is_known(const struct counter_values *counters,
+                            const struct counter_value *counter)
+{
+    return !counter->is_level || counter->gaps_before == gaps_of(counters, counter->process);
+}
+
 /* The sum follows the values and not the additions, of which some may have been lost. */
 static void take_update(struct counter_values *counters, const struct event *event)
 {
     struct counter_sum *sum = sum_of(counters, event);
-    sum->only_rises &= event->flags & EVENT_ADDED && event->counter.added >= 0;
-    if (event->kind == EVENT_COUNTER_SUM && !(event->flags & EVENT_ADDED))
-        return;
+    bool rises = event->flags & EVENT_ADDED && event->counter.added >= 0;
+    sum->only_rises &= rises;
     struct counter_value *counter = value_of(counters, event);
+    counter->is_level |= !rises;
+    if (event->flags & EVENT_VALUE_UNKNOWN)
+        return;
     counter->value = event->counter.value;
+    counter->gaps_before = gaps_of(counters, event->process);
     if (event->kind == EVENT_COUNTER_SUM && value_before(event) < counter->start) {
         sum->added += (uint64_t)counter->start - (uint64_t)value_before(event);
         counter->start = value_before(event);
@@ -70,14 +86,27 @@ static bool is_update(const struct counter_values *counters, const struct event 
     return event->kind == EVENT_COUNTER && stream_takes_thread(counters->stream, event->thread);
 }
 
+/* A change of mode may stand for several, so any can hide a pause if there has been one. */
+static bool is_gap(const struct counter_values *counters, const struct event *event)
+{
+    if (event->kind == EVENT_MODE)
+        return stream_coverage(counters->stream, event->process).modes & 1U << MODE_PAUSED;
+    return event->kind == EVENT_LOST && stream_takes_thread(counters->stream, event->thread);
+}
+
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
     struct counter_values *counters = state;
     if (!counters->trace->has_user_events)
         return;
-    for (const struct step *step = steps; step < steps + count; step++)
-        if (is_update(counters, step->event))
-            take_update(counters, step->event);
+    for (const struct step *step = steps; step < steps + count; step++) {
+        const struct event *event = step->event;
+        if (is_update(counters, event))
+            take_update(counters, event);
+        else if (is_gap(counters, event))
+            g_hash_table_insert(counters->gaps, GUINT_TO_POINTER(event->process),
+                                GSIZE_TO_POINTER(gaps_of(counters, event->process) + 1));
+    }
 }
 
 static gboolean is_of_merged_process(G_GNUC_UNUSED void *key, void *counter, void *merge)
@@ -85,10 +114,16 @@ static gboolean is_of_merged_process(G_GNUC_UNUSED void *key, void *counter, voi
     return merge_takes_process(merge, ((struct counter_value *)counter)->process);
 }
 
+static gboolean is_merged_process(void *process, G_GNUC_UNUSED void *gaps, void *merge)
+{
+    return merge_takes_process(merge, GPOINTER_TO_UINT(process));
+}
+
 static void follow_merge(void *state, const struct merge *merge)
 {
-    g_hash_table_foreach_remove(((struct counter_values *)state)->values, is_of_merged_process,
-                                (void *)merge);
+    struct counter_values *counters = state;
+    g_hash_table_foreach_remove(counters->values, is_of_merged_process, (void *)merge);
+    g_hash_table_foreach_remove(counters->gaps, is_merged_process, (void *)merge);
 }
 
 struct counter_values *counter_values_new(struct stream *stream)
@@ -99,6 +134,7 @@ struct counter_values *counter_values_new(struct stream *stream)
         .stream = stream,
         .trace = stream_trace(stream),
         .values = owned_table(owner, NULL, NULL, NULL, g_free),
+        .gaps = owned_table(owner, NULL, NULL, NULL, NULL),
         .sums = owned_table(owner, hash_sum, same_sum, g_free, NULL),
     };
     stream_add_consumer(stream, follow_steps, counters);

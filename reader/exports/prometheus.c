@@ -98,7 +98,7 @@ static void print_user_values(struct output *out, const struct counter_values *c
     g_autoptr(GList) values = g_hash_table_get_values(counters->values);
     for (const GList *link = values; link; link = link->next) {
         const struct counter_value *counter = link->data;
-        if (!labels[counter->process])
+        if (!labels[counter->process] || !counter_value_is_known(counters, counter))
             continue;
         const char *series = new_user_series(printed, metric, labels[counter->process],
                                              trace_name(counters->trace, counter->name));

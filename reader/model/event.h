@@ -69,8 +69,8 @@ enum event_kind {
     EVENT_RSS_SITE,  /* rss_site, stack: heap blocks of about one size */
     EVENT_RSS_PAGES, /* rss_pages: a range of the program's own mappings */
 
-    /* name_id, counter: all that the process has added, where events may lack some of it. Without
-     * EVENT_ADDED it only says that the counter has been set or lowered. Never shown */
+    /* name_id, counter: its value and all that the process has added, where events may lack some
+     * of that. EVENT_ADDED if it has only risen; perhaps EVENT_VALUE_UNKNOWN. Never shown */
     EVENT_COUNTER_SUM,
 
     EVENT_RUNTIME_HOLDS, /* found, stack: see findings.h */
@@ -81,8 +81,9 @@ enum event_flag {
     EVENT_TIMED = 1,     /* duration_ns holds the time spent in the allocator */
     EVENT_ANONYMOUS = 2, /* the mapping has no file behind it */
 
-    EVENT_ADDED = 4,       /* the counter was added to, not set */
-    EVENT_MISSED_TURN = 8, /* the task has run since the last switch to it that was delivered */
+    EVENT_ADDED = 4,         /* the counter was added to, not set */
+    EVENT_MISSED_TURN = 8,   /* the task has run since the last switch to it that was delivered */
+    EVENT_VALUE_UNKNOWN = 8, /* the counter may have been set during a pause */
 
     EVENT_INDIRECT = 4,  /* only other unreachable blocks point to these */
     EVENT_OWN_COUNT = 8, /* the process counted these unjoined threads itself; no part of a scan */

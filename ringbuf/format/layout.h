@@ -276,12 +276,24 @@ struct ring_sample {
     uint32_t frames[]; /* outermost first */
 };
 
-/* What this image has added to one of the program's counters, whatever becomes of the events. */
+enum { RING_COUNTER_SHARDS = 8 };
+
+/* The latest setting by some of the lanes, in a cache line of its own. */
+struct ring_counter_setting {
+    _Atomic uint64_t stamp; /* 0 if there was none */
+    _Atomic uint64_t base;  /* the value, less all that had been added by then */
+    uint64_t unused[6];
+};
+
+/* What this image has done to one of the program's counters, whatever becomes of the events. Only
+ * a setting during a pause leaves no trace here. */
 struct ring_counter {
     ring_ref next, name;
-    _Atomic uint32_t is_level; /* it has also been set or lowered */
+    _Atomic uint32_t is_level; /* it has been set or lowered */
     uint32_t unused;
     _Atomic uint64_t added;
+    uint64_t rest_of_line[5];
+    struct ring_counter_setting settings[RING_COUNTER_SHARDS];
 };
 
 struct ring_killed_child {

@@ -219,6 +219,26 @@ def test_additions_count_though_none_of_their_events_is_left(program, trace, tmp
         assert added_totals(source) == ADDED_TOTALS
 
 
+def user_values(source):
+    samples = exposition(tracereader("export", "--format=prometheus", "-o-", source).stdout)
+    return [
+        sorted(values_of(samples, "user_value", name=name)) for name in ("state", "queue", "later")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("way", "values"), [("lost", [[2, 7], [8], [3]]), ("paused", [[7], [], [3]])]
+)
+def test_a_setting_whose_event_is_gone_leaves_no_stale_value(program, trace, tmp_path, way, values):
+    command = program("dashboard/unseen_settings.c", "-pthread"), way
+    traced = trace(*command, env={"LIBTRACE_SIZE": "64K"})
+    seen = [e["value"] for e in traced.dump() if e["event"] == "counter" and e["name"] == "state"]
+    assert 2 not in seen
+    tracereader("save", "-o", tmp_path / "saved.trace", traced.folder)
+    for source in traced.folder, tmp_path / "saved.trace":
+        assert user_values(source) == values
+
+
 def test_additions_from_before_the_reader_came_count(program):
     command = program("dashboard/unseen_additions.c", "-pthread"), "lost"
     with running(*command, env={"LD_PRELOAD": LIBTRACE, "LIBTRACE_SIZE": "32K"}) as process:

@@ -191,7 +191,7 @@ static void finish(struct ring_reader *reader)
     reader->finished = true;
 }
 
-/* Additions have no events if those were lost, were before the reader joined, or were in a pause.
+/* A counter's changes have no events if those were lost, or came before the reader or in a pause.
  */
 static void add_counter_sums(struct ring_reader *reader)
 {
@@ -204,7 +204,8 @@ static void add_counter_sums(struct ring_reader *reader)
                        : header->end      ? ring_view_time(translator->view, header->end_ns)
                                           : 0;
     translator->damaged |= !user_events_add_sums(&translator->user_events, &translator->events,
-                                                 translator->threads.main_thread, time_ns);
+                                                 translator->threads.main_thread, time_ns,
+                                                 translator->threads.has_new_loss);
 }
 
 static void end_round(struct ring_reader *reader)

@@ -160,11 +160,30 @@ static bool note_as_said(struct user_event_map *map, ring_ref entry, uint64_t ad
     return true;
 }
 
+/* What the additions are on top of: the latest setting, or else what a fork handed down. */
+static uint64_t base_of(struct user_event_map *map, const struct ring_counter *sum)
+{
+    const struct inherited_counter *inherited = inherited_at(map, sum->name);
+    uint64_t base = inherited ? (uint64_t)inherited->value : 0, latest = 0;
+    for (size_t shard = 0; shard < RING_COUNTER_SHARDS; shard++) {
+        uint64_t stamp = sum->settings[shard].stamp;
+        if (stamp > latest) {
+            latest = stamp;
+            base = sum->settings[shard].base;
+        }
+    }
+    return base;
+}
+
 bool user_events_add_sums(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
-                          uint64_t time_ns)
+                          uint64_t time_ns, bool all)
 {
     if (!map->sums)
         map->sums = owned_table(map->owner, NULL, NULL, NULL, NULL);
+    if (all)
+        g_hash_table_remove_all(map->sums);
+    uint8_t level_flags =
+        map->view->header->modes_used & 1U << MODE_PAUSED ? EVENT_VALUE_UNKNOWN : 0;
     ring_ref entry = atomic_load_explicit(&map->view->header->counters, memory_order_acquire);
     size_t most = MOST_COUNTERS;
     for (const struct ring_counter *sum; entry; entry = sum->next) {
@@ -177,14 +196,13 @@ bool user_events_add_sums(struct user_event_map *map, struct event_buffer *event
         uint32_t name = read_name(map, sum->name);
         if (name == NO_ID)
             return false;
-        const struct inherited_counter *inherited = inherited_at(map, sum->name);
         timebase_reach(&events->timebase, time_ns);
         struct event *event = event_buffer_add(events, EVENT_COUNTER_SUM, thread);
         map->trace->has_user_events = true;
         event->name_id = name;
-        event->flags = is_level ? 0 : EVENT_ADDED;
+        event->flags = is_level ? level_flags : EVENT_ADDED;
         event->counter.added = (int64_t)added;
-        event->counter.value = (int64_t)(added + (inherited ? (uint64_t)inherited->value : 0));
+        event->counter.value = (int64_t)(base_of(map, sum) + added);
     }
     return true;
 }

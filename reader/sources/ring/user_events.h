@@ -19,7 +19,7 @@ struct user_event_map {
 bool user_event_add(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
                     const struct ring_record *record, uint32_t stack);
 
-/* Adds an EVENT_COUNTER_SUM for each counter that has changed since its last, at `time_ns` or
- * later. False if their list is damaged. */
+/* Adds an EVENT_COUNTER_SUM for `all` counters, or each whose sum has changed since its last, at
+ * `time_ns` or later. False if their list is damaged. */
 bool user_events_add_sums(struct user_event_map *map, struct event_buffer *events, uint32_t thread,
-                          uint64_t time_ns);
+                          uint64_t time_ns, bool all);
