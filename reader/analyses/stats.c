@@ -229,6 +229,15 @@ static void add_up_live(struct stats *stats, const struct stream *stream)
         all->heap.survivors = counted ? worst : ANSWER_UNKNOWN;
 }
 
+/* It comes with the largest of the processes' own. */
+static void join_peaks_of_rss(struct figures *all, const struct stream *stream)
+{
+    uint64_t margin = stream_peak_rss_margin(stream, all->peak_rss_bytes.value);
+    raise_peak_rss(all, stream_memory(stream).rss.peak);
+    if (margin)
+        mark_as_estimate(&all->peak_rss_bytes, true, margin);
+}
+
 /* The sums are of the processes that were traced, and are unknown if none was. */
 static void add_up(struct stats *stats, const struct tally *tally)
 {
@@ -252,7 +261,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
     }
     add_up_live(stats, tally->stream);
     if (!stats->filter->settings.threads && stats->processes->len)
-        raise_peak_rss(all, stream_memory(tally->stream).rss.peak);
+        join_peaks_of_rss(all, tally->stream);
     set_memory(all, stream_memory(tally->stream), traced || !all->gaps, stats->times.from_ns);
     all->rss_bytes.known &= all->rss_bytes.value || !lacks_rss;
     mark_estimates(all);

@@ -85,6 +85,9 @@ enum event_flag {
     EVENT_MISSED_TURN = 8,   /* the task has run since the last switch to it that was delivered */
     EVENT_VALUE_UNKNOWN = 8, /* the counter may have been set during a pause */
 
+    EVENT_SHARING_MEASURED =
+        4, /* rss.shared_bytes is the kernel's figure, not the process's guess */
+
     EVENT_INDIRECT = 4,  /* only other unreachable blocks point to these */
     EVENT_OWN_COUNT = 8, /* the process counted these unjoined threads itself; no part of a scan */
 };

@@ -408,6 +408,8 @@ void heap_tracker_open_window(struct heap_tracker *heap_tracker, uint64_t time_n
     g_assert(!heap_tracker->in_window && !heap_tracker->step_count);
     heap_tracker->in_window = true;
     forget_peaks(&heap_tracker->memory, time_ns);
+    gauge_forget_peak(&heap_tracker->tree_rss.least, time_ns);
+    gauge_forget_peak(&heap_tracker->tree_rss.most, time_ns);
     for (uint32_t id = 0; id < heap_tracker->processes->len; id++) {
         struct followed_process *process = process_of(heap_tracker, id);
         forget_peaks(&process->memory, time_ns);

@@ -7,6 +7,11 @@
 #include "reader/stream/mappings.h"
 #include "reader/stream/stream.h"
 
+/* RSS without what is shared with older processes. Where that is a guess, it may be all or none. */
+struct own_rss {
+    uint64_t bytes, least_bytes, most_bytes;
+};
+
 struct followed_process {
     const struct process *known; /* NULL while its id is free */
     bool taken;                  /* by the filter; if not, it has no tables */
@@ -16,7 +21,7 @@ struct followed_process {
     struct trust summed_trust, summed_heap_trust; /* only of a sum: the worst of its parts' */
     uint64_t unknown_frees;
     struct memory_gauges memory;
-    uint64_t own_rss_bytes; /* without what it shares with older processes */
+    struct own_rss own_rss;
     struct live_blocks blocks;
     struct mappings mappings;
 };
@@ -32,7 +37,8 @@ struct follower {
 };
 
 struct tree_rss {
-    uint64_t own_bytes; /* the sum of the processes' */
+    struct own_rss sum;
+    struct gauge least, most; /* the tree's RSS lies between these */
     const struct followed_process *largest;
     uint64_t largest_bytes;
 };

@@ -11,6 +11,28 @@ static bool last_high_still_holds(const struct memory_gauges *memory)
     return given_back <= memory->rss.level / TELLING_PART;
 }
 
+static struct own_rss own_part(const struct event *event, uint64_t bytes)
+{
+    uint64_t own = bytes - MIN(bytes, event->rss.shared_bytes);
+    return event->flags & EVENT_SHARING_MEASURED ? (struct own_rss){own, own, own}
+                                                 : (struct own_rss){own, 0, bytes};
+}
+
+static void replace_part(struct own_rss *sum, struct own_rss *part, struct own_rss next)
+{
+    sum->bytes += next.bytes - part->bytes;
+    sum->least_bytes += next.least_bytes - part->least_bytes;
+    sum->most_bytes += next.most_bytes - part->most_bytes;
+    *part = next;
+}
+
+/* Whoever accounted for the shared pages may have ended, or be left out by a filter. */
+static bool set_level(struct gauge *gauge, const struct tree_rss *tree, uint64_t sum,
+                      uint64_t time_ns)
+{
+    return gauge_add(gauge, MAX(sum, tree->largest_bytes) - gauge->level, time_ns);
+}
+
 void heap_tracker_set_rss(struct heap_tracker *heap_tracker, struct followed_process *process,
                           struct step *step)
 {
@@ -26,22 +48,20 @@ void heap_tracker_set_rss(struct heap_tracker *heap_tracker, struct followed_pro
             return;
     }
     struct tree_rss *tree = &heap_tracker->tree_rss;
-    tree->own_bytes -= process->own_rss_bytes;
-    process->own_rss_bytes = bytes - MIN(bytes, event->rss.shared_bytes);
-    tree->own_bytes += process->own_rss_bytes;
+    replace_part(&tree->sum, &process->own_rss, own_part(event, bytes));
     if (tree->largest == process || bytes > tree->largest_bytes) {
         tree->largest = process;
         tree->largest_bytes = bytes;
     }
 
-    /* Whoever accounted for the shared pages may have ended, or be left out by a filter. */
-    uint64_t of_all = MAX(tree->own_bytes, tree->largest_bytes);
+    set_level(&tree->least, tree, tree->sum.least_bytes, event->time_ns);
+    set_level(&tree->most, tree, tree->sum.most_bytes, event->time_ns);
     struct gauge *own = &process->memory.rss;
     struct gauge *all = &heap_tracker->memory.rss;
     step->flags |= STEP_SETS_RSS;
     if (gauge_add(own, bytes - own->level, event->time_ns))
         step->flags |= STEP_PEAK_OF_PROCESS;
-    if (gauge_add(all, of_all - all->level, event->time_ns))
+    if (set_level(all, tree, tree->sum.bytes, event->time_ns))
         step->flags |= STEP_PEAK_OF_ALL;
-    step->levels = (struct step_levels){bytes, of_all};
+    step->levels = (struct step_levels){bytes, all->level};
 }

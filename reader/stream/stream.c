@@ -323,6 +323,16 @@ void stream_set_heap(struct stream *stream, uint32_t process, struct gauge heap)
         heap;
 }
 
+uint64_t stream_peak_rss_margin(const struct stream *stream, uint64_t largest_bytes)
+{
+    enum { PARTS_OF_NOISE = 50 };
+    const struct tree_rss *tree = &stream->heap_tracker.tree_rss;
+    uint64_t peak = MAX(stream->heap_tracker.memory.rss.peak, largest_bytes);
+    uint64_t margin =
+        MAX(peak - MAX(tree->least.peak, largest_bytes), MAX(tree->most.peak, peak) - peak);
+    return margin > peak / PARTS_OF_NOISE ? margin : 0;
+}
+
 const struct rss_splits *stream_rss_splits(const struct stream *stream)
 {
     return &stream->heap_tracker.rss_splits;

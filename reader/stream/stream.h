@@ -74,6 +74,11 @@ struct memory_gauges stream_process_memory(const struct stream *stream, uint32_t
 /* For a finished stream that was spared its calls. NO_ID stands for all processes together. */
 void stream_set_heap(struct stream *stream, uint32_t process, struct gauge heap);
 
+/* How far the peak RSS of all selected processes can be from the truth, since some only guessed at
+ * the pages that they share; 0 if that hardly matters. One of them is known to have reached
+ * `largest_bytes`, which may have been between samples. */
+uint64_t stream_peak_rss_margin(const struct stream *stream, uint64_t largest_bytes);
+
 /* What the selected processes' RSS was found to consist of, within the window. */
 const struct rss_splits *stream_rss_splits(const struct stream *stream);
 

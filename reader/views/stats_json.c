@@ -15,6 +15,8 @@ static void write_errors(struct json *json, const struct figures *figures)
     json_open(json, "errors", '{');
     if (figures->peak_bytes.estimated)
         json_unsigned(json, "peak_bytes", figures->peak_bytes.error);
+    if (figures->peak_rss_bytes.estimated)
+        json_unsigned(json, "peak_rss_bytes", figures->peak_rss_bytes.error);
     if (figures->live_bytes.estimated) {
         json_unsigned(json, "live_blocks", figures->live_blocks.error);
         json_unsigned(json, "live_bytes", figures->live_bytes.error);
@@ -54,7 +56,8 @@ static void write_figures(struct json *json, const struct figures *figures)
     json_figure(json, "unmatched_frees", figures->unmatched_frees);
     json_figure(json, "inherited_frees", figures->inherited_frees);
     json_unsigned(json, "threads", figures->threads);
-    if (figures->gaps & GAP_SAMPLED || figures->peak_bytes.estimated)
+    if (figures->gaps & GAP_SAMPLED || figures->peak_bytes.estimated ||
+        figures->peak_rss_bytes.estimated)
         write_errors(json, figures);
 }
 

@@ -95,6 +95,19 @@ def test_a_tree_counts_a_shared_page_once(resident, trace_folder):
     assert 56 * MIB < ended["peak_rss_bytes"] < anonymous + 5 * MIB
 
 
+def test_a_peak_whose_sharing_no_reader_measured_has_a_margin(program, trace):
+    command = program("report/shared_halves.c", "-O0")
+    folder = trace(*IN_A_NEW_PROCESS, command).folder
+    guessed = stats(folder)
+    assert abs(guessed["peak_rss_bytes"] - 66 * MIB) < guessed["errors"]["peak_rss_bytes"] + 3 * MIB
+    assert not any("errors" in process for process in guessed["processes"])
+    assert re.search(r"Peak RSS +~.* \u00b1", tracereader("stats", folder).stdout)
+    measured = stats("--", command)
+    margin = measured.get("errors", {}).get("peak_rss_bytes", 0)
+    assert margin < 8 * MIB
+    assert measured["peak_rss_bytes"] == pytest.approx(66 * MIB, abs=3 * MIB)
+
+
 def by_function(answer):
     """The largest site of each function."""
     return {site["stack"][0]["function"]: site for site in reversed(answer["sites"])}

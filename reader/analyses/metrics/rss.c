@@ -47,7 +47,9 @@ static void write_headline(const struct analysis *analysis, struct profile *prof
                                format_count(parts->processes).text);
     uint64_t peak = stream_memory(analysis->stream).rss.peak;
     if (peak - peak / 10 > rss_parts_total(parts))
-        g_string_append_printf(text, ". At its highest it was %s", format_bytes(peak).text);
+        g_string_append_printf(text, ". At its highest it was %s%s",
+                               stream_peak_rss_margin(analysis->stream, 0) ? "about " : "",
+                               format_bytes(peak).text);
     profile_set_headline(profile, "%s.", text->str);
 }
 

@@ -10,6 +10,7 @@ static uint64_t shared_part(const struct rss_samples *samples, uint64_t bytes)
 void rss_samples_add(struct rss_samples *samples, uint32_t thread, uint64_t bytes)
 {
     struct event *event = event_buffer_add(samples->events, EVENT_RSS, thread);
+    event->flags = samples->knows_shared ? EVENT_SHARING_MEASURED : 0;
     event->rss.bytes = samples->last_bytes = bytes;
     event->rss.shared_bytes = samples->last_shared_bytes = shared_part(samples, bytes);
 }
