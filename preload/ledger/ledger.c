@@ -190,6 +190,16 @@ void ledger_free_without_lane(struct entry entry)
     ledger_free(&account, entry);
 }
 
+bool ledger_misses_an_allocating_function(void)
+{
+    /* An allocator may hand out a few that it has made for itself, as for a text of its figures. */
+    enum { MOST_STRAYS = 9 };
+    const struct book *book = latest_book;
+    return is_open(book) && book->ledger->unknown_frees > MOST_STRAYS &&
+           book->ledger->is_from_start && !book->ledger->missed_allocations &&
+           !process->ring.header->identity.forked_from;
+}
+
 static struct book *ensure_book_of_samples(void)
 {
     ring_ref place;

@@ -114,6 +114,9 @@ void patched_call_end(struct patched_call *call)
         break;
     case PATCH_RELEASE:
         release_end(heap, call->block);
+        if (patching.has_malloc && thread_is_ready() && ledger_misses_an_allocating_function() &&
+            !process->ring.header->bypass)
+            process->ring.header->bypass = RING_BYPASS_UNKNOWN_FUNCTION;
         break;
     case PATCH_RELEASE_HEAP:
     case PATCH_INTERNAL:

@@ -60,6 +60,24 @@ static const struct row tcmalloc_rows[] = {
     {0},
 };
 
+/* Google's TCMalloc shares no names with that of gperftools. Some of these return the block's real
+ * size too, in a second register. */
+static const struct row google_tcmalloc_rows[] = {
+    {"alloc_at_least __size_returning_new __size_returning_new_aligned "
+     "__size_returning_new_hot_cold __size_returning_new_aligned_hot_cold",
+     {ACQUIRE(1)}},
+    {"aligned_alloc_at_least", {ACQUIRE(2)}},
+    {"sdallocx", {RELEASE}},
+    {0},
+};
+
+static const struct row size_returning_rows[] = {
+    {"new new_aligned new_hot_cold new_aligned_hot_cold new_nothrow new_aligned_nothrow "
+     "new_hot_cold_nothrow new_aligned_hot_cold_nothrow",
+     {ACQUIRE(1)}},
+    {0},
+};
+
 /* What an allocator may define in place of the C library's, besides the standard functions. */
 static const struct row replacement_rows[] = {
     {"strdup strndup", {.kind = PATCH_DUPLICATE, .call = CALL_MALLOC}},
@@ -166,6 +184,11 @@ static bool has_tcmalloc(const struct functions *functions)
     return has_any(functions, "tc_", "malloc") && has_any(functions, "tc_", "version malloc_size");
 }
 
+static bool has_google_tcmalloc(const struct functions *functions)
+{
+    return has_any(functions, "", "TCMallocInternalMalloc MallocExtension_Internal_GetStats");
+}
+
 bool has_malloc(const struct functions *functions)
 {
     return function_named(functions, "malloc") && function_named(functions, "free");
@@ -178,8 +201,8 @@ bool has_sanitizer(const struct functions *functions)
 
 bool has_known_allocator(const struct functions *functions)
 {
-    bool has_one =
-        has_jemalloc(functions, "") || has_mimalloc(functions) || has_tcmalloc(functions);
+    bool has_one = has_jemalloc(functions, "") || has_mimalloc(functions) ||
+                   has_tcmalloc(functions) || has_google_tcmalloc(functions);
     for (size_t i = 0; i < G_N_ELEMENTS(jemalloc_prefixes); i++)
         has_one |= has_jemalloc(functions, jemalloc_prefixes[i]);
     return has_one;
@@ -199,9 +222,13 @@ static void add_operators(struct finder *finder)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
         g_auto(GStrv) endings = g_strsplit(operators[i].endings, " ", 0);
-        for (char **ending = endings; *ending; ending++)
-            add(finder, named(finder->functions, "", operators[i].name, *ending),
+        for (char **ending = endings; *ending; ending++) {
+            const char *name = operators[i].name;
+            add(finder, named(finder->functions, name, *ending, ""), operators[i].shape);
+            /* Clang calls these where a profile says how much a block will be used. */
+            add(finder, named(finder->functions, name, *ending, "12__hot_cold_t"),
                 operators[i].shape);
+        }
     }
 }
 
@@ -221,7 +248,6 @@ static void add_known_allocators(struct finder *finder)
 {
     const struct functions *functions = finder->functions;
     add_rows(finder, "", replacement_rows, "", CALL_NONE);
-    add_operators(finder);
     if (has_jemalloc(functions, ""))
         add_rows(finder, "", jemalloc_rows, "", CALL_JEMALLOC);
     for (size_t i = 0; i < G_N_ELEMENTS(jemalloc_prefixes); i++) {
@@ -237,6 +263,11 @@ static void add_known_allocators(struct finder *finder)
     if (has_tcmalloc(functions)) {
         add_standard(finder, "tc_", CALL_TCMALLOC);
         add_rows(finder, "tc_", tcmalloc_rows, "", CALL_TCMALLOC);
+    }
+    if (has_google_tcmalloc(functions)) {
+        add_rows(finder, "", google_tcmalloc_rows, "", CALL_TCMALLOC);
+        add_rows(finder, "tcmalloc_size_returning_operator_", size_returning_rows, "",
+                 CALL_TCMALLOC);
     }
 }
 
@@ -300,6 +331,8 @@ GArray *patch_sites_find(const struct functions *functions, GArray *pools, GErro
     struct finder finder = {functions, sites};
     if (has_malloc(functions))
         add_standard(&finder, "", CALL_NONE);
+    if (has_malloc(functions) || has_known_allocator(functions))
+        add_operators(&finder);
     if (has_known_allocator(functions))
         add_known_allocators(&finder);
     else if (has_malloc(functions) && !check_own_malloc_has_no_clones(functions, error))

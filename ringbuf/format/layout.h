@@ -65,10 +65,11 @@ enum ring_obstacle {
 enum ring_bypass {
     RING_NO_BYPASS,
     RING_BYPASS_DEEPBIND,
-    RING_BYPASS_NAMESPACE,      /* dlmopen */
-    RING_BYPASS_DIRECT_CALLS,   /* to the module, which is an allocator */
-    RING_BYPASS_DESTROYED_HEAP, /* a patched mimalloc cannot list a heap's blocks; names no module
-                                 */
+    RING_BYPASS_NAMESPACE,    /* dlmopen */
+    RING_BYPASS_DIRECT_CALLS, /* to the module, which is an allocator */
+    /* These name no module. */
+    RING_BYPASS_DESTROYED_HEAP,   /* a patched mimalloc cannot list a heap's blocks */
+    RING_BYPASS_UNKNOWN_FUNCTION, /* a patched free takes blocks that no patched function gave */
 };
 
 enum { RING_BYPASS_NAME_SIZE = 60 };

@@ -133,6 +133,21 @@ def test_malloc_of_the_programs_own(program, record, flags):
     assert marked(file) == (1, 1, 0)
 
 
+@pytest.mark.parametrize(("flags", "calls"), [([], (3, 2, 1)), (["-DGOOGLE"], (4, 3, 1))])
+def test_operators_that_do_not_lead_to_malloc(program, record, flags, calls):
+    file, _ = record("--", program("attach/own_operators.cpp", "-O2", *flags))
+    assert_whole(stats(file))
+    assert marked(file) == calls
+
+
+@pytest.mark.parametrize("mode", ["full", "heap"])
+def test_frees_of_blocks_from_an_unknown_function(program, record, mode):
+    file, _ = record("--mode", mode, "--", program("attach/own_operators.cpp", "-O2"), "unknown")
+    figures = stats(file)
+    assert (figures["complete"], figures["unreachable_bytes"]) == (False, None)
+    assert "stripped or unknown" in words_of(file)
+
+
 def test_malloc_that_never_frees(program, record):
     executable = program("attach/awkward.c", "-O2", "-DOWN_MALLOC", "-DEMPTY_FREE")
     assert marked(record("--", executable, "in_handler", input="")[0]) == (1, 0, 1)
