@@ -25,7 +25,7 @@ static bool allows_growth(const struct filter_copy *filter)
     } needed[] = {
         {SYS_mremap, {some_page, 0, SOME_SIZE, MREMAP_MAYMOVE}},
         {SYS_madvise, {some_page, SOME_SIZE, MADV_POPULATE_WRITE}},
-        {SYS_mmap, {0, SOME_SIZE, PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS, -1}},
+        {SYS_mmap, {some_page, SOME_SIZE, PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS, -1}},
     };
     for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
         if (!filter_allows(filter, needed[i].number, needed[i].arguments))

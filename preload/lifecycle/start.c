@@ -26,6 +26,7 @@
 #include "preload/system/memory.h"
 #include "preload/system/signals.h"
 #include "ringbuf/format/mode.h"
+#include "ringbuf/system/placement.h"
 #include "ringbuf/system/syscall.h"
 
 enum { EMPTY_TIMINGS = 64 };
@@ -135,6 +136,7 @@ static void start_image(void)
     inspection_start_process();
     process->token = process_is_wiped_by_fork ? process_generation : 0;
     fast_path_start_process();
+    placement_begin();
     /* Other threads and signal handlers go by this, so all that they use is ready before it. */
     process->state = PROCESS_TRACED;
     process->ring.header->laneless_events += process->calls_while_starting;

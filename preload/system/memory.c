@@ -1,6 +1,7 @@
 #include "preload/system/memory.h"
 
 #include "ringbuf/format/guide.h"
+#include "ringbuf/system/placement.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/area.h"
 
@@ -15,7 +16,8 @@ static atomic_bool new_mappings_are_locked;
 static long map_unlocked(size_t size)
 {
     size_t first_size = new_mappings_are_locked ? 1 : size;
-    long mapped = SYSCALL(mmap, 0, first_size, PROT_READ | PROT_WRITE, PRIVATE_MEMORY_FLAGS, -1, 0);
+    long mapped = SYSCALL(mmap, placement_take(size, 0), first_size, PROT_READ | PROT_WRITE,
+                          PRIVATE_MEMORY_FLAGS, -1, 0);
     if (syscall_failed(mapped) || first_size == size)
         return mapped;
     SYSCALL(munlock, mapped, first_size);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "ringbuf/system/placement.h"
 #include "ringbuf/system/syscall.h"
 
 /* Nothing is given back when the program runs short, so the share is one that no program can have
@@ -38,10 +39,11 @@ static size_t segment_size(const struct ring_area *area, unsigned segment)
 int ring_area_map_file(struct ring_area *area, uint64_t start, uint64_t end, int fd,
                        uint64_t file_offset)
 {
-    long mapped =
-        SYSCALL(mmap, 0, end - start, PROT_READ | PROT_WRITE, MAP_SHARED, fd, file_offset);
+    long mapped = SYSCALL(mmap, placement_take(end - start, file_offset), end - start,
+                          PROT_READ | PROT_WRITE, MAP_SHARED, fd, file_offset);
     if (syscall_failed(mapped))
         return (int)mapped;
+    area->file_offset = file_offset - start;
     /* The mapping holds the ring's lock, so a child must not inherit it. Later segments get
      * the same advice. */
     SYSCALL(madvise, mapped, end - start, MADV_DONTFORK);
@@ -57,6 +59,32 @@ int ring_area_map_file(struct ring_area *area, uint64_t start, uint64_t end, int
     return 0;
 }
 
+/* mremap takes no hint, and MREMAP_FIXED replaces whatever is there. So a page is reserved first.
+ */
+static bool copy_page_to(uintptr_t place, const uint8_t *page, size_t page_size)
+{
+    long reserved = SYSCALL(mmap, place, page_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (reserved == (long)place &&
+        SYSCALL(mremap, page, 0, page_size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == reserved)
+        return true;
+    if (!syscall_failed(reserved))
+        SYSCALL(munmap, reserved, page_size);
+    return false;
+}
+
+/* Maps `size` bytes of the file anew, from a page that is already mapped. */
+static long map_from(struct ring_area *area, uint64_t offset, size_t size)
+{
+    const uint8_t *page = ring_area_at(area, offset);
+    uintptr_t place = placement_take(size, area->file_offset + offset);
+    if (!place || !copy_page_to(place, page, area->page_size))
+        return SYSCALL(mremap, page, 0, size, MREMAP_MAYMOVE);
+    long mapped = SYSCALL(mremap, place, area->page_size, size, MREMAP_MAYMOVE);
+    if (syscall_failed(mapped))
+        SYSCALL(munmap, place, area->page_size);
+    return mapped;
+}
+
 static bool map_segment(struct ring_area *area, unsigned segment)
 {
     if (atomic_load(&area->segments[segment]))
@@ -65,15 +93,15 @@ static bool map_segment(struct ring_area *area, unsigned segment)
     if (ring_area_segment_end(area, segment) > ring_area_address_allowance() * area->allowances)
         return false;
 
-    uint8_t *last_page =
-        ring_area_at(area, ring_area_segment_start(area, segment) - area->page_size);
+    uint64_t last_offset = ring_area_segment_start(area, segment) - area->page_size;
+    uint8_t *last_page = ring_area_at(area, last_offset);
     size_t size = segment_size(area, segment);
     /* The copy of a locked page would be locked too, and use up the program's allowance. Sandboxes
      * kill for munlock, so it is called only if this advice is refused, as it is for such a page.
      */
     if (SYSCALL(madvise, last_page, area->page_size, MADV_COLD) == -EINVAL)
         SYSCALL(munlock, last_page, area->page_size);
-    long mapped = SYSCALL(mremap, last_page, 0, area->page_size + size, MREMAP_MAYMOVE);
+    long mapped = map_from(area, last_offset, area->page_size + size);
     if (syscall_failed(mapped))
         return false;
     SYSCALL(munmap, mapped, area->page_size);

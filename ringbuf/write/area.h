@@ -16,6 +16,7 @@ enum { RING_MAX_SEGMENTS = 26 };
 struct ring_area {
     _Atomic(uint8_t *) segments[RING_MAX_SEGMENTS];
     uint64_t size;
+    uint64_t file_offset; /* add this to an offset in the part that grows */
     uint32_t shift;
     uint32_t page_size;
     uint32_t allowances; /* it may map this many times ring_area_address_allowance() */
