@@ -1,4 +1,6 @@
 /* The exec family. Its members do not call each other in a way that a hook would see. */
+#include "preload/hooks/exec.h"
+
 #include <alloca.h>
 #include <stdarg.h>
 
@@ -100,6 +102,15 @@ HOOK int only_execveat(int folder, const char *path, char *const arguments[],
     enum process_role role = begin_exec(path, environment);
     return exec_failed(
         role, next.execveat(folder, path, arguments, ENVIRONMENT_WITH_FILTERS(environment), flags));
+}
+
+long exec_by_syscall(long number, long a, long b, long c, long d, long e)
+{
+    bool is_at = number == SYS_execveat;
+    char *const *environment = (char *const *)(is_at ? d : c);
+    enum process_role role = begin_exec((const char *)(is_at ? b : a), environment);
+    long given = (long)(ENVIRONMENT_WITH_FILTERS(environment));
+    return exec_failed(role, (int)next.syscall(number, a, b, is_at ? c : given, given, e));
 }
 
 enum list_form { PLAIN, SEARCH_PATH, WITH_ENVIRONMENT };

@@ -4,8 +4,9 @@
 
 #include "preload/calls/address_limit.h"
 #include "preload/calls/memory_lock.h"
+#include "preload/hooks/clone.h"
+#include "preload/hooks/exec.h"
 #include "preload/lifecycle/end.h"
-#include "preload/lifecycle/fork.h"
 #include "preload/lifecycle/sandbox.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
@@ -115,23 +116,6 @@ __attribute__((noinline)) static long watched_syscall(long number, long a, long 
     return result;
 }
 
-static long fork_by_syscall(long number, long a, long b, long c, long d, long e)
-{
-    process_before_fork();
-    long pid = next.syscall(number, a, b, c, d, e);
-    process_after_fork(pid == 0);
-    return pid;
-}
-
-static bool is_plain_fork(long number, long flags, long stack)
-{
-#ifdef SYS_fork
-    if (number == SYS_fork)
-        return true;
-#endif
-    return number == SYS_clone && !stack && !(flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES));
-}
-
 /* Not variadic, so that it can end in a jump: some calls return on another stack. */
 HOOK long hook_syscall(long number, long a, long b, long c, long d, long e,
                        long f) __asm__("syscall");
@@ -141,8 +125,10 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
     next_ensure_resolved();
     if (number == SYS_prctl || number == SYS_seccomp)
         return watched_syscall(number, a, b, c, d, e);
-    if (is_plain_fork(number, a, b))
+    if (syscall_is_plain_fork(number, a, b))
         return fork_by_syscall(number, a, b, c, d, e);
+    if (number == SYS_execve || number == SYS_execveat)
+        return exec_by_syscall(number, a, b, c, d, e);
     if (number == SYS_mlockall)
         return lock_programs_memory((int)a);
     if (number == SYS_setrlimit || number == SYS_prlimit64)

@@ -2,6 +2,7 @@
 
 #include "preload/calls/children.h"
 #include "preload/calls/daemon.h"
+#include "preload/hooks/clone.h"
 #include "preload/hooks/versions.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/fork.h"
@@ -11,14 +12,6 @@
 #include "preload/loader/older_glibc.h"
 #include "preload/sandbox/filters.h"
 #include "preload/system/files.h"
-
-static pid_t note_fork(pid_t pid, const struct walk_origin *origin)
-{
-    process_after_fork(pid == 0);
-    if (pid > 0)
-        children_note_start(&(struct child){.call = CALL_FORK, .pid = pid}, origin);
-    return pid;
-}
 
 HOOK pid_t fork(void)
 {

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <pty.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -58,7 +59,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     X(pthread_attr_getstack) X(pthread_detach) X(thrd_join) X(thrd_detach) \
     X(prctl) X(syscall) X(mlockall) X(setrlimit) X(setrlimit64) X(prlimit) X(prlimit64) \
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
-    X(pidfd_spawn) X(pidfd_spawnp) \
+    X(clone) X(pidfd_spawn) X(pidfd_spawnp) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
     X(__libc_start_main) X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)
