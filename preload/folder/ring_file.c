@@ -93,7 +93,8 @@ bool ring_file_create(struct ring_writer *ring, bool trusts_madvise, bool may_wa
             error = create_with_new_name(ring, &options);
         problem = error ? error_text(error) : NULL;
     }
-    if (problem && may_warn && !settings.has_recorder)
+    /* Under an inherited filter, the program that set it has a ring, by which the reader tells. */
+    if (problem && may_warn && !settings.has_recorder && !syscall_guard)
         warn("not tracing: cannot write to ", settings.folder[0] ? settings.folder : "LIBTRACE_DIR",
              ": ", problem);
     return !problem;

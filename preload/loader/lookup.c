@@ -11,7 +11,8 @@ struct link_map *module_at(const void *address)
 
 struct link_map *own_module(void)
 {
-    return is_relocated() ? module_at((const void *)own_module) : own_module_before_relocation();
+    return is_relocated() ? module_at((const void *)own_module)
+                          : own_module_before_relocation(__builtin_frame_address(0));
 }
 
 struct link_map *first_module(void)

@@ -25,17 +25,17 @@ struct r_debug_extended *debug_list_in(const ElfW(Dyn) * dynamic)
 }
 
 /* The auxiliary vector lies above every frame, and has these three entries in a row. */
-static const ElfW(auxv_t) * find_program_headers_on_stack(void)
+static const ElfW(auxv_t) * find_program_headers_on_stack(const void *start)
 {
-    for (const uintptr_t *word = __builtin_frame_address(0);; word++)
+    for (const uintptr_t *word = start;; word++)
         if (word[0] == AT_PHDR && word[2] == AT_PHENT && word[3] == sizeof(ElfW(Phdr)) &&
             word[4] == AT_PHNUM)
             return (const ElfW(auxv_t) *)word;
 }
 
-static const ElfW(Dyn) * executables_dynamic_section(void)
+static const ElfW(Dyn) * executables_dynamic_section(const void *stack)
 {
-    const ElfW(auxv_t) *entries = find_program_headers_on_stack();
+    const ElfW(auxv_t) *entries = find_program_headers_on_stack(stack);
     const ElfW(Phdr) *headers = (const ElfW(Phdr) *)entries[0].a_un.a_val;
     uintptr_t bias = 0, dynamic = 0;
     for (size_t i = 0; i < entries[2].a_un.a_val; i++) {
@@ -54,7 +54,7 @@ struct link_map *own_module_from(struct link_map *module)
     return module;
 }
 
-struct link_map *own_module_before_relocation(void)
+struct link_map *own_module_before_relocation(const void *stack)
 {
-    return own_module_from(debug_list_in(executables_dynamic_section())->base.r_map);
+    return own_module_from(debug_list_in(executables_dynamic_section(stack))->base.r_map);
 }

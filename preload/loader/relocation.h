@@ -19,5 +19,6 @@ struct r_debug_extended *debug_list_in(const ElfW(Dyn) * dynamic);
 /* This library's module, which must follow `module` in the loader's list. */
 struct link_map *own_module_from(struct link_map *module);
 
-/* This library's module. Only for the first thread, on its own stack. */
-struct link_map *own_module_before_relocation(void);
+/* This library's module. It searches the first thread's own stack from `stack` upwards, where
+ * Valgrind objects to any word that was never written. */
+struct link_map *own_module_before_relocation(const void *stack);

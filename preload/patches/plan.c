@@ -150,7 +150,7 @@ static void patch_executable(void)
     long fd = open_plan(folder);
     if (fd < 0)
         return;
-    const struct link_map *executable = own_module_before_relocation();
+    const struct link_map *executable = own_module_before_relocation(environment);
     while (executable->l_prev)
         executable = executable->l_prev;
     patching.verdict = follow(fd, executable);

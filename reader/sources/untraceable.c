@@ -12,15 +12,30 @@
 
 enum { MAX_INTERPRETERS = 4, SCRIPT_LINE_SIZE = 256 };
 
-static bool has_loader(Elf *elf)
+static bool find_loader(Elf *elf, GElf_Phdr *header)
 {
     size_t count = 0;
-    GElf_Phdr header;
     elf_getphdrnum(elf, &count);
     for (size_t i = 0; i < count; i++)
-        if (gelf_getphdr(elf, (int)i, &header) && header.p_type == PT_INTERP)
+        if (gelf_getphdr(elf, (int)i, header) && header->p_type == PT_INTERP)
             return true;
     return false;
+}
+
+static bool has_loader(Elf *elf)
+{
+    return find_loader(elf, &(GElf_Phdr){0});
+}
+
+static const char musl_reason[] = "its C library is musl, which cannot load libtrace.so";
+
+static bool has_musls_loader(Elf *elf)
+{
+    GElf_Phdr header;
+    Elf_Data *path = find_loader(elf, &header) ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset,
+                                                                      header.p_filesz, ELF_T_BYTE)
+                                               : NULL;
+    return path && memmem(path->d_buf, path->d_size, "ld-musl", strlen("ld-musl"));
 }
 
 static const char *reason_in_elf(int fd, const struct stat *status)
@@ -32,6 +47,8 @@ static const char *reason_in_elf(int fd, const struct stat *status)
         reason = NULL;
     else if (!has_loader(elf))
         reason = "it is statically linked, so it ignores LD_PRELOAD";
+    else if (has_musls_loader(elf))
+        reason = musl_reason;
     else if (gelf_getclass(elf) != ELFCLASS64)
         reason = "it is a 32-bit program, and libtrace.so is a 64-bit library";
     else if (status->st_mode & (S_ISUID | S_ISGID))
@@ -71,6 +88,11 @@ const char *untraceable_reason(const char *path)
         return reason_in_file(path, MAX_INTERPRETERS);
     g_autofree char *found = *path ? g_find_program_in_path(path) : NULL;
     return found ? reason_in_file(found, MAX_INTERPRETERS) : NULL;
+}
+
+bool is_ended_by_preload(const char *path)
+{
+    return untraceable_reason(path) == musl_reason;
 }
 
 typedef bool elf_test(Elf *elf);

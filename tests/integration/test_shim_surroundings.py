@@ -5,7 +5,7 @@ import resource
 
 import pytest
 import support
-from ring_support import MIB, of_kind
+from ring_support import MIB, of_kind, pick
 from support import LIBTRACE, MARKED, assert_whole
 
 SHARED = ("-shared", "-fPIC")
@@ -84,6 +84,53 @@ def test_threads_that_fall_behind_leave_the_ring_out_of_rss(program, trace):
     command, _ = late_limit(program, "in_vain", 8)
     traced = trace(*command, env={"LIBTRACE_SIZE": "1G"}, preexec_fn=use_one_processor)
     assert traced.stats()["peak_rss_bytes"] < 10 * MIB
+
+
+@pytest.mark.parametrize("mode", ["full", "heap"])
+def test_a_range_that_the_program_has_unmapped_stays_free(program, trace, mode):
+    traced = trace(program("shim/holes.c"), env={"LIBTRACE_MODE": mode})
+    assert traced.stats(*MARKED)["allocations"] == 20000
+
+
+RAW_FORKS = ["clone", "SYS_clone", "SYS_clone3"]
+
+
+def raw_children(program):
+    return program("shim/raw_children.c", "-Wl,-z,now")
+
+
+@pytest.mark.parametrize("way", RAW_FORKS)
+def test_a_raw_child_is_traced_before_it_confines_itself(program, trace, way):
+    figures = trace(raw_children(program), way).stats(*MARKED)
+    assert_whole(figures)
+    ends = [pick(process, "end", "live_blocks") for process in figures["processes"]]
+    assert ends == [("exit", 0), ("exit", 1)]
+
+
+def test_the_leak_of_a_clone_that_returns_fails_the_check(program):
+    command = ("check", "--max-leaked=0", "--", raw_children(program), "clone")
+    assert "found 7.56 KiB" in support.tracereader(*command, status=1).stdout
+
+
+@pytest.mark.parametrize("way", [*RAW_FORKS, "SYS_execve", "SYS_execveat"])
+def test_a_raw_child_or_program_without_a_ring_is_missed(program, way):
+    figures = support.stats("--", raw_children(program), way, "confined")
+    assert not figures["complete"]
+    assert sum("was not traced" in note for note in figures["notes"]) == 1
+
+
+def test_a_program_of_musl_runs_untraced(tmp_path):
+    support.require("musl-gcc")
+    (tmp_path / "main.c").write_text("int main(void) { return 7; }")
+    support.run("musl-gcc", "main.c", cwd=tmp_path)
+    result = support.tracereader("record", "-o", "out", "--", "./a.out", cwd=tmp_path, status=7)
+    assert "its C library is musl" in result.stderr
+
+
+def test_valgrind_finds_no_fault_in_a_recorded_program(program, tmp_path):
+    support.require("valgrind")
+    command = ("valgrind", "-q", "--error-exitcode=9", program("recorded.c"))
+    assert support.tracereader("record", "-qo", tmp_path / "out", "--", *command).stderr == ""
 
 
 def test_mappings_of_dev_zero_are_anonymous(program, trace):

@@ -9,6 +9,7 @@
 // scenario: child_cannot_open incomplete
 // scenario: across_exec allocations=300001 live_blocks=1
 // scenario: exec_cannot_be_traced incomplete
+// scenario: exec_may_not_create_files incomplete
 #include "case.h"
 
 #include <linux/filter.h>
@@ -132,8 +133,16 @@ static void exec_cannot_be_traced(void)
     CHECK(!system("true") && !pclose(popen("true", "r")) && !getenv("LIBTRACE_SECCOMP"));
 }
 
+/* As `man` confines its helpers. Their output stays their own. */
+static void exec_may_not_create_files(void)
+{
+    install(FILTER(LOAD(nr), ON(ftruncate, KILL), ON(fallocate, KILL), ALLOW));
+    CHECK(dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
+    execute_scenario("work");
+}
+
 RUN_SCENARIO(SCENARIO(only_its_own_calls), SCENARIO(through_syscall), SCENARIO(strict_mode),
              SCENARIO(no_time_stamp_counter), SCENARIO(refused_filter),
              SCENARIO(threads_under_filter), SCENARIO(arguments_matter),
              SCENARIO(child_cannot_open), SCENARIO(across_exec), SCENARIO(exec_cannot_be_traced),
-             SCENARIO(work))
+             SCENARIO(exec_may_not_create_files), SCENARIO(work))
