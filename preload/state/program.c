@@ -112,7 +112,7 @@ static void describe_process(struct ring_header *header)
                                                         procfs.pid_namespace, parent.start_jiffies};
     if (!header->identity.parent.pid && self.parent_pid)
         procfs_read_own_pid_of(&procfs, self.parent_pid, &header->identity.parent);
-    header->stack_start = self.stack_start;
+    header->stack_start = procfs.pid_namespace ? self.stack_start : (uintptr_t)__libc_stack_end;
     header->monotonic_offset_ns = procfs.offsets.monotonic_ns;
 }
 

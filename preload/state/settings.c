@@ -8,7 +8,7 @@
 #include "preload/walker/walker.h"
 #include "ringbuf/format/size_text.h"
 #include "ringbuf/system/clock.h"
-#include "ringbuf/system/syscall.h"
+#include "ringbuf/system/procfs.h"
 
 enum {
     DEFAULT_DEPTH = 256,
@@ -155,7 +155,7 @@ static void read_folder(char *const *environment)
         const char *temporary = environment_value(environment, "TMPDIR");
         text_set_absolute_path(&folder, temporary && *temporary ? temporary : "/tmp");
         text_add(&folder, "/libtrace-");
-        text_add_number(&folder, (uint32_t)SYSCALL(geteuid), 10);
+        text_add_number(&folder, procfs_outer_user(), 10);
     } else {
         text_set_absolute_path(&folder, chosen);
     }

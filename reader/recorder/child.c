@@ -134,6 +134,14 @@ bool child_reap(bool wait, int *wait_status)
     return waitpid(pid, wait_status, 0) == pid;
 }
 
+void child_reap_orphans(void)
+{
+    for (siginfo_t info = {0};
+         getpid() == 1 && waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG) == 0 &&
+         info.si_pid && info.si_pid != child_pid && info.si_code != CLD_TRAPPED;)
+        waitpid(info.si_pid, NULL, WNOHANG);
+}
+
 bool child_signal(int number)
 {
     int pid = child_pid;

@@ -12,6 +12,10 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
 /* Collects its wait status; false if it still runs. */
 bool child_reap(bool wait, int *wait_status);
 
+/* As a container's first process, we inherit its orphans, and others may wait for their pids to go.
+ */
+void child_reap_orphans(void);
+
 /* Sends it a signal, or none for 0. False if it has ended, or was never started. */
 bool child_signal(int number);
 

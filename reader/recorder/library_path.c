@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "reader/base/error.h"
+#include "ringbuf/system/procfs.h"
 
 /* Where the library is if the installation was moved as a whole. */
 static char *moved_library_folder(const char *own_folder)
@@ -32,6 +34,8 @@ static char *moved_library_folder(const char *own_folder)
 static char *find_library(const char *name, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    if (!self)
+        self = realpath((const char *)getauxval(AT_EXECFN), NULL);
     g_autofree char *own_folder = self ? g_path_get_dirname(self) : g_strdup(BINDIR);
     g_autofree char *moved = moved_library_folder(own_folder);
     const char *folders[] = {own_folder, moved, LIBDIR};
@@ -65,7 +69,7 @@ static bool make_link_folder(const char *folder, GError **error)
 static char *link_to(const char *library, GError **error)
 {
     const char *base = is_preloadable(g_get_tmp_dir()) ? g_get_tmp_dir() : "/tmp";
-    g_autofree char *folder = g_strdup_printf("%s/libtrace-links-%u", base, geteuid());
+    g_autofree char *folder = g_strdup_printf("%s/libtrace-links-%u", base, procfs_outer_user());
     if (!make_link_folder(folder, error))
         return NULL;
 

@@ -114,6 +114,7 @@ static size_t read_events(struct source *source, struct event *events, size_t ca
     if (source->ended)
         return 0;
     watch_program(run);
+    child_reap_orphans();
     planner_print_notes(run->planner);
     size_t count = run->all->operations->read(run->all, events, capacity);
     source->reached_ns = run->all->reached_ns;

@@ -43,7 +43,7 @@ static bool was_written_lately(int fd)
 
 static bool still_runs_image(const struct procfs_process *writer, const struct ring_header *header)
 {
-    if (writer->has_ended || !procfs_started_as(writer, &header->identity.process))
+    if (writer->has_ended || !procfs_started_as(writer, header))
         return false;
     /* Unlike the header, a moved stack also shows an exec that went past the hooks. */
     if (writer->stack_start && header->stack_start && writer->stack_start != header->stack_start)
@@ -65,7 +65,7 @@ bool ring_is_live(int fd, const struct ring_header *header, struct procfs *procf
 
     procfs_init(procfs);
     if (*writer_pid == 0)
-        *writer_pid = procfs_find(procfs, &header->identity.process);
+        *writer_pid = procfs_find(procfs, header);
     if (*writer_pid == PROCFS_OUT_OF_SIGHT)
         return !ended_before(header, 0) && was_written_lately(fd);
     struct procfs_process writer;

@@ -109,6 +109,22 @@ uint32_t procfs_own_pid_namespace(void)
     return pid_namespace_at("/proc/self/ns/pid");
 }
 
+uint32_t procfs_outer_user(void)
+{
+    /* Each line has the first id inside, the first outside, and their number. */
+    char map[48] = "";
+    long fd = SYSCALL(openat, AT_FDCWD, "/proc/self/uid_map", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        SYSCALL(read, fd, map, sizeof map - 1);
+        SYSCALL(close, fd);
+    }
+    const char *at = map;
+    take_number(&at);
+    int64_t outside = take_number(&at);
+    bool has_one_user = take_number(&at) == 1 && at[0] == '\n' && !at[1];
+    return (uint32_t)(has_one_user ? outside : SYSCALL(geteuid));
+}
+
 static int64_t offset_of_clock(const char *offsets, const char *clock)
 {
     const char *at = line_after(offsets, clock);
@@ -155,8 +171,11 @@ bool procfs_read(struct procfs *procfs, int32_t pid, struct procfs_process *proc
     return true;
 }
 
-bool procfs_started_as(const struct procfs_process *process, const struct ring_process_key *key)
+bool procfs_started_as(const struct procfs_process *process, const struct ring_header *header)
 {
+    const struct ring_process_key *key = &header->identity.process;
+    if (!key->pid_namespace)
+        return header->stack_start && process->stack_start == header->stack_start;
     /* An offset that is no whole number of jiffies may round either way, on each side. */
     return process->start_jiffies - key->start_jiffies + 2 <= 4;
 }
@@ -182,18 +201,20 @@ void procfs_read_own_pid_of(struct procfs *procfs, int32_t pid, struct ring_proc
 }
 
 /* What the caller may not read of a process does not speak against it. */
-static bool is_process(struct procfs *procfs, int32_t pid, const struct ring_process_key *key)
+static bool is_process(struct procfs *procfs, int32_t pid, const struct ring_header *header)
 {
+    const struct ring_process_key *key = &header->identity.process;
     struct procfs_process process;
-    if (!procfs_read(procfs, pid, &process) || !procfs_started_as(&process, key))
+    if (!procfs_read(procfs, pid, &process) || !procfs_started_as(&process, header))
         return false;
     uint32_t namespace = pid_namespace_at(path_of(procfs, pid, "ns/pid"));
     int32_t own_pid = innermost_pid(procfs, pid);
-    return (!namespace || namespace == key->pid_namespace) && (!own_pid || own_pid == key->pid);
+    return (!namespace || !key->pid_namespace || namespace == key->pid_namespace) &&
+           (!own_pid || own_pid == key->pid);
 }
 
 /* 0 if it is not found. */
-static int32_t search(struct procfs *procfs, const struct ring_process_key *key)
+static int32_t search(struct procfs *procfs, const struct ring_header *header)
 {
     long fd = SYSCALL(openat, AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
@@ -205,7 +226,7 @@ static int32_t search(struct procfs *procfs, const struct ring_process_key *key)
         for (long at = 0; !found && at < size;) {
             const struct dirent64 *entry = (const struct dirent64 *)(procfs->listing + at);
             int32_t pid = (int32_t)number_at(entry->d_name);
-            found = pid > 0 && is_process(procfs, pid, key) ? pid : 0;
+            found = pid > 0 && is_process(procfs, pid, header) ? pid : 0;
             at += entry->d_reclen;
         }
     }
@@ -213,19 +234,23 @@ static int32_t search(struct procfs *procfs, const struct ring_process_key *key)
     return found;
 }
 
-int32_t procfs_find(struct procfs *procfs, const struct ring_process_key *key)
+int32_t procfs_find(struct procfs *procfs, const struct ring_header *header)
 {
-    if (!procfs->pid_namespace || !key->pid_namespace || key->pid <= 0)
+    const struct ring_process_key *key = &header->identity.process;
+    if (!procfs->pid_namespace || key->pid <= 0)
         return PROCFS_OUT_OF_SIGHT;
     bool is_neighbour = key->pid_namespace == procfs->pid_namespace;
     if (is_neighbour && number_in_link("/proc/self", 0) == SYSCALL(getpid)) {
         struct procfs_process process;
-        bool found = procfs_read(procfs, key->pid, &process) && procfs_started_as(&process, key);
+        bool found = procfs_read(procfs, key->pid, &process) && procfs_started_as(&process, header);
         return found ? key->pid : PROCFS_GONE;
     }
-    int32_t pid = search(procfs, key);
+    int32_t pid = search(procfs, header);
     if (pid)
         return pid;
+    /* The caller may not be allowed to see its stack. */
+    if (!key->pid_namespace)
+        return PROCFS_OUT_OF_SIGHT;
     return is_neighbour || procfs->pid_namespace == FIRST_PID_NAMESPACE ? PROCFS_GONE
                                                                         : PROCFS_OUT_OF_SIGHT;
 }

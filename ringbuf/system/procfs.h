@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ringbuf/format/identity.h"
+#include "ringbuf/format/layout.h"
 
 /* What the caller's time namespace adds to the machine's clocks. */
 struct clock_offsets {
@@ -36,16 +36,21 @@ void procfs_init(struct procfs *procfs);
 /* The inode number of the caller's pid namespace; 0 without /proc. */
 uint32_t procfs_own_pid_namespace(void);
 
+/* The user that the caller is outside its user namespace, if that has only one, as a sandbox's
+ * does. Else its effective user. */
+uint32_t procfs_outer_user(void);
+
 /* `pid` may be PROCFS_SELF. False, with `process` zeroed, if there is no such process. */
 bool procfs_read(struct procfs *procfs, int32_t pid, struct procfs_process *process);
 
-/* Whether `process` began when `key` says, which tells it from others that have had its pid. */
-bool procfs_started_as(const struct procfs_process *process, const struct ring_process_key *key);
+/* Whether `process` began as the ring's writer did, which tells it from others that have had its
+ * pid: at the same time, or if the writer had no /proc to learn that, with the same stack. */
+bool procfs_started_as(const struct procfs_process *process, const struct ring_header *header);
 
 /* Gives `key` the pid and namespace that a process has for itself, if the caller may read them. */
 void procfs_read_own_pid_of(struct procfs *procfs, int32_t pid, struct ring_process_key *key);
 
-/* The pid under which /proc shows a process; or PROCFS_GONE; or PROCFS_OUT_OF_SIGHT if it is not
- * there, but may be in a namespace that this /proc does not show. For a process of another
+/* The pid under which /proc shows a ring's writer; or PROCFS_GONE; or PROCFS_OUT_OF_SIGHT if it is
+ * not there, but may be in a namespace that this /proc does not show. For a process of another
  * namespace, this reads all of /proc. */
-int32_t procfs_find(struct procfs *procfs, const struct ring_process_key *key);
+int32_t procfs_find(struct procfs *procfs, const struct ring_header *header);

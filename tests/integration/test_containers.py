@@ -105,6 +105,41 @@ def test_a_writer_out_of_sight_is_not_taken_for_ended(program, overlay):
     assert [tree["running"] for tree in json.loads(listing)["traces"]] == [True]
 
 
+def without_proc():
+    script = 'mount -t tmpfs tmpfs /proc && exec "$@"'
+    return usable([*UNSHARE, "--mount", "sh", "-c", script, "-"])
+
+
+def test_an_idle_writer_without_proc_is_not_taken_for_ended(program, overlay):
+    with waiting(program, *inside(overlay), *without_proc()):
+        (ring,) = overlay.iterdir()
+        os.utime(ring, (0, 0))
+        assert running() == [True]
+        assert "Removed 0 rings" in tracereader("clean").stdout
+    os.utime(ring, (0, 0))
+    wait_until(lambda: running() == [False])
+
+
+def test_a_reader_finds_its_library_without_proc():
+    assert os.path.samefile(run(*without_proc(), TRACEREADER, "--libpath").stdout.strip(), LIBTRACE)
+
+
+def test_a_sandbox_of_one_user_keeps_that_users_folder(program, tmp_path):
+    sandbox = usable(["unshare", "--map-user=4321"])
+    default = {"TMPDIR": tmp_path, "LIBTRACE_DIR": None}
+    run(*TRACED, *sandbox, program("recorded.c"), env=default)
+    assert [path.name for path in tmp_path.iterdir()] == [f"libtrace-{os.geteuid()}"]
+    for prefix in [], sandbox:
+        result = run(*prefix, TRACEREADER, "stats", "--json", *CHURN, env=default)
+        assert pick(json.loads(result.stdout), "complete", "allocations") == (True, 1000)
+
+
+def test_a_recorder_that_is_the_first_process_reaps_orphans(tmp_path):
+    script = "pid=$(sleep 0.1 >&- & echo $!); while kill -0 $pid; do sleep 0.05; done; exit 7"
+    command = ("record", "-o", tmp_path / "out.trace", "--", "sh", "-c", script)
+    run(*usable(OWN_PROC), TRACEREADER, *command, status=7)
+
+
 def test_a_process_on_overlayfs_is_found_by_its_pid(program, overlay, tmp_path):
     output = tmp_path / "out.trace"
     with waiting(program, *inside(overlay)) as process:

@@ -11,6 +11,7 @@
 #include "reader/sources/ring/ring_file.h"
 #include "ringbuf/system/clock.h"
 #include "ringbuf/system/heartbeat.h"
+#include "ringbuf/system/procfs.h"
 
 /* A writer publishes its ring within a millisecond, unless it is stopped or killed first. */
 enum { PUBLISHING_SECONDS = 5 };
@@ -260,7 +261,7 @@ char *catalog_default_folder(GError **error)
         return g_strdup(chosen);
 
     const char *temporary = g_getenv("TMPDIR");
-    g_autofree char *name = catalog_default_name(geteuid());
+    g_autofree char *name = catalog_default_name(procfs_outer_user());
     g_autofree char *folder =
         g_build_filename(temporary && *temporary ? temporary : "/tmp", name, NULL);
     struct stat status;

@@ -168,7 +168,7 @@ int32_t ring_file_writer_pid(struct ring_file *file)
     if (file->writer_pid == 0) {
         struct procfs procfs;
         procfs_init(&procfs);
-        file->writer_pid = procfs_find(&procfs, &file->view.checked.identity.process);
+        file->writer_pid = procfs_find(&procfs, &file->view.checked);
     }
     return file->writer_pid;
 }
