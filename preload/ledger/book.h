@@ -16,6 +16,7 @@ struct book {
 
     _Alignas(64) struct spare_rows spare;
     _Atomic uint32_t row_count, own_row_count;
+    _Atomic uint32_t unseen_frees;
     _Atomic uint64_t highest_bytes, highest_ns; /* since the history's last point */
 };
 

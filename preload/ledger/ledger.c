@@ -141,8 +141,10 @@ static bool enter(struct account *account, uintptr_t address, uint64_t size, str
     struct entry displaced = {0};
     bool is_entered = entry.row && (shadow_try_put(address, size, entry) ||
                                     shadow_put_slowly(address, size, entry, &displaced));
-    if (displaced.row >= account->book->first_row)
+    if (displaced.row >= account->book->first_row) {
         ledger_free(account, displaced);
+        account->book->unseen_frees++;
+    }
     if (!is_entered)
         account->book->ledger->missed_allocations++;
     return is_entered;
@@ -190,14 +192,17 @@ void ledger_free_without_lane(struct entry entry)
     ledger_free(&account, entry);
 }
 
-bool ledger_misses_an_allocating_function(void)
+bool ledger_misses_a_function(void)
 {
     /* An allocator may hand out a few that it has made for itself, as for a text of its figures. */
     enum { MOST_STRAYS = 9 };
     const struct book *book = latest_book;
-    return is_open(book) && book->ledger->unknown_frees > MOST_STRAYS &&
-           book->ledger->is_from_start && !book->ledger->missed_allocations &&
-           !process->ring.header->identity.forked_from;
+    if (!is_open(book))
+        return false;
+    const struct ring_ledger *ledger = book->ledger;
+    bool has_every_block = ledger->is_from_start && !ledger->missed_allocations &&
+                           !process->ring.header->identity.forked_from;
+    return book->unseen_frees + (has_every_block ? ledger->unknown_frees : 0) > MOST_STRAYS;
 }
 
 static struct book *ensure_book_of_samples(void)

@@ -18,9 +18,9 @@ void ledger_follow_mode(struct lane *lane, uint32_t word);
 /* So many calls came before it could take them. */
 void ledger_miss_calls(uint64_t count);
 
-/* Whether so many blocks were freed, and never seen allocated, that some function goes unseen. Only
- * once the process has started. */
-bool ledger_misses_an_allocating_function(void);
+/* Whether so many blocks came or went unseen that some function must be unhooked. Only once the
+ * process has started. */
+bool ledger_misses_a_function(void);
 
 /* For calls that have no lane. */
 void ledger_allocate_without_lane(const void *block, uint64_t size, enum trace_call call);

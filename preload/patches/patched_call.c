@@ -114,14 +114,14 @@ void patched_call_end(struct patched_call *call)
         break;
     case PATCH_RELEASE:
         release_end(heap, call->block);
-        if (patching.has_malloc && thread_is_ready() && ledger_misses_an_allocating_function() &&
-            !process->ring.header->bypass)
-            process->ring.header->bypass = RING_BYPASS_UNKNOWN_FUNCTION;
         break;
     case PATCH_RELEASE_HEAP:
     case PATCH_INTERNAL:
         break;
     }
+    if (patching.has_malloc && thread_is_ready() && ledger_misses_a_function() &&
+        !process->ring.header->bypass)
+        process->ring.header->bypass = RING_BYPASS_UNKNOWN_FUNCTION;
 }
 
 /* The thunk's personality: an exception is passing through it, so the call will never end. */

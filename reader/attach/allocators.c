@@ -129,6 +129,15 @@ static GArray *find_sites(const struct remote_module *module, GArray *pools, GEr
     return sites;
 }
 
+static bool check_has_no_nameless_allocator(const struct target *target,
+                                            const struct remote_module *module, GError **error)
+{
+    struct elf_file *file = open_file_of(target, module);
+    bool has_none = !file || check_allocator_has_names(module->functions, file, error);
+    elf_file_close(file);
+    return has_none;
+}
+
 static bool add_module(struct allocators *allocators, const struct target *target,
                        struct remote_module *module, GArray *pools, bool serves_malloc,
                        GError **error)
@@ -136,7 +145,8 @@ static bool add_module(struct allocators *allocators, const struct target *targe
     bool is_executable = module == target->modules->pdata[0];
     GArray *sites = find_sites(module, pools, error);
     if (!sites || !sites->len) {
-        bool has_failed = !sites;
+        bool has_failed =
+            !sites || (is_executable && !check_has_no_nameless_allocator(target, module, error));
         g_clear_pointer(&sites, g_array_unref);
         return !has_failed;
     }

@@ -45,8 +45,11 @@ static enum plan_verdict plan_patches(const struct elf_file *executable,
     if (has_sanitizer(functions))
         return PLAN_NO_ALLOCATOR;
     g_autoptr(GArray) sites = patch_sites_find(functions, pools, error);
-    if (!sites || !sites->len)
-        return sites ? PLAN_NO_ALLOCATOR : PLAN_REFUSED;
+    if (!sites)
+        return PLAN_REFUSED;
+    if (!sites->len)
+        return check_allocator_has_names(functions, executable, error) ? PLAN_NO_ALLOCATOR
+                                                                       : PLAN_REFUSED;
     if (has_text_relocations(executable)) {
         fail(error, "its code has relocations");
         return PLAN_REFUSED;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reader/base/containers.h"
+#include "reader/symbols/allocator_text.h"
 #include "reader/symbols/demangle.h"
 
 /* The arguments are counted from 1. */
@@ -206,6 +207,18 @@ bool has_known_allocator(const struct functions *functions)
     for (size_t i = 0; i < G_N_ELEMENTS(jemalloc_prefixes); i++)
         has_one |= has_jemalloc(functions, jemalloc_prefixes[i]);
     return has_one;
+}
+
+bool check_allocator_has_names(const struct functions *functions, const struct elf_file *executable,
+                               GError **error)
+{
+    if (has_malloc(functions) || has_known_allocator(functions))
+        return true;
+    const char *name = allocator_by_its_text(executable->elf);
+    return !name || fail(error,
+                         "it has %s, whose functions are stripped or renamed; build it with "
+                         "symbols, or install its debug file",
+                         name);
 }
 
 bool is_allocators_name(const char *name)

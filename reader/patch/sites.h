@@ -21,3 +21,7 @@ bool is_allocators_name(const char *name);
 /* An array of struct patch_site, one for each address, with the standard functions first. It may be
  * empty. Marks those of `pools` that it finds. NULL if calls would get past the patches. */
 GArray *patch_sites_find(const struct functions *functions, GArray *pools, GError **error);
+
+/* Fails if the executable has an allocator of which no function can be found. */
+bool check_allocator_has_names(const struct functions *functions, const struct elf_file *executable,
+                               GError **error);

@@ -10,6 +10,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "reader/symbols/allocator_text.h"
+
 enum { MAX_INTERPRETERS = 4, SCRIPT_LINE_SIZE = 256 };
 
 static bool find_loader(Elf *elf, GElf_Phdr *header)
@@ -179,9 +181,8 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
 
 static bool defines_an_allocator(Elf *elf)
 {
-    static const char *const marks[] = {
-        "je_malloc",      "je_mallocx", "_rjem_malloc", "_rjem_mallocx", "_mi_malloc_generic",
-        "tc_malloc_size", NULL};
+    static const char *const marks[] = {"je_malloc",     "je_mallocx",     "_rjem_malloc",
+                                        "_rjem_mallocx", "tc_malloc_size", NULL};
     size_t names;
     Elf_Data *symbols = find_table(elf, SHT_SYMTAB, &names);
     GElf_Sym symbol;
@@ -191,7 +192,7 @@ static bool defines_an_allocator(Elf *elf)
         if (name && g_strv_contains(marks, name))
             return true;
     }
-    return false;
+    return allocator_by_its_text(elf);
 }
 
 bool has_linked_allocator(const char *path)

@@ -69,7 +69,7 @@ enum ring_bypass {
     RING_BYPASS_DIRECT_CALLS, /* to the module, which is an allocator */
     /* These name no module. */
     RING_BYPASS_DESTROYED_HEAP,   /* a patched mimalloc cannot list a heap's blocks */
-    RING_BYPASS_UNKNOWN_FUNCTION, /* a patched free takes blocks that no patched function gave */
+    RING_BYPASS_UNKNOWN_FUNCTION, /* blocks come or go past the patched functions */
 };
 
 enum { RING_BYPASS_NAME_SIZE = 60 };

@@ -118,6 +118,22 @@ def test_prefixed_jemalloc(prefixed_jemalloc, record, trace):
     assert "tracereader record -- PROGRAM" in words_of(bare.folder)
 
 
+def test_a_stripped_allocator_is_noticed(prefixed_jemalloc, record, trace, tmp_path):
+    stripped = tmp_path / "stripped"
+    support.run("strip", "-o", stripped, prefixed_jemalloc)
+    file, result = record("--", stripped, input="leak\n")
+    assert "it has jemalloc, whose functions are stripped" in " ".join(result.stderr.split())
+    tracereader("check", "--max-leaked", 0, file, status=1)
+    assert not stats(file)["complete"]
+    assert not trace(stripped, input="leak\n").stats()["complete"]
+    with obedient(stripped) as running:
+        assert "it has jemalloc" in attach(running.pid, status=2).stderr
+
+
+def test_the_reader_is_not_taken_for_an_allocator(record):
+    assert_whole(stats(record("--", support.TRACEREADER, "--version")[0]))
+
+
 def test_bare_preload_says_what_works(static_jemalloc, trace):
     traced = trace(static_jemalloc, input="")
     assert not traced.stats()["complete"]
@@ -140,9 +156,10 @@ def test_operators_that_do_not_lead_to_malloc(program, record, flags, calls):
     assert marked(file) == calls
 
 
+@pytest.mark.parametrize("way", ["take", "give"])
 @pytest.mark.parametrize("mode", ["full", "heap"])
-def test_frees_of_blocks_from_an_unknown_function(program, record, mode):
-    file, _ = record("--mode", mode, "--", program("attach/own_operators.cpp", "-O2"), "unknown")
+def test_blocks_that_come_or_go_by_an_unknown_function(program, record, mode, way):
+    file, _ = record("--mode", mode, "--", program("attach/own_operators.cpp", "-O2"), way)
     figures = stats(file)
     assert (figures["complete"], figures["unreachable_bytes"]) == (False, None)
     assert "stripped or unknown" in words_of(file)

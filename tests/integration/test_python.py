@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from attach_support import attach, needs_patching
 from ring_support import lingering
-from support import BUILD, INTEROP_TOOLS, PROGRAMS, dump, line_of, run
+from support import BUILD, INTEROP_TOOLS, PROGRAMS, dump, line_of, run, stats
 
 DEBIAN = Path("/usr/bin/python3")
 SCENES = PROGRAMS / "python/scenes.py"
@@ -69,6 +69,15 @@ def test_stacks_equal_tracebacks(python, trace, allocator):
     ]
     assert places == sorted(places)
     assert not any("_PyEval_EvalFrameDefault" in name for name in names)
+
+
+def test_pythons_own_mimalloc_is_no_obstacle(python, trace, tmp_path):
+    stripped = tmp_path / "python"
+    run("strip", "-o", stripped, python)
+    home = python.resolve().parents[1]
+    settings = {"PYTHONHOME": home, "LD_LIBRARY_PATH": home / "lib"}
+    assert trace(stripped, "-sBc", "pass", env=settings).stats()["complete"]
+    assert stats("--", stripped, "-sBc", "pass", env=settings)["complete"]
 
 
 def test_the_invariants_hold(trace):

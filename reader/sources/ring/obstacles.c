@@ -32,8 +32,8 @@ static char *describe_bypass(const struct ring_header *header)
     if (bypass == RING_BYPASS_DESTROYED_HEAP)
         return g_strdup("mi_heap_destroy has freed blocks unseen; link mi_heap_visit_blocks too");
     if (bypass == RING_BYPASS_UNKNOWN_FUNCTION)
-        return g_strdup("it frees blocks from a function of its executable's allocator that is "
-                        "stripped or unknown; give its symbols, or name it with --pool");
+        return g_strdup("its blocks also come or go by functions of its allocator that are "
+                        "stripped or unknown; give its symbols, or name them with --pool");
     g_autofree char *raw = g_strndup(header->bypassing_module, sizeof header->bypassing_module);
     g_autofree char *module = text_safe(raw);
     if (bypass == RING_BYPASS_DIRECT_CALLS)

@@ -1,5 +1,5 @@
-// An allocator in the executable, none of whose ways in leads through another. With an argument,
-// it also frees blocks from a function that no tracer knows.
+// An allocator in the executable, none of whose ways in leads through another. With "take" or
+// "give", it also gets blocks from, or gives them to, a function that no tracer knows.
 #include <cstdlib>
 #include <new>
 
@@ -23,6 +23,11 @@ static KEEP void *take(size_t size)
     void *block = heap + heap_used;
     heap_used += (size + 16) / 16 * 16;
     return block;
+}
+
+static KEEP void give_back(void *last)
+{
+    heap_used = static_cast<char *>(last) - heap;
 }
 
 extern "C" {
@@ -77,7 +82,7 @@ KEEP void operator delete(void *block, size_t) noexcept
     frees = frees + 4 * (block != nullptr);
 }
 
-int main(int argc, char **)
+int main(int argc, char **argv)
 {
     kept = malloc(MARKED_SIZE);
     free(kept);
@@ -89,7 +94,13 @@ int main(int argc, char **)
     CHECK(sized.size == MARKED_SIZE + 1);
     sdallocx(sized.block, sized.size, 0);
 #endif
-    for (int i = 0; argc > 1 && i < 20; i++)
-        free(take(1));
+    for (int i = 0; argc > 1 && i < 20; i++) {
+        if (argv[1][0] == 't') {
+            free(take(1));
+        } else {
+            kept = malloc(1);
+            give_back(kept);
+        }
+    }
     return 0;
 }
