@@ -73,7 +73,7 @@ def test_what_was_killed_before_any_look_has_no_names_and_says_why(program, trac
         assert f"cannot name the frames in {tmp_path / name}: it has changed since the run" in said
 
 
-@pytest.mark.parametrize("way", ["memfd", "used,deleted", "used,deployed"])
+@pytest.mark.parametrize("way", ["memfd", "used,deleted", "used,deployed", "used,moved"])
 def test_while_it_runs(program, tmp_path, way):
     require_rights_for(way)
     with lingering(install(program, tmp_path), way, "linger", cwd=tmp_path) as process:

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,6 +67,9 @@ static void *load_and_lose(const char *way)
         require(unlink(absolute) == 0);
     if (strstr(way, "deployed"))
         require(rename("new_plugin.so", absolute) == 0 && rename("new_host", "losing_host") == 0);
+    if (strstr(way, "moved"))
+        require(mkdir("old", 0700) == 0 && rename("plugin.so", "old/plugin.so") == 0 &&
+                rename("losing_host", "old/losing_host") == 0);
     if (strstr(way, "forked") && fork() != 0)
         exit(wait(NULL) < 0);
     return plugin;
