@@ -101,8 +101,7 @@ static void write_dates(struct json *json, const GArray *dates)
         json_unsigned(json, NULL, dated->key);
         json_unsigned(json, NULL, dated->first);
         json_unsigned(json, NULL, dated->last - dated->first);
-        json_unsigned(json, NULL, dated->amount.bytes);
-        json_unsigned(json, NULL, dated->amount.blocks);
+        write_signed_amount(json, dated->amount);
     }
     json_close(json, ']');
 }

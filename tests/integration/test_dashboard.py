@@ -379,6 +379,19 @@ def test_growth_in_a_range_is_the_gain_between_its_ends(page, stretch):
         assert page.sites()[name] == as_row(after[name] - before[name])
 
 
+@pytest.mark.parametrize(("call", "function"), [("mmap", "map_more"), ("mremap", "extend")])
+def test_growth_in_a_range_has_the_mappings(page, program, trace, tmp_path, call, function):
+    run = trace(program("report/growing.c", "-O0"), call)
+    page.open(export(run.folder, tmp_path / "t.html").as_uri() + "#metric=growth&from=0&to=1000")
+    assert page.sites()[function][0] == size(100 * 64 * 1024)
+
+
+def test_growth_up_to_the_end_of_a_run_is_not_undone_by_its_exit(page, program, trace, tmp_path):
+    run = trace(program("report/growing.c", "-O0"), "malloc")
+    page.open(export(run.folder, tmp_path / "t.html").as_uri() + "#metric=growth&from=0&to=1000")
+    assert page.sites()["main"] == (size(99 * 64 * 1024), "99")
+
+
 def test_pinned_pages_go_to_the_range_that_allocated_their_blocks(page, stretch):
     page.open(f"{stretch.url}&metric=pinned")
     assert page.sites()["leak"][1] == as_row(stretch.amounts("bytes", *stretch.window)["leak"])[1]

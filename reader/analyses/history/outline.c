@@ -126,9 +126,11 @@ static void place_all_stacks(const struct drafter *drafter)
     for (unsigned i = 0; i < site_table_count(stacks); i++)
         place(drafter->outliner, site_table_stack_at(stacks, i));
     for (unsigned p = 0; p < drafter->profiles->len; p++) {
-        const GArray *sites = ((const struct profile *)drafter->profiles->pdata[p])->main.sites;
-        FOR_EACH (const struct site, site, sites)
+        const struct profile *profile = drafter->profiles->pdata[p];
+        FOR_EACH (const struct site, site, profile->main.sites)
             place(drafter->outliner, site->stack);
+        FOR_EACH (const struct dated_amount, dated, profile->dates)
+            place(drafter->outliner, dated->key);
     }
 }
 
@@ -374,7 +376,8 @@ static void add_date(struct outline_entry *entry, struct dated_amount dated)
     g_array_append_val(entry->dates, dated);
 }
 
-/* A metric may date amounts of a stack that it then finds not worth listing. */
+/* A metric may date amounts of a stack that it then finds not worth listing. But a stack can gain
+ * within a range without growing in the whole run. */
 static void add_dates(const struct drafter *drafter, struct outline *outline,
                       const struct targets *targets, unsigned p)
 {
@@ -387,7 +390,7 @@ static void add_dates(const struct drafter *drafter, struct outline *outline,
     for (unsigned i = 0; i < profile->dates->len; i++) {
         struct dated_amount dated = g_array_index(profile->dates, struct dated_amount, i);
         unsigned position = place(drafter->outliner, dated.key);
-        if (!listed[position])
+        if (!listed[position] && profile->metric != &growth_metric)
             continue;
         dated.key = p;
         for (unsigned n = find_entries(outline, targets[position], entries); n--;)

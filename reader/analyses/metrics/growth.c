@@ -69,6 +69,20 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
     }
 }
 
+/* The dashboard's history has only the heap, and the gain in a range needs the mappings too. */
+static void date_mappings(void *dates, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++) {
+        uint64_t time_ns = step->event->time_ns;
+        if (step->flags & STEP_ADDS_MAPPING)
+            dated_sites_add_at(dates, step->event->stack, step->added, time_ns);
+        if (step->flags & STEP_REMOVES_MAPPING)
+            dated_sites_add_at(dates, step->released.stack,
+                               (struct amount){-step->removed.bytes, -step->removed.blocks},
+                               time_ns);
+    }
+}
+
 static void *start(struct analysis *analysis)
 {
     struct owner *owner = stream_owner(analysis->stream);
@@ -77,6 +91,9 @@ static void *start(struct analysis *analysis)
     level_history_init(owner, &self->history);
     self->unsettled = owned_array(owner, sizeof(uint32_t));
     stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, follow_steps, self);
+    struct dated_sites *dates = analysis_start_dates(analysis, &growth_metric);
+    if (dates)
+        stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, date_mappings, dates);
     return self;
 }
 

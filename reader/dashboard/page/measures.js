@@ -101,9 +101,14 @@ function gains(view, metric) {
     const { slices, status } = view.snapshot;
     // After --from, the first slice also has what came before it.
     const first = Math.max(view.range.first, Number(status.startsLate));
-    const [start, end] = [slices[first - 1]?.end ?? slices[0].start, view.range.end];
+    // In the last slice of a run that is over, all that was held goes.
+    const last = Math.min(view.range.last, slices.length - (status.phase === "finished" ? 2 : 1));
+    const [start, end] = [first - 1, last].map((slice) => slices[slice]?.end ?? slices[0].start);
+    const range = { ...view.range, first, last };
+    const index = view.snapshot.metrics.indexOf(metric);
     const of = (/** @type {Entry} */ entry) => {
-        const { bytes, blocks } = sumCells(entry, CHANGE, { first, last: view.range.last });
+        const mapped = sumDates(entry, index, range);
+        const { bytes, blocks } = total([sumCells(entry, CHANGE, range), mapped]);
         return bytes > 0 ? { bytes, blocks: Math.max(blocks, 0) } : { bytes: 0, blocks: 0 };
     };
     const sentence = () =>

@@ -1,4 +1,5 @@
-/* growing mmap|mremap: maps 64 KiB more every two milliseconds, a hundred times. */
+/* growing mmap|mremap|malloc: takes 64 KiB more every two milliseconds, a hundred times. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,10 +18,15 @@ static void *extend(void *region, size_t size)
 
 int main(int argc, char **argv)
 {
+    const char *way = argc > 1 ? argv[1] : "mmap";
     void *region = map_more();
     for (size_t i = 1; i < STEPS && region != MAP_FAILED; i++) {
-        region = argc > 1 && strcmp(argv[1], "mremap") == 0 ? extend(region, i * STEP) : map_more();
+        if (strcmp(way, "malloc") == 0)
+            region = malloc(STEP);
+        else
+            region = strcmp(way, "mremap") == 0 ? extend(region, i * STEP) : map_more();
         usleep(2000);
     }
+    usleep(50000);
     return region == MAP_FAILED;
 }
