@@ -57,6 +57,39 @@ static void a_leak_that_shares_its_site_gets_the_blame(void **state)
     assert_only_growth(*state, "obtain;leak;main", 1000UL * ROUNDS);
 }
 
+/* It is full within a third of the run, and from then on its sizes differ only by chance. */
+static void a_cache_of_mixed_sizes_is_no_growth(void **state)
+{
+    enum { CACHES = 20, FEW_SLOTS = 200 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    bool is_filled[CACHES][FEW_SLOTS] = {0};
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        for (uint64_t cache = 0; cache < CACHES; cache++) {
+            uint64_t slot = g_rand_int(random) % FEW_SLOTS;
+            uint64_t address = CACHE + (cache * FEW_SLOTS + slot) * SIZE;
+            g_autofree char *stack = g_strdup_printf("put%u;main", (unsigned)cache);
+            if (is_filled[cache][slot])
+                scene_free(*state, address);
+            scene_alloc(*state, address, 1 + g_rand_int(random) % SIZE, stack);
+            is_filled[cache][slot] = true;
+        }
+    }
+    assert_only_growth(*state, NULL, 0);
+}
+
+static void a_buffer_that_is_freed_for_a_larger_one_grows(void **state)
+{
+    struct scene *scene = *state;
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        if (round > 1) {
+            scene_free(scene, CACHE);
+            scene->now_ns -= SCENE_STEP_NS;
+        }
+        scene_alloc(scene, CACHE, round * 100, "rebuild;main");
+    }
+    assert_only_growth(scene, "rebuild;main", 100UL * ROUNDS);
+}
+
 /* No stack rises more than once. */
 static void a_site_grows_through_many_stacks(void **state)
 {
@@ -178,6 +211,8 @@ int main(void)
         scene_test(a_cache_that_moves_between_stacks_is_no_growth),
         scene_test(a_small_leak_shows_beside_it),
         scene_test(a_leak_that_shares_its_site_gets_the_blame),
+        scene_test(a_cache_of_mixed_sizes_is_no_growth),
+        scene_test(a_buffer_that_is_freed_for_a_larger_one_grows),
         scene_test(a_site_grows_through_many_stacks),
         scene_test(a_vector_grows_until_its_next_doubling),
         scene_test(a_vector_grows_just_after_one),

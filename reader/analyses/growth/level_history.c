@@ -27,8 +27,17 @@ static void merge_in_pairs(struct epoch_level *epochs)
     }
 }
 
+/* A lone block that is freed before a larger one is allocated has been resized, as by `realloc`. */
+static bool was_replaced(const struct stack_levels *levels)
+{
+    return !levels->open.floor.bytes && levels->open.first_bytes && levels->held.blocks == 1 &&
+           levels->held.bytes >= levels->open.first_bytes;
+}
+
 static void close_level(struct stack_levels *levels, unsigned epoch)
 {
+    if (was_replaced(levels))
+        levels->open.floor = (struct amount){levels->open.first_bytes, 1};
     if (levels->open.floor.bytes && !levels->closed)
         levels->closed = g_new0(struct epoch_level, MOST_EPOCHS);
     if (levels->closed) {

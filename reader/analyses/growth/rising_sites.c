@@ -56,11 +56,11 @@ static bool keeps_rising(const struct judge *judge, const struct epoch_level *ep
     }
     uint64_t now = epochs[judge->last].floor.bytes;
     uint64_t lately = epochs[judge->last - (judge->last - judge->first + 2) / 3].floor.bytes;
-    /* The estimate of a site that turns over goes up and down by chance. */
+    /* A site that turns over goes up and down by chance, and its estimate more so. */
     uint64_t by_chance =
         judge->sample_interval
             ? MIN(2 * lost, estimate_largest_error(2 * lately, judge->sample_interval))
-            : 0;
+            : lost;
     return rises >= FEWEST_RISES && lost <= gained / 4 && now > lately + by_chance &&
            now - lately >= gained / 20;
 }
