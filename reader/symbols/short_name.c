@@ -138,6 +138,17 @@ static bool is_scope_in_brackets(const char *at, const char *start)
     return *at == '{' || (*at == '<' && (at == start || g_str_has_prefix(at, "<impl ")));
 }
 
+/* Passes over those of a method that is a scope, as in "f() const &::{lambda()#1}". */
+static const char *after_qualifiers(const char *start)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+    const char *at = start;
+    for (size_t i = 0; i < G_N_ELEMENTS(qualifiers); i++)
+        if (g_str_has_prefix(at, qualifiers[i]))
+            at += strlen(qualifiers[i]);
+    return g_str_has_prefix(at, "::") ? at : start;
+}
+
 static char *shorten_one(const char *function, bool with_arguments)
 {
     const char *start = after_return_type(function);
@@ -156,7 +167,7 @@ static char *shorten_one(const char *function, bool with_arguments)
             const char *end = after_brackets(at);
             if (*at == '<' && with_arguments)
                 append_arguments(name, at, end);
-            at = end + (g_str_has_prefix(end, " const::") ? strlen(" const") : 0);
+            at = after_qualifiers(end);
         } else {
             g_string_append_c(name, *at++);
         }

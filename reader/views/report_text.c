@@ -54,14 +54,19 @@ static uint64_t length_of_chain(const struct code_node *node)
 }
 
 /* How many frames to pass over, from `node` on: those of libraries that lie before more of the
- * user's code, but for the one which that calls. */
-static unsigned library_frames_at(const struct page *page, const struct code_node *node)
+ * user's code. The one which that calls stays if both fit in the `lines` that are left. */
+static unsigned library_frames_at(const struct page *page, const struct code_node *node,
+                                  uint64_t lines)
 {
     enum { FEWEST_WORTH_A_LINE = 2 };
     unsigned run = 0;
     for (; node && !folding_is_users(page->folding, node->code); node = node->first_child)
         run++;
-    return node && run > FEWEST_WORTH_A_LINE ? run - 1 : 0;
+    if (!node)
+        return 0;
+    if (lines == 1)
+        return run;
+    return run > FEWEST_WORTH_A_LINE || run >= lines ? run - 1 : 0;
 }
 
 /* Follows the largest caller at each level, and gives its share of the site where others part.
@@ -76,10 +81,10 @@ static void print_callers(const struct page *page, const struct site_group *grou
     uint64_t lines = page->layout->depth ? page->layout->depth - 1 : UINT64_MAX;
     for (; lines && above && above->first_child; lines--) {
         const struct code_node *node = above->first_child;
-        unsigned skipped = length_of_chain(node) > lines ? library_frames_at(page, node) : 0;
+        unsigned skipped = length_of_chain(node) > lines ? library_frames_at(page, node, lines) : 0;
         if (skipped) {
-            output_styled_printf(page->out, STYLE_FAINT, "%*s... %u library frames", CALLER_INDENT,
-                                 "", skipped);
+            output_styled_printf(page->out, STYLE_FAINT, "%*s... %u library frame%s", CALLER_INDENT,
+                                 "", skipped, plural(skipped));
             output_char(page->out, '\n');
         }
         for (; skipped; skipped--)

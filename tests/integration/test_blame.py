@@ -85,6 +85,19 @@ def test_only_what_returns_its_block_is_folded_in_a_ring_and_its_trace(
     assert json.loads(in_file.stdout)["merged"] == in_ring
 
 
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O2", "-g0"]])
+def test_a_cache_that_is_emptied_at_the_end_is_no_wrapper(program, trace, flags):
+    assert leaders(trace(program("report/keepers.c", *flags)), "peak")[0] == "remember"
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_known_name_does_not_hide_its_own_leak(program, trace, level):
+    run = trace(program("report/keepers.c", level))
+    assert function_by_bytes(run) == {3 * 501: "xstrdup", 502: "zmalloc_report"}
+    scratch = support.line_of("report/keepers.c", "/* scratch */")
+    assert [line for name, line in bytes_by_line(run, "bytes") if name == "xstrdup"] == [scratch]
+
+
 def test_a_diff_shows_the_leak_that_a_wrapper_gained(program, trace):
     before = trace(program(SIDE_LEAKS, "-O0", "-DWITHOUT_SCRATCH"))
     assert "image_alloc" not in leaders(before, "bytes")
@@ -128,14 +141,39 @@ def test_a_specialisation_in_std_is_the_programs(program, trace, flags):
     assert list(found.values()) == ["main"]
 
 
-@pytest.mark.parametrize("flags", [[], ["-g"], ["-Csymbol-mangling-version=v0"]])
-def test_a_trait_for_one_of_rusts_types_is_the_programs(trace, tmp_path, flags):
+def rust_program(folder, name, *flags):
     support.require("rustc")
     if support.run("rustc", "--version", status=None).returncode:
         pytest.skip("rustc has no toolchain")
-    source = support.PROGRAMS / "report/own_traits.rs"
-    support.run("rustc", "-O", *flags, source, "-o", tmp_path / "own_traits")
-    found = function_by_bytes(trace(tmp_path / "own_traits"))
+    support.run("rustc", *flags, support.PROGRAMS / f"report/{name}.rs", "-o", folder / name)
+    return folder / name
+
+
+AS_CARGO_RELEASES = ["-O", "-Cstrip=debuginfo"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["-g"], AS_CARGO_RELEASES, ["-Cstrip=debuginfo", "-Csymbol-mangling-version=v0"]],
+)
+def test_the_methods_of_rusts_primitives_are_the_librarys(trace, tmp_path, flags):
+    found = leaders(trace(rust_program(tmp_path, "library_calls", *flags)))
+    assert all("library_calls::" in name for name in found)
+    names = {name.split("::")[-1] for name in found}
+    assert names == {"from_text", "from_slices", "method", "default"}
+
+
+@pytest.mark.parametrize("flags", [["-g"], AS_CARGO_RELEASES, [*AS_CARGO_RELEASES, "-Clto"]])
+def test_what_rust_keeps_for_backtraces_is_no_leak(trace, tmp_path, flags):
+    subject = rust_program(tmp_path, "library_calls", *flags)
+    answer = report(trace(subject, "panic", env={"RUST_BACKTRACE": 1}), "leaks")
+    assert answer["sites"] == []
+    assert answer["runtime"]["blocks"] > 10
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"], ["-Csymbol-mangling-version=v0"]])
+def test_a_trait_for_one_of_rusts_types_is_the_programs(trace, tmp_path, flags):
+    found = function_by_bytes(trace(rust_program(tmp_path, "own_traits", "-O", *flags)))
     assert found[2001] == "<alloc::string::String as own_traits::Keep>::keep"
     assert found[2002] == "own_traits::main"
 
@@ -145,6 +183,20 @@ def test_lambdas_leave_room_for_their_callers(program, trace, compiler):
     run = trace(program("report/callbacks.cpp", "-O0", compiler=compiler))
     assert re.search("load_level .* << start_game", still_allocated(run))
     assert re.search(r"start_game callbacks.cpp:\d+", text(run, "report", "--by", "leaks"))
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_lambda_in_a_qualified_method_keeps_its_name(program, trace, compiler):
+    run = trace(program("report/scopes.cpp", "-O0", "-pthread", compiler=compiler))
+    page = text(run, "report", "--by", "leaks", "--frames", 1)
+    assert set(re.findall(r"Level::(\w+)::\S+::operator\(\)", page)) == {"load", "save"}
+
+
+def test_the_cxx_runtime_is_not_blamed_where_it_is_linked_statically(program, trace):
+    run = trace(program("report/scopes.cpp", "-O2", "-g0", "-pthread", "-static-libstdc++"))
+    found = function_by_bytes(run)
+    assert "main::{lambda" in found.pop(3003).replace("main()", "main")
+    assert [name for size, name in found.items() if size < 3000] == ["keep_error()"]
 
 
 def test_stats_sets_the_runtimes_blocks_apart_as_report_does(program, trace):
@@ -165,12 +217,16 @@ def test_library_frames_leave_room_for_the_users_code(program, trace):
     sites = page.split("%  ", 1)[1].split("\n\n")[:5]
     assert all(re.search(r"leak_\w+ glib_user.c:\d+", site) for site in sites)
     assert "library frames" in page
+    page = text(run, "report", "--by", "leaks", "--frames", 2, *after_start_up)
+    sites = page.split("%  ", 1)[1].split("\n\n")[:5]
+    assert all(re.search(r"leak_\w+ glib_user.c:\d+", site) for site in sites)
 
 
 @pytest.mark.parametrize(
     ("source", "compiler", "flags", "leaked_blocks"),
     [
         ("openmp.c", "gcc", ["-fopenmp"], 3),
+        ("openmp.c", "gcc", ["-fopenmp", "-l:libgomp.a"], 3),
         ("units.f90", "gfortran", [], 1),
         ("units.f90", "gfortran", ["-static-libgfortran"], 1),
     ],

@@ -223,9 +223,9 @@ def test_wrappers_are_found_and_named(example, optimisation):
     assert {name for name, _, _ in amounts(report(run, "peak"))} == {"obtain"}
 
 
-def test_wrappers_need_no_names(example):
-    answer = report(example("wrapper.c", "-O0", "-s"), "peak", "--merge", "function")
-    assert [site["bytes"] for site in answer["merged"]] == [MIB, 64 * KIB, 4096, 3 * 48]
+def test_wrappers_need_no_names(program, trace):
+    answer = report(trace(program("report/layers.c", "-O0", "-s")), "peak", "--merge", "function")
+    assert [site["bytes"] for site in answer["merged"]] == [MIB, 64 * KIB, 4096]
     assert [wrapper["reason"] for wrapper in answer["folded"]] == ["found", "found"]
 
 

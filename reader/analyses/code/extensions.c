@@ -19,6 +19,7 @@ static bool starts_with_other_crate(const char *path)
 {
     static const char *const crates[] = {"std", "core", "alloc", "hashbrown", NULL};
     path += strspn(path, "<&");
+    path += g_str_has_prefix(path, "mut ") || g_str_has_prefix(path, "dyn ") ? strlen("mut ") : 0;
     g_autofree char *crate = g_strndup(path, strcspn(path, ":<>,([ "));
     return path[strlen(crate)] == ':' && !g_strv_contains(crates, crate);
 }
@@ -35,15 +36,20 @@ static const char *trait_of(const char *name)
     return NULL;
 }
 
-/* The library cannot implement another crate's trait, nor convert another's type to a plain one of
- * its own. */
+/* The library cannot implement another crate's trait, nor one of its own for another's type, nor
+ * convert or add another's type to a plain one of its own. Its private traits are an exception. */
 static bool implements_for_other_crate(const char *name)
 {
-    static const char conversion[] = "core::convert::From<";
     const char *trait = trait_of(name);
-    if (trait && g_str_has_prefix(trait, conversion) && strchr(name + 1, '<') > trait)
-        trait += strlen(conversion);
-    return trait && starts_with_other_crate(trait);
+    if (!trait)
+        return *name == '<' && starts_with_other_crate(name);
+    if (*trait == '<' || g_str_has_prefix(trait, "alloc::vec::spec_"))
+        return false;
+    const char *argument = trait + strcspn(trait, "<>");
+    bool takes_other = (g_str_has_prefix(trait, "core::convert::From<") ||
+                        g_str_has_prefix(trait, "core::ops::")) &&
+                       strchr(name + 1, '<') == argument && starts_with_other_crate(argument);
+    return starts_with_other_crate(name) || starts_with_other_crate(trait) || takes_other;
 }
 
 bool code_extends_standard_library(const struct code *code)

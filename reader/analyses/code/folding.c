@@ -76,8 +76,10 @@ bool folding_has_exception(const struct folding *folding, const struct code *cod
 enum fold_reason folding_reason(struct folding *folding, const struct code *code)
 {
     enum fold_reason reason = verdict_on(folding, code)->reason;
-    if (reason == FOLDED_FOUND && (folding_has_exception(folding, code) ||
-                                   folding_has_exception(folding, code->at[GRAIN_FUNCTION])))
+    bool has_exceptions =
+        reason == FOLDED_FOUND || (reason == FOLDED_KNOWN && code_is_known_allocator(code));
+    if (has_exceptions && (folding_has_exception(folding, code) ||
+                           folding_has_exception(folding, code->at[GRAIN_FUNCTION])))
         return NOT_FOLDED;
     return reason;
 }

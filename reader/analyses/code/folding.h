@@ -28,7 +28,7 @@ void folding_learn_from_flows(struct folding *folding, struct flow *flows);
 /* Takes the function for one that was found. */
 void folding_add_wrapper(struct folding *folding, const struct code *function);
 
-/* An exception is a line, or a function, that is shown although it was found to be a wrapper's. */
+/* An exception is a line, or a function, that is shown although it is a wrapper's. */
 void folding_add_exception(struct folding *folding, const struct code *code);
 bool folding_has_exception(const struct folding *folding, const struct code *code);
 

@@ -113,16 +113,15 @@ bool code_is_lambda(const struct code *code)
 /* Any C++ program may have a namespace `core` or `alloc`, so the name alone is not enough. */
 static bool is_in_rust_library(const struct code *code)
 {
-    static const char *const crates[] = {
-        "alloc::*", "core::*",       "hashbrown::*",   "<std::*",          "<alloc::*",
-        "<core::*", "<hashbrown::*", "<T as alloc::*", "<str as alloc::*", NULL,
-    };
+    static const char *const crates[] = {"alloc::*", "core::*", "hashbrown::*", NULL};
     const char *file = code->place.location.file;
-    /* The second is where a distribution's own rustc has its sources. */
-    if (file &&
-        (g_str_has_prefix(file, "/rustc/") || g_pattern_match_simple("/*/rustc-*/library/*", file)))
+    /* The last is where a distribution's own rustc has its sources. */
+    if (file && (g_str_has_prefix(file, "/rustc/") || g_str_has_prefix(file, "/rust/deps/") ||
+                 g_pattern_match_simple("/*/rustc-*/library/*", file)))
         return true;
-    if (!is_listed(code->short_name, crates) || code_extends_standard_library(code))
+    /* Those of `str`, slices and numbers name no crate. */
+    bool is_method = *code->short_name == '<' && strstr(code->short_name, ">::");
+    if (!(is_method || is_listed(code->short_name, crates)) || code_extends_standard_library(code))
         return false;
     if (file)
         return g_str_has_suffix(file, ".rs");
@@ -141,7 +140,10 @@ static bool is_cgo_glue(const struct code *code)
 
 static bool is_standard(const struct code *code)
 {
-    static const char *const names[] = {"__rust_*", "__rdl_*", "__rustc*", "_gfortran*", NULL};
+    static const char *const names[] = {
+        "__rust_*",   "__rdl_*",          "__rustc*",
+        "_gfortran*", "__cxa_allocate_*", "execute_native_thread_routine",
+        NULL};
     static const char *const namespaces[] = {"std::*", "__gnu_cxx::*", NULL};
     const char *file = code->place.location.file;
     if (code->place.frame->kind == FRAME_SCRIPT || code->place.frame->kind == FRAME_GENERATED)
@@ -174,13 +176,45 @@ bool code_is_users(const struct code *code)
 static bool is_known_allocator(const struct code *code)
 {
     static const char *const names[] = {
-        "operator new*",    "strdup",      "strndup",     "wcsdup",         "reallocarray",
-        "xmalloc",          "xcalloc",     "xrealloc",    "xreallocarray",  "xzalloc",
-        "xstrdup",          "xstrndup",    "xmemdup",     "zmalloc*",       "zcalloc*",
-        "zrealloc*",        "g_malloc*",   "g_realloc*",  "g_try_malloc*",  "g_try_realloc*",
-        "g_strdup",         "g_strndup",   "g_memdup*",   "g_slice_alloc*", "g_strdup_printf",
-        "g_strdup_vprintf", "g_vasprintf", "g_strconcat", "CRYPTO_malloc",  "CRYPTO_zalloc",
-        "CRYPTO_realloc",   NULL,
+        "operator new*",
+        "strdup",
+        "strndup",
+        "wcsdup",
+        "reallocarray",
+        "xmalloc",
+        "xcalloc",
+        "xrealloc",
+        "xreallocarray",
+        "xzalloc",
+        "xstrdup",
+        "xstrndup",
+        "xmemdup",
+        "zmalloc",
+        "zmalloc_usable",
+        "zmalloc_no_tcache",
+        "zmalloc_with_flags",
+        "zcalloc",
+        "zcalloc_num",
+        "zcalloc_usable",
+        "zrealloc",
+        "zrealloc_usable",
+        "zrealloc_with_flags",
+        "g_malloc*",
+        "g_realloc*",
+        "g_try_malloc*",
+        "g_try_realloc*",
+        "g_strdup",
+        "g_strndup",
+        "g_memdup*",
+        "g_slice_alloc*",
+        "g_strdup_printf",
+        "g_strdup_vprintf",
+        "g_vasprintf",
+        "g_strconcat",
+        "CRYPTO_malloc",
+        "CRYPTO_zalloc",
+        "CRYPTO_realloc",
+        NULL,
     };
     return code->place.frame->kind != FRAME_SCRIPT && is_listed(plain_name(code), names);
 }
@@ -277,6 +311,13 @@ static const char *const keepers_by_name[] = {
     "std::rt::*",
     "std::io::stdio::*",
     "std::thread::current::*",
+    "std::sys::pal::unix::stack_overflow::*",
+    /* the debug information that Rust reads for a backtrace */
+    "std::backtrace_rs::symbolize::*",
+    "<std::backtrace_rs::symbolize::*",
+    "std::sys::backtrace::_print_fmt*",
+    "<<std::sys::backtrace::BacktraceLock>::print::*",
+    "<std::sys::backtrace::BacktraceLock::print::*",
     NULL,
 };
 
@@ -289,8 +330,15 @@ static bool keeps_its_blocks(const struct code *code)
 static bool works_for_program(const struct code *code)
 {
     static const char *const names[] = {
-        "omp_alloc",  "omp_aligned_*",    "omp_calloc", "omp_realloc",
-        "GOMP_alloc", "omp_target_alloc", "kmp_malloc", "std::io::stdio::Stdin::read_line",
+        "omp_alloc",
+        "omp_aligned_*",
+        "omp_calloc",
+        "omp_realloc",
+        "GOMP_alloc",
+        "omp_target_alloc",
+        "kmp_malloc",
+        "std::io::stdio::Stdin::read_line",
+        "std::backtrace::lazy_resolve*",
         NULL,
     };
     return is_listed(code->short_name, names) ||
@@ -338,10 +386,15 @@ static bool is_openmps_own(const struct frame *caller, const struct code *innerm
            (!strstr(entry->name, "alloc") || strstr(entry->name, "task"));
 }
 
-/* The runtime calls `operator new` also where the program has linked or replaced it. */
+/* The runtime calls `operator new` also where the program has linked or replaced it. The other
+ * names are those of its parts where it is linked statically, and a program may have them too. */
 static bool may_be_runtimes(const struct code *code)
 {
-    return code_is_standard(code) || g_str_has_prefix(code->short_name, "operator new");
+    static const char *const names[] = {
+        "operator new*", "htab_create",    "htab_expand", "gimli::*",
+        "addr2line::*",  "miniz_oxide::*", NULL};
+    return code_is_standard(code) ||
+           is_listed(code->short_name + strspn(code->short_name, "<"), names);
 }
 
 bool stack_is_runtimes_own(struct codes *codes, uint32_t stack)

@@ -74,7 +74,7 @@ static const struct line_use *add_caller(GArray *calls, const struct line_use *f
         some_are_freed |= !after->flow.remains;
     for (const struct line_use *use = first; use < after; use++) {
         /* What a known allocator keeps, as its pools, is its callers' to answer for. */
-        if (code_is_known_allocator(use->caller) || code_is_known_allocator(use->line))
+        if (code_is_known_allocator(use->caller))
             continue;
         struct call *call = call_of(calls, use);
         call->rhythm += scramble(use->caller->id) * use->flow.blocks;
@@ -87,16 +87,20 @@ static const struct line_use *add_caller(GArray *calls, const struct line_use *f
 
 static bool is_in_doubt(const struct call *call, const GArray *calls)
 {
-    bool others_remain = false;
+    bool others_remain = false, has_companion = false;
     FOR_EACH (const struct call, other, calls) {
         if (other == call)
             continue;
-        if (call->callers > 1 && call->rhythm && other->rhythm == call->rhythm)
-            return true;
+        has_companion |= call->rhythm && other->rhythm == call->rhythm;
         others_remain |= other->callers_with_remains > 0;
     }
-    return calls->len > 1 && call->callers_with_remains &&
-           (!others_remain || call->callers_with_odd_remains > call->callers / 2);
+    bool remains_alone = calls->len > 1 && call->callers_with_remains &&
+                         (!others_remain || call->callers_with_odd_remains > call->callers / 2);
+    /* A known name outweighs either sign alone. */
+    if (code_is_known_allocator(call->line))
+        return has_companion && remains_alone && code_is_line(call->line) &&
+               code_is_users(call->line);
+    return (has_companion && call->callers > 1) || remains_alone;
 }
 
 /* Its `realloc` ends the blocks of its `malloc`, whatever the caller does. */

@@ -1,7 +1,8 @@
 /* A wrapper's callers choose the size: there are several, and they get different sizes. So a
  * constructor, whose blocks are all alike, is not one. But a helper that copies its argument looks
  * the same, and to fold it would hide its leak. So there must also be evidence that it hands its
- * blocks on: their fate, or else its name, if its declaration or its callers' code agrees.
+ * blocks on: their fate, or else its name, if its declaration or its callers' code agrees. Fate
+ * alone is no evidence, since the blocks of a cache that is emptied at the end have the same.
  *
  * One that is judged by fate must be thin: it allocates from few places, and only through other
  * thin functions. Whatever thin function a wrapper calls to allocate is a wrapper too. */
@@ -260,8 +261,6 @@ static bool name_is_borne_out(const struct graph *graph, const struct code *func
                               struct usage *usage)
 {
     enum result_type result = function->place.location.result;
-    if (fate_shows_handing_on(usage) && !usage->callers_with_remains)
-        return true;
     usage->is_exception = result == RESULT_NO_POINTER;
     if (usage->is_exception)
         return false;
@@ -284,8 +283,7 @@ static bool is_wrapper(const struct graph *graph, const struct code *function, s
     if (!usage->thin || usage->callers < SEVERAL_CALLERS || usage->callers_unlike_whole < 2)
         return false;
     return (usage->has_two_fixed_sizes || usage->callers >= MANY_CALLERS) &&
-           fate_shows_handing_on(usage) &&
-           (!usage->callers_with_remains || returns_pointer(graph, function));
+           fate_shows_handing_on(usage) && returns_pointer(graph, function);
 }
 
 static struct usage *usage_of_function(const struct graph *graph, const struct code *line)

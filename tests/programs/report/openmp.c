@@ -11,7 +11,7 @@ int main(int argc, __attribute__((unused)) char **argv)
 {
 #pragma omp parallel num_threads(2)
     {
-#pragma omp task
+#pragma omp task depend(out : block)
         block = NULL;
         block = argc > 1 ? malloc(1000) : NULL;
     }
