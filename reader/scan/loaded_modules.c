@@ -6,7 +6,7 @@
 #include "reader/base/text.h"
 
 /* Linkers put the program headers and the notes first. */
-enum { HEAD_SIZE = 4096, MOST_MAPPINGS_BEFORE_CODE = 4 };
+enum { HEAD_SIZE = 4096, MOST_SEGMENTS_BEFORE_CODE = 4 };
 
 union head {
     ElfW(Ehdr) header;
@@ -18,15 +18,27 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
     return unit > 1 ? (size + unit - 1) / unit * unit : size;
 }
 
+/* A segment stays in pieces once some of its pages have been written to, as libtrace.so does to
+ * symbols. */
+static bool is_piece_of_same_segment(const struct map_entry *before, const struct map_entry *entry)
+{
+    return entry->inode == before->inode && entry->start == before->end &&
+           entry->offset == before->offset + (before->end - before->start);
+}
+
 /* Tells a module from an ELF file that the program has mapped as data. */
 static bool starts_file_with_code(const GArray *map, guint index)
 {
     const struct map_entry *first = &g_array_index(map, struct map_entry, index);
     if (!first->inode || first->offset || first->is_shared)
         return false;
-    for (guint i = 0; i <= MOST_MAPPINGS_BEFORE_CODE && index + i < map->len; i++)
+    for (guint i = 0, segments = 0; index + i < map->len; i++) {
+        segments += i && !is_piece_of_same_segment(&first[i - 1], &first[i]);
+        if (segments > MOST_SEGMENTS_BEFORE_CODE)
+            break;
         if (first[i].inode == first->inode && first[i].is_executable)
             return true;
+    }
     return false;
 }
 

@@ -271,3 +271,8 @@ def test_the_keys_of_jemallocs_cache_are_no_roots(program, tmp_path):
         "int main(void) { kept = aligned_alloc(1 << 30, 4096); kept = malloc(100); }\n"
     )
     assert stats("--allocator=jemalloc", "--", program(source))["unreachable_bytes"] == 4096
+
+
+def test_the_c_library_is_known_though_its_mapping_is_in_pieces(program):
+    figures = stats("--", program("scan/looks_up.c"))
+    assert (figures["unreachable_bytes"], figures["scan_note"]) == (100, None)
