@@ -155,6 +155,11 @@ def test_a_reader_does_not_take_another_with_its_pid_for_itself(program, trace_f
     assert pick(process, "pid", "allocations") == (1, 1000)
 
 
+def test_a_program_of_another_namespace_is_missed_at_once(program, trace_folder):
+    run(*usable(OWN_PIDS), *TRACED, "env", "LIBTRACE_DIR=/dev/null/rings", program("recorded.c"))
+    assert not stats(trace_folder)["complete"]
+
+
 def test_the_fate_of_a_pid_stays_in_its_namespace(program, trace_folder):
     recorded = program("recorded.c")
     for action in ("crash", "", "crash", ""):

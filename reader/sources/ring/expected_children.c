@@ -339,6 +339,21 @@ static void name_untraced(struct expected_children *children, const struct expec
     g_array_append_val(children->trace->untraced, program);
 }
 
+static bool has_running_process(const struct trace *trace)
+{
+    for (uint32_t id = 0; id < trace->processes->len; id++)
+        if (trace_process(trace, id)->end == END_RUNNING)
+            return true;
+    return false;
+}
+
+/* Nothing shows whether a pid of another namespace exists, so a final answer must not assume it. */
+static bool is_too_early_to_miss(const struct trace *trace, const struct expected_child *child)
+{
+    return child->pid.pid && may_be_loading(child) &&
+           (pid_is_local(child->pid) || has_running_process(trace));
+}
+
 static void report_missing(struct expected_children *children, const struct expected_child *child,
                            bool is_one_of_many)
 {
@@ -346,8 +361,7 @@ static void report_missing(struct expected_children *children, const struct expe
     const char *reason = known_reason(child);
     if (reason)
         name_untraced(children, child, reason);
-    if (reason || children->supply == SUPPLY_SOME_FILES ||
-        (child->pid.pid && may_be_loading(child)))
+    if (reason || children->supply == SUPPLY_SOME_FILES || is_too_early_to_miss(trace, child))
         return;
 
     bool runs = is_seen_running(child);
