@@ -199,6 +199,13 @@ def test_the_cxx_runtime_is_not_blamed_where_it_is_linked_statically(program, tr
     assert [name for size, name in found.items() if size < 3000] == ["keep_error()"]
 
 
+def test_nor_is_its_reserve_for_exceptions_in_a_stripped_program(program, trace):
+    run = trace(program("report/scopes.cpp", "-O2", "-s", "-pthread", "-static-libstdc++"))
+    answer = report(run, "leaks")
+    assert [site["bytes"] for site in answer["sites"] if site["bytes"] > 3000] == [3003, 3002, 3001]
+    assert answer["runtime"]["bytes"] > 70000
+
+
 def test_stats_sets_the_runtimes_blocks_apart_as_report_does(program, trace):
     run = trace(program("report/callbacks.cpp", "-O0"))
     (remark,) = re.findall("Besides, the runtimes keep .*", text(run, "report"))

@@ -397,6 +397,22 @@ static bool may_be_runtimes(const struct code *code)
            is_listed(code->short_name + strspn(code->short_name, "<"), names);
 }
 
+bool site_is_nameless_reserve(struct codes *codes, const struct site *site)
+{
+    enum { UP_TO_GCC_12 = 72704, SINCE_GCC_13 = 73728 };
+    struct amount held = site->amount;
+    if (held.bytes != held.blocks * UP_TO_GCC_12 && held.bytes != held.blocks * SINCE_GCC_13)
+        return false;
+    struct code_walk walk = codes_of_stack(codes, site->stack);
+    const struct code *code = next_code(&walk), *caller = next_code(&walk);
+    if (!caller || code->place.location.function)
+        return false;
+    /* These run the constructors. What calls `main` or a thread's function has another name. */
+    return module_is_loader(caller->place.module) ||
+           (is_in_libc(caller) && (g_str_equal(caller->name, "call_init") ||
+                                   g_str_equal(caller->name, "__libc_start_main")));
+}
+
 bool stack_is_runtimes_own(struct codes *codes, uint32_t stack)
 {
     /* Tail calls can hide the name that the program called. What libc hands out is then allocated

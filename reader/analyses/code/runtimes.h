@@ -1,6 +1,7 @@
 /* What is known, by name, of the languages' runtimes and of common allocator wrappers. */
 #pragma once
 
+#include "reader/analyses/amount.h"
 #include "reader/analyses/code/codes.h"
 
 /* In libc, the loader, or a library like them. */
@@ -23,3 +24,7 @@ bool code_is_known_allocator(const struct code *code);
  * free them. This is whether the stack alone shows that; see also runtime_holdings.h. What a
  * runtime hands to the program, as `strdup` and `fopen` do, is not its own. */
 bool stack_is_runtimes_own(struct codes *codes, uint32_t stack);
+
+/* Whether it is libstdc++'s reserve for exceptions in a stripped module that links that statically:
+ * a block of just that size, from a constructor. */
+bool site_is_nameless_reserve(struct codes *codes, const struct site *site);

@@ -118,7 +118,8 @@ static struct amount runtimes_part(struct analysis *analysis, const struct site_
                                    const struct site *site)
 {
     const struct amount *held = site_table_find(holdings, site->stack);
-    if (stack_is_runtimes_own(analysis->codes, site->stack))
+    if (stack_is_runtimes_own(analysis->codes, site->stack) ||
+        site_is_nameless_reserve(analysis->codes, site))
         return site->amount;
     if (!held)
         return (struct amount){0};
