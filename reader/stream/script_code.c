@@ -56,6 +56,13 @@ static enum script_rank rank_of_file(const char *file)
                                                                          : RANK_USERS;
 }
 
+/* As a dataclass has. Other code from a string is the user's, as after `python -c`. */
+static bool is_generated_method(const struct location *location)
+{
+    return g_strcmp0(location->file, "<string>") == 0 && location->function &&
+           g_str_has_suffix(location->function, "__");
+}
+
 static enum script_rank rank_of_java(const char *name)
 {
     static const char *const packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", NULL};
@@ -88,6 +95,8 @@ enum script_rank script_rank_of(const struct place *place)
         return RANK_PACKAGE;
     if (place->frame->kind != FRAME_SCRIPT && place->frame->kind != FRAME_GENERATED)
         return is_users_native_code(place) ? RANK_USERS : RANK_RUNTIME;
+    if (is_generated_method(location))
+        return RANK_STANDARD;
     if (location->file)
         return rank_of_file(location->file);
     /* With -X perf, Python calls each function through a stub that it lists under that name. */

@@ -239,3 +239,18 @@ def test_memray_finds_the_same_lines_and_bytes(trace, tracereader, tmp_path):
     assert [site["line"] for site in ours] == [line for line, _ in theirs.most_common(5)]
     for site in ours:
         assert site["bytes"] == pytest.approx(theirs[site["line"]], rel=0.001)
+
+
+def test_a_dataclass_is_not_blamed_for_its_caller(python, trace, tracereader, tmp_path):
+    script = tmp_path / "shop.py"
+    script.write_text(
+        "import dataclasses, functools\n"
+        "@dataclasses.dataclass\n"
+        "class Cart:\n"
+        "    items: bytes = dataclasses.field(default_factory=functools.partial(bytes, 9 << 20))\n"
+        "def open_cart():\n"
+        "    return Cart()\n"
+        "cart = open_cart()\n"
+    )
+    text = tracereader("stats", trace(python, "-sB", script).folder).stdout
+    assert re.search(r"9.00 MiB +1x +open_cart shop.py:6", text)
