@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "ringbuf/system/placement.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
@@ -25,8 +26,9 @@ static bool ensure_registry(void)
 {
     if (registry)
         return true;
-    long mapped = SYSCALL(mmap, 0, sizeof(struct registry), PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long mapped =
+        SYSCALL(mmap, placement_take(sizeof(struct registry), 0), sizeof(struct registry),
+                PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (syscall_failed(mapped))
         return false;
     SYSCALL(madvise, mapped, sizeof(struct registry), MADV_NOHUGEPAGE);

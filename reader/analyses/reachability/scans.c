@@ -68,8 +68,12 @@ static const char *why_not_scanned(const struct stream *stream, const struct pro
         return "it has not ended; 'report --by unreachable -p PID' scans it";
     if (process->end == END_EXEC)
         return "it executed another program";
-    if (process->end != END_EXIT)
+    if (process->end == END_SIGNAL)
         return "it was killed";
+    if (process->end == END_DETACHED)
+        return "it was detached";
+    if (process->end != END_EXIT)
+        return "it ended abruptly";
     return "it did not wait at its exit, as it does under '-- PROGRAM'";
 }
 
