@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "reader/tracefile/trace_reader.h"
+#include "ringbuf/format/layout.h"
+
 static bool has_file(const struct export_output *output)
 {
     return output->out && output->out != standard_output();
@@ -27,6 +30,12 @@ static bool open_file(struct export_output *output, GError **error)
     return true;
 }
 
+static bool is_recording(const char *path)
+{
+    return !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+           (is_trace_file(path) || g_str_has_suffix(path, RING_SUFFIX));
+}
+
 bool export_output_open(struct export_output *output, const struct export_format *format,
                         const char *path, GError **error)
 {
@@ -39,6 +48,9 @@ bool export_output_open(struct export_output *output, const struct export_format
         output->out = standard_output();
         return true;
     }
+    if (is_recording(path))
+        return fail(error, "%s is a recording, which an export would destroy; give -o another name",
+                    path);
     return open_file(output, error);
 }
 

@@ -6,6 +6,7 @@
 #include "reader/base/owner.h"
 #include "reader/base/text.h"
 #include "reader/model/jump_map.h"
+#include "reader/model/titles.h"
 
 /* Smaller moves of the wall clock are the noise of reading two clocks. */
 enum { WALL_TOLERANCE_NS = 100000 };
@@ -351,26 +352,13 @@ void trace_forget_arguments(struct trace *trace, struct process *process)
     process->argv = alone;
 }
 
-/* A program that sets its title often gives a thread the start of it as a name. */
-static bool repeats_an_argument(const char *name, const struct process *process)
-{
-    enum { SHORTEST_ARGUMENT = 3 }; /* or "worker 1" would do so by chance */
-    const char *arguments = strchr(process->withheld, ' ');
-    g_auto(GStrv) words = g_strsplit(name, " ", -1);
-    for (size_t i = 1; arguments && words[0] && words[i]; i++)
-        if (strlen(words[i]) >= SHORTEST_ARGUMENT && strstr(arguments, words[i]))
-            return true;
-    return false;
-}
-
 uint32_t trace_name_thread(struct trace *trace, struct thread *thread, const char *name)
 {
     struct process *process = trace_process(trace, thread->process);
     g_autofree char *given = g_strdup(name);
     if (trace->omits_arguments) {
         trace_forget_arguments(trace, process);
-        if (repeats_an_argument(name, process))
-            given[strcspn(name, " ")] = '\0';
+        given[length_without_arguments(name, process->withheld)] = '\0';
     }
     bool is_kept = !trace->forgets_thread_names || strlen(given) >= sizeof thread->own_name;
     uint32_t string = trace_intern_string(trace, is_kept ? given : "");

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from dashboard_support import serving, snapshot_of
-from support import LIBTRACE, run, tracereader
+from support import LIBTRACE, dump, run, tracereader
 
 SECRET = "hunter2"
 FORMATS = [
@@ -61,6 +61,24 @@ def test_an_export_has_arguments_only_on_request(source, tmp_path, format):
     assert (SECRET.encode() in whole) == (format not in ("folded", "mirage"))
 
 
+@pytest.mark.parametrize(
+    "argument, name, shown",
+    [
+        (SECRET, f"db:{SECRET}", "db:"),
+        (f"-p{SECRET}", f"db{SECRET}", "db"),
+        (f"--password={SECRET}", f"connection/{SECRET}", "connection/"),
+        (f"pg://me:{SECRET}@host/shop", f"[{SECRET}]", "["),
+        ("run", "tokio-runtime-w", "tokio-runtime-w"),
+        ("--worker", "worker 1", "worker 1"),
+    ],
+)
+def test_a_threads_name_is_cut_where_it_repeats_one(trace, tmp_path, argument, name, shown):
+    folder = trace("perl", "-e", "$0 = $ENV{NAME}", "--", argument, env={"NAME": name}).folder
+    tracereader("save", "-o", tmp_path / "part.trace", "--min-size", 1, folder)
+    names = [e["name"] for e in dump(tmp_path / "part.trace") if e["event"] == "thread_name"]
+    assert names[-1] == shown
+
+
 def test_a_program_that_is_run_has_its_arguments_left_out_too(program):
     export = ["export", "--format", "chrome", "-o", "-"]
     drawn = tracereader(*export, "--", "sh", "-c", f'"$0"; : {SECRET}', program("exported.c"))
@@ -87,3 +105,16 @@ def test_what_the_server_offers_has_them_only_on_request(source, tmp_path, optio
         profile = gzip.decompress(server.get(f"/debug/pprof/heap?token={server.token}").body)
         for body in server.get("/metrics").body, profile:
             assert (SECRET.encode() in body) == bool(options)
+
+
+def test_an_export_does_not_replace_a_recording(source, tmp_path):
+    saved = tmp_path / "saved.trace"
+    tracereader("save", "-o", saved, source)
+    for recording in saved, next(source.glob("*.ring")):
+        before = recording.stat()
+        refusal = tracereader("export", "--format=chrome", "-o", recording, recording, status=2)
+        assert "is a recording" in refusal.stderr
+        assert (recording.stat().st_ino, recording.stat().st_size) == (
+            before.st_ino,
+            before.st_size,
+        )
