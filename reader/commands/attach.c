@@ -1,4 +1,5 @@
 #include "reader/attach/attach.h"
+#include "reader/base/messages.h"
 #include "reader/base/output.h"
 #include "reader/base/units.h"
 #include "reader/commands/command.h"
@@ -32,11 +33,24 @@ static void print_done(int pid, const char *what, uint64_t pause_ns)
                   what, format_duration(pause_ns).text);
 }
 
+/* They are a server's workers, which are likely to be what the user is after. */
+static void note_older_children(const GArray *children)
+{
+    enum { MOST_NAMED = 8 };
+    g_autoptr(GString) pids = g_string_new(NULL);
+    for (guint i = 0; i < MIN(children->len, MOST_NAMED); i++)
+        g_string_append_printf(pids, " %d", g_array_index(children, pid_t, i));
+    if (children->len)
+        print_note("the children that it already has need an attach of their own:%s%s", pids->str,
+                   children->len > MOST_NAMED ? " and more" : "");
+}
+
 static int run_attach(const struct arguments *arguments, GError **error)
 {
     g_autofree char *library =
         check_arguments("attach", given.pid, arguments, error) ? library_path(error) : NULL;
     struct attach_options options = read_attach_options(library);
+    g_autoptr(GArray) children = proc_child_ids(given.pid);
     uint64_t pause_ns;
     if (!library || !attach_process(given.pid, &options, &pause_ns, error))
         return STATUS_TROUBLE;
@@ -45,6 +59,7 @@ static int run_attach(const struct arguments *arguments, GError **error)
                   "See what it allocates from now on with 'tracereader top -p %d' or 'tracereader "
                   "report -p %d'.\n",
                   given.pid, given.pid);
+    note_older_children(children);
     return STATUS_DONE;
 }
 

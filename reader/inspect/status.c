@@ -102,3 +102,15 @@ char *proc_path_inside(pid_t pid, const char *path)
 {
     return g_strdup_printf("/proc/%d/root%s", proc_live_thread(pid), path);
 }
+
+GArray *proc_child_ids(pid_t pid)
+{
+    GArray *ids = proc_process_ids();
+    for (guint i = ids->len; i-- > 0;) {
+        pid_t id = g_array_index(ids, pid_t, i);
+        if (proc_status_number(id, "PPid") != pid || id == getpid() ||
+            proc_thread_has_ended(proc_live_thread(id)))
+            g_array_remove_index(ids, i);
+    }
+    return ids;
+}

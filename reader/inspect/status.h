@@ -30,6 +30,9 @@ GArray *proc_thread_ids(pid_t pid);
 /* Those of all processes. */
 GArray *proc_process_ids(void);
 
+/* Those of a process's children that have not ended. */
+GArray *proc_child_ids(pid_t pid);
+
 /* A thread through which the process's memory can be reached: once its first thread has ended, the
  * process's own id no longer serves. */
 pid_t proc_live_thread(pid_t pid);

@@ -350,3 +350,9 @@ def test_a_half_finished_attach_passes_for_no_trace(running, program):
     running.tell("leak")
     assert not stats("-p", running.pid)["complete"]
     assert "did not finish" in tracereader("stats", "-p", running.pid).stdout
+
+
+def test_children_from_before_are_named():
+    with started("sh", "-c", "exec 3<&0; cat <&3 & echo $!; wait") as shell:
+        child = shell.stdout.readline().strip()
+        assert f"of their own: {child}" in attach(shell.pid).stderr
