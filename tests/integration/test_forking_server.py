@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -172,3 +173,25 @@ def test_root_lists_the_processes_of_other_users(recycler, tmp_path):
             trees = json.loads(tracereader("ls", "--json", env=default).stdout)["traces"]
             assert {tree["pid"] for tree in trees} >= {ended.pid, server.pid}
             assert json.loads(tracereader("ls", "--json", tmp_path).stdout)["traces"] == []
+
+
+@pytest.mark.parametrize("command", [[], [":"]])
+def test_workers_that_come_and_go_during_a_reading_are_not_missing(program, trace_folder, command):
+    with started(program("services/ever_forking.c"), *command, env=preloaded()) as server:
+        assert server.stdout.readline() == "ready\n"
+        time.sleep(2.1 if command else 0)  # so that the first ones cannot pass for still loading
+        for source in [["-p", server.pid], [trace_folder]] * 3:
+            assert pick(stats(*source), "complete", "notes") == (True, [])
+
+
+def test_a_process_that_is_still_being_loaded_is_waited_for(program, tmp_path):
+    source = tmp_path / "slow.c"
+    source.write_text(
+        "#include <unistd.h>\n"
+        'static void stall(void) { write(1, "loading\\n", 8); usleep(300000); }\n'
+        '__attribute__((section(".preinit_array"), used)) static void (*first)(void) = stall;\n'
+        "int main(void) { char byte; return read(0, &byte, 1); }\n"
+    )
+    with started(program(source, "-Wno-unused-result"), env=preloaded()) as process:
+        assert process.stdout.readline() == "loading\n"
+        assert stats("-p", process.pid)["processes"][0]["pid"] == process.pid

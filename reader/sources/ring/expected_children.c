@@ -284,6 +284,24 @@ static bool fulfil_renumbered(struct expected_children *children, const struct r
     return false;
 }
 
+/* Takes the last expectation without a pid from before the arrival, or else the first after it. So
+ * the time of one that is left over tells whether its child was only too late to be read. */
+static bool fulfil_without_pid(struct expected_children *children, const struct arrival *arrival)
+{
+    guint found = G_MAXUINT;
+    for (guint i = children->expected->len; i-- > 0;) {
+        const struct expected_child *child = expected_at(children, i);
+        if (child->pid.pid || child->parent != arrival->parent)
+            continue;
+        found = i;
+        if (child->time_ns <= arrival->start_ns)
+            break;
+    }
+    if (found != G_MAXUINT)
+        g_array_remove_index(children->expected, found);
+    return found != G_MAXUINT;
+}
+
 /* A child whose pid its parent did not learn, or that sees another pid in its own namespace, is
  * matched by its parent alone. */
 static void match_by_parent(struct expected_children *children)
@@ -291,11 +309,9 @@ static void match_by_parent(struct expected_children *children)
     GHashTableIter unexpected;
     void *arrival;
     g_hash_table_iter_init(&unexpected, children->unexpected);
-    while (children->expected->len && g_hash_table_iter_next(&unexpected, NULL, &arrival)) {
-        uint32_t parent = ((const struct arrival *)arrival)->parent;
-        if (parent != NO_ID && fulfil(children, parent, (struct scoped_pid){0}))
+    while (children->expected->len && g_hash_table_iter_next(&unexpected, NULL, &arrival))
+        if (fulfil_without_pid(children, arrival))
             g_hash_table_iter_remove(&unexpected);
-    }
     GArray *renumbered = children->renumbered;
     for (enum likeness wanted = SAME_NAME; wanted != UNLIKE; wanted--)
         for (guint i = renumbered->len; i-- > 0;)
@@ -352,6 +368,27 @@ static bool is_too_early_to_miss(const struct trace *trace, const struct expecte
 {
     return child->pid.pid && may_be_loading(child) &&
            (pid_is_local(child->pid) || has_running_process(trace));
+}
+
+/* One of system() or popen() has no pid, by which a later listing could find it. */
+static bool may_be_unlisted(const struct trace *trace, const struct expected_child *child,
+                            uint64_t listed_ns)
+{
+    return !child->pid.pid && child->time_ns + LONGEST_LOAD_NS > listed_ns &&
+           trace_process(trace, child->parent)->end == END_RUNNING;
+}
+
+bool expected_children_excuse_loading(struct expected_children *children, uint64_t listed_ns)
+{
+    match_by_parent(children);
+    for (guint i = children->expected->len; i-- > 0;) {
+        const struct expected_child *child = expected_at(children, i);
+        if ((is_too_early_to_miss(children->trace, child) ||
+             may_be_unlisted(children->trace, child, listed_ns)) &&
+            !known_reason(child))
+            g_array_remove_index(children->expected, i);
+    }
+    return children->expected->len;
 }
 
 static void report_missing(struct expected_children *children, const struct expected_child *child,

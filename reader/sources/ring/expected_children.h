@@ -50,6 +50,10 @@ void expected_children_note_wait_status(struct expected_children *children, stru
 /* Whether a program was started so recently that its ring may still come. */
 bool expected_children_may_still_come(struct expected_children *children);
 
+/* Gives up those that it is too early to miss, if the folder was last listed at `listed_ns`.
+ * Returns whether any others are still expected. */
+bool expected_children_excuse_loading(struct expected_children *children, uint64_t listed_ns);
+
 /* Adds those that have left no ring to the trace, as untraced programs or as absent processes. With
  * only some files, it adds those that are known not to have one. */
 void expected_children_report_missing(struct expected_children *children);

@@ -96,6 +96,7 @@ static bool explain_absence(struct search *search, GError **error)
 
 static bool find_ring(struct search *search, GError **error)
 {
+    g_clear_error(&search->problem);
     g_autoptr(GArray) maps = memory_map_list(search->task, "maps");
     if (!maps && errno == ENOENT)
         return fail(error, "there is no process %d", search->pid);
@@ -108,6 +109,15 @@ static bool find_ring(struct search *search, GError **error)
     for (guint i = 0; !search->path && i < maps->len; i++)
         try_mapping(search, &g_array_index(maps, struct map_entry, i));
     return search->path || explain_absence(search, error);
+}
+
+/* As after `./server & tracereader top -p $!`, when the loader may still be at work. */
+static bool await_ring(struct search *search, GError **error)
+{
+    enum { NAP_US = 20000, MOST_NAPS = 50 };
+    for (int naps = 0; naps < MOST_NAPS && !find_ring(search, NULL) && search->preloaded; naps++)
+        g_usleep(NAP_US);
+    return search->path || find_ring(search, error);
 }
 
 static struct search search_for(int pid)
@@ -132,7 +142,7 @@ struct ring_entry *catalog_add_process(struct catalog *catalog, int pid, GError 
 {
     struct search search = search_for(pid);
     struct ring_entry *entry =
-        find_ring(&search, error) ? catalog_add_file(catalog, search.path, error) : NULL;
+        await_ring(&search, error) ? catalog_add_file(catalog, search.path, error) : NULL;
     if (entry) {
         catalog_add_tree_folder(catalog, search.folder, entry);
         catalog_entries(catalog);

@@ -30,8 +30,8 @@ void pacemaker_beat_everywhere(void *pacemaker)
 {
     struct ring_intake *intake = ((struct pacemaker *)pacemaker)->intake;
     pacemaker_beat(pacemaker);
-    if (intake->watch_folder)
-        catalog_add_folder(intake->catalog, intake->watch_folder, NULL);
+    if (intake->folder)
+        catalog_add_folder(intake->catalog, intake->folder, NULL);
     for (const GList *link = intake->unopened.head; link; link = link->next)
         beat_unopened(link->data);
     const GPtrArray *entries = catalog_entries(intake->catalog);

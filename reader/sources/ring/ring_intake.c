@@ -35,21 +35,27 @@ static bool is_readers_own(const struct ring_entry *entry)
            pids_are_equal(scoped_pid_of(&entry->identity.process), pid_seen_here(getpid()));
 }
 
+static bool follows_folder(const struct ring_intake *intake)
+{
+    return intake->folder && intake->options->follow;
+}
+
 static void list_folder_if_due(struct ring_intake *intake, bool is_urgent)
 {
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
     uint64_t pause_ns =
         (uint64_t)g_hash_table_size(intake->catalog->paths) * PAUSE_PER_LISTED_FILE_NS;
-    if (!intake->watch_folder || (!is_urgent && now - intake->listed_ns < MIN(pause_ns, SECOND_NS)))
+    if (!follows_folder(intake) ||
+        (!is_urgent && now - intake->listed_ns < MIN(pause_ns, SECOND_NS)))
         return;
-    catalog_add_folder(intake->catalog, intake->watch_folder, NULL);
+    catalog_add_folder(intake->catalog, intake->folder, NULL);
     intake->listed_ns = now;
 }
 
 /* A supervisor keeps entries of its own. */
 void ring_intake_forget_old(struct ring_intake *intake)
 {
-    if (!intake->watch_folder || intake->options->supervisor ||
+    if (!follows_folder(intake) || intake->options->supervisor ||
         !g_queue_is_empty(&intake->unopened) ||
         intake->entries_seen < intake->entries_kept + ENTRIES_PER_FORGETTING)
         return;
@@ -111,9 +117,19 @@ bool ring_intake_take_new(struct ring_intake *intake, bool is_urgent)
     return intake->entries_seen != seen_before;
 }
 
+void ring_intake_note_latecomers(struct ring_intake *intake)
+{
+    /* In this order, one that ends meanwhile is either excused or listed. */
+    if (expected_children_excuse_loading(intake->children, intake->listed_ns) && intake->folder)
+        catalog_add_folder(intake->catalog, intake->folder, NULL);
+    const GPtrArray *entries = catalog_entries(intake->catalog);
+    for (guint i = intake->entries_seen; i < entries->len; i++)
+        expected_children_note_entry(intake->children, g_ptr_array_index(entries, i));
+}
+
 void ring_intake_clear(struct ring_intake *intake)
 {
     g_queue_clear(&intake->unopened);
     catalog_free(intake->catalog);
-    g_free(intake->watch_folder);
+    g_free(intake->folder);
 }

@@ -12,7 +12,7 @@ struct ring_intake {
     struct expected_children *children;
 
     struct catalog *catalog;
-    char *watch_folder; /* NULL unless it follows one */
+    char *folder; /* NULL if it has only files */
     guint entries_seen, problems_seen;
     guint entries_kept; /* when the catalog last forgot some */
     uint64_t listed_ns;
@@ -26,6 +26,9 @@ void ring_intake_clear(struct ring_intake *intake);
 /* Queues the entries that are new and wanted, and returns whether there were any new ones. Unless
  * `is_urgent`, a crowded folder is listed only now and then. */
 bool ring_intake_take_new(struct ring_intake *intake, bool is_urgent);
+
+/* At the end. A child that began after the last listing is too late to be read, but not missing. */
+void ring_intake_note_latecomers(struct ring_intake *intake);
 
 /* The catalog keeps it for as long as a program that it started may still be loading. */
 void ring_intake_be_done_with(struct ring_intake *intake, struct ring_entry *entry,

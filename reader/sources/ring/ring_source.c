@@ -231,21 +231,11 @@ static void begin_round(struct ring_source *rings)
         join_round(rings, g_ptr_array_index(rings->readers, i));
 }
 
-static void finish_supervising(struct ring_source *rings)
-{
-    rings->supervisor->finish(rings->supervisor);
-    /* A child that was started during the last round is too late to be read, but is not missing. */
-    const GPtrArray *entries = catalog_entries(rings->intake.catalog);
-    for (guint i = rings->intake.entries_seen; i < entries->len; i++) {
-        const struct ring_entry *entry = g_ptr_array_index(entries, i);
-        expected_children_note_entry(rings->children, entry);
-    }
-}
-
 static void end_source(struct ring_source *rings)
 {
     if (rings->supervisor)
-        finish_supervising(rings);
+        rings->supervisor->finish(rings->supervisor);
+    ring_intake_note_latecomers(&rings->intake);
     expected_children_report_missing(rings->children);
     /* A ring that has wrapped no longer names all of its children. */
     uint64_t *unread = &rings->source.trace->absent[ABSENT_UNREAD];
@@ -463,9 +453,10 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
         .options = &rings->options,
         .children = rings->children,
         .catalog = catalog,
-        .watch_folder = options->follow ? g_strdup(options->watch_folder) : NULL,
+        .folder = g_strdup(options->watch_folder),
+        .listed_ns = options->follow ? 0 : ring_clock_ns(CLOCK_MONOTONIC),
     };
-    if (catalog->has_folder || rings->intake.watch_folder)
+    if (catalog->has_folder || (options->follow && options->watch_folder))
         expected_children_set_supply(rings->children, catalog->passed_over
                                                           ? SUPPLY_RUNNING_AND_NEWEST
                                                           : SUPPLY_WHOLE_FOLDER);
