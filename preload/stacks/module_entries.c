@@ -16,20 +16,6 @@
 
 enum { NS_PER_SECOND = 1000000000 };
 
-/* Sets `path` to one that holds in the reader too. Returns whether the file has vanished. */
-static bool find_path(const struct link_map *map, bool ask_kernel, struct text *path)
-{
-    const char *name = map->l_name[0] ? map->l_name : program_executable();
-    bool is_lasting = is_lasting_path(name);
-    enum mapped_file_state state = ask_kernel || !is_lasting
-                                       ? mapped_file_path(mapped_file_of(map), path)
-                                       : MAPPED_FILE_UNKNOWN;
-    /* The kernel's path has no symbolic links, and users know a library by the name of one. */
-    if (is_lasting || state == MAPPED_FILE_UNKNOWN)
-        text_set_absolute_path(path, name);
-    return state == MAPPED_FILE_VANISHED;
-}
-
 static uint64_t nanoseconds_of(struct timespec time)
 {
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
@@ -44,6 +30,25 @@ static __attribute__((noinline)) void note_size_and_time(struct ring_module *mod
         return;
     module->file_size = (uint64_t)status.st_size;
     module->file_mtime_ns = nanoseconds_of(status.st_mtim);
+}
+
+/* Sets `path` to one that holds in the reader too, and notes the size and time of a file that has
+ * no build id. Returns whether the file has vanished. */
+static bool find_file(struct ring_module *module, const struct link_map *map, bool ask_kernel,
+                      struct text *path)
+{
+    const char *name = map->l_name[0] ? map->l_name : program_executable();
+    bool is_lasting = is_lasting_path(name);
+    enum mapped_file_state state = ask_kernel || !is_lasting || !module->build_id_length
+                                       ? mapped_file_path(mapped_file_of(map), path)
+                                       : MAPPED_FILE_UNKNOWN;
+    /* The name may lead to another release by now. */
+    if (state != MAPPED_FILE_VANISHED && !module->build_id_length)
+        note_size_and_time(module, AT_FDCWD, state == MAPPED_FILE_PRESENT ? path->bytes : name);
+    /* The kernel's path has no symbolic links, and users know a library by the name of one. */
+    if (is_lasting || state == MAPPED_FILE_UNKNOWN)
+        text_set_absolute_path(path, name);
+    return state == MAPPED_FILE_VANISHED;
 }
 
 /* Such a file was made for the run, as by a compiler at run time, and seldom outlasts it. */
@@ -64,9 +69,7 @@ static long describe_file(struct ring_module *module, const struct link_map *map
         module->path = shared_text(path);
         return -1;
     }
-    bool vanished = find_path(map, may_have_vanished || !module->build_id_length, path);
-    if (!vanished && !module->build_id_length)
-        note_size_and_time(module, AT_FDCWD, path->bytes);
+    bool vanished = find_file(module, map, may_have_vanished, path);
     module->path = shared_text(path);
 
     if (!vanished && may_have_vanished && map->l_name[0] && is_younger_than_program(path->bytes))
@@ -136,12 +139,40 @@ ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *
     return entry;
 }
 
+static bool is_stored_as(ring_ref entry, const struct text *text)
+{
+    const struct ring_text *stored = entry ? ring_table_at(&process->ring, entry) : NULL;
+    if (!stored || stored->length != text->length)
+        return false;
+    size_t same = 0;
+    while (same < text->length && stored->bytes[same] == text->bytes[same])
+        same++;
+    return same == text->length;
+}
+
+/* Asks the kernel where the file is, and notes that if it is news. */
+static enum mapped_file_state locate(ring_ref entry, struct mapped_file file, struct text *path)
+{
+    struct ring_saved_module *saved = module_at_entry(entry);
+    enum mapped_file_state state =
+        path->bytes && !saved->parts ? mapped_file_path(file, path) : MAPPED_FILE_UNKNOWN;
+    ring_ref seen_at = saved->seen_at;
+    if (state == MAPPED_FILE_PRESENT && !is_stored_as(seen_at ? seen_at : saved->module.path, path))
+        saved->seen_at = shared_text(path);
+    return state;
+}
+
+void module_entry_locate(ring_ref entry, struct mapped_file file)
+{
+    struct text path = borrow_text();
+    locate(entry, file, &path);
+    give_back_text(&path);
+}
+
 bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name)
 {
-    const struct ring_saved_module *saved = module_at_entry(entry);
     struct text path = borrow_text();
-    enum mapped_file_state state =
-        path.bytes && !saved->parts ? mapped_file_path(file, &path) : MAPPED_FILE_UNKNOWN;
+    enum mapped_file_state state = locate(entry, file, &path);
     if (state == MAPPED_FILE_VANISHED)
         save_and_close(entry, mapped_file_open(file, name, &path));
     give_back_text(&path);

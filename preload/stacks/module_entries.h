@@ -14,6 +14,9 @@
  * whenever the module could not be told from another without it. */
 ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new);
 
-/* Returns whether the file has vanished. One that has not is never opened: closing it would end the
- * program's fcntl locks on it. `name` is as for mapped_file_open(). */
+/* Notes where the file is now, for a reader that finds the module's path leading elsewhere. */
+void module_entry_locate(ring_ref entry, struct mapped_file file);
+
+/* Returns whether the file has vanished. One that has not is only located, never opened: closing it
+ * would end the program's fcntl locks on it. `name` is as for mapped_file_open(). */
 bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name);

@@ -130,6 +130,9 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
     slot->was_loaded_before = !is_new;
     slot->file = mapped_file_of(map);
     slot->has_frames = slot->has_vanished = false;
+    /* A deploy may change a link and kill the process before its next look. */
+    if (is_new && !slot->file.is_executable && files_may_have_vanished())
+        module_entry_locate(entry, slot->file);
     watch_block(map);
     atomic_store_explicit(&slot->map, map, memory_order_release);
     announce(RING_MODULE_LOAD, entry);
@@ -199,17 +202,23 @@ bool walker_host_find_object(uintptr_t address, struct dl_find_object *found)
     return find_object((const void *)address, found);
 }
 
-static bool may_need_saving(const struct known_module *module, const struct link_map *map)
+/* A brief child does not look, and may have frames where its parent has none. */
+static bool is_worth_a_look(const struct known_module *module, const struct link_map *map)
 {
-    return map && map != BEING_FILLED && module->has_frames;
+    return map && map != BEING_FILLED &&
+           (module->has_frames || process->ring.header->children_started);
 }
 
 static void save_if_vanished(struct known_module *module, bool stays_loaded)
 {
     const struct link_map *map = module ? module->map : NULL;
-    if (may_need_saving(module, map) && files_may_have_vanished())
+    if (!is_worth_a_look(module, map) || !files_may_have_vanished())
+        return;
+    if (module->has_frames)
         module_entry_save_if_vanished(module->entry, module->file,
                                       stays_loaded ? map->l_name : NULL);
+    else
+        module_entry_locate(module->entry, module->file);
 }
 
 void modules_save_vanished(void)
@@ -233,10 +242,12 @@ static void prepare_for_kill(struct known_module *module)
     ring_ref entry = module->entry;
     struct mapped_file file = module->file;
     atomic_thread_fence(memory_order_acquire);
-    if (!may_need_saving(module, map) || module->map != map || module->has_vanished ||
+    if (!is_worth_a_look(module, map) || module->map != map || module->has_vanished ||
         settings_remove_ring_at_end() || attachment.is_injected)
         return;
-    if (module_entry_save_if_vanished(entry, file, NULL) && module->map == map)
+    if (!module->has_frames)
+        module_entry_locate(entry, file);
+    else if (module_entry_save_if_vanished(entry, file, NULL) && module->map == map)
         module->has_vanished = true;
 }
 

@@ -7,6 +7,7 @@
 #include "reader/base/text.h"
 #include "reader/symbols/debug_folders.h"
 #include "reader/symbols/debuginfod.h"
+#include "reader/symbols/moved_files.h"
 #include "reader/symbols/vanished_files.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
@@ -154,6 +155,18 @@ static bool is_build_id(const char *text)
     return text && strlen(text) > 2 && !text[strspn(text, "0123456789abcdef")];
 }
 
+static void try_moved(struct quest *quest)
+{
+    const struct module *module = quest->module;
+    g_autoptr(GPtrArray) places = moved_files_of(module->path);
+    for (guint i = 0; i < places->len && !quest->files.binary; i++) {
+        const char *place = g_ptr_array_index(places, i);
+        try_path(quest, "%s", place);
+        if (module->root)
+            try_path(quest, "%s/%s", module->root, place);
+    }
+}
+
 /* The file may have been deleted or replaced, or never have had a path. */
 static void try_running_process(struct quest *quest)
 {
@@ -281,6 +294,7 @@ struct module_files search_module(struct search *search, const struct module *mo
     struct quest quest = {.module = module};
     const char *problem = try_original(&quest);
     try_process_root(&quest);
+    try_moved(&quest);
     try_running_process(&quest);
     try_copies(search, &quest);
     try_build_id(search, &quest);

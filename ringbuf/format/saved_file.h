@@ -17,5 +17,6 @@ enum { RING_MODULE_CAN_BE_SAVED = 2 };
 
 struct ring_saved_module {
     struct ring_module module;
-    _Atomic ring_ref parts; /* what names its code, if its file has vanished; else 0 */
+    _Atomic ring_ref parts;   /* what names its code, if its file has vanished; else 0 */
+    _Atomic ring_ref seen_at; /* struct ring_text: the kernel's latest path, if another; else 0 */
 };

@@ -80,6 +80,54 @@ def test_while_it_runs(program, tmp_path, way):
         assert places("-p", process.pid) == PLACES
 
 
+def install_releases(program, folder, *flags):
+    """Gives the host in `release`, to which `current` leads. `next` has other builds."""
+    release, following = folder / "release", folder / "next"
+    release.mkdir()
+    following.mkdir()
+    (folder / "current").symlink_to("release")
+    host = install(program, release, *flags)
+    (release / "new_plugin.so").rename(following / "plugin.so")
+    (release / "new_host").rename(following / "losing_host")
+    return host
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+@pytest.mark.parametrize(
+    "way",
+    [
+        "flipped",
+        "used,flipped,closed",
+        "used,flipped,killed",
+        "flipped,forked",
+        "renamed",
+        "used,renamed,closed",
+        "renamed,forked",
+        "used,renamed,served,killed",
+        "used,moved",
+        "used,locked,flipped,served",
+        "used,locked,renamed,served",
+    ],
+)
+def test_after_a_release_gave_way_to_the_next(program, trace, tmp_path, way, flags):
+    host = install_releases(program, tmp_path, *flags)
+    traced = trace(host, way, cwd=tmp_path / "release", status=-9 if "killed" in way else 0)
+    assert places(traced.folder) == PLACES
+
+
+def test_a_worker_that_ended_before_the_rename_has_names_too(program, trace, tmp_path):
+    traced = trace(install_releases(program, tmp_path), "worker,renamed", cwd=tmp_path / "release")
+    (stack,) = (e["stack"] for e in traced.dump("--stacks") if e.get("size") == 7003)
+    assert (stack[0]["function"], stack[0]["line"]) == PLACES[0]
+
+
+@pytest.mark.parametrize("way", ["flipped", "renamed"])
+def test_a_recorder_follows_a_release(program, tmp_path, way):
+    host = install_releases(program, tmp_path)
+    tracereader("record", "-o", tmp_path / "out.trace", "--", host, way, cwd=tmp_path / "release")
+    assert places(tmp_path / "out.trace") == PLACES
+
+
 def test_reloads_take_no_room_in_the_tables(program, trace, tmp_path):
     traced = trace(install(program, tmp_path), 5000, cwd=tmp_path, env={"LIBTRACE_SIZE": "128K"})
     assert places(traced.folder) == PLACES

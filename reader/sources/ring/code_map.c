@@ -6,6 +6,7 @@
 #include "reader/sources/ring/generated_frames.h"
 #include "reader/sources/ring/runtime_notes.h"
 #include "reader/sources/ring/saved_files.h"
+#include "reader/symbols/moved_files.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/format/stored_stack.h"
 
@@ -26,10 +27,13 @@ void code_map_init(struct code_map *map, struct trace *trace, struct ring_file *
     remember(&map->stacks, 0, NO_STACK);
 }
 
-static void take_saved_parts(void *entry, void *id, void *data)
+static void take_what_was_saved(void *entry, void *id, void *data)
 {
     const struct code_map *map = data;
     struct module *module = trace_module(map->trace, GPOINTER_TO_UINT(id));
+    g_autofree char *place = saved_module_place(&map->file->view, GPOINTER_TO_UINT(entry));
+    if (place)
+        moved_files_add(module->path, place);
     if (!module->saved_parts)
         g_atomic_pointer_set(&module->saved_parts,
                              saved_module_parts(&map->file->view, GPOINTER_TO_UINT(entry)));
@@ -37,7 +41,7 @@ static void take_saved_parts(void *entry, void *id, void *data)
 
 void code_map_clear(struct code_map *map)
 {
-    g_hash_table_foreach(map->modules, take_saved_parts, map);
+    g_hash_table_foreach(map->modules, take_what_was_saved, map);
     generated_frames_free(map->generated);
     g_free(map->frames.ids);
     g_free(map->stacks.ids);
@@ -78,7 +82,7 @@ uint32_t code_map_module(struct code_map *map, uint64_t entry, struct ring_modul
     if (!is_known) {
         id = GUINT_TO_POINTER(intern_module(map, module));
         g_hash_table_insert(map->modules, GUINT_TO_POINTER(entry), id);
-        take_saved_parts(GUINT_TO_POINTER(entry), id, map);
+        take_what_was_saved(GUINT_TO_POINTER(entry), id, map);
         if (map->file->live)
             g_atomic_int_set(&trace_module(map->trace, GPOINTER_TO_UINT(id))->running_pid,
                              ring_file_writer_pid(map->file));

@@ -31,10 +31,23 @@ struct file_part *saved_file_parts(const struct ring_view *view, ring_ref entry)
     return parts;
 }
 
-struct file_part *saved_module_parts(const struct ring_view *view, uint64_t entry)
+static const struct ring_saved_module *saved_module_at(const struct ring_view *view, uint64_t entry)
 {
     const struct ring_saved_module *stored = ring_view_entry(view, entry, sizeof *stored);
-    return stored && stored->module.flags & RING_MODULE_CAN_BE_SAVED
-               ? saved_file_parts(view, stored->parts)
-               : NULL;
+    return stored && stored->module.flags & RING_MODULE_CAN_BE_SAVED ? stored : NULL;
+}
+
+struct file_part *saved_module_parts(const struct ring_view *view, uint64_t entry)
+{
+    const struct ring_saved_module *stored = saved_module_at(view, entry);
+    return stored ? saved_file_parts(view, stored->parts) : NULL;
+}
+
+char *saved_module_place(const struct ring_view *view, uint64_t entry)
+{
+    const struct ring_saved_module *stored = saved_module_at(view, entry);
+    ring_ref text = stored ? stored->seen_at : 0;
+    size_t length;
+    const char *bytes = text ? ring_view_text(view, text, &length) : NULL;
+    return bytes ? g_strndup(bytes, length) : NULL;
 }

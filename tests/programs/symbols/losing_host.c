@@ -56,9 +56,20 @@ static void *load_and_lose(const char *way)
     }
     char absolute[PATH_MAX];
     require(realpath("plugin.so", absolute) != NULL);
+    if (strstr(way, "flipped")) {
+        char *name = strrchr(absolute, '/');
+        snprintf(name, (size_t)(absolute + PATH_MAX - name), "/../current/plugin.so");
+    }
     void *plugin = dlopen(strstr(way, "chdir") ? "./plugin.so" : absolute, RTLD_NOW);
     if (strstr(way, "used"))
         call(plugin, 1);
+    if (strstr(way, "locked"))
+        require(lockf(open("plugin.so", O_RDWR), F_LOCK, 0) == 0);
+    if (strstr(way, "worker")) {
+        if (fork() == 0)
+            exit(call(plugin, 7003) == NULL);
+        wait(NULL);
+    }
     if (strstr(way, "aged"))
         serve();
     if (strstr(way, "chdir"))
@@ -70,9 +81,22 @@ static void *load_and_lose(const char *way)
     if (strstr(way, "moved"))
         require(mkdir("old", 0700) == 0 && rename("plugin.so", "old/plugin.so") == 0 &&
                 rename("losing_host", "old/losing_host") == 0);
+    if (strstr(way, "flipped"))
+        require(symlink("next", "../link") == 0 && rename("../link", "../current") == 0);
+    if (strstr(way, "renamed"))
+        require(rename("../release", "../old") == 0 && rename("../next", "../release") == 0);
     if (strstr(way, "forked") && fork() != 0)
         exit(wait(NULL) < 0);
     return plugin;
+}
+
+/* Only another process can see this one's locks. */
+static void require_lock(void)
+{
+    if (fork() == 0)
+        _exit(lockf(open("plugin.so", O_RDWR), F_TEST, 0) == 0);
+    int status;
+    require(wait(&status) > 0 && status == 0);
 }
 
 int main(int argc, char **argv)
@@ -87,6 +111,8 @@ int main(int argc, char **argv)
         require(unlink("plugin.so") == 0);
     if (strstr(argv[1], "served"))
         serve();
+    if (strstr(argv[1], "locked"))
+        require_lock();
     if (strstr(argv[1], "killed"))
         raise(SIGKILL);
     if (argc > 2) {
