@@ -28,6 +28,8 @@ enum {
 #define SECOND_NS UINT64_C(1000000000)
 /* How long after its parent's end a program may still be loading. */
 #define LONGEST_LOAD_NS (10 * SECOND_NS)
+/* How long a ring that may have a writer stays after its last write, whatever the budget. */
+#define UNDECIDED_GRACE_NS (SECOND_NS * 24 * 3600)
 
 struct candidate {
     struct ring_name name;
@@ -93,10 +95,21 @@ static long open_ring(struct sweep *sweep, const struct candidate *candidate, in
     return -EINVAL;
 }
 
-static bool is_live(struct sweep *sweep, long fd)
+static enum ring_liveness liveness_of(struct sweep *sweep, long fd)
 {
     int32_t writer_pid = 0;
-    return ring_is_live((int)fd, &sweep->header, &sweep->procfs, &writer_pid);
+    return ring_liveness((int)fd, &sweep->header, &sweep->procfs, &writer_pid);
+}
+
+static enum ending ending_of_unfinished(struct sweep *sweep, const struct candidate *candidate,
+                                        long fd)
+{
+    enum ring_liveness liveness = liveness_of(sweep, fd);
+    if (liveness == RING_HAS_ENDED)
+        return ENDED_BY_SIGNAL;
+    bool is_silent =
+        candidate->ring.written_ns + UNDECIDED_GRACE_NS < ring_clock_ns(CLOCK_REALTIME);
+    return liveness == RING_IS_UNDECIDED && is_silent ? LONG_UNDECIDED : MUST_STAY;
 }
 
 static void find_ending(struct sweep *sweep, struct candidate *candidate)
@@ -104,10 +117,10 @@ static void find_ending(struct sweep *sweep, struct candidate *candidate)
     const struct ring_header *header = &sweep->header;
     long fd = open_ring(sweep, candidate, O_RDONLY);
     candidate->is_removed = fd == -ENOENT;
-    if (fd < 0 || (!header->end && is_live(sweep, fd)))
+    if (fd < 0)
         candidate->ring.ending = MUST_STAY;
     else if (!header->end)
-        candidate->ring.ending = ENDED_BY_SIGNAL;
+        candidate->ring.ending = ending_of_unfinished(sweep, candidate, fd);
     else if (header->end == RING_EXITED && header->exit_status > 0)
         candidate->ring.ending = ENDED_FAILING;
     if (fd >= 0)
@@ -128,14 +141,16 @@ static void remember_removal(struct sweep *sweep)
 }
 
 /* Returns whether the ring is gone, if only because another process was quicker. */
-static bool remove_if_ended(struct sweep *sweep, const struct candidate *candidate)
+static bool remove_unless_in_use(struct sweep *sweep, const struct candidate *candidate)
 {
     long fd = open_ring(sweep, candidate, O_RDONLY);
     if (fd < 0)
         return fd == -ENOENT;
     char name[RING_NAME_SIZE];
     ring_name_write(&candidate->name, name);
-    long error = is_live(sweep, fd) ? -EBUSY : SYSCALL(unlinkat, sweep->folder, name, 0);
+    bool may_go =
+        candidate->ring.ending == LONG_UNDECIDED || liveness_of(sweep, fd) == RING_HAS_ENDED;
+    long error = may_go ? SYSCALL(unlinkat, sweep->folder, name, 0) : -EBUSY;
     SYSCALL(close, fd);
     if (!error)
         remember_removal(sweep);
@@ -152,7 +167,7 @@ static bool remove_as_planned(struct sweep *sweep)
             continue;
         if (removals >= LEAST_REMOVALS && ring_clock_ns(CLOCK_MONOTONIC) > sweep->deadline_ns)
             return false;
-        at->is_removed = remove_if_ended(sweep, at);
+        at->is_removed = remove_unless_in_use(sweep, at);
         if (at->is_removed)
             plan_note_removal(plan, &at->ring);
         else

@@ -11,7 +11,7 @@
 #include "ringbuf/system/syscall.h"
 
 enum {
-    FORMAT = 1,
+    FORMAT = 2,
     OPEN_FLAGS = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
     BITS_PER_PROCESS = 3,
     BIT_COUNT = sizeof((struct removed_parents *)NULL)->bits * 8,
@@ -19,7 +19,7 @@ enum {
 
 /* A ring of at least this size was just made, so `ulimit -f` cannot turn the write into a signal.
  */
-_Static_assert(sizeof(struct sweep_state) <= RING_HEADER_SIZE + RING_BLOCK_SIZE, "too large");
+_Static_assert(sizeof(struct sweep_state) <= RING_HEADER_SIZE + 2 * RING_BLOCK_SIZE, "too large");
 
 static const char *file_name(void)
 {

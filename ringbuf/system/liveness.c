@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "ringbuf/system/clock.h"
 #include "ringbuf/system/syscall.h"
@@ -11,9 +10,7 @@
 /* An exec that fails says so within this. */
 #define LONGEST_EXEC_NS SECOND_NS
 #define LONGEST_HOOK_NS SECOND_NS
-/* How long a writer that cannot be looked at is believed to outlast its last sign of life. A mapped
- * file's time moves only after a writeback, which Linux makes every 30 s. */
-#define LONGEST_SILENCE_NS (60 * SECOND_NS)
+#define LONGEST_EXIT_NS (60 * SECOND_NS)
 
 bool ring_is_locked(int fd)
 {
@@ -34,11 +31,14 @@ static bool ended_before(const struct ring_header *header, int64_t ago_ns)
     return header->end && time_since(ring_end_wall_ns(header)) > ago_ns;
 }
 
-static bool was_written_lately(int fd)
+/* Rings outlast a reboot, which starts the clock again. */
+static bool started_in_the_future(const struct ring_header *header, const struct procfs *procfs)
 {
-    struct stat status;
-    return SYSCALL(newfstatat, fd, "", &status, AT_EMPTY_PATH) == 0 &&
-           time_since((int64_t)((uint64_t)status.st_mtime * SECOND_NS)) < LONGEST_SILENCE_NS;
+    uint64_t now_ns = ring_clock_ns(CLOCK_MONOTONIC) - (uint64_t)procfs->offsets.monotonic_ns;
+    uint64_t start_ns = header->identity.start_ns - (uint64_t)header->monotonic_offset_ns;
+    /* Without /proc, a time namespace's offset is unknown. */
+    return procfs->pid_namespace && header->identity.process.pid_namespace &&
+           (int64_t)(start_ns - now_ns) > SECOND_NS;
 }
 
 static bool still_runs_image(const struct procfs_process *writer, const struct ring_header *header)
@@ -51,24 +51,26 @@ static bool still_runs_image(const struct procfs_process *writer, const struct r
     return header->end != RING_EXECUTED || !ended_before(header, LONGEST_EXEC_NS);
 }
 
-bool ring_is_live(int fd, const struct ring_header *header, struct procfs *procfs,
-                  int32_t *writer_pid)
+enum ring_liveness ring_liveness(int fd, const struct ring_header *header, struct procfs *procfs,
+                                 int32_t *writer_pid)
 {
     /* Its process keeps it mapped for as long as a thread may be within a hook. */
     if (header->end == RING_DETACHED && ended_before(header, LONGEST_HOOK_NS))
-        return false;
+        return RING_HAS_ENDED;
     if (!header->lock_is_lost)
-        return ring_is_locked(fd);
+        return ring_is_locked(fd) ? RING_IS_LIVE : RING_HAS_ENDED;
     /* This spares a search of /proc for each old ring of a container. */
-    if (ended_before(header, LONGEST_SILENCE_NS))
-        return false;
+    if (ended_before(header, LONGEST_EXIT_NS))
+        return RING_HAS_ENDED;
 
     procfs_init(procfs);
     if (*writer_pid == 0)
         *writer_pid = procfs_find(procfs, header);
     if (*writer_pid == PROCFS_OUT_OF_SIGHT)
-        return !ended_before(header, 0) && was_written_lately(fd);
+        return ended_before(header, 0) || started_in_the_future(header, procfs) ? RING_HAS_ENDED
+                                                                                : RING_IS_UNDECIDED;
     struct procfs_process writer;
-    return *writer_pid > 0 && procfs_read(procfs, *writer_pid, &writer) &&
-           still_runs_image(&writer, header);
+    bool runs = *writer_pid > 0 && procfs_read(procfs, *writer_pid, &writer) &&
+                still_runs_image(&writer, header);
+    return runs ? RING_IS_LIVE : RING_HAS_ENDED;
 }

@@ -213,8 +213,18 @@ static bool is_process(struct procfs *procfs, int32_t pid, const struct ring_hea
            (!own_pid || own_pid == key->pid);
 }
 
-/* 0 if it is not found. */
-static int32_t search(struct procfs *procfs, const struct ring_header *header)
+static bool may_have_its_pid(struct procfs *procfs, int32_t pid, const struct ring_header *header)
+{
+    struct procfs_process process;
+    if (!procfs_read(procfs, pid, &process) || process.has_ended)
+        return false;
+    int32_t own_pid = innermost_pid(procfs, pid);
+    return !own_pid || own_pid == header->identity.process.pid;
+}
+
+/* 0 if none matches. */
+static int32_t search(struct procfs *procfs, const struct ring_header *header,
+                      bool (*matches)(struct procfs *, int32_t, const struct ring_header *))
 {
     long fd = SYSCALL(openat, AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
@@ -226,7 +236,7 @@ static int32_t search(struct procfs *procfs, const struct ring_header *header)
         for (long at = 0; !found && at < size;) {
             const struct dirent64 *entry = (const struct dirent64 *)(procfs->listing + at);
             int32_t pid = (int32_t)number_at(entry->d_name);
-            found = pid > 0 && is_process(procfs, pid, header) ? pid : 0;
+            found = pid > 0 && matches(procfs, pid, header) ? pid : 0;
             at += entry->d_reclen;
         }
     }
@@ -245,11 +255,11 @@ int32_t procfs_find(struct procfs *procfs, const struct ring_header *header)
         bool found = procfs_read(procfs, key->pid, &process) && procfs_started_as(&process, header);
         return found ? key->pid : PROCFS_GONE;
     }
-    int32_t pid = search(procfs, header);
+    int32_t pid = search(procfs, header, is_process);
     if (pid)
         return pid;
     /* The caller may not be allowed to see its stack. */
-    if (!key->pid_namespace)
+    if (!key->pid_namespace && search(procfs, header, may_have_its_pid))
         return PROCFS_OUT_OF_SIGHT;
     return is_neighbour || procfs->pid_namespace == FIRST_PID_NAMESPACE ? PROCFS_GONE
                                                                         : PROCFS_OUT_OF_SIGHT;

@@ -14,6 +14,7 @@ IS_ROOT = os.geteuid() == 0
 CAP_SYS_ADMIN = 21
 CAPABILITIES = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
 IS_ADMINISTRATOR = bool(CAPABILITIES >> CAP_SYS_ADMIN & 1)
+SEES_EVERY_PROCESS = os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
 IS_X86_64 = platform.machine() == "x86_64"
 
 # A pattern for the reason that the test gives, and whether it is acceptable on this machine.
@@ -22,6 +23,7 @@ ALLOWED = {
     "^only root ": not IS_ROOT,
     "the system does not allow it": not IS_ADMINISTRATOR,
     "namespace|cannot mount": not IS_ADMINISTRATOR,
+    "^this container cannot tell": not SEES_EVERY_PROCESS,
     "this user may not have that many threads": not IS_ROOT,
     # These compare an x86-64 machine with an emulated one, or need its clock.
     "aarch64 is the native machine|only for x86-64": not IS_X86_64,

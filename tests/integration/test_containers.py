@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
 from recording_support import LARGE, SMALL, started, wait_until
 from ring_support import pick, preloaded
 from service_support import control, mode_of, service
+from skips import SEES_EVERY_PROCESS
 from support import LIBTRACE, TRACEREADER, require, run, stats, tracereader
 
 UNSHARE = ["unshare", *(["--map-root-user"] if os.geteuid() else [])]
@@ -17,6 +19,7 @@ OWN_PROC = [*OWN_PIDS, "--mount-proc"]
 TRACED = ["env", f"LD_PRELOAD={LIBTRACE}"]
 CHURN = (f"--min-size={SMALL}", f"--max-size={SMALL}")
 MINUTE_NS = 60 * 10**9
+HOUR_SECONDS = 3600
 
 
 def own_clocks(seconds):
@@ -72,6 +75,11 @@ def running(*prefix):
     return [tree["running"] for tree in listing["traces"]]
 
 
+def require_sight_of_every_process():
+    if not SEES_EVERY_PROCESS:
+        pytest.skip("this container cannot tell that a process outside it has ended")
+
+
 @pytest.mark.parametrize("prefix", [[], OWN_PIDS, OWN_PROC], ids=["host", "pids", "proc"])
 def test_a_recorder_follows_its_programs_on_overlayfs(program, overlay, prefix):
     recorded = program("recorded.c")
@@ -86,6 +94,8 @@ def test_a_recorder_follows_its_programs_on_overlayfs(program, overlay, prefix):
     "prefix", [[], OWN_PIDS, OWN_PROC, own_clocks(100000)], ids=["host", "pids", "proc", "clocks"]
 )
 def test_a_ring_on_overlayfs_is_kept_until_its_writer_is_killed(program, overlay, prefix):
+    if "--pid" in prefix:
+        require_sight_of_every_process()
     with waiting(program, *inside(overlay), *usable(prefix)):
         (ring,) = overlay.iterdir()
         # Older than any sign of life that a writer out of sight is believed by.
@@ -105,12 +115,79 @@ def test_a_writer_out_of_sight_is_not_taken_for_ended(program, overlay):
     assert [tree["running"] for tree in json.loads(listing)["traces"]] == [True]
 
 
+def in_new_container(overlay, *command):
+    return run(*inside(overlay), *usable(OWN_PROC), *command)
+
+
+def sweep_in_new_container(overlay, budget):
+    # A start may stop after two removals.
+    for _ in range(3):
+        in_new_container(overlay, *TRACED, f"LIBTRACE_BUDGET={budget}", "true")
+
+
+def make_silent(ring, hours):
+    os.utime(ring, (0, time.time() - hours * HOUR_SECONDS))
+
+
+@pytest.mark.parametrize("hours", [1, 10000])
+@pytest.mark.parametrize("remover", ["clean", "budget"])
+def test_a_sibling_container_removes_only_what_has_ended(program, overlay, remover, hours):
+    with waiting(program, *inside(overlay), *usable(OWN_PROC)) as process:
+        (idle,) = overlay.iterdir()
+        in_new_container(overlay, *TRACED, "true")
+        (ended,) = set(overlay.iterdir()) - {idle}
+        make_silent(idle, hours)
+        if remover == "clean":
+            in_new_container(overlay, TRACEREADER, "clean")
+        else:
+            sweep_in_new_container(overlay, 1)
+        assert (idle.exists(), ended.exists()) == (True, False)
+        process.communicate("\n")
+    assert pick(stats(*CHURN, idle), "complete", "allocations") == (True, 1001000)
+    in_new_container(overlay, TRACEREADER, "clean")
+    assert not idle.exists()
+
+
+@pytest.mark.parametrize(("hours", "kept"), [(12, 6), (25, 3)])
+def test_rings_that_stay_undecided_have_a_share_of_the_budget(program, overlay, hours, kept):
+    require_sight_of_every_process()
+    rings = []
+    for _ in range(6):
+        # Of the host's namespace, whose number no later container can get.
+        with waiting(program, *inside(overlay)):
+            rings += set(overlay.iterdir()) - set(rings)
+    for older, ring in enumerate(rings):
+        make_silent(ring, hours + older)
+    # The two newest fit in half of this, and the third passes it.
+    sweep_in_new_container(overlay, 9 * rings[0].stat().st_blocks * 512 // 2)
+    assert [ring for ring in rings if ring.exists()] == rings[:kept]
+    assert "Removed 0" not in tracereader("clean").stdout
+    assert not any(ring.exists() for ring in rings)
+
+
+def test_a_folder_crowded_with_undecided_rings_comes_down_to_its_budget(program, overlay):
+    with waiting(program, *inside(overlay)):
+        (ring,) = overlay.iterdir()
+    with ring.open("rb") as file:
+        header = file.read(4096)
+    ring.unlink()
+    copies = [overlay / f"{number}-abc.ring" for number in range(1, 401)]
+    for older, copy in enumerate(copies):
+        copy.write_bytes(header * 16)
+        make_silent(copy, 25 + older)
+    start = f"LD_PRELOAD={LIBTRACE} LIBTRACE_KEEP=0 LIBTRACE_BUDGET={200 * 16 * 4096} /bin/true"
+    in_new_container(overlay, "sh", "-c", f"for i in $(seq 600); do {start}; done")
+    assert 100 <= sum(copy.exists() for copy in copies) <= 200
+    assert all(copy.exists() for copy in copies[:100])
+
+
 def without_proc():
     script = 'mount -t tmpfs tmpfs /proc && exec "$@"'
     return usable([*UNSHARE, "--mount", "sh", "-c", script, "-"])
 
 
 def test_an_idle_writer_without_proc_is_not_taken_for_ended(program, overlay):
+    require_sight_of_every_process()
     with waiting(program, *inside(overlay), *without_proc()):
         (ring,) = overlay.iterdir()
         os.utime(ring, (0, 0))

@@ -12,6 +12,9 @@
 #include "ringbuf/system/liveness.h"
 
 enum { STAT_BLOCK_SIZE = 512 };
+/* How long a writer that cannot be looked at is waited for after its last sign of life. A mapped
+ * file's time moves only after a writeback, which Linux makes every 30 s. */
+enum { LONGEST_SILENCE_SECONDS = 60 };
 
 bool ring_file_has_shrunk(const struct ring_file *file)
 {
@@ -39,10 +42,18 @@ static bool explain(enum ring_verdict verdict, const char *path, const struct ri
     }
 }
 
+static bool was_written_lately(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_mtime > time(NULL) - LONGEST_SILENCE_SECONDS;
+}
+
 static bool has_writer(struct ring_file *file, int fd, const struct ring_header *header)
 {
     struct procfs procfs;
-    return ring_is_live(fd, header, &procfs, &file->writer_pid);
+    enum ring_liveness liveness = ring_liveness(fd, header, &procfs, &file->writer_pid);
+    file->is_undecided = liveness == RING_IS_UNDECIDED;
+    return liveness == RING_IS_LIVE || (file->is_undecided && was_written_lately(fd));
 }
 
 static int64_t own_monotonic_offset(void)

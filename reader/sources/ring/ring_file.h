@@ -10,6 +10,7 @@ struct ring_file {
     char *path;
     int fd; /* kept while the ring is live, unless descriptors are scarce; else -1 */
     bool live;
+    bool is_undecided; /* its writer may be there even if it is not `live`, so the file must stay */
     int32_t writer_pid; /* in /proc, once it has been looked for; see procfs_find() */
     uint64_t size, bytes_on_disk;
     struct ring_view view;

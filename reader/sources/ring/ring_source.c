@@ -186,7 +186,7 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
 static void close_reader(struct ring_source *rings, struct ring_reader *reader)
 {
     rings->source.bytes_read += reader->entry->bytes_on_disk - reader->bytes_reported;
-    if (rings->options.remove_when_read)
+    if (rings->options.remove_when_read && !reader->file->is_undecided)
         unlink(reader->entry->path);
     if (rings->supervisor)
         rings->supervisor->dismiss(rings->supervisor, reader->entry);
