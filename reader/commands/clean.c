@@ -19,7 +19,7 @@ static GHashTable *find_running_roots(const GPtrArray *entries)
 {
     GHashTable *roots = g_hash_table_new(NULL, NULL);
     FOR_EACH_POINTER (const struct ring_entry, entry, entries)
-        if (entry->end == END_RUNNING)
+        if (entry->end == END_RUNNING || entry->is_undecided)
             g_hash_table_add(roots, (void *)ring_entry_root(entry));
     return roots;
 }

@@ -14,6 +14,7 @@ struct ring_entry {
     char **argv; /* ends with NULL */
     enum trace_mode mode;
     enum process_end end;   /* END_RUNNING exactly if the ring was live when it was listed */
+    bool is_undecided;      /* its writer is out of sight, and may run whatever `end` says */
     int32_t exit_status;    /* as in struct process */
     uint64_t allocations;   /* so far */
     uint64_t bytes_on_disk; /* what the sparse file really takes */

@@ -99,7 +99,8 @@ static struct ring_entry *add_entry(struct catalog *catalog, const struct ring_f
         .argv = read_arguments(file),
         .mode = file->live ? ring_mode_in_effect(header, ring_file_writer_now(file))
                            : ring_mode(header),
-        .end = file->live || file->is_undecided ? END_RUNNING : process_end_in_header(header),
+        .end = file->live ? END_RUNNING : process_end_in_header(header),
+        .is_undecided = file->is_undecided,
         .exit_status = header->exit_status,
         .process = NO_ID,
         .had_parent_ring = header->identity.forked_from || header->relative_removed,

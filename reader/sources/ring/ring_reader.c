@@ -179,6 +179,10 @@ static void finish(struct ring_reader *reader)
     process->end_ns =
         timebase_reach(&ring_reader_events(reader)->timebase,
                        header->end ? ring_view_time(&reader->file->view, header->end_ns) : 0);
+    if (process->end == END_UNKNOWN && reader->file->is_undecided)
+        trace_note(
+            reader->translator.trace,
+            "a silent process of another container is taken to have ended, but may only be idle");
     if (process->end == END_EXIT)
         process->exit_status = header->exit_status;
     if (header->end == RING_EXECUTED) {
