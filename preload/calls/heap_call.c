@@ -94,7 +94,11 @@ static bool write_slowly(struct lane *lane, enum trace_mode mode, struct ring_he
     if (mode == MODE_EVENTS || (!level && !mode_sees_every_call(mode)))
         record.stack = (struct ring_stack){0};
     if (mode_sees_every_call(mode)) {
+        if (record.kind == RING_REALLOC)
+            ledger_begin_resize(&lane->account, release.entry, record.size);
         record_seen_call(lane, mode, &record, release.entry);
+        if (record.kind == RING_REALLOC)
+            ledger_end_resize(&lane->account);
         return mode != MODE_HEAP && record.kind != RING_ALLOC;
     }
 

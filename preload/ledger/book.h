@@ -7,6 +7,14 @@
 #include "ringbuf/format/ledger.h"
 #include "ringbuf/write/lane.h"
 
+/* A realloc whose free may have been counted, and its allocation not yet. */
+struct open_resize {
+    _Alignas(64) _Atomic uint64_t since_ns; /* 0 if there is none */
+    _Atomic uint32_t mark;                  /* the copy mark as it began */
+};
+
+enum { RESIZE_SLOT_BITS = 4 };
+
 struct book {
     struct ring_ledger *ledger;
     struct id_index rows; /* the shared ones, by key */
@@ -18,6 +26,9 @@ struct book {
     _Atomic uint32_t row_count, own_row_count;
     _Atomic uint32_t unseen_frees;
     _Atomic uint64_t highest_bytes, highest_ns; /* since the history's last point */
+
+    _Atomic uint32_t torn_mark; /* the latest copy mark that was set within a realloc */
+    struct open_resize resizes[1 << RESIZE_SLOT_BITS]; /* by a hash of the account */
 };
 
 /* Chunks of rows are made of such pieces, so that no piece has two owners. */

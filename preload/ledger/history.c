@@ -88,11 +88,45 @@ static void add_row(struct sums *sums, const struct ring_row *row, struct ring_r
         add_to_stack(sums, key.stack, bytes, blocks);
 }
 
-/* False if a reader has begun a copy meanwhile, so that the sums are of no one moment. */
-static bool add_up_rows(struct sums *sums, const struct ring_ledger *ledger)
+static struct open_resize *resize_of(const struct account *account)
+{
+    return &account->book->resizes[row_key_hash((uintptr_t)account) >> (64 - RESIZE_SLOT_BITS)];
+}
+
+void history_begin_resize(const struct account *account)
+{
+    struct open_resize *resize = resize_of(account);
+    atomic_store_explicit(&resize->mark, process->ring.header->copy_mark, memory_order_relaxed);
+    atomic_store_explicit(&resize->since_ns, account->now_ns, memory_order_release);
+    atomic_thread_fence(memory_order_release);
+}
+
+void history_end_resize(const struct account *account)
+{
+    struct open_resize *resize = resize_of(account);
+    uint32_t mark = process->ring.header->copy_mark;
+    if (resize->mark != mark)
+        account->book->torn_mark = mark;
+    atomic_store_explicit(&resize->since_ns, 0, memory_order_release);
+}
+
+/* One that has been open for long was abandoned by a signal handler. */
+static bool mark_is_within_resize(const struct book *book, uint32_t mark, uint64_t time_ns)
+{
+    for (size_t i = 0; i < 1U << RESIZE_SLOT_BITS; i++) {
+        uint64_t since_ns = book->resizes[i].since_ns;
+        if (since_ns && since_ns + LONGEST_POINT_NS > time_ns && book->resizes[i].mark != mark)
+            return true;
+    }
+    return book->torn_mark == mark;
+}
+
+/* False if the sums are of no one moment: a reader has begun a copy meanwhile, or they may have
+ * half of a realloc. */
+static bool add_up_rows(struct sums *sums, const struct book *book, uint64_t time_ns)
 {
     uint32_t mark = ++process->ring.header->copy_mark;
-    for (ring_ref place = ledger->chunks; place;) {
+    for (ring_ref place = book->ledger->chunks; place;) {
         const struct ring_row_chunk *chunk = ring_table_at(&process->ring, place);
         for (uint32_t i = 0; i < chunk->capacity; i++) {
             const struct ring_row *row = ring_chunk_row(chunk, chunk->has_ranges, i);
@@ -100,7 +134,7 @@ static bool add_up_rows(struct sums *sums, const struct ring_ledger *ledger)
         }
         place = chunk->next;
     }
-    return process->ring.header->copy_mark == mark;
+    return process->ring.header->copy_mark == mark && !mark_is_within_resize(book, mark, time_ns);
 }
 
 static struct ring_history_stack *smallest_stack(struct ring_history_point *point)
@@ -184,7 +218,7 @@ static void add_point(struct book *book, uint64_t time_ns)
         sums.bits++;
 
     struct ring_history_point *point =
-        add_up_rows(&sums, book->ledger) ? unused_point(book->ledger) : NULL;
+        add_up_rows(&sums, book, time_ns) ? unused_point(book->ledger) : NULL;
     if (point) {
         point->bytes = (uint64_t)sums.bytes;
         point->blocks = (uint64_t)sums.blocks;

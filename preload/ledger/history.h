@@ -7,3 +7,7 @@ void history_start_process(void);
 
 /* Call now and then, before a call is counted. Adds a point if one is due. */
 void history_advance(struct book *book, uint64_t now_ns);
+
+/* Keep other threads' points out of a realloc. */
+void history_begin_resize(const struct account *account);
+void history_end_resize(const struct account *account);

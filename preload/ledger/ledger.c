@@ -174,6 +174,27 @@ void ledger_put_back(const void *block, struct entry entry)
         shadow_put_slowly((uintptr_t)block, row_size(row_at(entry.row), entry), entry, &displaced);
 }
 
+void ledger_begin_resize(struct account *account, struct entry old, uint64_t size)
+{
+    if (!account->book)
+        return;
+    int64_t weight = clock_weight(size);
+    if (old.row >= account->book->first_row)
+        weight += clock_weight(row_size(row_at(old.row), old));
+    /* If either half would read the clock, that is done now instead. */
+    if (account->calls_until_clock <= weight) {
+        account_read_clock(account);
+        account->calls_until_clock += weight;
+    }
+    history_begin_resize(account);
+}
+
+void ledger_end_resize(struct account *account)
+{
+    if (account->book)
+        history_end_resize(account);
+}
+
 /* An account for one call. It reports at once, and its first uses of a row make no own one. */
 static struct account passing_account(void)
 {

@@ -33,6 +33,11 @@ void ledger_remove_sample(ring_row_id row, unsigned level, uint64_t size);
 /* For realloc, which takes its block out first and only then learns whether that has gone. */
 void ledger_put_back(const void *block, struct entry entry);
 
+/* Call around the counting of a realloc's free and allocation, so that the history gets no point
+ * from between the two, where the block is missing. */
+void ledger_begin_resize(struct account *account, struct entry old, uint64_t size);
+void ledger_end_resize(struct account *account);
+
 /* The rest is inlined into the hooks. */
 
 /* A block of this size always has the clock read, so that the history has large steps on time. */
@@ -43,10 +48,14 @@ void account_report(struct account *account);
 void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
                             ring_ref stack, enum trace_call call);
 
+static inline int64_t clock_weight(uint64_t size)
+{
+    return (int64_t)(1 + (size >> LARGE_BLOCK_BITS));
+}
+
 static inline void account_pass_time(struct account *account, uint64_t size)
 {
-    uint64_t weight = 1 + (size >> LARGE_BLOCK_BITS);
-    account->calls_until_clock -= (int64_t)weight;
+    account->calls_until_clock -= clock_weight(size);
     if (__builtin_expect(account->calls_until_clock <= 0, 0))
         account_read_clock(account);
 }
