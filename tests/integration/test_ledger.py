@@ -100,6 +100,21 @@ def test_a_service_s_peak_leak_and_growth_outlast_its_events(long_run, trace, se
     assert CACHE < middle < CACHE + 1000 * PAGE
 
 
+@pytest.mark.parametrize("how, step", [("resize", 3), ("resize", PAGE), ("contend", PAGE)])
+def test_no_moment_of_the_history_lies_within_a_realloc(program, trace, how, step):
+    rings = trace(program("growing_buffer.c"), how, str(step), env=HEAP).folder
+    levels = [point["heap_bytes"] for point in report("growth", rings)["timeline"]]
+    assert levels == sorted(levels)
+    assert list(bytes_by_function("growth", rings)) == [how]
+
+
+@pytest.mark.parametrize("mode", ["heap", "full"])
+def test_a_buffer_that_is_freed_for_a_larger_one_grows(program, trace, mode):
+    settings = {"LIBTRACE_MODE": mode}
+    rings = trace(program("growing_buffer.c"), "rebuild", str(16 * PAGE), env=settings).folder
+    assert list(bytes_by_function("growth", rings)) == ["rebuild"]
+
+
 @either_way
 def test_check_and_diff_judge_by_the_ledger(long_run, trace, settings):
     less, more = (trace(long_run, f"serve={n}", env=settings).folder for n in (10, 30))

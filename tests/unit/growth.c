@@ -77,17 +77,63 @@ static void a_cache_of_mixed_sizes_is_no_growth(void **state)
     assert_only_growth(*state, NULL, 0);
 }
 
+/* Each round takes ten steps, of which the buffer is held for `held_steps`. */
+static void write_rebuilds(struct scene *scene, uint64_t held_steps, uint64_t gain)
+{
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        uint64_t start_ns = scene->now_ns;
+        scene_alloc(scene, CACHE, 100 + (round - 1) * gain, "rebuild;main");
+        scene->now_ns = start_ns + held_steps * SCENE_STEP_NS;
+        scene_free(scene, CACHE);
+        scene->now_ns = start_ns + 10 * SCENE_STEP_NS;
+    }
+}
+
+static void write_churn(struct scene *scene, unsigned steps)
+{
+    for (unsigned i = 0; i < steps / 2; i++) {
+        scene_alloc(scene, LEAKS, 1, "log;main");
+        scene_free(scene, LEAKS);
+    }
+}
+
 static void a_buffer_that_is_freed_for_a_larger_one_grows(void **state)
 {
-    struct scene *scene = *state;
-    for (uint64_t round = 1; round <= ROUNDS; round++) {
-        if (round > 1) {
-            scene_free(scene, CACHE);
-            scene->now_ns -= SCENE_STEP_NS;
-        }
-        scene_alloc(scene, CACHE, round * 100, "rebuild;main");
-    }
-    assert_only_growth(scene, "rebuild;main", 100UL * ROUNDS);
+    write_rebuilds(*state, 10, 100);
+    assert_only_growth(*state, "rebuild;main", 100UL * ROUNDS);
+}
+
+static void it_grows_though_epochs_end_in_its_gaps(void **state)
+{
+    write_rebuilds(*state, 6, 100);
+    assert_only_growth(*state, "rebuild;main", 100UL * ROUNDS);
+}
+
+static void it_grows_though_a_shutdown_follows(void **state)
+{
+    scene_alloc(*state, LEAKS + SIZE, SIZE, "settings;main");
+    write_rebuilds(*state, 9, 100);
+    write_churn(*state, 1200); /* just over an epoch */
+    assert_only_growth(*state, "rebuild;main", 100UL * ROUNDS);
+}
+
+static void a_buffer_that_was_given_up_long_ago_is_no_growth(void **state)
+{
+    write_rebuilds(*state, 9, 100);
+    write_churn(*state, 3 * ROUNDS);
+    assert_only_growth(*state, NULL, 0);
+}
+
+static void a_buffer_that_is_rebuilt_at_one_size_is_no_growth(void **state)
+{
+    write_rebuilds(*state, 9, 0);
+    assert_only_growth(*state, NULL, 0);
+}
+
+static void ever_larger_scratch_blocks_are_no_growth(void **state)
+{
+    write_rebuilds(*state, 4, 100);
+    assert_only_growth(*state, NULL, 0);
 }
 
 /* No stack rises more than once. */
@@ -100,13 +146,15 @@ static void a_site_grows_through_many_stacks(void **state)
     enum { STACKS = 20 };
     for (unsigned i = 0; i < STACKS; i++) {
         g_autofree char *functions = g_strdup_printf("remember;handler%u;main", i);
-        level_history_reach(&history, SCENE_START_NS, SCENE_START_NS + i * SCENE_STEP_NS);
-        level_history_add(&history, scene_stack(scene, functions), (struct amount){SIZE, 1});
+        uint64_t now_ns = SCENE_START_NS + i * SCENE_STEP_NS;
+        level_history_reach(&history, SCENE_START_NS, now_ns);
+        level_history_add(&history, scene_stack(scene, functions), (struct amount){SIZE, 1},
+                          now_ns);
         uint32_t steady = scene_stack(scene, "steady;main");
         if (i % 2)
-            level_history_remove(&history, steady, (struct amount){1, 0}, false);
+            level_history_remove(&history, steady, (struct amount){1, 0}, false, now_ns);
         else
-            level_history_add(&history, steady, (struct amount){i ? 1 : SIZE, !i});
+            level_history_add(&history, steady, (struct amount){i ? 1 : SIZE, !i}, now_ns);
     }
     struct codes *codes = codes_new(owner, scene->trace, scene->symbols);
     struct folding *folding = folding_new(owner, codes, &(struct fold_settings){0});
@@ -213,6 +261,11 @@ int main(void)
         scene_test(a_leak_that_shares_its_site_gets_the_blame),
         scene_test(a_cache_of_mixed_sizes_is_no_growth),
         scene_test(a_buffer_that_is_freed_for_a_larger_one_grows),
+        scene_test(it_grows_though_epochs_end_in_its_gaps),
+        scene_test(it_grows_though_a_shutdown_follows),
+        scene_test(a_buffer_that_was_given_up_long_ago_is_no_growth),
+        scene_test(a_buffer_that_is_rebuilt_at_one_size_is_no_growth),
+        scene_test(ever_larger_scratch_blocks_are_no_growth),
         scene_test(a_site_grows_through_many_stacks),
         scene_test(a_vector_grows_until_its_next_doubling),
         scene_test(a_vector_grows_just_after_one),

@@ -20,24 +20,32 @@ void level_history_init(struct owner *owner, struct level_history *history)
 static void merge_in_pairs(struct epoch_level *epochs)
 {
     for (size_t i = 0; i < MOST_EPOCHS / 2; i++) {
-        struct amount second_floor = epochs[2 * i + 1].floor;
+        struct epoch_level second = epochs[2 * i + 1];
         epochs[i] = epochs[2 * i];
-        if (second_floor.bytes < epochs[i].floor.bytes)
-            epochs[i].floor = second_floor;
+        epochs[i].is_bridged |= second.is_bridged;
+        if (second.floor.bytes < epochs[i].floor.bytes)
+            epochs[i].floor = second.floor;
     }
 }
 
-/* A lone block that is freed before a larger one is allocated has been resized, as by `realloc`. */
-static bool was_replaced(const struct stack_levels *levels)
+void level_history_clear_bridge(const struct level_history *history, struct stack_levels *levels)
 {
-    return !levels->open.floor.bytes && levels->open.first_bytes && levels->held.blocks == 1 &&
-           levels->held.bytes >= levels->open.first_bytes;
+    levels->bridged_bytes = 0;
+    levels->open.floor = (struct amount){0};
+    if (!levels->closed)
+        return;
+    /* An epoch includes its end. */
+    uint64_t since_ns = MAX(levels->turned_ns, history->start_ns + 1) - history->start_ns - 1;
+    for (uint64_t epoch = since_ns / history->epoch_ns; epoch < history->closed_count; epoch++)
+        levels->closed[epoch].floor = (struct amount){0};
 }
 
-static void close_level(struct stack_levels *levels, unsigned epoch)
+static void close_level(const struct level_history *history, struct stack_levels *levels)
 {
-    if (was_replaced(levels))
-        levels->open.floor = (struct amount){levels->open.first_bytes, 1};
+    unsigned epoch = history->closed_count;
+    if (levels->bridged_bytes &&
+        stack_levels_since_turn(levels, history->next_epoch_ns) > levels->lead_ns)
+        level_history_clear_bridge(history, levels);
     if (levels->open.floor.bytes && !levels->closed)
         levels->closed = g_new0(struct epoch_level, MOST_EPOCHS);
     if (levels->closed) {
@@ -45,15 +53,17 @@ static void close_level(struct stack_levels *levels, unsigned epoch)
         if (epoch == MOST_EPOCHS - 1)
             merge_in_pairs(levels->closed);
     }
-    levels->open = (struct epoch_level){levels->held, levels->held.bytes};
+    levels->open = (struct epoch_level){.floor = levels->held, .first_bytes = levels->held.bytes};
+    if (levels->bridged_bytes)
+        levels->open = (struct epoch_level){{levels->bridged_bytes, 1}, .is_bridged = true};
 }
 
 static void close_epoch(struct level_history *history)
 {
     g_assert(history->closed_count < MOST_EPOCHS); /* they are merged as soon as they run out */
-    close_level(&history->whole, history->closed_count);
+    close_level(history, &history->whole);
     for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
-        close_level(site_table_at(&history->stacks, i), history->closed_count);
+        close_level(history, site_table_at(&history->stacks, i));
     if (++history->closed_count == MOST_EPOCHS) {
         history->closed_count /= 2;
         history->epoch_ns *= 2;
@@ -79,7 +89,15 @@ void level_history_reach(struct level_history *history, uint64_t start_ns, uint6
 void level_history_rest(struct level_history *history, uint64_t last_change_ns, uint64_t present_ns)
 {
     history->present_ns = present_ns;
-    if (!history->next_epoch_ns || present_ns <= last_change_ns)
+    if (!history->next_epoch_ns)
+        return;
+    /* A shorter gap may be a resize that is under way, or else is the shutdown. */
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++) {
+        struct stack_levels *levels = site_table_at(&history->stacks, i);
+        if (levels->bridged_bytes && present_ns > levels->turned_ns + history->epoch_ns)
+            level_history_clear_bridge(history, levels);
+    }
+    if (present_ns <= last_change_ns)
         return;
     uint64_t quiet_ns = MIN(present_ns - last_change_ns, 4 * history->epoch_ns);
     level_history_reach(history, history->start_ns, last_change_ns + quiet_ns);

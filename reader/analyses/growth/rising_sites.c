@@ -26,16 +26,35 @@ struct judge {
     GArray *rising;           /* struct rising_stack */
 };
 
+/* With the blocks that were being replaced, so that it falls when those are freed for good. */
+static uint64_t floor_of_whole(const struct level_history *history, unsigned epoch)
+{
+    uint64_t sum = history->whole.closed ? history->whole.closed[epoch].floor.bytes : 0;
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++) {
+        const struct stack_levels *levels = site_table_at(&history->stacks, i);
+        if (levels->closed && levels->closed[epoch].is_bridged)
+            sum += levels->closed[epoch].floor.bytes;
+    }
+    return sum;
+}
+
+static bool has_floors(const struct level_history *history)
+{
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
+        if (((const struct stack_levels *)site_table_at(&history->stacks, i))->closed)
+            return true;
+    return history->whole.closed != NULL;
+}
+
 static void choose_epochs(struct judge *judge, const struct level_history *history)
 {
-    const struct epoch_level *whole = history->whole.closed;
-    if (!whole)
+    if (!has_floors(history))
         return;
     unsigned last = history->closed_count - 1;
     while (last && !history->busy[last])
         last--;
     for (unsigned half = last / 2;
-         last > half && whole[last].floor.bytes < whole[last - 1].floor.bytes;)
+         last > half && floor_of_whole(history, last) < floor_of_whole(history, last - 1);)
         last--;
     judge->first = 1;
     judge->last = judge->end = last;

@@ -15,16 +15,18 @@ struct growth {
 
 static inline void follow_step(struct growth *self, const struct step *step)
 {
+    uint64_t time_ns = step->event->time_ns;
     if (step->flags & (STEP_ADDS_BLOCK | STEP_ADDS_MAPPING)) {
         struct stack_levels *levels =
-            level_history_add(&self->history, step->event->stack, step->added);
+            level_history_add(&self->history, step->event->stack, step->added, time_ns);
         levels->calls_gained += (step->flags & STEP_ALLOCATION) != 0;
         levels->has_live_samples |= step->cause == CAUSE_LIVE_SAMPLES;
     }
     /* After the addition, so that a realloc makes no dip. An mremap adds in a later step. */
     if (step->flags & (STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING)) {
         bool comes_back = step_is_reestimate(step) || step->event->call == CALL_MREMAP;
-        level_history_remove(&self->history, step->released.stack, step->removed, comes_back)
+        level_history_remove(&self->history, step->released.stack, step->removed, comes_back,
+                             time_ns)
             ->calls_gained -= (step->flags & STEP_FREE) != 0;
     } else if (step->flags & STEP_FREE) {
         self->frees_of_lost_blocks +=
@@ -37,18 +39,19 @@ static void settle_floors(struct growth *self)
 {
     for (unsigned i = 0; i < self->unsettled->len; i++)
         level_history_remove(&self->history, g_array_index(self->unsettled, uint32_t, i),
-                             (struct amount){0}, false);
+                             (struct amount){0}, false, self->unsettled_ns);
     g_array_set_size(self->unsettled, 0);
 }
 
 static void follow_ledger(struct growth *self, const struct step *step)
 {
+    uint64_t time_ns = step->event->time_ns;
     if (step->flags & STEP_ADDS_BLOCK)
-        level_history_add(&self->history, step->event->stack, step->added);
+        level_history_add(&self->history, step->event->stack, step->added, time_ns);
     if (step->flags & STEP_REMOVES_BLOCK) {
-        level_history_remove(&self->history, step->released.stack, step->removed, true);
+        level_history_remove(&self->history, step->released.stack, step->removed, true, time_ns);
         g_array_append_val(self->unsettled, step->released.stack);
-        self->unsettled_ns = step->event->time_ns;
+        self->unsettled_ns = time_ns;
     }
 }
 
