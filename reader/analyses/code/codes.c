@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/analyses/code/namesakes.h"
 #include "reader/base/containers.h"
 #include "reader/base/text.h"
 #include "reader/symbols/routines.h"
@@ -10,8 +11,9 @@
 struct codes {
     const struct trace *trace;
     struct symbols *symbols;
-    GPtrArray *all;      /* struct code, by id */
-    GHashTable *by_key;  /* the same */
+    GPtrArray *all;          /* struct code, by id */
+    GHashTable *by_identity; /* the same; a function has several identities */
+    struct namesakes *namesakes;
     GPtrArray *by_frame; /* lists of lines; NULL until needed */
 };
 
@@ -21,7 +23,7 @@ static void free_code(void *data)
     g_free(code->key);
     g_free(code->name);
     g_free(code->short_name);
-    g_free(code->label);
+    g_free(code->plain_label);
     g_free(code);
 }
 
@@ -32,7 +34,8 @@ struct codes *codes_new(struct owner *owner, const struct trace *trace, struct s
         .trace = trace,
         .symbols = symbols,
         .all = owned_pointers(owner, free_code),
-        .by_key = owned_table(owner, g_str_hash, g_str_equal, NULL, NULL),
+        .by_identity = owned_table(owner, g_str_hash, g_str_equal, g_free, NULL),
+        .namesakes = namesakes_new(owner),
         .by_frame = owned_pointers(owner, g_free),
     };
     return codes;
@@ -66,8 +69,18 @@ static struct code *add_code(struct codes *codes, const char *key, const char *n
     };
     code->serves_scripts = code->rank == RANK_RUNTIME && !place_is_marker(place);
     g_ptr_array_add(codes->all, code);
-    g_hash_table_insert(codes->by_key, code->key, code);
     return code;
+}
+
+static struct code *find_code(const struct codes *codes, const char *identity)
+{
+    return identity ? g_hash_table_lookup(codes->by_identity, identity) : NULL;
+}
+
+static void add_identity(struct codes *codes, const char *identity, struct code *code)
+{
+    if (identity && !find_code(codes, identity))
+        g_hash_table_insert(codes->by_identity, g_strdup(identity), code);
 }
 
 static const struct code *module_of(struct codes *codes, const struct place *place)
@@ -75,11 +88,12 @@ static const struct code *module_of(struct codes *codes, const struct place *pla
     const char *name = place->module ? path_last_component(place->module->path) : "[no module]";
     if (place->module && place->frame->kind == FRAME_SCRIPT)
         name = script_short_path(place->module->path);
-    struct code *module = g_hash_table_lookup(codes->by_key, name);
+    struct code *module = find_code(codes, name);
     if (!module) {
         module = add_code(codes, name, name, place);
         module->short_name = g_strdup(name);
-        module->label = g_strdup(name);
+        module->label = module->plain_label = g_strdup(name);
+        add_identity(codes, name, module);
         module->at[GRAIN_MODULE] = module;
     }
     return module;
@@ -90,35 +104,87 @@ static bool is_in_script_file(const struct place *place)
     return !frame_is_in_file(place->frame) && place->location.file && place->module;
 }
 
-/* Many scripts have one name, as __init__.py and index.js do, and so do their functions. Only the
- * first of those has a key without its folder. */
-static char *function_key(const struct codes *codes, const struct code *module,
-                          const struct place *place, const char *name)
+bool code_is_in_script_file(const struct code *code)
 {
-    if (!is_in_script_file(place))
-        return g_strconcat(module->key, "/", name, NULL);
-    const char *file = place->location.file;
-    g_autofree char *key = g_strconcat(script_short_path(file), "//", name, NULL);
-    const struct code *first = g_hash_table_lookup(codes->by_key, key);
-    return !first || g_strcmp0(first->place.location.file, file) == 0
-               ? g_steal_pointer(&key)
-               : g_strconcat(file, "///", name, NULL);
+    return is_in_script_file(&code->place);
 }
 
+const char *code_file_ending(const struct code *code, unsigned components)
+{
+    const char *file = code->place.location.file;
+    const char *at = file + strlen(file);
+    while (at > file && (at[-1] != '/' || --components))
+        at--;
+    return at;
+}
+
+void codes_drop_detail(struct codes *codes, const struct code *function)
+{
+    struct code *code = codes->all->pdata[function->id];
+    code->label = code->plain_label;
+    code->label_has_place = false;
+}
+
+static struct code *add_function(struct codes *codes, const struct code *module, const char *key,
+                                 const char *name, const struct place *place)
+{
+    struct code *function = add_code(codes, key, name, place);
+    bool is_declaration = place->location.function && !is_in_script_file(place);
+    function->short_name = is_declaration ? function_short_name(name) : g_strdup(name);
+    function->plain_label = is_declaration ? function_label(name) : g_strdup(name);
+    function->at[GRAIN_LINE] = function->at[GRAIN_FUNCTION] = function;
+    function->at[GRAIN_MODULE] = module;
+    namesakes_add(codes->namesakes, function);
+    return function;
+}
+
+static bool has_own_address(const struct place *place)
+{
+    return frame_is_in_file(place->frame) && place->location.function && !place->inlined;
+}
+
+/* For a place whose file and address are both new under that name. Another build of the module
+ * may have been made in another folder. */
+static bool is_other_function(const struct place *place, const struct place *known)
+{
+    const char *file = place->location.file;
+    const char *known_file = known->location.file;
+    if (is_in_script_file(place))
+        return true;
+    if (!place->location.function || *place->location.function == '[')
+        return false;
+    if (file && known_file)
+        return place->module == known->module ||
+               !g_str_equal(path_last_component(file), path_last_component(known_file));
+    return place->module == known->module && has_own_address(place) && has_own_address(known);
+}
+
+/* Places with one name are in one function if they share its address, as the lines of a generated
+ * parser do, or its file, as the copies of a header's function do. */
 static const struct code *function_of(struct codes *codes, const struct place *place)
 {
     const struct code *module = module_of(codes, place);
+    const char *file = place->location.file;
     g_autofree char *name = place_function_name(place);
-    g_autofree char *key = function_key(codes, module, place, name);
-    struct code *function = g_hash_table_lookup(codes->by_key, key);
+    g_autofree char *key = is_in_script_file(place)
+                               ? g_strconcat(script_short_path(file), "//", name, NULL)
+                               : g_strconcat(module->key, "/", name, NULL);
+    g_autofree char *by_file = file ? g_strconcat(key, "\nin ", file, NULL) : NULL;
+    g_autofree char *by_address = has_own_address(place)
+                                      ? g_strdup_printf("%s\nat %" PRIu32 "+%" PRIx64, key,
+                                                        place->module->id, place->function_offset)
+                                      : NULL;
+    struct code *function = find_code(codes, by_address);
+    if (!function)
+        function = find_code(codes, by_file);
     if (!function) {
-        function = add_code(codes, key, name, place);
-        bool is_declaration = place->location.function && !is_in_script_file(place);
-        function->short_name = is_declaration ? function_short_name(name) : g_strdup(name);
-        function->label = is_declaration ? function_label(name) : g_strdup(name);
-        function->at[GRAIN_LINE] = function->at[GRAIN_FUNCTION] = function;
-        function->at[GRAIN_MODULE] = module;
+        function = find_code(codes, key);
+        if (!function || is_other_function(place, &function->place))
+            function = add_function(codes, module, key, name, place);
     }
+    add_identity(codes, key, function);
+    add_identity(codes, by_file, function);
+    add_identity(codes, by_address, function);
     return function;
 }
 
@@ -133,12 +199,14 @@ static const struct code *line_of(struct codes *codes, const struct place *place
         has_line
             ? g_strdup_printf("%s:%" PRIu32, path_last_component(location->file), location->line)
             : place_call_name(place);
-    g_autofree char *key = g_strconcat(function->key, "/", position, NULL);
-    struct code *line = g_hash_table_lookup(codes->by_key, key);
+    g_autofree char *identity = g_strdup_printf("%" PRIu32 "\n%s", function->id, position);
+    struct code *line = find_code(codes, identity);
     if (!line) {
+        g_autofree char *key = g_strconcat(function->key, "/", position, NULL);
         line = add_code(codes, key, function->name, place);
+        add_identity(codes, identity, line);
         line->short_name = g_strdup(function->short_name);
-        line->label = g_strdup(has_line ? function->label : position);
+        line->label = line->plain_label = g_strdup(has_line ? function->plain_label : position);
         line->at[GRAIN_LINE] = line;
         line->at[GRAIN_FUNCTION] = function;
         line->at[GRAIN_MODULE] = function->at[GRAIN_MODULE];

@@ -14,11 +14,13 @@ struct code {
      * stands in for it, or the call if the function has no name either. A module has nothing finer.
      */
     const struct code *at[GRAIN_COUNT];
-    char *key;        /* has no folder, build id or address, unless it has no name: for diffs */
-    char *name;       /* as from place_function_name(); for a module, its file's name */
-    char *short_name; /* without parameters and template arguments */
-    char *label;      /* what views show: see function_label(), and place_call_name() for a call */
-    struct place place;     /* the first one seen; its file and line hold only at GRAIN_LINE */
+    char *key;            /* has no folder, build id or address, unless it has no name: for diffs */
+    char *name;           /* as from place_function_name(); for a module, its file's name */
+    char *short_name;     /* without parameters and template arguments */
+    char *plain_label;    /* see function_label(), and place_call_name() for a call */
+    const char *label;    /* what views show: that, or more for a function with namesakes */
+    bool label_has_place; /* only its file or address tells it from another function */
+    struct place place;   /* the first one seen; its file and line hold only at GRAIN_LINE */
     uint8_t asked, answers; /* runtimes.c keeps its verdicts here, a bit for each */
     bool serves_scripts;    /* it has RANK_RUNTIME, and is no marker */
     enum script_rank rank;
@@ -36,6 +38,17 @@ bool codes_frame_takes_pointer(struct codes *codes, uint32_t frame);
 
 /* A frame's lines, innermost first: more than one if functions were inlined. Ends with NULL. */
 const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame);
+
+/* Shows the function without what tells it from its namesakes, for where it stands for them all. */
+void codes_drop_detail(struct codes *codes, const struct code *function);
+
+/* Files are told apart by their names and up to three folders. */
+enum { MOST_TELLING_COMPONENTS = 4 };
+
+/* The last components of the path of its file, which it must have. */
+const char *code_file_ending(const struct code *code, unsigned components);
+
+bool code_is_in_script_file(const struct code *code);
 
 /* Whether it is a line or a call, and not a function or module. */
 static inline bool code_is_within_function(const struct code *code)

@@ -37,8 +37,30 @@ static char *plain_name(const struct code *function)
     return g_regex_replace_literal(additions, function->name, -1, 0, "", 0, NULL);
 }
 
+/* What functions are matched by. */
+struct criterion {
+    char *(*key_of)(const struct code *function, const struct criterion *criterion);
+    GHashTable *shared_names; /* those that several functions of one side have */
+    unsigned components;      /* of a file's path */
+};
+
+static char *name_alone(const struct code *function,
+                        G_GNUC_UNUSED const struct criterion *criterion)
+{
+    return plain_name(function);
+}
+
+static char *name_and_file(const struct code *function, const struct criterion *criterion)
+{
+    g_autofree char *name = function->place.location.file ? plain_name(function) : NULL;
+    if (!name || !g_hash_table_contains(criterion->shared_names, name))
+        return NULL;
+    return g_strconcat(name, "\n", code_file_ending(function, criterion->components), NULL);
+}
+
 /* NULL unless the build is known, and the function has an address of its own. */
-static char *place_in_build(const struct code *function)
+static char *place_in_build(const struct code *function,
+                            G_GNUC_UNUSED const struct criterion *criterion)
 {
     const struct module *module = function->place.module;
     if (!frame_is_in_file(function->place.frame) || function->place.inlined ||
@@ -51,8 +73,17 @@ static char *place_in_build(const struct code *function)
     return g_strdup_printf("%s+%" PRIx64, build, function->place.function_offset);
 }
 
+static void join(struct counterparts *counterparts, struct counterpart *match, enum side side,
+                 const struct code *function)
+{
+    counterparts_join(counterparts, match, side, function);
+    const struct code *first = match->codes[side];
+    if (first != function)
+        codes_drop_detail(counterparts->analyses[side]->codes, first);
+}
+
 /* Joins the unmatched functions whose keys are equal, where both sides have that key. */
-static void match_by_key(struct counterparts *counterparts, char *(*key_of)(const struct code *))
+static void match_by_key(struct counterparts *counterparts, struct criterion criterion)
 {
     g_autoptr(GHashTable) groups =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -61,7 +92,7 @@ static void match_by_key(struct counterparts *counterparts, char *(*key_of)(cons
         for (uint32_t id = 0; id < codes_count(codes); id++) {
             const struct code *code = codes_at(codes, id);
             bool is_open = is_function(code) && !counterpart_of(counterparts, side, code);
-            g_autofree char *key = is_open ? key_of(code) : NULL;
+            g_autofree char *key = is_open ? criterion.key_of(code, &criterion) : NULL;
             GPtrArray *earlier = key ? g_hash_table_lookup(groups, key) : NULL;
             if (key && side == BEFORE) {
                 if (!earlier)
@@ -71,11 +102,26 @@ static void match_by_key(struct counterparts *counterparts, char *(*key_of)(cons
                 struct counterpart *match = counterpart_of(counterparts, BEFORE, earlier->pdata[0]);
                 match = match ? match : counterparts_add(counterparts, NULL, NULL);
                 for (unsigned i = 0; i < earlier->len; i++)
-                    counterparts_join(counterparts, match, BEFORE, earlier->pdata[i]);
-                counterparts_join(counterparts, match, AFTER, code);
+                    join(counterparts, match, BEFORE, earlier->pdata[i]);
+                join(counterparts, match, AFTER, code);
             }
         }
     }
+}
+
+/* Functions that share a name go by their files first. Those that have moved are left over. */
+static void match_namesakes(struct counterparts *counterparts)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct codes *codes = counterparts->analyses[side]->codes;
+        for (uint32_t id = 0; id < codes_count(codes); id++)
+            if (codes_at(codes, id)->label_has_place && has_name(codes_at(codes, id)))
+                g_hash_table_add(names, plain_name(codes_at(codes, id)));
+    }
+    for (unsigned components = MOST_TELLING_COMPONENTS; components && g_hash_table_size(names);
+         components--)
+        match_by_key(counterparts, (struct criterion){name_and_file, names, components});
 }
 
 /* Programs may be renamed, and libraries get new versions. */
@@ -174,8 +220,9 @@ static bool match_by_company(struct counterparts *counterparts)
 
 void match_functions(struct counterparts *counterparts)
 {
-    match_by_key(counterparts, plain_name);
-    match_by_key(counterparts, place_in_build);
+    match_namesakes(counterparts);
+    match_by_key(counterparts, (struct criterion){.key_of = name_alone});
+    match_by_key(counterparts, (struct criterion){.key_of = place_in_build});
     for (int round = 0; round < MOST_ROUNDS && match_by_company(counterparts); round++)
         continue;
 }

@@ -1,0 +1,9 @@
+/* Functions that would read alike get longer labels: "grow(int)", or "init (net.c)". */
+#pragma once
+
+#include "reader/analyses/code/codes.h"
+
+struct namesakes *namesakes_new(struct owner *owner);
+
+/* Labels a new function. That may lengthen an earlier one's label, whose old text stays valid. */
+void namesakes_add(struct namesakes *namesakes, struct code *function);
