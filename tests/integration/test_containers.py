@@ -140,7 +140,7 @@ def test_a_sibling_container_removes_only_what_has_ended(program, overlay, remov
         if remover == "clean":
             assert " unknown " in in_new_container(overlay, TRACEREADER, "ls").stdout
             reading = f'{TRACEREADER} stats --json "$LIBTRACE_DIR/{idle.name}"'
-            assert "may only be idle" in in_new_container(overlay, "sh", "-c", reading).stdout
+            assert "may only be idle" in in_new_container(overlay, "sh", "-c", reading).stderr
             in_new_container(overlay, TRACEREADER, "clean")
         else:
             sweep_in_new_container(overlay, 1)
