@@ -48,10 +48,13 @@ bool export_output_open(struct export_output *output, const struct export_format
         output->out = standard_output();
         return true;
     }
-    if (is_recording(path))
-        return fail(error, "%s is a recording, which an export would destroy; give -o another name",
-                    path);
-    return open_file(output, error);
+    if (!open_file(output, error))
+        return false;
+    if (!is_recording(path))
+        return true;
+    export_output_abandon(output);
+    return fail(error, "%s is a recording, which an export would destroy; give -o another name",
+                path);
 }
 
 bool export_output_is_stdout(const struct export_output *output)

@@ -104,7 +104,8 @@ static inline struct stack_levels *level_history_add(struct level_history *histo
     amount_add(&history->whole.held, amount);
     history->busy[history->closed_count] = true;
     if (ends_gap) {
-        bool was_bridged = levels->bridged_bytes != 0;
+        /* What goes and comes at one moment is estimated anew, and only part of it is back yet. */
+        bool was_bridged = levels->bridged_bytes && time_ns > levels->turned_ns;
         stack_levels_end_gap(history, levels, time_ns);
         if (was_bridged)
             stack_levels_lower_floor(levels);
