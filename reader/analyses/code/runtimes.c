@@ -383,7 +383,8 @@ static bool is_openmps_own(const struct frame *caller, const struct code *innerm
     static const char *const allocators[] = {"gomp_malloc*", "gomp_realloc", "gomp_aligned_alloc",
                                              NULL};
     return (caller->is_openmps_own_call || is_listed(innermost->name, allocators)) &&
-           (!strstr(entry->name, "alloc") || strstr(entry->name, "task"));
+           (!strstr(entry->name, "alloc") || strstr(entry->name, "task") ||
+            is_listed(entry->name, allocators));
 }
 
 /* The runtime calls `operator new` also where the program has linked or replaced it. The other
