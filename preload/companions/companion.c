@@ -5,6 +5,8 @@
 #include "preload/loader/allocators.h"
 #include "preload/loader/exports.h"
 #include "preload/loader/image.h"
+#include "preload/loader/next.h"
+#include "preload/system/hook.h"
 #include "preload/system/text.h"
 
 /* The linker marks the ends of the section. */
@@ -106,6 +108,14 @@ const struct companion_services *companion_services(void)
         atomic_store_explicit(&is_ready, true, memory_order_release);
     }
     return services;
+}
+
+/* Only forwards. loader/musl.c says why it is there. */
+HOOK int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
+                           exit_handler *loader_fini, void *stack_end)
+{
+    __typeof__(__libc_start_main) *start = find_after(own_module(), "__libc_start_main");
+    return start(main, argc, argv, init, fini, loader_fini, stack_end);
 }
 
 /* The library is linked to start first, before any other can probe for its names. */

@@ -12,6 +12,7 @@
 #include "preload/loader/older_glibc.h"
 #include "preload/sandbox/filters.h"
 #include "preload/system/files.h"
+#include "ringbuf/system/syscall.h"
 
 HOOK pid_t fork(void)
 {
@@ -151,4 +152,27 @@ HOOK FILE *popen(const char *command, const char *mode)
     if (pipe)
         children_note_start(&(struct child){CALL_POPEN, 0, "/bin/sh", environ}, &origin);
     return pipe;
+}
+
+static long faults_of_awaited_children(void)
+{
+    struct rusage usage = {0};
+    SYSCALL(getrusage, RUSAGE_CHILDREN, &usage);
+    return usage.ru_minflt;
+}
+
+/* It runs a shell as popen does. Only the kernel can tell whether it did, since what looks like a
+ * command may be none. */
+HOOK int wordexp(const char *text, wordexp_t *words, int flags)
+{
+    struct walk_origin origin = WALK_ORIGIN();
+    if (!process_ensure_started() || flags & WRDE_NOCMD || !strpbrk(text, "(`"))
+        return next.wordexp(text, words, flags);
+    long faults = faults_of_awaited_children();
+    LEND_ENVIRONMENT();
+    int error = next.wordexp(text, words, flags);
+    exchange_environment(lent_environment, own_environment);
+    if (faults_of_awaited_children() != faults)
+        children_note_start(&(struct child){CALL_POPEN, 0, "/bin/sh", environ}, &origin);
+    return error;
 }

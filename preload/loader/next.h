@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include "preload/loader/code_ranges.h"
 #include "preload/loader/operators.h"
@@ -59,7 +60,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     X(pthread_attr_getstack) X(pthread_detach) X(thrd_join) X(thrd_detach) \
     X(prctl) X(syscall) X(mlockall) X(setrlimit) X(setrlimit64) X(prlimit) X(prlimit64) \
     X(fork) X(_Fork) X(daemon) X(forkpty) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
-    X(clone) X(pidfd_spawn) X(pidfd_spawnp) \
+    X(wordexp) X(clone) X(pidfd_spawn) X(pidfd_spawnp) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) \
     X(__libc_start_main) X(exit) X(_exit) X(quick_exit) X(dlclose) X(confstr)

@@ -108,8 +108,6 @@ static char **let_sanitizer_come_second(char **environment)
 
 char **preloads_add(char **environment, const char *program, const char *allocator, GError **error)
 {
-    if (is_ended_by_preload(program))
-        return environment;
     g_autofree char *shim = library_path(error);
     g_autofree char *chosen = shim && allocator ? find_allocator(allocator, error) : NULL;
     if (!shim || (allocator && !chosen)) {

@@ -29,8 +29,6 @@ static bool has_loader(Elf *elf)
     return find_loader(elf, &(GElf_Phdr){0});
 }
 
-static const char musl_reason[] = "its C library is musl, which cannot load libtrace.so";
-
 static bool has_musls_loader(Elf *elf)
 {
     GElf_Phdr header;
@@ -50,7 +48,7 @@ static const char *reason_in_elf(int fd, const struct stat *status)
     else if (!has_loader(elf))
         reason = "it is statically linked, so it ignores LD_PRELOAD";
     else if (has_musls_loader(elf))
-        reason = musl_reason;
+        reason = "its C library is musl, which cannot load libtrace.so";
     else if (gelf_getclass(elf) != ELFCLASS64)
         reason = "it is a 32-bit program, and libtrace.so is a 64-bit library";
     else if (status->st_mode & (S_ISUID | S_ISGID))
@@ -90,11 +88,6 @@ const char *untraceable_reason(const char *path)
         return reason_in_file(path, MAX_INTERPRETERS);
     g_autofree char *found = *path ? g_find_program_in_path(path) : NULL;
     return found ? reason_in_file(found, MAX_INTERPRETERS) : NULL;
-}
-
-bool is_ended_by_preload(const char *path)
-{
-    return untraceable_reason(path) == musl_reason;
 }
 
 typedef bool elf_test(Elf *elf);

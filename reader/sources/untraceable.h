@@ -7,9 +7,6 @@
  * completes "was not traced: ", or NULL if the file shows no cause. */
 const char *untraceable_reason(const char *path);
 
-/* Whether its loader would refuse to run it with libtrace.so in LD_PRELOAD. */
-bool is_ended_by_preload(const char *path);
-
 /* The real path of a program that was not traced, if no other can have run unseen behind it: it has
  * no means to start one, or is static and hands on the LD_PRELOAD that it was given. Else NULL.
  * The caller frees it. */

@@ -119,12 +119,33 @@ def test_a_raw_child_or_program_without_a_ring_is_missed(program, way):
     assert sum("was not traced" in note for note in figures["notes"]) == 1
 
 
-def test_a_program_of_musl_runs_untraced(tmp_path):
+@pytest.fixture
+def musls_program(tmp_path):
     support.require("musl-gcc")
-    (tmp_path / "main.c").write_text("int main(void) { return 7; }")
+    (tmp_path / "main.c").write_text("#include <stdio.h>\nint main(void) { return getchar(); }")
     support.run("musl-gcc", "main.c", cwd=tmp_path)
-    result = support.tracereader("record", "-o", "out", "--", "./a.out", cwd=tmp_path, status=7)
+    return tmp_path / "a.out"
+
+
+def test_a_program_of_musl_runs_untraced(musls_program, tmp_path):
+    command = ("record", "-o", tmp_path / "out", "--", musls_program)
+    result = support.tracereader(*command, input="\7", status=7)
     assert "its C library is musl" in result.stderr
+
+
+@pytest.mark.parametrize("companion", ["", "jemalloc", "mimalloc", "tcmalloc"])
+def test_a_child_of_musl_runs_untraced(musls_program, trace, companion):
+    preload = f"{LIBTRACE} {companion and support.BUILD / f'libtrace-{companion}.so'}"
+    traced = trace("sh", "-c", f"printf A | {musls_program}; echo $?", env={"LD_PRELOAD": preload})
+    assert (traced.result.stdout, traced.result.stderr) == ("65\n", "")
+    figures = traced.stats()
+    assert not figures["complete"]
+    assert sum("its C library is musl" in note for note in figures["notes"]) == 1
+
+
+@pytest.mark.parametrize("flags", [("-fPIC", "-pie"), ("-fno-pic", "-no-pie")])
+def test_stdin_is_one_variable_for_the_program_and_the_c_library(program, trace, flags):
+    assert trace(program("shim/other_stdin.c", *flags)).result.stdout == "x x\n"
 
 
 def test_valgrind_finds_no_fault_in_a_recorded_program(program, tmp_path):
@@ -172,3 +193,21 @@ def test_start_and_versions_on_each_machine(machine, source):
     traced = machine.trace(machine.program(source, *flags))
     assert traced.stats(*MARKED)["allocations"] == (14 if "resolver" in source else 1)
     assert ("the old one does" in traced.result.stdout) == ("versions" in source)
+
+
+@pytest.mark.parametrize(
+    ("words", "preload", "missed"),
+    [
+        ("$(echo 3)", "kept", 0),
+        ("$(echo 3)", "dropped", 1),
+        ("`echo 3`", "dropped", 1),
+        ("$((1+2))", "dropped", 0),
+        ("3 '$(echo)'", "dropped", 0),
+    ],
+)
+def test_a_shell_of_wordexp_is_traced_or_missed(program, trace, words, preload, missed):
+    traced = trace(program("shim/word_expansion.c"), words, preload)
+    figures = traced.stats()
+    assert traced.result.stdout == "3\n"
+    assert figures["complete"] == (not missed)
+    assert sum("/bin/sh was not traced" in note for note in figures["notes"]) == missed
