@@ -3,10 +3,32 @@
 #include "reader/base/text.h"
 #include "reader/exports/export.h"
 
-/* The format has no escapes, so what would end a name is replaced. */
-static void append_name(GString *line, const struct code *code)
+/* The names that native functions of several modules have. */
+static GHashTable *names_in_several_modules(const struct code_node *nodes, size_t count)
 {
-    g_autofree char *safe = text_safe(code->name);
+    g_autoptr(GHashTable) modules = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const struct code_node *node = nodes + 1; node < nodes + count; node++) {
+        const struct code *code = node->code;
+        if (code_is_in_script_file(code) || !code->place.location.function)
+            continue;
+        const struct code *known = g_hash_table_lookup(modules, code->name);
+        if (known && known != code->at[GRAIN_MODULE])
+            g_hash_table_add(names, code->name);
+        g_hash_table_insert(modules, code->name, (void *)code->at[GRAIN_MODULE]);
+    }
+    return names;
+}
+
+/* A consumer merges equal names. The format has no escapes, so what would end one is replaced. */
+static void append_name(GString *line, const struct code *code, GHashTable *in_several_modules)
+{
+    g_autoptr(GString) name = g_string_new(code->name);
+    if (code->place_in_label)
+        g_string_append(name, code->place_in_label);
+    if (!code_is_in_script_file(code) && g_hash_table_contains(in_several_modules, code->name))
+        g_string_append_printf(name, " (%s)", code->at[GRAIN_MODULE]->name);
+    g_autofree char *safe = text_safe(name->str);
     g_string_append(line, g_strdelimit(safe, ";", ':'));
 }
 
@@ -25,12 +47,13 @@ static void print_tree(struct output *out, const struct code_node *root, size_t 
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *lengths = g_new0(size_t, count); /* of each node's line */
+    g_autoptr(GHashTable) in_several_modules = names_in_several_modules(root, count);
     print_stack(out, "[no stack]", amount_weight(root->self, order));
     for (const struct code_node *node = root->first_child; node;) {
         g_string_truncate(line, lengths[node->parent - root]);
         if (node->parent != root)
             g_string_append_c(line, ';');
-        append_name(line, node->code);
+        append_name(line, node->code, in_several_modules);
         lengths[node - root] = line->len;
         print_stack(out, line->str, amount_weight(node->self, order));
 

@@ -18,9 +18,9 @@ void json_code(struct json *json, const struct code *code)
         json_unsigned(json, "line", code->place.location.line);
     } else if (code && code_is_within_function(code)) {
         json_address(json, "offset", code->place.frame->offset);
-    } else if (code && code->label_has_place && code->place.location.file) {
+    } else if (code && code->place_in_label && code->place.location.file) {
         json_string(json, "file", code->place.location.file);
-    } else if (code && code->label_has_place) {
+    } else if (code && code->place_in_label) {
         json_address(json, "offset", code->place.function_offset);
     }
 }

@@ -123,3 +123,33 @@ def test_diff_sums_those_that_it_cannot_pair(trace, tmp_path):
     (site,) = json.loads(by_function("diff", "--json", old, new))["sites"]
     assert (site["before"]["bytes"], site["after"]["bytes"]) == (3000, 3500)
     assert "fill (" not in by_function("diff", old, new)
+
+
+def folded(rings):
+    lines = tracereader("export", "--format=folded", "--by=leaks", "-o-", rings).stdout.splitlines()
+    return {int(line.split()[-1]): line.rsplit(" ", 1)[0].split(";")[-1] for line in lines}
+
+
+def test_folded_stacks_tell_namesakes_apart(trace, tmp_path):
+    sites = folded(trace(two_units(tmp_path)).folder)
+    assert (sites[1000], sites[2000], sites[7]) == ("fill (one.c)", "fill (two.c)", "shared")
+
+
+def test_folded_stacks_tell_modules_apart(trace, tmp_path):
+    unit = UNIT.replace("../common.h", "common.h")
+    sources = {"common.h": COMMON, "unit.c": unit.format(name="two", size=2000, inlining="")}
+    library = build(tmp_path, sources, "-shared", "-fPIC").rename(tmp_path / "libtwo.so")
+    sources |= {"main.c": MAIN, "unit.c": unit.format(name="one", size=1000, inlining="")}
+    sites = folded(trace(build(tmp_path, sources, "-Wl,--no-as-needed", library)).folder)
+    assert (sites[1000], sites[2000]) == ("fill (program)", "fill (libtwo.so)")
+
+
+def test_pythons_methods_of_one_name_stay_apart(trace, tmp_path):
+    method = "class {}:\n    def fill(self):\n        return bytes({})\n"
+    script = method.format("Small", 10**7) + method.format("Large", 2 * 10**7)
+    (tmp_path / "job.py").write_text(f"{script}kept = Small().fill(), Large().fill()\n")
+    rings = trace("/usr/bin/python3", "-S", tmp_path / "job.py").folder
+    report = tracereader("report", "--by=peak", "--merge=function", "--top=2", rings).stdout
+    assert re.findall(r"\S*fill", report) == ["Large.fill", "Small.fill"]
+    selected = tracereader("stats", "--json", "--min-size=100000", "--function=fill", rings)
+    assert json.loads(selected.stdout)["allocations"] == 2

@@ -18,7 +18,7 @@ struct python_layout {
     /* _PyInterpreterFrame, or PyFrameObject in 3.10. `frame_code` always counts. */
     uint8_t frame_code, frame_caller, frame_instruction, frame_owner, frame_is_entry;
     /* PyCodeObject. `code_size` is what its type gives as tp_basicsize, and from 3.11 on, where its
-     * instructions start. */
+     * instructions start. From then on, `code_name` is the qualified name. */
     uint8_t code_name, code_file, code_lines, code_first_line, code_first_traceable, code_size;
     uint8_t code_version; /* each new code object of an interpreter gets the next number, or 0 */
     /* The headers before a compact string's characters. */
@@ -26,7 +26,7 @@ struct python_layout {
 };
 
 /* In a header, so that each version gets a walk of its own with constant offsets. */
-#define CODE_SINCE_3_11 .code_file = 112, .code_name = 120, .code_lines = 136
+#define CODE_SINCE_3_11 .code_file = 112, .code_name = 128, .code_lines = 136
 #define FRAME_SINCE_3_12 .frame_code = 0, .frame_caller = 8, .frame_instruction = 56
 #define STRING_UNTIL_3_11 .ascii_size = 48, .unicode_size = 72
 #define STRING_SINCE_3_12 .ascii_size = 40, .unicode_size = 56

@@ -122,7 +122,7 @@ void codes_drop_detail(struct codes *codes, const struct code *function)
 {
     struct code *code = codes->all->pdata[function->id];
     code->label = code->plain_label;
-    code->label_has_place = false;
+    code->place_in_label = NULL;
 }
 
 static struct code *add_function(struct codes *codes, const struct code *module, const char *key,

@@ -14,15 +14,15 @@ struct code {
      * stands in for it, or the call if the function has no name either. A module has nothing finer.
      */
     const struct code *at[GRAIN_COUNT];
-    char *key;            /* has no folder, build id or address, unless it has no name: for diffs */
-    char *name;           /* as from place_function_name(); for a module, its file's name */
-    char *short_name;     /* without parameters and template arguments */
-    char *plain_label;    /* see function_label(), and place_call_name() for a call */
-    const char *label;    /* what views show: that, or more for a function with namesakes */
-    bool label_has_place; /* only its file or address tells it from another function */
-    struct place place;   /* the first one seen; its file and line hold only at GRAIN_LINE */
-    uint8_t asked, answers; /* runtimes.c keeps its verdicts here, a bit for each */
-    bool serves_scripts;    /* it has RANK_RUNTIME, and is no marker */
+    char *key;         /* has no folder, build id or address, unless it has no name: for diffs */
+    char *name;        /* as from place_function_name(); for a module, its file's name */
+    char *short_name;  /* without parameters and template arguments */
+    char *plain_label; /* see function_label(), and place_call_name() for a call */
+    const char *label; /* what views show: that, or more for a function with namesakes */
+    const char *place_in_label; /* its end, if only a file or address tells it from another */
+    struct place place;         /* the first one seen; its file and line hold only at GRAIN_LINE */
+    uint8_t asked, answers;     /* runtimes.c keeps its verdicts here, a bit for each */
+    bool serves_scripts;        /* it has RANK_RUNTIME, and is no marker */
     enum script_rank rank;
 };
 

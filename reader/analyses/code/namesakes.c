@@ -100,7 +100,8 @@ static void claim_label(struct namesakes *namesakes, struct code *function, unsi
     if (detail == WITH_NUMBER || want_label(namesakes, scope, detail, label, function, &rival)) {
         function->label =
             detail ? g_string_chunk_insert(namesakes->labels, label) : function->plain_label;
-        function->label_has_place = detail >= WITH_FILE;
+        g_autofree char *name = detail >= WITH_FILE ? label_at(function, WITH_PARAMETERS) : NULL;
+        function->place_in_label = name ? function->label + strlen(name) : NULL;
         return;
     }
     if (rival)

@@ -116,7 +116,7 @@ static void match_namesakes(struct counterparts *counterparts)
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct codes *codes = counterparts->analyses[side]->codes;
         for (uint32_t id = 0; id < codes_count(codes); id++)
-            if (codes_at(codes, id)->label_has_place && has_name(codes_at(codes, id)))
+            if (codes_at(codes, id)->place_in_label && has_name(codes_at(codes, id)))
                 g_hash_table_add(names, plain_name(codes_at(codes, id)));
     }
     for (unsigned components = MOST_TELLING_COMPONENTS; components && g_hash_table_size(names);

@@ -19,7 +19,8 @@ def spoil():
     parts = {state: 184, id(code): type(code).__basicsize__}
     parts |= {id(frame): 104} if minor == 10 else {word_at(id(frame) + 24): 80}
     parts |= {word_at(state + (48 if minor == 10 else 56)): 16} if minor <= 12 else {}
-    parts |= {id(text): 40 for text in (code.co_name, code.co_filename, code.co_linetable)}
+    name = getattr(code, "co_qualname", code.co_name)
+    parts |= {id(text): 40 for text in (name, code.co_filename, code.co_linetable)}
     spoil_each_word = ctypes.PyDLL(sys.argv[1]).spoil_each_word
     spoil_each_word.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
     for address, size in parts.items():

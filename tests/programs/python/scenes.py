@@ -5,6 +5,7 @@ import ctypes
 import functools
 import json
 import os
+import sys
 import threading
 import traceback
 
@@ -13,7 +14,10 @@ sizes = iter(range(7000, 8000))
 
 
 def report(size):
-    stack = [[f.name, f.filename, f.lineno] for f in reversed(traceback.extract_stack()[:-1])]
+    stack = [
+        [getattr(frame.f_code, "co_qualname", frame.f_code.co_name), frame.f_code.co_filename, line]
+        for frame, line in traceback.walk_stack(sys._getframe(1))
+    ]
     os.write(1, json.dumps([size, stack]).encode() + b"\n")
     return size
 
