@@ -232,3 +232,8 @@ uint32_t suppressor_rule(struct suppressor *suppressor, uint32_t stack)
     }
     return rule;
 }
+
+bool suppressions_cover_module(const GPtrArray *suppressions, const char *path)
+{
+    return suppressions && first_rule(suppressions, NULL, NULL, path) != NO_ID;
+}

@@ -19,3 +19,6 @@ struct suppressor *suppressor_new(const GPtrArray *suppressions, struct stream *
  * file or module in the stack; or NO_ID. A pattern matches any part of the text; `*` is a wildcard,
  * and `^` and `$` anchor it. */
 uint32_t suppressor_rule(struct suppressor *suppressor, uint32_t stack);
+
+/* Whether a rule matches the path, and so all that the module allocates. */
+bool suppressions_cover_module(const GPtrArray *suppressions, const char *path);

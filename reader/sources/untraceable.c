@@ -29,6 +29,33 @@ static bool has_loader(Elf *elf)
     return find_loader(elf, &(GElf_Phdr){0});
 }
 
+/* NULL if it has no section of that type. `names` gets the section of its strings. */
+static Elf_Data *find_table(Elf *elf, unsigned type, size_t *names)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == type) {
+            *names = header.sh_link;
+            return elf_getdata(section, NULL);
+        }
+    }
+    return NULL;
+}
+
+static bool defines_any(Elf *elf, unsigned table, const char *const *functions)
+{
+    size_t names;
+    Elf_Data *symbols = find_table(elf, table, &names);
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        bool is_function = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC;
+        const char *name = is_function ? elf_strptr(elf, names, symbol.st_name) : NULL;
+        if (name && g_strv_contains(functions, name))
+            return true;
+    }
+    return false;
+}
+
 static bool has_musls_loader(Elf *elf)
 {
     GElf_Phdr header;
@@ -42,9 +69,12 @@ static const char *reason_in_elf(int fd, const struct stat *status)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    static const char *const loaders_own[] = {"_dl_debug_state", NULL};
     const char *reason = NULL;
     if (elf_kind(elf) != ELF_K_ELF)
         reason = NULL;
+    else if (!has_loader(elf) && defines_any(elf, SHT_DYNSYM, loaders_own))
+        reason = "it is the dynamic loader, and started no program that loads libraries";
     else if (!has_loader(elf))
         reason = "it is statically linked, so it ignores LD_PRELOAD";
     else if (has_musls_loader(elf))
@@ -90,34 +120,28 @@ const char *untraceable_reason(const char *path)
     return found ? reason_in_file(found, MAX_INTERPRETERS) : NULL;
 }
 
-typedef bool elf_test(Elf *elf);
-
-static bool file_passes(const char *path, elf_test *test)
+static Elf *open_elf(const char *path, int *fd)
 {
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
-                 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-                 : -1;
-    if (fd < 0)
-        return false;
+    *fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                                                    : -1;
     elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    bool passes = elf_kind(elf) == ELF_K_ELF && test(elf);
-    elf_end(elf);
-    close(fd);
-    return passes;
+    return *fd < 0 ? NULL : elf_begin(*fd, ELF_C_READ, NULL);
 }
 
-/* NULL if it has no section of that type. `names` gets the section of its strings. */
-static Elf_Data *find_table(Elf *elf, unsigned type, size_t *names)
+static void close_elf(Elf *elf, int fd)
 {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (gelf_getshdr(section, &header) && header.sh_type == type) {
-            *names = header.sh_link;
-            return elf_getdata(section, NULL);
-        }
-    }
-    return NULL;
+    elf_end(elf);
+    if (fd >= 0)
+        close(fd);
+}
+
+static bool file_passes(const char *path, bool (*test)(Elf *elf))
+{
+    int fd;
+    Elf *elf = open_elf(path, &fd);
+    bool passes = elf_kind(elf) == ELF_K_ELF && test(elf);
+    close_elf(elf, fd);
+    return passes;
 }
 
 static bool is_static(Elf *elf)
@@ -172,31 +196,47 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
     return hides_none ? realpath(found, NULL) : NULL;
 }
 
-static bool defines_an_allocator(Elf *elf)
+static const char *find_linked_allocator(Elf *elf)
 {
-    static const char *const marks[] = {"je_malloc",     "je_mallocx",     "_rjem_malloc",
-                                        "_rjem_mallocx", "tc_malloc_size", NULL};
-    size_t names;
-    Elf_Data *symbols = find_table(elf, SHT_SYMTAB, &names);
-    GElf_Sym symbol;
-    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        bool is_function = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC;
-        const char *name = is_function ? elf_strptr(elf, names, symbol.st_name) : NULL;
-        if (name && g_strv_contains(marks, name))
-            return true;
+    static const char *const jemallocs[] = {"je_malloc", "je_mallocx", "_rjem_malloc",
+                                            "_rjem_mallocx", NULL};
+    static const char *const tcmallocs[] = {"tc_malloc_size", NULL};
+    if (defines_any(elf, SHT_SYMTAB, jemallocs))
+        return "jemalloc";
+    return defines_any(elf, SHT_SYMTAB, tcmallocs) ? "tcmalloc" : allocator_by_its_text(elf);
+}
+
+/* The shim sees to those that are exported under their own names. */
+static const char *find_private_allocator(Elf *elf)
+{
+    static const char *const hooked[] = {"malloc", "mallocx", "mi_malloc", "tc_malloc", NULL};
+    return defines_any(elf, SHT_DYNSYM, hooked) ? NULL : find_linked_allocator(elf);
+}
+
+static const char *ask_once(GHashTable **answers, const char *path, const char *(*find)(Elf *elf))
+{
+    static GMutex lock;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!*answers)
+        *answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (!g_hash_table_contains(*answers, path)) {
+        int fd;
+        Elf *elf = open_elf(path, &fd);
+        g_hash_table_insert(*answers, g_strdup(path),
+                            elf_kind(elf) == ELF_K_ELF ? (void *)find(elf) : NULL);
+        close_elf(elf, fd);
     }
-    return allocator_by_its_text(elf);
+    return g_hash_table_lookup(*answers, path);
 }
 
 bool has_linked_allocator(const char *path)
 {
-    static GMutex lock;
     static GHashTable *answers;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!answers)
-        answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!g_hash_table_contains(answers, path))
-        g_hash_table_insert(answers, g_strdup(path),
-                            GINT_TO_POINTER(file_passes(path, defines_an_allocator)));
-    return g_hash_table_lookup(answers, path) != NULL;
+    return ask_once(&answers, path, find_linked_allocator);
+}
+
+const char *private_allocator_of(const char *path)
+{
+    static GHashTable *answers;
+    return ask_once(&answers, path, find_private_allocator);
 }

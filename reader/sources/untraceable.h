@@ -15,3 +15,7 @@ char *only_untraced_executable(const char *path, bool was_given_preload);
 /* Whether the executable's symbols show jemalloc, mimalloc or tcmalloc in it. Each path is read
  * once. */
 bool has_linked_allocator(const char *path);
+
+/* The name of the allocator in that library, unless the library exports it; else NULL. Each path is
+ * read once. */
+const char *private_allocator_of(const char *path);

@@ -200,6 +200,7 @@ static const char *read_untraced(struct table_decoder *decoder, struct byte_curs
     /* Version 1 has only the name to go by. */
     program.only_executable =
         cursor_left(fields) ? take_text(decoder, fields, NULL) : program.command;
+    program.library = cursor_left(fields) ? take_text(decoder, fields, NULL) : NULL;
     g_array_append_val(decoder->trace->untraced, program);
     return NULL;
 }

@@ -227,6 +227,7 @@ static void write_untraced(struct table_encoder *encoder, uint32_t id)
     field_add_text(&encoder->fields, program->command);
     field_add_text(&encoder->fields, program->reason);
     field_add_text(&encoder->fields, program->only_executable);
+    field_add_text(&encoder->fields, program->library);
     end_record(encoder, RECORD_UNTRACED);
 }
 

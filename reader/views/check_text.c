@@ -152,6 +152,12 @@ static void print_run(const struct page *page)
         output_text(out, verdict->stats->all.gaps ? "the trace does not cover the whole run\n"
                                                   : "the filters select no process\n");
     }
+    for (unsigned i = 0; i < verdict->unseen_heaps->len; i++) {
+        print_status(out, false);
+        output_text(out, "a library's own heap cannot be judged; to do without, suppress leak:");
+        output_safe(out, path_last_component(verdict->unseen_heaps->pdata[i]));
+        output_char(out, '\n');
+    }
     for (unsigned i = 0; i < verdict->filter_misses->len; i++) {
         print_status(out, false);
         output_safe(out, verdict->filter_misses->pdata[i]);

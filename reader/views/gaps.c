@@ -2,6 +2,7 @@
 
 #include "reader/analyses/certainty.h"
 #include "reader/base/containers.h"
+#include "reader/base/text.h"
 #include "reader/base/units.h"
 
 enum { MOST_UNTRACED_NAMED = 3 };
@@ -16,10 +17,18 @@ static void add_untraced(GPtrArray *lines, unsigned *count, const char *command,
                                            command ? command : "A program", id, reason));
 }
 
+static char *describe_library_heap(const struct untraced_program *program)
+{
+    return g_strdup_printf("In %s, %s has a %s of its own, whose blocks show only as mappings.",
+                           program->command ? program->command : "a program",
+                           path_last_component(program->library), program->reason);
+}
+
 static void describe_untraced(GPtrArray *lines, const struct stats *stats)
 {
     const GArray *programs = stats->trace->untraced;
     unsigned count = 0;
+    unsigned libraries = 0;
     FOR_EACH (const struct process_stats, entry, stats->processes) {
         const struct process *process = entry->process;
         if (process->untraced)
@@ -29,12 +38,17 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
     FOR_EACH (const struct untraced_program, program, programs) {
         if (!filter_may_take_untraced(stats->filter, program))
             continue;
+        if (program->library) {
+            libraries++;
+            g_ptr_array_add(lines, describe_library_heap(program));
+            continue;
+        }
         add_untraced(lines, &count, program->command, program->pid, program->reason);
         may_hide_others |= !program->only_executable;
     }
     if (count > MOST_UNTRACED_NAMED)
         g_ptr_array_add(lines, g_strdup_printf("In all, %u programs were not traced.", count));
-    else if (!count)
+    else if (!count && !libraries)
         g_ptr_array_add(lines, g_strdup("No process was traced."));
     if (may_hide_others && stats->filter->settings.processes)
         g_ptr_array_add(lines, g_strdup("What was not traced may have run a program that "

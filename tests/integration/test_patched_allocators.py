@@ -98,14 +98,18 @@ def test_stripped_executable_with_a_debug_file(static_jemalloc, record, tmp_path
     assert marked(record("--", copy, input="every\n")[0]) == (9, 8, 1)
 
 
-@pytest.fixture(params=["je_", "_rjem_"])
-def prefixed_jemalloc(request, program, tmp_path):
-    """It serves only its own functions, beside the C library's malloc."""
+def prefixed_archive(tmp_path, prefix):
+    """A jemalloc that serves only its own functions, beside the C library's malloc."""
     support.require_linkable(*STATIC_JEMALLOC)
     archive = support.run("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()
     symbols = support.run("nm", "--defined-only", "--extern-only", archive).stdout
     names = " ".join(sorted(set(re.findall(r" [TWDV] (?!je_|_Z|DW\.)(\w+)$", symbols, re.M))))
-    archive = renamed(archive, tmp_path, request.param, names)
+    return renamed(archive, tmp_path, prefix, names)
+
+
+@pytest.fixture(params=["je_", "_rjem_"])
+def prefixed_jemalloc(request, program, tmp_path):
+    archive = prefixed_archive(tmp_path, request.param)
     return program(OBEDIENT, "-DJEMALLOC", f"-DPREFIX={request.param}", "-xnone", archive, "-lm")
 
 
@@ -128,6 +132,23 @@ def test_a_stripped_allocator_is_noticed(prefixed_jemalloc, record, trace, tmp_p
     assert not trace(stripped, input="leak\n").stats()["complete"]
     with obedient(stripped) as running:
         assert "it has jemalloc" in attach(running.pid, status=2).stderr
+
+
+def test_a_librarys_own_allocator_is_noticed(program, record, trace, tmp_path):
+    archive = prefixed_archive(tmp_path, "je_")
+    flags = ("-DLIBRARY", "-shared", "-fPIC", "-s", "-Wl,--exclude-libs,ALL", "-xnone", archive)
+    library = program("shim/private_heap.c", *flags, "-lm", name="libprivate.so")
+    executable = program("shim/private_heap.c", library)
+    (tmp_path / "rules").write_text("leak:libprivate.so\n")
+    for source in trace(executable).folder, record("--", executable)[0]:
+        figures = stats("--min-size", 7000, "--max-size", 7000, source)
+        assert (figures["complete"], figures["allocations"], figures["frees"]) == (False, 2, 2)
+        assert words_of(source).count("libprivate.so has a jemalloc of its own") == 1
+        for selection in [], *(["--process", each["pid"]] for each in figures["processes"]):
+            result = tracereader("check", "--max-peak=1G", *selection, source, status=1)
+            assert "suppress leak:libprivate.so" in result.stdout
+        tracereader("check", "--max-peak=1G", "--suppressions", tmp_path / "rules", source)
+        tracereader("check", "--max-rss=1G", source)
 
 
 def test_the_reader_is_not_taken_for_an_allocator(record):

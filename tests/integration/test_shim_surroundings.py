@@ -211,3 +211,9 @@ def test_a_shell_of_wordexp_is_traced_or_missed(program, trace, words, preload, 
     assert traced.result.stdout == "3\n"
     assert figures["complete"] == (not missed)
     assert sum("/bin/sh was not traced" in note for note in figures["notes"]) == missed
+
+
+def test_the_loader_is_not_called_static(trace):
+    support.require("ldd")
+    notes = " ".join(trace("ldd", "/bin/true").stats()["notes"])
+    assert "it is the dynamic loader" in notes and "statically" not in notes

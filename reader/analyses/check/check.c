@@ -304,6 +304,33 @@ static void judge_programs(struct verdict *verdict, const struct trace *trace)
     }
 }
 
+static bool limits_the_heap(const struct limits *limits)
+{
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (limits->given[limit] && limit != LIMIT_RSS)
+            return true;
+    return false;
+}
+
+static void judge_coverage(const struct check *check, struct verdict *verdict)
+{
+    const struct stats *stats = verdict->stats;
+    verdict->misses_processes =
+        !stats->processes->len || stats->all.gaps & (GAP_DAMAGED | GAP_ABSENT | GAP_NOT_KEPT);
+    FOR_EACH (const struct process_stats, entry, stats->processes)
+        verdict->misses_processes |= (entry->figures.gaps & GAP_UNTRACED) != 0;
+    FOR_EACH (const struct untraced_program, program, stats->trace->untraced) {
+        const char *library = program->library;
+        if (!filter_may_take_untraced(stats->filter, program))
+            continue;
+        verdict->misses_processes |= !library;
+        if (library && limits_the_heap(&check->limits) &&
+            !suppressions_cover_module(check->analysis->settings.suppressions, library) &&
+            !g_ptr_array_find_with_equal_func(verdict->unseen_heaps, library, g_str_equal, NULL))
+            g_ptr_array_add(verdict->unseen_heaps, (void *)library);
+    }
+}
+
 bool limit_verdict_passes(const struct limit_verdict *verdict)
 {
     return verdict->measured && !verdict->findings->len;
@@ -321,13 +348,12 @@ struct verdict *check_verdict(struct check *check)
         earlier_run_pair(check->limits.baseline, stats);
     verdict->failed_programs = owned_pointers(owner, NULL);
     judge_programs(verdict, stats->trace);
-    verdict->misses_processes =
-        !stats->processes->len ||
-        stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED | GAP_ABSENT | GAP_NOT_KEPT);
+    verdict->unseen_heaps = owned_pointers(owner, NULL);
+    judge_coverage(check, verdict);
     verdict->filter_misses =
         own(owner, filter_misses(stats->filter), (GDestroyNotify)g_ptr_array_unref);
     verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes &&
-                      !verdict->filter_misses->len;
+                      !verdict->unseen_heaps->len && !verdict->filter_misses->len;
 
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         struct limit_verdict *result = &verdict->by_limit[limit];

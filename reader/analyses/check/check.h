@@ -42,6 +42,7 @@ struct verdict {
     GPtrArray *failed_programs; /* struct process: the last image of each such root of a tree */
     bool lacks_status;          /* one returned from main, and no parent in the trace saw what */
     bool misses_processes;      /* describe_gaps() says which, unless the filters left none */
+    GPtrArray *unseen_heaps;    /* the paths of unsuppressed libraries with their own allocators */
     GPtrArray *filter_misses;   /* from filter_misses(): a misspelt name must not pass */
     struct amount runtime, suppressed; /* still allocated, but no leaks */
 };
