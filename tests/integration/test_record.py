@@ -220,6 +220,11 @@ def test_a_stopped_recorder_costs_only_counted_events(recorded, output):
     assert (figures["complete"], figures["frees"]) == (False, 1001000)
 
 
+def test_a_child_that_is_killed_ahead_of_the_recorder_loses_nothing(program):
+    figures = stats("--", program("reading/killed_ahead.c"))
+    assert (figures["complete"], figures["allocations"]) == (True, 401000)
+
+
 def test_a_full_disk_does_not_harm_the_program(recorded):
     result = tracereader("record", "-o", "/dev/full", recorded, "wait", input="\n", status=2)
     assert result.stdout == "ready\ndone\n"

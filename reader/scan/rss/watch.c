@@ -108,8 +108,8 @@ static GPtrArray *running_readers(const struct rss_watch *watch, struct ring_rea
 static void report_refusal(const struct rss_watch *watch, const struct measurement *measurement,
                            struct ring_reader *reader, const GError *error)
 {
-    ring_file_check_live(reader->file);
-    if (!runs(reader)) /* it ended meanwhile, and so holds nothing */
+    /* One that ended meanwhile holds nothing. */
+    if (!runs(reader) || !ring_file_has_writer(reader->file))
         return;
     begin_process(measurement, reader, RSS_PROCESS_REFUSED);
     if (watch->goals & INSPECT_RSS_NOW)

@@ -145,15 +145,15 @@ void ring_file_close(struct ring_file *file)
     g_aligned_free(file);
 }
 
-bool ring_file_check_live(struct ring_file *file)
+bool ring_file_has_writer(struct ring_file *file)
 {
     if (!file->live)
         return false;
     int fd = file->fd >= 0 ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    file->live = fd >= 0 && has_writer(file, fd, file->view.header);
+    bool is_live = fd >= 0 && has_writer(file, fd, file->view.header);
     if (fd >= 0 && fd != file->fd)
         close(fd);
-    return file->live;
+    return is_live;
 }
 
 _Atomic uint32_t *ring_file_copy_mark(struct ring_file *file)

@@ -9,6 +9,8 @@
 struct ring_file {
     char *path;
     int fd; /* kept while the ring is live, unless descriptors are scarce; else -1 */
+    /* Its reader clears this only as a round begins, since a round that began while it was live
+     * stops short of the ring's end. */
     bool live;
     bool is_undecided; /* its writer may be there even if it is not `live`, so the file must stay */
     int32_t writer_pid; /* in /proc, once it has been looked for; see procfs_find() */
@@ -23,8 +25,8 @@ struct ring_file {
 struct ring_file *ring_file_open(const char *path, bool writable, bool *unfinished, GError **error);
 void ring_file_close(struct ring_file *file);
 
-/* Looks again whether a writer has it, and returns `live`. */
-bool ring_file_check_live(struct ring_file *file);
+/* Looks again whether a writer has it. `live` stays as it is. */
+bool ring_file_has_writer(struct ring_file *file);
 
 /* The pid under which /proc shows its writer, or a negative number if it does not. */
 int32_t ring_file_writer_pid(struct ring_file *file);

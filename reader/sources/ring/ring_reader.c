@@ -116,7 +116,7 @@ void ring_reader_begin_round(struct ring_reader *reader)
     struct ring_file *file = reader->file;
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
     if (file->view.header->end || now - reader->live_checked_ns >= LIVE_CHECK_INTERVAL_NS) {
-        ring_file_check_live(file);
+        file->live = ring_file_has_writer(file);
         reader->live_checked_ns = now;
     }
     lanes_read_rows(&reader->merger.lanes);
@@ -174,6 +174,7 @@ static void finish(struct ring_reader *reader)
 {
     const struct ring_header *header = reader->file->view.header;
     struct process *process = reader->process;
+    g_assert(reader->merger.round_horizon == UINT64_MAX); /* or later events would be dropped */
     merger_deliver_fatal_frees(&reader->merger);
     process->end = reader->entry->has_successor ? END_EXEC : process_end_in_header(header);
     process->end_ns =
