@@ -139,7 +139,7 @@ void note_loaders_allocation(void *block, size_t count, size_t unit)
     if (lane)
         lane_leave(lane);
     if (process->state == PROCESS_TRACED)
-        unhooked_note_in(process->ring.header);
+        unhooked_note_in(&process->ring);
 }
 
 static void note_loaders_free(void *block)

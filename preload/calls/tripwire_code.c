@@ -16,7 +16,7 @@ __attribute__((noinline)) static entry_point *cross(size_t index, uintptr_t call
         module_at((const void *)caller) != tripwire->module) {
         unhooked_note_calls_to(tripwire->module);
         if (process_ensure_started())
-            unhooked_note_in(process->ring.header);
+            unhooked_note_in(&process->ring);
         has_tripped = true;
     }
     return (entry_point *)tripwire->function;

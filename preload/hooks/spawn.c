@@ -114,10 +114,11 @@ ONLY_IN_VERSION(pidfd_spawn, "2.39")
 ONLY_IN_VERSION(pidfd_spawnp, "2.39")
 
 /* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
-#define LEND_ENVIRONMENT()                                                                   \
+#define LEND_ENVIRONMENT_IF(condition)                                                       \
     char **const own_environment = environ;                                                  \
-    char **const lent_environment =                                                          \
-        is_single_threaded() ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) : environ; \
+    char **const lent_environment = (condition) && is_single_threaded()                      \
+                                        ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) \
+                                        : environ;                                           \
     exchange_environment(own_environment, lent_environment)
 
 static void exchange_environment(char **old, char **new)
@@ -132,7 +133,7 @@ HOOK int system(const char *command)
     if (!next_ensure_resolved())
         return next.system(command);
     children_note_start(&(struct child){CALL_SYSTEM, 0, "/bin/sh", environ}, &origin);
-    LEND_ENVIRONMENT();
+    LEND_ENVIRONMENT_IF(true);
     int status = next.system(command);
     exchange_environment(lent_environment, own_environment);
     if (status == -1)
@@ -146,7 +147,7 @@ HOOK FILE *popen(const char *command, const char *mode)
     if (!next_ensure_resolved())
         return next.popen(command, mode);
     process_ensure_started();
-    LEND_ENVIRONMENT();
+    LEND_ENVIRONMENT_IF(true);
     FILE *pipe = next.popen(command, mode);
     exchange_environment(lent_environment, own_environment);
     if (pipe)
@@ -169,7 +170,8 @@ HOOK int wordexp(const char *text, wordexp_t *words, int flags)
     if (!process_ensure_started() || flags & WRDE_NOCMD || !strpbrk(text, "(`"))
         return next.wordexp(text, words, flags);
     long faults = faults_of_awaited_children();
-    LEND_ENVIRONMENT();
+    /* "${NAME:=word}" would assign to the copy. */
+    LEND_ENVIRONMENT_IF(!strchr(text, '='));
     int error = next.wordexp(text, words, flags);
     exchange_environment(lent_environment, own_environment);
     if (faults_of_awaited_children() != faults)

@@ -62,7 +62,7 @@ static bool open_ring(bool forked)
     header->obstacle = patching_obstacle(next.obstacle);
     header->is_attached = attachment.is_injected && !forked;
     header->was_searched = attachment.is_injected || patching.verdict != PLAN_UNKNOWN;
-    unhooked_note_in(header);
+    unhooked_note_in(&process->ring);
     header->is_removed_at_end = settings_remove_ring_at_end();
     header->timed = settings.latency;
     header->empty_duration = measure_empty_duration(settings.clock);
@@ -148,7 +148,7 @@ static void start_image(void)
         if (!forked && !attachment.is_injected) {
             if (!process->ring.header->obstacle)
                 dlsym_users_start();
-            unhooked_note_in(process->ring.header);
+            unhooked_note_in(&process->ring);
             modules_announce_initial();
             early_calls_record(lane);
         }

@@ -158,7 +158,8 @@ bool module_point_symbol_at(const struct link_map *module, const ElfW(Sym) * sym
                             const void *code)
 {
     ElfW(Addr) value = (uintptr_t)code - module->l_addr;
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_value != value)
+    unsigned type = ELF64_ST_TYPE(symbol->st_info);
+    if ((type == STT_FUNC || type == STT_OBJECT) && symbol->st_value != value)
         module_overwrite(module, (uintptr_t)&symbol->st_value, &value, sizeof value);
     return symbol->st_value == value;
 }

@@ -30,6 +30,7 @@ struct address_range module_segment_at(const void *address);
 void module_overwrite(const struct link_map *module, uintptr_t address, const void *bytes,
                       size_t size);
 
-/* Makes later lookups of one of the module's functions find `code`. False if that failed. */
+/* Makes later lookups of one of the module's functions or variables find `code`. False if that
+ * failed. */
 bool module_point_symbol_at(const struct link_map *module, const ElfW(Sym) * symbol,
                             const void *code);

@@ -9,5 +9,6 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 extern struct _IO_FILE _IO_2_1_stdin_;
 
-/* glibc then uses this one too, as it does the copy in any executable that names it. */
+/* glibc then uses this one too, as it does the copy in any executable that names it. rebinding.c
+ * leads here whatever would look in the C library first. */
 HOOK FILE *stdin = &_IO_2_1_stdin_;

@@ -1,5 +1,6 @@
 #include "preload/loader/rebinding.h"
 
+#include "preload/loader/lookup.h"
 #include "preload/loader/next.h"
 #include "preload/loader/stubs.h"
 #include "preload/loader/tripwires.h"
@@ -103,9 +104,25 @@ static bool rebind_to_hook(const char *name, const void *definition, const void 
     return !symbol || module_point_symbol_at(module, symbol, hook);
 }
 
+/* The first library's is the one in use, and musl.c has put another before the C library's. */
+static void rebind_stdin(void)
+{
+    const void *in_use = NULL;
+    for (const struct link_map *module = first_module(); module != next.last_initial_module;) {
+        module = module->l_next;
+        struct symbol_table table = symbol_table_of(module);
+        const ElfW(Sym) *symbol = symbol_table_entry(&table, "stdin");
+        if (symbol && in_use)
+            module_point_symbol_at(module, symbol, in_use);
+        else if (symbol)
+            in_use = (const void *)(module->l_addr + symbol->st_value);
+    }
+}
+
 static bool rebind_next_definitions(bool only_for_memory)
 {
     bool is_whole = true;
+    rebind_stdin();
     struct hooked_function function;
     for (size_t i = 0; next_function_at(i, &function); i++) {
         if (!function.definition || !function.hook || function.is_old ||

@@ -1,6 +1,7 @@
 #include "preload/loader/unhooked.h"
 
 #include "preload/loader/code_ranges.h"
+#include "preload/loader/heap_suspects.h"
 #include "preload/system/text.h"
 
 /* The first module that was found, and how its calls get past. */
@@ -21,8 +22,10 @@ void unhooked_note_bypass(enum ring_bypass how, const struct link_map *module)
     bypass = how;
 }
 
-void unhooked_note_in(struct ring_header *header)
+void unhooked_note_in(struct ring_writer *ring)
 {
+    struct ring_header *header = ring->header;
+    heap_suspects_note_in(ring);
     if (missed_family && !header->missed_calls)
         header->missed_calls = missed_family;
     if (bypass && !header->bypass) {
@@ -123,8 +126,10 @@ void unhooked_inspect_initial_modules(void)
             any_module_calls(family))
             missed_family = family->call;
     }
-    for (const struct link_map *module = first_module(); module; module = module->l_next)
+    for (const struct link_map *module = first_module(); module; module = module->l_next) {
         inspect_calls_to_unknown_allocator(module);
+        heap_suspects_consider(module);
+    }
 }
 
 void unhooked_inspect_new_module(const struct link_map *module)
@@ -141,4 +146,5 @@ void unhooked_inspect_new_module(const struct link_map *module)
             missed_family = family->call;
     }
     inspect_calls_to_unknown_allocator(module);
+    heap_suspects_consider(module);
 }

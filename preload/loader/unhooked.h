@@ -6,7 +6,7 @@
 #include <link.h>
 #include <stdbool.h>
 
-#include "ringbuf/format/layout.h"
+#include "ringbuf/write/writer.h"
 
 /* Needs `code_ranges`. */
 void unhooked_inspect_initial_modules(void);
@@ -25,4 +25,4 @@ void unhooked_note_calls_to(const struct link_map *module);
 void unhooked_note_bypass(enum ring_bypass how, const struct link_map *module);
 
 /* Stores what has been found so far. */
-void unhooked_note_in(struct ring_header *header);
+void unhooked_note_in(struct ring_writer *ring);

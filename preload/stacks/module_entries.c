@@ -169,6 +169,20 @@ void module_entry_locate(ring_ref entry, struct mapped_file file)
     give_back_text(&path);
 }
 
+static bool is_installed(const char *path)
+{
+    return text_after(path, "/usr/lib") || text_after(path, "/lib");
+}
+
+void module_entry_save_unless_open(ring_ref entry, struct mapped_file file)
+{
+    struct text path = borrow_text();
+    if (locate(entry, file, &path) == MAPPED_FILE_PRESENT && !is_installed(path.bytes) &&
+        !file_may_be_open(path.bytes))
+        save_and_close(entry, SYSCALL(openat, AT_FDCWD, path.bytes, O_RDONLY | O_CLOEXEC));
+    give_back_text(&path);
+}
+
 bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name)
 {
     struct text path = borrow_text();

@@ -20,3 +20,7 @@ void module_entry_locate(ring_ref entry, struct mapped_file file);
 /* Returns whether the file has vanished. One that has not is only located, never opened: closing it
  * would end the program's fcntl locks on it. `name` is as for mapped_file_open(). */
 bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name);
+
+/* For a file that is still in place, and no distribution's. Without a descriptor for it, the
+ * program can have no lock on it. */
+void module_entry_save_unless_open(ring_ref entry, struct mapped_file file);

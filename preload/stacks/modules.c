@@ -34,7 +34,7 @@ struct known_module {
     ring_ref entry;
     struct mapped_file file;
     bool was_loaded_before;
-    atomic_bool has_frames, has_vanished;
+    atomic_bool has_frames, has_vanished, was_closed;
     struct runtime_data runtime; /* once it has frames */
 };
 
@@ -129,7 +129,7 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
     slot->entry = entry;
     slot->was_loaded_before = !is_new;
     slot->file = mapped_file_of(map);
-    slot->has_frames = slot->has_vanished = false;
+    slot->has_frames = slot->has_vanished = slot->was_closed = false;
     /* A deploy may change a link and kill the process before its next look. */
     if (is_new && !slot->file.is_executable && files_may_have_vanished())
         module_entry_locate(entry, slot->file);
@@ -212,27 +212,32 @@ static bool is_worth_a_look(const struct known_module *module, const struct link
 static void save_if_vanished(struct known_module *module, bool stays_loaded)
 {
     const struct link_map *map = module ? module->map : NULL;
-    if (!is_worth_a_look(module, map) || !files_may_have_vanished())
-        return;
-    if (module->has_frames)
+    if (is_worth_a_look(module, map) && files_may_have_vanished())
         module_entry_save_if_vanished(module->entry, module->file,
                                       stays_loaded ? map->l_name : NULL);
-    else
-        module_entry_locate(module->entry, module->file);
 }
 
+/* The room goes first to those that it has allocated from itself. */
 void modules_save_vanished(void)
 {
-    for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
-        save_if_vanished(&known[i], !process_has_threads());
+    for (int has_frames = true; has_frames >= false; has_frames--)
+        for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
+            if (known[i].has_frames == has_frames)
+                save_if_vanished(&known[i], !process_has_threads());
 }
 
 /* A module without symbol versions makes the loader call no calloc after it is mapped. */
 void modules_save_before_close(const void *handle)
 {
     const struct link_map *map = handle;
-    if (map && module_at(map->l_ld) == map)
-        save_if_vanished(know(map, false), true);
+    struct known_module *module = map && module_at(map->l_ld) == map ? know(map, false) : NULL;
+    save_if_vanished(module, true);
+    /* A new build is often put in place between a plugin's closing and its next opening. */
+    if (module && module->has_frames && !module->was_loaded_before && !module->was_closed &&
+        !module->file.is_executable && files_may_have_vanished() && !settings_remove_ring_at_end())
+        module_entry_save_unless_open(module->entry, module->file);
+    if (module)
+        module->was_closed = true;
 }
 
 /* Another thread may be unloading the module, so nothing of the loader's is read. */

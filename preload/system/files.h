@@ -13,3 +13,6 @@ long file_status(const char *path, struct stat *status, int flags);
 
 /* Starts `text` with `path`, after the working directory if it is relative. */
 void text_set_absolute_path(struct text *text, const char *path);
+
+/* False only if none of the process's descriptors is open on the file. */
+bool file_may_be_open(const char *path);

@@ -363,6 +363,7 @@ void stats_free(struct stats *stats)
 static bool is_complete(const struct figures *figures, unsigned gaps)
 {
     return !figures->uncounted_loss && !figures->filter_in_doubt &&
+           !figures->heap.lacks_library_heaps &&
            !(gaps & ~(unsigned)(GAPS_SKIPPING_CALLS | GAP_NOT_KEPT));
 }
 
@@ -390,4 +391,16 @@ const struct process_stats *stats_first_process(const struct stats *stats)
         if (!first || entry->process->id < first->process->id)
             first = entry;
     return first;
+}
+
+GPtrArray *stats_libraries_with_heaps(const struct stats *stats)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const struct process_stats, entry, stats->processes) {
+        g_auto(GStrv) paths = g_strsplit(entry->process->libraries_with_heaps ?: "", "\n", -1);
+        for (char **path = paths; *path; path++)
+            if (!g_ptr_array_find_with_equal_func(all, *path, g_str_equal, NULL))
+                g_ptr_array_add(all, g_strdup(*path));
+    }
+    return all;
 }

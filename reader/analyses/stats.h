@@ -80,3 +80,6 @@ bool mappings_outweigh_heap(const struct figures *figures);
 
 /* The first of the selected processes to start, or NULL if there is none. */
 const struct process_stats *stats_first_process(const struct stats *stats);
+
+/* The paths of its processes' libraries that have allocators of their own. The caller frees it. */
+GPtrArray *stats_libraries_with_heaps(const struct stats *stats);

@@ -67,6 +67,8 @@ struct process {
     const char *exec_target; /* END_EXEC: the path */
     bool damaged;            /* events may be missing that no EVENT_LOST counts */
     bool loss_is_explained;  /* a note names a cause of loss that a larger ring would not cure */
+    /* Those with an allocator linked in, whose blocks are not traced: a path a line, or NULL. */
+    const char *libraries_with_heaps;
     struct process_totals totals;
 
     char *withheld; /* the command line that trace_forget_arguments() took, or NULL */
@@ -106,7 +108,7 @@ static inline bool process_died(const struct process *process)
     return process->end == END_UNKNOWN && !process->damaged;
 }
 
-/* A program in the tree that left no ring at all, or else some of whose blocks are in none. */
+/* A program in the tree that left no ring at all. */
 struct untraced_program {
     int32_t pid;         /* 0 if unknown */
     uint32_t parent;     /* the process that started it, or NO_ID */
@@ -115,9 +117,6 @@ struct untraced_program {
     /* Its file, if that is known and any program that it starts would be in the trace. Otherwise
      * NULL: any program may have run unseen. */
     const char *only_executable;
-    /* Or NULL. The program was traced, in any number of processes, but for an allocator that is
-     * linked into this file. `reason` is that allocator's name. */
-    const char *library;
 };
 
 /* An OCaml domain is not a thread of the system's. Its tid is this plus its index. */

@@ -134,6 +134,7 @@ const struct thread *trace_add_sum(struct trace *trace, const struct process *fi
     sum->command = first->command;
     sum->executable = first->executable;
     sum->untraced = first->untraced;
+    sum->libraries_with_heaps = first->libraries_with_heaps;
     sum->start_mode = first->start_mode;
     sum->clock = first->clock;
     sum->clock_cost_ns = first->clock_cost_ns;

@@ -4,12 +4,14 @@
 #include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "reader/base/text.h"
 #include "reader/symbols/allocator_text.h"
 
 enum { MAX_INTERPRETERS = 4, SCRIPT_LINE_SIZE = 256 };
@@ -120,27 +122,24 @@ const char *untraceable_reason(const char *path)
     return found ? reason_in_file(found, MAX_INTERPRETERS) : NULL;
 }
 
-static Elf *open_elf(const char *path, int *fd)
+typedef bool elf_test(Elf *elf);
+
+/* Mapping is quicker, but raises SIGBUS if the file is overwritten, as a small plugin may be. */
+enum { LARGEST_READ = 16 << 20 };
+
+static bool file_passes(const char *path, elf_test *test)
 {
-    *fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-                                                    : -1;
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                 : -1;
+    if (fd < 0)
+        return false;
     elf_version(EV_CURRENT);
-    return *fd < 0 ? NULL : elf_begin(*fd, ELF_C_READ, NULL);
-}
-
-static void close_elf(Elf *elf, int fd)
-{
-    elf_end(elf);
-    if (fd >= 0)
-        close(fd);
-}
-
-static bool file_passes(const char *path, bool (*test)(Elf *elf))
-{
-    int fd;
-    Elf *elf = open_elf(path, &fd);
+    bool is_large = lseek(fd, 0, SEEK_END) > LARGEST_READ;
+    Elf *elf = elf_begin(fd, is_large ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
     bool passes = elf_kind(elf) == ELF_K_ELF && test(elf);
-    close_elf(elf, fd);
+    elf_end(elf);
+    close(fd);
     return passes;
 }
 
@@ -196,47 +195,58 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
     return hides_none ? realpath(found, NULL) : NULL;
 }
 
-static const char *find_linked_allocator(Elf *elf)
+static bool defines_an_allocator(Elf *elf)
 {
-    static const char *const jemallocs[] = {"je_malloc", "je_mallocx", "_rjem_malloc",
-                                            "_rjem_mallocx", NULL};
-    static const char *const tcmallocs[] = {"tc_malloc_size", NULL};
-    if (defines_any(elf, SHT_SYMTAB, jemallocs))
-        return "jemalloc";
-    return defines_any(elf, SHT_SYMTAB, tcmallocs) ? "tcmalloc" : allocator_by_its_text(elf);
-}
-
-/* The shim sees to those that are exported under their own names. */
-static const char *find_private_allocator(Elf *elf)
-{
-    static const char *const hooked[] = {"malloc", "mallocx", "mi_malloc", "tc_malloc", NULL};
-    return defines_any(elf, SHT_DYNSYM, hooked) ? NULL : find_linked_allocator(elf);
-}
-
-static const char *ask_once(GHashTable **answers, const char *path, const char *(*find)(Elf *elf))
-{
-    static GMutex lock;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!*answers)
-        *answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!g_hash_table_contains(*answers, path)) {
-        int fd;
-        Elf *elf = open_elf(path, &fd);
-        g_hash_table_insert(*answers, g_strdup(path),
-                            elf_kind(elf) == ELF_K_ELF ? (void *)find(elf) : NULL);
-        close_elf(elf, fd);
-    }
-    return g_hash_table_lookup(*answers, path);
+    static const char *const marks[] = {"je_malloc",     "je_mallocx",     "_rjem_malloc",
+                                        "_rjem_mallocx", "tc_malloc_size", NULL};
+    return defines_any(elf, SHT_SYMTAB, marks) || allocator_by_its_text(elf);
 }
 
 bool has_linked_allocator(const char *path)
 {
+    static GMutex lock;
     static GHashTable *answers;
-    return ask_once(&answers, path, find_linked_allocator);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!answers)
+        answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct stat file = {0};
+    stat(path, &file);
+    g_autofree char *identity = g_strdup_printf("%ju %ju %jd", (uintmax_t)file.st_dev,
+                                                (uintmax_t)file.st_ino, (intmax_t)file.st_ctime);
+    if (!g_hash_table_contains(answers, identity))
+        g_hash_table_insert(answers, g_strdup(identity),
+                            GINT_TO_POINTER(file_passes(path, defines_an_allocator)));
+    return g_hash_table_lookup(answers, identity) != NULL;
 }
 
-const char *private_allocator_of(const char *path)
+static bool exports_hooked_names(Elf *elf)
 {
-    static GHashTable *answers;
-    return ask_once(&answers, path, find_private_allocator);
+    static const char *const names[] = {"malloc", "mallocx", "mi_malloc", "tc_malloc", NULL};
+    return defines_any(elf, SHT_DYNSYM, names);
+}
+
+/* A copy may have any file name. */
+static bool has_allocators_soname(Elf *elf)
+{
+    size_t names;
+    Elf_Data *entries = find_table(elf, SHT_DYNAMIC, &names);
+    GElf_Dyn entry;
+    for (int i = 0; entries && gelf_getdyn(entries, i, &entry); i++)
+        if (entry.d_tag == DT_SONAME)
+            return is_named_as_allocator(elf_strptr(elf, names, entry.d_un.d_val) ?: "");
+    return false;
+}
+
+bool is_named_as_allocator(const char *path)
+{
+    return g_regex_match_simple("(je|mi|tc)malloc", path_last_component(path), 0, 0);
+}
+
+/* Only its name tells an allocator's library from one that has code of its own beside that. */
+bool has_private_allocator(const char *path)
+{
+    if (!has_linked_allocator(path))
+        return false;
+    bool is_named_so = is_named_as_allocator(path) || file_passes(path, has_allocators_soname);
+    return !is_named_so || !file_passes(path, exports_hooked_names);
 }

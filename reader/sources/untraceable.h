@@ -12,10 +12,10 @@ const char *untraceable_reason(const char *path);
  * The caller frees it. */
 char *only_untraced_executable(const char *path, bool was_given_preload);
 
-/* Whether the executable's symbols show jemalloc, mimalloc or tcmalloc in it. Each path is read
+/* Whether the executable's symbols show jemalloc, mimalloc or tcmalloc in it. Each file is read
  * once. */
 bool has_linked_allocator(const char *path);
 
-/* The name of the allocator in that library, unless the library exports it; else NULL. Each path is
- * read once. */
-const char *private_allocator_of(const char *path);
+/* The same for a library, unless it is no more than that allocator, and so is hooked. */
+bool has_private_allocator(const char *path);
+bool is_named_as_allocator(const char *path);

@@ -105,21 +105,9 @@ static bool is_accounted_for(const struct trace *trace, const char *pid)
     return false;
 }
 
-static bool has_run(const struct trace *trace, const char *pid, const char *executable)
-{
-    for (uint32_t id = 0; id < trace->processes->len; id++) {
-        const struct process *process = trace_process(trace, id);
-        if (is_number(pid, process->pid) && !g_strcmp0(process->executable, executable))
-            return true;
-    }
-    return false;
-}
-
 static bool untraced_may_match(const struct trace *trace, const struct untraced_program *program,
                                const char *wanted)
 {
-    if (!is_name(wanted) && program->library)
-        return has_run(trace, wanted, program->only_executable);
     if (!is_name(wanted))
         return is_number(wanted, program->pid) ||
                ((!program->pid || !program->only_executable) && !is_accounted_for(trace, wanted));

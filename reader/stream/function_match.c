@@ -83,6 +83,11 @@ static bool shortened_matches(const char *function, const char *pattern)
 
 bool function_matches(const char *function, const char *pattern)
 {
+    /* A function of Python's is not called by the one in which it is defined. */
+    static const char locals[] = ".<locals>.";
+    const char *nested = strstr(pattern, locals) ? NULL : g_strrstr(function, locals);
+    if (nested)
+        function = nested + strlen(locals);
     g_autofree char *readable = readable_name(pattern);
     g_auto(GStrv) alternatives = g_strsplit(function, NAME_ALTERNATIVE, -1);
     for (char **name = alternatives; *name; name++)

@@ -115,6 +115,7 @@ static bool belongs_in(const struct followed_process *sum, const struct followed
 {
     return g_str_equal(sum->known->command, part->known->command) &&
            !sum->known->untraced == !part->known->untraced &&
+           !g_strcmp0(sum->known->libraries_with_heaps, part->known->libraries_with_heaps) &&
            sum->coverage.selected == part->coverage.selected;
 }
 

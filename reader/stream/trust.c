@@ -63,7 +63,8 @@ struct trust trust_in_process(const struct filter *filter, const struct process 
     /* A ring's live samples are those of its end, so they say nothing of an earlier moment. */
     bool has_live_samples = coverage.samples_are_whole && !filter_ends_early(filter);
     struct trust trust = {.gaps = gaps,
-                          .survivors = certainty_of_survivors(gaps, has_live_samples)};
+                          .survivors = certainty_of_survivors(gaps, has_live_samples),
+                          .lacks_library_heaps = process->libraries_with_heaps};
     if (gaps)
         trust.history = gaps == GAP_SAMPLED ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
     if (gaps & GAP_UNTRACED)
@@ -98,6 +99,7 @@ struct trust trust_in_both(struct trust a, struct trust b)
         .calls = MAX(a.calls, b.calls),
         .survivors = MAX(a.survivors, b.survivors),
         .history = MAX(a.history, b.history),
+        .lacks_library_heaps = a.lacks_library_heaps || b.lacks_library_heaps,
         .has_ledger = a.has_ledger || b.has_ledger,
         .is_of_history = a.is_of_history || b.is_of_history,
         .peak_margin = MAX(a.peak_margin, b.peak_margin),
@@ -110,6 +112,7 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
     bool any_traced = false;
     FOR_EACH (const struct trust, part, parts) {
         sum.gaps |= part->gaps;
+        sum.lacks_library_heaps |= part->lacks_library_heaps;
         sum.has_ledger |= part->has_ledger;
         sum.is_of_history |= part->is_of_history;
         if (part->gaps & GAP_UNTRACED)
@@ -168,6 +171,7 @@ struct trust trust_in_ledger(const struct filter *filter, const struct process *
     struct trust trust = {.gaps = gaps,
                           .calls = gaps ? ANSWER_AT_LEAST : ANSWER_EXACT,
                           .survivors = certainty_of_survivors(gaps, false),
+                          .lacks_library_heaps = in_events.lacks_library_heaps,
                           .has_ledger = true,
                           .is_of_history = is_past};
     judge_ledgers_peak(&trust, filter, ledger, peak_bytes);

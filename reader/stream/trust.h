@@ -58,6 +58,7 @@ struct trust {
     enum certainty calls;     /* those within the window */
     enum certainty survivors; /* the blocks that are live now, or were left over */
     enum certainty history;   /* the heap at every moment, and so its peak */
+    bool lacks_library_heaps; /* the figures hold, but only for the heap that is traced */
     bool has_ledger;
     bool is_of_history;   /* the survivors are those of the ledger's last point before --to */
     uint64_t peak_margin; /* how far a ledger's peak can be from the truth, but for sampling */

@@ -160,6 +160,7 @@ static const char *read_process_state(struct table_decoder *decoder, struct byte
     process->damaged = field_take_number(fields);
     take_totals(fields, &process->totals);
     process->loss_is_explained = field_take_number(fields);
+    process->libraries_with_heaps = take_text(decoder, fields, NULL);
     return NULL;
 }
 
@@ -200,7 +201,6 @@ static const char *read_untraced(struct table_decoder *decoder, struct byte_curs
     /* Version 1 has only the name to go by. */
     program.only_executable =
         cursor_left(fields) ? take_text(decoder, fields, NULL) : program.command;
-    program.library = cursor_left(fields) ? take_text(decoder, fields, NULL) : NULL;
     g_array_append_val(decoder->trace->untraced, program);
     return NULL;
 }

@@ -163,6 +163,7 @@ static void update_process(struct table_encoder *encoder, uint32_t id)
     buffer_add_number(fields, process->damaged);
     add_totals(fields, &process->totals);
     buffer_add_number(fields, process->loss_is_explained);
+    field_add_text(fields, process->libraries_with_heaps);
 
     struct written_process *written =
         &g_array_index(encoder->processes, struct written_process, id);
@@ -227,7 +228,6 @@ static void write_untraced(struct table_encoder *encoder, uint32_t id)
     field_add_text(&encoder->fields, program->command);
     field_add_text(&encoder->fields, program->reason);
     field_add_text(&encoder->fields, program->only_executable);
-    field_add_text(&encoder->fields, program->library);
     end_record(encoder, RECORD_UNTRACED);
 }
 

@@ -17,18 +17,10 @@ static void add_untraced(GPtrArray *lines, unsigned *count, const char *command,
                                            command ? command : "A program", id, reason));
 }
 
-static char *describe_library_heap(const struct untraced_program *program)
-{
-    return g_strdup_printf("In %s, %s has a %s of its own, whose blocks show only as mappings.",
-                           program->command ? program->command : "a program",
-                           path_last_component(program->library), program->reason);
-}
-
 static void describe_untraced(GPtrArray *lines, const struct stats *stats)
 {
     const GArray *programs = stats->trace->untraced;
     unsigned count = 0;
-    unsigned libraries = 0;
     FOR_EACH (const struct process_stats, entry, stats->processes) {
         const struct process *process = entry->process;
         if (process->untraced)
@@ -38,21 +30,25 @@ static void describe_untraced(GPtrArray *lines, const struct stats *stats)
     FOR_EACH (const struct untraced_program, program, programs) {
         if (!filter_may_take_untraced(stats->filter, program))
             continue;
-        if (program->library) {
-            libraries++;
-            g_ptr_array_add(lines, describe_library_heap(program));
-            continue;
-        }
         add_untraced(lines, &count, program->command, program->pid, program->reason);
         may_hide_others |= !program->only_executable;
     }
     if (count > MOST_UNTRACED_NAMED)
         g_ptr_array_add(lines, g_strdup_printf("In all, %u programs were not traced.", count));
-    else if (!count && !libraries)
+    else if (!count)
         g_ptr_array_add(lines, g_strdup("No process was traced."));
     if (may_hide_others && stats->filter->settings.processes)
         g_ptr_array_add(lines, g_strdup("What was not traced may have run a program that "
                                         "--process names."));
+}
+
+static void describe_library_heaps(GPtrArray *lines, const struct stats *stats)
+{
+    g_autoptr(GPtrArray) paths = stats_libraries_with_heaps(stats);
+    for (guint i = 0; i < paths->len; i++)
+        g_ptr_array_add(
+            lines, g_strdup_printf("%s has an allocator of its own, whose blocks are not traced.",
+                                   path_last_component(paths->pdata[i])));
 }
 
 static void describe_absent(GPtrArray *lines, const uint64_t *absent)
@@ -132,6 +128,8 @@ GPtrArray *describe_gaps(const struct stats *stats)
                                        "the blocks allocated since."));
     if (all->gaps & GAP_UNTRACED)
         describe_untraced(lines, stats);
+    if (all->heap.lacks_library_heaps)
+        describe_library_heaps(lines, stats);
     if (all->gaps & (GAP_ABSENT | GAP_NOT_KEPT))
         describe_absent(lines, stats->trace->absent);
     if (all->gaps & ~all->heap.gaps & (GAP_LOST | GAP_HEAP_MODE))

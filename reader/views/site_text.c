@@ -30,9 +30,12 @@ struct part {
 
 static struct part position_part(const struct code *line)
 {
-    const struct location *location = &line->place.location;
-    g_autofree char *position =
-        g_strdup_printf("%s:%" PRIu32, path_last_component(location->file), location->line);
+    /* With as many folders as it takes to tell its function from a namesake. */
+    unsigned components = 1;
+    for (const char *at = line->at[GRAIN_FUNCTION]->place_in_label; at && *at; at++)
+        components += *at == '/';
+    g_autofree char *position = g_strdup_printf("%s:%" PRIu32, code_file_ending(line, components),
+                                                line->place.location.line);
     return (struct part){" ", text_safe(position), STYLE_PLAIN};
 }
 

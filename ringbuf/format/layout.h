@@ -185,6 +185,9 @@ struct ring_header {
      * `former_blocks`, or modulo any power of two between that and the present count. */
     _Atomic uint64_t former_tickets;
     _Atomic uint32_t former_blocks;
+
+    /* struct ring_text: libraries that may have an allocator of their own, a path a line. */
+    _Atomic ring_ref heap_suspects;
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

@@ -153,3 +153,19 @@ def test_pythons_methods_of_one_name_stay_apart(trace, tmp_path):
     assert re.findall(r"\S*fill", report) == ["Large.fill", "Small.fill"]
     selected = tracereader("stats", "--json", "--min-size=100000", "--function=fill", rings)
     assert json.loads(selected.stdout)["allocations"] == 2
+
+
+def test_lines_show_the_folders_that_tell_them_apart(trace, tmp_path):
+    rings = trace(two_units(tmp_path, paths=("a/unit.c", "b/unit.c"))).folder
+    for command in "stats", "report":
+        output = tracereader(command, rings).stdout
+        assert "fill a/unit.c:4" in output and "fill b/unit.c:4" in output
+
+
+def test_a_closure_is_not_selected_by_the_function_that_made_it(trace, tmp_path):
+    script = "def setup():\n    def handler():\n        return bytes(10**7)\n    return handler\n"
+    (tmp_path / "job.py").write_text(f"{script}setup()()\n")
+    rings = trace("/usr/bin/python3", "-S", tmp_path / "job.py").folder
+    for name, count in ("setup", 0), ("handler", 1), ("setup.<locals>.handler", 1):
+        selected = tracereader("stats", "--json", "--min-size=1M", "--function", name, rings)
+        assert json.loads(selected.stdout)["allocations"] == count

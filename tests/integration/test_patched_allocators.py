@@ -134,21 +134,55 @@ def test_a_stripped_allocator_is_noticed(prefixed_jemalloc, record, trace, tmp_p
         assert "it has jemalloc" in attach(running.pid, status=2).stderr
 
 
-def test_a_librarys_own_allocator_is_noticed(program, record, trace, tmp_path):
+@pytest.fixture(params=["hidden", "exported"])
+def with_private_heap(request, program, tmp_path):
     archive = prefixed_archive(tmp_path, "je_")
-    flags = ("-DLIBRARY", "-shared", "-fPIC", "-s", "-Wl,--exclude-libs,ALL", "-xnone", archive)
-    library = program("shim/private_heap.c", *flags, "-lm", name="libprivate.so")
-    executable = program("shim/private_heap.c", library)
+    flags = ("-DALLOCATE=je_mallocx", "-Wl,--exclude-libs,ALL", "-xnone", archive)
+    if request.param == "exported":
+        flags = ("-DALLOCATE=mallocx", "-l:libjemalloc_pic.a", "-lstdc++")
+    source = "shim/private_heap.c"
+    return program(
+        source, program(source, "-shared", "-fPIC", "-s", *flags, "-lm", name="libprivate.so")
+    )
+
+
+def assert_names_the_library(source):
+    figures = stats(source)
+    assert not any(each["complete"] for each in (figures, *figures["processes"]))
+    assert words_of(source).count("libprivate.so has an allocator of its own") == 1
+    for selection in [], *(["--process", each["pid"]] for each in figures["processes"]):
+        result = tracereader("check", "--max-peak=1G", *selection, source, status=1)
+        assert "suppress leak:libprivate.so" in result.stdout
+
+
+def test_a_librarys_own_allocator_is_noticed(with_private_heap, record, trace, tmp_path):
     (tmp_path / "rules").write_text("leak:libprivate.so\n")
-    for source in trace(executable).folder, record("--", executable)[0]:
-        figures = stats("--min-size", 7000, "--max-size", 7000, source)
-        assert (figures["complete"], figures["allocations"], figures["frees"]) == (False, 2, 2)
-        assert words_of(source).count("libprivate.so has a jemalloc of its own") == 1
-        for selection in [], *(["--process", each["pid"]] for each in figures["processes"]):
-            result = tracereader("check", "--max-peak=1G", *selection, source, status=1)
-            assert "suppress leak:libprivate.so" in result.stdout
+    bare = trace(with_private_heap, input="").folder
+    for source in bare, record("--", with_private_heap, input="")[0]:
+        assert_names_the_library(source)
+        assert marked(source) == (2, 2, 0)
         tracereader("check", "--max-peak=1G", "--suppressions", tmp_path / "rules", source)
         tracereader("check", "--max-rss=1G", source)
+    assert_names_the_library(
+        trace(with_private_heap, input="", env={"LIBTRACE_MODE": "counters"}).folder
+    )
+
+
+def test_a_librarys_own_allocator_is_noticed_by_attach(with_private_heap, trace_folder):
+    with started(with_private_heap) as process:
+        process.stdin.write("\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == "\n"
+        attach(process.pid)
+        assert_names_the_library(trace_folder)
+
+
+def test_a_library_that_is_gone_may_have_had_an_allocator(with_private_heap, trace, tmp_path):
+    library = re.search(r"/\S+/libprivate.so", support.run("ldd", with_private_heap).stdout)[0]
+    copy = shutil.copy(library, tmp_path / "libgone.so")
+    folder = trace("/bin/true", env={"LD_PRELOAD": f"{LIBTRACE}:{copy}"}).folder
+    copy.unlink()
+    assert not stats(folder)["complete"]
 
 
 def test_the_reader_is_not_taken_for_an_allocator(record):

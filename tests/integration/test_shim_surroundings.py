@@ -143,9 +143,15 @@ def test_a_child_of_musl_runs_untraced(musls_program, trace, companion):
     assert sum("its C library is musl" in note for note in figures["notes"]) == 1
 
 
-@pytest.mark.parametrize("flags", [("-fPIC", "-pie"), ("-fno-pic", "-no-pie")])
-def test_stdin_is_one_variable_for_the_program_and_the_c_library(program, trace, flags):
-    assert trace(program("shim/other_stdin.c", *flags)).result.stdout == "x x\n"
+@pytest.mark.parametrize("linker", ["", "bfd", "gold", "lld", "mold"])
+@pytest.mark.parametrize("has_copy", [False, True])
+def test_stdin_stays_the_c_librarys(program, trace, has_copy, linker):
+    flags = ["-fno-pic", "-no-pie"] if has_copy else ["-fPIC", "-pie"]
+    if linker:
+        support.require(f"ld.{linker}")
+        flags += [f"-fuse-ld={linker}", "-xnone", LIBTRACE]
+    output = trace(program("shim/other_stdin.c", *flags)).result.stdout
+    assert output == f"x x {'copy' if has_copy else 'own'}\n"
 
 
 def test_valgrind_finds_no_fault_in_a_recorded_program(program, tmp_path):

@@ -47,6 +47,9 @@ def require_rights_for(way):
         "deployed",
         "used,deleted,closed",
         "made,closed,cleaned",
+        "closed,cleaned",
+        "locked,closed",
+        "deployed,forked",
         "used,aged,deployed",
     ],
 )

@@ -312,23 +312,14 @@ static bool limits_the_heap(const struct limits *limits)
     return false;
 }
 
-static void judge_coverage(const struct check *check, struct verdict *verdict)
+static GPtrArray *unsuppressed_library_heaps(const struct check *check, const struct stats *stats)
 {
-    const struct stats *stats = verdict->stats;
-    verdict->misses_processes =
-        !stats->processes->len || stats->all.gaps & (GAP_DAMAGED | GAP_ABSENT | GAP_NOT_KEPT);
-    FOR_EACH (const struct process_stats, entry, stats->processes)
-        verdict->misses_processes |= (entry->figures.gaps & GAP_UNTRACED) != 0;
-    FOR_EACH (const struct untraced_program, program, stats->trace->untraced) {
-        const char *library = program->library;
-        if (!filter_may_take_untraced(stats->filter, program))
-            continue;
-        verdict->misses_processes |= !library;
-        if (library && limits_the_heap(&check->limits) &&
-            !suppressions_cover_module(check->analysis->settings.suppressions, library) &&
-            !g_ptr_array_find_with_equal_func(verdict->unseen_heaps, library, g_str_equal, NULL))
-            g_ptr_array_add(verdict->unseen_heaps, (void *)library);
-    }
+    GPtrArray *paths = stats_libraries_with_heaps(stats);
+    for (guint i = paths->len; i-- > 0;)
+        if (!limits_the_heap(&check->limits) ||
+            suppressions_cover_module(check->analysis->settings.suppressions, paths->pdata[i]))
+            g_ptr_array_remove_index(paths, i);
+    return paths;
 }
 
 bool limit_verdict_passes(const struct limit_verdict *verdict)
@@ -348,8 +339,11 @@ struct verdict *check_verdict(struct check *check)
         earlier_run_pair(check->limits.baseline, stats);
     verdict->failed_programs = owned_pointers(owner, NULL);
     judge_programs(verdict, stats->trace);
-    verdict->unseen_heaps = owned_pointers(owner, NULL);
-    judge_coverage(check, verdict);
+    verdict->misses_processes =
+        !stats->processes->len ||
+        stats->all.gaps & (GAP_UNTRACED | GAP_DAMAGED | GAP_ABSENT | GAP_NOT_KEPT);
+    verdict->unseen_heaps =
+        own(owner, unsuppressed_library_heaps(check, stats), (GDestroyNotify)g_ptr_array_unref);
     verdict->filter_misses =
         own(owner, filter_misses(stats->filter), (GDestroyNotify)g_ptr_array_unref);
     verdict->passed = !verdict->failed_programs->len && !verdict->misses_processes &&

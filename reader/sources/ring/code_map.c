@@ -48,7 +48,7 @@ void code_map_clear(struct code_map *map)
     g_hash_table_unref(map->modules);
 }
 
-static const char *kept_text(struct code_map *map, ring_ref entry)
+const char *code_map_text(struct code_map *map, ring_ref entry)
 {
     size_t length;
     map->damaged |= !ring_view_text(&map->file->view, entry, &length);
@@ -62,7 +62,7 @@ static uint32_t intern_module(struct code_map *map, const struct ring_module *mo
         bytes_as_hex(module->build_id, MIN(module->build_id_length, RING_MAX_BUILD_ID));
     return trace_intern_module(map->trace,
                                &(struct module){
-                                   .path = module->path ? kept_text(map, module->path) : "",
+                                   .path = module->path ? code_map_text(map, module->path) : "",
                                    .build_id = *build_id ? build_id : NULL,
                                    .file_size = module->file_size,
                                    .file_mtime_ns = module->file_mtime_ns,
@@ -99,7 +99,7 @@ static uint32_t intern_script_frame(struct code_map *map, const struct ring_fram
 {
     struct ring_script_frame frame;
     memcpy(&frame, stored, sizeof frame);
-    struct location location = {kept_text(map, frame.function), kept_text(map, frame.file),
+    struct location location = {code_map_text(map, frame.function), code_map_text(map, frame.file),
                                 .line = frame.line};
     /* The same in every process and trace. Functions seldom share a line, and then differ here. */
     uint64_t identity = (uint64_t)g_str_hash(location.function) << 32 | frame.line;

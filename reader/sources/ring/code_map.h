@@ -51,3 +51,6 @@ static inline uint32_t code_map_frame(struct code_map *map, uint64_t id)
 uint32_t code_map_stack(struct code_map *map, const uint32_t *ids, size_t depth);
 
 uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry);
+
+/* A struct ring_text, as a string of the trace's. One that is damaged is noted, and reads as "". */
+const char *code_map_text(struct code_map *map, ring_ref entry);

@@ -351,8 +351,7 @@ static void name_untraced(struct expected_children *children, const struct expec
     g_autofree char *executable =
         child->program ? only_untraced_executable(child->program, !child->drops_preload) : NULL;
     struct untraced_program program = {child->pid.pid, child->parent, child->program, reason,
-                                       .only_executable =
-                                           trace_keep_string(children->trace, executable)};
+                                       trace_keep_string(children->trace, executable)};
     g_array_append_val(children->trace->untraced, program);
 }
 

@@ -1,34 +1,30 @@
 #include "reader/sources/ring/library_heaps.h"
 
-#include "reader/base/containers.h"
+#include <unistd.h>
+
+#include "reader/base/text.h"
 #include "reader/sources/untraceable.h"
 
-/* One entry stands for all of a server's workers. */
-static bool is_listed(const struct trace *trace, const struct untraced_program *wanted)
+static bool may_have_heap(struct trace *trace, const char *path, int32_t running_pid)
 {
-    FOR_EACH (const struct untraced_program, entry, trace->untraced)
-        if (entry->library && g_str_equal(entry->library, wanted->library) &&
-            g_str_equal(entry->command, wanted->command) &&
-            g_str_equal(entry->only_executable, wanted->only_executable))
-            return true;
-    return false;
+    g_autofree char *in_its_root = g_strdup_printf("/proc/%d/root%s", running_pid, path);
+    if (running_pid > 0 && access(in_its_root, R_OK) == 0)
+        return has_private_allocator(in_its_root);
+    if (access(path, R_OK) == 0)
+        return has_private_allocator(path);
+    /* Python's mimalloc counts as a pool. */
+    if (is_named_as_allocator(path) || g_str_has_prefix(path_last_component(path), "libpython"))
+        return false;
+    trace_note(trace, "%s cannot be read, and is taken for an allocator by what it imports", path);
+    return true;
 }
 
-void library_heaps_note_mapping(struct trace *trace, uint32_t process, uint32_t stack,
-                                GHashTable *judged)
+const char *libraries_with_heaps(struct trace *trace, const char *suspects, int32_t running_pid)
 {
-    uint32_t module =
-        stack == NO_STACK ? NO_ID : trace_frame(trace, trace_stack(trace, stack).frame)->module;
-    if (module == NO_ID || !g_hash_table_add(judged, GUINT_TO_POINTER(module)))
-        return;
-    const struct process *user = trace_process(trace, process);
-    const char *path = trace_module(trace, module)->path;
-    const char *allocator = g_str_equal(path, user->executable) ? NULL : private_allocator_of(path);
-    struct untraced_program entry = {.parent = NO_ID,
-                                     .command = user->command,
-                                     .reason = allocator,
-                                     .only_executable = user->executable,
-                                     .library = path};
-    if (allocator && !is_listed(trace, &entry))
-        g_array_append_val(trace->untraced, entry);
+    g_auto(GStrv) paths = g_strsplit(suspects, "\n", -1);
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (char **path = paths; *path; path++)
+        if (**path && may_have_heap(trace, *path, running_pid))
+            g_string_append_printf(found, "%s%s", found->len ? "\n" : "", *path);
+    return found->len ? trace_keep_string(trace, found->str) : NULL;
 }

@@ -1,10 +1,9 @@
-/* Notices an allocator that is linked into a library for that library's use alone, as pyarrow's and
- * polars' are. No hook sees its calls, but it shows itself by mapping memory. */
+/* Finds the allocators that are linked into a process's libraries, where no hook sees their calls.
+ */
 #pragma once
 
 #include "reader/model/trace.h"
 
-/* Lists the module that made the mapping among what was not traced, if it has one. `judged` is the
- * process's set of modules that have been looked at. */
-void library_heaps_note_mapping(struct trace *trace, uint32_t process, uint32_t stack,
-                                GHashTable *judged);
+/* Of `suspects`, a path a line, those that have one; in the same form, and kept by the trace. NULL
+ * for none. `running_pid` is 0 or less if the process is out of reach. */
+const char *libraries_with_heaps(struct trace *trace, const char *suspects, int32_t running_pid);

@@ -5,6 +5,7 @@
 #include "reader/base/order.h"
 #include "reader/base/text.h"
 #include "reader/sources/ring/diagnosis.h"
+#include "reader/sources/ring/library_heaps.h"
 #include "reader/sources/ring/obstacles.h"
 #include "ringbuf/system/clock.h"
 
@@ -110,6 +111,17 @@ static void update_totals(struct ring_reader *reader)
         totals->peak_rss_bytes = MAX(totals->peak_rss_bytes, header->peak_rss_bytes);
 }
 
+static void judge_new_libraries(struct ring_reader *reader)
+{
+    ring_ref suspects = reader->file->view.header->heap_suspects;
+    if (suspects == reader->heap_suspects)
+        return;
+    reader->heap_suspects = suspects;
+    reader->process->libraries_with_heaps = libraries_with_heaps(
+        reader->translator.trace, code_map_text(&reader->translator.code, suspects),
+        reader->file->live ? ring_file_writer_pid(reader->file) : 0);
+}
+
 void ring_reader_begin_round(struct ring_reader *reader)
 {
     g_assert(!reader->finished); /* it would end a second time */
@@ -123,6 +135,7 @@ void ring_reader_begin_round(struct ring_reader *reader)
     update_totals(reader);
     reader->process->untraced =
         obstacle_in(reader->translator.trace, file->view.header, reader->process->executable);
+    judge_new_libraries(reader);
     expected_children_read_killed(reader->translator.children, &file->view,
                                   &reader->newest_killed_child);
     reader->round_mode_word = file->view.header->mode_word;

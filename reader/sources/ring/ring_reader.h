@@ -21,7 +21,7 @@ struct ring_reader {
     bool round_done;
     bool finished; /* its last event is in the buffer */
     uint64_t live_checked_ns;
-    ring_ref newest_killed_child;
+    ring_ref newest_killed_child, heap_suspects;
     struct process_totals baseline; /* what it had counted when it was joined */
     uint64_t bytes_reported;        /* as read, for a progress bar */
 };

@@ -1,7 +1,6 @@
 #include "reader/sources/ring/translator.h"
 
 #include "reader/sources/ring/file_mappings.h"
-#include "reader/sources/ring/library_heaps.h"
 #include "ringbuf/format/mode.h"
 
 void translator_init(struct translator *translator, struct trace *trace, uint32_t process,
@@ -17,7 +16,6 @@ void translator_init(struct translator *translator, struct trace *trace, uint32_
         .user_events = {.owner = owner, .trace = trace, .view = &file->view},
         .rss = {.header = file->view.header, .events = &translator->events},
         .loaded_modules = owned_table(owner, NULL, NULL, NULL, NULL),
-        .mapping_modules = owned_table(owner, NULL, NULL, NULL, NULL),
         .file_mappings = own(owner, file_mappings_new(), (GDestroyNotify)g_tree_unref),
         .mode_word = ring_first_mode_word(file->view.checked.start_mode),
     };
@@ -69,9 +67,6 @@ static void add_mapping(struct translator *translator, const struct lane_reader 
     event->mapping.size = MIN(range[1], UINT64_MAX - range[0]);
     file_mappings_set(translator->file_mappings, range[0], event->mapping.size,
                       change == MAPS_FILE);
-    if (change == MAPS_MEMORY)
-        library_heaps_note_mapping(translator->trace, translator->events.process, stack,
-                                   translator->mapping_modules);
 }
 
 static void add_remap(struct translator *translator, const struct lane_reader *lane,

@@ -17,8 +17,7 @@ struct translator {
     struct thread_map threads;
     struct user_event_map user_events;
     struct rss_samples rss;
-    GHashTable *loaded_modules;  /* their start addresses */
-    GHashTable *mapping_modules; /* the ids of those that have mapped memory */
+    GHashTable *loaded_modules; /* their start addresses */
     GTree *file_mappings;
     uint32_t mode_word; /* the latest delivered */
     int32_t last_vfork_child;

@@ -1,5 +1,6 @@
 /* Assigns to stdin, and reads it through the C library and through what dlsym finds. */
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 int main(void)
@@ -11,6 +12,8 @@ int main(void)
     char first = 0;
     if (scanf("%c", &first) != 1)
         return 1;
-    printf("%c %c\n", first, fgetc(*(FILE **)dlsym(RTLD_DEFAULT, "stdin")));
+    bool is_own = dlsym(dlopen("libc.so.6", RTLD_NOW), "stdin") == &stdin;
+    printf("%c %c %s\n", first, fgetc(*(FILE **)dlsym(RTLD_DEFAULT, "stdin")),
+           is_own ? "own" : "copy");
     return 0;
 }
