@@ -26,6 +26,16 @@ bool has_linked_allocator(G_GNUC_UNUSED const char *path)
     return false;
 }
 
+bool has_private_allocator(G_GNUC_UNUSED const char *path)
+{
+    return false;
+}
+
+bool is_named_as_allocator(G_GNUC_UNUSED const char *path)
+{
+    return false;
+}
+
 static void feed(void *stream, const struct event *events, size_t count)
 {
     stream_feed(stream, events, count);
