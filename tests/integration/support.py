@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -133,9 +134,24 @@ class Traced:
         return dump(*arguments, self.folder, **options)
 
 
+def is_exiting(pid):
+    """Whether the kernel has begun to end the process, and it is no zombie yet."""
+    pf_exiting = 4
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return fields[0] != b"Z" and bool(int(fields[6]) & pf_exiting)
+
+
 def run_traced(folder, *command, env=None, **options):
     settings = {"LD_PRELOAD": LIBTRACE, "LIBTRACE_DIR": folder, **(env or {})}
-    return Traced(folder, run(*command, env=settings, **options))
+    result = run(*command, env=settings, **options)
+    # An orphan's pipes close a moment before its ring's lock ends.
+    for ring in Path(folder).glob("*-*.ring"):
+        while is_exiting(ring.name.split("-")[0]):
+            time.sleep(0.001)
+    return Traced(folder, result)
 
 
 def compile_once(cache, source, *flags, compiler=None, name=None):
