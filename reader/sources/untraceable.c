@@ -127,11 +127,23 @@ typedef bool elf_test(Elf *elf);
 /* Mapping is quicker, but raises SIGBUS if the file is overwritten, as a small plugin may be. */
 enum { LARGEST_READ = 16 << 20 };
 
-static bool file_passes(const char *path, elf_test *test)
+/* GLib has g_autofd only since 2.76. */
+#define CLOSED_AT_RETURN __attribute__((cleanup(close_if_open)))
+
+static void close_if_open(const int *fd)
 {
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
-                 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-                 : -1;
+    if (*fd >= 0)
+        close(*fd);
+}
+
+static int open_if_regular(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                                                     : -1;
+}
+
+static bool file_passes(int fd, elf_test *test)
+{
     if (fd < 0)
         return false;
     elf_version(EV_CURRENT);
@@ -139,7 +151,6 @@ static bool file_passes(const char *path, elf_test *test)
     Elf *elf = elf_begin(fd, is_large ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
     bool passes = elf_kind(elf) == ELF_K_ELF && test(elf);
     elf_end(elf);
-    close(fd);
     return passes;
 }
 
@@ -190,8 +201,9 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
     g_autofree char *found = *path ? g_find_program_in_path(path) : NULL;
     /* It is static, and Python's ctypes runs it with an empty environment. */
     bool is_ldconfig = found && g_str_has_suffix(found, "/sbin/ldconfig");
-    bool hides_none = found && (is_ldconfig || file_passes(found, starts_no_program) ||
-                                (was_given_preload && file_passes(found, is_static)));
+    CLOSED_AT_RETURN int fd = found ? open_if_regular(found) : -1;
+    bool hides_none = is_ldconfig || file_passes(fd, starts_no_program) ||
+                      (was_given_preload && file_passes(fd, is_static));
     return hides_none ? realpath(found, NULL) : NULL;
 }
 
@@ -202,7 +214,7 @@ static bool defines_an_allocator(Elf *elf)
     return defines_any(elf, SHT_SYMTAB, marks) || allocator_by_its_text(elf);
 }
 
-bool has_linked_allocator(const char *path)
+static bool file_has_allocator(int fd)
 {
     static GMutex lock;
     static GHashTable *answers;
@@ -210,13 +222,19 @@ bool has_linked_allocator(const char *path)
     if (!answers)
         answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct stat file = {0};
-    stat(path, &file);
+    fstat(fd, &file);
     g_autofree char *identity = g_strdup_printf("%ju %ju %jd", (uintmax_t)file.st_dev,
                                                 (uintmax_t)file.st_ino, (intmax_t)file.st_ctime);
     if (!g_hash_table_contains(answers, identity))
         g_hash_table_insert(answers, g_strdup(identity),
-                            GINT_TO_POINTER(file_passes(path, defines_an_allocator)));
+                            GINT_TO_POINTER(file_passes(fd, defines_an_allocator)));
     return g_hash_table_lookup(answers, identity) != NULL;
+}
+
+bool has_linked_allocator(const char *path)
+{
+    CLOSED_AT_RETURN int fd = open_if_regular(path);
+    return file_has_allocator(fd);
 }
 
 static bool exports_hooked_names(Elf *elf)
@@ -243,10 +261,14 @@ bool is_named_as_allocator(const char *path)
 }
 
 /* Only its name tells an allocator's library from one that has code of its own beside that. */
-bool has_private_allocator(const char *path)
+enum private_allocator private_allocator_in(const char *path)
 {
-    if (!has_linked_allocator(path))
-        return false;
-    bool is_named_so = is_named_as_allocator(path) || file_passes(path, has_allocators_soname);
-    return !is_named_so || !file_passes(path, exports_hooked_names);
+    CLOSED_AT_RETURN int fd = open_if_regular(path);
+    if (fd < 0)
+        return PRIVATE_ALLOCATOR_UNKNOWN;
+    if (!file_has_allocator(fd))
+        return PRIVATE_ALLOCATOR_NONE;
+    bool is_named_so = is_named_as_allocator(path) || file_passes(fd, has_allocators_soname);
+    return is_named_so && file_passes(fd, exports_hooked_names) ? PRIVATE_ALLOCATOR_NONE
+                                                                : PRIVATE_ALLOCATOR_FOUND;
 }

@@ -16,6 +16,13 @@ char *only_untraced_executable(const char *path, bool was_given_preload);
  * once. */
 bool has_linked_allocator(const char *path);
 
-/* The same for a library, unless it is no more than that allocator, and so is hooked. */
-bool has_private_allocator(const char *path);
+enum private_allocator {
+    PRIVATE_ALLOCATOR_UNKNOWN,
+    PRIVATE_ALLOCATOR_NONE,
+    PRIVATE_ALLOCATOR_FOUND
+};
+
+/* The same for a library, unless it is no more than that allocator, and so is hooked. It is opened
+ * once, since a path through /proc ends with its process. Unknown if that fails. */
+enum private_allocator private_allocator_in(const char *path);
 bool is_named_as_allocator(const char *path);

@@ -26,9 +26,9 @@ bool has_linked_allocator(G_GNUC_UNUSED const char *path)
     return false;
 }
 
-bool has_private_allocator(G_GNUC_UNUSED const char *path)
+enum private_allocator private_allocator_in(G_GNUC_UNUSED const char *path)
 {
-    return false;
+    return PRIVATE_ALLOCATOR_UNKNOWN;
 }
 
 bool is_named_as_allocator(G_GNUC_UNUSED const char *path)

@@ -1,17 +1,17 @@
 #include "reader/sources/ring/library_heaps.h"
 
-#include <unistd.h>
-
 #include "reader/base/text.h"
 #include "reader/sources/untraceable.h"
 
 static bool may_have_heap(struct trace *trace, const char *path, int32_t running_pid)
 {
     g_autofree char *in_its_root = g_strdup_printf("/proc/%d/root%s", running_pid, path);
-    if (running_pid > 0 && access(in_its_root, R_OK) == 0)
-        return has_private_allocator(in_its_root);
-    if (access(path, R_OK) == 0)
-        return has_private_allocator(path);
+    enum private_allocator answer =
+        running_pid > 0 ? private_allocator_in(in_its_root) : PRIVATE_ALLOCATOR_UNKNOWN;
+    if (answer == PRIVATE_ALLOCATOR_UNKNOWN)
+        answer = private_allocator_in(path);
+    if (answer != PRIVATE_ALLOCATOR_UNKNOWN)
+        return answer == PRIVATE_ALLOCATOR_FOUND;
     /* Python's mimalloc counts as a pool. */
     if (is_named_as_allocator(path) || g_str_has_prefix(path_last_component(path), "libpython"))
         return false;
