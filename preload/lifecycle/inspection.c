@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "preload/loader/next.h"
+#include "preload/loader/symbol_table.h"
 #include "preload/state/guide.h"
 #include "preload/state/settings.h"
 #include "preload/state/thread.h"
@@ -19,6 +20,7 @@ enum {
     MOST_SILENT_STEPS = 100,
     /* Between a handler and exit() there is one of the C library's, and perhaps a wrapper's. */
     MOST_FRAMES_IN_EXIT = 4,
+    MOST_FRAMES_TO_MAIN = 1024,
 };
 
 _Static_assert((int)GUIDE_REGISTERS == (int)CFI_REGISTER_COUNT, "the guide has every register");
@@ -97,12 +99,41 @@ static void note_frame(const struct unwinder *unwinder)
         guide.exit.registers[i] = unwinder->registers.values[i];
 }
 
+/* That is __libc_start_main and, since the version that glibc 2.34 gave it, one function between.
+ * Any further one is a function that main has jumped to, and may hold blocks. */
+static void note_callers_of_main(struct unwinder *unwinder)
+{
+    const struct link_map *c_library = module_at((const void *)guide.c_library);
+    if (!c_library)
+        return;
+    struct symbol_table table = symbol_table_of(c_library);
+    /* Both versions are one function, but the default's symbol may have been led to the hook. */
+    uintptr_t outermost = (uintptr_t)symbol_table_find_old(&table, "__libc_start_main");
+    table.wants_old_versions = true;
+    bool has_one_between = symbol_table_find(&table, "__libc_start_main");
+    uintptr_t start = unwinder->registers.values[PORT_SP];
+    for (int i = 0; i < MOST_FRAMES_TO_MAIN; i++) {
+        uintptr_t frame_start = unwinder->registers.values[PORT_SP];
+        if (unwinder_step(unwinder) != STEP_DONE)
+            return;
+        uintptr_t function = unwinder->cfi.fde.code.start;
+        uintptr_t frame_end = unwinder->registers.values[PORT_SP];
+        if (function == outermost) {
+            guide.exit.callers_of_main = (struct guide_range){start, frame_end};
+            return;
+        }
+        bool may_be_between = has_one_between && module_at((const void *)function) == c_library;
+        start = may_be_between ? frame_start : frame_end;
+    }
+}
+
 static __attribute__((noinline)) void note_caller_of_exit(void)
 {
     static struct stack_memory memory;
     static struct unwinder unwinder;
     guide.exit.thread_pointer = (uintptr_t)__builtin_thread_pointer();
     guide.exit.stack_pointer = 0;
+    guide.exit.callers_of_main = (struct guide_range){0};
     unwinder.memory = &memory;
     unwinder.pc = port_capture_registers(&unwinder.registers);
     unwinder.interrupted = true;
@@ -113,8 +144,10 @@ static __attribute__((noinline)) void note_caller_of_exit(void)
     note_frame(&unwinder);
     for (int i = 0; i < MOST_FRAMES_IN_EXIT && unwinder_step(&unwinder) == STEP_DONE; i++) {
         if (unwinder.cfi.fde.code.start == (uintptr_t)next.exit) {
-            if (step_out_of_shim(&unwinder))
+            if (step_out_of_shim(&unwinder)) {
                 note_frame(&unwinder);
+                note_callers_of_main(&unwinder);
+            }
             return;
         }
     }

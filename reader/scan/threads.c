@@ -161,6 +161,9 @@ void mark_thread_regions(const struct subject *subject, GArray *threads, GArray 
     for (uint32_t i = 0; i < threads->len; i++)
         claim_running_stack(claims, subject, regions, &all[i], i);
     regions_grant(regions, claims);
+    const struct guide_range *unused = &subject->guide.exit.callers_of_main;
+    claim(claims, unused->start, unused->end, REGION_DEAD_STACK, 0);
+    regions_grant(regions, claims);
     for (uint32_t i = 0; i < threads->len; i++)
         claim_thread_locals(claims, subject, regions, all[i].thread_pointer, i);
     regions_grant(regions, claims);

@@ -55,6 +55,9 @@ struct guide_exit {
     uint64_t return_address;
     uint64_t known_registers;            /* a bit for each */
     uint64_t registers[GUIDE_REGISTERS]; /* by DWARF's numbers */
+    /* The C library's frames, if it is the main thread. They hold nothing of the program's, but
+     * have words that were never written, or only by half. */
+    struct guide_range callers_of_main;
 };
 
 struct guide {

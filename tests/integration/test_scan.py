@@ -263,6 +263,31 @@ def test_check_says_when_freed_memory_may_hide_a_leak(program, tmp_path):
         ) == may_hide
 
 
+@pytest.mark.parametrize("allocator", [[], ["--allocator=jemalloc"]])
+def test_the_frames_that_called_main_hide_no_leak(program, tmp_path, allocator):
+    """They take the place of a constructor's, and leave some of its words as they were."""
+    source = tmp_path / "before_main.c"
+    source.write_text(
+        "#include <stdlib.h>\n__attribute__((constructor)) static void lose(void) {\n"
+        "void *volatile copies[16], *block = malloc(4096);\n"
+        "for (int i = 0; i < 16; i++) copies[i] = block; }\n"
+        "int main(int argc, char **argv) { if (argc > 1) exit(0); }\n"
+    )
+    for arguments in [], ["exit"]:
+        assert stats(*allocator, "--", program(source), *arguments)["unreachable_bytes"] == 4096
+
+
+def test_a_function_that_main_has_jumped_to_holds_its_blocks(program, tmp_path):
+    source = tmp_path / "walk.c"
+    source.write_text(
+        "#include <ftw.h>\n#include <stdlib.h>\n"
+        "static int stop(const char *path, const struct stat *status, int kind) { exit(0); }\n"
+        'int main(void) { return ftw("/", stop, 1); }\n'
+    )
+    figures = stats("--", program(source, "-O2"))
+    assert figures["allocations"] > figures["frees"] and figures["unreachable_bytes"] == 0
+
+
 def test_the_keys_of_jemallocs_cache_are_no_roots(program, tmp_path):
     """They are multiples of 1 GiB, where now and then a thread's first block lies."""
     source = tmp_path / "on_a_key.c"
