@@ -160,9 +160,11 @@ static void keep_largest(struct ring_history_point *point, const struct sums *su
     }
 }
 
+/* NULL if there was no room for it, or on a scratch ring. */
 static struct ring_history_point *point_at(const struct ring_ledger *ledger, size_t index)
 {
-    return ring_table_at(&process->ring, ledger->history[index]);
+    ring_ref entry = ledger->history[index];
+    return entry ? ring_table_at(&process->ring, entry) : NULL;
 }
 
 /* Gives up the point whose neighbours are closest together. The later one takes over its high. */
@@ -172,7 +174,7 @@ static struct ring_history_point *thin_out(const struct ring_ledger *ledger)
     static struct ring_history_point *in_order[RING_HISTORY_POINTS];
     for (size_t count = 0; count < RING_HISTORY_POINTS; count++) {
         struct ring_history_point *point = point_at(ledger, count);
-        if (!point->time_ns)
+        if (!point || !point->time_ns)
             return point;
         size_t at = count;
         for (; at > 0 && in_order[at - 1]->time_ns > point->time_ns; at--)
@@ -204,7 +206,7 @@ static struct ring_history_point *unused_point(struct ring_ledger *ledger)
     if (count == RING_HISTORY_POINTS)
         return thin_out(ledger);
     ledger->history[count] = spare_table_entry(sizeof(struct ring_history_point), RING_TABLE_UNIT);
-    return ledger->history[count] ? point_at(ledger, count) : NULL;
+    return point_at(ledger, count);
 }
 
 static void add_point(struct book *book, uint64_t time_ns)

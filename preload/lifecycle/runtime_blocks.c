@@ -84,8 +84,12 @@ static bool was_allocated_by_runtime(const struct block *block)
         return false;
     const struct ring_stored_stack *part = ring_table_at(&process->ring, block->stack);
     uint32_t depth = part->depth;
-    while (depth && part->kept >= depth)
-        part = ring_table_at(&process->ring, part->base);
+    while (depth && part->kept >= depth) {
+        ring_ref base = part->base;
+        if (!base) /* only on a scratch ring */
+            return false;
+        part = ring_table_at(&process->ring, base);
+    }
     uint32_t innermost = depth ? part->frames[depth - 1 - part->kept] : 0;
     if (innermost < FRAME_KIND_COUNT)
         return false;

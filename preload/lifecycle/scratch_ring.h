@@ -1,6 +1,7 @@
 /* A signal handler may fork while its thread is inside the shim, and the child may return there.
  * But a child gets neither the ring nor the lanes. So it is given scratch memory at their
- * addresses, in which the interrupted call can finish unseen. */
+ * addresses, in which the interrupted call can finish unseen. The tables may thus turn to zeros
+ * between any two loads, and a reference of 0 must not be followed: it leads into the header. */
 #pragma once
 
 #include <stdbool.h>

@@ -35,8 +35,9 @@ static bool has_hash(uint32_t entry, uint64_t hash)
 static ring_ref add(uint64_t hash, const uint32_t *ids, uint32_t depth, ring_ref base,
                     uint32_t kept)
 {
-    /* Each step along a chain of bases then gives a reader at least one frame. */
-    while (kept && stack_at(base)->kept >= kept)
+    /* Each step along a chain of bases then gives a reader at least one frame. A base is 0 here
+     * only on a scratch ring. */
+    while (kept && base && stack_at(base)->kept >= kept)
         base = stack_at(base)->base;
     size_t size = sizeof(struct ring_stored_stack) + (depth - kept) * sizeof *ids;
     ring_ref entry =

@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import skips
 import support
 
 STATUS_SKIPPED = 77
@@ -134,6 +135,14 @@ def test_case_on_the_fast_paths(case, mode, program, trace, checked_shim):
     environment = checked_shim | {"LIBTRACE_MODE": mode}
     traced = trace(build(program, case), *case.arguments, env=environment, timeout=60)
     assert not traced.stats()["unmatched_frees"]
+
+
+@pytest.mark.skipif(not skips.IS_X86_64, reason="only for x86-64")
+@pytest.mark.parametrize("mode", ["full", "sampled"])
+def test_a_handler_may_fork_at_any_instruction(mode, program, trace):
+    environment = {"LIBTRACE_MODE": mode, "LIBTRACE_SAMPLE": "1"}
+    traced = trace(program("shim/fork_at_every_step.c"), env=environment)
+    assert int(traced.result.stdout) > 1000
 
 
 def test_plugin_keeps_its_operators_where_nothing_is_traced(program, trace):
