@@ -28,8 +28,6 @@ enum {
 #define SECOND_NS UINT64_C(1000000000)
 /* How long after its parent's end a program may still be loading. */
 #define LONGEST_LOAD_NS (10 * SECOND_NS)
-/* How long a ring that may have a writer stays after its last write, whatever the budget. */
-#define UNDECIDED_GRACE_NS (SECOND_NS * 24 * 3600)
 
 struct candidate {
     struct ring_name name;
@@ -95,21 +93,10 @@ static long open_ring(struct sweep *sweep, const struct candidate *candidate, in
     return -EINVAL;
 }
 
-static enum ring_liveness liveness_of(struct sweep *sweep, long fd)
+static bool has_ended(struct sweep *sweep, long fd)
 {
     int32_t writer_pid = 0;
-    return ring_liveness((int)fd, &sweep->header, &sweep->procfs, &writer_pid);
-}
-
-static enum ending ending_of_unfinished(struct sweep *sweep, const struct candidate *candidate,
-                                        long fd)
-{
-    enum ring_liveness liveness = liveness_of(sweep, fd);
-    if (liveness == RING_HAS_ENDED)
-        return ENDED_BY_SIGNAL;
-    bool is_silent =
-        candidate->ring.written_ns + UNDECIDED_GRACE_NS < ring_clock_ns(CLOCK_REALTIME);
-    return liveness == RING_IS_UNDECIDED && is_silent ? LONG_UNDECIDED : MUST_STAY;
+    return ring_liveness((int)fd, &sweep->header, &sweep->procfs, &writer_pid) == RING_HAS_ENDED;
 }
 
 static void find_ending(struct sweep *sweep, struct candidate *candidate)
@@ -120,7 +107,7 @@ static void find_ending(struct sweep *sweep, struct candidate *candidate)
     if (fd < 0)
         candidate->ring.ending = MUST_STAY;
     else if (!header->end)
-        candidate->ring.ending = ending_of_unfinished(sweep, candidate, fd);
+        candidate->ring.ending = has_ended(sweep, fd) ? ENDED_BY_SIGNAL : MUST_STAY;
     else if (header->end == RING_EXITED && header->exit_status > 0)
         candidate->ring.ending = ENDED_FAILING;
     if (fd >= 0)
@@ -148,9 +135,7 @@ static bool remove_unless_in_use(struct sweep *sweep, const struct candidate *ca
         return fd == -ENOENT;
     char name[RING_NAME_SIZE];
     ring_name_write(&candidate->name, name);
-    bool may_go =
-        candidate->ring.ending == LONG_UNDECIDED || liveness_of(sweep, fd) == RING_HAS_ENDED;
-    long error = may_go ? SYSCALL(unlinkat, sweep->folder, name, 0) : -EBUSY;
+    long error = has_ended(sweep, fd) ? SYSCALL(unlinkat, sweep->folder, name, 0) : -EBUSY;
     SYSCALL(close, fd);
     if (!error)
         remember_removal(sweep);

@@ -60,9 +60,6 @@ bool plan_removes(const struct removal_plan *plan, const struct weighed_ring *ri
         ring->written_ns > plan->due_ns[ring->ending])
         return false;
     uint64_t others_of_its_kind = less(plan->bytes_by_ending[ring->ending], ring->bytes);
-    /* Its writer may be alive, so it never makes room for rings of another kind. */
-    if (ring->ending == LONG_UNDECIDED)
-        return others_of_its_kind > budget / 2;
     uint64_t without_lesser = plan->bytes;
     for (enum ending lesser = 0; lesser < ring->ending; lesser++)
         without_lesser = less(without_lesser, plan->bytes_by_ending[lesser]);

@@ -10,9 +10,8 @@ enum ending {
     ENDED_WELL, /* also a ring that is too young to be worth a look */
     ENDED_FAILING,
     ENDED_BY_SIGNAL,
-    LONG_UNDECIDED, /* nothing shows whether its writer has ended, and it has long been silent */
     ENDING_COUNT,
-    MUST_STAY = ENDING_COUNT, /* it is live, or not ours to remove */
+    MUST_STAY = ENDING_COUNT, /* it may be live, or not ours to remove */
 };
 
 struct weighed_ring {

@@ -6,6 +6,7 @@
 #include "preload/calls/memory_lock.h"
 #include "preload/hooks/clone.h"
 #include "preload/hooks/exec.h"
+#include "preload/lifecycle/death_mark.h"
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/sandbox.h"
 #include "preload/lifecycle/thread.h"
@@ -133,6 +134,8 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
         return lock_programs_memory((int)a);
     if (number == SYS_setrlimit || number == SYS_prlimit64)
         return limit_by_syscall(number, a, b, c, d);
+    if (number == SYS_exit)
+        death_mark_note_thread_end();
     if (number == SYS_exit_group) {
         process_note_exit((int)(a & EXIT_STATUS_MASK));
         process_await_inspection();

@@ -2,6 +2,7 @@
 
 #include "preload/calls/children.h"
 #include "preload/calls/daemon.h"
+#include "preload/calls/shell_environment.h"
 #include "preload/hooks/clone.h"
 #include "preload/hooks/versions.h"
 #include "preload/lifecycle/end.h"
@@ -113,29 +114,15 @@ SPAWN_HOOK(only_pidfd_spawnp, pidfd_spawnp, GIVES_DESCRIPTOR)
 ONLY_IN_VERSION(pidfd_spawn, "2.39")
 ONLY_IN_VERSION(pidfd_spawnp, "2.39")
 
-/* A shell gets `environ`, which can be exchanged only where no other thread may be using it. */
-#define LEND_ENVIRONMENT_IF(condition)                                                       \
-    char **const own_environment = environ;                                                  \
-    char **const lent_environment = (condition) && is_single_threaded()                      \
-                                        ? (char **)ENVIRONMENT_WITH_FILTERS(own_environment) \
-                                        : environ;                                           \
-    exchange_environment(own_environment, lent_environment)
-
-static void exchange_environment(char **old, char **new)
-{
-    if (old != new &&environ == old)
-        environ = new;
-}
-
 HOOK int system(const char *command)
 {
     struct walk_origin origin = WALK_ORIGIN();
     if (!next_ensure_resolved())
         return next.system(command);
     children_note_start(&(struct child){CALL_SYSTEM, 0, "/bin/sh", environ}, &origin);
-    LEND_ENVIRONMENT_IF(true);
+    bool was_lent = shell_environment_lend();
     int status = next.system(command);
-    exchange_environment(lent_environment, own_environment);
+    shell_environment_take_back(was_lent);
     if (status == -1)
         children_note_failed_start(0);
     return status;
@@ -147,9 +134,9 @@ HOOK FILE *popen(const char *command, const char *mode)
     if (!next_ensure_resolved())
         return next.popen(command, mode);
     process_ensure_started();
-    LEND_ENVIRONMENT_IF(true);
+    bool was_lent = shell_environment_lend();
     FILE *pipe = next.popen(command, mode);
-    exchange_environment(lent_environment, own_environment);
+    shell_environment_take_back(was_lent);
     if (pipe)
         children_note_start(&(struct child){CALL_POPEN, 0, "/bin/sh", environ}, &origin);
     return pipe;
@@ -170,10 +157,9 @@ HOOK int wordexp(const char *text, wordexp_t *words, int flags)
     if (!process_ensure_started() || flags & WRDE_NOCMD || !strpbrk(text, "(`"))
         return next.wordexp(text, words, flags);
     long faults = faults_of_awaited_children();
-    /* "${NAME:=word}" would assign to the copy. */
-    LEND_ENVIRONMENT_IF(!strchr(text, '='));
+    bool was_lent = shell_environment_lend();
     int error = next.wordexp(text, words, flags);
-    exchange_environment(lent_environment, own_environment);
+    shell_environment_take_back(was_lent);
     if (faults_of_awaited_children() != faults)
         children_note_start(&(struct child){CALL_POPEN, 0, "/bin/sh", environ}, &origin);
     return error;

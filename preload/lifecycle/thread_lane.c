@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/prctl.h>
 
+#include "preload/lifecycle/death_mark.h"
 #include "preload/lifecycle/rss.h"
 #include "preload/loader/next.h"
 #include "preload/stacks/modules.h"
@@ -56,6 +57,8 @@ static void move_in(struct lane *lane)
     process->ring.header->threads_started++;
     if (has_exit_key)
         next.pthread_setspecific(exit_key, (void *)1);
+    if (has_exit_key && lane->tid == process->pid)
+        death_mark_request();
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.token = process_generation + 1;
     announce_start(lane);
@@ -163,6 +166,7 @@ static void end_thread(void *value)
     /* A forked child that has made no call has no ring, and the lane is its parent's. */
     if (process->state != PROCESS_TRACED || process_state_is_parents() || !thread_has_lane())
         return;
+    death_mark_note_thread_end();
     struct guide_thread *record = guide_find_thread(pthread_self());
     if (record)
         record->has_ended = true;
@@ -199,5 +203,6 @@ void threads_take_key(void)
 
 bool threads_give_up_key(void)
 {
+    death_mark_withdraw();
     return atomic_exchange(&has_exit_key, false) && next.pthread_key_delete(exit_key) == 0;
 }

@@ -132,9 +132,19 @@ void filters_withdraw(const struct filter_copy *copy)
         bpf_to_text(copy->text, &allow, 1);
 }
 
+bool filters_are_passed_in(char *const *environment)
+{
+    return syscall_guard && !environment_drops_preload(environment);
+}
+
+char *filters_assignment(void)
+{
+    return syscalls_forbidden ? (char *)all_forbidden : assignment;
+}
+
 size_t filters_environment_size(char *const *environment)
 {
-    if (!syscall_guard || environment_drops_preload(environment))
+    if (!filters_are_passed_in(environment))
         return 0;
     size_t count = 0;
     while (environment[count])
@@ -148,7 +158,7 @@ char *const *filters_add_to_environment(char **copy, char *const *environment)
     for (; *environment; environment++)
         if (!text_after(*environment, ASSIGNMENT))
             *end++ = *environment;
-    *end++ = syscalls_forbidden ? (char *)all_forbidden : assignment;
+    *end++ = filters_assignment();
     *end = NULL;
     return copy;
 }

@@ -26,6 +26,10 @@ void filters_obey(const struct filter_copy *copy);
 /* The kernel has refused the filter. */
 void filters_withdraw(const struct filter_copy *copy);
 
+/* Whether a new program with this environment must be given the assignment below. */
+bool filters_are_passed_in(char *const *environment);
+char *filters_assignment(void);
+
 /* The environment for a new program: `environment` itself, or a copy on the caller's stack that
  * also tells the program's shim of the filters. */
 #define ENVIRONMENT_WITH_FILTERS(environment)                                         \

@@ -95,11 +95,12 @@ static bool has_size_and_time(long fd, const struct ring_module *wanted)
 
 /* The file may be another by now, or be written meanwhile. A build id is for the reader to check.
  */
-static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module module, long fd)
+static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module module, long fd,
+                                                            enum saving when)
 {
     if (module.build_id_length)
         note_size_and_time(&module, fd, "");
-    ring_ref parts = has_size_and_time(fd, &module) ? save_module_names(fd) : 0;
+    ring_ref parts = has_size_and_time(fd, &module) ? save_module_names(fd, when) : 0;
     return parts && has_size_and_time(fd, &module) ? parts : 0;
 }
 
@@ -109,7 +110,7 @@ static void save_and_close(ring_ref entry, long fd)
         return;
     struct ring_saved_module *saved = entry ? module_at_entry(entry) : NULL;
     if (saved && !saved->parts)
-        saved->parts = save_if_unchanged(saved->module, fd);
+        saved->parts = save_if_unchanged(saved->module, fd, SAVING_IN_NEED);
     SYSCALL(close, fd);
 }
 
@@ -171,7 +172,34 @@ void module_entry_locate(ring_ref entry, struct mapped_file file)
 
 static bool is_installed(const char *path)
 {
-    return text_after(path, "/usr/lib") || text_after(path, "/lib");
+    return (text_after(path, "/usr/") && !text_after(path, "/usr/local/")) ||
+           text_after(path, "/lib") || text_after(path, "/bin/") || text_after(path, "/sbin/");
+}
+
+static void save_symbols(struct ring_saved_module *saved, const char *path)
+{
+    long fd = SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    saved->symbols = save_if_unchanged(saved->module, fd, SAVING_AHEAD);
+    SYSCALL(close, fd);
+}
+
+void module_entry_save_ahead(ring_ref entry, bool loader_has_just_closed_it)
+{
+    struct ring_saved_module *saved = module_at_entry(entry);
+    if (saved->parts || !saved->module.path || saved->module.flags & RING_MODULE_IS_TRACER)
+        return;
+    const struct ring_text *stored = ring_table_at(&process->ring, saved->module.path);
+    struct text path = borrow_text();
+    if (path.bytes && stored->length < path.capacity) {
+        memcpy(path.bytes, stored->bytes, stored->length);
+        path.bytes[stored->length] = '\0';
+        if (path.bytes[0] == '/' && !is_installed(path.bytes) &&
+            (loader_has_just_closed_it || !file_may_be_open(path.bytes)))
+            save_symbols(saved, path.bytes);
+    }
+    give_back_text(&path);
 }
 
 void module_entry_save_unless_open(ring_ref entry, struct mapped_file file)

@@ -24,3 +24,8 @@ bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, cons
 /* For a file that is still in place, and no distribution's. Without a descriptor for it, the
  * program can have no lock on it. */
 void module_entry_save_unless_open(ring_ref entry, struct mapped_file file);
+
+/* Saves the symbols of a file that is no distribution's, since a deploy may be followed by a kill,
+ * and a library that is gone cannot be opened without privileges. Only as the module is loaded:
+ * later, the descriptor could be one that another thread counts on. */
+void module_entry_save_ahead(ring_ref entry, bool loader_has_just_closed_it);

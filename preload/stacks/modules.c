@@ -148,12 +148,21 @@ static void notice_language(const struct link_map *map, const struct known_modul
         stacks_are_mixed = true;
 }
 
+/* A recorder reads the files itself, and a parent has saved those that its children share. */
+static void save_ahead(const struct known_module *module, bool loader_has_just_closed_it)
+{
+    if (module && !module->was_loaded_before && !settings.has_recorder &&
+        !settings_remove_ring_at_end() && files_may_have_vanished())
+        module_entry_save_ahead(module->entry, loader_has_just_closed_it);
+}
+
 void modules_announce_initial(void)
 {
     for (const struct link_map *map = first_module(); map; map = map->l_next) {
         const struct known_module *module = know(map, true);
         if (module)
             notice_language(map, module);
+        save_ahead(module, false);
     }
 }
 
@@ -161,8 +170,8 @@ static void announce_new(const struct link_map *map)
 {
     /* Each namespace of dlmopen lists the one loader again. */
     const struct link_map *bound = module_at(map->l_ld);
-    if (!bound || bound == map)
-        know(map, false);
+    if ((!bound || bound == map) && !find_known(map))
+        save_ahead(know(map, false), !bound);
 }
 
 void modules_loader_allocated(void *block, size_t count, size_t unit, bool may_record)

@@ -7,7 +7,7 @@
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
-enum { MOST_BYTES = 16 << 20, LARGEST_PART = 16 << 10 };
+enum { MOST_BYTES = 16 << 20, LARGEST_PART = 16 << 10, SHARE_SAVED_AHEAD = 16 };
 
 enum section_use { UNUSED, FOR_NAMES, FOR_LINES, USE_COUNT };
 
@@ -17,22 +17,27 @@ struct copy {
     bool failed;
 };
 
-static _Atomic uint64_t bytes_saved;
+static _Atomic uint64_t bytes_saved, bytes_saved_ahead;
 
 void saved_files_start_process(void)
 {
-    bytes_saved = 0;
+    bytes_saved = bytes_saved_ahead = 0;
+}
+
+static bool take_share(_Atomic uint64_t *used, uint64_t bytes, unsigned share)
+{
+    uint64_t quarter = process->ring.header->table_capacity / 4;
+    uint64_t limit = (quarter < MOST_BYTES ? quarter : MOST_BYTES) / share;
+    uint64_t saved = *used;
+    while (bytes <= limit - saved)
+        if (atomic_compare_exchange_weak(used, &saved, saved + bytes))
+            return true;
+    return false;
 }
 
 static bool take_allowance(uint64_t bytes)
 {
-    uint64_t quarter = process->ring.header->table_capacity / 4;
-    uint64_t limit = quarter < MOST_BYTES ? quarter : MOST_BYTES;
-    uint64_t saved = bytes_saved;
-    while (bytes <= limit - saved)
-        if (atomic_compare_exchange_weak(&bytes_saved, &saved, saved + bytes))
-            return true;
-    return false;
+    return take_share(&bytes_saved, bytes, 1);
 }
 
 static bool read_at(struct copy *copy, uint64_t offset, void *to, size_t size)
@@ -79,7 +84,7 @@ static enum section_use read_section(struct copy *copy, const ElfW(Ehdr) * file,
     return type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) ? FOR_LINES : UNUSED;
 }
 
-ring_ref save_module_names(long fd)
+ring_ref save_module_names(long fd, enum saving when)
 {
     struct copy copy = {.fd = fd};
     ElfW(Ehdr) file = {0};
@@ -93,9 +98,12 @@ ring_ref save_module_names(long fd)
     }
     uint64_t segments_size = file.e_phnum * sizeof(ElfW(Phdr));
     uint64_t sections_size = file.e_shnum * sizeof section;
-    if (copy.failed || !take_allowance(segments_size + sections_size + sizes[FOR_NAMES]))
+    uint64_t size = segments_size + sections_size + sizes[FOR_NAMES];
+    if (copy.failed ||
+        !(when == SAVING_AHEAD ? take_share(&bytes_saved_ahead, size, SHARE_SAVED_AHEAD)
+                               : take_allowance(size)))
         return 0;
-    bool with_lines = take_allowance(sizes[FOR_LINES]);
+    bool with_lines = when != SAVING_AHEAD && take_allowance(sizes[FOR_LINES]);
 
     copy_range(&copy, 0, sizeof file);
     copy_range(&copy, file.e_phoff, segments_size);

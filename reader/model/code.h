@@ -23,8 +23,9 @@ struct module {
     const char *root; /* the trace's `process_root` */
 
     /* For when `path` leads nowhere. A source may set these while a look-up runs, so atomically. */
-    int32_t running_pid;           /* of a process that had it loaded, as /proc showed it; or 0 */
-    struct file_part *saved_parts; /* freed with the trace */
+    int32_t running_pid;             /* of a process that had it loaded, as /proc showed it; or 0 */
+    struct file_part *saved_parts;   /* freed with the trace */
+    struct file_part *saved_symbols; /* the same, for want of those */
 
     struct jump_map *jumps; /* from a .trace, or made for one; else NULL. Freed with the trace */
 };

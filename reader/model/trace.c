@@ -26,6 +26,7 @@ static void free_module(void *data)
 {
     struct module *module = data;
     file_parts_free(module->saved_parts);
+    file_parts_free(module->saved_symbols);
     jump_map_free(module->jumps);
     g_free(module);
 }
@@ -222,7 +223,7 @@ uint32_t trace_intern_module(struct trace *trace, const struct module *module)
     struct module wanted = *module;
     wanted.id = trace->modules->len;
     wanted.root = trace->process_root;
-    wanted.saved_parts = NULL;
+    wanted.saved_parts = wanted.saved_symbols = NULL;
     wanted.jumps = NULL;
     wanted.path = trace_keep_string(trace, module->path);
     wanted.build_id = trace_keep_string(trace, module->build_id);

@@ -179,13 +179,13 @@ static void try_running_process(struct quest *quest)
 }
 
 /* The last resort, since it lacks the unwind table and may lack the debug sections. */
-static void try_saved_parts(struct quest *quest)
+static void try_saved(struct quest *quest, struct file_part *const *parts)
 {
     const struct module *module = quest->module;
     if (detail_found(&quest->files) != DETAIL_NONE)
         return;
     size_t size;
-    void *image = file_parts_join(__atomic_load_n(&module->saved_parts, __ATOMIC_ACQUIRE), &size);
+    void *image = file_parts_join(__atomic_load_n(parts, __ATOMIC_ACQUIRE), &size);
     struct elf_file *file = elf_file_open_image(image, size);
     if (file && (!module->build_id || is_same_build(module, file)))
         keep_if_useful(quest, file);
@@ -300,12 +300,16 @@ struct module_files search_module(struct search *search, const struct module *mo
     try_build_id(search, &quest);
     try_debuglink(search, &quest);
     try_remote(search, &quest);
-    try_saved_parts(&quest);
+    try_saved(&quest, &module->saved_parts);
+    bool is_lost = detail_found(&quest.files) == DETAIL_NONE;
+    try_saved(&quest, &module->saved_symbols);
 
     struct module_files *files = &quest.files;
     bool has_no_file = !strchr(module->path, '/'); /* as the vdso */
-    if (problem && detail_found(files) == DETAIL_NONE && !has_no_file)
-        NOTE(search, "cannot name the frames in %s: %s", module->path, problem);
+    if (problem && is_lost && !has_no_file)
+        NOTE(search, "cannot %s the frames in %s: %s",
+             detail_found(files) < DETAIL_SYMBOLS ? "name" : "give lines for", module->path,
+             problem);
     const struct elf_file *dwarf = module_files_dwarf(files);
     if (dwarf)
         files->shared = find_shared_dwarf(search, dwarf);

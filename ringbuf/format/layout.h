@@ -188,6 +188,8 @@ struct ring_header {
 
     /* struct ring_text: libraries that may have an allocator of their own, a path a line. */
     _Atomic ring_ref heap_suspects;
+
+    _Atomic uint32_t death_mark; /* a robust futex; see liveness.h */
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

@@ -19,4 +19,5 @@ struct ring_saved_module {
     struct ring_module module;
     _Atomic ring_ref parts;   /* what names its code, if its file has vanished; else 0 */
     _Atomic ring_ref seen_at; /* struct ring_text: the kernel's latest path, if another; else 0 */
+    _Atomic ring_ref symbols; /* as `parts`, but saved at the load and with no lines; or 0 */
 };

@@ -1,6 +1,7 @@
 #include "ringbuf/system/liveness.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/file.h>
 
 #include "ringbuf/system/clock.h"
@@ -41,6 +42,12 @@ static bool started_in_the_future(const struct ring_header *header, const struct
            (int64_t)(start_ns - now_ns) > SECOND_NS;
 }
 
+static bool shows_its_end(const struct ring_header *header, const struct procfs *procfs)
+{
+    return header->death_mark == FUTEX_OWNER_DIED || ended_before(header, 0) ||
+           started_in_the_future(header, procfs);
+}
+
 static bool still_runs_image(const struct procfs_process *writer, const struct ring_header *header)
 {
     if (writer->has_ended || !procfs_started_as(writer, header))
@@ -67,8 +74,7 @@ enum ring_liveness ring_liveness(int fd, const struct ring_header *header, struc
     if (*writer_pid == 0)
         *writer_pid = procfs_find(procfs, header);
     if (*writer_pid == PROCFS_OUT_OF_SIGHT)
-        return ended_before(header, 0) || started_in_the_future(header, procfs) ? RING_HAS_ENDED
-                                                                                : RING_IS_UNDECIDED;
+        return shows_its_end(header, procfs) ? RING_HAS_ENDED : RING_IS_UNDECIDED;
     struct procfs_process writer;
     bool runs = *writer_pid > 0 && procfs_read(procfs, *writer_pid, &writer) &&
                 still_runs_image(&writer, header);

@@ -3,7 +3,8 @@
  * A writer locks its file and keeps no descriptor, so the lock lasts as long as the mapping. But
  * overlayfs maps the file beneath, and there the lock ends with the descriptor. The header then
  * says so, and the writer is looked up in /proc instead. No other lock or lease outlasts the
- * descriptor there, so a writer that /proc cannot show may be dead, or only idle. */
+ * descriptor there. For a reader whose /proc cannot show the writer, the kernel marks the header as
+ * the main thread dies. It does not always, so a writer without the mark may be dead, or idle. */
 #pragma once
 
 #include "ringbuf/format/layout.h"

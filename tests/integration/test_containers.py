@@ -151,37 +151,37 @@ def test_a_sibling_container_removes_only_what_has_ended(program, overlay, remov
     assert not idle.exists()
 
 
-@pytest.mark.parametrize(("hours", "kept"), [(12, 6), (25, 3)])
-def test_rings_that_stay_undecided_have_a_share_of_the_budget(program, overlay, hours, kept):
-    require_sight_of_every_process()
-    rings = []
-    for _ in range(6):
-        # Of the host's namespace, whose number no later container can get.
-        with waiting(program, *inside(overlay)):
-            rings += set(overlay.iterdir()) - set(rings)
-    for older, ring in enumerate(rings):
-        make_silent(ring, hours + older)
-    # The two newest fit in half of this, and the third passes it.
-    sweep_in_new_container(overlay, 9 * rings[0].stat().st_blocks * 512 // 2)
-    assert [ring for ring in rings if ring.exists()] == rings[:kept]
-    assert "Removed 0" not in tracereader("clean").stdout
-    assert not any(ring.exists() for ring in rings)
-
-
-def test_a_folder_crowded_with_undecided_rings_comes_down_to_its_budget(program, overlay):
+def test_a_sibling_container_knows_that_a_process_was_killed(program, overlay):
     with waiting(program, *inside(overlay)):
         (ring,) = overlay.iterdir()
-    with ring.open("rb") as file:
-        header = file.read(4096)
-    ring.unlink()
-    copies = [overlay / f"{number}-abc.ring" for number in range(1, 401)]
-    for older, copy in enumerate(copies):
-        copy.write_bytes(header * 16)
-        make_silent(copy, 25 + older)
-    start = f"LD_PRELOAD={LIBTRACE} LIBTRACE_KEEP=0 LIBTRACE_BUDGET={200 * 16 * 4096} /bin/true"
-    in_new_container(overlay, "sh", "-c", f"for i in $(seq 600); do {start}; done")
-    assert 100 <= sum(copy.exists() for copy in copies) <= 200
-    assert all(copy.exists() for copy in copies[:100])
+    listing = in_new_container(overlay, TRACEREADER, "ls", "--json").stdout
+    assert [tree["running"] for tree in json.loads(listing)["traces"]] == [False]
+    sweep_in_new_container(overlay, 1)
+    assert not ring.exists()
+
+
+def test_the_budget_removes_no_idle_sibling_however_many_there_are(program, overlay):
+    with contextlib.ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(waiting(program, *inside(overlay)))
+        rings = list(overlay.iterdir())
+        for ring in rings:
+            make_silent(ring, 10000)
+        sweep_in_new_container(overlay, 1)
+        assert [ring.exists() for ring in rings] == [True] * 4
+
+
+@pytest.mark.parametrize("way", ["pthread_exit", "syscall", "keys", "mutex"])
+def test_a_process_that_cannot_be_marked_stays_undecided(program, overlay, way):
+    server = program("shim/main_thread_leaves.c", "-pthread")
+    with started(*inside(overlay), *TRACED, server, way) as process:
+        assert process.stdout.readline() == "ready\n"
+        (ring,) = overlay.iterdir()
+        make_silent(ring, 10000)
+        sweep_in_new_container(overlay, 1)
+        in_new_container(overlay, TRACEREADER, "clean")
+        assert ring.exists()
+        assert running() == [True]
 
 
 def without_proc():

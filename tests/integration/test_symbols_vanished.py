@@ -6,7 +6,7 @@ import time
 import pytest
 from ring_support import lingering
 from skips import IS_ADMINISTRATOR
-from support import dump, line_of, tracereader
+from support import dump, line_of, require, tracereader
 
 SIZES = ["--min-size", "7001", "--max-size", "7002"]
 PLACES = [("plugin_inner", line_of("symbols/plugin.c", "in plugin_inner")), "main"]
@@ -66,9 +66,30 @@ def test_after_it_was_killed(program, trace, tmp_path, way):
     assert places(traced.folder) == PLACES
 
 
-@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
-def test_what_was_killed_before_any_look_has_no_names_and_says_why(program, trace, tmp_path, flags):
-    host = install(program, tmp_path, *flags)
+@pytest.mark.parametrize(
+    ("way", "flags"),
+    [
+        ("used,deployed,killed", []),
+        ("used,deployed,killed", [NO_BUILD_ID]),
+        ("deployed", []),
+        ("used,deployed,forked", []),
+    ],
+)
+def test_without_time_or_rights_the_functions_are_still_named(program, trace, tmp_path, way, flags):
+    command = [install(program, tmp_path, *flags), way]
+    if IS_ADMINISTRATOR:
+        require("setpriv")
+        command = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *command]
+    traced = trace(*command, cwd=tmp_path, status=-9 if "killed" in way else 0)
+    assert places(traced.folder) == [("plugin_inner", None), "main"]
+    said = tracereader("dump", "--stacks", traced.folder).stderr
+    assert f"cannot give lines for the frames in {tmp_path / 'plugin.so'}: it has changed" in said
+
+
+def test_symbols_too_large_to_save_ahead_are_missed_with_the_reason(program, trace, tmp_path):
+    long_names = [f"-Wl,--defsym=name{number}{'x' * 100000}=0" for number in range(11)]
+    (tmp_path / "names").write_text("\n".join(long_names))
+    host = install(program, tmp_path, f"@{tmp_path / 'names'}")
     traced = trace(host, "used,deployed,killed", cwd=tmp_path, status=-9)
     said = tracereader("dump", "--stacks", traced.folder).stderr
     assert places(traced.folder) == [(None, None), None]

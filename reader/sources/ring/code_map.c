@@ -37,6 +37,9 @@ static void take_what_was_saved(void *entry, void *id, void *data)
     if (!module->saved_parts)
         g_atomic_pointer_set(&module->saved_parts,
                              saved_module_parts(&map->file->view, GPOINTER_TO_UINT(entry)));
+    if (!module->saved_symbols)
+        g_atomic_pointer_set(&module->saved_symbols,
+                             saved_module_symbols(&map->file->view, GPOINTER_TO_UINT(entry)));
 }
 
 void code_map_clear(struct code_map *map)

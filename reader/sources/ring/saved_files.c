@@ -43,6 +43,12 @@ struct file_part *saved_module_parts(const struct ring_view *view, uint64_t entr
     return stored ? saved_file_parts(view, stored->parts) : NULL;
 }
 
+struct file_part *saved_module_symbols(const struct ring_view *view, uint64_t entry)
+{
+    const struct ring_saved_module *stored = saved_module_at(view, entry);
+    return stored ? saved_file_parts(view, stored->symbols) : NULL;
+}
+
 char *saved_module_place(const struct ring_view *view, uint64_t entry)
 {
     const struct ring_saved_module *stored = saved_module_at(view, entry);

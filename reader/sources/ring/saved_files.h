@@ -9,6 +9,7 @@ struct file_part *saved_file_parts(const struct ring_view *view, ring_ref entry)
 
 /* The same for the module at `entry`. */
 struct file_part *saved_module_parts(const struct ring_view *view, uint64_t entry);
+struct file_part *saved_module_symbols(const struct ring_view *view, uint64_t entry);
 
 /* Where the process last saw the module's file, if not at its path; else NULL. The caller frees it.
  */

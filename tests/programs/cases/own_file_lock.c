@@ -5,10 +5,16 @@
 
 #include <fcntl.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
-    int fd = open("/proc/self/exe", O_RDONLY);
-    CHECK(!fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK}));
+    const int fd = 100;
+    if (argc == 1) {
+        /* The lock outlasts an exec, and so is there when the tracer starts. */
+        int opened = open("/proc/self/exe", O_RDONLY);
+        CHECK(dup2(opened, fd) == fd && !close(opened));
+        CHECK(!fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK}));
+        CHECK(execl(argv[0], argv[0], "again", NULL) == 0);
+    }
     free(mark());
     usleep(1100000); /* the tracer then looks at its modules' files */
     free(mark());

@@ -9,6 +9,8 @@
 // scenario: child_cannot_open incomplete
 // scenario: across_exec allocations=300001 live_blocks=1
 // scenario: exec_cannot_be_traced incomplete
+// scenario: shells_beside_threads incomplete
+// scenario: shell_beside_assignments incomplete
 // scenario: exec_may_not_create_files incomplete
 #include "case.h"
 
@@ -19,6 +21,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <wordexp.h>
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
@@ -133,6 +136,39 @@ static void exec_cannot_be_traced(void)
     CHECK(!system("true") && !pclose(popen("true", "r")) && !getenv("LIBTRACE_SECCOMP"));
 }
 
+static void *run_shells(void *unused)
+{
+    for (int i = 0; i < 20; i++)
+        CHECK(!system("true") && !pclose(popen("true", "r")) && getenv("PATH"));
+    return unused;
+}
+
+static void shells_beside_threads(void)
+{
+    char **own = environ;
+    pthread_t thread;
+    install(FILTER(LOAD(nr), ON(flock, KILL), ALLOW));
+    CHECK(!pthread_create(&thread, NULL, run_shells, NULL));
+    run_shells(NULL);
+    CHECK(!pthread_join(thread, NULL) && environ == own && !getenv("LIBTRACE_SECCOMP"));
+}
+
+static void check_expansion(const char *text, const char *name)
+{
+    wordexp_t words;
+    CHECK(!wordexp(text, &words, 0) && words.we_wordc == 2 && !strcmp(words.we_wordv[1], "a=b"));
+    const char *value = getenv(name);
+    CHECK(value && !strcmp(value, "given") && !getenv("LIBTRACE_SECCOMP"));
+}
+
+static void shell_beside_assignments(void)
+{
+    install(FILTER(LOAD(nr), ON(flock, KILL), ALLOW));
+    CHECK(!setenv("EMPTY", "", 1));
+    check_expansion("${EMPTY:=given} $(echo a=b)", "EMPTY");
+    check_expansion("${UNSET:=given} $(echo a=b)", "UNSET");
+}
+
 /* As `man` confines its helpers. Their output stays their own. */
 static void exec_may_not_create_files(void)
 {
@@ -145,4 +181,5 @@ RUN_SCENARIO(SCENARIO(only_its_own_calls), SCENARIO(through_syscall), SCENARIO(s
              SCENARIO(no_time_stamp_counter), SCENARIO(refused_filter),
              SCENARIO(threads_under_filter), SCENARIO(arguments_matter),
              SCENARIO(child_cannot_open), SCENARIO(across_exec), SCENARIO(exec_cannot_be_traced),
+             SCENARIO(shells_beside_threads), SCENARIO(shell_beside_assignments),
              SCENARIO(exec_may_not_create_files), SCENARIO(work))
