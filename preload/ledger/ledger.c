@@ -143,7 +143,7 @@ static bool enter(struct account *account, uintptr_t address, uint64_t size, str
                                     shadow_put_slowly(address, size, entry, &displaced));
     if (displaced.row >= account->book->first_row) {
         ledger_free(account, displaced);
-        account->book->unseen_frees++;
+        account->book->ledger->unseen_frees++;
     }
     if (!is_entered)
         account->book->ledger->missed_allocations++;
@@ -223,7 +223,7 @@ bool ledger_misses_a_function(void)
     const struct ring_ledger *ledger = book->ledger;
     bool has_every_block = ledger->is_from_start && !ledger->missed_allocations &&
                            !process->ring.header->identity.forked_from;
-    return book->unseen_frees + (has_every_block ? ledger->unknown_frees : 0) > MOST_STRAYS;
+    return ledger->unseen_frees + (has_every_block ? ledger->unknown_frees : 0) > MOST_STRAYS;
 }
 
 static struct book *ensure_book_of_samples(void)

@@ -47,6 +47,14 @@ static inline struct ring_stack stack_for_mode(struct lane *lane, const struct w
     return mode_has_every_stack(mode) ? walk_stack(lane, origin, false) : (struct ring_stack){0};
 }
 
+/* Call around the counting of a call in the lane's totals and the ledger. */
+static inline void set_counting(struct lane *lane, bool is_counting)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&lane->writer.row->is_counting, is_counting, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
 /* Takes a block that is about to be released out of the ledger's shadow. */
 static inline struct entry take_entry(const void *block)
 {

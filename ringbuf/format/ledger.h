@@ -129,6 +129,7 @@ struct ring_ledger {
     _Atomic uint64_t missed_allocations; /* for which there was no memory */
     _Atomic uint64_t unknown_frees;      /* of blocks that it does not have */
     _Atomic ring_ref chunks;             /* list of struct ring_row_chunk */
+    _Atomic uint64_t unseen_frees;       /* which rows count, since the address was in use again */
 
     _Alignas(64) _Atomic ring_ref history[RING_HISTORY_POINTS]; /* in no order */
 };

@@ -350,14 +350,40 @@ def test_no_flipped_bit_of_a_ledgers_own_fields_changes_a_figure(program, trace,
     with ring.open("r+b", buffering=0) as file:
         start = file.read(2 * MIB)
         ledger = re.search(peak + b".{56}" + peak, start, re.DOTALL).start()
-        for field in [0, 8, 16, *range(64, 120, 8)]:
+        for field in [0, 8, 16, *range(64, 112, 8), 120]:
             word = int.from_bytes(start[ledger + field :][:8], "little")
-            # A count that is off by one may be a call that the signal cut short.
-            for bit in {1, 3, max(word.bit_length(), 2) - 1, 63}:
+            for bit in {0, 1, 3, max(word.bit_length(), 2) - 1, 63}:
                 os.pwrite(file.fileno(), (word ^ 1 << bit).to_bytes(8, "little"), ledger + field)
                 figures = stats(ring)
                 assert not figures["complete"] or pick(figures, *wanted) == truth, (field, bit)
             os.pwrite(file.fileno(), word.to_bytes(8, "little"), ledger + field)
+
+
+@pytest.mark.parametrize("end", ["exit", "kill"])
+def test_a_row_that_is_off_by_one_is_damage_also_beside_threads(program, trace, end):
+    size, allocations, frees = 7001, 1234, 1000
+    subject = program("ring/idle_threads.c", "-pthread")
+    status = -signal.SIGKILL if end == "kill" else 0
+    (ring,) = trace(subject, size, allocations, frees, end, env=HEAP, status=status).folder.iterdir()
+    assert pick(stats(f"--min-size={size}", ring), "complete", "live_blocks") == (True, 234)
+    # A row has its allocations, two saved words, and its frees.
+    counts = [re.escape(count.to_bytes(4, "little")) for count in (allocations, frees)]
+    with ring.open("r+b", buffering=0) as file:
+        start = file.read(2 * MIB)
+        row = re.search(b".{20}".join(counts), start, re.DOTALL).start()
+        for at in row, row + 24:
+            os.pwrite(file.fileno(), bytes([start[at] ^ 1]), at)
+            assert not stats(ring)["complete"]
+            os.pwrite(file.fileno(), start[at : at + 1], at)
+
+
+def test_a_kill_amid_calls_is_no_damage(program, trace, tmp_path):
+    subject = program("ring/idle_threads.c", "-pthread")
+    for mode in ["heap", "full"] * 15:
+        settings = {"LIBTRACE_MODE": mode, "LIBTRACE_SIZE": "64K", "LIBTRACE_DIR": tmp_path / "busy"}
+        trace(subject, 7001, 1, 0, "busy", env=settings, status=-signal.SIGKILL)
+    for ring in (tmp_path / "busy").iterdir():
+        assert "damaged" not in " ".join(stats(ring)["notes"])
 
 
 def test_a_ring_in_memory_is_small(long_run, trace):

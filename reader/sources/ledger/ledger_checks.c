@@ -39,8 +39,13 @@ static uint32_t count_lanes(const struct ring_view *view)
 /* At the end. One account may have such a call, and another not. */
 static uint64_t most_calls_under_way(const struct ring_view *view)
 {
-    uint32_t lanes = count_lanes(view);
-    return view->header->end && lanes <= 1 ? 0 : lanes;
+    if (view->header->laneless_events)
+        return count_lanes(view);
+    uint64_t calls = 0;
+    uint32_t entry = 0, steps = 0;
+    for (const struct ring_lane_row *row; (row = ring_view_next_lane(view, &entry, &steps));)
+        calls += row->is_counting != 0;
+    return calls;
 }
 
 static uint64_t largest_size(const struct ledger_copy *copy)
@@ -60,7 +65,8 @@ bool ledger_sums_disagree(const struct ledger_copy *copy, const struct ring_view
 {
     uint64_t leeway = most_calls_under_way(view) * largest_size(copy);
     /* A peak is declared between a lane's calls, but may be amid another lane's. */
-    uint64_t leeway_at_peak = count_lanes(view) > 1 ? leeway : 0;
+    uint64_t lanes = count_lanes(view);
+    uint64_t leeway_at_peak = lanes > 1 ? lanes * largest_size(copy) : 0;
     /* Rows hold at least the level, but for the bytes of a range that two threads save at once. */
     bool has_ranges = false;
     FOR_EACH (const struct ledger_sum, sum, copy->sums)
@@ -75,15 +81,11 @@ bool ledger_disagrees_with_lanes(const struct ledger_copy *copy, const struct ri
 {
     uint64_t under_way = most_calls_under_way(view);
     struct ring_sums totals = ring_view_sum_totals(view);
-    uint64_t frees = copy->allocated.blocks - copy->live.blocks + copy->unknown_frees;
-    /* Rows also count the blocks that were freed unseen, and then the level does too. */
-    bool may_free_others = view->checked.identity.forked_from || view->checked.bypass;
-    bool may_have_more_frees = distance_from_level(copy) <= copy->slack &&
-                               copy->unknown_frees <= totals.frees + under_way &&
-                               (!copy->unknown_frees || may_free_others);
+    uint64_t frees =
+        copy->allocated.blocks - copy->live.blocks + copy->unknown_frees - copy->unseen_frees;
     return distance(copy->allocated.blocks, totals.allocations) > under_way ||
            distance(copy->allocated.bytes, totals.bytes_allocated) >
                under_way * largest_size(copy) ||
-           (distance(frees, totals.frees) > under_way &&
-            (frees < totals.frees || !may_have_more_frees));
+           /* A realloc may also have come upon a block that was freed unseen. */
+           distance(frees, totals.frees) > 2 * under_way;
 }

@@ -165,6 +165,7 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
     copy->active_ns = stored->active_ns;
     copy->missed_allocations = stored->missed_allocations;
     copy->unknown_frees = stored->unknown_frees;
+    copy->unseen_frees = stored->unseen_frees;
     copy->level = stored->level;
     copy->is_from_start = stored->is_from_start;
 }

@@ -22,7 +22,7 @@ struct ledger_copy {
     /* As in struct ring_ledger. */
     uint64_t peak_bytes, peak_ns, slack;
     uint64_t opened_ns, active_ns, closed_ns;
-    uint64_t missed_allocations, unknown_frees;
+    uint64_t missed_allocations, unknown_frees, unseen_frees;
     int64_t level;
     bool is_from_start;
 
