@@ -139,13 +139,13 @@ struct match {
 };
 
 /* As in the first frame of LeakSanitizer's stacks, which ours lack. */
-static const char *allocator_function(enum trace_call call)
+static char *allocator_function(enum trace_call call)
 {
     if (call == CALL_NEW)
-        return "operator new(unsigned long)";
+        return g_strdup("operator new(unsigned long)");
     if (call == CALL_NEW_ARRAY)
-        return "operator new[](unsigned long)";
-    return call == CALL_NONE ? NULL : trace_call_name(call);
+        return g_strdup("operator new[](unsigned long)");
+    return call == CALL_NONE ? NULL : g_strconcat("__interceptor_", trace_call_name(call), NULL);
 }
 
 static void match_calls(void *state, const struct step *steps, size_t count)
@@ -178,8 +178,8 @@ struct suppressor *suppressor_new(const GPtrArray *suppressions, struct stream *
     };
     bool names_allocator = false;
     for (enum trace_call call = 0; call < CALL_COUNT; call++) {
-        suppressor->rule_by_call[call] =
-            first_rule(suppressions, allocator_function(call), NULL, NULL);
+        g_autofree char *function = allocator_function(call);
+        suppressor->rule_by_call[call] = first_rule(suppressions, function, NULL, NULL);
         names_allocator |= suppressor->rule_by_call[call] != NO_ID;
     }
     if (names_allocator)

@@ -46,7 +46,7 @@ static void write_code(struct snapshot *snapshot, const struct code *code)
     write_name(json, "name", code->label);
     if (!g_str_equal(function->name, code->label))
         write_name(json, "fullName", function->name);
-    write_name(json, "module", code->at[GRAIN_MODULE]->name);
+    write_name(json, "module", code->at[GRAIN_MODULE]->label);
     if (code->place.location.file)
         write_name(json, "file", path_last_component(code->place.location.file));
     if (code_is_line(code))

@@ -27,7 +27,7 @@ static void append_name(GString *line, const struct code *code, GHashTable *in_s
     if (code->place_in_label)
         g_string_append(name, code->place_in_label);
     if (!code_is_in_script_file(code) && g_hash_table_contains(in_several_modules, code->name))
-        g_string_append_printf(name, " (%s)", code->at[GRAIN_MODULE]->name);
+        g_string_append_printf(name, " (%s)", code->at[GRAIN_MODULE]->label);
     g_autofree char *safe = text_safe(name->str);
     g_string_append(line, g_strdelimit(safe, ";", ':'));
 }

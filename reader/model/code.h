@@ -58,7 +58,8 @@ struct location {
 
 /* What is known about one frame. */
 struct symbol {
-    uint64_t function_offset;    /* where the enclosing function starts in the module, or 0 */
+    /* Where the enclosing function starts in the module, or in a script its first line; or 0. */
+    uint64_t function_offset;
     uint32_t count;              /* at least 1 */
     struct location locations[]; /* inlined functions first, innermost first */
 };

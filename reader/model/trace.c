@@ -255,7 +255,8 @@ uint32_t trace_intern_frame(struct trace *trace, enum frame_kind kind, uint32_t 
     return append_and_index(trace->frames, trace->frame_ids, g_memdup2(&wanted, sizeof wanted));
 }
 
-void trace_name_frame(struct trace *trace, uint32_t id, struct location location)
+void trace_name_frame(struct trace *trace, uint32_t id, struct location location,
+                      uint32_t first_line)
 {
     /* One that it has may have been handed out, and so stays where it is. */
     struct frame *frame = trace_frame(trace, id);
@@ -264,6 +265,7 @@ void trace_name_frame(struct trace *trace, uint32_t id, struct location location
         frame->symbol->count = 1;
     }
     frame->symbol->locations[0] = location;
+    frame->symbol->function_offset = first_line;
 }
 
 uint32_t trace_intern_string(struct trace *trace, const char *text)

@@ -77,7 +77,8 @@ uint32_t trace_intern_frame(struct trace *trace, enum frame_kind kind, uint32_t 
 uint32_t trace_intern_string(struct trace *trace, const char *text);
 
 /* For a frame that is in no ELF file. The strings must be the trace's own. */
-void trace_name_frame(struct trace *trace, uint32_t id, struct location location);
+void trace_name_frame(struct trace *trace, uint32_t id, struct location location,
+                      uint32_t first_line);
 
 /* The trace's own copy of `text`; NULL for NULL. */
 const char *trace_keep_string(struct trace *trace, const char *text);

@@ -108,7 +108,7 @@ static void print_tooltip(const struct picture *picture, const struct flame_box 
     print_xml(out, code ? code->name : "all", LONGEST_TOOLTIP_NAME);
     if (code && code->place.location.function) {
         output_text(out, " in ");
-        print_xml(out, code->at[GRAIN_MODULE]->name, LONGEST_TOOLTIP_NAME);
+        print_xml(out, code->at[GRAIN_MODULE]->label, LONGEST_TOOLTIP_NAME);
     }
     if (picture->is_diff)
         output_printf(out, "\n%s: %s before, %s after",

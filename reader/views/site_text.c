@@ -109,8 +109,8 @@ size_t print_code_after(struct output *out, const struct code *code, const struc
     else if (code != module && !(above && above->at[GRAIN_MODULE] == module) &&
              code->place.location.function && code->place.module &&
              !(code->place_in_label && code_is_in_script_file(code)) &&
-             text_width(parts[0].text) + strlen(" in ") + strlen(module->name) <= columns)
-        parts[count++] = (struct part){" in ", text_safe(module->name), STYLE_FAINT};
+             text_width(parts[0].text) + strlen(" in ") + strlen(module->label) <= columns)
+        parts[count++] = (struct part){" in ", text_safe(module->label), STYLE_FAINT};
     return print_parts(out, parts, count, 1, columns);
 }
 

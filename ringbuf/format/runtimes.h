@@ -29,6 +29,7 @@ struct ring_script_frame {
     ring_ref file;     /* struct ring_text */
     uint16_t kind;     /* FRAME_SCRIPT */
     uint8_t checksum, unused;
+    uint32_t first_line; /* of its function, which tells that from others of its name */
 };
 
 _Static_assert(offsetof(struct ring_script_frame, kind) == offsetof(struct ring_frame, kind),

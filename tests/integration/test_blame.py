@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 
 import pytest
 import support
@@ -246,7 +247,10 @@ def test_a_runtimes_blocks_are_no_leaks(program, trace, source, compiler, flags,
     assert report(trace(subject, "leak"), "leaks")["blocks"] == leaked_blocks
 
 
-@pytest.mark.parametrize("pattern", ["malloc", "calloc", "realloc", "operator new", "new[]"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["malloc", "calloc$", "__interceptor_realloc", "^malloc$", "operator new", "new[]"],
+)
 @pytest.mark.parametrize("mode", ["full", "heap"])
 def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path, pattern, mode):
     rules = tmp_path / "rules"
@@ -261,10 +265,28 @@ def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path
     for source in preloaded.folder, file:
         options = "--by", "leaks", "--json", "--suppressions", rules
         answer = json.loads(support.tracereader("report", *options, source).stdout)
-        assert answer["suppressed"]["bytes"] > 0
+        assert (answer["suppressed"]["bytes"] > 0) == ("Suppressions used" in verdict.stderr)
         assert answer["bytes"] == leaked
 
 
 @pytest.mark.parametrize(("call", "function"), [("mmap", "map_more"), ("mremap", "extend")])
 def test_mappings_can_be_growth(program, trace, call, function):
     assert leaders(trace(program("report/growing.c", "-O0"), call), "growth") == [function]
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_libraries_of_one_name_stay_apart(program, trace, tmp_path, debug):
+    for folder, optimisation in ("a", "-O0"), ("b", "-O1"):
+        (tmp_path / folder).mkdir()
+        built = program("symbols/plugin.c", "-shared", "-fPIC", optimisation, debug)
+        shutil.copy(built, tmp_path / folder / "plugin.so")
+    script = """import ctypes
+ctypes.CDLL("a/plugin.so").plugin_entry(3 << 20)
+ctypes.CDLL("b/plugin.so").plugin_entry(2 << 20)"""
+    run = trace(sys.executable, "-c", script, cwd=tmp_path, env={"LIBTRACE_PYTHON": 0})
+    options = "--min-size=1M", "--no-fold", "--merge"
+    for grain in "function", "module":
+        merged = report(run, "leaks", *options, grain)["merged"]
+        assert [site["bytes"] for site in merged] == [3 << 20, 2 << 20]
+    listing = text(run, "report", "--by=leaks", *options, "module")
+    assert re.findall(r"\S*plugin.so", listing) == ["a/plugin.so", "b/plugin.so"]

@@ -254,3 +254,19 @@ def test_a_dataclass_is_not_blamed_for_its_caller(python, trace, tracereader, tm
     )
     text = tracereader("stats", trace(python, "-sB", script).folder).stdout
     assert re.search(r"9.00 MiB +1x +open_cart shop.py:6", text)
+
+
+def test_functions_of_one_name_in_one_file_stay_apart(trace, tracereader, tmp_path):
+    (tmp_path / "job.py").write_text(
+        "first = lambda: bytearray(3_000_000)\nsecond = lambda: bytearray(2_000_000)\n"
+        "kept = first(), second()\n"
+    )
+    rings = trace(DEBIAN, "-I", tmp_path / "job.py").folder
+    tracereader("save", "-o", tmp_path / "job.trace", rings)
+    for source in rings, tmp_path / "job.trace":
+        tracereader("export", "--by=peak", "--min-size=1M", "-o", tmp_path / "job.folded", source)
+        lines = (tmp_path / "job.folded").read_text().splitlines()
+        assert sorted(line.split(";")[-1] for line in lines) == [
+            "<lambda> (job.py:1) 3000001",
+            "<lambda> (job.py:2) 2000001",
+        ]

@@ -143,7 +143,7 @@ static __attribute__((noinline)) bool learn(struct python_instruction *known,
     };
     struct python_parts *parts = &known->parts;
     int32_t first_line = python_int(code, layout->code_first_line);
-    struct ring_script_frame frame = {.kind = FRAME_SCRIPT};
+    struct ring_script_frame frame = {.kind = FRAME_SCRIPT, .first_line = (uint32_t)first_line};
     /* A program may compile new code without end, and native frames need room too. */
     if (!tables_have_spare_room() || !find_line(known, layout, first_line, &frame.line))
         return false;

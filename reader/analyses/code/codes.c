@@ -83,19 +83,28 @@ static void add_identity(struct codes *codes, const char *identity, struct code 
         g_hash_table_insert(codes->by_identity, g_strdup(identity), code);
 }
 
+/* Files of one name are one module if they have one path, as builds of it do, or one build id. */
 static const struct code *module_of(struct codes *codes, const struct place *place)
 {
-    const char *name = place->module ? path_last_component(place->module->path) : "[no module]";
-    if (place->module && place->frame->kind == FRAME_SCRIPT)
-        name = script_short_path(place->module->path);
-    struct code *module = find_code(codes, name);
+    const struct module *file = place->module;
+    const char *name = file ? path_last_component(file->path) : "[no module]";
+    if (file && place->frame->kind == FRAME_SCRIPT)
+        name = script_short_path(file->path);
+    g_autofree char *by_path = g_strconcat("module\n", file ? file->path : name, NULL);
+    g_autofree char *by_build =
+        file && file->build_id ? g_strconcat(name, "\nbuild ", file->build_id, NULL) : NULL;
+    struct code *module = find_code(codes, by_path);
+    if (!module)
+        module = find_code(codes, by_build);
     if (!module) {
         module = add_code(codes, name, name, place);
         module->short_name = g_strdup(name);
-        module->label = module->plain_label = g_strdup(name);
-        add_identity(codes, name, module);
+        module->plain_label = g_strdup(name);
         module->at[GRAIN_MODULE] = module;
+        namesakes_add(codes->namesakes, module);
     }
+    add_identity(codes, by_path, module);
+    add_identity(codes, by_build, module);
     return module;
 }
 
@@ -111,7 +120,7 @@ bool code_is_in_script_file(const struct code *code)
 
 const char *code_file_ending(const struct code *code, unsigned components)
 {
-    const char *file = code->place.location.file;
+    const char *file = code_is_module(code) ? code->place.module->path : code->place.location.file;
     const char *at = file + strlen(file);
     while (at > file && (at[-1] != '/' || --components))
         at--;
@@ -169,20 +178,23 @@ static const struct code *function_of(struct codes *codes, const struct place *p
     g_autofree char *key = is_in_script_file(place)
                                ? g_strconcat(script_short_path(file), "//", name, NULL)
                                : g_strconcat(module->key, "/", name, NULL);
-    g_autofree char *by_file = file ? g_strconcat(key, "\nin ", file, NULL) : NULL;
+    g_autofree char *by_name = g_strdup_printf("%" PRIu32 " %s", module->id, key);
+    uint64_t first_line = is_in_script_file(place) ? place->function_offset : 0;
+    g_autofree char *by_file =
+        file ? g_strdup_printf("%s\nin %s:%" PRIu64, by_name, file, first_line) : NULL;
     g_autofree char *by_address = has_own_address(place)
-                                      ? g_strdup_printf("%s\nat %" PRIu32 "+%" PRIx64, key,
+                                      ? g_strdup_printf("%s\nat %" PRIu32 "+%" PRIx64, by_name,
                                                         place->module->id, place->function_offset)
                                       : NULL;
     struct code *function = find_code(codes, by_address);
     if (!function)
         function = find_code(codes, by_file);
     if (!function) {
-        function = find_code(codes, key);
+        function = find_code(codes, by_name);
         if (!function || is_other_function(place, &function->place))
             function = add_function(codes, module, key, name, place);
     }
-    add_identity(codes, key, function);
+    add_identity(codes, by_name, function);
     add_identity(codes, by_file, function);
     add_identity(codes, by_address, function);
     return function;

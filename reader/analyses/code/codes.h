@@ -18,7 +18,7 @@ struct code {
     char *name;        /* as from place_function_name(); for a module, its file's name */
     char *short_name;  /* without parameters and template arguments */
     char *plain_label; /* see function_label(), and place_call_name() for a call */
-    const char *label; /* what views show: that, or more for a function with namesakes */
+    const char *label; /* what views show: that, or more if it has namesakes */
     const char *place_in_label; /* its end, if only a file or address tells it from another */
     struct place place;         /* the first one seen; its file and line hold only at GRAIN_LINE */
     uint8_t asked, answers;     /* runtimes.c keeps its verdicts here, a bit for each */
@@ -45,10 +45,15 @@ void codes_drop_detail(struct codes *codes, const struct code *function);
 /* Files are told apart by their names and up to three folders. */
 enum { MOST_TELLING_COMPONENTS = 4 };
 
-/* The last components of the path of its file, which it must have. */
+/* The last components of the path of its file or module, which it must have. */
 const char *code_file_ending(const struct code *code, unsigned components);
 
 bool code_is_in_script_file(const struct code *code);
+
+static inline bool code_is_module(const struct code *code)
+{
+    return code->at[GRAIN_MODULE] == code;
+}
 
 /* Whether it is a line or a call, and not a function or module. */
 static inline bool code_is_within_function(const struct code *code)

@@ -5,10 +5,16 @@
 #include "reader/symbols/short_name.h"
 
 /* How much a label says. Each step of WITH_FILE adds a folder. */
-enum { PLAIN, WITH_PARAMETERS, WITH_FILE, WITH_NUMBER = WITH_FILE + MOST_TELLING_COMPONENTS };
+enum {
+    PLAIN,
+    WITH_PARAMETERS,
+    WITH_FILE,
+    WITH_LINE = WITH_FILE + MOST_TELLING_COMPONENTS,
+    WITH_NUMBER
+};
 
 /* Labels compete within a module, or within one of these. */
-enum { SCRIPTS = INT32_MAX, USERS_SCRIPTS = SCRIPTS - 1 };
+enum { SCRIPTS = INT32_MAX, USERS_SCRIPTS = SCRIPTS - 1, MODULES = SCRIPTS - 2 };
 
 struct namesakes {
     GHashTable *owners; /* a label -> the function that has it, or NULL if several wanted it */
@@ -52,8 +58,18 @@ static void append_parameters(GString *label, const char *name)
                                (int)strcspn(end, ")"), end);
 }
 
+static char *module_label_at(const struct code *module, unsigned detail)
+{
+    if (detail <= WITH_FILE || !module->place.module)
+        return g_strdup(module->plain_label);
+    return g_strdup(detail >= WITH_LINE ? module->place.module->path
+                                        : code_file_ending(module, detail - WITH_FILE + 1));
+}
+
 static char *label_at(const struct code *function, unsigned detail)
 {
+    if (code_is_module(function))
+        return module_label_at(function, detail);
     const struct place *place = &function->place;
     const char *file = place->location.file;
     GString *label = g_string_new(function->plain_label);
@@ -65,7 +81,10 @@ static char *label_at(const struct code *function, unsigned detail)
         g_autofree char *whole = g_strconcat(file, function->name, NULL);
         g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_MD5, whole, -1);
         g_string_append_printf(label, " (#%.4s)", hash);
-    } else if (detail >= WITH_FILE && file) {
+    } else if (detail == WITH_LINE && code_is_in_script_file(function)) {
+        g_string_append_printf(label, " (%s:%" PRIu64 ")", code_file_ending(function, 1),
+                               place->function_offset);
+    } else if (detail >= WITH_FILE && detail < WITH_LINE && file) {
         g_string_append_printf(label, " (%s)", code_file_ending(function, detail - WITH_FILE + 1));
     }
     return g_string_free(label, false);
@@ -83,12 +102,19 @@ static bool want_label(struct namesakes *namesakes, uint32_t scope, unsigned det
     return is_first;
 }
 
+/* Views name a native function's module, but each script is a module of its own. */
+static uint32_t scope_of(const struct code *code)
+{
+    if (code_is_module(code))
+        return MODULES;
+    return code_is_in_script_file(code) ? SCRIPTS : code->at[GRAIN_MODULE]->id;
+}
+
 /* Gives it the shortest label, from `detail` on, that no other function has wanted. */
 static void claim_label(struct namesakes *namesakes, struct code *function, unsigned detail)
 {
     g_autofree char *label = label_at(function, detail);
-    /* Views name a native function's module, but each script is a module of its own. */
-    uint32_t scope = code_is_in_script_file(function) ? SCRIPTS : function->at[GRAIN_MODULE]->id;
+    uint32_t scope = scope_of(function);
     void *rival;
     /* Only the libraries' functions give way to the user's, whose `main` is never the only one. */
     if (scope == SCRIPTS && function->rank == RANK_USERS && detail == PLAIN) {
@@ -100,7 +126,8 @@ static void claim_label(struct namesakes *namesakes, struct code *function, unsi
     if (detail == WITH_NUMBER || want_label(namesakes, scope, detail, label, function, &rival)) {
         function->label =
             detail ? g_string_chunk_insert(namesakes->labels, label) : function->plain_label;
-        g_autofree char *name = detail >= WITH_FILE ? label_at(function, WITH_PARAMETERS) : NULL;
+        g_autofree char *name =
+            detail >= WITH_FILE && scope != MODULES ? label_at(function, WITH_PARAMETERS) : NULL;
         function->place_in_label = name ? function->label + strlen(name) : NULL;
         return;
     }

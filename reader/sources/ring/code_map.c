@@ -98,33 +98,40 @@ static uint32_t marker(struct code_map *map, enum frame_kind kind)
     return trace_intern_frame(map->trace, kind, NO_ID, 0);
 }
 
-static uint32_t intern_script_frame(struct code_map *map, const struct ring_frame *stored)
+static uint32_t damaged_frame(struct code_map *map)
 {
-    struct ring_script_frame frame;
-    memcpy(&frame, stored, sizeof frame);
+    map->damaged = true;
+    return marker(map, FRAME_UNKNOWN);
+}
+
+static uint32_t intern_script_frame(struct code_map *map, uint64_t entry)
+{
+    const struct ring_script_frame *stored =
+        ring_view_entry(&map->file->view, entry, sizeof *stored);
+    struct ring_script_frame frame = stored ? *stored : (struct ring_script_frame){0};
+    if (!stored || !ring_entry_is_intact(&frame, sizeof frame, frame.checksum))
+        return damaged_frame(map);
     struct location location = {code_map_text(map, frame.function), code_map_text(map, frame.file),
                                 .line = frame.line};
     /* The same in every process and trace. Functions seldom share a line, and then differ here. */
-    uint64_t identity = (uint64_t)g_str_hash(location.function) << 32 | frame.line;
+    uint64_t identity =
+        (uint64_t)(g_str_hash(location.function) + frame.first_line) << 32 | frame.line;
     uint32_t module = trace_intern_module(map->trace, &(struct module){.path = location.file});
     uint32_t id = trace_intern_frame(map->trace, FRAME_SCRIPT, module, identity);
-    trace_name_frame(map->trace, id, location);
+    trace_name_frame(map->trace, id, location, MAX(frame.first_line, 1));
     return id;
 }
 
 static uint32_t intern_frame(struct code_map *map, uint64_t entry, struct ring_frame frame)
 {
+    if (frame.kind == FRAME_SCRIPT)
+        return intern_script_frame(map, entry);
     const struct ring_generated_frame *generated =
         frame.kind == FRAME_GENERATED ? ring_view_entry(&map->file->view, entry, sizeof *generated)
                                       : NULL;
-    bool is_known = frame.kind == FRAME_RETURN || frame.kind == FRAME_EXACT ||
-                    frame.kind == FRAME_SCRIPT || generated;
-    if (!is_known || !ring_entry_is_intact(&frame, sizeof frame, frame.checksum)) {
-        map->damaged = true;
-        return marker(map, FRAME_UNKNOWN);
-    }
-    if (frame.kind == FRAME_SCRIPT)
-        return intern_script_frame(map, &frame);
+    bool is_known = frame.kind == FRAME_RETURN || frame.kind == FRAME_EXACT || generated;
+    if (!is_known || !ring_entry_is_intact(&frame, sizeof frame, frame.checksum))
+        return damaged_frame(map);
     if (generated) {
         if (!map->generated)
             map->generated = generated_frames_new(map->trace, map->file);
@@ -143,10 +150,8 @@ uint32_t code_map_new_frame(struct code_map *map, uint64_t id)
 {
     bool is_marker = frame_kind_is_marker(id);
     const struct ring_frame *stored = ring_view_entry(&map->file->view, id, sizeof *stored);
-    if (!is_marker && !stored) {
-        map->damaged = true;
-        return marker(map, FRAME_UNKNOWN);
-    }
+    if (!is_marker && !stored)
+        return damaged_frame(map);
     uint32_t frame = is_marker ? marker(map, (enum frame_kind)id) : intern_frame(map, id, *stored);
     note_runtimes(map->trace, map->file->view.header, &map->noted_runtimes);
     remember(&map->frames, id, frame);
@@ -208,10 +213,8 @@ uint32_t code_map_stored_stack(struct code_map *map, uint64_t entry)
     const struct ring_view *view = &map->file->view;
     uint32_t ids[RING_MAX_DEPTH] = {0};
     int depth = (view->checked.version == 1 ? read_version_1_stack : read_stack)(view, entry, ids);
-    if (depth < 0) {
-        map->damaged = true;
-        return call_tree_child(&map->trace->stacks, NO_STACK, marker(map, FRAME_UNKNOWN));
-    }
+    if (depth < 0)
+        return call_tree_child(&map->trace->stacks, NO_STACK, damaged_frame(map));
     stack = code_map_stack(map, ids, (size_t)depth);
     remember(&map->stacks, entry, stack);
     return stack;

@@ -168,8 +168,8 @@ static bool try_naming(struct generated_frames *frames, const struct unnamed_fra
     if (!name || (is_java(frames) &&
                   (stored->wall_ns > frames->written_ns || !has_stayed_in_place(frames, stored))))
         return false;
-    trace_name_frame(frames->trace, frame->id,
-                     generated_location(frames->trace, runtime_of(frames), name));
+    struct location location = generated_location(frames->trace, runtime_of(frames), name);
+    trace_name_frame(frames->trace, frame->id, location, location.line);
     return true;
 }
 
