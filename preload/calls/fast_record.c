@@ -45,7 +45,7 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
     enum trace_mode mode = current_mode(lane);
     ledger_expect(block);
     struct ring_stack stack = stack_for_mode(lane, origin, mode);
-    set_counting(lane, true);
+    begin_counting(lane, size);
     /* The mode can be any, since it may have changed since the hook chose this way. */
     if (mode_has_every_call(mode)) {
         ledger_expect_row(&lane->account, size, stack.stored, call);
@@ -59,7 +59,7 @@ void *fast_record_allocation(enum trace_call call, void *block, size_t size,
     }
     /* Last, so that the program need not wait for its row. */
     ledger_allocate(&lane->account, block, size, stack.stored, call);
-    set_counting(lane, false);
+    end_counting(lane);
     lane_leave(lane);
     return block;
 }
@@ -85,7 +85,7 @@ void fast_record_free(void *block, enum trace_call call)
             free_the_long_way(block, call); /* which records its stack */
             return;
         }
-        set_counting(lane, true);
+        begin_counting(lane, 0);
         if (mode_has_every_call(mode)) {
             ledger_expect_entry(entry);
             if (__builtin_expect(
@@ -96,7 +96,7 @@ void fast_record_free(void *block, enum trace_call call)
             ring_count_heap_call(&lane->writer.row->totals, RING_FREE, 0);
         }
         ledger_free(&lane->account, entry);
-        set_counting(lane, false);
+        end_counting(lane);
         lane_leave(lane);
     } else {
         count_without_lane(RING_FREE, call, block, 0);

@@ -13,7 +13,6 @@ enum { MOST_VARIABLES = 16000, PAUSE_NS = 50000 };
 /* It lasts, since another thread may be reading it, and the call may never return. */
 static char *copy[1 + MOST_VARIABLES + 1];
 static char **programs_own;
-static unsigned borrowers;
 
 static struct held_signals begin_exchange(void)
 {
@@ -32,26 +31,29 @@ static void end_exchange(const struct held_signals *signals)
 /* The first assignment to a name is the one that counts. */
 static void put_copy_in_place(void)
 {
+    char **own = environ;
     size_t count = 0;
-    for (; environ[count]; count++) {
-        if (count == MOST_VARIABLES)
-            return;
-        copy[1 + count] = environ[count];
-    }
+    while (own[count])
+        count++;
+    if (own[0] == filters_assignment() || count > MOST_VARIABLES)
+        return;
+    /* From the end, since a program that has kept a pointer to the copy may have put that back. */
+    for (size_t i = count + 1; i > 0; i--)
+        copy[i] = own[i - 1];
     copy[0] = filters_assignment();
-    copy[1 + count] = NULL;
-    programs_own = environ;
+    programs_own = own;
     __atomic_store_n(&environ, copy, __ATOMIC_RELEASE);
 }
 
 /* setenv() changes the copy in place, or to add a name, moves it to an array of its own. */
 static void take_out_assignment(void)
 {
-    char **kept = environ == copy ? programs_own : environ, **to = kept;
+    char **kept = environ == copy && programs_own ? programs_own : environ, **to = kept;
+    programs_own = NULL;
     if (!kept)
         return;
     for (char **from = environ; *from && *to; from++) {
-        if (*from == copy[0])
+        if (*from == filters_assignment())
             continue;
         /* The program's own array may be read-only. */
         if (*to != *from)
@@ -68,8 +70,8 @@ bool shell_environment_lend(void)
     if (!filters_are_passed_in(environ))
         return false;
     struct held_signals signals = begin_exchange();
-    if (borrowers++ == 0)
-        put_copy_in_place();
+    process->environment_borrowers++;
+    put_copy_in_place();
     end_exchange(&signals);
     return true;
 }
@@ -79,7 +81,9 @@ void shell_environment_take_back(bool was_lent)
     if (!was_lent)
         return;
     struct held_signals signals = begin_exchange();
-    if (--borrowers == 0)
+    if (--process->environment_borrowers <= 0) {
+        process->environment_borrowers = 0; /* below that, a signal handler has forked */
         take_out_assignment();
+    }
     end_exchange(&signals);
 }

@@ -15,8 +15,8 @@ void death_mark_request(void)
     struct ring_header *header = process->ring.header;
     struct robust_list_head *head = NULL;
     size_t size = 0;
-    /* A detach would leave the pointer to dangle. */
-    if (!header->lock_is_lost || attachment.is_injected ||
+    /* A detach would leave the pointer to dangle, and a filter may kill the thread alone. */
+    if (!header->lock_is_lost || attachment.is_injected || syscall_guard ||
         SYSCALL(get_robust_list, 0, &head, &size) != 0 || !head)
         return;
     header->death_mark = (uint32_t)process->pid;

@@ -54,7 +54,7 @@ void count_laneless_heap_call(const struct ring_heap_record *record, struct entr
 void record_seen_call(struct lane *lane, enum trace_mode mode,
                       const struct ring_heap_record *record, struct entry released)
 {
-    set_counting(lane, true);
+    begin_counting(lane, record->size);
     if (record->kind != RING_ALLOC)
         ledger_free(&lane->account, released);
     if (record->kind != RING_FREE)
@@ -64,5 +64,5 @@ void record_seen_call(struct lane *lane, enum trace_mode mode,
         ring_count_heap_call(&lane->writer.row->totals, record->kind, record->size);
     else
         ring_lane_write_heap(&lane->writer, record);
-    set_counting(lane, false);
+    end_counting(lane);
 }

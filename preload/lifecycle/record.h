@@ -47,12 +47,18 @@ static inline struct ring_stack stack_for_mode(struct lane *lane, const struct w
     return mode_has_every_stack(mode) ? walk_stack(lane, origin, false) : (struct ring_stack){0};
 }
 
-/* Call around the counting of a call in the lane's totals and the ledger. */
-static inline void set_counting(struct lane *lane, bool is_counting)
+/* These go around the counting of a call in the lane's totals and the ledger. */
+static inline void begin_counting(struct lane *lane, uint64_t bytes_allocated)
+{
+    atomic_store_explicit(&lane->writer.row->half_counted, bytes_allocated + 1,
+                          memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void end_counting(struct lane *lane)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    atomic_store_explicit(&lane->writer.row->is_counting, is_counting, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&lane->writer.row->half_counted, 0, memory_order_relaxed);
 }
 
 /* Takes a block that is about to be released out of the ledger's shadow. */

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "preload/lifecycle/death_mark.h"
 #include "preload/lifecycle/start.h"
 #include "preload/state/settings.h"
 #include "preload/system/memory.h"
@@ -46,6 +47,7 @@ struct filter_copy sandbox_expect_filter(const struct sock_fprog *program)
     struct filter_copy copy = filters_copy(program);
     if (is_traced && copy.is_new && !allows_growth(&copy))
         set_space_aside();
+    death_mark_withdraw();
     filters_obey(&copy);
     return copy;
 }

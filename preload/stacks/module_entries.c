@@ -172,8 +172,9 @@ void module_entry_locate(ring_ref entry, struct mapped_file file)
 
 static bool is_installed(const char *path)
 {
-    return (text_after(path, "/usr/") && !text_after(path, "/usr/local/")) ||
-           text_after(path, "/lib") || text_after(path, "/bin/") || text_after(path, "/sbin/");
+    const char *rest = text_after(path, "/usr");
+    rest = rest ? rest : path;
+    return text_after(rest, "/lib") || text_after(rest, "/bin/") || text_after(rest, "/sbin/");
 }
 
 static void save_symbols(struct ring_saved_module *saved, const char *path)

@@ -12,7 +12,7 @@ void json_code(struct json *json, const struct code *code)
 {
     const struct code *function = code ? code->at[GRAIN_FUNCTION] : NULL;
     json_string(json, "function", function ? function->name : NULL);
-    json_string(json, "module", code ? code->at[GRAIN_MODULE]->name : NULL);
+    json_string(json, "module", code ? code->at[GRAIN_MODULE]->label : NULL);
     if (code && code_is_line(code)) {
         json_string(json, "file", code->place.location.file);
         json_unsigned(json, "line", code->place.location.line);
@@ -20,6 +20,8 @@ void json_code(struct json *json, const struct code *code)
         json_address(json, "offset", code->place.frame->offset);
     } else if (code && code->place_in_label && code->place.location.file) {
         json_string(json, "file", code->place.location.file);
+        if (code_is_in_script_file(code))
+            json_unsigned(json, "first_line", code->place.function_offset);
     } else if (code && code->place_in_label) {
         json_address(json, "offset", code->place.function_offset);
     }

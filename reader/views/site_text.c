@@ -102,14 +102,16 @@ size_t print_code_after(struct output *out, const struct code *code, const struc
     if (!code)
         return print_no_stack(out);
     const struct code *module = code->at[GRAIN_MODULE];
-    struct part parts[2] = {{"", text_safe(code->label), style}};
+    struct part parts[3] = {{"", text_safe(code->label), style}};
     size_t count = 1;
     if (code_is_line(code))
         parts[count++] = position_part(code);
-    else if (code != module && !(above && above->at[GRAIN_MODULE] == module) &&
-             code->place.location.function && code->place.module &&
-             !(code->place_in_label && code_is_in_script_file(code)) &&
-             text_width(parts[0].text) + strlen(" in ") + strlen(module->label) <= columns)
+    bool needs_module =
+        !code_is_line(code) || (code_shares_its_name(module) && !code_is_in_script_file(code));
+    if (needs_module && code != module && !(above && above->at[GRAIN_MODULE] == module) &&
+        code->place.location.function && code->place.module &&
+        !(code->place_in_label && code_is_in_script_file(code)) &&
+        text_width(parts[0].text) + strlen(" in ") + strlen(module->label) <= columns)
         parts[count++] = (struct part){" in ", text_safe(module->label), STYLE_FAINT};
     return print_parts(out, parts, count, 1, columns);
 }

@@ -230,8 +230,9 @@ struct ring_lane_row {
     _Atomic uint64_t events;             /* written or dropped; stored after the totals */
     struct ring_totals totals;
     _Atomic uint64_t event_sum; /* of each event's summand, see checksum.h; from version 2 on */
-    /* 1 while the totals and the ledger may differ by a call. Any other difference is damage. */
-    _Atomic uint64_t is_counting;
+    /* While the totals and the ledger may differ by a call, one more than the bytes that it
+     * allocates; else 0. Any other difference is damage. */
+    _Atomic uint64_t half_counted;
 };
 
 static inline size_t ring_lane_row_size(uint32_t version)

@@ -280,13 +280,21 @@ def test_libraries_of_one_name_stay_apart(program, trace, tmp_path, debug):
         (tmp_path / folder).mkdir()
         built = program("symbols/plugin.c", "-shared", "-fPIC", optimisation, debug)
         shutil.copy(built, tmp_path / folder / "plugin.so")
-    script = """import ctypes
-ctypes.CDLL("a/plugin.so").plugin_entry(3 << 20)
-ctypes.CDLL("b/plugin.so").plugin_entry(2 << 20)"""
-    run = trace(sys.executable, "-c", script, cwd=tmp_path, env={"LIBTRACE_PYTHON": 0})
+    script = """import ctypes, sys
+ctypes.CDLL("a/plugin.so").plugin_entry(int(sys.argv[1]) << 20)
+ctypes.CDLL("b/plugin.so").plugin_entry(int(sys.argv[2]) << 20)"""
+    command, native = (sys.executable, "-c", script), {"LIBTRACE_PYTHON": 0}
+    run = trace(*command, 3, 2, cwd=tmp_path, env=native)
     options = "--min-size=1M", "--no-fold", "--merge"
     for grain in "function", "module":
         merged = report(run, "leaks", *options, grain)["merged"]
         assert [site["bytes"] for site in merged] == [3 << 20, 2 << 20]
     listing = text(run, "report", "--by=leaks", *options, "module")
     assert re.findall(r"\S*plugin.so", listing) == ["a/plugin.so", "b/plugin.so"]
+    sites = text(run, "report", "--by=leaks", *options, "line")
+    assert "in a/plugin.so" in sites and "in b/plugin.so" in sites
+
+    swapped = tmp_path / "swapped.trace"
+    support.tracereader("record", "--python=0", "-o", swapped, "--", *command, 2, 3, cwd=tmp_path)
+    changes = support.tracereader("diff", "--by=leaks", "--min-size=1M", run.folder, swapped).stdout
+    assert "+1.00 MiB" in changes and "-1.00 MiB" in changes

@@ -171,7 +171,7 @@ def test_the_budget_removes_no_idle_sibling_however_many_there_are(program, over
         assert [ring.exists() for ring in rings] == [True] * 4
 
 
-@pytest.mark.parametrize("way", ["pthread_exit", "syscall", "keys", "mutex"])
+@pytest.mark.parametrize("way", ["pthread_exit", "syscall", "seccomp", "keys", "mutex"])
 def test_a_process_that_cannot_be_marked_stays_undecided(program, overlay, way):
     server = program("shim/main_thread_leaves.c", "-pthread")
     with started(*inside(overlay), *TRACED, server, way) as process:

@@ -55,6 +55,11 @@ static inline bool code_is_module(const struct code *code)
     return code->at[GRAIN_MODULE] == code;
 }
 
+static inline bool code_shares_its_name(const struct code *code)
+{
+    return code->label != code->plain_label;
+}
+
 /* Whether it is a line or a call, and not a function or module. */
 static inline bool code_is_within_function(const struct code *code)
 {

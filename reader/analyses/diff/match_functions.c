@@ -58,6 +58,16 @@ static char *name_and_file(const struct code *function, const struct criterion *
     return g_strconcat(name, "\n", code_file_ending(function, criterion->components), NULL);
 }
 
+/* NULL unless another module has its module's name. */
+static char *name_and_module(const struct code *function,
+                             G_GNUC_UNUSED const struct criterion *criterion)
+{
+    const struct code *module = function->at[GRAIN_MODULE];
+    g_autofree char *name = code_shares_its_name(module) ? plain_name(function) : NULL;
+    const char *file = function->place.location.file ? code_file_ending(function, 1) : NULL;
+    return name ? g_strjoin("\n", name, module->label, file, NULL) : NULL;
+}
+
 /* NULL unless the build is known, and the function has an address of its own. */
 static char *place_in_build(const struct code *function,
                             G_GNUC_UNUSED const struct criterion *criterion)
@@ -220,6 +230,7 @@ static bool match_by_company(struct counterparts *counterparts)
 
 void match_functions(struct counterparts *counterparts)
 {
+    match_by_key(counterparts, (struct criterion){.key_of = name_and_module});
     match_namesakes(counterparts);
     match_by_key(counterparts, (struct criterion){.key_of = name_alone});
     match_by_key(counterparts, (struct criterion){.key_of = place_in_build});

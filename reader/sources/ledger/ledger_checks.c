@@ -36,24 +36,25 @@ static uint32_t count_lanes(const struct ring_view *view)
     return lanes;
 }
 
-/* At the end. One account may have such a call, and another not. */
-static uint64_t most_calls_under_way(const struct ring_view *view)
-{
-    if (view->header->laneless_events)
-        return count_lanes(view);
-    uint64_t calls = 0;
-    uint32_t entry = 0, steps = 0;
-    for (const struct ring_lane_row *row; (row = ring_view_next_lane(view, &entry, &steps));)
-        calls += row->is_counting != 0;
-    return calls;
-}
-
 static uint64_t largest_size(const struct ledger_copy *copy)
 {
     uint64_t largest = 0;
     FOR_EACH (const struct ledger_sum, sum, copy->sums)
         largest = MAX(largest, sum->largest);
     return largest;
+}
+
+/* The most that was under way at the end. One account may have such a call, and another not. */
+static struct amount half_counted(const struct ledger_copy *copy, const struct ring_view *view)
+{
+    struct amount calls = {0};
+    uint64_t largest = largest_size(copy);
+    uint32_t entry = 0, steps = 0;
+    for (const struct ring_lane_row *row; (row = ring_view_next_lane(view, &entry, &steps));)
+        if (row->half_counted || view->header->laneless_events)
+            amount_add(&calls,
+                       (struct amount){.blocks = 1, .bytes = MAX(largest, row->half_counted)});
+    return calls;
 }
 
 static uint64_t distance_from_level(const struct ledger_copy *copy)
@@ -63,7 +64,7 @@ static uint64_t distance_from_level(const struct ledger_copy *copy)
 
 bool ledger_sums_disagree(const struct ledger_copy *copy, const struct ring_view *view)
 {
-    uint64_t leeway = most_calls_under_way(view) * largest_size(copy);
+    uint64_t leeway = half_counted(copy, view).bytes;
     /* A peak is declared between a lane's calls, but may be amid another lane's. */
     uint64_t lanes = count_lanes(view);
     uint64_t leeway_at_peak = lanes > 1 ? lanes * largest_size(copy) : 0;
@@ -79,13 +80,12 @@ bool ledger_sums_disagree(const struct ledger_copy *copy, const struct ring_view
 
 bool ledger_disagrees_with_lanes(const struct ledger_copy *copy, const struct ring_view *view)
 {
-    uint64_t under_way = most_calls_under_way(view);
+    struct amount under_way = half_counted(copy, view);
     struct ring_sums totals = ring_view_sum_totals(view);
     uint64_t frees =
         copy->allocated.blocks - copy->live.blocks + copy->unknown_frees - copy->unseen_frees;
-    return distance(copy->allocated.blocks, totals.allocations) > under_way ||
-           distance(copy->allocated.bytes, totals.bytes_allocated) >
-               under_way * largest_size(copy) ||
+    return distance(copy->allocated.blocks, totals.allocations) > under_way.blocks ||
+           distance(copy->allocated.bytes, totals.bytes_allocated) > under_way.bytes ||
            /* A realloc may also have come upon a block that was freed unseen. */
-           distance(frees, totals.frees) > 2 * under_way;
+           distance(frees, totals.frees) > 2 * under_way.blocks;
 }

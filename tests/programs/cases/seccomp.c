@@ -143,6 +143,12 @@ static void *run_shells(void *unused)
     return unused;
 }
 
+static void *run_slow_shell(void *unused)
+{
+    CHECK(!system("sleep 0.2"));
+    return unused;
+}
+
 static void shells_beside_threads(void)
 {
     char **own = environ;
@@ -151,6 +157,15 @@ static void shells_beside_threads(void)
     CHECK(!pthread_create(&thread, NULL, run_shells, NULL));
     run_shells(NULL);
     CHECK(!pthread_join(thread, NULL) && environ == own && !getenv("LIBTRACE_SECCOMP"));
+
+    /* What `environ` was during another thread's call stays good. */
+    CHECK(!pthread_create(&thread, NULL, run_slow_shell, NULL));
+    usleep(50000);
+    char **seen = environ;
+    CHECK(!pthread_join(thread, NULL));
+    environ = seen;
+    run_shells(NULL);
+    CHECK(!getenv("LIBTRACE_SECCOMP"));
 }
 
 static void check_expansion(const char *text, const char *name)

@@ -23,8 +23,11 @@ static void *work(void *stays_busy)
 {
     churn();
     pthread_barrier_wait(&warmed_up);
-    while (stays_busy)
-        churn();
+    /* Each block is the largest yet, and so has no row to tell its size by. */
+    for (size_t size = 1 << 16; stays_busy; size++) {
+        void *volatile largest = malloc(size * 2);
+        free(realloc(largest, size));
+    }
     pause();
     return NULL;
 }

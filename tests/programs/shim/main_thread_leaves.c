@@ -1,9 +1,12 @@
 /* main_thread_leaves WAY: a second thread waits for input, while the first has ended in that way,
  * or has used a robust mutex. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,6 +33,14 @@ static void use_robust_mutex(void)
         abort();
 }
 
+static void be_killed_alone(void)
+{
+    struct sock_filter kill = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_THREAD);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &kill});
+    syscall(SYS_getpid);
+}
+
 int main(int argc, char **argv)
 {
     const char *way = argv[argc - 1];
@@ -45,5 +56,7 @@ int main(int argc, char **argv)
     pthread_create(&thread, NULL, serve, &main_thread);
     if (strcmp(way, "syscall") == 0)
         syscall(SYS_exit, 0);
+    if (strcmp(way, "seccomp") == 0)
+        be_killed_alone();
     pthread_exit(NULL);
 }
