@@ -11,6 +11,7 @@
 #include "preload/state/program.h"
 #include "preload/system/files.h"
 #include "ringbuf/format/checksum.h"
+#include "ringbuf/format/stored_stack.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
@@ -59,10 +60,23 @@ static __attribute__((noinline)) bool is_younger_than_program(const char *path)
            nanoseconds_of(status.st_ctim) >= program_start_in_file_time();
 }
 
+/* 0 for a file that is too large to be made twice in one tick of the clock that dates files. */
+static uint32_t hash_of_small_file(long fd, uint64_t size, struct text *scratch)
+{
+    enum { LARGEST_SIZE = 1 << 20 };
+    uint64_t hash = 0;
+    for (uint64_t at = 0; size <= LARGEST_SIZE && at < size; at += scratch->capacity) {
+        long count = SYSCALL(pread64, fd, scratch->bytes, scratch->capacity, at);
+        for (long i = 0; i < count; i++)
+            hash = ring_mix(hash, (uint8_t)scratch->bytes[i]);
+    }
+    return (uint32_t)hash;
+}
+
 /* Returns a descriptor for the module's file if that has vanished or is likely to, else a negative
- * number. */
+ * number. It sets `*content` for a vanished file without a build id. */
 static long describe_file(struct ring_module *module, const struct link_map *map,
-                          bool may_have_vanished, struct text *path)
+                          bool may_have_vanished, struct text *path, uint32_t *content)
 {
     if (module->start == getauxval(AT_SYSINFO_EHDR)) {
         text_add(path, map->l_name);
@@ -75,8 +89,10 @@ static long describe_file(struct ring_module *module, const struct link_map *map
     if (!vanished && may_have_vanished && map->l_name[0] && is_younger_than_program(path->bytes))
         return SYSCALL(openat, AT_FDCWD, path->bytes, O_RDONLY | O_CLOEXEC);
     long fd = vanished ? mapped_file_open(mapped_file_of(map), map->l_name, path) : -1;
-    if (fd >= 0 && !module->build_id_length)
+    if (fd >= 0 && !module->build_id_length) {
         note_size_and_time(module, fd, "");
+        *content = hash_of_small_file(fd, module->file_size, path);
+    }
     return fd;
 }
 
@@ -104,13 +120,13 @@ static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module m
     return parts && has_size_and_time(fd, &module) ? parts : 0;
 }
 
-static void save_and_close(ring_ref entry, long fd)
+static void save_and_close(ring_ref entry, const struct ring_module *module, long fd)
 {
     if (fd < 0)
         return;
     struct ring_saved_module *saved = entry ? module_at_entry(entry) : NULL;
     if (saved && !saved->parts)
-        saved->parts = save_if_unchanged(saved->module, fd, SAVING_IN_NEED);
+        saved->parts = save_if_unchanged(*module, fd, SAVING_IN_NEED);
     SYSCALL(close, fd);
 }
 
@@ -131,12 +147,16 @@ ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *
     }
 
     struct text path = borrow_text();
-    long fd = path.bytes ? describe_file(&module, map, may_have_vanished, &path) : -1;
+    uint32_t content = 0;
+    long fd = path.bytes ? describe_file(&module, map, may_have_vanished, &path, &content) : -1;
     give_back_text(&path);
+    /* Files without names may agree in all else, and no reader need find these by their times. */
+    module.file_mtime_ns ^= content;
     module.checksum = ring_entry_checksum(&module, sizeof module);
     ring_ref entry = shared_entry(&module, sizeof module,
                                   sizeof(struct ring_saved_module) - sizeof module, is_new);
-    save_and_close(entry, fd);
+    module.file_mtime_ns ^= content;
+    save_and_close(entry, &module, fd);
     return entry;
 }
 
@@ -208,7 +228,8 @@ void module_entry_save_unless_open(ring_ref entry, struct mapped_file file)
     struct text path = borrow_text();
     if (locate(entry, file, &path) == MAPPED_FILE_PRESENT && !is_installed(path.bytes) &&
         !file_may_be_open(path.bytes))
-        save_and_close(entry, SYSCALL(openat, AT_FDCWD, path.bytes, O_RDONLY | O_CLOEXEC));
+        save_and_close(entry, &module_at_entry(entry)->module,
+                       SYSCALL(openat, AT_FDCWD, path.bytes, O_RDONLY | O_CLOEXEC));
     give_back_text(&path);
 }
 
@@ -217,7 +238,7 @@ bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, cons
     struct text path = borrow_text();
     enum mapped_file_state state = locate(entry, file, &path);
     if (state == MAPPED_FILE_VANISHED)
-        save_and_close(entry, mapped_file_open(file, name, &path));
+        save_and_close(entry, &module_at_entry(entry)->module, mapped_file_open(file, name, &path));
     give_back_text(&path);
     return state == MAPPED_FILE_VANISHED;
 }

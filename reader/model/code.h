@@ -44,7 +44,7 @@ enum omission {
     OMITS_NOTHING,
     OMITS_SIGNATURE, /* the name has no parameters, and the compiler's spelling of arguments */
     OMITS_SCOPE,     /* nor its class or namespace, as with -g1 */
-    OMITS_INLINED,   /* the functions that were inlined there, which are in a missing .dwo */
+    OMITS_INLINED,   /* the functions that were inlined there, whose DWARF is missing */
     OMISSION_COUNT
 };
 

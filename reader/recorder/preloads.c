@@ -127,5 +127,7 @@ char **preloads_add(char **environment, const char *program, const char *allocat
     append_library(libraries, others->str);
     if (lists_library(list, "asan"))
         environment = let_sanitizer_come_second(environment);
+    /* As under Valgrind. Before GLib 2.76, its pool would keep lost objects reachable. */
+    environment = g_environ_setenv(environment, "G_SLICE", "always-malloc", false);
     return g_environ_setenv(environment, "LD_PRELOAD", libraries->str, true);
 }

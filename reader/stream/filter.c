@@ -217,6 +217,7 @@ static enum verdict judge_place(struct filter *filter, const struct place *place
     for (char **wanted = filter->settings.functions; *wanted; wanted++) {
         bool is_by_name = !strstr(*wanted, "+0x");
         if (function_matches(name, *wanted) ||
+            function_matches_as_fortran(name, place->location.file, *wanted) ||
             place_function_holds(place, filter->symbols, *wanted)) {
             g_hash_table_add(filter->matched, *wanted);
             filter->matched_a_scope |= is_by_name && !function_own_name_matches(name, *wanted);
@@ -333,7 +334,8 @@ const char *filter_doubt(const struct filter *filter)
     static const char *const doubts[TAKEN] = {
         [DOUBT_BARE_NAME] = ("--function cannot judge inlined functions whose class or parameters "
                              "are unknown; give a bare name, or build with -g"),
-        [DOUBT_NO_INLINED] = "--function cannot judge inlined functions without the .dwo files",
+        [DOUBT_NO_INLINED] =
+            "--function cannot judge inlined functions without the .dwo files or the binary",
         [DOUBT_TAIL_CALL] = "--function cannot judge a tail call; try -fno-optimize-sibling-calls",
         [DOUBT_NO_CODE] =
             "--function cannot judge a binary that is gone or changed; try --debug-dir",

@@ -81,6 +81,35 @@ static bool shortened_matches(const char *function, const char *pattern)
     return has_words(short_name, pattern) || has_words(label, pattern);
 }
 
+static bool method_matches(const char *owner, const char *owner_end, const char *method,
+                           const char *pattern)
+{
+    g_autofree char *name = g_strdup_printf("%.*s%s", (int)(owner_end - owner), owner, method);
+    return text_matches(name, pattern) || shortened_matches(name, pattern);
+}
+
+/* Rust writes "<Type as Trait>::f", "<Type>::f" and "module::<impl Trait for Type>::f". Users call
+ * those "Type::f" or "Trait::f". */
+static bool rust_method_matches(const char *function, const char *pattern)
+{
+    const char *impl = strstr(function, "::<impl ");
+    if (*function != '<' && !impl)
+        return false;
+    const char *open = *function == '<' ? function : impl + strlen("::");
+    const char *method = after_brackets(open);
+    if (!g_str_has_prefix(method, "::"))
+        return false;
+    const char *start = open + (open == function ? strlen("<") : strlen("<impl "));
+    const char *end = method - strlen(">"), *joint = start;
+    while (joint < end && !g_str_has_prefix(joint, " as ") && !g_str_has_prefix(joint, " for "))
+        joint = after_word(joint, function);
+    if (joint >= end)
+        return method_matches(start, end, method, pattern);
+    const char *second = joint + (joint[1] == 'a' ? strlen(" as ") : strlen(" for "));
+    return method_matches(start, joint, method, pattern) ||
+           method_matches(second, end, method, pattern);
+}
+
 bool function_matches(const char *function, const char *pattern)
 {
     /* A function of Python's is not called by the one in which it is defined. */
@@ -91,9 +120,21 @@ bool function_matches(const char *function, const char *pattern)
     g_autofree char *readable = readable_name(pattern);
     g_auto(GStrv) alternatives = g_strsplit(function, NAME_ALTERNATIVE, -1);
     for (char **name = alternatives; *name; name++)
-        if (text_matches(*name, pattern) || g_str_equal(*name, readable))
+        if (text_matches(*name, pattern) || g_str_equal(*name, readable) ||
+            rust_method_matches(*name, pattern))
             return true;
     return g_str_equal(function, pattern) || shortened_matches(function, pattern);
+}
+
+bool function_matches_as_fortran(const char *function, const char *file, const char *pattern)
+{
+    const char *suffix = file ? strrchr(file, '.') : NULL;
+    bool is_fortran = suffix && g_ascii_tolower(suffix[1]) == 'f';
+    if (!is_fortran && (file || !g_str_has_suffix(function, "_")))
+        return false;
+    g_autofree char *lower = g_ascii_strdown(pattern, -1);
+    g_autofree char *symbol = g_strconcat(lower, "_", NULL);
+    return g_str_equal(function, symbol) || (is_fortran && text_matches(function, lower));
 }
 
 static char *path_in(const char *pattern)

@@ -9,6 +9,10 @@
  * so that "Queue::push" matches "Queue<int>::push(int)". A pattern may be a mangled name. */
 bool function_matches(const char *function, const char *pattern);
 
+/* Fortran's names have no case, and the symbol of an external procedure ends with "_". `file` is
+ * NULL without debug information. */
+bool function_matches_as_fortran(const char *function, const char *file, const char *pattern);
+
 /* Whether the pattern might match if `function` had its parameters, and the demangler's spelling.
  */
 bool function_may_match_with_signature(const char *function, const char *pattern);

@@ -14,6 +14,7 @@ struct module_reader {
     struct unwind_table unwind;
     struct symbol_table *table;
     struct debug_info *info; /* or NULL */
+    bool dwarf_was_not_saved;
     GStringChunk *strings;
     GHashTable *names;     /* the address of a name in the files -> its readable form */
     GHashTable *functions; /* a function's start -> its readable name */
@@ -26,6 +27,7 @@ struct module_reader *module_reader_new(struct search *search, const struct modu
     struct module_reader *reader = g_new(struct module_reader, 1);
     *reader = (struct module_reader){
         .files = {found.binary, found.debug, found.embedded, found.shared},
+        .dwarf_was_not_saved = found.dwarf_was_not_saved,
         .strings = strings,
         .names = g_hash_table_new(NULL, NULL),
         .functions = g_hash_table_new(NULL, NULL),
@@ -134,6 +136,8 @@ struct symbol *module_reader_find(struct module_reader *reader, uint64_t address
             (struct location){keep_name(reader, place->function), keep_path(reader, place),
                               place->line, place->result, place->omission};
     }
+    if (reader->dwarf_was_not_saved)
+        symbol->locations[0].omission = OMITS_INLINED;
     if (start)
         symbol->locations[places->len - 1].function =
             keep_function_name(reader, address, start, symbols);

@@ -178,6 +178,14 @@ static void try_running_process(struct quest *quest)
         try_path(quest, "%s", (const char *)g_ptr_array_index(links, i));
 }
 
+static bool has_blank_dwarf(const struct elf_file *file)
+{
+    static const char no_unit[4];
+    const Elf_Data *data = elf_rawdata(elf_file_section(file, ".debug_info"), NULL);
+    return data && data->d_buf && data->d_size >= sizeof no_unit &&
+           !memcmp(data->d_buf, no_unit, sizeof no_unit);
+}
+
 /* The last resort, since it lacks the unwind table and may lack the debug sections. */
 static void try_saved(struct quest *quest, struct file_part *const *parts)
 {
@@ -187,10 +195,12 @@ static void try_saved(struct quest *quest, struct file_part *const *parts)
     size_t size;
     void *image = file_parts_join(__atomic_load_n(parts, __ATOMIC_ACQUIRE), &size);
     struct elf_file *file = elf_file_open_image(image, size);
-    if (file && (!module->build_id || is_same_build(module, file)))
-        keep_if_useful(quest, file);
-    else
+    if (!file || (module->build_id && !is_same_build(module, file))) {
         elf_file_close(file);
+        return;
+    }
+    quest->files.dwarf_was_not_saved = has_blank_dwarf(file);
+    keep_if_useful(quest, file);
 }
 
 /* A process in a container has files of its own, debug files among them. */
@@ -306,10 +316,10 @@ struct module_files search_module(struct search *search, const struct module *mo
 
     struct module_files *files = &quest.files;
     bool has_no_file = !strchr(module->path, '/'); /* as the vdso */
-    if (problem && is_lost && !has_no_file)
-        NOTE(search, "cannot %s the frames in %s: %s",
-             detail_found(files) < DETAIL_SYMBOLS ? "name" : "give lines for", module->path,
-             problem);
+    if (problem && files->dwarf_was_not_saved)
+        NOTE(search, "cannot give lines for the frames in %s: %s", module->path, problem);
+    else if (problem && is_lost && detail_found(files) < DETAIL_SYMBOLS && !has_no_file)
+        NOTE(search, "cannot name the frames in %s: %s", module->path, problem);
     const struct elf_file *dwarf = module_files_dwarf(files);
     if (dwarf)
         files->shared = find_shared_dwarf(search, dwarf);

@@ -12,6 +12,7 @@ struct module_files {
     struct elf_file *debug;    /* a file with more to tell than `binary` */
     struct elf_file *embedded; /* the binary's MiniDebugInfo */
     struct elf_file *shared;   /* DWARF that dwz moved out, to share between modules */
+    bool dwarf_was_not_saved;  /* its sections are listed, but are zeros */
 };
 
 /* `folders` ends with NULL, or is NULL. Lines for the user are pushed to `notes`. */

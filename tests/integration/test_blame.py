@@ -298,3 +298,26 @@ ctypes.CDLL("b/plugin.so").plugin_entry(int(sys.argv[2]) << 20)"""
     support.tracereader("record", "--python=0", "-o", swapped, "--", *command, 2, 3, cwd=tmp_path)
     changes = support.tracereader("diff", "--by=leaks", "--min-size=1M", run.folder, swapped).stdout
     assert "+1.00 MiB" in changes and "-1.00 MiB" in changes
+
+
+@pytest.mark.parametrize("name", ["folder_alloc", "xstrdup"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_tail_call_does_not_hide_a_helpers_leak(program, trace, compiler, name):
+    source = "report/tail_result.c"
+    run = trace(program(source, "-O2", f"-Dfolder_alloc={name}", compiler=compiler))
+    assert bytes_by_line(run) == {(name, support.line_of(source, "/* scratch */")): 45}
+
+
+@pytest.mark.parametrize("library", ["minimal.so.4", "minimal.a", "debug.so.4"])
+def test_what_tcmalloc_keeps_is_no_leak(program, trace, library):
+    linked = "-Wl,--no-as-needed", f"-l:libtcmalloc_{library}", "-lstdc++", "-lm"
+    subject = program("report/tail_result.c", "-O0", *linked)
+    leaks = support.tracereader("report", "--json", "--by=leaks", "--", subject).stdout
+    assert json.loads(leaks)["bytes"] == 45
+
+
+def test_glibs_pool_hides_no_leak(program):
+    glib = support.run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
+    subject = program("report/lost_strings.c", "-O0", *glib)
+    lost = support.tracereader("report", "--json", "--by=unreachable", "--", subject).stdout
+    assert json.loads(lost)["blocks"] == 200

@@ -364,7 +364,8 @@ def test_a_row_that_is_off_by_one_is_damage_also_beside_threads(program, trace, 
     size, allocations, frees = 7001, 1234, 1000
     subject = program("ring/idle_threads.c", "-pthread")
     status = -signal.SIGKILL if end == "kill" else 0
-    (ring,) = trace(subject, size, allocations, frees, end, env=HEAP, status=status).folder.iterdir()
+    traced = trace(subject, size, allocations, frees, end, env=HEAP, status=status)
+    (ring,) = traced.folder.iterdir()
     assert pick(stats(f"--min-size={size}", ring), "complete", "live_blocks") == (True, 234)
     # A row has its allocations, two saved words, and its frees.
     counts = [re.escape(count.to_bytes(4, "little")) for count in (allocations, frees)]
@@ -379,10 +380,11 @@ def test_a_row_that_is_off_by_one_is_damage_also_beside_threads(program, trace, 
 
 def test_a_kill_amid_calls_is_no_damage(program, trace, tmp_path):
     subject = program("ring/idle_threads.c", "-pthread")
+    folder = tmp_path / "busy"
     for mode in ["heap", "full"] * 15:
-        settings = {"LIBTRACE_MODE": mode, "LIBTRACE_SIZE": "64K", "LIBTRACE_DIR": tmp_path / "busy"}
+        settings = {"LIBTRACE_MODE": mode, "LIBTRACE_SIZE": "64K", "LIBTRACE_DIR": folder}
         trace(subject, 7001, 1, 0, "busy", env=settings, status=-signal.SIGKILL)
-    for ring in (tmp_path / "busy").iterdir():
+    for ring in folder.iterdir():
         assert "damaged" not in " ".join(stats(ring)["notes"])
 
 

@@ -124,6 +124,22 @@ def test_fortran_procedures(program, trace, flags):
     assert bytes_in(traced, "build_mesh") == bytes_in(traced, "__grid_MOD_build_mesh") == 7001
 
 
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_an_external_fortran_procedure_goes_by_its_name_in_any_case(program, trace, debug):
+    traced = trace(program("symbols/procedures.f90", "-O0", debug, compiler="gfortran"))
+    assert bytes_in(traced, "solve") == bytes_in(traced, "Solve") == 7002
+
+
+@pytest.mark.parametrize("flags", [["-g"], [], ["-g", "-Csymbol-mangling-version=v0"]])
+def test_rusts_methods_go_by_their_type_and_trait(trace, tmp_path, flags):
+    require("rustc")
+    run("rustc", *flags, PROGRAMS / "symbols/methods.rs", cwd=tmp_path)
+    traced = trace(tmp_path / "methods")
+    assert bytes_in(traced, "methods::store::*") == bytes_in(traced, "methods::store") == 14003
+    assert bytes_in(traced, "Store::fill") == 7001
+    assert bytes_in(traced, "Store::clone") == bytes_in(traced, "Clone::clone") == 7002
+
+
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O0", "-g0"]])
 def test_a_submodules_procedures_are_its_modules(program, trace, flags):
     traced = trace(program("symbols/submodules.f90", *flags, compiler="gfortran"))

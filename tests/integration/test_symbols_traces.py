@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import dump, line_of
+from support import dump, line_of, stats
 from symbolizing import INLINED, INLINED_PLACES, Subject, return_addresses
 
 STACK = [*INLINED_PLACES, ("main", "inlined.c", line_of(INLINED, "in main"))]
@@ -31,16 +31,14 @@ def test_rings_are_not_named_from_a_rebuilt_binary(program, subject, trace, trac
     calls = return_addresses(subject.path, "--disassemble=outer")
     shutil.copy(program(INLINED, "-O0"), subject.path)
     frame = stack_in(folder)[0]
-    assert (frame["function"], frame["file"], frame["line"]) == (None, None, None)
+    assert (frame["function"], frame["file"], frame["line"]) == ("outer", None, None)
     assert frame["build_id"] == subject.module.build_id
     assert int(frame["offset"], 16) in calls
 
     result = tracereader("stats", folder)
-    assert (
-        f"inlined+{int(frame['offset'], 16) - 1:#x}"
-        in tracereader("dump", "--stacks", folder).stdout
-    )
     assert result.stderr.count("has changed since the run") == 1
+    # The saved symbols do not tell what was inlined.
+    assert not stats("--function=inner", folder)["complete"]
 
 
 def test_a_recording_carries_its_symbols(subject, tracereader, tmp_path):

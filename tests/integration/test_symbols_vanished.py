@@ -152,6 +152,14 @@ def test_a_recorder_follows_a_release(program, tmp_path, way):
     assert places(tmp_path / "out.trace") == PLACES
 
 
+def test_files_that_differ_only_in_content_keep_their_own_names(program, trace):
+    names = ["first_inner", "other_inner"]
+    shared = "symbols/plugin.c", "-shared", "-fPIC", "-g0", NO_BUILD_ID
+    plugins = [program(*shared, f"-Dplugin_inner={name}") for name in names]
+    events = trace(program("symbols/nameless_files.c"), *plugins).dump("--stacks", *SIZES)
+    assert [e["stack"][0]["function"] for e in events if e["event"] == "alloc"] == names
+
+
 def test_reloads_take_no_room_in_the_tables(program, trace, tmp_path):
     traced = trace(install(program, tmp_path), 5000, cwd=tmp_path, env={"LIBTRACE_SIZE": "128K"})
     assert places(traced.folder) == PLACES

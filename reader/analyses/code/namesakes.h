@@ -6,5 +6,6 @@
 
 struct namesakes *namesakes_new(struct owner *owner);
 
-/* Labels a new function or module. That may lengthen an earlier one's label, whose old text stays valid. */
+/* Labels a new function or module. That may lengthen an earlier one's label, whose old text stays
+ * valid. */
 void namesakes_add(struct namesakes *namesakes, struct code *function);

@@ -66,9 +66,10 @@ static bool is_in_openmp(const struct code *code)
 static bool is_system_module(const struct code *module)
 {
     static const char *const libraries[] = {
-        "libc.so*",      "libc-2.*",     "libpthread.so*", "libdl.so*",     "librt.so*",
-        "libresolv.so*", "libnss_*",     "libgcc_s.so*",   "libstdc++.so*", "libc++.so*",
-        "libc++abi.so*", "libtrace.so*", "libgfortran*",   "libquadmath*",  NULL,
+        "libc.so*",      "libc-2.*",      "libpthread.so*", "libdl.so*",
+        "librt.so*",     "libresolv.so*", "libnss_*",       "libgcc_s.so*",
+        "libstdc++.so*", "libc++.so*",    "libc++abi.so*",  "libtrace.so*",
+        "libgfortran*",  "libquadmath*",  "libtcmalloc*",   NULL,
     };
     return module_is_loader(module->place.module) || is_listed(module->name, libraries);
 }
@@ -304,6 +305,9 @@ static const char *const keepers_by_name[] = {
     "gfortran_arandom_*",
     "gfortrani_init_units",
     "data_transfer_init",
+    /* tcmalloc's start */
+    "TCMallocGuard::TCMallocGuard",
+    "MallocExtension::Register",
     /* C++ and Rust */
     "std::ios_base::sync_with_stdio",
     "std::ios_base::Init::*",
@@ -391,9 +395,9 @@ static bool is_openmps_own(const struct frame *caller, const struct code *innerm
  * names are those of its parts where it is linked statically, and a program may have them too. */
 static bool may_be_runtimes(const struct code *code)
 {
-    static const char *const names[] = {
-        "operator new*", "htab_create",    "htab_expand", "gimli::*",
-        "addr2line::*",  "miniz_oxide::*", NULL};
+    static const char *const names[] = {"operator new*",    "htab_create",        "htab_expand",
+                                        "gimli::*",         "addr2line::*",       "miniz_oxide::*",
+                                        "TCMallocGuard::*", "MallocExtension::*", NULL};
     return code_is_standard(code) ||
            is_listed(code->short_name + strspn(code->short_name, "<"), names);
 }

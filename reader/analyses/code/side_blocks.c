@@ -122,7 +122,7 @@ void find_lines_with_side_blocks(GArray *uses, GPtrArray *lines)
         while (use < end && function_of(use) == function)
             use = add_caller(calls, use, end);
         FOR_EACH (const struct call, call, calls)
-            if (!resizes(function) && is_in_doubt(call, calls))
+            if (call->frame != TAIL_CALL_FRAME && !resizes(function) && is_in_doubt(call, calls))
                 g_ptr_array_add(lines, (void *)call->line);
     }
 }

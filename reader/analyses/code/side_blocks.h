@@ -4,6 +4,9 @@
 #include "reader/analyses/code/codes.h"
 #include "reader/analyses/code/flow.h"
 
+/* As a `frame`: the use is a tail call that follows the line. */
+#define TAIL_CALL_FRAME UINT32_MAX
+
 /* The blocks that one call within a function allocated for one caller. */
 struct line_use {
     const struct code *caller, *line;

@@ -36,11 +36,19 @@ struct pairs {
     GArray *flows; /* struct flow, by number */
 };
 
+/* What was allocated through one frame's call. */
+struct frame_flows {
+    struct flow direct; /* with no frame beneath it */
+    uint32_t pairs[2];  /* the first that it is the caller in */
+    bool has_more_pairs;
+};
+
 struct graph {
     struct codes *codes;
     GArray *usages;     /* struct usage, by code */
     struct pairs calls; /* of functions */
     struct pairs frames;
+    struct frame_flows *by_frame;
 };
 
 static void pairs_init(struct pairs *pairs)
@@ -139,9 +147,21 @@ static void judge_frames(struct graph *graph, const struct frame_usage *frames, 
     }
 }
 
+static void note_pair(struct frame_flows *caller, uint32_t number)
+{
+    if (caller->pairs[1])
+        caller->has_more_pairs = true;
+    else
+        caller->pairs[caller->pairs[0] != 0] = number;
+}
+
 static void add_calls(struct graph *graph, struct flow *flows)
 {
     const struct trace *trace = codes_trace(graph->codes);
+    graph->by_frame = g_new0(struct frame_flows, trace->frames->len);
+    for (uint32_t stack = trace->stacks.count - 1; stack != NO_STACK; stack--)
+        if (flows[stack].sizes.after_most)
+            flow_join(&graph->by_frame[trace_stack(trace, stack).frame].direct, flows[stack]);
     pair_frames(&graph->frames, trace, flows);
     g_autofree struct frame_usage *by_frame = g_new0(struct frame_usage, trace->frames->len);
     for (uint32_t number = 1; number < graph->frames.ids.count; number++) {
@@ -151,6 +171,7 @@ static void add_calls(struct graph *graph, struct flow *flows)
         const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
         size_range_widen(&by_frame[pair.frame].sizes, flow.sizes);
         by_frame[pair.frame].callers++;
+        note_pair(&graph->by_frame[pair.caller], number);
         for (; *line; line++)
             add_call(graph, line[1] ? line[1] : caller, *line, flow);
     }
@@ -231,6 +252,15 @@ static bool is_named_as_in_libc(const struct code *function)
     return g_strv_contains(names, function->short_name + 1);
 }
 
+static const struct code *callee_of_pair(const struct graph *graph, uint32_t number)
+{
+    const struct code *const *line =
+        codes_of_frame(graph->codes, graph->frames.ids.nodes[number].frame);
+    while (line[1])
+        line++;
+    return (*line)->at[GRAIN_FUNCTION];
+}
+
 /* A caller may drop a result, or pass it on without touching it, so most will do. */
 static bool callers_take_pointer(const struct graph *graph, const struct code *function)
 {
@@ -238,10 +268,7 @@ static bool callers_take_pointer(const struct graph *graph, const struct code *f
     unsigned taking = 0;
     for (uint32_t number = 1; number < graph->frames.ids.count; number++) {
         struct stack_node pair = graph->frames.ids.nodes[number];
-        const struct code *const *line = codes_of_frame(graph->codes, pair.frame);
-        while (line[1])
-            line++;
-        if ((*line)->at[GRAIN_FUNCTION] == function &&
+        if (callee_of_pair(graph, number) == function &&
             g_hash_table_add(seen, GUINT_TO_POINTER(pair.caller)))
             taking += codes_frame_takes_pointer(graph->codes, pair.caller);
     }
@@ -291,6 +318,20 @@ static struct usage *usage_of_function(const struct graph *graph, const struct c
     return usage_of(graph, line->at[GRAIN_FUNCTION]->id);
 }
 
+/* A tail call's stack lacks the function that made it. It shows as a second way on from that one's
+ * caller, with as many blocks. The flow is empty if there is none. */
+static struct flow flow_of_tail_call(const struct graph *graph, uint32_t number)
+{
+    const struct frame_flows *caller = &graph->by_frame[graph->frames.ids.nodes[number].caller];
+    uint32_t other = caller->pairs[caller->pairs[0] == number];
+    struct flow flow = caller->direct;
+    if (other && callee_of_pair(graph, other) != callee_of_pair(graph, number))
+        flow_join(&flow, *pair_flow(&graph->frames, other));
+    return !caller->has_more_pairs && flow.blocks == pair_flow(&graph->frames, number)->blocks
+               ? flow
+               : (struct flow){0};
+}
+
 /* A new array of struct line_use, of the functions that are or may become wrappers. */
 static GArray *list_line_uses(const struct graph *graph)
 {
@@ -309,6 +350,10 @@ static GArray *list_line_uses(const struct graph *graph)
                 .flow = *pair_flow(&graph->frames, number),
             };
             g_array_append_val(uses, use);
+            use.frame = TAIL_CALL_FRAME;
+            use.flow = line[1] ? (struct flow){0} : flow_of_tail_call(graph, number);
+            if (use.flow.blocks)
+                g_array_append_val(uses, use);
         }
     }
     return uses;
@@ -362,6 +407,7 @@ struct wrappers find_wrappers(struct codes *codes, struct flow *flows)
         if (usage->is_exception)
             g_ptr_array_add(wrappers.exceptions, (void *)codes_at(codes, id));
     }
+    g_free(graph.by_frame);
     pairs_clear(&graph.frames);
     pairs_clear(&graph.calls);
     g_array_unref(graph.usages);
