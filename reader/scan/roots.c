@@ -211,4 +211,5 @@ void find_roots(struct snapshot *snapshot, bool heap_has_strangers)
     for (uint32_t i = 0; i < snapshot->threads->len; i++)
         search_registers(snapshot, i);
     search_arguments(snapshot);
+    snapshot->is_cautious |= subject_has_pymalloc(&snapshot->subject);
 }

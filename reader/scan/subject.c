@@ -1,6 +1,8 @@
 #include "reader/scan/subject.h"
 
 #include "reader/base/containers.h"
+#include "reader/base/text.h"
+#include "reader/inspect/status.h"
 #include "reader/scan/loaded_modules.h"
 
 pid_t subject_find_pid(struct ring_reader *reader, GError **error)
@@ -69,4 +71,26 @@ void subject_close(struct subject *subject)
     g_clear_pointer(&subject->created_threads, g_array_unref);
     g_clear_pointer(&subject->map, g_array_unref);
     g_clear_pointer(&subject->memory, process_memory_close);
+}
+
+static bool runs_python(const struct subject *subject)
+{
+    FOR_EACH (const struct map_entry, entry, subject->map) {
+        const char *name = path_last_component(entry->name);
+        if (g_str_has_prefix(name, "python3") || g_str_has_prefix(name, "libpython3"))
+            return true;
+    }
+    return false;
+}
+
+bool subject_has_pymalloc(const struct subject *subject)
+{
+    if (!runs_python(subject))
+        return false;
+    size_t size = 0;
+    g_autofree char *variables = proc_read(proc_live_thread(subject->pid), "environ", &size, NULL);
+    for (size_t at = 0; variables && at < size; at += strlen(variables + at) + 1)
+        if (g_str_has_prefix(variables + at, "PYTHONMALLOC=malloc"))
+            return false;
+    return true;
 }

@@ -24,6 +24,9 @@ pid_t subject_find_pid(struct ring_reader *reader, GError **error);
 bool subject_open(struct subject *subject, struct ring_reader *reader, GError **error);
 void subject_close(struct subject *subject);
 
+/* Whether it is a Python whose small objects come from that one's own pool. */
+bool subject_has_pymalloc(const struct subject *subject);
+
 /* Whether it still runs the ring's image. What was read of one that does not may lack any part. */
 bool subject_check_alive(const struct subject *subject, GError **error);
 

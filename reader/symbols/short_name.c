@@ -37,6 +37,12 @@ static bool is_comparison(const char *sign, const char *open)
     return start > open + 1 && start[-1] == ')' && start[-2] != '(';
 }
 
+/* Rust's older mangling turns " -> " into " .> ". `at` is within brackets. */
+static bool ends_arrow(const char *at)
+{
+    return at[-1] == '-' || (at[-1] == '.' && at[-2] == ' ');
+}
+
 const char *after_brackets(const char *open)
 {
     /* Within parentheses, "<" and ">" may be comparisons. */
@@ -51,7 +57,7 @@ const char *after_brackets(const char *open)
             others -= others != 0;
         else if (!others && *at == '<' && !is_comparison(at, open))
             angles++;
-        else if (!others && *at == '>' && at[-1] != '-')
+        else if (!others && *at == '>' && !ends_arrow(at))
             angles -= angles != 0;
         if (!angles && !others)
             return at + 1;

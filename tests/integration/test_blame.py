@@ -321,3 +321,7 @@ def test_glibs_pool_hides_no_leak(program):
     subject = program("report/lost_strings.c", "-O0", *glib)
     lost = support.tracereader("report", "--json", "--by=unreachable", "--", subject).stdout
     assert json.loads(lost)["blocks"] == 200
+
+
+def test_a_wrapper_that_a_tail_call_leads_to_stays_folded(program, trace):
+    assert leaders(trace(program("report/tail_to_wrapper.c", "-O2"))) == ["upload", "login"]

@@ -270,3 +270,12 @@ def test_functions_of_one_name_in_one_file_stay_apart(trace, tracereader, tmp_pa
             "<lambda> (job.py:1) 3000001",
             "<lambda> (job.py:2) 2000001",
         ]
+
+
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
+def test_a_lost_small_object_is_found_or_said_to_be_out_of_sight(tracereader, allocator):
+    leak = "import ctypes\nfor _ in range(100): ctypes.pythonapi.PyMem_Malloc(100)"
+    command = "check", "--json", "--max-leaked=5K", "--", DEBIAN, "-c", leak
+    verdict = tracereader(*command, env={"PYTHONMALLOC": allocator}, status=None).stdout
+    leaked = json.loads(verdict)["limits"]["leaked"]
+    assert leaked["passed"] == leaked["lower_bound"] == (allocator == "pymalloc")

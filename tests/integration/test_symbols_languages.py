@@ -137,6 +137,7 @@ def test_rusts_methods_go_by_their_type_and_trait(trace, tmp_path, flags):
     traced = trace(tmp_path / "methods")
     assert bytes_in(traced, "methods::store::*") == bytes_in(traced, "methods::store") == 14003
     assert bytes_in(traced, "Store::fill") == 7001
+    assert bytes_in(traced, "Run::run") == 7003
     assert bytes_in(traced, "Store::clone") == bytes_in(traced, "Clone::clone") == 7002
 
 

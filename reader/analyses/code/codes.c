@@ -5,6 +5,7 @@
 #include "reader/analyses/code/namesakes.h"
 #include "reader/base/containers.h"
 #include "reader/base/text.h"
+#include "reader/symbols/demangle.h"
 #include "reader/symbols/routines.h"
 #include "reader/symbols/short_name.h"
 
@@ -248,6 +249,20 @@ bool codes_frame_takes_pointer(struct codes *codes, uint32_t id)
     const struct frame *frame = trace_frame(codes->trace, id);
     return frame_is_in_file(frame) && frame->kind == FRAME_RETURN &&
            routines_call_of(symbols_routines(codes->symbols), frame).takes_pointer;
+}
+
+bool codes_frame_calls(struct codes *codes, uint32_t id, uint32_t callee_id)
+{
+    const struct frame *frame = trace_frame(codes->trace, id);
+    if (!frame_is_in_file(frame) || frame->kind != FRAME_RETURN)
+        return false;
+    struct destination call = routines_call_of(symbols_routines(codes->symbols), frame);
+    const struct symbol *callee = symbols_of(codes->symbols, callee_id);
+    if (call.kind == DESTINATION_WITHIN)
+        return trace_frame(codes->trace, callee_id)->module == frame->module &&
+               call.address == callee->function_offset;
+    g_autofree char *name = call.kind == DESTINATION_IMPORTED ? readable_name(call.name) : NULL;
+    return name && g_strcmp0(name, callee->locations[callee->count - 1].function) == 0;
 }
 
 static inline const struct code *next_of_any_rank(struct code_walk *walk)

@@ -36,6 +36,9 @@ const struct code *codes_at(const struct codes *codes, uint32_t id);
 /* Whether the code after the frame's call is seen to use a pointer that it returned. */
 bool codes_frame_takes_pointer(struct codes *codes, uint32_t frame);
 
+/* Whether the frame's call is seen to lead straight to the function of the other frame. */
+bool codes_frame_calls(struct codes *codes, uint32_t frame, uint32_t callee);
+
 /* A frame's lines, innermost first: more than one if functions were inlined. Ends with NULL. */
 const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame);
 

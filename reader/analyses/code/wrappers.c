@@ -327,9 +327,12 @@ static struct flow flow_of_tail_call(const struct graph *graph, uint32_t number)
     struct flow flow = caller->direct;
     if (other && callee_of_pair(graph, other) != callee_of_pair(graph, number))
         flow_join(&flow, *pair_flow(&graph->frames, other));
-    return !caller->has_more_pairs && flow.blocks == pair_flow(&graph->frames, number)->blocks
-               ? flow
-               : (struct flow){0};
+    struct stack_node pair = graph->frames.ids.nodes[number];
+    /* The function that was jumped to looks the same from there, but is not the one called. */
+    bool is_tail_call = !caller->has_more_pairs &&
+                        flow.blocks == pair_flow(&graph->frames, number)->blocks &&
+                        codes_frame_calls(graph->codes, pair.caller, pair.frame);
+    return is_tail_call ? flow : (struct flow){0};
 }
 
 /* A new array of struct line_use, of the functions that are or may become wrappers. */

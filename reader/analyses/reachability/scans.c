@@ -163,7 +163,8 @@ char *scan_survey_caveat(const struct scan_survey *survey)
         return g_strdup_printf("There was no scan for leaks: %s.", survey->reason);
     if (survey->is_cautious)
         return g_strdup("The heap has blocks that were not traced, such as those from before a "
-                        "fork. They could not be told from freed memory, which may hide a leak.");
+                        "fork, or Python's small objects without PYTHONMALLOC=malloc. They could "
+                        "not be told from freed memory, which may hide a leak.");
     return NULL;
 }
 

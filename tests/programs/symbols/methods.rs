@@ -18,7 +18,19 @@ mod store {
     }
 }
 
+trait Run {
+    fn run(&self);
+}
+
+impl Run for fn(u8) -> u8 {
+    #[inline(never)]
+    fn run(&self) {
+        std::mem::forget(std::hint::black_box(vec![1u8; 7003]));
+    }
+}
+
 fn main() {
+    (std::convert::identity as fn(u8) -> u8).run();
     store::Store(0u8).clone().fill();
     std::mem::forget(std::hint::black_box(vec![1u8; 7004]));
 }
