@@ -190,13 +190,6 @@ void module_entry_locate(ring_ref entry, struct mapped_file file)
     give_back_text(&path);
 }
 
-static bool is_installed(const char *path)
-{
-    const char *rest = text_after(path, "/usr");
-    rest = rest ? rest : path;
-    return text_after(rest, "/lib") || text_after(rest, "/bin/") || text_after(rest, "/sbin/");
-}
-
 static void save_symbols(struct ring_saved_module *saved, const char *path)
 {
     long fd = SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -216,7 +209,7 @@ void module_entry_save_ahead(ring_ref entry, bool loader_has_just_closed_it)
     if (path.bytes && stored->length < path.capacity) {
         memcpy(path.bytes, stored->bytes, stored->length);
         path.bytes[stored->length] = '\0';
-        if (path.bytes[0] == '/' && !is_installed(path.bytes) &&
+        if (path.bytes[0] == '/' && !ring_path_is_installed(path.bytes) &&
             (loader_has_just_closed_it || !file_may_be_open(path.bytes)))
             save_symbols(saved, path.bytes);
     }
@@ -226,7 +219,7 @@ void module_entry_save_ahead(ring_ref entry, bool loader_has_just_closed_it)
 void module_entry_save_unless_open(ring_ref entry, struct mapped_file file)
 {
     struct text path = borrow_text();
-    if (locate(entry, file, &path) == MAPPED_FILE_PRESENT && !is_installed(path.bytes) &&
+    if (locate(entry, file, &path) == MAPPED_FILE_PRESENT && !ring_path_is_installed(path.bytes) &&
         !file_may_be_open(path.bytes))
         save_and_close(entry, &module_at_entry(entry)->module,
                        SYSCALL(openat, AT_FDCWD, path.bytes, O_RDONLY | O_CLOEXEC));

@@ -6,17 +6,12 @@
 
 #include "reader/base/text.h"
 #include "reader/model/code.h"
+#include "ringbuf/format/saved_file.h"
 
-/* Whether it lies where distributions put their programs and libraries. `module` may be NULL. */
+/* `module` may be NULL. */
 static inline bool module_is_installed(const struct module *module)
 {
-    if (!module)
-        return false;
-    const char *path =
-        module->path + (g_str_has_prefix(module->path, "/usr/") ? strlen("/usr") : 0);
-    return g_str_has_prefix(path, "/lib/") || g_str_has_prefix(path, "/lib64/") ||
-           g_str_has_prefix(path, "/libexec/") || g_str_has_prefix(path, "/bin/") ||
-           g_str_has_prefix(path, "/sbin/");
+    return module && ring_path_is_installed(module->path);
 }
 
 static inline bool module_is_loader(const struct module *module)

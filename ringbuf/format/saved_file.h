@@ -21,3 +21,24 @@ struct ring_saved_module {
     _Atomic ring_ref seen_at; /* struct ring_text: the kernel's latest path, if another; else 0 */
     _Atomic ring_ref symbols; /* as `parts`, but saved at the load and with no lines; or 0 */
 };
+
+/* What follows `prefix` in `path`, or NULL. The shim cannot use the C library for this. */
+static inline const char *ring_path_after(const char *path, const char *prefix)
+{
+    for (; *prefix; path++, prefix++)
+        if (*path != *prefix)
+            return NULL;
+    return path;
+}
+
+/* Whether it lies where distributions put their programs and libraries. */
+static inline bool ring_path_is_installed(const char *path)
+{
+    static const char folders[][sizeof "/libexec/"] = {"/lib/", "/lib64/", "/libexec/", "/bin/",
+                                                       "/sbin/"};
+    const char *within_usr = ring_path_after(path, "/usr");
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+        if (ring_path_after(within_usr ? within_usr : path, folders[i]))
+            return true;
+    return false;
+}
