@@ -305,9 +305,10 @@ static const char *const keepers_by_name[] = {
     "gfortran_arandom_*",
     "gfortrani_init_units",
     "data_transfer_init",
-    /* tcmalloc's start */
+    /* tcmalloc's start, and its debug build's queue of freed blocks */
     "TCMallocGuard::TCMallocGuard",
     "MallocExtension::Register",
+    "MallocBlock::ProcessFreeQueue",
     /* C++ and Rust */
     "std::ios_base::sync_with_stdio",
     "std::ios_base::Init::*",
@@ -395,9 +396,11 @@ static bool is_openmps_own(const struct frame *caller, const struct code *innerm
  * names are those of its parts where it is linked statically, and a program may have them too. */
 static bool may_be_runtimes(const struct code *code)
 {
-    static const char *const names[] = {"operator new*",    "htab_create",        "htab_expand",
-                                        "gimli::*",         "addr2line::*",       "miniz_oxide::*",
-                                        "TCMallocGuard::*", "MallocExtension::*", NULL};
+    static const char *const names[] = {"operator new*",    "htab_create",
+                                        "htab_expand",      "gimli::*",
+                                        "addr2line::*",     "miniz_oxide::*",
+                                        "TCMallocGuard::*", "MallocExtension::*",
+                                        "MallocBlock::*",   NULL};
     return code_is_standard(code) ||
            is_listed(code->short_name + strspn(code->short_name, "<"), names);
 }
