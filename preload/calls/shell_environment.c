@@ -1,32 +1,16 @@
 #include "preload/calls/shell_environment.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "preload/sandbox/filters.h"
 #include "preload/state/process.h"
-#include "preload/system/signals.h"
-#include "ringbuf/system/syscall.h"
+#include "preload/system/turns.h"
 
-enum { MOST_VARIABLES = 16000, PAUSE_NS = 50000 };
+enum { MOST_VARIABLES = 16000 };
 
 /* It lasts, since another thread may be reading it, and the call may never return. */
 static char *copy[1 + MOST_VARIABLES + 1];
 static char **programs_own;
-
-static struct held_signals begin_exchange(void)
-{
-    struct held_signals signals = signals_hold();
-    while (atomic_exchange(&process->is_exchanging_environment, true))
-        SYSCALL(clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
-    return signals;
-}
-
-static void end_exchange(const struct held_signals *signals)
-{
-    process->is_exchanging_environment = false;
-    signals_release(signals);
-}
 
 /* The first assignment to a name is the one that counts. */
 static void put_copy_in_place(void)
@@ -69,10 +53,10 @@ bool shell_environment_lend(void)
 {
     if (!filters_are_passed_in(environ))
         return false;
-    struct held_signals signals = begin_exchange();
+    struct turn turn = turn_take(&process->is_preparing_shell);
     process->environment_borrowers++;
     put_copy_in_place();
-    end_exchange(&signals);
+    turn_end(&turn);
     return true;
 }
 
@@ -80,10 +64,10 @@ void shell_environment_take_back(bool was_lent)
 {
     if (!was_lent)
         return;
-    struct held_signals signals = begin_exchange();
+    struct turn turn = turn_take(&process->is_preparing_shell);
     if (--process->environment_borrowers <= 0) {
         process->environment_borrowers = 0; /* below that, a signal handler has forked */
         take_out_assignment();
     }
-    end_exchange(&signals);
+    turn_end(&turn);
 }

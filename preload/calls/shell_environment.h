@@ -1,5 +1,5 @@
-/* The shell of system, popen and wordexp gets `environ`. To tell its shim of the seccomp filters,
- * that is exchanged for a copy for as long as any thread is within one of them. */
+/* The shell of popen and wordexp gets `environ`. To tell its shim of the seccomp filters, that is
+ * exchanged for a copy for as long as any thread is within one of them. */
 #pragma once
 
 #include <stdbool.h>

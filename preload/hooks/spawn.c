@@ -2,6 +2,7 @@
 
 #include "preload/calls/children.h"
 #include "preload/calls/daemon.h"
+#include "preload/calls/shell_command.h"
 #include "preload/calls/shell_environment.h"
 #include "preload/hooks/clone.h"
 #include "preload/hooks/versions.h"
@@ -45,12 +46,17 @@ HOOK int forkpty(int *terminal, char *name, const struct termios *modes, const s
     return note_fork(next.forkpty(terminal, name, modes, size), &origin);
 }
 
+static bool is_c_librarys(const void *function)
+{
+    return module_at(function) == module_at(next.clock_gettime);
+}
+
 /* The C library's makes the parent exit by a way that no hook sees, so it could not be scanned. Any
  * other library's comes through the hooks. */
 HOOK int daemon(int keep_directory, int keep_descriptors)
 {
     struct walk_origin origin = WALK_ORIGIN();
-    if (!process_ensure_started() || module_at(next.daemon) != module_at(next.clock_gettime))
+    if (!process_ensure_started() || !is_c_librarys(next.daemon))
         return next.daemon(keep_directory, keep_descriptors);
     process_before_fork();
     pid_t child = note_fork(next.fork(), &origin);
@@ -114,15 +120,24 @@ SPAWN_HOOK(only_pidfd_spawnp, pidfd_spawnp, GIVES_DESCRIPTOR)
 ONLY_IN_VERSION(pidfd_spawn, "2.39")
 ONLY_IN_VERSION(pidfd_spawnp, "2.39")
 
+static int system_under_filters(const char *command)
+{
+    if (is_c_librarys(next.system))
+        return run_shell_command(command);
+    bool was_lent = shell_environment_lend();
+    int status = next.system(command);
+    shell_environment_take_back(was_lent);
+    return status;
+}
+
 HOOK int system(const char *command)
 {
     struct walk_origin origin = WALK_ORIGIN();
     if (!next_ensure_resolved())
         return next.system(command);
     children_note_start(&(struct child){CALL_SYSTEM, 0, "/bin/sh", environ}, &origin);
-    bool was_lent = shell_environment_lend();
-    int status = next.system(command);
-    shell_environment_take_back(was_lent);
+    int status =
+        filters_are_passed_in(environ) ? system_under_filters(command) : next.system(command);
     if (status == -1)
         children_note_failed_start(0);
     return status;

@@ -39,6 +39,9 @@ void *__libc_memalign(size_t unit, size_t size);
 void *__libc_valloc(size_t size);
 void *__libc_pvalloc(size_t size);
 void __libc_free(void *block);
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handler)(void *),
+                           void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 typedef void exit_handler(void *argument, int status);
@@ -54,7 +57,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     X(__libc_pvalloc) X(__libc_free) X(strdup) X(strndup) X(realpath) \
     X(mmap) X(munmap) X(mremap) X(brk) X(sbrk) \
     X(pthread_attr_getstacksize) X(pthread_getcpuclockid) X(pthread_key_delete) \
-    X(pthread_setspecific) X(dlopen) X(dlerror) \
+    X(pthread_setspecific) X(_pthread_cleanup_push) X(_pthread_cleanup_pop) X(dlopen) X(dlerror) \
     X(pthread_create) X(thrd_create) X(pthread_setname_np) X(pthread_key_create) \
     X(pthread_join) X(pthread_tryjoin_np) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
     X(pthread_attr_getstack) X(pthread_detach) X(thrd_join) X(thrd_detach) \

@@ -21,8 +21,8 @@ struct process {
     int32_t pid;
     _Atomic uint32_t calls_while_starting;
     _Atomic uint32_t threads_prepared; /* which have been given a lane, and have yet to enter it */
-    atomic_bool is_exchanging_environment; /* see shell_environment.h */
-    int32_t environment_borrowers;
+    atomic_bool is_preparing_shell;    /* a turn, for the next two */
+    int32_t environment_borrowers, shell_commands;
     const _Atomic uint32_t
         *fast_path_mode_word; /* the header's, if threads may take the fast path */
     struct libtrace_gate_ gate;

@@ -219,6 +219,13 @@ def test_a_shell_of_wordexp_is_traced_or_missed(program, trace, words, preload, 
     assert sum("/bin/sh was not traced" in note for note in figures["notes"]) == missed
 
 
+def test_system_under_a_filter_does_as_the_c_librarys(program, trace):
+    binary = program("shim/shell_commands.c", "-pthread")
+    untraced = support.run(binary).stdout
+    assert "cancelled: handled 1, ignored 0 1, blocked 0, children 0" in untraced
+    assert trace(binary).result.stdout == untraced
+
+
 def test_the_loader_is_not_called_static(trace):
     support.require("ldd")
     notes = " ".join(trace("ldd", "/bin/true").stats()["notes"])

@@ -145,7 +145,8 @@ static void *run_shells(void *unused)
 
 static void *run_slow_shell(void *unused)
 {
-    CHECK(!system("sleep 0.2"));
+    wordexp_t words;
+    CHECK(!wordexp("$(sleep 0.2)", &words, 0));
     return unused;
 }
 
