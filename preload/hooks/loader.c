@@ -2,6 +2,7 @@
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
 #include "preload/loader/older_glibc.h"
+#include "preload/stacks/file_view.h"
 #include "preload/stacks/modules.h"
 
 /* The last chance to save the names of a module whose file has gone. */
@@ -16,7 +17,10 @@ HOOK int dlclose(void *handle)
     __typeof__(dlclose) *real = next.dlclose;
     if (!real)
         real = function_loaded_later("libdl.so.2", "dlclose");
-    return real ? real(handle) : -1;
+    file_views_begin_close();
+    int result = real ? real(handle) : -1;
+    file_views_end_close();
+    return result;
 }
 
 /* Otherwise AddressSanitizer ends a program in which another library is loaded before its own. */

@@ -89,8 +89,10 @@ struct module_image module_image_of(const struct link_map *module)
         const ElfW(Phdr) *header = &headers.first[i];
         uintptr_t address = module->l_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD) {
-            if (!image.first_segment.size)
+            if (!image.first_segment.size) {
                 image.first_segment = (struct address_range){address, header->p_memsz};
+                image.first_segment_is_writable = header->p_flags & PF_W;
+            }
             start = address < start ? address : start;
             end = address + header->p_memsz > end ? address + header->p_memsz : end;
         } else if (header->p_type == PT_NOTE && is_readable(&headers, header)) {

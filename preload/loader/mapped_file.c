@@ -22,9 +22,12 @@ bool is_lasting_path(const char *name)
 
 struct mapped_file mapped_file_of(const struct link_map *module)
 {
-    if (!module->l_name[0] && getauxval(AT_BASE))
-        return (struct mapped_file){.is_executable = true};
-    return (struct mapped_file){.first_segment = module_image_of(module).first_segment};
+    struct module_image image = module_image_of(module);
+    /* The C library unloads its converters by itself. */
+    return (struct mapped_file){.is_executable = !module->l_name[0] && getauxval(AT_BASE),
+                                .first_segment = image.first_segment,
+                                .can_be_viewed = !image.first_segment_is_writable &&
+                                                 !text_contains(module->l_name, "/gconv/")};
 }
 
 /* A link in map_files is named by the exact bounds of a mapping. The first segment is one by

@@ -10,6 +10,7 @@
 /* Enough to ask without the module, which another thread may be unloading. */
 struct mapped_file {
     bool is_executable;
+    bool can_be_viewed; /* its first page stays as it is, until a call to dlclose */
     struct address_range first_segment;
 };
 

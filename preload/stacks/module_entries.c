@@ -5,13 +5,13 @@
 
 #include "preload/loader/image.h"
 #include "preload/loader/lookup.h"
-#include "preload/stacks/saved_files.h"
 #include "preload/stacks/shared_entries.h"
 #include "preload/state/process.h"
 #include "preload/state/program.h"
 #include "preload/system/files.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/format/stored_stack.h"
+#include "ringbuf/system/clock.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
@@ -73,10 +73,15 @@ static uint32_t hash_of_small_file(long fd, uint64_t size, struct text *scratch)
     return (uint32_t)hash;
 }
 
+struct vanished_file {
+    uint32_t content; /* if it has no build id */
+    bool cannot_be_opened;
+};
+
 /* Returns a descriptor for the module's file if that has vanished or is likely to, else a negative
- * number. It sets `*content` for a vanished file without a build id. */
+ * number. */
 static long describe_file(struct ring_module *module, const struct link_map *map,
-                          bool may_have_vanished, struct text *path, uint32_t *content)
+                          bool may_have_vanished, struct text *path, struct vanished_file *gone)
 {
     if (module->start == getauxval(AT_SYSINFO_EHDR)) {
         text_add(path, map->l_name);
@@ -89,9 +94,13 @@ static long describe_file(struct ring_module *module, const struct link_map *map
     if (!vanished && may_have_vanished && map->l_name[0] && is_younger_than_program(path->bytes))
         return SYSCALL(openat, AT_FDCWD, path->bytes, O_RDONLY | O_CLOEXEC);
     long fd = vanished ? mapped_file_open(mapped_file_of(map), map->l_name, path) : -1;
+    gone->cannot_be_opened = vanished && fd < 0;
     if (fd >= 0 && !module->build_id_length) {
         note_size_and_time(module, fd, "");
-        *content = hash_of_small_file(fd, module->file_size, path);
+        gone->content = hash_of_small_file(fd, module->file_size, path);
+    } else if (vanished && !module->build_id_length) {
+        /* Nothing shows that it is the same as any other, whose saved names it would get. */
+        gone->content = (uint32_t)ring_clock_ns(CLOCK_MONOTONIC);
     }
     return fd;
 }
@@ -112,11 +121,11 @@ static bool has_size_and_time(long fd, const struct ring_module *wanted)
 /* The file may be another by now, or be written meanwhile. A build id is for the reader to check.
  */
 static __attribute__((noinline)) ring_ref save_if_unchanged(struct ring_module module, long fd,
-                                                            enum saving when)
+                                                            ring_ref (*save)(long fd))
 {
     if (module.build_id_length)
         note_size_and_time(&module, fd, "");
-    ring_ref parts = has_size_and_time(fd, &module) ? save_module_names(fd, when) : 0;
+    ring_ref parts = has_size_and_time(fd, &module) ? save(fd) : 0;
     return parts && has_size_and_time(fd, &module) ? parts : 0;
 }
 
@@ -126,8 +135,18 @@ static void save_and_close(ring_ref entry, const struct ring_module *module, lon
         return;
     struct ring_saved_module *saved = entry ? module_at_entry(entry) : NULL;
     if (saved && !saved->parts)
-        saved->parts = save_if_unchanged(*module, fd, SAVING_IN_NEED);
+        saved->parts = save_if_unchanged(*module, fd, save_module_names);
     SYSCALL(close, fd);
+}
+
+static __attribute__((noinline)) void save_through_view(struct ring_saved_module *saved,
+                                                        struct mapped_file file, uint64_t closes)
+{
+    struct file_view view = file_view_open(file, closes);
+    ring_ref parts = save_viewed_module_names(&view);
+    if (parts)
+        saved->parts = parts;
+    file_view_close(&view);
 }
 
 ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *is_new)
@@ -147,16 +166,18 @@ ring_ref module_entry(const struct link_map *map, bool may_have_vanished, bool *
     }
 
     struct text path = borrow_text();
-    uint32_t content = 0;
-    long fd = path.bytes ? describe_file(&module, map, may_have_vanished, &path, &content) : -1;
+    struct vanished_file gone = {0};
+    long fd = path.bytes ? describe_file(&module, map, may_have_vanished, &path, &gone) : -1;
     give_back_text(&path);
     /* Files without names may agree in all else, and no reader need find these by their times. */
-    module.file_mtime_ns ^= content;
+    module.file_mtime_ns ^= gone.content;
     module.checksum = ring_entry_checksum(&module, sizeof module);
     ring_ref entry = shared_entry(&module, sizeof module,
                                   sizeof(struct ring_saved_module) - sizeof module, is_new);
-    module.file_mtime_ns ^= content;
+    module.file_mtime_ns ^= gone.content;
     save_and_close(entry, &module, fd);
+    if (entry && gone.cannot_be_opened && !module_at_entry(entry)->parts)
+        save_through_view(module_at_entry(entry), mapped_file_of(map), file_views_closes());
     return entry;
 }
 
@@ -195,25 +216,49 @@ static void save_symbols(struct ring_saved_module *saved, const char *path)
     long fd = SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return;
-    saved->symbols = save_if_unchanged(saved->module, fd, SAVING_AHEAD);
+    saved->symbols = save_if_unchanged(saved->module, fd, save_symbols_at_once);
     SYSCALL(close, fd);
+}
+
+/* Whether its symbols are yet to be saved, in case of a deploy. If so, `path` is set. */
+static bool lacks_symbols(const struct ring_saved_module *saved, struct text *path)
+{
+    if (saved->parts || saved->symbols || !saved->module.path ||
+        saved->module.flags & RING_MODULE_IS_TRACER)
+        return false;
+    const struct ring_text *stored = ring_table_at(&process->ring, saved->module.path);
+    if (!path->bytes || stored->length >= path->capacity)
+        return false;
+    memcpy(path->bytes, stored->bytes, stored->length);
+    path->bytes[stored->length] = '\0';
+    return path->bytes[0] == '/' && !ring_path_is_installed(path->bytes);
 }
 
 void module_entry_save_ahead(ring_ref entry, bool loader_has_just_closed_it)
 {
     struct ring_saved_module *saved = module_at_entry(entry);
-    if (saved->parts || !saved->module.path || saved->module.flags & RING_MODULE_IS_TRACER)
-        return;
-    const struct ring_text *stored = ring_table_at(&process->ring, saved->module.path);
     struct text path = borrow_text();
-    if (path.bytes && stored->length < path.capacity) {
-        memcpy(path.bytes, stored->bytes, stored->length);
-        path.bytes[stored->length] = '\0';
-        if (path.bytes[0] == '/' && !ring_path_is_installed(path.bytes) &&
-            (loader_has_just_closed_it || !file_may_be_open(path.bytes)))
-            save_symbols(saved, path.bytes);
-    }
+    if (lacks_symbols(saved, &path) && (loader_has_just_closed_it || !file_may_be_open(path.bytes)))
+        save_symbols(saved, path.bytes);
     give_back_text(&path);
+}
+
+bool module_entry_save_next_step(ring_ref entry, struct mapped_file file, uint64_t closes,
+                                 struct saving_in_steps *saving)
+{
+    struct ring_saved_module *saved = module_at_entry(entry);
+    struct text path = borrow_text();
+    saving->is_over = !lacks_symbols(saved, &path);
+    give_back_text(&path);
+    if (saving->is_over)
+        return false;
+    struct file_view view = file_view_open(file, closes);
+    if (view.start)
+        saved->symbols = save_symbols_in_steps(&view, saving);
+    else
+        saving->is_over = file_views_saw_no_close(closes);
+    file_view_close(&view);
+    return true;
 }
 
 void module_entry_save_unless_open(ring_ref entry, struct mapped_file file)
@@ -226,12 +271,17 @@ void module_entry_save_unless_open(ring_ref entry, struct mapped_file file)
     give_back_text(&path);
 }
 
-bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name)
+bool module_entry_save_if_vanished(ring_ref entry, struct mapped_file file, const char *name,
+                                   uint64_t closes)
 {
+    struct ring_saved_module *saved = module_at_entry(entry);
     struct text path = borrow_text();
-    enum mapped_file_state state = locate(entry, file, &path);
-    if (state == MAPPED_FILE_VANISHED)
-        save_and_close(entry, &module_at_entry(entry)->module, mapped_file_open(file, name, &path));
+    bool has_vanished = locate(entry, file, &path) == MAPPED_FILE_VANISHED;
+    long fd = has_vanished ? mapped_file_open(file, name, &path) : -1;
     give_back_text(&path);
-    return state == MAPPED_FILE_VANISHED;
+    if (fd >= 0)
+        save_and_close(entry, &saved->module, fd);
+    else if (has_vanished)
+        save_through_view(saved, file, closes);
+    return has_vanished;
 }

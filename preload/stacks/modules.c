@@ -11,7 +11,6 @@
 #include "preload/stacks/mixed_stacks.h"
 #include "preload/stacks/module_entries.h"
 #include "preload/stacks/python/frames.h"
-#include "preload/stacks/saved_files.h"
 #include "preload/stacks/shared_entries.h"
 #include "preload/state/patching.h"
 #include "preload/state/settings.h"
@@ -19,6 +18,7 @@
 #include "preload/system/memory.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/system/clock.h"
+#include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
 enum {
@@ -35,6 +35,7 @@ struct known_module {
     struct mapped_file file;
     bool was_loaded_before;
     atomic_bool has_frames, has_vanished, was_closed;
+    struct saving_in_steps saving;
     struct runtime_data runtime; /* once it has frames */
 };
 
@@ -43,6 +44,7 @@ static _Atomic uint32_t known_count;
 #define BEING_FILLED ((const struct link_map *)known)
 
 static _Atomic uint64_t next_look_ns; /* for vanished files */
+static int32_t own_pid, forked_from_pid;
 
 void modules_start_process(void)
 {
@@ -50,6 +52,8 @@ void modules_start_process(void)
     for (uint32_t i = 0; i < known_count && i < MAX_MODULES; i++)
         known[i].map = NULL;
     known_count = 0;
+    forked_from_pid = own_pid;
+    own_pid = process->ring.header->identity.process.pid;
     shared_entries_start_process();
     saved_files_start_process();
     generated_code_start_process();
@@ -130,6 +134,7 @@ static struct known_module *know(const struct link_map *map, bool is_initial)
     slot->was_loaded_before = !is_new;
     slot->file = mapped_file_of(map);
     slot->has_frames = slot->has_vanished = slot->was_closed = false;
+    slot->saving = (struct saving_in_steps){0};
     /* A deploy may change a link and kill the process before its next look. */
     if (is_new && !slot->file.is_executable && files_may_have_vanished())
         module_entry_locate(entry, slot->file);
@@ -220,10 +225,11 @@ static bool is_worth_a_look(const struct known_module *module, const struct link
 
 static void save_if_vanished(struct known_module *module, bool stays_loaded)
 {
+    uint64_t closes = file_views_closes();
     const struct link_map *map = module ? module->map : NULL;
     if (is_worth_a_look(module, map) && files_may_have_vanished())
         module_entry_save_if_vanished(module->entry, module->file,
-                                      stays_loaded ? map->l_name : NULL);
+                                      stays_loaded ? map->l_name : NULL, closes);
 }
 
 /* The room goes first to those that it has allocated from itself. */
@@ -249,20 +255,35 @@ void modules_save_before_close(const void *handle)
         module->was_closed = true;
 }
 
-/* Another thread may be unloading the module, so nothing of the loader's is read. */
-static void prepare_for_kill(struct known_module *module)
+/* A server's workers leave this to their parent, but a daemon has none left. */
+static bool saves_its_own_symbols(void)
 {
+    return !settings.has_recorder && (!forked_from_pid || SYSCALL(getppid) != forked_from_pid);
+}
+
+/* Another thread may be unloading the module, so nothing of the loader's is read. A look takes one
+ * step in saving symbols, and then clears `*may_save_step`. */
+static void prepare_for_kill(struct known_module *module, bool *may_save_step)
+{
+    uint64_t closes = file_views_closes();
     const struct link_map *map = module->map;
     ring_ref entry = module->entry;
     struct mapped_file file = module->file;
+    struct saving_in_steps saving = module->saving;
     atomic_thread_fence(memory_order_acquire);
     if (!is_worth_a_look(module, map) || module->map != map || module->has_vanished ||
         settings_remove_ring_at_end() || attachment.is_injected)
         return;
-    if (!module->has_frames)
+    if (!module->has_frames) {
         module_entry_locate(entry, file);
-    else if (module_entry_save_if_vanished(entry, file, NULL) && module->map == map)
-        module->has_vanished = true;
+    } else if (module_entry_save_if_vanished(entry, file, NULL, closes)) {
+        if (file_views_saw_no_close(closes) && module->map == map)
+            module->has_vanished = true;
+    } else if (*may_save_step && !saving.is_over) {
+        *may_save_step = !module_entry_save_next_step(entry, file, closes, &saving);
+        if (module->map == map && module->entry == entry)
+            module->saving = saving;
+    }
 }
 
 void modules_save_vanished_if_due(void)
@@ -270,8 +291,9 @@ void modules_save_vanished_if_due(void)
     uint64_t due = next_look_ns, now = ring_clock_ns(CLOCK_MONOTONIC);
     if (now < due || !atomic_compare_exchange_strong(&next_look_ns, &due, now + NS_PER_SECOND))
         return;
+    bool may_save_step = saves_its_own_symbols();
     for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
-        prepare_for_kill(&known[i]);
+        prepare_for_kill(&known[i], &may_save_step);
 }
 
 void modules_visit_runtimes(void (*visit)(struct runtime_data runtime))

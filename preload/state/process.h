@@ -23,6 +23,7 @@ struct process {
     _Atomic uint32_t threads_prepared; /* which have been given a lane, and have yet to enter it */
     atomic_bool is_preparing_shell;    /* a turn, for the next two */
     int32_t environment_borrowers, shell_commands;
+    atomic_bool is_opening_view; /* a turn: see file_view.h */
     const _Atomic uint32_t
         *fast_path_mode_word; /* the header's, if threads may take the fast path */
     struct libtrace_gate_ gate;

@@ -6,7 +6,7 @@ import time
 import pytest
 from ring_support import lingering
 from skips import IS_ADMINISTRATOR
-from support import dump, line_of, require, tracereader
+from support import dump, line_of, require, run, tracereader
 
 SIZES = ["--min-size", "7001", "--max-size", "7002"]
 PLACES = [("plugin_inner", line_of("symbols/plugin.c", "in plugin_inner")), "main"]
@@ -30,9 +30,23 @@ def places(*source):
     return [(first["function"], first["line"]), second["function"]]
 
 
-def require_rights_for(way):
-    if ("deleted" in way or "deployed" in way) and not IS_ADMINISTRATOR:
+def require_rights():
+    if not IS_ADMINISTRATOR:
         pytest.skip("the system does not allow it: a deleted library is merely mapped")
+
+
+def unprivileged(*command):
+    if not IS_ADMINISTRATOR:
+        return command
+    require("setpriv")
+    return "setpriv", "--bounding-set=-all", "--inh-caps=-all", *command
+
+
+def install_with_many_symbols(program, folder):
+    """Each file has more than is saved as it loads, or in one step."""
+    long_names = [f"-Wl,--defsym=name{number}{'x' * 100000}=0" for number in range(11)]
+    (folder / "names").write_text("\n".join(long_names))
+    return install(program, folder, f"@{folder / 'names'}")
 
 
 @pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
@@ -51,45 +65,60 @@ def require_rights_for(way):
         "locked,closed",
         "deployed,forked",
         "used,aged,deployed",
+        "used,threaded,deployed",
+        "used,deployed,forked",
     ],
 )
 def test_after_the_process_has_ended(program, trace, tmp_path, way, flags):
-    require_rights_for(way)
-    traced = trace(install(program, tmp_path, *flags), way, cwd=tmp_path)
+    traced = trace(*unprivileged(install(program, tmp_path, *flags), way), cwd=tmp_path)
     assert places(traced.folder) == PLACES
 
 
 @pytest.mark.parametrize("way", ["made,cleaned", "made,deployed,served", "used,deployed,served"])
 def test_after_it_was_killed(program, trace, tmp_path, way):
-    require_rights_for(way)
-    traced = trace(install(program, tmp_path), f"{way},killed", cwd=tmp_path, status=-9)
+    command = unprivileged(install(program, tmp_path), f"{way},killed")
+    traced = trace(*command, cwd=tmp_path, status=-9)
     assert places(traced.folder) == PLACES
 
 
-@pytest.mark.parametrize(
-    ("way", "flags"),
-    [
-        ("used,deployed,killed", []),
-        ("used,deployed,killed", [NO_BUILD_ID]),
-        ("deployed", []),
-        ("used,deployed,forked", []),
-    ],
-)
-def test_without_time_or_rights_the_functions_are_still_named(program, trace, tmp_path, way, flags):
-    command = [install(program, tmp_path, *flags), way]
-    if IS_ADMINISTRATOR:
-        require("setpriv")
-        command = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *command]
-    traced = trace(*command, cwd=tmp_path, status=-9 if "killed" in way else 0)
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
+def test_a_kill_right_after_a_deploy_leaves_the_functions_named(program, trace, tmp_path, flags):
+    host = install(program, tmp_path, *flags)
+    traced = trace(host, "used,deployed,killed", cwd=tmp_path, status=-9)
     assert places(traced.folder) == [("plugin_inner", None), "main"]
     said = tracereader("dump", "--stacks", traced.folder).stderr
     assert f"cannot give lines for the frames in {tmp_path / 'plugin.so'}: it has changed" in said
 
 
-def test_symbols_too_large_to_save_ahead_are_missed_with_the_reason(program, trace, tmp_path):
-    long_names = [f"-Wl,--defsym=name{number}{'x' * 100000}=0" for number in range(11)]
-    (tmp_path / "names").write_text("\n".join(long_names))
-    host = install(program, tmp_path, f"@{tmp_path / 'names'}")
+def test_many_symbols_are_saved_once_the_file_is_gone(program, trace, tmp_path):
+    host = install_with_many_symbols(program, tmp_path)
+    assert places(trace(*unprivileged(host, "deployed"), cwd=tmp_path).folder) == PLACES
+
+
+@pytest.mark.parametrize(("way", "status"), [("used,threaded", -9), ("daemon", 0)])
+def test_many_symbols_are_saved_step_by_step(program, trace, tmp_path, way, status):
+    host = install_with_many_symbols(program, tmp_path)
+    command = unprivileged(host, f"{way},{6 * 'aged,'}deployed,killed")
+    traced = trace(*command, cwd=tmp_path, status=status)
+    assert places(traced.folder) == [("plugin_inner", None), "main"]
+
+
+@pytest.mark.parametrize("way", ["plain", "pinned", "written"])
+def test_reading_a_deleted_file_leaves_its_mappings_as_they_were(program, trace, tmp_path, way):
+    way = f"used,{way},deleted,served,listed"
+    untraced = run(install(program, tmp_path), way, cwd=tmp_path).stdout
+    traced = trace(*unprivileged(install(program, tmp_path), way), cwd=tmp_path)
+    assert traced.result.stdout == untraced != ""
+
+
+def test_privileges_reach_a_deleted_file_that_is_locked_in_memory(program, trace, tmp_path):
+    require_rights()
+    traced = trace(install(program, tmp_path), "used,pinned,deleted", cwd=tmp_path)
+    assert places(traced.folder) == PLACES
+
+
+def test_symbols_that_there_was_no_time_to_save_are_missed_with_the_reason(program, trace, tmp_path):
+    host = install_with_many_symbols(program, tmp_path)
     traced = trace(host, "used,deployed,killed", cwd=tmp_path, status=-9)
     said = tracereader("dump", "--stacks", traced.folder).stderr
     assert places(traced.folder) == [(None, None), None]
@@ -99,7 +128,8 @@ def test_symbols_too_large_to_save_ahead_are_missed_with_the_reason(program, tra
 
 @pytest.mark.parametrize("way", ["memfd", "used,deleted", "used,deployed", "used,moved"])
 def test_while_it_runs(program, tmp_path, way):
-    require_rights_for(way)
+    if "deleted" in way or "deployed" in way:
+        require_rights()
     with lingering(install(program, tmp_path), way, "linger", cwd=tmp_path) as process:
         assert places("-p", process.pid) == PLACES
 

@@ -1,8 +1,10 @@
 /* losing_host WAY [linger]: loads ./plugin.so, makes it hard to find in that way, and allocates
  * 7001 bytes from it and 7002 itself. A number as the way reloads it so many times first. */
 #include <dlfcn.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +47,43 @@ static void serve(void)
     free(own_block = malloc(1));
 }
 
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* A byte of padding in the file's header. */
+static volatile char *first_page_byte(void *plugin)
+{
+    Dl_info found;
+    require(dladdr(dlsym(plugin, "plugin_entry"), &found));
+    return (char *)found.dli_fbase + EI_PAD;
+}
+
+static void write_to_first_page(void *plugin)
+{
+    void *page = (char *)first_page_byte(plugin) - EI_PAD;
+    require(!mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC));
+    *first_page_byte(plugin) = 1;
+}
+
+/* What tells that the program's mappings of its plugin are still as they were. */
+static void print_mappings(void)
+{
+    char line[PATH_MAX + 128];
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    for (int is_plugin = 0; fgets(line, sizeof line, maps);) {
+        unsigned long start, end;
+        /* NOLINTNEXTLINE(cert-err34-c) */
+        if (sscanf(line, "%lx-%lx ", &start, &end) == 2)
+            is_plugin = strstr(line, "/plugin.so") && printf("%lx", end - start);
+        else if (is_plugin && strstr(line, "VmFlags:"))
+            fputs(line, stdout);
+    }
+    fclose(maps);
+}
+
 static void *load_and_lose(const char *way)
 {
     if (strcmp(way, "memfd") == 0)
@@ -70,7 +109,17 @@ static void *load_and_lose(const char *way)
             exit(call(plugin, 7003) == NULL);
         wait(NULL);
     }
-    if (strstr(way, "aged"))
+    if (strstr(way, "threaded"))
+        require(!pthread_create(&(pthread_t){0}, NULL, idle, NULL));
+    if (strstr(way, "pinned"))
+        require(!mlock((char *)first_page_byte(plugin), 1));
+    if (strstr(way, "written"))
+        write_to_first_page(plugin);
+    if (strstr(way, "daemon")) {
+        require(!daemon(1, 1));
+        call(plugin, 1);
+    }
+    for (const char *rest = way; (rest = strstr(rest, "aged")); rest++)
         serve();
     if (strstr(way, "chdir"))
         require(chdir("/") == 0);
@@ -113,6 +162,10 @@ int main(int argc, char **argv)
         serve();
     if (strstr(argv[1], "locked"))
         require_lock();
+    if (strstr(argv[1], "written"))
+        require(*first_page_byte(plugin) == 1);
+    if (strstr(argv[1], "listed"))
+        print_mappings();
     if (strstr(argv[1], "killed"))
         raise(SIGKILL);
     if (argc > 2) {

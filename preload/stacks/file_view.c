@@ -1,0 +1,115 @@
+#include "preload/stacks/file_view.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "preload/state/process.h"
+#include "preload/system/memory.h"
+#include "preload/system/turns.h"
+#include "ringbuf/system/placement.h"
+#include "ringbuf/system/syscall.h"
+
+#define ONE_CLOSE_BEGUN (UINT64_C(1) << 32)
+enum { MOVE_TO = MREMAP_MAYMOVE | MREMAP_FIXED };
+
+/* Those that have begun, and in the lower half those that are under way. */
+static _Atomic uint64_t closes_so_far;
+
+void file_views_begin_close(void)
+{
+    closes_so_far += ONE_CLOSE_BEGUN + 1;
+    turn_await_end(&process->is_opening_view);
+}
+
+void file_views_end_close(void)
+{
+    closes_so_far--;
+}
+
+uint64_t file_views_closes(void)
+{
+    return closes_so_far;
+}
+
+bool file_views_saw_no_close(uint64_t closes)
+{
+    return closes % ONE_CLOSE_BEGUN == 0 && closes_so_far == closes;
+}
+
+/* Returns a place of the tracer's that has taken the mapping, or NULL. */
+static char *remap(char *start, size_t size, size_t new_size, int flags)
+{
+    long place = SYSCALL(mmap, placement_take(new_size, 0), new_size, PROT_NONE,
+                         PRIVATE_MEMORY_FLAGS, -1, 0);
+    if (syscall_failed(place))
+        return NULL;
+    if (SYSCALL(mremap, start, size, new_size, MOVE_TO | flags, place) == place)
+        return (char *)place;
+    SYSCALL(munmap, place, new_size);
+    return NULL;
+}
+
+/* Past the file's end this fails, where a load would raise SIGBUS. */
+static bool is_readable(const char *start, size_t size)
+{
+    return SYSCALL(madvise, start, size, MADV_POPULATE_READ) == 0;
+}
+
+/* A locked mapping refuses the advice, and would lose its lock to the move. */
+static bool may_be_moved(const char *page, size_t size)
+{
+    const long move_back[SYSCALL_ARGUMENTS] = {(long)page, (long)size, (long)size, MOVE_TO};
+    return syscall_is_allowed(SYS_mremap, move_back) && syscall_is_allowed(SYS_munmap, move_back) &&
+           is_readable(page, size) && SYSCALL(madvise, page, size, MADV_COLD) == 0;
+}
+
+/* The page moves, and its old place is filled from the file again. */
+static char *duplicate(char *page, size_t size)
+{
+    char *moved = may_be_moved(page, size) ? remap(page, size, size, MREMAP_DONTUNMAP) : NULL;
+    if (!moved || memcmp(moved, page, size) == 0)
+        return moved;
+    /* It had been written to, as by a debugger. */
+    SYSCALL(mremap, moved, size, size, MOVE_TO, page);
+    return NULL;
+}
+
+struct file_view file_view_open(struct mapped_file file, uint64_t closes)
+{
+    struct file_view view = {.size = getauxval(AT_PAGESZ)};
+    if (!file.can_be_viewed)
+        return view;
+    struct turn turn = turn_take(&process->is_opening_view);
+    if (file_views_saw_no_close(closes))
+        view.start = duplicate((char *)(file.first_segment.start & -view.size), view.size);
+    turn_end(&turn);
+    return view;
+}
+
+static bool grow(struct file_view *view, size_t size)
+{
+    char *grown =
+        size <= ring_area_address_allowance() ? remap(view->start, view->size, size, 0) : NULL;
+    if (grown)
+        *view = (struct file_view){grown, size};
+    return grown;
+}
+
+bool file_view_read(struct file_view *view, uint64_t offset, void *to, size_t size)
+{
+    uint64_t page_size = getauxval(AT_PAGESZ);
+    uint64_t first = offset & -page_size, end = (offset + size + page_size - 1) & -page_size;
+    if (!view->start || end < offset || (end > view->size && !grow(view, end)) ||
+        !is_readable(view->start + first, end - first))
+        return false;
+    memcpy(to, view->start + offset, size);
+    /* The pages would count in the program's RSS. */
+    SYSCALL(madvise, view->start + first, end - first, MADV_DONTNEED);
+    return true;
+}
+
+void file_view_close(const struct file_view *view)
+{
+    if (view->start)
+        SYSCALL(munmap, view->start, view->size);
+}
