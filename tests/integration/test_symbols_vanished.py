@@ -117,7 +117,7 @@ def test_privileges_reach_a_deleted_file_that_is_locked_in_memory(program, trace
     assert places(traced.folder) == PLACES
 
 
-def test_symbols_that_there_was_no_time_to_save_are_missed_with_the_reason(program, trace, tmp_path):
+def test_symbols_not_yet_saved_are_missed_with_the_reason(program, trace, tmp_path):
     host = install_with_many_symbols(program, tmp_path)
     traced = trace(host, "used,deployed,killed", cwd=tmp_path, status=-9)
     said = tracereader("dump", "--stacks", traced.folder).stderr
