@@ -46,6 +46,8 @@ static uint64_t whole_pages(size_t size)
 static void record_map(const struct walk_origin *origin, enum trace_call call, const void *address,
                        uint64_t size, bool anonymous)
 {
+    if (anonymous && !process->ring.header->has_mapped)
+        process->ring.header->has_mapped = true;
     thread_record(
         &(struct ring_general_record){.kind = RING_MAP,
                                       .words = {call, (uintptr_t)address, size, anonymous}},

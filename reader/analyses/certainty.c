@@ -60,11 +60,18 @@ static enum certainty judge_trace(const struct analysis *analysis, const struct 
     return certainty_for(trust, metric->needs, has_blocks && !(trust.gaps & GAP_HEAP_MODE));
 }
 
+/* A ledger has no mappings. */
+static bool lacks_mappings(const struct metric *metric, const struct figures *all)
+{
+    return metric == &growth_metric && all->mappings_lost_ns;
+}
+
 enum certainty judge_certainty(const struct analysis *analysis, const struct metric *metric,
                                const struct figures *all)
 {
     enum certainty certainty = judge_trace(analysis, metric, all);
-    return certainty == ANSWER_EXACT && all->filter_in_doubt ? ANSWER_AT_LEAST : certainty;
+    bool may_be_too_low = all->filter_in_doubt || lacks_mappings(metric, all);
+    return certainty == ANSWER_EXACT && may_be_too_low ? ANSWER_AT_LEAST : certainty;
 }
 
 char *period_of_single_calls(const struct stats *stats)
@@ -165,7 +172,12 @@ const char *write_caveat(struct profile *profile, const struct analysis *analysi
                         !(profile->metric->needs == NEEDS_CALLS && stats->filter->selects_times);
     g_autofree char *period = period_of_single_calls(stats);
     char *caveat = NULL;
-    if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
+    if (is_by_ledger && lacks_mappings(profile->metric, all) &&
+        all->heap.survivors == ANSWER_EXACT && !all->filter_in_doubt)
+        caveat =
+            g_strdup_printf("Mappings are known only from %s on, so their growth may be greater.",
+                            format_duration(all->mappings_lost_ns - stats->times.start_ns).text);
+    else if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
         caveat = caveat_of_ledger(profile, all);
     else if (!is_by_ledger && period && profile->certainty == ANSWER_AT_LEAST)
         caveat = g_strdup_printf("'%s' needs single calls, so it covers only the time %s.",

@@ -104,6 +104,7 @@ static struct figures figures_of_process(const struct tally *all, const struct p
         .gaps = gaps,
         .heap = trust,
         .calls_since_ns = coverage.calls_since_ns,
+        .mappings_lost_ns = coverage.mappings_lost_ns,
         .events = tally->events,
         .lost_events = coverage.lost_events,
         .uncounted_loss = coverage.uncounted_loss,
@@ -252,6 +253,7 @@ static void add_up(struct stats *stats, const struct tally *tally)
         all->filter_in_doubt |= part->filter_in_doubt;
         all->threads += part->threads;
         all->calls_since_ns = MAX(all->calls_since_ns, part->calls_since_ns);
+        all->mappings_lost_ns = MAX(all->mappings_lost_ns, part->mappings_lost_ns);
         all->sample_interval = MAX(all->sample_interval, part->sample_interval);
         all->least_sample = lesser_size(all->least_sample, part->least_sample);
         raise_peak_rss(all, part->peak_rss_bytes.value);

@@ -12,9 +12,9 @@ struct figure {
 };
 
 struct figures {
-    unsigned gaps;           /* enum gap */
-    struct trust heap;       /* its gaps are those that no ledger fills */
-    uint64_t calls_since_ns; /* see struct coverage */
+    unsigned gaps;                             /* enum gap */
+    struct trust heap;                         /* its gaps are those that no ledger fills */
+    uint64_t calls_since_ns, mappings_lost_ns; /* see struct coverage */
     uint64_t events, lost_events, threads;
     bool uncounted_loss;  /* OCaml's events are missing too, and `lost_events` leaves them out */
     bool filter_in_doubt; /* see filter_doubt() */

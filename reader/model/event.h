@@ -81,6 +81,8 @@ enum event_flag {
     EVENT_TIMED = 1,     /* duration_ns holds the time spent in the allocator */
     EVENT_ANONYMOUS = 2, /* the mapping has no file behind it */
 
+    EVENT_MAY_BE_MAPPINGS = 2, /* what was lost may have been such mappings */
+
     EVENT_ADDED = 4,         /* the counter was added to, not set */
     EVENT_MISSED_TURN = 8,   /* the task has run since the last switch to it that was delivered */
     EVENT_VALUE_UNKNOWN = 8, /* the counter may have been set during a pause */

@@ -257,6 +257,8 @@ static void count_loss(const struct heap_tracker *heap_tracker, struct followed_
     }
     if (!process->coverage.lost_events && !process->memory.heap.peak)
         process->coverage.calls_since_ns = event->time_ns;
+    if (event->flags & EVENT_MAY_BE_MAPPINGS && !process->coverage.mappings_lost_ns)
+        process->coverage.mappings_lost_ns = event->time_ns;
     process->coverage.lost_events += event->lost.count;
     process->coverage.samples_are_whole = false;
     miss_calls(heap_tracker, process);

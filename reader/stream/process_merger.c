@@ -163,6 +163,7 @@ static void add_to_sum(const struct process_merger *merger, uint32_t sum_id, uin
     sum->coverage.misses_calls |= coverage.misses_calls;
     sum->coverage.misses_history |= coverage.misses_history;
     sum->coverage.calls_since_ns = MAX(sum->coverage.calls_since_ns, coverage.calls_since_ns);
+    sum->coverage.mappings_lost_ns = MAX(sum->coverage.mappings_lost_ns, coverage.mappings_lost_ns);
     sum->summed_trust = trust_in_both(sum->summed_trust, stream_process_trust(stream, part));
     sum->summed_heap_trust =
         trust_in_both(sum->summed_heap_trust, stream_process_heap_trust(stream, part));

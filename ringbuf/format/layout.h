@@ -190,6 +190,7 @@ struct ring_header {
     _Atomic ring_ref heap_suspects;
 
     _Atomic uint32_t death_mark; /* a robust futex; see liveness.h */
+    _Atomic uint32_t has_mapped; /* the program has made an anonymous mapping */
 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_SIZE, "the header outgrew its page");

@@ -274,6 +274,24 @@ def test_mappings_can_be_growth(program, trace, call, function):
     assert leaders(trace(program("report/growing.c", "-O0"), call), "growth") == [function]
 
 
+@pytest.mark.parametrize(("way", "growing"), [("leak", ["leak"]), ("resize", ["resize"]), ("cache", [])])
+def test_mappings_can_be_growth_after_a_wrap(program, trace, tmp_path, way, growing):
+    run = trace(program("report/busy_mapper.c", "-O0"), way, env={"LIBTRACE_SIZE": "1M"})
+    assert leaders(run, "growth") == growing
+    support.tracereader("save", "-o", tmp_path / "saved.trace", run.folder)
+    for source in run.folder, tmp_path / "saved.trace":
+        answer = json.loads(support.tracereader("report", "--by=growth", "--json", source).stdout)
+        assert (answer["certainty"], answer["site_count"]) == ("at_least", len(growing))
+        assert answer["note"].startswith("Mappings are known only from")
+
+
+@pytest.mark.parametrize(("way", "rises"), [("commit", True), ("cache", False)])
+def test_growth_tells_of_rss_that_rises_without_a_site(program, trace, way, rises):
+    run = trace(program("report/busy_mapper.c", "-O0"), way)
+    said = text(run, "report", "--by=growth")
+    assert "no site kept growing" in said and ("RSS kept rising" in said) == rises
+
+
 @pytest.mark.parametrize("debug", ["-g", "-g0"])
 def test_libraries_of_one_name_stay_apart(program, trace, tmp_path, debug):
     for folder, optimisation in ("a", "-O0"), ("b", "-O1"):

@@ -1,13 +1,14 @@
 /* Sites whose heap blocks and mappings keep rising. This collects their levels from the steps;
  * growth/rising_sites.c judges them. */
 #include "reader/analyses/analysis.h"
-#include "reader/analyses/growth/rising_sites.h"
+#include "reader/analyses/growth/late_mappings.h"
 #include "reader/base/containers.h"
 #include "reader/base/units.h"
 
 struct growth {
     struct stream *stream;
     struct level_history history;
+    struct late_mappings late;
     int64_t frees_of_lost_blocks;
     GArray *unsettled; /* uint32_t: stacks that a ledger has taken from at `unsettled_ns` */
     uint64_t unsettled_ns, last_step_ns;
@@ -55,6 +56,12 @@ static void follow_ledger(struct growth *self, const struct step *step)
     }
 }
 
+static inline bool is_of_mappings(const struct step *step)
+{
+    return step->flags & STEP_CHANGES_MAPPED || step->event->kind == EVENT_MAP ||
+           step->event->kind == EVENT_UNMAP;
+}
+
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
     struct growth *self = state;
@@ -66,7 +73,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
                                 step->event->time_ns);
         if (G_UNLIKELY(step->cause == CAUSE_LEDGER))
             follow_ledger(self, step);
-        else
+        else if (G_LIKELY(!is_of_mappings(step)) || !late_mappings_take(&self->late, step))
             follow_step(self, step);
         self->last_step_ns = step->event->time_ns;
     }
@@ -92,6 +99,7 @@ static void *start(struct analysis *analysis)
     struct growth *self = owned_new(owner, struct growth);
     self->stream = analysis->stream;
     level_history_init(owner, &self->history);
+    late_mappings_init(&self->late, analysis->stream);
     self->unsettled = owned_array(owner, sizeof(uint32_t));
     stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, follow_steps, self);
     struct dated_sites *dates = analysis_start_dates(analysis, &growth_metric);
@@ -121,35 +129,74 @@ static void add_site(struct profile *profile, const struct rising_stack *rising,
     profile->facts[FACT_RATE] += details[RATE];
 }
 
+/* Frees their list, and widens the profile's window to theirs. */
+static void add_sites(struct profile *profile, const struct rising_sites *rising)
+{
+    FOR_EACH (const struct rising_stack, stack, rising->stacks)
+        add_site(profile, stack, rising->to_ns - rising->from_ns);
+    g_array_unref(rising->stacks);
+    uint64_t *facts = profile->facts;
+    facts[FACT_FROM] = facts[FACT_TO] ? MIN(facts[FACT_FROM], rising->from_ns) : rising->from_ns;
+    facts[FACT_TO] = MAX(facts[FACT_TO], rising->to_ns);
+}
+
+/* What RSS gained after the run's first third, if it rose by a twentieth in each of the others. */
+static uint64_t steady_rise_of_rss(struct analysis *analysis)
+{
+    g_autoptr(GArray) points = timeline_points(analysis->timeline, TIMELINE_CAPACITY);
+    uint64_t levels[3] = {0};
+    for (unsigned i = 0; i < points->len; i++) {
+        uint64_t *level = &levels[3 * i / points->len];
+        *level = MAX(*level, g_array_index(points, struct timeline_point, i).highest[MEMORY_RSS]);
+    }
+    bool rises = levels[0] && levels[1] > levels[0] + levels[0] / 20 &&
+                 levels[2] > levels[1] + levels[1] / 20;
+    return rises ? levels[2] - levels[0] : 0;
+}
+
+/* Pages of a range that was mapped long ago are touched without any call. */
+static char *remark_on_rss(struct analysis *analysis, const struct profile *profile)
+{
+    enum { LEAST_RISE = 1 << 20 };
+    uint64_t rise =
+        filter_thins_calls(stream_filter(analysis->stream)) ? 0 : steady_rise_of_rss(analysis);
+    if (rise < LEAST_RISE || rise / 4 < profile->main.total.bytes)
+        return g_strdup("");
+    return g_strdup_printf(" But RSS kept rising, by %s; --by rss shows what it consists of.",
+                           format_bytes(rise).text);
+}
+
+static char *summarize(const struct profile *profile, uint64_t start_ns)
+{
+    const uint64_t *facts = profile->facts;
+    if (!facts[FACT_TO])
+        return g_strdup("No site keeps growing: the heap changed only briefly.");
+    g_autofree char *when =
+        g_strdup_printf("From %s to %s", format_duration(facts[FACT_FROM] - start_ns).text,
+                        format_duration(facts[FACT_TO] - start_ns).text);
+    if (!profile->main.sites->len)
+        return g_strdup_printf("%s, no site kept growing.", when);
+    return g_strdup_printf("%s, the sites that kept growing gained %s, or %s/s.", when,
+                           format_bytes(profile->main.total.bytes).text,
+                           format_bytes(facts[FACT_RATE]).text);
+}
+
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
     struct growth *self = state;
+    struct folding *folding = analysis_folding(analysis);
     struct rising_sites rising;
     settle_floors(self);
     level_history_rest(&self->history, self->last_step_ns, stream_times(self->stream).to_ns);
-    if (!find_rising_sites(&self->history, forgotten_past_of(self), profile->sample_interval,
-                           analysis_folding(analysis), &rising)) {
-        profile_set_headline(profile, "No site keeps growing: the heap changed only briefly.");
-        return;
-    }
-    uint64_t from_ns = rising.from_ns;
-    uint64_t to_ns = rising.to_ns;
-    FOR_EACH (const struct rising_stack, stack, rising.stacks)
-        add_site(profile, stack, to_ns - from_ns);
-    g_array_unref(rising.stacks);
-    profile->facts[FACT_FROM] = from_ns;
-    profile->facts[FACT_TO] = to_ns;
+    if (find_rising_sites(&self->history, forgotten_past_of(self), profile->sample_interval,
+                          folding, &rising))
+        add_sites(profile, &rising);
+    if (late_mappings_find_rising(&self->late, folding, &rising))
+        add_sites(profile, &rising);
 
-    uint64_t start_ns = stream_times(analysis->stream).start_ns;
-    g_autofree char *when =
-        g_strdup_printf("From %s to %s", format_duration(from_ns - start_ns).text,
-                        format_duration(to_ns - start_ns).text);
-    if (profile->main.sites->len)
-        profile_set_headline(profile, "%s, the sites that kept growing gained %s, or %s/s.", when,
-                             format_bytes(profile->main.total.bytes).text,
-                             format_bytes(profile->facts[FACT_RATE]).text);
-    else
-        profile_set_headline(profile, "%s, no site kept growing.", when);
+    g_autofree char *summary = summarize(profile, stream_times(analysis->stream).start_ns);
+    g_autofree char *remark = remark_on_rss(analysis, profile);
+    profile_set_headline(profile, "%s%s", summary, remark);
 }
 
 static char *describe(G_GNUC_UNUSED struct amount amount, const uint64_t *details)

@@ -99,9 +99,9 @@ void thread_map_let_go(struct thread_map *map, uint64_t delivered_ns)
 }
 
 void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *trace,
-                     struct event_buffer *events)
+                     const struct ring_header *header, struct event_buffer *events)
 {
-    *map = (struct thread_map){.trace = trace, .events = events};
+    *map = (struct thread_map){.trace = trace, .header = header, .events = events};
     map->by_number = owned_table(owner, NULL, NULL, NULL, NULL);
     map->by_tid = owned_table(owner, NULL, NULL, NULL, NULL);
     map->creation_stacks = owned_table(owner, NULL, NULL, NULL, NULL);
@@ -119,8 +119,10 @@ static char *copy_name(const char *bytes, size_t length)
 
 void thread_map_report_lost(struct thread_map *map, uint32_t thread, uint64_t count)
 {
-    event_buffer_add(map->events, EVENT_LOST, thread == NO_ID ? forgotten_threads(map) : thread)
-        ->lost.count = count;
+    struct event *event = event_buffer_add(map->events, EVENT_LOST,
+                                           thread == NO_ID ? forgotten_threads(map) : thread);
+    event->lost.count = count;
+    event->flags = map->header->has_mapped ? EVENT_MAY_BE_MAPPINGS : 0;
     map->has_new_loss = true;
 }
 

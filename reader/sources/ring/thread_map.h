@@ -11,6 +11,7 @@
 
 struct thread_map {
     struct trace *trace;
+    const struct ring_header *header;
     struct event_buffer *events;
     uint32_t main_thread;
     uint32_t forgotten_threads; /* stands for those whose events were all lost; NO_ID until then */
@@ -24,7 +25,7 @@ struct thread_map {
 };
 
 void thread_map_init(struct thread_map *map, struct owner *owner, struct trace *trace,
-                     struct event_buffer *events);
+                     const struct ring_header *header, struct event_buffer *events);
 
 /* The trace's thread for a sample that the ring's thread `number` took, perhaps long ago. */
 uint32_t thread_map_find_for_sample(struct thread_map *map, uint32_t number, int32_t tid);

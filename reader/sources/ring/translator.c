@@ -23,7 +23,7 @@ void translator_init(struct translator *translator, struct trace *trace, uint32_
     timebase_shift(&translator->events.timebase, file->view.clock_shift_ns);
     translator->events.timebase.last_ns = ring_file_identity(file).start_ns;
     code_map_init(&translator->code, trace, file);
-    thread_map_init(&translator->threads, owner, trace, &translator->events);
+    thread_map_init(&translator->threads, owner, trace, file->view.header, &translator->events);
 }
 
 void translator_clear(struct translator *translator)
