@@ -6,6 +6,7 @@ enum { FIRST_WIDTH_NS = 1000 };
 
 struct timeline {
     struct stream *stream;
+    bool lost_mappings;
     bool waits_for_window;
     uint64_t width_ns;
     uint64_t next_point_ns;
@@ -78,6 +79,8 @@ static void follow_rare_step(struct timeline *timeline, const struct step *step)
         set_level(&timeline->open, MEMORY_RSS, step->levels.all);
     } else if (step->flags & STEP_FREE) {
         timeline->open.frees += step_frees(step);
+    } else if (step->event->kind == EVENT_LOST) {
+        timeline->lost_mappings |= (step->event->flags & EVENT_MAY_BE_MAPPINGS) != 0;
     }
 }
 
@@ -132,6 +135,12 @@ GArray *timeline_points(struct timeline *timeline, unsigned most)
                                   point);
     }
     return points;
+}
+
+bool timeline_knows_mapped(const struct timeline *timeline)
+{
+    return !timeline->lost_mappings &&
+           !(stream_trust(timeline->stream).gaps & (GAP_SAMPLED | GAP_COUNTERS | GAP_PAUSED));
 }
 
 void timeline_set_points(struct timeline *timeline, const GArray *points)

@@ -24,5 +24,8 @@ struct timeline *timeline_new(struct stream *stream);
  * It may be taken between any two batches, and is empty before the window. */
 GArray *timeline_points(struct timeline *timeline, unsigned most);
 
+/* Whether the points' mapped bytes are all that there were. */
+bool timeline_knows_mapped(const struct timeline *timeline);
+
 /* Once the stream has finished: takes back, changed, the points that TIMELINE_CAPACITY gave. */
 void timeline_set_points(struct timeline *timeline, const GArray *points);

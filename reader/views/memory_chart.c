@@ -134,7 +134,9 @@ static void print_chart(struct chart chart, struct timeline *timeline, uint64_t 
     chart.points = points;
     chart.glyphs = glyphs_for_locale();
     uint64_t rss = chart.heap_only ? 0 : highest(&chart, MEMORY_RSS);
-    uint64_t mapped = chart.heap_only || chart.rss_only ? 0 : highest(&chart, MEMORY_MAPPED);
+    uint64_t mapped = chart.heap_only || chart.rss_only || !timeline_knows_mapped(timeline)
+                          ? 0
+                          : highest(&chart, MEMORY_MAPPED);
     chart.top = MAX(chart.rss_only ? 0 : highest(&chart, MEMORY_HEAP), MAX(rss, mapped));
     if (!chart.top)
         return;

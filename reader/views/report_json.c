@@ -85,13 +85,14 @@ static void json_folded(struct json *json, struct folding *folding)
 static void json_timeline(struct json *json, struct timeline *timeline, bool known)
 {
     g_autoptr(GArray) points = timeline_points(timeline, known ? TIMELINE_POINTS : 0);
+    bool knows_mapped = timeline_knows_mapped(timeline);
     json_open(json, "timeline", '[');
     FOR_EACH (const struct timeline_point, point, points) {
         uint64_t rss = point->highest[MEMORY_RSS];
         json_open(json, NULL, '{');
         json_unsigned(json, "time_ns", point->end_ns);
         json_unsigned(json, "heap_bytes", point->highest[MEMORY_HEAP]);
-        json_unsigned(json, "mapped_bytes", point->highest[MEMORY_MAPPED]);
+        json_unsigned_or_null(json, "mapped_bytes", knows_mapped, point->highest[MEMORY_MAPPED]);
         json_unsigned_or_null(json, "rss_bytes", rss != 0, rss);
         json_close(json, '}');
     }
