@@ -9,6 +9,8 @@
 
 #include "reader/base/descriptor.h"
 #include "reader/base/error.h"
+#include "reader/inspect/namespaces.h"
+#include "ringbuf/system/procfs.h"
 
 enum { STATUS_OF_SIGNAL = 128 };
 
@@ -122,6 +124,26 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
     return -1;
 }
 
+static uint64_t faults_of_its_children;
+
+static void count_faults_of_children(int pid)
+{
+    struct procfs procfs;
+    struct procfs_process process = {0};
+    procfs_init(&procfs);
+    pid_t id = proc_id_of(pid);
+    if (id > 0)
+        procfs_read(&procfs, id, &process);
+    faults_of_its_children = process.faults_of_children;
+}
+
+bool child_awaited_programs(void)
+{
+    /* A child that only probes the kernel, or fails to execute, takes fewer. */
+    enum { FEWEST_FAULTS = 8 };
+    return faults_of_its_children >= FEWEST_FAULTS;
+}
+
 bool child_reap(bool wait, int *wait_status)
 {
     /* Forwarding stops while the pid is still the child's. */
@@ -131,6 +153,7 @@ bool child_reap(bool wait, int *wait_status)
     if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, options)) != 0 || !info.si_pid)
         return false;
     child_pid = 0;
+    count_faults_of_children(pid);
     return waitpid(pid, wait_status, 0) == pid;
 }
 

@@ -12,6 +12,9 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
 /* Collects its wait status; false if it still runs. */
 bool child_reap(bool wait, int *wait_status);
 
+/* Once it is reaped: whether the kernel's counts show that it ran other programs and waited. */
+bool child_awaited_programs(void);
+
 /* As a container's first process, we inherit its orphans, and others may wait for their pids to go.
  */
 void child_reap_orphans(void);

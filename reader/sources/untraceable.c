@@ -207,6 +207,18 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
     return hides_none ? realpath(found, NULL) : NULL;
 }
 
+static bool exports_cgo(Elf *elf)
+{
+    return defines_any(elf, SHT_DYNSYM,
+                       (const char *const[]){"_cgo_topofstack", "crosscall2", NULL});
+}
+
+bool is_cgo_program(const char *path)
+{
+    CLOSED_AT_RETURN int fd = open_if_regular(path);
+    return file_passes(fd, exports_cgo);
+}
+
 static bool defines_an_allocator(Elf *elf)
 {
     static const char *const marks[] = {"je_malloc",     "je_mallocx",     "_rjem_malloc",

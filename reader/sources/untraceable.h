@@ -16,6 +16,9 @@ char *only_untraced_executable(const char *path, bool was_given_preload);
  * once. */
 bool has_linked_allocator(const char *path);
 
+/* Whether it is a Go program that loads libraries. Its runtime makes system calls by itself. */
+bool is_cgo_program(const char *path);
+
 enum private_allocator {
     PRIVATE_ALLOCATOR_UNKNOWN,
     PRIVATE_ALLOCATOR_NONE,

@@ -10,6 +10,7 @@
 enum {
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
+    FIELD_FAULTS_OF_CHILDREN = 11,
     FIELD_THREADS = 20,
     FIELD_START_TIME = 22,
     FIELD_STACK_START = 28,
@@ -168,6 +169,7 @@ bool procfs_read(struct procfs *procfs, int32_t pid, struct procfs_process *proc
     process->start_jiffies = (uint64_t)(number_at(field_of(name_end, FIELD_START_TIME)) -
                                         procfs->offsets.boottime_ns / JIFFY_NS);
     process->stack_start = (uint64_t)number_at(field_of(name_end, FIELD_STACK_START));
+    process->faults_of_children = (uint64_t)number_at(field_of(name_end, FIELD_FAULTS_OF_CHILDREN));
     return true;
 }
 

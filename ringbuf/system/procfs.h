@@ -24,9 +24,10 @@ struct procfs {
 /* Pids here are those of /proc, which may be mounted from an outer namespace. */
 struct procfs_process {
     int32_t pid, parent_pid;
-    bool has_ended;         /* it only waits to be reaped */
-    uint64_t start_jiffies; /* on the machine's clock, whatever the time namespace */
-    uint64_t stack_start;   /* moves at an exec, given ASLR; 0 if the caller may not know it */
+    bool has_ended;              /* it only waits to be reaped */
+    uint64_t start_jiffies;      /* on the machine's clock, whatever the time namespace */
+    uint64_t stack_start;        /* moves at an exec, given ASLR; 0 if the caller may not know it */
+    uint64_t faults_of_children; /* minor ones, of those that it has waited for */
 };
 
 enum { PROCFS_SELF = 0, PROCFS_GONE = -1, PROCFS_OUT_OF_SIGHT = -2 };

@@ -274,7 +274,9 @@ def test_mappings_can_be_growth(program, trace, call, function):
     assert leaders(trace(program("report/growing.c", "-O0"), call), "growth") == [function]
 
 
-@pytest.mark.parametrize(("way", "growing"), [("leak", ["leak"]), ("resize", ["resize"]), ("cache", [])])
+@pytest.mark.parametrize(
+    ("way", "growing"), [("leak", ["leak"]), ("resize", ["resize"]), ("cache", [])]
+)
 def test_mappings_can_be_growth_after_a_wrap(program, trace, tmp_path, way, growing):
     run = trace(program("report/busy_mapper.c", "-O0"), way, env={"LIBTRACE_SIZE": "1M"})
     assert leaders(run, "growth") == growing

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from ring_support import lingering
 from skips import IS_ADMINISTRATOR
-from support import LIBTRACE, PROGRAMS, dump, line_of, require, run
+from support import LIBTRACE, PROGRAMS, dump, line_of, require, run, stats
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64", reason="frame pointers are followed only for x86-64"
@@ -160,13 +160,25 @@ def test_java_without_frame_pointers(java, trace, tracereader):
     assert "-XX:+PreserveFramePointer" in tracereader("stats", folder).stderr
 
 
-def test_cgo(trace, tracereader, tmp_path):
+@pytest.fixture(scope="module")
+def cgo(tmp_path_factory):
     require("go")
+    tmp_path = tmp_path_factory.mktemp("go")
     built = tmp_path / "cgo"
     settings = {"GOCACHE": tmp_path / "cache", "GOPATH": tmp_path / "go", "CGO_ENABLED": 1}
     # Go 1.19 gives a wrong line for a call that it inlines in a file of cgo's.
     run("go", "build", "-gcflags=-l", "-o", built, PROGRAMS / "generated/cgo.go", env=settings)
-    folder = trace(built).folder
+    return built
+
+
+def test_a_child_of_go_is_traced_or_missed(cgo, program):
+    static = program("report/growing.c", "-static")
+    children = [], ["/absent"], ["/bin/true"], [static]
+    assert [stats("--", cgo, *child)["complete"] for child in children] == [True, True, True, False]
+
+
+def test_cgo(cgo, trace, tracereader):
+    folder = trace(cgo).folder
     ((_, stack),) = stacks(folder)
     assert names(stack)[-4:-1] == ("main.makeBuffer", "main.main", "runtime.main")
     assert "marker" not in stack[-1]

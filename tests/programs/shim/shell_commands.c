@@ -120,7 +120,8 @@ static void abandon_commands(void)
 int main(void)
 {
     int ends[2];
-    require(!pipe(ends) && !pipe(ends) && ends[1] == MAY_END_OUT);
+    require(!pipe(ends) && ends[1] == RUNS_OUT);
+    require(!pipe(ends) && ends[1] == MAY_END_OUT);
     setbuf(stdout, NULL);
     signal(SIGINT, jump_back);
     signal(SIGQUIT, SIG_IGN);
