@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "preload/loader/next.h"
+#include "preload/loader/symbol_table.h"
 #include "preload/sandbox/filters.h"
 #include "preload/state/process.h"
 #include "preload/system/turns.h"
@@ -55,10 +56,11 @@ static int start_shell(pid_t *shell, const char *command, const sigset_t *heeded
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     posix_spawnattr_setsigdefault(&attributes, heeded);
     posix_spawnattr_setsigmask(&attributes, mask);
-    char *const *environment = environ;
-    char *arguments[] = {"sh", "-c", "--", (char *)command, NULL};
-    return next.posix_spawn(shell, _PATH_BSHELL, NULL, &attributes, arguments,
-                            ENVIRONMENT_WITH_FILTERS(environment));
+    /* glibc's has had the "--" since 2.38, which also brought strlcpy. */
+    char *since_2_38[] = {"sh", "-c", "--", (char *)command, NULL};
+    char *before[] = {"sh", "-c", (char *)command, NULL};
+    return filters_spawn(next.posix_spawn, shell, _PATH_BSHELL, NULL, &attributes,
+                         c_library_symbol("strlcpy") ? since_2_38 : before, environ);
 }
 
 /* For a thread that is cancelled, or jumps out of a signal handler. */

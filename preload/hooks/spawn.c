@@ -81,22 +81,22 @@ static pid_t pid_behind(int descriptor)
 
 enum spawn_result { GIVES_PID, GIVES_DESCRIPTOR };
 
-#define SPAWN_HOOK(hook, function, form)                                                        \
-    HOOK int hook(int *result, const char *program, const posix_spawn_file_actions_t *actions,  \
-                  const posix_spawnattr_t *attributes, char *const arguments[],                 \
-                  char *const environment[])                                                    \
-    {                                                                                           \
-        struct walk_origin origin = WALK_ORIGIN();                                              \
-        bool is_traced = process_ensure_started();                                              \
-        int unwanted = 0;                                                                       \
-        int *child = result || (form) == GIVES_DESCRIPTOR ? result : &unwanted;                 \
-        int error = next.function(child, program, actions, attributes, arguments,               \
-                                  ENVIRONMENT_WITH_FILTERS(environment));                       \
-        if (is_traced && !error)                                                                \
-            children_note_start(                                                                \
-                &(struct child){CALL_POSIX_SPAWN, pid_from(form, child), program, environment}, \
-                &origin);                                                                       \
-        return error;                                                                           \
+#define SPAWN_HOOK(hook, function, form)                                                         \
+    HOOK int hook(int *result, const char *program, const posix_spawn_file_actions_t *actions,   \
+                  const posix_spawnattr_t *attributes, char *const arguments[],                  \
+                  char *const environment[])                                                     \
+    {                                                                                            \
+        struct walk_origin origin = WALK_ORIGIN();                                               \
+        bool is_traced = process_ensure_started();                                               \
+        int unwanted = 0;                                                                        \
+        int *child = result || (form) == GIVES_DESCRIPTOR ? result : &unwanted;                  \
+        int error = filters_spawn(next.function, child, program, actions, attributes, arguments, \
+                                  environment);                                                  \
+        if (is_traced && !error)                                                                 \
+            children_note_start(                                                                 \
+                &(struct child){CALL_POSIX_SPAWN, pid_from(form, child), program, environment},  \
+                &origin);                                                                        \
+        return error;                                                                            \
     }
 
 static pid_t pid_from(enum spawn_result form, const int *result)

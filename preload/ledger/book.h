@@ -20,7 +20,7 @@ struct book {
     struct id_index rows; /* the shared ones, by key */
     ring_row_id first_row;
     uint32_t mode_word; /* under which it was opened */
-    _Atomic uint64_t next_point_ns;
+    _Atomic uint64_t next_point_ns, next_census_ns;
 
     _Alignas(64) struct spare_rows spare;
     _Atomic uint32_t row_count, own_row_count;

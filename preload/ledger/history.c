@@ -16,6 +16,7 @@ enum {
     FEWEST_SUM_BITS = 6,
     MOST_SUM_BITS = 15,
     SUM_PROBES = 8,
+    CENSUS_SHARE_OF_TABLES = 256,
 };
 
 struct stack_sum {
@@ -146,67 +147,135 @@ static struct ring_history_stack *smallest_stack(struct ring_history_point *poin
     return smallest;
 }
 
-static void keep_largest(struct ring_history_point *point, const struct sums *sums)
+static bool holds_blocks(const struct stack_sum *sum)
+{
+    return sum->bytes > 0 && (int32_t)sum->blocks > 0;
+}
+
+static struct ring_history_stack history_stack(const struct stack_sum *sum)
+{
+    return (struct ring_history_stack){sum->stack_plus_one - 1, sum->blocks, (uint64_t)sum->bytes};
+}
+
+/* Returns how many there were to choose from. */
+static uint32_t keep_largest(struct ring_history_point *point, const struct sums *sums)
 {
     struct ring_history_stack *smallest = NULL;
+    uint32_t count = 0;
     point->stack_count = 0;
     for (const struct stack_sum *sum = sums->slots; sum < sums->slots + slot_count(sums); sum++) {
-        if (sum->bytes <= (smallest ? (int64_t)smallest->bytes : 0) || (int32_t)sum->blocks <= 0)
+        count += holds_blocks(sum);
+        if (!holds_blocks(sum) || (smallest && sum->bytes <= (int64_t)smallest->bytes))
             continue;
-        *(smallest ? smallest : &point->stacks[point->stack_count++]) =
-            (struct ring_history_stack){sum->stack_plus_one - 1, sum->blocks, (uint64_t)sum->bytes};
+        *(smallest ? smallest : &point->stacks[point->stack_count++]) = history_stack(sum);
         if (point->stack_count == RING_HISTORY_STACKS)
             smallest = smallest_stack(point);
     }
+    return count;
 }
 
 /* NULL if there was no room for it, or on a scratch ring. */
-static struct ring_history_point *point_at(const struct ring_ledger *ledger, size_t index)
+static void *entry_at(ring_ref entry)
 {
-    ring_ref entry = ledger->history[index];
     return entry ? ring_table_at(&process->ring, entry) : NULL;
 }
 
-/* Gives up the point whose neighbours are closest together. The later one takes over its high. */
-static struct ring_history_point *thin_out(const struct ring_ledger *ledger)
+/* Points and censuses both begin with it. */
+static uint64_t time_of(ring_ref entry)
+{
+    const _Atomic uint64_t *time_ns = entry_at(entry);
+    return time_ns ? *time_ns : 0;
+}
+
+struct spare_moment {
+    size_t index;
+    ring_ref later; /* the next in time; 0 if this one is not in use */
+};
+
+/* One that is not in use, or else the one whose neighbours are closest together. */
+static struct spare_moment spare_moment(const _Atomic ring_ref *entries, size_t count)
 {
     /* Static for the sake of small stacks. */
-    static struct ring_history_point *in_order[RING_HISTORY_POINTS];
-    for (size_t count = 0; count < RING_HISTORY_POINTS; count++) {
-        struct ring_history_point *point = point_at(ledger, count);
-        if (!point || !point->time_ns)
-            return point;
-        size_t at = count;
-        for (; at > 0 && in_order[at - 1]->time_ns > point->time_ns; at--)
+    static uint8_t in_order[RING_HISTORY_POINTS];
+    static uint64_t times[RING_HISTORY_POINTS];
+    for (size_t i = 0; i < count; i++) {
+        times[i] = time_of(entries[i]);
+        if (!times[i])
+            return (struct spare_moment){i, 0};
+        size_t at = i;
+        for (; at > 0 && times[in_order[at - 1]] > times[i]; at--)
             in_order[at] = in_order[at - 1];
-        in_order[at] = point;
+        in_order[at] = (uint8_t)i;
     }
     size_t best = 1;
-    for (size_t i = 2; i + 1 < RING_HISTORY_POINTS; i++)
-        if (in_order[i + 1]->time_ns - in_order[i - 1]->time_ns <
-            in_order[best + 1]->time_ns - in_order[best - 1]->time_ns)
+    for (size_t i = 2; i + 1 < count; i++)
+        if (times[in_order[i + 1]] - times[in_order[i - 1]] <
+            times[in_order[best + 1]] - times[in_order[best - 1]])
             best = i;
-    struct ring_history_point *point = in_order[best];
-    struct ring_history_point *later = in_order[best + 1];
+    return (struct spare_moment){in_order[best], entries[in_order[best + 1]]};
+}
+
+static void begin_rewriting(_Atomic uint64_t *time_ns)
+{
+    *time_ns = 0;
+    /* A reader that copies any of the new contents must then see that the time has changed. */
+    atomic_thread_fence(memory_order_release);
+}
+
+/* If one is given up for it, the later one takes over its high. */
+static struct ring_history_point *unused_point(struct ring_ledger *ledger)
+{
+    struct spare_moment spare = spare_moment(ledger->history, RING_HISTORY_POINTS);
+    _Atomic ring_ref *entry = &ledger->history[spare.index];
+    if (!*entry)
+        *entry = spare_table_entry(sizeof(struct ring_history_point), RING_TABLE_UNIT);
+    struct ring_history_point *point = entry_at(*entry), *later = entry_at(spare.later);
+    if (!point || !later)
+        return point;
     if (point->highest_bytes > later->highest_bytes) {
         later->highest_ns = point->highest_ns;
         later->highest_bytes = point->highest_bytes;
     }
-    point->time_ns = 0;
-    /* A reader that copies any of the new contents must then see that the time has changed. */
-    atomic_thread_fence(memory_order_release);
+    begin_rewriting(&point->time_ns);
     return point;
 }
 
-static struct ring_history_point *unused_point(struct ring_ledger *ledger)
+static struct ring_census *unused_census(struct ring_ledger *ledger, uint32_t stack_count)
 {
-    size_t count = 0;
-    while (count < RING_HISTORY_POINTS && ledger->history[count])
-        count++;
-    if (count == RING_HISTORY_POINTS)
-        return thin_out(ledger);
-    ledger->history[count] = spare_table_entry(sizeof(struct ring_history_point), RING_TABLE_UNIT);
-    return point_at(ledger, count);
+    _Atomic ring_ref *entry =
+        &ledger->censuses[spare_moment(ledger->censuses, RING_CENSUSES).index];
+    struct ring_census *census = entry_at(*entry);
+    if (census && census->capacity >= stack_count) {
+        begin_rewriting(&census->time_ns);
+        return census;
+    }
+    uint32_t capacity = stack_count + stack_count / 2;
+    size_t size = sizeof *census + capacity * sizeof *census->stacks;
+    ring_ref larger = size <= process->ring.header->table_capacity / CENSUS_SHARE_OF_TABLES
+                          ? spare_table_entry(size, RING_TABLE_UNIT)
+                          : 0;
+    census = entry_at(larger);
+    if (census) {
+        census->capacity = capacity;
+        *entry = larger;
+    }
+    return census;
+}
+
+static void add_census(struct book *book, const struct sums *sums, uint32_t stack_count,
+                       uint64_t time_ns)
+{
+    book->next_census_ns = time_ns + (time_ns - book->ledger->opened_ns) / RING_CENSUSES;
+    struct ring_census *census = unused_census(book->ledger, stack_count);
+    if (!census)
+        return;
+    struct ring_history_stack *stack = census->stacks;
+    for (const struct stack_sum *sum = sums->slots; sum < sums->slots + slot_count(sums); sum++)
+        if (holds_blocks(sum))
+            *stack++ = history_stack(sum);
+    census->stack_count = stack_count;
+    census->check = ring_mix_stacks(stack_count, census->stacks, stack_count);
+    census->time_ns = time_ns;
 }
 
 static void add_point(struct book *book, uint64_t time_ns)
@@ -228,9 +297,11 @@ static void add_point(struct book *book, uint64_t time_ns)
         point->bytes_allocated = sums.bytes_allocated;
         point->highest_ns = book->highest_ns;
         point->highest_bytes = atomic_exchange(&book->highest_bytes, 0);
-        keep_largest(point, &sums);
+        uint32_t stack_count = keep_largest(point, &sums);
         point->check = ring_history_check(point);
         point->time_ns = time_ns;
+        if (stack_count > RING_HISTORY_STACKS && time_ns >= book->next_census_ns)
+            add_census(book, &sums, stack_count, time_ns);
     }
     memset(sums.slots, 0, slot_count(&sums) * sizeof *sums.slots);
 }

@@ -1,4 +1,5 @@
-/* A ledger's history: a fixed number of points, which lie further apart as the run goes on. */
+/* A ledger's history: a fixed number of points and censuses, which lie further apart as the run
+ * goes on. */
 #pragma once
 
 #include "preload/ledger/book.h"

@@ -91,7 +91,7 @@ struct module_image module_image_of(const struct link_map *module)
         if (header->p_type == PT_LOAD) {
             if (!image.first_segment.size) {
                 image.first_segment = (struct address_range){address, header->p_memsz};
-                image.first_segment_is_writable = header->p_flags & PF_W;
+                image.first_segment_flags = header->p_flags;
             }
             start = address < start ? address : start;
             end = address + header->p_memsz > end ? address + header->p_memsz : end;

@@ -16,7 +16,7 @@ static inline bool range_contains(const struct address_range *range, uintptr_t a
 struct module_image {
     struct address_range range; /* for an odd layout, empty until the loader has bound the module */
     struct address_range first_segment;
-    bool first_segment_is_writable;
+    ElfW(Word) first_segment_flags;
     const uint8_t *build_id;
     size_t build_id_length;
 };

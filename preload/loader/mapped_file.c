@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
+#include "preload/loader/symbol_table.h"
 #include "ringbuf/system/syscall.h"
 
 #define VANISHED_SUFFIX " (deleted)"
@@ -24,10 +25,18 @@ struct mapped_file mapped_file_of(const struct link_map *module)
 {
     struct module_image image = module_image_of(module);
     /* The C library unloads its converters by itself. */
-    return (struct mapped_file){.is_executable = !module->l_name[0] && getauxval(AT_BASE),
-                                .first_segment = image.first_segment,
-                                .can_be_viewed = !image.first_segment_is_writable &&
-                                                 !text_contains(module->l_name, "/gconv/")};
+    bool is_converter = text_contains(module->l_name, "/gconv/");
+    return (struct mapped_file){
+        .is_executable = !module->l_name[0] && getauxval(AT_BASE),
+        .can_be_viewed =
+            image.build_id_length && !(image.first_segment_flags & PF_W) && !is_converter,
+        /* Linkers put the names of dynamic symbols before the code. */
+        .first_page_may_have_code =
+            image.first_segment_flags & PF_X &&
+            (uintptr_t)symbol_table_of(module).strings - image.first_segment.start <
+                getauxval(AT_PAGESZ),
+        .first_segment = image.first_segment,
+    };
 }
 
 /* A link in map_files is named by the exact bounds of a mapping. The first segment is one by
@@ -53,6 +62,14 @@ static bool read_link(const char *link, struct text *target)
     target->length = length > 0 ? (size_t)length : 0;
     target->bytes[target->length] = '\0';
     return length > 0;
+}
+
+bool mapped_file_is_in_place(struct mapped_file file)
+{
+    char link[LINK_SIZE], target[2];
+    file.is_executable = false;
+    name_link(file, link);
+    return SYSCALL(readlinkat, AT_FDCWD, link, target, sizeof target) > 0;
 }
 
 enum mapped_file_state mapped_file_path(struct mapped_file file, struct text *path)

@@ -10,11 +10,17 @@
 /* Enough to ask without the module, which another thread may be unloading. */
 struct mapped_file {
     bool is_executable;
-    bool can_be_viewed; /* its first page stays as it is, until a call to dlclose */
+    /* Its first page has no data and stays until a call to dlclose, and a build id shows whether
+     * the file has been overwritten. */
+    bool can_be_viewed;
+    bool first_page_may_have_code;
     struct address_range first_segment;
 };
 
 struct mapped_file mapped_file_of(const struct link_map *module);
+
+/* Whether its first segment is still a file's. Programs move their code to huge pages. */
+bool mapped_file_is_in_place(struct mapped_file file);
 
 enum mapped_file_state {
     MAPPED_FILE_UNKNOWN, /* /proc does not say */

@@ -1,9 +1,11 @@
 #include "preload/sandbox/filters.h"
 
 #include <linux/audit.h>
+#include <sys/mman.h>
 
 #include "preload/system/environment.h"
 #include "preload/system/text.h"
+#include "ringbuf/system/placement.h"
 #include "ringbuf/system/syscall.h"
 
 #define VARIABLE "LIBTRACE_SECCOMP"
@@ -161,4 +163,22 @@ char *const *filters_add_to_environment(char **copy, char *const *environment)
     *end++ = filters_assignment();
     *end = NULL;
     return copy;
+}
+
+int filters_spawn(__typeof__(posix_spawn) *spawn, pid_t *child, const char *program,
+                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                  char *const *arguments, char *const *environment)
+{
+    size_t size = filters_environment_size(environment);
+    /* As the C library maps the child's stack, so that a filter which lets it spawn allows this. */
+    long copy = size ? SYSCALL(mmap, placement_take(size, 0), size, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0)
+                     : -1;
+    if (syscall_failed(copy))
+        return spawn(child, program, actions, attributes, arguments,
+                     ENVIRONMENT_WITH_FILTERS(environment));
+    int error = spawn(child, program, actions, attributes, arguments,
+                      filters_add_to_environment((char **)copy, environment));
+    SYSCALL(munmap, copy, size);
+    return error;
 }

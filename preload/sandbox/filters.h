@@ -4,6 +4,7 @@
 #pragma once
 
 #include <alloca.h>
+#include <spawn.h>
 
 #include "preload/sandbox/bpf.h"
 
@@ -40,3 +41,8 @@ char *filters_assignment(void);
 
 size_t filters_environment_size(char *const *environment);
 char *const *filters_add_to_environment(char **copy, char *const *environment);
+
+/* Calls `spawn`, which is like posix_spawn, with that environment. It takes little stack. */
+int filters_spawn(__typeof__(posix_spawn) *spawn, pid_t *child, const char *program,
+                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                  char *const *arguments, char *const *environment);

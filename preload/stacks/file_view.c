@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "preload/loader/older_glibc.h"
 #include "preload/state/process.h"
 #include "preload/system/memory.h"
 #include "preload/system/turns.h"
@@ -14,6 +15,12 @@ enum { MOVE_TO = MREMAP_MAYMOVE | MREMAP_FIXED };
 
 /* Those that have begun, and in the lower half those that are under way. */
 static _Atomic uint64_t closes_so_far;
+
+/* The threads that were closing modules are the parent's. */
+void file_views_start_process(void)
+{
+    closes_so_far = 0;
+}
 
 void file_views_begin_close(void)
 {
@@ -77,10 +84,11 @@ static char *duplicate(char *page, size_t size)
 struct file_view file_view_open(struct mapped_file file, uint64_t closes)
 {
     struct file_view view = {.size = getauxval(AT_PAGESZ)};
-    if (!file.can_be_viewed)
+    /* Code that has been patched would be without its patch for a moment. */
+    if (!file.can_be_viewed || (file.first_page_may_have_code && !is_single_threaded()))
         return view;
     struct turn turn = turn_take(&process->is_opening_view);
-    if (file_views_saw_no_close(closes))
+    if (file_views_saw_no_close(closes) && mapped_file_is_in_place(file))
         view.start = duplicate((char *)(file.first_segment.start & -view.size), view.size);
     turn_end(&turn);
     return view;
@@ -90,9 +98,11 @@ static bool grow(struct file_view *view, size_t size)
 {
     char *grown =
         size <= ring_area_address_allowance() ? remap(view->start, view->size, size, 0) : NULL;
-    if (grown)
-        *view = (struct file_view){grown, size};
-    return grown;
+    if (!grown)
+        return false;
+    *view = (struct file_view){grown, size};
+    SYSCALL(madvise, grown, size, MADV_NOHUGEPAGE);
+    return true;
 }
 
 bool file_view_read(struct file_view *view, uint64_t offset, void *to, size_t size)
@@ -103,8 +113,8 @@ bool file_view_read(struct file_view *view, uint64_t offset, void *to, size_t si
         !is_readable(view->start + first, end - first))
         return false;
     memcpy(to, view->start + offset, size);
-    /* The pages would count in the program's RSS. */
-    SYSCALL(madvise, view->start + first, end - first, MADV_DONTNEED);
+    /* The pages, and those that the kernel has mapped around them, would count in RSS. */
+    SYSCALL(madvise, view->start, view->size, MADV_DONTNEED);
     return true;
 }
 

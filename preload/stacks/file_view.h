@@ -5,6 +5,8 @@
 
 #include "preload/loader/mapped_file.h"
 
+void file_views_start_process(void);
+
 /* A page of a module that has been unloaded may be anything, and must not be touched. So dlclose
  * counts its calls, and a view opens only if none has been under way since the module was seen. */
 void file_views_begin_close(void);

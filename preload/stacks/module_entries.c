@@ -11,7 +11,6 @@
 #include "preload/system/files.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/format/stored_stack.h"
-#include "ringbuf/system/clock.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
@@ -98,9 +97,6 @@ static long describe_file(struct ring_module *module, const struct link_map *map
     if (fd >= 0 && !module->build_id_length) {
         note_size_and_time(module, fd, "");
         gone->content = hash_of_small_file(fd, module->file_size, path);
-    } else if (vanished && !module->build_id_length) {
-        /* Nothing shows that it is the same as any other, whose saved names it would get. */
-        gone->content = (uint32_t)ring_clock_ns(CLOCK_MONOTONIC);
     }
     return fd;
 }

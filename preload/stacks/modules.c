@@ -12,13 +12,13 @@
 #include "preload/stacks/module_entries.h"
 #include "preload/stacks/python/frames.h"
 #include "preload/stacks/shared_entries.h"
+#include "preload/state/inheritance.h"
 #include "preload/state/patching.h"
 #include "preload/state/settings.h"
 #include "preload/state/thread.h"
 #include "preload/system/memory.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/system/clock.h"
-#include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
 enum {
@@ -44,7 +44,7 @@ static _Atomic uint32_t known_count;
 #define BEING_FILLED ((const struct link_map *)known)
 
 static _Atomic uint64_t next_look_ns; /* for vanished files */
-static int32_t own_pid, forked_from_pid;
+static bool saves_in_steps;
 
 void modules_start_process(void)
 {
@@ -52,8 +52,11 @@ void modules_start_process(void)
     for (uint32_t i = 0; i < known_count && i < MAX_MODULES; i++)
         known[i].map = NULL;
     known_count = 0;
-    forked_from_pid = own_pid;
-    own_pid = process->ring.header->identity.process.pid;
+    /* A server's workers have the same files, and their parent may be idle or gone. So a few do. */
+    uint32_t place =
+        process->ring.header->identity.forked_from ? inherited_place_among_children() : 1;
+    saves_in_steps = !settings.has_recorder && (place & (place - 1)) == 0;
+    file_views_start_process();
     shared_entries_start_process();
     saved_files_start_process();
     generated_code_start_process();
@@ -255,12 +258,6 @@ void modules_save_before_close(const void *handle)
         module->was_closed = true;
 }
 
-/* A server's workers leave this to their parent, but a daemon has none left. */
-static bool saves_its_own_symbols(void)
-{
-    return !settings.has_recorder && (!forked_from_pid || SYSCALL(getppid) != forked_from_pid);
-}
-
 /* Another thread may be unloading the module, so nothing of the loader's is read. A look takes one
  * step in saving symbols, and then clears `*may_save_step`. */
 static void prepare_for_kill(struct known_module *module, bool *may_save_step)
@@ -291,7 +288,7 @@ void modules_save_vanished_if_due(void)
     uint64_t due = next_look_ns, now = ring_clock_ns(CLOCK_MONOTONIC);
     if (now < due || !atomic_compare_exchange_strong(&next_look_ns, &due, now + NS_PER_SECOND))
         return;
-    bool may_save_step = saves_its_own_symbols();
+    bool may_save_step = saves_in_steps;
     for (uint32_t i = 0, count = slots_in_use(); i < count; i++)
         prepare_for_kill(&known[i], &may_save_step);
 }

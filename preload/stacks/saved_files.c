@@ -3,14 +3,15 @@
 #include <link.h>
 #include <sys/param.h>
 
+#include "preload/state/dense_memory.h"
 #include "preload/state/process.h"
 #include "ringbuf/format/checksum.h"
 #include "ringbuf/system/syscall.h"
 #include "ringbuf/write/tables.h"
 
-enum { LARGEST_PART = 16 << 10, STEP = 1 << 20 };
+enum { LARGEST_PART = 60 << 10, STEP = 1 << 20 };
 
-enum section_use { UNUSED, FOR_NAMES, FOR_LINES, USE_COUNT };
+enum section_use { UNUSED, FOR_NAMES, FOR_LINES, FOR_IDENTITY, USE_COUNT };
 
 enum occasion { IN_NEED, AT_LOAD, IN_STEPS, OCCASION_COUNT };
 
@@ -68,6 +69,7 @@ static void copy_range(struct copy *copy, uint64_t offset, uint64_t size)
         *part = (struct ring_file_part){.next = copy->parts, .size = step, .offset = offset};
         read_at(copy, offset, part->bytes, step);
         part->checksum = ring_entry_checksum(part, sizeof *part + step);
+        dense_memory_give_back(part->bytes, step);
         copy->parts = entry;
         offset += step;
         size -= step;
@@ -87,8 +89,10 @@ static enum section_use read_section(struct copy *copy, const ElfW(Ehdr) * file,
     if (!read_at(copy, file->e_shoff + index * sizeof *section, section, sizeof *section))
         return UNUSED;
     uint32_t type = section->sh_type;
-    if (type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_NOTE)
+    if (type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB)
         return FOR_NAMES;
+    if (type == SHT_NOTE)
+        return FOR_IDENTITY;
     return type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) ? FOR_LINES : UNUSED;
 }
 
@@ -113,7 +117,7 @@ static ring_ref copy_module(struct copy *copy, enum occasion occasion)
     }
     uint64_t segments_size = file.e_phnum * sizeof(ElfW(Phdr));
     uint64_t sections_size = file.e_shnum * sizeof section;
-    uint64_t size = segments_size + sections_size + sizes[FOR_NAMES];
+    uint64_t size = segments_size + sections_size + sizes[FOR_NAMES] + sizes[FOR_IDENTITY];
     if (copy->failed || (!copy->from && !take_allowance(occasion, size)))
         return 0;
     bool with_lines = occasion == IN_NEED && take_allowance(IN_NEED, sizes[FOR_LINES]);
@@ -127,6 +131,10 @@ static ring_ref copy_module(struct copy *copy, enum occasion occasion)
         if (use == FOR_NAMES || (use == FOR_LINES && with_lines))
             copy_what_is_due(copy, section.sh_offset, section.sh_size);
     }
+    /* Last, so that the reader refuses a copy of a file that was overwritten meanwhile. */
+    for (size_t i = 0; i < file.e_shnum; i++)
+        if (read_section(copy, &file, i, &section) == FOR_IDENTITY)
+            copy_what_is_due(copy, section.sh_offset, section.sh_size);
     return copy->failed ? 0 : copy->parts;
 }
 

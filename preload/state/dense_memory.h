@@ -12,7 +12,8 @@ void dense_memory_start_process(void);
 void *dense_memory(size_t size);
 bool dense_memory_has_failed(void);
 
-/* Frees the whole pages within the range. They can still be read, and are then zero. */
+/* Frees the whole pages within the range. They can still be read, and are then zero, unless they
+ * are the ring's. */
 void dense_memory_give_back(void *start, size_t size);
 
 /* Whether the ring's tables can spare room for stacks and rows. Frames and lanes come first. */

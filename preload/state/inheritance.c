@@ -7,6 +7,7 @@
 
 static atomic_bool recorded;
 static _Atomic uint64_t lease;
+static _Atomic uint32_t place;
 
 void inheritance_prepare(void)
 {
@@ -26,6 +27,7 @@ void inheritance_prepare(void)
                 ? ring_lease(ring_first_mode_word(settings.mode), ring_lease_mode_before(standing))
                 : 0;
     recorded = ring_has_recorder(header, now_ns);
+    place = ++process->forks;
 }
 
 bool inherits_recorder(void)
@@ -36,4 +38,9 @@ bool inherits_recorder(void)
 uint64_t inherited_mode_lease(void)
 {
     return lease;
+}
+
+uint32_t inherited_place_among_children(void)
+{
+    return place;
 }

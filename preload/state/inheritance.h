@@ -12,3 +12,6 @@ bool inherits_recorder(void);
 
 /* For the child's header, if that recorder had raised the mode; else 0. */
 uint64_t inherited_mode_lease(void);
+
+/* 1 for the first that its parent forked. */
+uint32_t inherited_place_among_children(void);

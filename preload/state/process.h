@@ -19,7 +19,7 @@ struct process {
     uint64_t token;
     _Atomic enum process_state state;
     int32_t pid;
-    _Atomic uint32_t calls_while_starting;
+    _Atomic uint32_t calls_while_starting, forks;
     _Atomic uint32_t threads_prepared; /* which have been given a lane, and have yet to enter it */
     atomic_bool is_preparing_shell;    /* a turn, for the next two */
     int32_t environment_borrowers, shell_commands;

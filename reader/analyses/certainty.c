@@ -1,5 +1,6 @@
 #include "reader/analyses/certainty.h"
 
+#include "reader/analyses/growth/late_mappings.h"
 #include "reader/base/units.h"
 
 static enum certainty exact_or_unknown(enum certainty certainty)
@@ -60,18 +61,19 @@ static enum certainty judge_trace(const struct analysis *analysis, const struct 
     return certainty_for(trust, metric->needs, has_blocks && !(trust.gaps & GAP_HEAP_MODE));
 }
 
-/* A ledger has no mappings. */
-static bool lacks_mappings(const struct metric *metric, const struct figures *all)
+/* A ledger has no mappings, so those are judged over a shorter time. */
+static enum certainty judge_trends(const struct figures *all)
 {
-    return metric == &growth_metric && all->mappings_lost_ns;
+    return MAX(all->heap.trends, all->mappings_lost_ns ? ANSWER_ESTIMATED : ANSWER_EXACT);
 }
 
 enum certainty judge_certainty(const struct analysis *analysis, const struct metric *metric,
                                const struct figures *all)
 {
     enum certainty certainty = judge_trace(analysis, metric, all);
-    bool may_be_too_low = all->filter_in_doubt || lacks_mappings(metric, all);
-    return certainty == ANSWER_EXACT && may_be_too_low ? ANSWER_AT_LEAST : certainty;
+    if (certainty == ANSWER_EXACT && all->filter_in_doubt)
+        certainty = ANSWER_AT_LEAST;
+    return metric == &growth_metric ? MAX(certainty, judge_trends(all)) : certainty;
 }
 
 char *period_of_single_calls(const struct stats *stats)
@@ -111,8 +113,9 @@ static const char *why_unknown(unsigned gaps)
 static char *caveat_of_ledger(const struct profile *profile, const struct figures *all)
 {
     if (all->heap.is_of_history && profile->metric->needs != NEEDS_CALLS && !profile->margin)
-        return g_strdup("Single calls of that time were not kept. These are the largest stacks at "
-                        "the last moment before it that the ledger's history has.");
+        return g_strdup(
+            "Single calls of that time were not kept. This is the last moment before it that the "
+            "ledger's history has, and for small stacks an earlier one.");
     if (!profile->margin)
         return NULL;
     if (profile->certainty == ANSWER_AT_LEAST)
@@ -123,6 +126,22 @@ static char *caveat_of_ledger(const struct profile *profile, const struct figure
                            "within %s of it.",
                            profile->sample_interval ? ", estimated from samples" : "",
                            format_bytes(profile->margin).text);
+}
+
+/* NULL if the ledger is as good as single calls. */
+static char *caveat_of_growth(const struct stats *stats)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (stats->all.heap.trends)
+        g_string_append(text, " The ledger has only a few moments of the smaller stacks, so their "
+                              "gains are estimates.");
+    if (stats->all.mappings_lost_ns && !late_mappings_can_be_judged(stats->filter))
+        g_string_append(text, " Events were lost, so mappings are left out under this filter.");
+    else if (stats->all.mappings_lost_ns)
+        g_string_append_printf(
+            text, " Mappings are judged only from %s on, since earlier events were lost.",
+            format_duration(stats->all.mappings_lost_ns - stats->times.start_ns).text);
+    return text->len ? g_strdup(text->str + strlen(" ")) : NULL;
 }
 
 static const char *fixed_caveat(const struct profile *profile, unsigned gaps, bool filter_in_doubt)
@@ -172,11 +191,14 @@ const char *write_caveat(struct profile *profile, const struct analysis *analysi
                         !(profile->metric->needs == NEEDS_CALLS && stats->filter->selects_times);
     g_autofree char *period = period_of_single_calls(stats);
     char *caveat = NULL;
-    if (is_by_ledger && lacks_mappings(profile->metric, all) &&
-        all->heap.survivors == ANSWER_EXACT && !all->filter_in_doubt)
-        caveat =
-            g_strdup_printf("Mappings are known only from %s on, so their growth may be greater.",
-                            format_duration(all->mappings_lost_ns - stats->times.start_ns).text);
+    if (is_by_ledger && all->heap.trends == ANSWER_UNKNOWN &&
+        (profile->metric == &growth_metric || all->heap.is_of_history) &&
+        profile->certainty == ANSWER_UNKNOWN)
+        return "The ledger's history has no sizes. Leave out the filter by size, or use "
+               "'tracereader record'.";
+    if (is_by_ledger && profile->metric == &growth_metric && all->heap.survivors == ANSWER_EXACT &&
+        !all->filter_in_doubt)
+        caveat = caveat_of_growth(stats);
     else if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
         caveat = caveat_of_ledger(profile, all);
     else if (!is_by_ledger && period && profile->certainty == ANSWER_AT_LEAST)

@@ -8,10 +8,11 @@
 
 /* Of EVENT_LEDGER. A .trace stores these numbers. */
 enum ledger_limit {
-    LEDGER_OF_SAMPLES = 1 << 0,   /* its amounts are estimates */
-    LEDGER_HAD_GAP = 1 << 1,      /* it lacks what was allocated before some pause or count ended */
-    LEDGER_RAN_OUT = 1 << 2,      /* it lacks blocks for which it had no memory */
-    LEDGER_PREDATES_JOIN = 1 << 3 /* its heap has blocks from before the process was joined */
+    LEDGER_OF_SAMPLES = 1 << 0, /* its amounts are estimates */
+    LEDGER_HAD_GAP = 1 << 1,    /* it lacks what was allocated before some pause or count ended */
+    LEDGER_RAN_OUT = 1 << 2,    /* it lacks blocks for which it had no memory */
+    LEDGER_PREDATES_JOIN = 1 << 3,    /* its heap has blocks from before the process was joined */
+    LEDGER_HAS_SMALL_STACKS = 1 << 4, /* of which its history has only a few moments */
 };
 
 struct ledger_status {

@@ -203,10 +203,12 @@ static bool is_wanted(struct ledger_steps *self, struct led_process *process,
     const struct filter_settings *settings = &self->filter->settings;
     if (!self->filter->selects_blocks)
         return true;
-    if (event->flags & LEDGER_LACKS_SIZE)
-        return event->stack != NO_STACK && !settings->min_size &&
-               settings->max_size == UINT64_MAX &&
+    if (event->flags & LEDGER_LACKS_SIZE) {
+        bool is_by_size = settings->min_size || settings->max_size != UINT64_MAX;
+        process->coverage.past_lacks_sizes |= is_by_size && event->kind == EVENT_LEDGER_LEVEL;
+        return event->stack != NO_STACK && !is_by_size &&
                filter_takes_block(self->filter, 0, event->stack);
+    }
     uint64_t smallest = event->ledger.size;
     uint64_t largest = event_ledger_largest_size(event);
     uint64_t wanted_size = MAX(smallest, settings->min_size);

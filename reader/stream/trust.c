@@ -99,6 +99,7 @@ struct trust trust_in_both(struct trust a, struct trust b)
         .calls = MAX(a.calls, b.calls),
         .survivors = MAX(a.survivors, b.survivors),
         .history = MAX(a.history, b.history),
+        .trends = MAX(a.trends, b.trends),
         .lacks_library_heaps = a.lacks_library_heaps || b.lacks_library_heaps,
         .has_ledger = a.has_ledger || b.has_ledger,
         .is_of_history = a.is_of_history || b.is_of_history,
@@ -121,6 +122,7 @@ struct trust trust_in_sum(const struct filter *filter, const GArray *parts)
         sum.calls = MAX(sum.calls, part->calls);
         sum.survivors = MAX(sum.survivors, part->survivors);
         sum.history = MAX(sum.history, part->history);
+        sum.trends = MAX(sum.trends, part->trends);
     }
     /* Without a gap, only the filters have left nothing, and nothing is the exact answer. */
     if (!any_traced && sum.gaps)
@@ -179,8 +181,13 @@ struct trust trust_in_ledger(const struct filter *filter, const struct process *
         trust.calls = gaps == GAP_SAMPLED ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
     if (filter->selects_times)
         trust.calls = in_events.calls;
+    if (ledger->past_lacks_sizes)
+        trust.trends = ANSWER_UNKNOWN;
+    else if (ledger->status.limits & LEDGER_HAS_SMALL_STACKS)
+        trust.trends = ANSWER_ESTIMATED;
     if (is_past)
-        trust.survivors = trust.survivors <= ANSWER_ESTIMATED ? ANSWER_ESTIMATED : ANSWER_UNKNOWN;
+        trust.survivors = MAX(trust.survivors, trust.trends) <= ANSWER_ESTIMATED ? ANSWER_ESTIMATED
+                                                                                 : ANSWER_UNKNOWN;
     return trust;
 }
 

@@ -23,6 +23,7 @@ struct ledger_coverage {
     struct ledger_status status; /* the latest, but with the limits of all */
     uint64_t bytes_allocated;    /* in the selected calls */
     bool had_single_calls;       /* before it led; `bytes_allocated` lacks those */
+    bool past_lacks_sizes;       /* so a filter by size has left out its history */
     bool sizes_in_doubt;         /* a bound on sizes lies within a range that it keeps as one */
 };
 
@@ -59,6 +60,7 @@ struct trust {
     enum certainty calls;     /* those within the window */
     enum certainty survivors; /* the blocks that are live now, or were left over */
     enum certainty history;   /* the heap at every moment, and so its peak */
+    enum certainty trends;    /* what each stack held over time, as far as a ledger limits that */
     bool lacks_library_heaps; /* the figures hold, but only for the heap that is traced */
     bool has_ledger;
     bool is_of_history;   /* the survivors are those of the ledger's last point before --to */

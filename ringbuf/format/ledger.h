@@ -14,6 +14,7 @@ enum {
     RING_ROW_ID_BITS = 25,
     RING_HISTORY_POINTS = 128,
     RING_HISTORY_STACKS = 96,
+    RING_CENSUSES = 16,
     /* Sizes below this always have rows of their own. */
     RING_SMALLEST_RANGE = 128,
     /* Sizes above this never have. */
@@ -113,6 +114,14 @@ struct ring_history_point {
     struct ring_history_stack stacks[RING_HISTORY_STACKS]; /* the largest, in no order */
 };
 
+/* Every stack at one point's moment. There are few, and only where points cannot name them all. */
+struct ring_census {
+    _Atomic uint64_t time_ns; /* 0 while it is being written */
+    uint32_t capacity, stack_count;
+    uint64_t check; /* ring_mix_stacks(), from `stack_count` */
+    struct ring_history_stack stacks[];
+};
+
 struct ring_ledger {
     /* Every call reads this line, and only a new peak writes it. */
     _Atomic uint64_t peak_bytes;
@@ -132,6 +141,7 @@ struct ring_ledger {
     _Atomic uint64_t unseen_frees;       /* which rows count, since the address was in use again */
 
     _Alignas(64) _Atomic ring_ref history[RING_HISTORY_POINTS]; /* in no order */
+    _Atomic ring_ref censuses[RING_CENSUSES];                   /* the same */
 };
 
 /* Lets a reader notice a damaged key. Damaged counts show against the lanes' totals. */
@@ -140,15 +150,20 @@ static inline uint32_t ring_row_check(uint64_t key)
     return (uint32_t)ring_mix(0, key);
 }
 
+static inline uint64_t ring_mix_stacks(uint64_t hash, const struct ring_history_stack *stacks,
+                                       uint32_t count)
+{
+    for (const struct ring_history_stack *stack = stacks; stack < stacks + count; stack++)
+        hash = ring_mix(ring_mix(hash, (uint64_t)stack->stack << 32 | stack->blocks), stack->bytes);
+    return hash;
+}
+
+/* `stack_count` must be in range. */
 static inline uint32_t ring_history_check(const struct ring_history_point *point)
 {
     uint64_t hash = ring_mix(ring_mix(point->stack_count, point->bytes), point->blocks);
     hash = ring_mix(ring_mix(hash, point->allocations), point->bytes_allocated);
-    for (uint32_t i = 0; i < point->stack_count && i < RING_HISTORY_STACKS; i++) {
-        const struct ring_history_stack *stack = &point->stacks[i];
-        hash = ring_mix(ring_mix(hash, (uint64_t)stack->stack << 32 | stack->blocks), stack->bytes);
-    }
-    return (uint32_t)hash;
+    return (uint32_t)ring_mix_stacks(hash, point->stacks, point->stack_count);
 }
 
 /* A peak only rises, so its size names it. Marks are distinct for peaks under 4 GiB, and for larger

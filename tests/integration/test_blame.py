@@ -283,9 +283,9 @@ def test_mappings_can_be_growth_after_a_wrap(program, trace, tmp_path, way, grow
     support.tracereader("save", "-o", tmp_path / "saved.trace", run.folder)
     for source in run.folder, tmp_path / "saved.trace":
         answer = json.loads(support.tracereader("report", "--by=growth", "--json", source).stdout)
-        assert (answer["certainty"], answer["site_count"]) == ("at_least", len(growing))
+        assert (answer["certainty"], answer["site_count"]) == ("estimated", len(growing))
         assert {point["mapped_bytes"] for point in answer["timeline"]} == {None}
-        assert answer["note"].startswith("Mappings are known only from")
+        assert answer["note"].startswith("Mappings are judged only from")
 
 
 @pytest.mark.parametrize(("way", "rises"), [("commit", True), ("cache", False)])

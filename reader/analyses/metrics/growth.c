@@ -8,7 +8,7 @@
 struct growth {
     struct stream *stream;
     struct level_history history;
-    struct late_mappings late;
+    struct late_mappings *late;
     int64_t frees_of_lost_blocks;
     GArray *unsettled; /* uint32_t: stacks that a ledger has taken from at `unsettled_ns` */
     uint64_t unsettled_ns, last_step_ns;
@@ -73,7 +73,7 @@ static void follow_steps(void *state, const struct step *steps, size_t count)
                                 step->event->time_ns);
         if (G_UNLIKELY(step->cause == CAUSE_LEDGER))
             follow_ledger(self, step);
-        else if (G_LIKELY(!is_of_mappings(step)) || !late_mappings_take(&self->late, step))
+        else if (G_LIKELY(!is_of_mappings(step)) || !late_mappings_take(self->late, step))
             follow_step(self, step);
         self->last_step_ns = step->event->time_ns;
     }
@@ -99,7 +99,7 @@ static void *start(struct analysis *analysis)
     struct growth *self = owned_new(owner, struct growth);
     self->stream = analysis->stream;
     level_history_init(owner, &self->history);
-    late_mappings_init(&self->late, analysis->stream);
+    self->late = late_mappings_new(analysis->stream);
     self->unsettled = owned_array(owner, sizeof(uint32_t));
     stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, follow_steps, self);
     struct dated_sites *dates = analysis_start_dates(analysis, &growth_metric);
@@ -120,24 +120,51 @@ static struct forgotten_past forgotten_past_of(const struct growth *self)
 enum { RATE, LIVE_BYTES, DETAIL_COUNT };
 enum { FACT_RATE, FACT_FROM, FACT_TO };
 
-static void add_site(struct profile *profile, const struct rising_stack *rising,
-                     uint64_t duration_ns)
+/* As profile_add_table() takes it. */
+struct gain {
+    struct amount amount;
+    uint64_t details[DETAIL_COUNT];
+};
+
+static void add_gain(struct site_table *gains, struct profile *profile,
+                     const struct rising_stack *rising, uint64_t duration_ns)
 {
     double rate = (double)rising->gained.bytes * SECOND_NS / (double)duration_ns;
-    uint64_t details[DETAIL_COUNT] = {[RATE] = (uint64_t)MIN(rate, 0x1p62), rising->held_bytes};
-    profile_add(profile, rising->stack, rising->gained, details);
-    profile->facts[FACT_RATE] += details[RATE];
+    struct gain *gain = site_table_get(gains, rising->stack);
+    amount_add(&gain->amount, rising->gained);
+    gain->details[RATE] += (uint64_t)MIN(rate, 0x1p62);
+    gain->details[LIVE_BYTES] += rising->held_bytes;
+    profile->facts[FACT_RATE] += (uint64_t)MIN(rate, 0x1p62);
 }
 
-/* Frees their list, and widens the profile's window to theirs. */
-static void add_sites(struct profile *profile, const struct rising_sites *rising)
+static void judge_history(struct growth *self, struct folding *folding, struct site_table *gains,
+                          struct profile *profile)
 {
-    FOR_EACH (const struct rising_stack, stack, rising->stacks)
-        add_site(profile, stack, rising->to_ns - rising->from_ns);
-    g_array_unref(rising->stacks);
+    struct rising_sites rising;
+    settle_floors(self);
+    level_history_rest(&self->history, self->last_step_ns, stream_times(self->stream).to_ns);
+    if (!find_rising_sites(&self->history, forgotten_past_of(self), profile->sample_interval,
+                           folding, &rising))
+        return;
+    FOR_EACH (const struct rising_stack, stack, rising.stacks)
+        add_gain(gains, profile, stack, rising.to_ns - rising.from_ns);
+    g_array_unref(rising.stacks);
+    profile->facts[FACT_FROM] = rising.from_ns;
+    profile->facts[FACT_TO] = rising.to_ns;
+}
+
+/* The profile's time is that in which its sites gained. */
+static void judge_late_mappings(struct growth *self, struct folding *folding,
+                                struct site_table *gains, struct profile *profile)
+{
+    g_autoptr(GArray) rises = late_mappings_find_rising(self->late, folding);
     uint64_t *facts = profile->facts;
-    facts[FACT_FROM] = facts[FACT_TO] ? MIN(facts[FACT_FROM], rising->from_ns) : rising->from_ns;
-    facts[FACT_TO] = MAX(facts[FACT_TO], rising->to_ns);
+    FOR_EACH (const struct late_rise, rise, rises) {
+        bool is_first = !site_table_count(gains);
+        facts[FACT_FROM] = is_first ? rise->from_ns : MIN(facts[FACT_FROM], rise->from_ns);
+        facts[FACT_TO] = is_first ? rise->to_ns : MAX(facts[FACT_TO], rise->to_ns);
+        add_gain(gains, profile, &rise->rising, rise->to_ns - rise->from_ns);
+    }
 }
 
 /* What RSS gained after the run's first third, if it rose by a twentieth in each of the others. */
@@ -183,16 +210,12 @@ static char *summarize(const struct profile *profile, uint64_t start_ns)
 
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
-    struct growth *self = state;
-    struct folding *folding = analysis_folding(analysis);
-    struct rising_sites rising;
-    settle_floors(self);
-    level_history_rest(&self->history, self->last_step_ns, stream_times(self->stream).to_ns);
-    if (find_rising_sites(&self->history, forgotten_past_of(self), profile->sample_interval,
-                          folding, &rising))
-        add_sites(profile, &rising);
-    if (late_mappings_find_rising(&self->late, folding, &rising))
-        add_sites(profile, &rising);
+    struct site_table gains;
+    site_table_init(&gains, sizeof(struct gain));
+    judge_history(state, analysis_folding(analysis), &gains, profile);
+    judge_late_mappings(state, analysis_folding(analysis), &gains, profile);
+    profile_add_table(profile, &gains);
+    site_table_clear(&gains);
 
     g_autofree char *summary = summarize(profile, stream_times(analysis->stream).start_ns);
     g_autofree char *remark = remark_on_rss(analysis, profile);

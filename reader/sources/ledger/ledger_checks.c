@@ -25,6 +25,9 @@ bool ledger_times_are_impossible(const struct ledger_copy *copy, const struct ri
     FOR_EACH (const struct ring_history_point, point, copy->points)
         if (is_impossible(point->time_ns, copy, view))
             return true;
+    FOR_EACH_POINTER (const struct ring_census, census, copy->censuses)
+        if (is_impossible(census->time_ns, copy, view))
+            return true;
     return is_impossible(copy->peak_ns, copy, view) || is_impossible(copy->active_ns, copy, view);
 }
 

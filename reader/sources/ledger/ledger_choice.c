@@ -49,28 +49,6 @@ GArray *ledger_lines_at_peak(const struct ledger_choice *choice)
     return lines_of(choice, &choice->copy, true);
 }
 
-GArray *ledger_lines_at_point(const struct ledger_choice *choice,
-                              const struct ring_history_point *point, uint64_t bytes)
-{
-    GArray *lines = heap_lines_new();
-    for (uint32_t i = 0; i < point->stack_count; i++) {
-        const struct ring_history_stack *stack = &point->stacks[i];
-        struct heap_line line = {.stack = code_map_stored_stack(choice->code, stack->stack),
-                                 .flags = LEDGER_LACKS_SIZE,
-                                 .amount = {stack->bytes, stack->blocks}};
-        g_array_append_val(lines, line);
-    }
-    struct amount named = heap_lines_sum(lines);
-    if (bytes > named.bytes) {
-        uint64_t blocks = point->blocks > named.blocks ? point->blocks - named.blocks : 1;
-        struct heap_line rest = {
-            .stack = NO_STACK, .flags = LEDGER_LACKS_SIZE, .amount = {bytes - named.bytes, blocks}};
-        g_array_append_val(lines, rest);
-    }
-    heap_lines_settle(lines);
-    return lines;
-}
-
 GArray *ledger_new_calls(const struct ledger_choice *choice, struct call_counts *reported)
 {
     FOR_EACH (const struct ledger_sum, sum, choice->copy.sums) {
@@ -175,6 +153,9 @@ void ledger_choose(struct ledger_choice *choice, struct code_map *code, uint64_t
         choose_samples(choice, copy_mark, with_history);
     else
         choose_all_blocks(choice, joined_ns);
+    FOR_EACH (const struct ring_history_point, point, choice->copy.points)
+        if (point->stack_count == RING_HISTORY_STACKS)
+            choice->status.limits |= LEDGER_HAS_SMALL_STACKS;
     choice->damaged |= choice->copy.damaged || ledger_times_are_impossible(&choice->copy, view);
 }
 

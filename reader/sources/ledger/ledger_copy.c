@@ -141,12 +141,31 @@ static void copy_history(struct ledger_copy *copy, const struct ring_view *view,
     array_sort_ascending(copy->points, offsetof(struct ring_history_point, time_ns));
 }
 
+static void copy_census(struct ledger_copy *copy, const struct ring_view *view, ring_ref entry)
+{
+    const struct ring_census *stored = ring_view_entry(view, entry, sizeof *stored);
+    uint64_t time_ns = stored ? stored->time_ns : 0;
+    uint32_t count = stored ? stored->stack_count : 0;
+    size_t size = sizeof *stored + count * sizeof *stored->stacks;
+    g_autofree struct ring_census *census =
+        stored && ring_view_entry(view, entry, size) ? g_memdup2(stored, size) : NULL;
+    atomic_thread_fence(memory_order_acquire);
+    if (stored && (!time_ns || stored->time_ns != time_ns))
+        return;
+    if (census && census->stack_count == count &&
+        census->check == ring_mix_stacks(count, census->stacks, count))
+        g_ptr_array_add(copy->censuses, g_steal_pointer(&census));
+    else
+        copy->damaged = true;
+}
+
 void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ring_ref ledger,
                       _Atomic uint32_t *copy_mark, bool with_history)
 {
     *copy = (struct ledger_copy){
         .sums = g_array_new(false, false, sizeof(struct ledger_sum)),
         .points = g_array_new(false, false, sizeof(struct ring_history_point)),
+        .censuses = g_ptr_array_new_with_free_func(g_free),
     };
     const struct ring_ledger *stored = ring_view_entry(view, ledger, sizeof *stored);
     if (!stored) {
@@ -155,6 +174,8 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
     }
     if (with_history)
         copy_history(copy, view, stored);
+    for (size_t i = 0; with_history && i < RING_CENSUSES && stored->censuses[i]; i++)
+        copy_census(copy, view, stored->censuses[i]);
     copy->closed_ns = stored->closed_ns;
     copy_rows_of_one_moment(copy, view, stored, copy_mark);
     add_up_by_key(copy);
@@ -174,4 +195,5 @@ void ledger_copy_clear(struct ledger_copy *copy)
 {
     g_clear_pointer(&copy->sums, g_array_unref);
     g_clear_pointer(&copy->points, g_array_unref);
+    g_clear_pointer(&copy->censuses, g_ptr_array_unref);
 }

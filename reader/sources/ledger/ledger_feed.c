@@ -1,7 +1,7 @@
 #include "reader/sources/ledger/ledger_feed.h"
 
 #include "reader/base/containers.h"
-#include "reader/sources/ledger/ledger_choice.h"
+#include "reader/sources/ledger/point_lines.h"
 #include "ringbuf/system/clock.h"
 
 enum {
