@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 
 #include "preload/calls/heap_call.h"
+#include "preload/lifecycle/rss.h"
 #include "preload/stacks/python/frames.h"
 #include "preload/state/guide.h"
 #include "preload/state/patching.h"
 #include "ringbuf/system/syscall.h"
 
+enum { LARGE_UNMAPPING = 1 << 20 };
 enum { ZERO_DEVICE = 1 << 8 | 5 }; /* the major and minor number of /dev/zero */
 
 static bool is_recorded(const struct walk_origin *origin)
@@ -104,6 +106,9 @@ static struct lane *begin_unmapping(const struct walk_origin *origin, void *addr
     if (!is_recorded(origin))
         return NULL;
     struct lane *lane = lane_enter();
+    /* No call need have come since the program touched these pages. */
+    if (lane && size >= LARGE_UNMAPPING)
+        rss_sample_if_due(lane);
     if (lane)
         ring_lane_write(&lane->writer, &(struct ring_general_record){
                                            .kind = RING_MAY_UNMAP,

@@ -98,24 +98,26 @@ static bool grow(struct file_view *view, size_t size)
 {
     char *grown =
         size <= ring_area_address_allowance() ? remap(view->start, view->size, size, 0) : NULL;
-    if (!grown)
-        return false;
-    *view = (struct file_view){grown, size};
-    SYSCALL(madvise, grown, size, MADV_NOHUGEPAGE);
-    return true;
+    if (grown)
+        *view = (struct file_view){grown, size};
+    return grown;
 }
 
 bool file_view_read(struct file_view *view, uint64_t offset, void *to, size_t size)
 {
     uint64_t page_size = getauxval(AT_PAGESZ);
     uint64_t first = offset & -page_size, end = (offset + size + page_size - 1) & -page_size;
-    if (!view->start || end < offset || (end > view->size && !grow(view, end)) ||
-        !is_readable(view->start + first, end - first))
+    if (!view->start || end < offset || (end > view->size && !grow(view, end)))
         return false;
-    memcpy(to, view->start + offset, size);
-    /* The pages, and those that the kernel has mapped around them, would count in RSS. */
-    SYSCALL(madvise, view->start, view->size, MADV_DONTNEED);
-    return true;
+    /* Within the whole, the kernel would map megabytes around these pages, which count in RSS. */
+    char *window = remap(view->start + first, end - first, end - first, MREMAP_DONTUNMAP);
+    if (!window)
+        return false;
+    bool is_read = is_readable(window, end - first);
+    if (is_read)
+        memcpy(to, window + offset - first, size);
+    SYSCALL(munmap, window, end - first);
+    return is_read;
 }
 
 void file_view_close(const struct file_view *view)

@@ -204,10 +204,21 @@ static enum verdict judge_omission(const struct place *place, const char *name, 
     }
 }
 
+/* The loader inlines stand-ins with the allocator's names. Who asks for `malloc` does not mean
+ * them. */
+static bool is_loaders_stand_in(const struct place *place)
+{
+    static const char *const names[] = {"malloc", "calloc", "realloc", NULL};
+    return place->module && module_is_loader(place->module) && place->location.function &&
+           g_strv_contains(names, place->location.function);
+}
+
 static enum verdict judge_place(struct filter *filter, const struct place *place)
 {
     if (place_is_marker(place))
         return place->frame->kind == FRAME_CUT ? DOUBT_CUT : DOUBT_NO_UNWIND;
+    if (is_loaders_stand_in(place))
+        return REFUSED;
     /* Nearly every stack passes through a stripped libc. A distribution's code is asked for by the
      * names that it exports; any other matches nothing, which filter_misses() reports. */
     bool lacks_name = (!place->location.function && !module_is_installed(place->module)) ||

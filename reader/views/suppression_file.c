@@ -18,13 +18,17 @@ static char *literal_pattern(const char *start, const char *text)
  * which calls everything, is named by the very place; as is one that has no name. */
 static char *pattern_for(struct folding *folding, uint32_t stack)
 {
-    struct code_walk walk = folded_walk(folding, stack, NULL);
-    const struct code *code = next_code(&walk);
-    while (code && !code->place.module && !code->place.location.file)
-        code = next_code(&walk);
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    folded_path(folding, stack, GRAIN_LINE, path);
+    const struct code *code = NULL;
+    guint next = 0;
+    while (!code && next < path->len) {
+        const struct code *line = path->pdata[next++];
+        code = line->place.module || line->place.location.file ? line : NULL;
+    }
     if (!code)
         return NULL;
-    if (code->place.location.function && next_code(&walk))
+    if (code->place.location.function && next < path->len)
         return literal_pattern("^", code->place.location.function);
     g_autofree char *place = suppression_place(&code->place);
     return literal_pattern("^", place);

@@ -91,6 +91,10 @@ def test_a_cache_that_is_emptied_at_the_end_is_no_wrapper(program, trace, flags)
     assert leaders(trace(program("report/keepers.c", *flags)), "peak")[0] == "remember"
 
 
+def test_an_allocators_error_path_is_not_blamed_on_its_callers(program, trace):
+    assert leaders(trace(program("report/error_path.c", "-O0"))) == ["copy_alloc"]
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_known_name_does_not_hide_its_own_leak(program, trace, level):
     run = trace(program("report/keepers.c", level))
@@ -286,6 +290,14 @@ def test_mappings_can_be_growth_after_a_wrap(program, trace, tmp_path, way, grow
         assert (answer["certainty"], answer["site_count"]) == ("estimated", len(growing))
         assert {point["mapped_bytes"] for point in answer["timeline"]} == {None}
         assert answer["note"].startswith("Mappings are judged only from")
+
+
+def test_one_process_s_cache_hides_no_other_s_mappings(program, trace):
+    mapper = program("report/busy_mapper.c", "-O0")
+    run = trace("sh", "-c", f"{mapper} cache & {mapper} leak; wait", env={"LIBTRACE_SIZE": "1M"})
+    assert leaders(run, "growth") == ["leak"]
+    assert report(run, "growth", "--from=1ms")["site_count"] == 1
+    assert "mappings are left out" in report(run, "growth", "--function=leak")["note"]
 
 
 @pytest.mark.parametrize(("way", "rises"), [("commit", True), ("cache", False)])

@@ -170,5 +170,30 @@ def test_written_suppressions_hide_what_was_found_and_no_more(program, tmp_path,
     check("--max-leaked", 0, "--suppressions", rules, "--", shapes, shape, status=0)
 
 
+@pytest.fixture
+def new_leaks(program):
+    return program("report/new_leaks.c", "-O0", "-pthread")
+
+
+@pytest.mark.parametrize("place", ["main", "thread", "worker"])
+def test_known_leaks_do_not_cover_a_new_one(new_leaks, tmp_path, place):
+    rules, baseline = tmp_path / "known.supp", tmp_path / "known.trace"
+    check("--write-suppressions", rules, "--", new_leaks, status=1)
+    tracereader("record", "-qo", baseline, "--", new_leaks)
+    for known in ["--suppressions", rules], ["--baseline", baseline]:
+        check("--max-leaked", 0, *known, "--", new_leaks, status=0)
+        found = check("--max-leaked", 0, *known, "--", new_leaks, place, status=1)
+        assert functions(found, "leaked") == {"leak_if"}
+
+
+def test_the_loader_s_calloc_does_not_stand_for_the_program_s(new_leaks):
+    found = check("--max-leaked", 0, "--function=calloc", "--", new_leaks, status=1)
+    assert "matches 'calloc'" in " ".join(found["notes"])
+
+
+def test_a_spike_of_rss_between_two_calls_is_within_its_time(new_leaks, trace):
+    check("--max-rss=50M", "--from=50ms", trace(new_leaks, "spike").folder, status=1)
+
+
 def test_a_check_without_limits_is_a_mistake():
     assert "give a limit" in tracereader("check", "--", LEAK, status=2).stderr

@@ -100,6 +100,18 @@ def test_a_service_s_peak_leak_and_growth_outlast_its_events(long_run, trace, se
     assert CACHE < middle < CACHE + 1000 * PAGE
 
 
+@either_way
+def test_growth_is_found_among_the_small_stacks(program, trace, settings):
+    rings = trace(program("report/small_stacks.c", "-O0"), env=settings).folder
+    for filters in [], ["--function=remember"]:
+        answer = report("growth", *filters, rings)
+        assert answer["certainty"] == "estimated" and "smaller stacks" in answer["note"]
+        ((function, gained),) = bytes_by_function("growth", *filters, rings).items()
+        assert function == "remember" and 0.5 < gained / (500 * 256 * 100) <= 1
+    by_size = tracereader("report", "--by=growth", "--max-size=100", rings, status=None)
+    assert "history has no sizes" in by_size.stdout + by_size.stderr
+
+
 @pytest.mark.parametrize("how, step", [("resize", 3), ("resize", PAGE), ("contend", PAGE)])
 def test_no_moment_of_the_history_lies_within_a_realloc(program, trace, how, step):
     rings = trace(program("growing_buffer.c"), how, str(step), env=HEAP).folder

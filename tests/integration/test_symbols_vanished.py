@@ -42,11 +42,15 @@ def unprivileged(*command):
     return "setpriv", "--bounding-set=-all", "--inh-caps=-all", *command
 
 
-def install_with_many_symbols(program, folder):
-    """Each file has more than is saved as it loads, or in one step."""
+def many_symbols(folder):
+    """A flag that gives a file more than is saved as it loads, or in one step."""
     long_names = [f"-Wl,--defsym=name{number}{'x' * 100000}=0" for number in range(11)]
     (folder / "names").write_text("\n".join(long_names))
-    return install(program, folder, f"@{folder / 'names'}")
+    return f"@{folder / 'names'}"
+
+
+def install_with_many_symbols(program, folder):
+    return install(program, folder, many_symbols(folder))
 
 
 @pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])
@@ -70,7 +74,12 @@ def install_with_many_symbols(program, folder):
     ],
 )
 def test_after_the_process_has_ended(program, trace, tmp_path, way, flags):
-    traced = trace(*unprivileged(install(program, tmp_path, *flags), way), cwd=tmp_path)
+    command = install(program, tmp_path, *flags), way
+    if not flags:
+        command = unprivileged(*command)
+    elif "deleted" in way or "deployed" in way:
+        require_rights()
+    traced = trace(*command, cwd=tmp_path)
     assert places(traced.folder) == PLACES
 
 
@@ -95,12 +104,27 @@ def test_many_symbols_are_saved_once_the_file_is_gone(program, trace, tmp_path):
     assert places(trace(*unprivileged(host, "deployed"), cwd=tmp_path).folder) == PLACES
 
 
-@pytest.mark.parametrize(("way", "status"), [("used,threaded", -9), ("daemon", 0)])
-def test_many_symbols_are_saved_step_by_step(program, trace, tmp_path, way, status):
+@pytest.mark.parametrize("way", ["used,threaded", "prefork"])
+def test_many_symbols_are_saved_step_by_step(program, trace, tmp_path, way):
     host = install_with_many_symbols(program, tmp_path)
     command = unprivileged(host, f"{way},{6 * 'aged,'}deployed,killed")
-    traced = trace(*command, cwd=tmp_path, status=status)
+    traced = trace(*command, cwd=tmp_path, status=-9)
     assert places(traced.folder) == [("plugin_inner", None), "main"]
+
+
+def test_a_file_that_is_overwritten_between_steps_gives_no_names(program, trace, tmp_path):
+    host = shutil.copy(program("symbols/losing_host.c"), tmp_path)
+    shared = "symbols/plugin.c", "-shared", "-fPIC", many_symbols(tmp_path)
+    shutil.copy(program(*shared), tmp_path / "plugin.so")
+    shutil.copy(program(*shared, "-Dplugin_inner=plugin_newer"), tmp_path / "new_plugin.so")
+    time.sleep(0.05)
+    traced = trace(host, "overwritten,aged,aged,aged", cwd=tmp_path, status=-9)
+    assert places(traced.folder)[0] == (None, None)
+
+
+def test_code_on_anonymous_pages_is_left_alone(program, trace, tmp_path):
+    flags = "-pthread", "-Wl,-z,noseparate-code", many_symbols(tmp_path)
+    trace(program("symbols/moved_code.c", *flags), status=0)
 
 
 @pytest.mark.parametrize("way", ["plain", "pinned", "written"])

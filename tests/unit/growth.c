@@ -51,6 +51,21 @@ static void a_small_leak_shows_beside_it(void **state)
     assert_only_growth(*state, "leak;main", 16UL * ROUNDS);
 }
 
+/* As a server's pools: two connections that stay, and a reload. */
+static void one_large_step_beside_small_ones_is_no_growth(void **state)
+{
+    struct scene *scene = *state;
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        scene_alloc(scene, CACHE, 16, "serve;main");
+        scene_free(scene, CACHE);
+        if (round == ROUNDS / 4 || round == ROUNDS / 2)
+            scene_alloc(scene, LEAKS + round * SIZE, 16, "pool;accept;main");
+        if (round == ROUNDS * 4 / 5)
+            scene_alloc(scene, LEAKS + round * SIZE, 1000, "pool;reload;main");
+    }
+    assert_only_growth(scene, NULL, 0);
+}
+
 static void a_leak_that_shares_its_site_gets_the_blame(void **state)
 {
     write_cache(*state, "obtain;leak;main", 1000);
@@ -258,6 +273,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scene_test(a_cache_that_moves_between_stacks_is_no_growth),
         scene_test(a_small_leak_shows_beside_it),
+        scene_test(one_large_step_beside_small_ones_is_no_growth),
         scene_test(a_leak_that_shares_its_site_gets_the_blame),
         scene_test(a_cache_of_mixed_sizes_is_no_growth),
         scene_test(a_buffer_that_is_freed_for_a_larger_one_grows),

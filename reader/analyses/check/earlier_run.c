@@ -3,7 +3,8 @@
 #include "reader/base/containers.h"
 
 struct earlier_run {
-    GHashTable *commands;        /* struct earlier_command, by name */
+    /* struct earlier_command, by name: of programs as they were started, and of their forks. */
+    GHashTable *commands[2];
     struct earlier_command gone; /* it borrows its functions */
 };
 
@@ -49,16 +50,19 @@ static void free_command(void *data)
 
 static struct earlier_command *command_of(struct earlier_run *run, const struct process *process)
 {
-    if (!g_hash_table_contains(run->commands, process->command))
-        g_hash_table_insert(run->commands, g_strdup(process->command),
+    GHashTable *commands = run->commands[process->origin == ORIGIN_FORK];
+    if (!g_hash_table_contains(commands, process->command))
+        g_hash_table_insert(commands, g_strdup(process->command),
                             g_new0(struct earlier_command, 1));
-    return g_hash_table_lookup(run->commands, process->command);
+    return g_hash_table_lookup(commands, process->command);
 }
 
 struct earlier_run *earlier_run_new(const struct verdict *verdict, struct analysis *analysis)
 {
     struct earlier_run *run = g_new0(struct earlier_run, 1);
-    run->commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_command);
+    for (int is_fork = 0; is_fork < 2; is_fork++)
+        run->commands[is_fork] =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_command);
     FOR_EACH (const struct process_stats, entry, verdict->stats->processes)
         command_of(run, entry->process)->lacks_scan |=
             entry->process->end != END_EXEC && !entry->figures.scan.scanned;
@@ -83,7 +87,8 @@ struct earlier_run *earlier_run_new(const struct verdict *verdict, struct analys
 
 void earlier_run_free(struct earlier_run *run)
 {
-    g_hash_table_unref(run->commands);
+    for (int is_fork = 0; is_fork < 2; is_fork++)
+        g_hash_table_unref(run->commands[is_fork]);
     g_free(run);
 }
 
@@ -106,17 +111,23 @@ void earlier_run_pair(struct earlier_run *run, const struct stats *later)
     FOR_EACH (const struct process_stats, entry, later->processes)
         g_hash_table_add(remaining, (char *)entry->process->command);
     run->gone = (struct earlier_command){0};
-    GHashTableIter commands;
-    g_hash_table_iter_init(&commands, run->commands);
-    for (void *name, *command; g_hash_table_iter_next(&commands, &name, &command);)
-        if (!g_hash_table_contains(remaining, name))
-            take_if_larger(&run->gone, command);
+    for (int is_fork = 0; is_fork < 2; is_fork++) {
+        GHashTableIter commands;
+        g_hash_table_iter_init(&commands, run->commands[is_fork]);
+        for (void *name, *command; g_hash_table_iter_next(&commands, &name, &command);)
+            if (!g_hash_table_contains(remaining, name))
+                take_if_larger(&run->gone, command);
+    }
 }
 
 const struct earlier_command *earlier_run_find(const struct earlier_run *run,
                                                const struct process *later)
 {
-    const struct earlier_command *command = g_hash_table_lookup(run->commands, later->command);
+    bool is_fork = later->origin == ORIGIN_FORK;
+    const struct earlier_command *command =
+        g_hash_table_lookup(run->commands[is_fork], later->command);
+    if (!command)
+        command = g_hash_table_lookup(run->commands[!is_fork], later->command);
     return command ? command : &run->gone;
 }
 

@@ -3,11 +3,13 @@
 
 #include "reader/analyses/site_totals.h"
 
+enum { MOST_REMAINS = INT32_MAX };
+
 struct flow {
     struct size_range sizes;
-    uint32_t blocks;    /* it may wrap, and is only compared */
-    bool outlives_call; /* some were held at the heap's peak, and freed later */
-    bool remains;       /* some are still allocated */
+    uint32_t blocks;        /* it may wrap, and is only compared */
+    uint32_t remains : 31;  /* how many of them are still allocated; it stops at MOST_REMAINS */
+    bool outlives_call : 1; /* some were held at the heap's peak, and freed later */
 };
 
 struct site_flow {
@@ -23,9 +25,9 @@ static inline struct site_flow flow_of_site(const struct site_totals *totals, un
     uint64_t at_peak = site_totals_at(totals, index, SITE_AT_PEAK).amount.blocks;
     if (!sizes.after_most)
         return (struct site_flow){.stack = live.stack};
-    return (struct site_flow){
-        live.stack,
-        {sizes, (uint32_t)blocks, at_peak > live.amount.blocks, live.amount.blocks > 0}};
+    return (struct site_flow){live.stack,
+                              {sizes, (uint32_t)blocks, MIN(live.amount.blocks, MOST_REMAINS),
+                               at_peak > live.amount.blocks}};
 }
 
 static inline void flow_join(struct flow *flow, struct flow other)
@@ -33,5 +35,5 @@ static inline void flow_join(struct flow *flow, struct flow other)
     size_range_widen(&flow->sizes, other.sizes);
     flow->blocks += other.blocks;
     flow->outlives_call |= other.outlives_call;
-    flow->remains |= other.remains;
+    flow->remains = MIN((uint32_t)flow->remains + other.remains, MOST_REMAINS);
 }

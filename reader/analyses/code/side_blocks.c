@@ -79,7 +79,7 @@ static const struct line_use *add_caller(GArray *calls, const struct line_use *f
         struct call *call = call_of(calls, use);
         call->rhythm += scramble(use->caller->id) * use->flow.blocks;
         call->callers++;
-        call->callers_with_remains += use->flow.remains;
+        call->callers_with_remains += use->flow.remains != 0;
         call->callers_with_odd_remains += use->flow.remains && some_are_freed;
     }
     return after;

@@ -26,6 +26,7 @@ struct usage {
     unsigned call_sites, callers;
     unsigned callers_unlike_whole; /* those that get only a part of its range of sizes */
     unsigned callers_outlived, callers_with_remains; /* as in struct flow */
+    float least_share, most_share;                   /* of one caller's blocks, that remain */
     bool picks_a_size; /* one of its calls gets the same size, whoever the caller */
     bool counted, thin, wrapper, is_exception;
 };
@@ -187,7 +188,10 @@ static void count_callers(const struct graph *graph)
         struct flow flow = *pair_flow(&graph->calls, number);
         struct size_range sizes = flow.sizes;
         callee->callers_outlived += flow.outlives_call;
-        callee->callers_with_remains += flow.remains;
+        callee->callers_with_remains += flow.remains != 0;
+        float share = (float)flow.remains / (float)MAX(flow.blocks, 1);
+        callee->least_share = callee->callers ? MIN(callee->least_share, share) : share;
+        callee->most_share = MAX(callee->most_share, share);
         callee->callers += call.caller != call.frame;
         callee->callers_unlike_whole +=
             sizes.least != callee->sizes.least || sizes.after_most != callee->sizes.after_most;
@@ -282,6 +286,13 @@ static bool returns_pointer(const struct graph *graph, const struct code *functi
                                     : result != RESULT_NO_POINTER;
 }
 
+/* As on an error path of its own, which does not depend on who called. */
+static bool loses_the_same_share_for_all(const struct usage *usage)
+{
+    return usage->callers >= SEVERAL_CALLERS && usage->least_share > 0 &&
+           usage->most_share < 0.75F && usage->most_share <= 2 * usage->least_share;
+}
+
 /* A name proves little: `log_alloc` may be about allocations. Where blocks remain, a function that
  * loses them looks just like one whose callers do, however many those are. */
 static bool name_is_borne_out(const struct graph *graph, const struct code *function,
@@ -291,8 +302,11 @@ static bool name_is_borne_out(const struct graph *graph, const struct code *func
     usage->is_exception = result == RESULT_NO_POINTER;
     if (usage->is_exception)
         return false;
-    if (result == RESULT_RAW_MEMORY || is_named_as_in_libc(function) ||
-        !usage->callers_with_remains)
+    if (is_named_as_in_libc(function) || !usage->callers_with_remains)
+        return true;
+    if (loses_the_same_share_for_all(usage))
+        return false;
+    if (result == RESULT_RAW_MEMORY)
         return true;
     return (usage->callers >= MANY_CALLERS || usage->callers_with_remains < usage->callers) &&
            returns_pointer(graph, function);

@@ -116,11 +116,24 @@ static struct stack_levels sum_levels(const struct member *members, size_t count
     return sum;
 }
 
+/* One stack's single step, with two others' small ones, makes as many rises as a leak does. */
+static bool is_one_step(const struct judge *judge, const struct epoch_level *epochs)
+{
+    uint64_t gained = 0, largest = 0;
+    for (unsigned epoch = judge->first + 1; epoch <= judge->last; epoch++) {
+        uint64_t after = epochs[epoch].floor.bytes;
+        uint64_t rise = after - MIN(epochs[epoch - 1].floor.bytes, after);
+        gained += rise;
+        largest = MAX(largest, rise);
+    }
+    return gained - largest < largest / 8;
+}
+
 static bool site_grows(const struct judge *judge, const struct member *members, size_t count)
 {
     struct epoch_level epochs[MOST_EPOCHS] = {0};
     struct stack_levels sum = sum_levels(members, count, judge->last + 1, epochs);
-    return grows(judge, &sum);
+    return grows(judge, &sum) && !is_one_step(judge, epochs);
 }
 
 /* Marks the site's first member. Between its resizes, a container's program can look idle. */

@@ -77,7 +77,7 @@ static void finish_waiting(pthread_t thread)
 
 static void run_alone(void)
 {
-    char *commands[] = {NULL,           "exit 3",        "echo $0 $#",
+    char *commands[] = {NULL,           "exit 3",        "-x 2>&-",        "echo $0 $#",
                         "kill -INT $$", "kill -QUIT $$", "kill -INT $PPID"};
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         run(commands[i]);
@@ -102,6 +102,22 @@ static void resize_environment_meanwhile(void)
     show_state("beside a command");
     finish_waiting(thread);
     show_state("after both");
+}
+
+/* The environment has more pointers than the stack has room for. */
+static void run_on_small_stack(void)
+{
+    enum { VARIABLES = 20000 };
+    static char *large[VARIABLES + 1];
+    char **own = environ;
+    for (size_t i = 0, from = 0; i < VARIABLES; i++)
+        large[i] = own[from] ? own[from++] : "FILLER=";
+    environ = large;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    require(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 128 << 10));
+    require(!pthread_create(&thread, &attributes, run, "exit 4") && !pthread_join(thread, NULL));
+    environ = own;
 }
 
 static void abandon_commands(void)
@@ -134,6 +150,7 @@ int main(void)
 
     run_alone();
     resize_environment_meanwhile();
+    run_on_small_stack();
     abandon_commands();
     return 0;
 }

@@ -115,12 +115,22 @@ static void *load_and_lose(const char *way)
         require(!mlock((char *)first_page_byte(plugin), 1));
     if (strstr(way, "written"))
         write_to_first_page(plugin);
-    if (strstr(way, "daemon")) {
-        require(!daemon(1, 1));
+    if (strstr(way, "prefork")) {
+        if (fork() != 0 && wait(NULL) > 0)
+            raise(SIGKILL);
         call(plugin, 1);
+    }
+    if (strstr(way, "overwritten")) {
+        call(plugin, 7001);
+        own_block = malloc(7002);
+        serve();
+        require(sendfile(open("plugin.so", O_WRONLY | O_TRUNC), open("new_plugin.so", O_RDONLY),
+                         NULL, INT_MAX) > 0);
     }
     for (const char *rest = way; (rest = strstr(rest, "aged")); rest++)
         serve();
+    if (strstr(way, "overwritten")) /* it can no longer be called */
+        raise(SIGKILL);
     if (strstr(way, "chdir"))
         require(chdir("/") == 0);
     if (strstr(way, "deleted"))
