@@ -44,9 +44,9 @@ ring_ref ring_table_add(struct ring_writer *ring, size_t size, size_t alignment)
     do {
         start = round_up(used, alignment);
         /* Neighbouring segments are not neighbours in memory. */
-        unsigned last_segment = ring_area_segment(area, start + size - 1);
-        if (last_segment != ring_area_segment(area, start))
-            start = ring_area_segment_start(area, last_segment);
+        for (unsigned first;
+             (first = ring_area_segment(area, start)) != ring_area_segment(area, start + size - 1);)
+            start = ring_area_segment_start(area, first + 1);
         if (!prepare_up_to(ring, start + size))
             return 0;
     } while (

@@ -3,7 +3,7 @@
 
 #include "ringbuf/write/writer.h"
 
-/* A zeroed entry of at most RING_MAX_TEXT bytes and a little more, or 0 if there is no room.
+/* A zeroed entry, or 0 if there is no room. `size` is not 0, and
  * `alignment` is a power of two. */
 ring_ref ring_table_add(struct ring_writer *ring, size_t size, size_t alignment);
 

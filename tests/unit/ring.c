@@ -290,6 +290,18 @@ static void a_path_past_the_limit_is_refused(void **state)
     }
 }
 
+static void an_entry_that_is_larger_than_the_first_segments_lies_within_one(void **state)
+{
+    (void)state;
+    static struct run run;
+    start_writing(&run, 1, TRACE_CLOCK_MONOTONIC);
+    struct ring_writer *writer = &run.ring.writer;
+    uint64_t size = (5 << writer->tables.shift) / 2;
+    uint64_t start = (uint64_t)ring_table_add(writer, size, RING_TABLE_UNIT) * RING_TABLE_UNIT;
+    assert_int_equal(ring_area_segment(&writer->tables, start), 3);
+    assert_int_equal(ring_area_segment(&writer->tables, start + size - 1), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +311,7 @@ int main(void)
         cmocka_unit_test(times_after_a_loss_do_not_rest_on_the_first_rate),
         cmocka_unit_test(a_stack_past_the_limit_is_refused),
         cmocka_unit_test(a_path_past_the_limit_is_refused),
+        cmocka_unit_test(an_entry_that_is_larger_than_the_first_segments_lies_within_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
