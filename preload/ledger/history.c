@@ -15,7 +15,8 @@ enum {
     ACTIVE_RESOLUTION_NS = 100000,
     FEWEST_SUM_BITS = 6,
     MOST_SUM_BITS = 15,
-    SUM_PROBES = 8,
+    SUM_PROBES = 64,
+    PROBES_WHEN_CROWDED = 8,
     CENSUS_SHARE_OF_TABLES = 256,
 };
 
@@ -28,6 +29,7 @@ struct stack_sum {
 struct sums {
     struct stack_sum *slots;
     uint32_t bits;
+    bool is_crowded; /* some stack has no slot */
     int64_t bytes, blocks;
     uint64_t allocations, bytes_allocated;
 };
@@ -54,10 +56,12 @@ static void add_to_stack(struct sums *sums, ring_ref stack, int64_t bytes, int64
     sums->blocks += blocks;
     struct stack_sum *sum = &sums->slots[stack * 0x9e3779b1U >> (32 - sums->bits)];
     struct stack_sum *smallest = sum;
-    for (int i = 1; i < SUM_PROBES && sum->stack_plus_one && sum->stack_plus_one != stack + 1; i++)
+    int probes = sums->is_crowded ? PROBES_WHEN_CROWDED : SUM_PROBES;
+    for (int i = 1; i < probes && sum->stack_plus_one && sum->stack_plus_one != stack + 1; i++)
         if (__builtin_llabs((++sum)->bytes) < __builtin_llabs(smallest->bytes))
             smallest = sum;
     if (sum->stack_plus_one && sum->stack_plus_one != stack + 1) {
+        sums->is_crowded = true;
         if (__builtin_llabs(smallest->bytes) >= __builtin_llabs(bytes))
             return;
         *(sum = smallest) = (struct stack_sum){0};
@@ -300,7 +304,8 @@ static void add_point(struct book *book, uint64_t time_ns)
         uint32_t stack_count = keep_largest(point, &sums);
         point->check = ring_history_check(point);
         point->time_ns = time_ns;
-        if (stack_count > RING_HISTORY_STACKS && time_ns >= book->next_census_ns)
+        if (stack_count > RING_HISTORY_STACKS && !sums.is_crowded &&
+            time_ns >= book->next_census_ns)
             add_census(book, &sums, stack_count, time_ns);
     }
     memset(sums.slots, 0, slot_count(&sums) * sizeof *sums.slots);

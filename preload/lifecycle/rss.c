@@ -10,7 +10,7 @@
 #include "ringbuf/write/claim.h"
 
 enum { SAMPLE_INTERVAL_NS = 10000000, FLIGHT_INTERVAL_NS = 1000000000, KIB = 1024 };
-enum { BLIND_INTERVAL_NS = 1000000000, SPIKE_PART = 8 };
+enum { BLIND_INTERVAL_NS = 1000000000 };
 
 static atomic_flag sampling;
 static _Atomic uint64_t next_sample_ns;
@@ -89,13 +89,8 @@ static bool sample_from_proc(struct lane *lane)
     uint64_t of_files = status_bytes(status, "\nRssFile:") + status_bytes(status, "\nRssShmem:");
     if (process->ring.header->identity.forked_from)
         process->ring.header->shared_rss_bytes = inherited_high_water + without_ring(of_files);
-    uint64_t high_water = status_bytes(status, "\nVmHWM:"),
-             bytes = status_bytes(status, "\nVmRSS:");
-    /* A spike that is over shows late, rather than in no span of time. */
-    if (note_high_water(high_water) && !ring_bytes_before_fall &&
-        high_water > bytes + bytes / SPIKE_PART)
-        record_sample(lane, high_water);
-    record_sample(lane, bytes);
+    note_high_water(status_bytes(status, "\nVmHWM:"));
+    record_sample(lane, status_bytes(status, "\nVmRSS:"));
     return true;
 }
 

@@ -113,9 +113,8 @@ static const char *why_unknown(unsigned gaps)
 static char *caveat_of_ledger(const struct profile *profile, const struct figures *all)
 {
     if (all->heap.is_of_history && profile->metric->needs != NEEDS_CALLS && !profile->margin)
-        return g_strdup(
-            "Single calls of that time were not kept. This is the last moment before it that the "
-            "ledger's history has, and for small stacks an earlier one.");
+        return g_strdup("Single calls of that time were not kept. These are the largest stacks at "
+                        "the last moment before it that the ledger's history has.");
     if (!profile->margin)
         return NULL;
     if (profile->certainty == ANSWER_AT_LEAST)

@@ -127,6 +127,8 @@ static struct figures figures_of_process(const struct tally *all, const struct p
                                   << (MAX(tally->sample_level, 1) - 1);
     mark_estimates(&figures);
 
+    if (coverage.ended && filter->settings.from.base == MOMENT_UNSET)
+        raise_peak_rss(&figures, process->totals.peak_rss_bytes);
     if (!(totals_current || coverage.ended) || filter->selects_times)
         return figures;
     raise_peak_rss(&figures, process->totals.peak_rss_bytes);

@@ -57,6 +57,7 @@ const struct event_traits event_traits[UINT8_MAX + 1] = {
     [EVENT_RSS_PAGES] = {FINDING | OF_RSS_SPLIT, .name = "rss_pages"},
     [EVENT_COUNTER_SUM] = {FINDING | USER_EVENT | HAS_NAME, .name = "counter_sum"},
     [EVENT_RUNTIME_HOLDS] = {FINDING, .name = "runtime_holds"},
+    [EVENT_LEDGER_CENSUS] = {OF_LEDGER, .name = "ledger_census"},
 };
 
 void event_keep_half(struct event *event, enum event_kind half)

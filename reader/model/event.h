@@ -74,6 +74,7 @@ enum event_kind {
     EVENT_COUNTER_SUM,
 
     EVENT_RUNTIME_HOLDS, /* found, stack: see findings.h */
+    EVENT_LEDGER_CENSUS, /* as EVENT_LEDGER_LEVEL, but beside the heap: see ledger.h */
     EVENT_KIND_COUNT,
 };
 

@@ -40,7 +40,10 @@ static inline struct ledger_status event_ledger_status(const struct event *event
                                   event->words[1],    packed >> 20};
 }
 
-/* The flags of EVENT_LEDGER_LEVEL and EVENT_LEDGER_CALLS. */
+/* The history's levels name only the largest stacks. EVENT_LEDGER_CENSUS tells the same past again,
+ * of every stack but at fewer moments. */
+
+/* The flags of EVENT_LEDGER_LEVEL, EVENT_LEDGER_CENSUS and EVENT_LEDGER_CALLS. */
 enum ledger_flag {
     LEDGER_FALLS = 2,   /* of a level */
     LEDGER_UNDATED = 2, /* of calls: they were made at any time before */

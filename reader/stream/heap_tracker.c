@@ -414,6 +414,7 @@ void heap_tracker_open_window(struct heap_tracker *heap_tracker, uint64_t time_n
     gauge_forget_peak(&heap_tracker->tree_rss.most, time_ns);
     for (uint32_t id = 0; id < heap_tracker->processes->len; id++) {
         struct followed_process *process = process_of(heap_tracker, id);
+        process->coverage.rss_before_window = process->memory.rss.peak;
         forget_peaks(&process->memory, time_ns);
         if (is_running(process)) {
             process->coverage.selected = true;

@@ -369,6 +369,9 @@ static void take_step_of_led(struct ledger_steps *self, struct led_process *proc
     } else if (event->kind == EVENT_LEDGER_LEVEL) {
         if (is_wanted(self, process, event))
             take_level(self, process, event);
+    } else if (event->kind == EVENT_LEDGER_CENSUS) {
+        if (is_wanted(self, process, event))
+            add_step(self, OF_HEAP_OVER_TIME, step)->cause = CAUSE_LEDGER;
     } else if (event->kind == EVENT_LEDGER_CALLS) {
         if (is_wanted(self, process, event))
             take_calls(self, process, event);

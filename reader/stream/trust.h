@@ -15,7 +15,8 @@ struct coverage {
     bool samples_are_whole;  /* it has every live sample: none was lost, or the ring listed them */
     bool misses_history;     /* it misses calls at any time, so a free may match no block */
     uint64_t calls_since_ns; /* if it lacks all the single calls before some moment; else 0 */
-    uint64_t mappings_lost_ns; /* the first loss that may have been of mappings; else 0 */
+    uint64_t rss_before_window; /* its highest sample then */
+    uint64_t mappings_lost_ns;  /* the first loss that may have been of mappings; else 0 */
 };
 
 /* What a process's ledger has said so far. */

@@ -192,7 +192,14 @@ def test_the_loader_s_calloc_does_not_stand_for_the_program_s(new_leaks):
 
 
 def test_a_spike_of_rss_between_two_calls_is_within_its_time(new_leaks, trace):
-    check("--max-rss=50M", "--from=50ms", trace(new_leaks, "spike").folder, status=1)
+    found = check("--max-rss=50M", "--from=50ms", trace(new_leaks, "spike").folder, status=1)
+    assert found["limits"]["rss"]["largest"] > 100 << 20
+
+
+def test_a_spike_of_rss_that_no_sample_saw_may_be_at_any_time(new_leaks, trace):
+    folder = trace(new_leaks, "quiet spike").folder
+    assert "between two samples" in notes(check("--max-rss=50M", "--from=50ms", folder, status=1), "rss")[0]
+    assert check("--max-rss=50M", "--to=1h", folder, status=1)["limits"]["rss"]["largest"] > 100 << 20
 
 
 def test_a_check_without_limits_is_a_mistake():

@@ -182,6 +182,16 @@ static bool measure_peak(const struct check *check, const struct figures *figure
     return true;
 }
 
+/* The kernel knows the peak, but only samples have times. */
+static bool peak_of_rss_may_be_in_window(const struct stream *stream, const struct process *process)
+{
+    struct coverage coverage = stream_coverage(stream, process->id);
+    uint64_t peak = process->totals.peak_rss_bytes;
+    return stream_filter(stream)->settings.from.base != MOMENT_UNSET &&
+           (coverage.ended || !filter_ends_early(stream_filter(stream))) &&
+           coverage.rss_before_window < peak - peak / 8;
+}
+
 static bool measure_rss(const struct check *check, const struct figures *figures,
                         struct finding *finding)
 {
@@ -192,6 +202,9 @@ static bool measure_rss(const struct check *check, const struct figures *figures
         finding->doubt = "its RSS was never measured";
     if (!finding->doubt && was_killed(process))
         finding->doubt = "it was killed, and may have grown since its last measurement";
+    if (!finding->doubt && process->totals.peak_rss_bytes > finding->allowed &&
+        peak_of_rss_may_be_in_window(check->analysis->stream, process))
+        finding->doubt = "its RSS passed the limit between two samples, at a time that is unknown";
     if (!figures->heap.gaps)
         finding->sites = profile_of(check, process, &peak_metric, SITE_AT_PEAK);
     /* Between fork and exec, a child has only its parent's pages. */

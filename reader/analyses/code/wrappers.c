@@ -290,7 +290,7 @@ static bool returns_pointer(const struct graph *graph, const struct code *functi
 static bool loses_the_same_share_for_all(const struct usage *usage)
 {
     return usage->callers >= SEVERAL_CALLERS && usage->least_share > 0 &&
-           usage->most_share < 0.75F && usage->most_share <= 2 * usage->least_share;
+           usage->most_share < 0.75F && usage->most_share <= 1.1F * usage->least_share;
 }
 
 /* A name proves little: `log_alloc` may be about allocations. Where blocks remain, a function that

@@ -49,6 +49,41 @@ GArray *ledger_lines_at_peak(const struct ledger_choice *choice)
     return lines_of(choice, &choice->copy, true);
 }
 
+static GArray *lines_of_stacks(const struct ledger_choice *choice,
+                               const struct ring_history_stack *stacks, uint32_t count)
+{
+    GArray *lines = heap_lines_new();
+    for (const struct ring_history_stack *stack = stacks; stack < stacks + count; stack++) {
+        struct heap_line line = {.stack = code_map_stored_stack(choice->code, stack->stack),
+                                 .flags = LEDGER_LACKS_SIZE,
+                                 .amount = {stack->bytes, stack->blocks}};
+        g_array_append_val(lines, line);
+    }
+    return lines;
+}
+
+GArray *ledger_lines_at_census(const struct ledger_choice *choice, const struct ring_census *census)
+{
+    GArray *lines = lines_of_stacks(choice, census->stacks, census->stack_count);
+    heap_lines_settle(lines);
+    return lines;
+}
+
+GArray *ledger_lines_at_point(const struct ledger_choice *choice,
+                              const struct ring_history_point *point, uint64_t bytes)
+{
+    GArray *lines = lines_of_stacks(choice, point->stacks, point->stack_count);
+    struct amount named = heap_lines_sum(lines);
+    if (bytes > named.bytes) {
+        uint64_t blocks = point->blocks > named.blocks ? point->blocks - named.blocks : 1;
+        struct heap_line rest = {
+            .stack = NO_STACK, .flags = LEDGER_LACKS_SIZE, .amount = {bytes - named.bytes, blocks}};
+        g_array_append_val(lines, rest);
+    }
+    heap_lines_settle(lines);
+    return lines;
+}
+
 GArray *ledger_new_calls(const struct ledger_choice *choice, struct call_counts *reported)
 {
     FOR_EACH (const struct ledger_sum, sum, choice->copy.sums) {

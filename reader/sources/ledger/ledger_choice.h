@@ -20,8 +20,12 @@ void ledger_choose(struct ledger_choice *choice, struct code_map *code, uint64_t
                    _Atomic uint32_t *copy_mark, bool with_history);
 void ledger_choice_clear(struct ledger_choice *choice);
 
-/* New, settled lines. */
+/* Each returns new, settled lines. A point may be said to hold more `bytes` than it does. */
 GArray *ledger_lines_at_peak(const struct ledger_choice *choice);
+GArray *ledger_lines_at_census(const struct ledger_choice *choice,
+                               const struct ring_census *census);
+GArray *ledger_lines_at_point(const struct ledger_choice *choice,
+                              const struct ring_history_point *point, uint64_t bytes);
 
 /* The allocations that `reported` lacked. */
 GArray *ledger_new_calls(const struct ledger_choice *choice, struct call_counts *reported);

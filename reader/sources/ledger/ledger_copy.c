@@ -1,6 +1,7 @@
 #include "reader/sources/ledger/ledger_copy.h"
 
 #include "reader/base/containers.h"
+#include "reader/base/order.h"
 
 /* A copy is spoilt by another that begins meanwhile, and its peak by a new peak. */
 enum { TRIES_FOR_A_COPY = 64, TRIES_FOR_A_PEAK = 3 };
@@ -159,6 +160,12 @@ static void copy_census(struct ledger_copy *copy, const struct ring_view *view, 
         copy->damaged = true;
 }
 
+static int compare_censuses(const void *left, const void *right)
+{
+    return larger_first((*(struct ring_census *const *)right)->time_ns,
+                        (*(struct ring_census *const *)left)->time_ns);
+}
+
 void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ring_ref ledger,
                       _Atomic uint32_t *copy_mark, bool with_history)
 {
@@ -176,6 +183,7 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
         copy_history(copy, view, stored);
     for (size_t i = 0; with_history && i < RING_CENSUSES && stored->censuses[i]; i++)
         copy_census(copy, view, stored->censuses[i]);
+    g_ptr_array_sort(copy->censuses, compare_censuses);
     copy->closed_ns = stored->closed_ns;
     copy_rows_of_one_moment(copy, view, stored, copy_mark);
     add_up_by_key(copy);

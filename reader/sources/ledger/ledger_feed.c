@@ -1,7 +1,8 @@
 #include "reader/sources/ledger/ledger_feed.h"
 
 #include "reader/base/containers.h"
-#include "reader/sources/ledger/point_lines.h"
+#include "reader/base/order.h"
+#include "reader/sources/ledger/ledger_choice.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -201,6 +202,33 @@ static void report_calls(struct ledger_feed *feed, const struct ledger_choice *c
     feed->next_sites_ns = 2 * feed->reached_ns - feed->process->start_ns;
 }
 
+static int compare_times(const void *left, const void *right)
+{
+    return larger_first(((const struct event *)right)->time_ns,
+                        ((const struct event *)left)->time_ns);
+}
+
+/* They go among the events that wait, and end with nothing, so that those of processes add up. */
+static void report_censuses(struct ledger_feed *feed, const struct ledger_choice *choice,
+                            uint64_t from_ns)
+{
+    const GPtrArray *censuses = choice->copy.censuses;
+    if (!censuses->len)
+        return;
+    struct event pattern = pattern_of(feed, EVENT_LEDGER_CENSUS);
+    g_autoptr(GArray) before = heap_lines_new();
+    for (guint i = 0; i <= censuses->len; i++) {
+        const struct ring_census *census = i < censuses->len ? censuses->pdata[i] : NULL;
+        uint64_t time_ns = census ? ring_view_time(&feed->file->view, census->time_ns) : UINT64_MAX;
+        GArray *lines = census ? ledger_lines_at_census(choice, census) : heap_lines_new();
+        pattern.time_ns = CLAMP(time_ns, from_ns, feed->reached_ns);
+        heap_lines_add_changes(before, lines, &pattern, feed->waiting);
+        g_array_unref(before);
+        before = lines;
+    }
+    g_array_sort(feed->waiting, compare_times); /* which is stable */
+}
+
 /* Looking. */
 
 static void schedule_look(struct ledger_feed *feed, uint64_t began_ns)
@@ -216,6 +244,7 @@ static void schedule_look(struct ledger_feed *feed, uint64_t began_ns)
 static void look(struct ledger_feed *feed, bool is_first, bool is_last)
 {
     uint64_t began_ns = ring_clock_ns(CLOCK_MONOTONIC);
+    uint64_t from_ns = feed->reached_ns;
     struct ledger_choice choice;
     ledger_choose(&choice, &feed->translator->code, feed->joined_ns,
                   feed->file->live ? ring_file_copy_mark(feed->file) : NULL, is_first);
@@ -236,6 +265,7 @@ static void look(struct ledger_feed *feed, bool is_first, bool is_last)
     report_heap(feed, g_array_ref(choice.live));
     report_calls(feed, &choice, is_first, is_last);
     report_status(feed, choice.status);
+    report_censuses(feed, &choice, from_ns);
     ledger_choice_clear(&choice);
     schedule_look(feed, began_ns);
 }

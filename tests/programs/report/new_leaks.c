@@ -1,5 +1,6 @@
 /* Always leaks in main and in a thread's first function. With "main", "thread" or "worker" as its
- * argument, a function that runs there leaks too. With "spike", it touches 100 MiB for a while. */
+ * argument, a function that runs there leaks too. With "spike" or "quiet spike", it touches 100 MiB
+ * for a while. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,13 +33,16 @@ static void spike(void)
     if (pages == MAP_FAILED)
         abort();
     memset(pages, 1, SIZE);
-    munmap(pages, SIZE);
+    if (!strcmp(way, "spike"))
+        munmap(pages, SIZE);
+    else
+        madvise(pages, SIZE, MADV_DONTNEED);
 }
 
 int main(int argc, char **argv)
 {
     way = argc > 1 ? argv[1] : way;
-    if (!strcmp(way, "spike"))
+    if (strstr(way, "spike"))
         spike();
     if (!fork()) {
         leak_if("worker");
