@@ -24,7 +24,6 @@ struct book {
 
     _Alignas(64) struct spare_rows spare;
     _Atomic uint32_t row_count, own_row_count;
-    _Atomic uint64_t highest_bytes, highest_ns; /* since the history's last point */
 
     _Atomic uint32_t torn_mark; /* the latest copy mark that was set within a realloc */
     struct open_resize resizes[1 << RESIZE_SLOT_BITS]; /* by a hash of the account */

@@ -299,8 +299,8 @@ static void add_point(struct book *book, uint64_t time_ns)
         point->blocks = (uint64_t)sums.blocks;
         point->allocations = sums.allocations;
         point->bytes_allocated = sums.bytes_allocated;
-        point->highest_ns = book->highest_ns;
-        point->highest_bytes = atomic_exchange(&book->highest_bytes, 0);
+        point->highest_ns = book->ledger->highest_ns;
+        point->highest_bytes = atomic_exchange(&book->ledger->highest_bytes, 0);
         uint32_t stack_count = keep_largest(point, &sums);
         point->check = ring_history_check(point);
         point->time_ns = time_ns;
@@ -323,9 +323,9 @@ void history_advance(struct book *book, uint64_t now_ns)
     uint64_t since_ns = ledger->active_ns;
     if (now_ns > since_ns + ACTIVE_RESOLUTION_NS)
         ledger->active_ns = now_ns;
-    if (ledger->level > (int64_t)book->highest_bytes) {
-        book->highest_ns = since_ns;
-        book->highest_bytes = (uint64_t)ledger->level;
+    if (ledger->level > (int64_t)ledger->highest_bytes) {
+        ledger->highest_ns = since_ns;
+        ledger->highest_bytes = (uint64_t)ledger->level;
     }
     if (now_ns < longer(book->next_point_ns, ledger->opened_ns + SHORTEST_INTERVAL_NS))
         return;

@@ -7,6 +7,7 @@
 #include "reader/base/units.h"
 #include "reader/commands/analysis_options.h"
 #include "reader/commands/command.h"
+#include "reader/commands/export_output.h"
 #include "reader/commands/input_program.h"
 #include "reader/views/suppression_file.h"
 
@@ -128,6 +129,11 @@ static bool write_suppressions(struct output_file *file, struct analysis *analys
 static int judge(const struct arguments *arguments, GError **error)
 {
     struct output_file file = {.fd = -1};
+    if (given.suppressions_path && is_recording(given.suppressions_path)) {
+        fail(error, "%s is a recording, which --write-suppressions would destroy",
+             given.suppressions_path);
+        return STATUS_TROUBLE;
+    }
     if (given.suppressions_path &&
         !output_file_open_replacement(&file, given.suppressions_path, OUTPUT_SHARED, error))
         return STATUS_TROUBLE;

@@ -30,7 +30,7 @@ static bool open_file(struct export_output *output, GError **error)
     return true;
 }
 
-static bool is_recording(const char *path)
+bool is_recording(const char *path)
 {
     return !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
            (is_trace_file(path) || g_str_has_suffix(path, RING_SUFFIX));

@@ -13,6 +13,9 @@ struct export_output {
     struct output_folder folder;
 };
 
+/* A .trace or a ring, which no other output may replace. */
+bool is_recording(const char *path);
+
 /* `path` may be NULL. */
 bool export_output_open(struct export_output *output, const struct export_format *format,
                         const char *path, GError **error);

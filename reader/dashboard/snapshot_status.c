@@ -152,6 +152,8 @@ void snapshot_status(struct snapshot *snapshot)
     json_unsigned(json, "processes", running + write_holding(snapshot, "left", true));
     write_figures(snapshot, &stats->all);
     write_ledger(snapshot);
+    if (snapshot->history->last_loss_ns)
+        snapshot_time(snapshot, "lostUntil", snapshot->history->last_loss_ns);
     write_notes(snapshot);
     json_close(json, '}');
 }

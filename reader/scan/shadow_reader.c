@@ -59,13 +59,15 @@ bool shadow_check_usable(const struct ring_reader *reader, GError **error)
     if (!ledger || ledger->closed_ns)
         return fail(error, "it has been in a mode that does not follow each block; heap mode would "
                            "start a new list of them");
+    if (ledger->missed_allocations)
+        return fail(error, "its ledger lacks some blocks, which may be the lost ones");
     return true;
 }
 
 bool shadow_lacks_blocks(const struct subject *subject)
 {
     const struct ring_ledger *ledger = ledger_of(subject->reader);
-    return !ledger || !ledger->is_from_start || ledger->missed_allocations ||
+    return !ledger || !ledger->is_from_start ||
            subject->reader->file->view.checked.identity.forked_from ||
            subject->reader->file->view.checked.is_attached;
 }

@@ -142,6 +142,7 @@ struct ring_ledger {
 
     _Alignas(64) _Atomic ring_ref history[RING_HISTORY_POINTS]; /* in no order */
     _Atomic ring_ref censuses[RING_CENSUSES];                   /* the same */
+    _Atomic uint64_t highest_bytes, highest_ns; /* the most that was seen since the last point */
 };
 
 /* Lets a reader notice a damaged key. Damaged counts show against the lanes' totals. */

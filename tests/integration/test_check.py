@@ -186,6 +186,20 @@ def test_known_leaks_do_not_cover_a_new_one(new_leaks, tmp_path, place):
         assert functions(found, "leaked") == {"leak_if"}
 
 
+def test_a_scan_of_a_ledger_that_ran_out_passes_no_leak(program):
+    command = "prlimit", f"--as={1 << 30}", program("report/crowded_leak.c")
+    leaked = check("--max-leaked", 0, "--", *command, status=1)["limits"]["leaked"]
+    assert leaked["largest"] == 48 and "lacks some blocks" in leaked["scan_note"]
+
+
+def test_suppressions_replace_no_recording(tmp_path):
+    recording = tmp_path / "t.trace"
+    tracereader("record", "-qo", recording, "--", LEAK)
+    before = recording.read_bytes()
+    refusal = tracereader("check", "--write-suppressions", recording, recording, status=2).stderr
+    assert "is a recording" in refusal and recording.read_bytes() == before
+
+
 def test_the_loader_s_calloc_does_not_stand_for_the_program_s(new_leaks):
     found = check("--max-leaked", 0, "--function=calloc", "--", new_leaks, status=1)
     assert "matches 'calloc'" in " ".join(found["notes"])
@@ -198,8 +212,13 @@ def test_a_spike_of_rss_between_two_calls_is_within_its_time(new_leaks, trace):
 
 def test_a_spike_of_rss_that_no_sample_saw_may_be_at_any_time(new_leaks, trace):
     folder = trace(new_leaks, "quiet spike").folder
-    assert "between two samples" in notes(check("--max-rss=50M", "--from=50ms", folder, status=1), "rss")[0]
-    assert check("--max-rss=50M", "--to=1h", folder, status=1)["limits"]["rss"]["largest"] > 100 << 20
+    assert (
+        "between two samples"
+        in notes(check("--max-rss=50M", "--from=50ms", folder, status=1), "rss")[0]
+    )
+    assert (
+        check("--max-rss=50M", "--to=1h", folder, status=1)["limits"]["rss"]["largest"] > 100 << 20
+    )
 
 
 def test_a_check_without_limits_is_a_mistake():

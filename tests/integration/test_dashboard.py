@@ -174,6 +174,16 @@ def test_no_thread_is_missing_from_a_range_or_from_the_longest_spans(
         assert ("Not drawn" in page.text("#tab-threads")) == (not selection)
 
 
+def test_spans_that_a_wrap_has_lost_are_unknown(page, program, trace, tmp_path):
+    built = program("dashboard/stuck_worker.c", EVENTS_HEADER, "-D_GNU_SOURCE")
+    html = export(trace(built, 2100, env={"LIBTRACE_SIZE": "64K"}).folder, tmp_path / "page.html")
+    lost = snapshot_of(html.read_text())["status"]["lostUntil"]
+    for selection in "", f"&from=0&to={lost / 1e10}":
+        page.open(f"{html.as_uri()}#tab=latency{selection}")
+        assert "maxima are lower bounds" in page.text("#tab-latency .warning")
+        assert "None ended" not in page.text("#tab-latency")
+
+
 @pytest.fixture(scope="module")
 def spikes(program, tmp_path_factory):
     source = tmp_path_factory.mktemp("spikes") / "run.trace"

@@ -100,6 +100,12 @@ def test_a_service_s_peak_leak_and_growth_outlast_its_events(long_run, trace, se
     assert CACHE < middle < CACHE + 1000 * PAGE
 
 
+def test_the_history_has_spikes_as_high_as_the_peak(program, trace):
+    rings = trace(program("report/repeated_spikes.c"), env=HEAP).folder
+    timeline = report("growth", rings)["timeline"]
+    assert [point["heap_bytes"] for point in timeline].count(58 * MIB) == 5
+
+
 @either_way
 def test_growth_is_found_among_the_small_stacks(program, trace, settings):
     rings = trace(program("report/small_stacks.c", "-O0"), env=settings).folder

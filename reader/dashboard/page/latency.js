@@ -38,14 +38,22 @@ function limitsOfRange(shown, all) {
     ];
 }
 
+/** The time up to which the range lacks events, if it does. @param {View} view */
+function lostUntil({ snapshot, range }) {
+    const time = snapshot.status.lostUntil;
+    return time !== undefined && time > snapshot.slices[range.first]?.start ? time : undefined;
+}
+
 /** @param {View} view @param {string} heading @param {Times[]} all */
-function percentiles({ range, selected }, heading, all) {
+function percentiles(view, heading, all) {
+    const { range, selected } = view;
+    const none = lostUntil(view) === undefined ? "None ended in the range." : "Unknown.";
     const shown = selected
         ? all.map((times) => timesWithin(times, range)).filter(({ count, cut }) => count || cut)
         : all;
     const headings = [heading, "Count", "Total", ...PERCENTILES.map((p) => `${p}%`), "Maximum"];
     return [
-        shown.length ? table(headings, shown.map(rowOf)) : remark("None ended in the range."),
+        shown.length ? table(headings, shown.map(rowOf)) : remark(none),
         ...(selected ? limitsOfRange(shown, all) : []),
     ];
 }
@@ -79,8 +87,16 @@ export function renderLatency(view) {
         element("h2", {}, text, view.selected && faint(" that ended in the range"));
     const noSpans =
         "There are none. A program marks spans with libtrace_begin() and libtrace_end().";
+    const lost = lostUntil(view);
     fill(
         byId("tab-latency"),
+        lost !== undefined &&
+            element(
+                "p",
+                { class: "warning" },
+                `Events were lost up to ${timeText(view, lost)}. These figures are of those ` +
+                    "that were kept, so counts, totals and maxima are lower bounds.",
+            ),
         Boolean(view.snapshot.status.process) &&
             element(
                 "p",

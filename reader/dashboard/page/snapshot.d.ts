@@ -33,6 +33,7 @@ interface Status {
     peakMapped: Figure;
     mostlyMapped: boolean;
     ledger?: { callsFrom?: number; onlyLostCalls: boolean }; // if it stands in for single calls
+    lostUntil?: number; // the last loss of events
     sizes?: number[]; // as in a slice, if the processes have counted them all
     held: Holding; // by the processes that run
     left: Holding; // by the others, each at its end

@@ -1,5 +1,7 @@
 #include "reader/sources/ledger/heap_lines.h"
 
+#include <stdlib.h>
+
 #include "reader/base/containers.h"
 #include "reader/base/order.h"
 
@@ -40,6 +42,17 @@ static void join_lines(void *kept, const void *repeat)
 void heap_lines_settle(GArray *lines)
 {
     array_sort_unique(lines, compare_lines, join_lines);
+}
+
+void heap_lines_lower_to(GArray *lines, const GArray *other)
+{
+    for (guint i = 0; i < lines->len; i++) {
+        struct heap_line *line = line_at(lines, i);
+        const struct heap_line *same =
+            other->len ? bsearch(line, other->data, other->len, sizeof *line, compare_lines) : NULL;
+        if (!same || same->amount.bytes < line->amount.bytes)
+            line->amount = same ? same->amount : (struct amount){0};
+    }
 }
 
 void heap_line_add_event(const struct heap_line *line, const struct event *pattern, GArray *events)

@@ -20,6 +20,9 @@ struct amount heap_lines_sum(const GArray *lines);
 /* Sorts them by stack, and leaves one for each kind of block. */
 void heap_lines_settle(GArray *lines);
 
+/* Leaves each line no more than the other heap has of it. Both are settled. */
+void heap_lines_lower_to(GArray *lines, const GArray *other);
+
 /* Appends to `events` a copy of `pattern` that gives the line. */
 void heap_line_add_event(const struct heap_line *line, const struct event *pattern, GArray *events);
 

@@ -190,6 +190,8 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
     /* A peak only rises, and below 4 GiB it is its own mark. */
     copy->damaged |= copy->highest_peak_mark > stored->peak_bytes;
     copy->slack = stored->slack;
+    copy->highest_bytes = stored->highest_bytes;
+    copy->highest_ns = stored->highest_ns;
     copy->opened_ns = stored->opened_ns;
     copy->active_ns = stored->active_ns;
     copy->missed_allocations = stored->missed_allocations;

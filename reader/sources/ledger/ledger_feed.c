@@ -101,20 +101,21 @@ static const struct ring_history_point *point_at(const struct ledger_choice *cho
     return &g_array_index(choice->copy.points, struct ring_history_point, index);
 }
 
-/* Nothing is known of what made such a high, so it goes to no stack. */
-static void report_high(struct ledger_feed *feed, const struct ledger_choice *choice, guint index,
-                        uint64_t ceiling)
+/* Of the time between two points. Nothing is known of what made it, so it goes to no stack. */
+static void report_high(struct ledger_feed *feed, const struct ledger_choice *choice,
+                        const struct ring_history_point *before,
+                        const struct ring_history_point *point, uint64_t ceiling)
 {
-    const struct ring_history_point *point = point_at(choice, index);
-    const struct ring_history_point *before = point_at(choice, index - 1);
     uint64_t around = MAX(before->bytes, point->bytes);
     uint64_t peak_ns = choice->copy.peak_ns;
-    if (point->highest_bytes <= around + around / SPIKE_PART || point->highest_bytes >= ceiling ||
-        point->highest_ns >= point->time_ns ||
-        (peak_ns >= before->time_ns && peak_ns <= point->time_ns))
+    bool is_the_peak = peak_ns >= before->time_ns && peak_ns <= point->time_ns &&
+                       point->highest_ns < peak_ns + SHORTEST_INTERVAL_NS;
+    uint64_t bytes = MIN(point->highest_bytes, ceiling - 1);
+    if (bytes <= around + around / SPIKE_PART || point->highest_bytes > choice->status.peak_limit ||
+        point->highest_ns > point->time_ns || is_the_peak)
         return;
     reach(feed, point->highest_ns);
-    report_heap(feed, ledger_lines_at_point(choice, before, point->highest_bytes));
+    report_heap(feed, ledger_lines_at_point(choice, before, bytes));
 }
 
 /* The history's points from `first` up to `end`, but for those that would rival the peak. */
@@ -126,7 +127,7 @@ static void report_points(struct ledger_feed *feed, const struct ledger_choice *
         if (ring_view_time(&feed->file->view, point->time_ns) < feed->reached_ns)
             continue;
         if (i > 0)
-            report_high(feed, choice, i, ceiling);
+            report_high(feed, choice, point_at(choice, i - 1), point, ceiling);
         reach(feed, point->time_ns);
         GArray *heap = ledger_lines_at_point(choice, point, point->bytes);
         if (heap_lines_sum(heap).bytes < ceiling)
@@ -157,7 +158,14 @@ static void report_past(struct ledger_feed *feed, const struct ledger_choice *ch
     report_points(feed, choice, 0, before_peak, ceiling);
     if (is_new)
         report_peak(feed, choice, g_steal_pointer(&peak));
-    report_points(feed, choice, before_peak, copy->points->len, ceiling);
+    /* A later moment may equal the peak, as a periodic job's does. */
+    report_points(feed, choice, before_peak, copy->points->len, ceiling + 1);
+    struct ring_history_point present = {.time_ns = copy->active_ns,
+                                         .bytes = heap_lines_sum(choice->live).bytes,
+                                         .highest_bytes = copy->highest_bytes,
+                                         .highest_ns = copy->highest_ns};
+    if (copy->points->len)
+        report_high(feed, choice, point_at(choice, copy->points->len - 1), &present, ceiling + 1);
 }
 
 static struct amount calls_in_all(const struct ledger_feed *feed, const struct ledger_copy *copy)
@@ -208,7 +216,8 @@ static int compare_times(const void *left, const void *right)
                         ((const struct event *)left)->time_ns);
 }
 
-/* They go among the events that wait, and end with nothing, so that those of processes add up. */
+/* Each gives what a stack still held at the next, since blocks that come and go are no trend. They
+ * go among the events that wait, and end with nothing, so that those of processes add up. */
 static void report_censuses(struct ledger_feed *feed, const struct ledger_choice *choice,
                             uint64_t from_ns)
 {
@@ -217,10 +226,14 @@ static void report_censuses(struct ledger_feed *feed, const struct ledger_choice
         return;
     struct event pattern = pattern_of(feed, EVENT_LEDGER_CENSUS);
     g_autoptr(GArray) before = heap_lines_new();
-    for (guint i = 0; i <= censuses->len; i++) {
-        const struct ring_census *census = i < censuses->len ? censuses->pdata[i] : NULL;
+    for (guint i = 0; i < censuses->len; i++) {
+        const struct ring_census *census = i + 1 < censuses->len ? censuses->pdata[i] : NULL;
         uint64_t time_ns = census ? ring_view_time(&feed->file->view, census->time_ns) : UINT64_MAX;
         GArray *lines = census ? ledger_lines_at_census(choice, census) : heap_lines_new();
+        if (census) {
+            g_autoptr(GArray) next = ledger_lines_at_census(choice, censuses->pdata[i + 1]);
+            heap_lines_lower_to(lines, next);
+        }
         pattern.time_ns = CLAMP(time_ns, from_ns, feed->reached_ns);
         heap_lines_add_changes(before, lines, &pattern, feed->waiting);
         g_array_unref(before);
