@@ -98,30 +98,49 @@ static bool grow(struct file_view *view, size_t size)
 {
     char *grown =
         size <= ring_area_address_allowance() ? remap(view->start, view->size, size, 0) : NULL;
-    if (grown)
-        *view = (struct file_view){grown, size};
+    if (grown) {
+        view->start = grown;
+        view->size = size;
+    }
     return grown;
+}
+
+static void close_window(struct file_view *view)
+{
+    if (view->window)
+        SYSCALL(munmap, view->window, view->end - view->first);
+    view->window = NULL;
+}
+
+/* Within the whole, the kernel would map megabytes around these pages, which count in RSS. */
+static void open_window(struct file_view *view, uint64_t first, uint64_t end)
+{
+    close_window(view);
+    if (end > view->size && !grow(view, end))
+        return;
+    view->window = remap(view->start + first, end - first, end - first, MREMAP_DONTUNMAP);
+    view->first = first;
+    view->end = end;
+    if (view->window && !is_readable(view->window, end - first))
+        close_window(view);
 }
 
 bool file_view_read(struct file_view *view, uint64_t offset, void *to, size_t size)
 {
     uint64_t page_size = getauxval(AT_PAGESZ);
     uint64_t first = offset & -page_size, end = (offset + size + page_size - 1) & -page_size;
-    if (!view->start || end < offset || (end > view->size && !grow(view, end)))
+    if (!view->start || end < offset)
         return false;
-    /* Within the whole, the kernel would map megabytes around these pages, which count in RSS. */
-    char *window = remap(view->start + first, end - first, end - first, MREMAP_DONTUNMAP);
-    if (!window)
-        return false;
-    bool is_read = is_readable(window, end - first);
-    if (is_read)
-        memcpy(to, window + offset - first, size);
-    SYSCALL(munmap, window, end - first);
-    return is_read;
+    if (!view->window || first < view->first || end > view->end)
+        open_window(view, first, end);
+    if (view->window)
+        memcpy(to, view->window + offset - view->first, size);
+    return view->window;
 }
 
-void file_view_close(const struct file_view *view)
+void file_view_close(struct file_view *view)
 {
+    close_window(view);
     if (view->start)
         SYSCALL(munmap, view->start, view->size);
 }

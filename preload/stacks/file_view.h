@@ -17,10 +17,12 @@ bool file_views_saw_no_close(uint64_t closes);
 struct file_view {
     char *start; /* NULL if it could not be opened */
     size_t size;
+    char *window; /* the pages that were last read, from `first` to `end` in the file; or NULL */
+    uint64_t first, end;
 };
 
 /* `closes` is from before the caller last saw the module loaded. */
 struct file_view file_view_open(struct mapped_file file, uint64_t closes);
 
 bool file_view_read(struct file_view *view, uint64_t offset, void *to, size_t size);
-void file_view_close(const struct file_view *view);
+void file_view_close(struct file_view *view);
