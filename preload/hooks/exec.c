@@ -13,40 +13,52 @@
 #include "preload/system/environment.h"
 #include "ringbuf/system/syscall.h"
 
-static enum process_role begin_exec(const char *target, char *const *environment)
+struct attempt {
+    enum process_role role;
+    struct environment_room room;
+};
+
+static struct attempt begin_exec(const char *target, char *const *environment)
 {
     enum process_role role = process_role();
+    struct environment_room room = filters_map_room(environment);
     target = target ? target : "";
     if (role == ROLE_OWNER) {
         process_note_exec(target, environment_drops_preload(environment));
     } else if (role == ROLE_VFORK_CHILD) {
         /* vfork cannot be wrapped, so the child reports itself, as its suspended parent. */
         int32_t pid = (int32_t)SYSCALL(getpid);
+        filters_unmap_room(this_thread.room_of_vfork_child);
+        this_thread.room_of_vfork_child = room;
         if (thread_is_ready())
             children_note_start(&(struct child){CALL_VFORK, pid, target, environment}, NULL);
     }
-    return role;
+    return (struct attempt){role, room};
 }
 
-static int exec_failed(enum process_role role, int result)
+static int exec_failed(struct attempt attempt, int result)
 {
-    if (role == ROLE_OWNER)
+    if (attempt.role != ROLE_VFORK_CHILD)
+        filters_unmap_room(attempt.room);
+    if (attempt.role == ROLE_OWNER)
         process_cancel_end();
-    else if (role == ROLE_VFORK_CHILD && thread_is_ready())
+    else if (attempt.role == ROLE_VFORK_CHILD && thread_is_ready())
         children_note_failed_start((int32_t)SYSCALL(getpid));
     return result;
 }
 
 static int traced_execve(const char *path, char *const *arguments, char *const *environment)
 {
-    enum process_role role = begin_exec(path, environment);
-    return exec_failed(role, next.execve(path, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
+    struct attempt attempt = begin_exec(path, environment);
+    return exec_failed(
+        attempt, next.execve(path, arguments, ENVIRONMENT_WITH_FILTERS(environment, attempt.room)));
 }
 
 static int traced_execvpe(const char *file, char *const *arguments, char *const *environment)
 {
-    enum process_role role = begin_exec(file, environment);
-    return exec_failed(role, next.execvpe(file, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
+    struct attempt attempt = begin_exec(file, environment);
+    return exec_failed(attempt, next.execvpe(file, arguments,
+                                             ENVIRONMENT_WITH_FILTERS(environment, attempt.room)));
 }
 
 static int traced_execv(const char *path, char *const *arguments)
@@ -55,8 +67,8 @@ static int traced_execv(const char *path, char *const *arguments)
         return next.execv(path, arguments);
     if (filters_environment_size(environ))
         return traced_execve(path, arguments, environ);
-    enum process_role role = begin_exec(path, environ);
-    return exec_failed(role, next.execv(path, arguments));
+    struct attempt attempt = begin_exec(path, environ);
+    return exec_failed(attempt, next.execv(path, arguments));
 }
 
 static int traced_execvp(const char *file, char *const *arguments)
@@ -65,8 +77,8 @@ static int traced_execvp(const char *file, char *const *arguments)
         return next.execvp(file, arguments);
     if (filters_environment_size(environ))
         return traced_execvpe(file, arguments, environ);
-    enum process_role role = begin_exec(file, environ);
-    return exec_failed(role, next.execvp(file, arguments));
+    struct attempt attempt = begin_exec(file, environ);
+    return exec_failed(attempt, next.execvp(file, arguments));
 }
 
 HOOK int execve(const char *path, char *const arguments[], char *const environment[])
@@ -91,26 +103,28 @@ HOOK int execvpe(const char *file, char *const arguments[], char *const environm
 
 HOOK int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    enum process_role role = begin_exec("", environment);
-    return exec_failed(role, next.fexecve(fd, arguments, ENVIRONMENT_WITH_FILTERS(environment)));
+    struct attempt attempt = begin_exec("", environment);
+    return exec_failed(
+        attempt, next.fexecve(fd, arguments, ENVIRONMENT_WITH_FILTERS(environment, attempt.room)));
 }
 
 ONLY_IN_VERSION(execveat, "2.34")
 HOOK int only_execveat(int folder, const char *path, char *const arguments[],
                        char *const environment[], int flags)
 {
-    enum process_role role = begin_exec(path, environment);
-    return exec_failed(
-        role, next.execveat(folder, path, arguments, ENVIRONMENT_WITH_FILTERS(environment), flags));
+    struct attempt attempt = begin_exec(path, environment);
+    return exec_failed(attempt,
+                       next.execveat(folder, path, arguments,
+                                     ENVIRONMENT_WITH_FILTERS(environment, attempt.room), flags));
 }
 
 long exec_by_syscall(long number, long a, long b, long c, long d, long e)
 {
     bool is_at = number == SYS_execveat;
     char *const *environment = (char *const *)(is_at ? d : c);
-    enum process_role role = begin_exec((const char *)(is_at ? b : a), environment);
-    long given = (long)(ENVIRONMENT_WITH_FILTERS(environment));
-    return exec_failed(role, (int)next.syscall(number, a, b, is_at ? c : given, given, e));
+    struct attempt attempt = begin_exec((const char *)(is_at ? b : a), environment);
+    long given = (long)(ENVIRONMENT_WITH_FILTERS(environment, attempt.room));
+    return exec_failed(attempt, (int)next.syscall(number, a, b, is_at ? c : given, given, e));
 }
 
 enum list_form { PLAIN, SEARCH_PATH, WITH_ENVIRONMENT };

@@ -9,12 +9,19 @@ static struct early_call {
     enum trace_call call;
     const void *old_block, *block;
     size_t size;
-} calls[MOST_KEPT];
+} calls[MOST_KEPT + 1];
 static size_t count;
+static struct ring_totals unkept;
 
 void early_calls_lose_one(void)
 {
     process->calls_while_starting++;
+}
+
+static enum ring_record_kind kind_of(const struct early_call *call)
+{
+    enum ring_record_kind acquisition = call->old_block ? RING_REALLOC : RING_ALLOC;
+    return call->block ? acquisition : RING_FREE;
 }
 
 void *early_calls_add(enum trace_call call, const void *old_block, void *block, size_t size)
@@ -24,18 +31,20 @@ void *early_calls_add(enum trace_call call, const void *old_block, void *block, 
     if ((!old_block && !block) || (last && last->block == block && last->old_block == old_block &&
                                    (last->size == size || !old_block)))
         return block;
-    if (count < MOST_KEPT)
-        calls[count++] = (struct early_call){call, old_block, block, size};
-    else
+    /* The last slot takes all that are too many, for the test above. */
+    struct early_call *slot = &calls[count <= MOST_KEPT ? count++ : MOST_KEPT];
+    *slot = (struct early_call){call, old_block, block, size};
+    if (count > MOST_KEPT) {
         early_calls_lose_one();
+        ring_count_heap_call(&unkept, kind_of(slot), size);
+    }
     return block;
 }
 
 static struct ring_heap_record record_of(const struct early_call *call)
 {
-    enum ring_record_kind acquisition = call->old_block ? RING_REALLOC : RING_ALLOC;
     return (struct ring_heap_record){
-        .kind = call->block ? acquisition : RING_FREE,
+        .kind = kind_of(call),
         .call = call->call,
         .address = (uintptr_t)(call->block ? call->block : call->old_block),
         .old_address = (uintptr_t)call->old_block,
@@ -44,9 +53,19 @@ static struct ring_heap_record record_of(const struct early_call *call)
     };
 }
 
+static void add_to_totals(struct ring_totals *totals)
+{
+    totals->frees += unkept.frees;
+    totals->bytes_allocated += unkept.bytes_allocated;
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++)
+        totals->size_classes[i] += unkept.size_classes[i];
+}
+
 void early_calls_record(struct lane *lane)
 {
-    for (size_t i = 0; i < count; i++) {
+    if (count > MOST_KEPT && current_mode(lane) != MODE_PAUSED)
+        add_to_totals(&process->ring.header->laneless_totals);
+    for (size_t i = 0; i < count && i < MOST_KEPT; i++) {
         struct ring_heap_record record = record_of(&calls[i]);
         struct entry released = take_entry(calls[i].old_block);
         enum trace_mode mode = current_mode(lane);

@@ -165,20 +165,32 @@ char *const *filters_add_to_environment(char **copy, char *const *environment)
     return copy;
 }
 
+struct environment_room filters_map_room(char *const *environment)
+{
+    enum { MOST_ON_STACK = 1024 };
+    size_t size = filters_environment_size(environment);
+    if (size <= MOST_ON_STACK)
+        return (struct environment_room){0};
+    /* As the C library maps a child's stack, so that a filter which lets it spawn allows this. */
+    long start = SYSCALL(mmap, placement_take(size, 0), size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    return syscall_failed(start) ? (struct environment_room){0}
+                                 : (struct environment_room){(char **)start, size};
+}
+
+void filters_unmap_room(struct environment_room room)
+{
+    if (room.size)
+        SYSCALL(munmap, room.start, room.size);
+}
+
 int filters_spawn(__typeof__(posix_spawn) *spawn, pid_t *child, const char *program,
                   const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                   char *const *arguments, char *const *environment)
 {
-    size_t size = filters_environment_size(environment);
-    /* As the C library maps the child's stack, so that a filter which lets it spawn allows this. */
-    long copy = size ? SYSCALL(mmap, placement_take(size, 0), size, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0)
-                     : -1;
-    if (syscall_failed(copy))
-        return spawn(child, program, actions, attributes, arguments,
-                     ENVIRONMENT_WITH_FILTERS(environment));
+    struct environment_room room = filters_map_room(environment);
     int error = spawn(child, program, actions, attributes, arguments,
-                      filters_add_to_environment((char **)copy, environment));
-    SYSCALL(munmap, copy, size);
+                      ENVIRONMENT_WITH_FILTERS(environment, room));
+    filters_unmap_room(room);
     return error;
 }

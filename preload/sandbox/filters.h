@@ -31,18 +31,29 @@ void filters_withdraw(const struct filter_copy *copy);
 bool filters_are_passed_in(char *const *environment);
 char *filters_assignment(void);
 
-/* The environment for a new program: `environment` itself, or a copy on the caller's stack that
- * also tells the program's shim of the filters. */
-#define ENVIRONMENT_WITH_FILTERS(environment)                                         \
-    __extension__({                                                                   \
-        size_t room = filters_environment_size(environment);                          \
-        room ? filters_add_to_environment(alloca(room), environment) : (environment); \
+/* Room for the copy below, if that is too large for a small stack. Zero otherwise. */
+struct environment_room {
+    char **start;
+    size_t size;
+};
+
+struct environment_room filters_map_room(char *const *environment);
+void filters_unmap_room(struct environment_room room);
+
+/* The environment for a new program: `environment` itself, or a copy that also tells the program's
+ * shim of the filters. That lies in the room, or else on the caller's stack. */
+#define ENVIRONMENT_WITH_FILTERS(environment, room)                                                \
+    __extension__({                                                                                \
+        size_t needed = filters_environment_size(environment);                                     \
+        needed ? filters_add_to_environment(needed <= (room).size ? (room).start : alloca(needed), \
+                                            environment)                                           \
+               : (environment);                                                                    \
     })
 
 size_t filters_environment_size(char *const *environment);
 char *const *filters_add_to_environment(char **copy, char *const *environment);
 
-/* Calls `spawn`, which is like posix_spawn, with that environment. It takes little stack. */
+/* Calls `spawn`, which is like posix_spawn, with that environment. */
 int filters_spawn(__typeof__(posix_spawn) *spawn, pid_t *child, const char *program,
                   const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                   char *const *arguments, char *const *environment);

@@ -226,6 +226,13 @@ def test_system_under_a_filter_does_as_the_c_librarys(program, trace):
     assert trace(binary).result.stdout == untraced
 
 
+def test_early_calls_that_are_not_kept_count_in_the_totals(program, trace):
+    library = program("shim/busy_resolver.c", "-shared", "-fPIC", "-Wl,-z,now")
+    figures = trace("/bin/true", env={"LD_PRELOAD": f"{support.LIBTRACE} {library}"}).stats()
+    totals = figures["allocations"], figures["frees"], figures["bytes_allocated"]
+    assert totals == (300, 300, 3000) and not figures["complete"]
+
+
 def test_the_loader_is_not_called_static(trace):
     support.require("ldd")
     notes = " ".join(trace("ldd", "/bin/true").stats()["notes"])

@@ -104,6 +104,25 @@ static void resize_environment_meanwhile(void)
     show_state("after both");
 }
 
+#define EXECUTE_AFTER(split)                              \
+    do {                                                  \
+        pid_t child = split();                            \
+        if (!child) {                                     \
+            execl("/bin/sh", "sh", "-c", "exit 5", NULL); \
+            _exit(1);                                     \
+        }                                                 \
+        int status = 0;                                   \
+        require(waitpid(child, &status, 0) == child);     \
+        printf("executed %#x\n", status);                 \
+    } while (0)
+
+static void *execute(void *unused)
+{
+    EXECUTE_AFTER(fork);
+    EXECUTE_AFTER(vfork); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    return unused;
+}
+
 /* The environment has more pointers than the stack has room for. */
 static void run_on_small_stack(void)
 {
@@ -117,6 +136,7 @@ static void run_on_small_stack(void)
     pthread_t thread;
     require(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 128 << 10));
     require(!pthread_create(&thread, &attributes, run, "exit 4") && !pthread_join(thread, NULL));
+    require(!pthread_create(&thread, &attributes, execute, NULL) && !pthread_join(thread, NULL));
     environ = own;
 }
 

@@ -1,0 +1,22 @@
+/* An IFUNC resolver makes more calls than the tracer keeps before it is ready. */
+#include <stdlib.h>
+
+static int succeed(void)
+{
+    return 0;
+}
+
+__attribute__((used)) static int (*resolve(void))(void)
+{
+    static void *volatile block;
+    for (int i = 0; i < 300; i++)
+        free(block = malloc(10));
+    return succeed;
+}
+
+__attribute__((ifunc("resolve"))) static int chosen(void);
+
+int call_chosen(void)
+{
+    return chosen();
+}
