@@ -60,7 +60,7 @@ static void take_end_of_program(struct program_source *run)
     run->ended_at_us = g_get_monotonic_time();
     run->killed_by_our_signal =
         WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == ending_signal;
-    ring_source_child_ended(run->rings, run->pid, run->wait_status);
+    ring_source_child_ended(run->rings, run->pid, run->wait_status, !child_awaited_programs());
 }
 
 static void look_for_descendants(struct program_source *run)
@@ -108,26 +108,6 @@ static void report_if_untraced(const struct program_source *run)
     g_array_append_val(trace->untraced, program);
 }
 
-/* No hook sees Go start a child, so only the kernel can tell of one that left no ring. */
-static void report_unseen_children(const struct program_source *run)
-{
-    struct trace *trace = run->source.trace;
-    const struct process *last = NULL;
-    for (uint32_t id = 0; id < trace->processes->len; id++) {
-        last = trace_process(trace, id);
-        if (last->pid != run->pid)
-            return;
-    }
-    if (!last || trace->untraced->len || !child_awaited_programs() ||
-        !is_cgo_program(last->executable))
-        return;
-    struct untraced_program program = {
-        .parent = last->id,
-        .reason = "a Go program started it, and it is static or got no LD_PRELOAD",
-    };
-    g_array_append_val(trace->untraced, program);
-}
-
 static size_t read_events(struct source *source, struct event *events, size_t capacity)
 {
     struct program_source *run = (struct program_source *)source;
@@ -140,10 +120,8 @@ static size_t read_events(struct source *source, struct event *events, size_t ca
     source->reached_ns = run->all->reached_ns;
     source->bytes_read = run->all->bytes_read;
     source->ended = run->all->ended;
-    if (source->ended) {
+    if (source->ended)
         report_if_untraced(run);
-        report_unseen_children(run);
-    }
     return count;
 }
 

@@ -13,8 +13,9 @@ static void add_untraced(GPtrArray *lines, unsigned *count, const char *command,
     if (++*count > MOST_UNTRACED_NAMED)
         return;
     g_autofree char *id = pid ? g_strdup_printf(" (pid %d)", pid) : g_strdup("");
-    g_ptr_array_add(lines, g_strdup_printf("%s%s was not traced: %s.",
-                                           command ? command : "A program", id, reason));
+    const char *verdict = command || pid ? "was not traced" : "may be missing";
+    g_ptr_array_add(lines, g_strdup_printf("%s%s %s: %s.", command ? command : "A program", id,
+                                           verdict, reason));
 }
 
 static void describe_untraced(GPtrArray *lines, const struct stats *stats)

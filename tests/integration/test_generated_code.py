@@ -171,10 +171,22 @@ def cgo(tmp_path_factory):
     return built
 
 
-def test_a_child_of_go_is_traced_or_missed(cgo, program):
+def test_go_is_complete_only_without_children(cgo, program):
     static = program("report/growing.c", "-static")
-    children = [], ["/absent"], ["/bin/true"], [static]
-    assert [stats("--", cgo, *child)["complete"] for child in children] == [True, True, True, False]
+    children = [], ["/absent"], ["/bin/true"], [static], ["/bin/true", static]
+    found = [stats("--", cgo, *child) for child in children]
+    assert [each["complete"] for each in found] == [True, True, False, False, False]
+    assert [len(each["processes"]) for each in found] == [1, 1, 2, 1, 2]
+
+
+def test_go_may_hide_a_child_wherever_it_runs(cgo, program, trace):
+    static = program("report/growing.c", "-static")
+    assert not stats("--", "sh", "-c", '"$@"; true', "sh", cgo, static)["complete"]
+    folder = trace(cgo, static).folder
+    whole = stats(folder)
+    assert not whole["complete"]
+    assert stats(folder, "--process", whole["processes"][0]["pid"])["complete"]
+    assert stats(*folder.glob("*.ring"))["complete"]
 
 
 def test_cgo(cgo, trace, tracereader):

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "reader/base/containers.h"
+#include "reader/sources/ring/go_parents.h"
 #include "reader/sources/ring/inspection.h"
 #include "reader/sources/ring/pacemaker.h"
 #include "ringbuf/system/clock.h"
@@ -26,6 +27,7 @@ struct ring_source {
     int64_t children_unopened; /* as the headers count them */
     bool lacks_parent;
     struct expected_children *children;
+    struct go_parents go_parents;
 
     GPtrArray *payloads;  /* of the events that were read last */
     GPtrArray *readers;   /* the open ones */
@@ -176,6 +178,8 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
         ring_reader_open(rings->source.trace, entry, file, process_read_from(rings, entry->parent),
                          rings->children, rings->options.recorder);
     entry->process = reader->process->id;
+    if (rings->intake.catalog->has_folder)
+        go_parents_note_image(&rings->go_parents, reader->process);
     g_ptr_array_add(rings->readers, reader);
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
@@ -237,6 +241,7 @@ static void end_source(struct ring_source *rings)
         rings->supervisor->finish(rings->supervisor);
     ring_intake_note_latecomers(&rings->intake);
     expected_children_report_missing(rings->children);
+    go_parents_report(&rings->go_parents, rings->source.trace);
     /* A ring that has wrapped no longer names all of its children. */
     uint64_t *unread = &rings->source.trace->absent[ABSENT_UNREAD];
     uint64_t passed_over = rings->intake.catalog->passed_over;
@@ -430,6 +435,7 @@ static void close_rings(struct source *source)
     g_ptr_array_unref(rings->readers);
     queue_clear(&rings->by_time);
     expected_children_free(rings->children);
+    go_parents_clear(&rings->go_parents);
     ring_intake_clear(&rings->intake);
     g_free(rings);
 }
@@ -466,10 +472,11 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     return &rings->source;
 }
 
-void ring_source_child_ended(struct source *source, int pid, int wait_status)
+void ring_source_child_ended(struct source *source, int pid, int wait_status, bool was_childless)
 {
     struct ring_source *rings = ring_source_of(source);
     expected_children_note_wait_status(rings->children, pid_seen_here(pid), wait_status);
+    rings->go_parents.childless_pid = was_childless ? pid : 0;
     rings->child_ended = true;
     rings->sleep_us = 0;
 }

@@ -14,7 +14,7 @@ func makeBuffer() {
 
 func main() {
 	makeBuffer()
-	if len(os.Args) > 1 {
-		_ = exec.Command(os.Args[1]).Run()
+	for _, program := range os.Args[1:] {
+		_ = exec.Command(program).Run()
 	}
 }
