@@ -21,6 +21,8 @@ struct book {
     ring_row_id first_row;
     uint32_t mode_word; /* under which it was opened */
     _Atomic uint64_t next_point_ns, next_census_ns;
+    _Atomic uint64_t spike_threshold; /* 0 before the first point */
+    _Atomic uint64_t spikes_paid_ns;  /* when their share of the time covers those so far */
 
     _Alignas(64) struct spare_rows spare;
     _Atomic uint32_t row_count, own_row_count;

@@ -10,6 +10,8 @@ enum {
     /* Adding up the rows takes at most this part of one thread's time. */
     TIME_SHARE = 256,
     NS_PER_ROW = 16,
+    /* Spikes have such a part too, and may save it up for so many. */
+    MOST_SPIKES_AT_ONCE = 64,
     /* A point that a signal handler has abandoned holds up the next for this long. */
     LONGEST_POINT_NS = 2000000000,
     ACTIVE_RESOLUTION_NS = 100000,
@@ -226,21 +228,51 @@ static void begin_rewriting(_Atomic uint64_t *time_ns)
     atomic_thread_fence(memory_order_release);
 }
 
-/* If one is given up for it, the later one takes over its high. */
+/* NULL if the entry has no room. */
+static struct ring_history_point *point_in(_Atomic ring_ref *entry)
+{
+    if (!*entry)
+        *entry = spare_table_entry(sizeof(struct ring_history_point), RING_TABLE_UNIT);
+    return entry_at(*entry);
+}
+
+static void forget_spike(ring_ref entry)
+{
+    struct ring_history_point *spike = entry_at(entry);
+    if (spike)
+        begin_rewriting(&spike->time_ns);
+}
+
+/* Makes an earlier moment the point's spike, if it is one and the highest. */
+static void offer_spike(struct ring_history_point *point, const struct ring_history_point *moment)
+{
+    if (!moment || !moment->time_ns || moment->bytes <= ring_spike_threshold(point->bytes))
+        return;
+    struct ring_history_point *spike = point_in(&point->spike);
+    if (!spike || (spike->time_ns && spike->bytes >= moment->bytes))
+        return;
+    begin_rewriting(&spike->time_ns);
+    memcpy(&spike->bytes, &moment->bytes,
+           sizeof *spike - offsetof(struct ring_history_point, bytes));
+    spike->time_ns = moment->time_ns;
+}
+
+/* If one is given up for it, the later one takes over its high and its spike. */
 static struct ring_history_point *unused_point(struct ring_ledger *ledger)
 {
     struct spare_moment spare = spare_moment(ledger->history, RING_HISTORY_POINTS);
-    _Atomic ring_ref *entry = &ledger->history[spare.index];
-    if (!*entry)
-        *entry = spare_table_entry(sizeof(struct ring_history_point), RING_TABLE_UNIT);
-    struct ring_history_point *point = entry_at(*entry), *later = entry_at(spare.later);
+    struct ring_history_point *point = point_in(&ledger->history[spare.index]);
+    struct ring_history_point *later = entry_at(spare.later);
     if (!point || !later)
         return point;
     if (point->highest_bytes > later->highest_bytes) {
         later->highest_ns = point->highest_ns;
         later->highest_bytes = point->highest_bytes;
     }
+    offer_spike(later, point);
+    offer_spike(later, entry_at(point->spike));
     begin_rewriting(&point->time_ns);
+    forget_spike(point->spike);
     return point;
 }
 
@@ -282,7 +314,45 @@ static void add_census(struct book *book, const struct sums *sums, uint32_t stac
     census->time_ns = time_ns;
 }
 
-static void add_point(struct book *book, uint64_t time_ns)
+/* Returns how many stacks hold blocks. */
+static uint32_t write_point(struct ring_history_point *point, const struct sums *sums,
+                            uint64_t time_ns)
+{
+    point->bytes = (uint64_t)sums->bytes;
+    point->blocks = (uint64_t)sums->blocks;
+    point->allocations = sums->allocations;
+    point->bytes_allocated = sums->bytes_allocated;
+    uint32_t stack_count = keep_largest(point, sums);
+    point->check = ring_history_check(point);
+    point->time_ns = time_ns;
+    return stack_count;
+}
+
+static void add_point(struct book *book, const struct sums *sums, uint64_t time_ns)
+{
+    struct ring_ledger *ledger = book->ledger;
+    struct ring_history_point *point = unused_point(ledger);
+    if (!point)
+        return;
+    point->highest_ns = ledger->highest_ns;
+    point->highest_bytes = atomic_exchange(&ledger->highest_bytes, 0);
+    uint32_t stack_count = write_point(point, sums, time_ns);
+    offer_spike(point, entry_at(ledger->spike));
+    forget_spike(ledger->spike);
+    if (stack_count > RING_HISTORY_STACKS && !sums->is_crowded && time_ns >= book->next_census_ns)
+        add_census(book, sums, stack_count, time_ns);
+}
+
+static void add_spike(struct book *book, const struct sums *sums, uint64_t time_ns)
+{
+    struct ring_history_point *spike = point_in(&book->ledger->spike);
+    if (!spike)
+        return;
+    begin_rewriting(&spike->time_ns);
+    write_point(spike, sums, time_ns);
+}
+
+static void add_moment(struct book *book, uint64_t time_ns, bool is_spike)
 {
     if (!sum_slots && !dense_memory_has_failed())
         sum_slots = private_memory((((size_t)1 << MOST_SUM_BITS) + SUM_PROBES) * sizeof *sum_slots);
@@ -292,21 +362,11 @@ static void add_point(struct book *book, uint64_t time_ns)
     while (sums.bits < MOST_SUM_BITS && 1U << sums.bits < 2 * book->row_count)
         sums.bits++;
 
-    struct ring_history_point *point =
-        add_up_rows(&sums, book, time_ns) ? unused_point(book->ledger) : NULL;
-    if (point) {
-        point->bytes = (uint64_t)sums.bytes;
-        point->blocks = (uint64_t)sums.blocks;
-        point->allocations = sums.allocations;
-        point->bytes_allocated = sums.bytes_allocated;
-        point->highest_ns = book->ledger->highest_ns;
-        point->highest_bytes = atomic_exchange(&book->ledger->highest_bytes, 0);
-        uint32_t stack_count = keep_largest(point, &sums);
-        point->check = ring_history_check(point);
-        point->time_ns = time_ns;
-        if (stack_count > RING_HISTORY_STACKS && !sums.is_crowded &&
-            time_ns >= book->next_census_ns)
-            add_census(book, &sums, stack_count, time_ns);
+    /* Threads that have yet to report may leave the level below zero. */
+    int64_t level = book->ledger->level;
+    if (add_up_rows(&sums, book, time_ns)) {
+        (is_spike ? add_spike : add_point)(book, &sums, time_ns);
+        book->spike_threshold = ring_spike_threshold(level > 0 ? (uint64_t)level : 0) + 1;
     }
     memset(sums.slots, 0, slot_count(&sums) * sizeof *sums.slots);
 }
@@ -316,7 +376,21 @@ static uint64_t longer(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-void history_advance(struct book *book, uint64_t now_ns)
+/* The time that earns one adding up. By the rows and not by the clock, which would count a wait for
+ * the processor too. */
+static uint64_t price_ns(const struct book *book)
+{
+    return (uint64_t)TIME_SHARE * NS_PER_ROW * ((uint64_t)book->row_count + book->own_row_count);
+}
+
+static bool is_in_spike(const struct book *book, uint64_t now_ns)
+{
+    int64_t threshold = (int64_t)book->spike_threshold;
+    return threshold && book->ledger->level >= threshold &&
+           book->spikes_paid_ns < now_ns + MOST_SPIKES_AT_ONCE * price_ns(book);
+}
+
+void history_advance(struct book *book, uint64_t now_ns, bool frees)
 {
     struct ring_ledger *ledger = book->ledger;
     /* The heap has been as it is since the last call, which may be long ago. */
@@ -327,17 +401,19 @@ void history_advance(struct book *book, uint64_t now_ns)
         ledger->highest_ns = since_ns;
         ledger->highest_bytes = (uint64_t)ledger->level;
     }
-    if (now_ns < longer(book->next_point_ns, ledger->opened_ns + SHORTEST_INTERVAL_NS))
+    bool is_due = now_ns >= longer(book->next_point_ns, ledger->opened_ns + SHORTEST_INTERVAL_NS);
+    if (!is_due && !(frees && is_in_spike(book, now_ns)))
         return;
 
     uint64_t busy_ns = busy_until_ns;
     if (now_ns < busy_ns ||
         !atomic_compare_exchange_strong(&busy_until_ns, &busy_ns, now_ns + LONGEST_POINT_NS))
         return;
-    add_point(book, since_ns);
-    /* By the rows and not by the clock, which would count a wait for the processor too. */
-    uint64_t cost_ns = NS_PER_ROW * ((uint64_t)book->row_count + book->own_row_count);
-    book->next_point_ns = now_ns + longer(longer(SHORTEST_INTERVAL_NS, TIME_SHARE * cost_ns),
-                                          (now_ns - ledger->opened_ns) / RING_HISTORY_POINTS);
+    add_moment(book, since_ns, !is_due);
+    if (is_due)
+        book->next_point_ns = now_ns + longer(longer(SHORTEST_INTERVAL_NS, price_ns(book)),
+                                              (now_ns - ledger->opened_ns) / RING_HISTORY_POINTS);
+    else
+        book->spikes_paid_ns = longer(book->spikes_paid_ns, now_ns) + price_ns(book);
     busy_until_ns = 0;
 }

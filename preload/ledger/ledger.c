@@ -107,14 +107,14 @@ void ledger_miss_calls(uint64_t count)
         book->ledger->missed_allocations += count;
 }
 
-void account_read_clock(struct account *account)
+void account_read_clock(struct account *account, bool frees)
 {
     uint64_t now_ns = ring_clock_ns(CLOCK_MONOTONIC);
     int64_t calls = now_ns - account->now_ns < BUSY_NS ? 2 * account->calls_between_clocks : 1;
     account->calls_until_clock = account->calls_between_clocks =
         calls < MOST_CALLS_BETWEEN_CLOCKS ? calls : MOST_CALLS_BETWEEN_CLOCKS;
     account->now_ns = now_ns;
-    history_advance(account->book, now_ns);
+    history_advance(account->book, now_ns, frees);
     if (account->chores_are_due && now_ns >= account->chores_ns) {
         *account->chores_are_due = true;
         account->chores_ns = now_ns + CHORES_INTERVAL_NS;
@@ -178,12 +178,11 @@ void ledger_begin_resize(struct account *account, struct entry old, uint64_t siz
 {
     if (!account->book)
         return;
-    int64_t weight = clock_weight(size);
-    if (old.row >= account->book->first_row)
-        weight += clock_weight(row_size(row_at(old.row), old));
+    uint64_t old_size = old.row >= account->book->first_row ? row_size(row_at(old.row), old) : 0;
+    int64_t weight = clock_weight(size) + clock_weight(old_size);
     /* If either half would read the clock, that is done now instead. */
     if (account->calls_until_clock <= weight) {
-        account_read_clock(account);
+        account_read_clock(account, size < old_size);
         account->calls_until_clock += weight;
     }
     history_begin_resize(account);
@@ -239,11 +238,11 @@ static struct book *ensure_book_of_samples(void)
 }
 
 /* The history is only worth its room in a process whose samples are read. */
-static uint64_t pass_time_for_sample(struct book *book)
+static uint64_t pass_time_for_sample(struct book *book, bool frees)
 {
     uint64_t now_ns = ring_clock_ns(CLOCK_MONOTONIC);
     if (process->ring.header->modes_used & 1U << MODE_SAMPLED)
-        history_advance(book, now_ns);
+        history_advance(book, now_ns, frees);
     return now_ns;
 }
 
@@ -257,7 +256,7 @@ ring_row_id ledger_add_sample(ring_ref stack, enum trace_call call, unsigned lev
     struct book *book = ensure_book_of_samples();
     if (!book)
         return 0;
-    uint64_t now_ns = pass_time_for_sample(book);
+    uint64_t now_ns = pass_time_for_sample(book, false);
     struct entry entry = book_entry(
         book, (struct ring_row_key){.stack = stack, .sample_level = level, .call = call}, size);
     if (!entry.row) {
@@ -274,7 +273,8 @@ void ledger_remove_sample(ring_row_id row, unsigned level, uint64_t size)
     struct book *book = book_of_samples;
     if (!row || !book)
         return;
-    ledger_change_level(book->ledger, -weighted_size(size, level), pass_time_for_sample(book));
+    ledger_change_level(book->ledger, -weighted_size(size, level),
+                        pass_time_for_sample(book, true));
     struct entry entry = {row, ring_row_key_unpack(row_at(row)->key).is_range, size};
     row_count_free(row_at(row), book->ledger, entry, WITH_THREADS);
 }

@@ -43,7 +43,7 @@ void ledger_end_resize(struct account *account);
 /* A block of this size always has the clock read, so that the history has large steps on time. */
 enum { LARGE_BLOCK_BITS = 10 };
 
-void account_read_clock(struct account *account);
+void account_read_clock(struct account *account, bool frees);
 void account_report(struct account *account);
 void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
                             ring_ref stack, enum trace_call call);
@@ -53,11 +53,11 @@ static inline int64_t clock_weight(uint64_t size)
     return (int64_t)(1 + (size >> LARGE_BLOCK_BITS));
 }
 
-static inline void account_pass_time(struct account *account, uint64_t size)
+static inline void account_pass_time(struct account *account, uint64_t size, bool frees)
 {
     account->calls_until_clock -= clock_weight(size);
     if (__builtin_expect(account->calls_until_clock <= 0, 0))
-        account_read_clock(account);
+        account_read_clock(account, frees);
 }
 
 static inline void account_change_level(struct account *account, int64_t change)
@@ -95,7 +95,7 @@ __attribute__((always_inline)) static inline void ledger_allocate(struct account
     struct book *book = account->book;
     if (__builtin_expect(!book, 0))
         return;
-    account_pass_time(account, size);
+    account_pass_time(account, size, false);
     bool is_alone = !process_has_threads();
     const struct id_index *rows = rows_to_search(account, is_alone);
     struct entry entry = {
@@ -173,7 +173,7 @@ __attribute__((always_inline)) static inline void ledger_free(struct account *ac
     if (!process_has_threads()) {
         struct ring_row *row = row_at(entry.row);
         uint64_t size = row_size(row, entry);
-        account_pass_time(account, size);
+        account_pass_time(account, size, true);
         ring_count((_Atomic uint64_t *)&ledger->level, -size);
         row_count_free(row, ledger, entry, WITH_SIGNAL_HANDLERS);
         return;
@@ -186,7 +186,7 @@ __attribute__((always_inline)) static inline void ledger_free(struct account *ac
     }
     struct ring_row *row = row_at(place.row);
     uint64_t size = row_size(row, entry);
-    account_pass_time(account, size);
+    account_pass_time(account, size, true);
     account_change_level(account, -(int64_t)size);
     row_count_free(row, ledger, entry, place.is_own ? WITH_SIGNAL_HANDLERS : WITH_THREADS);
 }

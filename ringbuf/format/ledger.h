@@ -109,10 +109,17 @@ struct ring_history_point {
     uint64_t bytes, blocks;
     uint64_t allocations, bytes_allocated;      /* so far */
     _Atomic uint64_t highest_bytes, highest_ns; /* the most that was seen since the point before */
+    _Atomic ring_ref spike; /* a moment since then that is well above both; also a point, or 0 */
     uint32_t stack_count;
-    uint32_t check;                                        /* see ring_history_check() */
+    uint64_t check;                                        /* see ring_history_check() */
     struct ring_history_stack stacks[RING_HISTORY_STACKS]; /* the largest, in no order */
 };
+
+/* A level up to this is too close to `bytes` to be a spike above it. */
+static inline uint64_t ring_spike_threshold(uint64_t bytes)
+{
+    return bytes + bytes / 16;
+}
 
 /* Every stack at one point's moment. There are few, and only where points cannot name them all. */
 struct ring_census {
@@ -143,6 +150,7 @@ struct ring_ledger {
     _Alignas(64) _Atomic ring_ref history[RING_HISTORY_POINTS]; /* in no order */
     _Atomic ring_ref censuses[RING_CENSUSES];                   /* the same */
     _Atomic uint64_t highest_bytes, highest_ns; /* the most that was seen since the last point */
+    _Atomic ring_ref spike;                     /* as in a point */
 };
 
 /* Lets a reader notice a damaged key. Damaged counts show against the lanes' totals. */
@@ -160,11 +168,11 @@ static inline uint64_t ring_mix_stacks(uint64_t hash, const struct ring_history_
 }
 
 /* `stack_count` must be in range. */
-static inline uint32_t ring_history_check(const struct ring_history_point *point)
+static inline uint64_t ring_history_check(const struct ring_history_point *point)
 {
     uint64_t hash = ring_mix(ring_mix(point->stack_count, point->bytes), point->blocks);
     hash = ring_mix(ring_mix(hash, point->allocations), point->bytes_allocated);
-    return (uint32_t)ring_mix_stacks(hash, point->stacks, point->stack_count);
+    return ring_mix_stacks(hash, point->stacks, point->stack_count);
 }
 
 /* A peak only rises, so its size names it. Marks are distinct for peaks under 4 GiB, and for larger

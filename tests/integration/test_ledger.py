@@ -107,6 +107,21 @@ def test_the_history_has_spikes_as_high_as_the_peak(program, trace):
 
 
 @either_way
+def test_a_spike_below_the_peak_has_its_name(program, trace, settings):
+    rings = trace(program("report/lesser_spikes.c", "-O0"), env=settings).folder
+    start = stats(rings)["start_time_ns"]
+    timeline = report("growth", rings)["timeline"]
+    held = collections.Counter()
+    for before, point, after in zip(timeline, timeline[1:], timeline[2:], strict=False):
+        if 40 * MIB < point["heap_bytes"] < 50 * MIB:
+            first, last = (max(each["time_ns"] - start, 0) for each in (before, after))
+            held |= bytes_by_function("peak", f"--from={first}ns", f"--to={last}ns", rings)
+    for function in "at_once", "bit_by_bit", "among_frees":
+        assert 37 * MIB <= held[function] <= 41 * MIB
+    assert not bytes_by_function("growth", rings)
+
+
+@either_way
 def test_growth_is_found_among_the_small_stacks(program, trace, settings):
     rings = trace(program("report/small_stacks.c", "-O0"), env=settings).folder
     for filters in [], ["--function=remember"]:

@@ -118,28 +118,58 @@ static void add_up_by_key(struct ledger_copy *copy)
     }
 }
 
+/* False if the entry has none now. */
+static bool copy_point(struct ledger_copy *copy, const struct ring_view *view, ring_ref entry,
+                       struct ring_history_point *point)
+{
+    const struct ring_history_point *stored = ring_view_entry(view, entry, sizeof *stored);
+    if (!stored) {
+        copy->damaged |= entry != 0;
+        return false;
+    }
+    uint64_t time_ns = stored->time_ns;
+    *point = *stored;
+    /* If the copy has any of a new point, the time that is loaded next has changed. */
+    atomic_thread_fence(memory_order_acquire);
+    if (!time_ns || stored->time_ns != time_ns)
+        return false;
+    bool is_intact =
+        point->stack_count <= RING_HISTORY_STACKS && point->check == ring_history_check(point);
+    copy->damaged |= !is_intact;
+    return is_intact;
+}
+
+/* Appends it, if it stands out from the latest point. A running writer may have moved on to one
+ * that is later than `until_ns`. */
+static void copy_spike(struct ledger_copy *copy, const struct ring_view *view, ring_ref entry,
+                       uint64_t until_ns)
+{
+    struct ring_history_point spike;
+    if (!copy->points->len || !copy_point(copy, view, entry, &spike))
+        return;
+    const struct ring_history_point *latest =
+        &g_array_index(copy->points, struct ring_history_point, copy->points->len - 1);
+    spike.highest_bytes = 0;
+    if (spike.time_ns >= latest->time_ns && spike.time_ns <= until_ns &&
+        spike.bytes > ring_spike_threshold(latest->bytes))
+        g_array_append_val(copy->points, spike);
+}
+
 static void copy_history(struct ledger_copy *copy, const struct ring_view *view,
                          const struct ring_ledger *ledger)
 {
+    g_autoptr(GArray) points = g_array_new(false, false, sizeof(struct ring_history_point));
     for (size_t i = 0; i < RING_HISTORY_POINTS && ledger->history[i]; i++) {
-        const struct ring_history_point *stored =
-            ring_view_entry(view, ledger->history[i], sizeof *stored);
-        if (!stored) {
-            copy->damaged = true;
-            continue;
-        }
-        uint64_t time_ns = stored->time_ns;
-        struct ring_history_point point = *stored;
-        /* If the copy has any of a new point, the time that is loaded next has changed. */
-        atomic_thread_fence(memory_order_acquire);
-        if (!time_ns || stored->time_ns != time_ns)
-            continue;
-        if (point.stack_count <= RING_HISTORY_STACKS && point.check == ring_history_check(&point))
-            g_array_append_val(copy->points, point);
-        else
-            copy->damaged = true;
+        struct ring_history_point point;
+        if (copy_point(copy, view, ledger->history[i], &point))
+            g_array_append_val(points, point);
     }
-    array_sort_ascending(copy->points, offsetof(struct ring_history_point, time_ns));
+    array_sort_ascending(points, offsetof(struct ring_history_point, time_ns));
+    FOR_EACH (const struct ring_history_point, point, points) {
+        copy_spike(copy, view, point->spike, point->time_ns);
+        g_array_append_vals(copy->points, point, 1);
+    }
+    copy_spike(copy, view, ledger->spike, UINT64_MAX);
 }
 
 static void copy_census(struct ledger_copy *copy, const struct ring_view *view, ring_ref entry)

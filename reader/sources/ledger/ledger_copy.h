@@ -16,7 +16,7 @@ struct ledger_sum {
 
 struct ledger_copy {
     GArray *sums;        /* struct ledger_sum, by key */
-    GArray *points;      /* struct ring_history_point, oldest first; empty unless asked for */
+    GArray *points;      /* struct ring_history_point, with spikes, oldest first; if asked for */
     GPtrArray *censuses; /* struct ring_census; the same */
     struct amount allocated, live, at_peak; /* of all the sums */
 

@@ -13,8 +13,6 @@ enum {
     TIME_SHARE = 10,
     /* A recording that is cut short still has the calls' sites of its first half. */
     FIRST_SITES_SECONDS = 30,
-    /* A high between two points that is less than this part above them is not worth showing. */
-    SPIKE_PART = 16,
 };
 
 void ledger_feed_init(struct ledger_feed *feed, struct translator *translator,
@@ -101,7 +99,8 @@ static const struct ring_history_point *point_at(const struct ledger_choice *cho
     return &g_array_index(choice->copy.points, struct ring_history_point, index);
 }
 
-/* Of the time between two points. Nothing is known of what made it, so it goes to no stack. */
+/* Of the time between two points, where the writer could not afford a spike. It goes to no stack.
+ */
 static void report_high(struct ledger_feed *feed, const struct ledger_choice *choice,
                         const struct ring_history_point *before,
                         const struct ring_history_point *point, uint64_t ceiling)
@@ -111,7 +110,7 @@ static void report_high(struct ledger_feed *feed, const struct ledger_choice *ch
     bool is_the_peak = peak_ns >= before->time_ns && peak_ns <= point->time_ns &&
                        point->highest_ns < peak_ns + SHORTEST_INTERVAL_NS;
     uint64_t bytes = MIN(point->highest_bytes, ceiling - 1);
-    if (bytes <= around + around / SPIKE_PART || point->highest_bytes > choice->status.peak_limit ||
+    if (bytes <= ring_spike_threshold(around) || point->highest_bytes > choice->status.peak_limit ||
         point->highest_ns > point->time_ns || is_the_peak)
         return;
     reach(feed, point->highest_ns);
