@@ -200,6 +200,11 @@ const char *write_caveat(struct profile *profile, const struct analysis *analysi
         caveat = caveat_of_growth(stats);
     else if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
         caveat = caveat_of_ledger(profile, all);
+    else if (profile->margin)
+        caveat = g_strdup_printf("A process was killed at a moment that is not known. The true "
+                                 "peak is within %s of this%s.",
+                                 format_bytes(profile->margin).text,
+                                 profile->sample_interval ? " estimate from samples" : "");
     else if (!is_by_ledger && period && profile->certainty == ANSWER_AT_LEAST)
         caveat = g_strdup_printf("'%s' needs single calls, so it covers only the time %s.",
                                  profile->metric->name, period);

@@ -63,6 +63,9 @@ struct process {
     /* A source keeps the rest up to date, and it is final when the stream has ended. */
     enum process_end end;
     uint64_t end_ns;
+    /* One that could not say when it ended may have been gone for so long by `end_ns`. If this is
+     * 0, nobody saw it gone, and `end_ns` is only its last event. */
+    uint64_t end_doubt_ns;
     int32_t exit_status;     /* END_EXIT: the status, or -1 if unknown. END_SIGNAL: the signal */
     const char *exec_target; /* END_EXEC: the path */
     bool damaged;            /* events may be missing that no EVENT_LOST counts */

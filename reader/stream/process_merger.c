@@ -206,8 +206,8 @@ static void forget(struct process_merger *merger, const struct merge *merge)
 static void merge_chosen(struct process_merger *merger, const GPtrArray *chosen)
 {
     const struct trace *trace = merger->tracker->trace;
-    merger->peak_limit =
-        stream_memory(merger->stream).heap.peak + stream_heap_trust(merger->stream).peak_margin;
+    uint64_t margin = stream_heap_trust(merger->stream).peak_margin;
+    merger->peak_limit = margin ? stream_memory(merger->stream).heap.peak + margin : 0;
     g_autoptr(GHashTable) heirs = sum_up(merger, chosen);
     g_autofree uint32_t *process_heirs = g_new(uint32_t, trace->processes->len);
     g_autofree uint32_t *thread_heirs = g_new(uint32_t, trace->threads->len);

@@ -4,6 +4,7 @@
 #include "reader/stream/age_selection.h"
 #include "reader/stream/heap_selection.h"
 #include "reader/stream/heap_tracker.h"
+#include "reader/stream/joint_peak.h"
 #include "reader/stream/process_merger.h"
 #include "reader/stream/thread_merger.h"
 
@@ -280,8 +281,6 @@ struct trust stream_process_heap_trust(const struct stream *stream, uint32_t pro
 
 struct trust stream_heap_trust(const struct stream *stream)
 {
-    if (!stream->heap_tracker.ledger)
-        return stream_trust(stream);
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct trust));
     g_autoptr(GArray) peaks = g_array_new(false, false, sizeof(struct process_peak));
     for (uint32_t id = 0; id < stream->heap_tracker.processes->len; id++) {
@@ -294,8 +293,8 @@ struct trust stream_heap_trust(const struct stream *stream)
         if (!process_is_sum(peak.process))
             g_array_append_val(peaks, peak);
     }
-    return trust_in_joint_peak(trust_in_sum(stream_filter(stream), parts), peaks,
-                               stream_memory(stream).heap.peak, stream->merger.peak_limit);
+    return trust_in_joint_peak(trust_in_sum(stream_filter(stream), parts), stream_trace(stream),
+                               peaks, stream_memory(stream).heap, stream->merger.peak_limit);
 }
 
 struct memory_gauges stream_memory(const struct stream *stream)

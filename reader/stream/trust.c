@@ -1,7 +1,6 @@
 #include "reader/stream/trust.h"
 
 #include "reader/base/containers.h"
-#include "reader/base/order.h"
 
 enum {
     GAPS_OF_MODES = GAP_PAUSED | GAP_COUNTERS | GAP_SAMPLED | GAP_MISSED_SAMPLES | GAP_HEAP_MODE,
@@ -189,45 +188,4 @@ struct trust trust_in_ledger(const struct filter *filter, const struct process *
         trust.survivors = MAX(trust.survivors, trust.trends) <= ANSWER_ESTIMATED ? ANSWER_ESTIMATED
                                                                                  : ANSWER_UNKNOWN;
     return trust;
-}
-
-struct turn {
-    uint64_t time_ns, change;
-};
-
-/* An exec's end comes before the start that shares its time. */
-static int compare_turns(const void *left, const void *right)
-{
-    const struct turn *a = left;
-    const struct turn *b = right;
-    return a->time_ns != b->time_ns ? larger_first(b->time_ns, a->time_ns)
-                                    : larger_first(a->change, b->change);
-}
-
-struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes,
-                                 uint64_t earlier_limit)
-{
-    g_autoptr(GArray) turns = g_array_new(false, false, sizeof(struct turn));
-    uint64_t lowest = 0;
-    FOR_EACH (const struct process_peak, peak, peaks) {
-        const struct process *process = peak->process;
-        uint64_t end_ns = process->end == END_RUNNING ? UINT64_MAX : process->end_ns;
-        struct turn both[] = {{process->start_ns, peak->bytes + peak->margin},
-                              {MAX(end_ns, process->start_ns + 1), -(peak->bytes + peak->margin)}};
-        g_array_append_vals(turns, both, G_N_ELEMENTS(both));
-        lowest = MAX(lowest, peak->bytes);
-    }
-    g_array_sort(turns, compare_turns);
-    uint64_t highest = earlier_limit;
-    for (uint64_t i = 0, together = 0; i < turns->len; i++) {
-        together += g_array_index(turns, struct turn, i).change;
-        highest = MAX(highest, together);
-    }
-    if (sum.has_ledger)
-        sum.peak_margin =
-            MAX(highest - MIN(highest, peak_bytes), peak_bytes - MIN(lowest, peak_bytes));
-    if (sum.peak_margin &&
-        (sum.history == ANSWER_EXACT || (sum.history == ANSWER_AT_LEAST && peak_bytes > lowest)))
-        sum.history = ANSWER_ESTIMATED;
-    return sum;
 }

@@ -83,14 +83,3 @@ struct trust trust_in_both(struct trust a, struct trust b);
 struct trust trust_in_ledger(const struct filter *filter, const struct process *process,
                              struct trust in_events, const struct ledger_coverage *ledger,
                              uint64_t peak_bytes, bool is_past);
-
-struct process_peak {
-    const struct process *process;
-    uint64_t bytes, margin;
-};
-
-/* A ledger knows the heap only at some moments, so the peak of several processes together is only
- * known to lie between the largest of their own peaks and the sum of those that ran together.
- * `earlier_limit` is that sum for a time whose processes are no longer in `peaks`, or 0. */
-struct trust trust_in_joint_peak(struct trust sum, const GArray *peaks, uint64_t peak_bytes,
-                                 uint64_t earlier_limit);

@@ -161,6 +161,7 @@ static const char *read_process_state(struct table_decoder *decoder, struct byte
     take_totals(fields, &process->totals);
     process->loss_is_explained = field_take_number(fields);
     process->libraries_with_heaps = take_text(decoder, fields, NULL);
+    process->end_doubt_ns = field_take_number(fields);
     return NULL;
 }
 

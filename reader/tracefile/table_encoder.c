@@ -164,6 +164,7 @@ static void update_process(struct table_encoder *encoder, uint32_t id)
     add_totals(fields, &process->totals);
     buffer_add_number(fields, process->loss_is_explained);
     field_add_text(fields, process->libraries_with_heaps);
+    buffer_add_number(fields, process->end_doubt_ns);
 
     struct written_process *written =
         &g_array_index(encoder->processes, struct written_process, id);

@@ -195,3 +195,24 @@ def test_a_process_that_is_still_being_loaded_is_waited_for(program, tmp_path):
     with started(program(source, "-Wno-unused-result"), env=preloaded()) as process:
         assert process.stdout.readline() == "loading\n"
         assert stats("-p", process.pid)["processes"][0]["pid"] == process.pid
+
+
+def joint_peak(*source):
+    figures = stats(LARGE, *source)
+    return figures["peak_bytes"] // MIB, figures.get("errors", {}).get("peak_bytes", 0) // MIB
+
+
+@pytest.mark.parametrize(
+    "story, watched, afterwards",
+    [("respawn", (10, 0), (10, 0)), ("idle", (50, 0), (50, 20)), ("orphan", (50, 0), (30, 20))],
+)
+def test_a_killed_process_counts_in_the_peak_until_it_is_gone(
+    program, trace, tmp_path, story, watched, afterwards
+):
+    killed = program("services/killed_workers.c")
+    status = -9 if story == "orphan" else 0
+    rings = trace(killed, story, status=status).folder
+    tracereader("save", "-o", tmp_path / "saved.trace", rings)
+    assert joint_peak(rings) == joint_peak(tmp_path / "saved.trace") == afterwards
+    tracereader("record", "-o", tmp_path / "run.trace", "--", killed, story, status=None)
+    assert joint_peak(tmp_path / "run.trace") == watched

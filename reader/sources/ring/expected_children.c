@@ -222,6 +222,14 @@ void expected_children_note_end(struct expected_children *children, struct proce
     }
 }
 
+uint64_t expected_children_reaped_ns(const struct expected_children *children,
+                                     const struct ring_entry *entry)
+{
+    const struct ending *ending =
+        g_hash_table_lookup(children->endings, pid_key(scoped_pid_of(&entry->identity.process)));
+    return ending && ending->time_ns > entry->identity.start_ns ? ending->time_ns : 0;
+}
+
 void expected_children_read_killed(struct expected_children *children, const struct ring_view *view,
                                    ring_ref *newest)
 {

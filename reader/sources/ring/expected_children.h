@@ -40,6 +40,10 @@ void expected_children_note_entry(struct expected_children *children,
 void expected_children_note_end(struct expected_children *children, struct process *process,
                                 const struct ring_entry *entry, bool drops_preload);
 
+/* When its parent found it killed, or the reader reaped it; 0 if neither has. */
+uint64_t expected_children_reaped_ns(const struct expected_children *children,
+                                     const struct ring_entry *entry);
+
 /* Takes in the entries of a ring's list that are newer than `*newest`, and updates that. */
 void expected_children_read_killed(struct expected_children *children, const struct ring_view *view,
                                    ring_ref *newest);

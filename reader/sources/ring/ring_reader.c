@@ -122,22 +122,28 @@ static void judge_new_libraries(struct ring_reader *reader)
         reader->file->live ? ring_file_writer_pid(reader->file) : 0);
 }
 
+void ring_reader_read_killed(struct ring_reader *reader)
+{
+    expected_children_read_killed(reader->translator.children, &reader->file->view,
+                                  &reader->newest_killed_child);
+}
+
 void ring_reader_begin_round(struct ring_reader *reader)
 {
     g_assert(!reader->finished); /* it would end a second time */
     struct ring_file *file = reader->file;
     uint64_t now = ring_clock_ns(CLOCK_MONOTONIC);
-    if (file->view.header->end || now - reader->live_checked_ns >= LIVE_CHECK_INTERVAL_NS) {
+    if (file->view.header->end || now - reader->live_checked_ns >= LIVE_CHECK_INTERVAL_NS ||
+        expected_children_reaped_ns(reader->translator.children, reader->entry)) {
         file->live = ring_file_has_writer(file);
         reader->live_checked_ns = now;
+        reader->seen_alive_ns = file->live ? now : reader->seen_alive_ns;
     }
     lanes_read_rows(&reader->merger.lanes);
     update_totals(reader);
     reader->process->untraced =
         obstacle_in(reader->translator.trace, file->view.header, reader->process->executable);
     judge_new_libraries(reader);
-    expected_children_read_killed(reader->translator.children, &file->view,
-                                  &reader->newest_killed_child);
     reader->round_mode_word = file->view.header->mode_word;
     merger_begin_round(&reader->merger,
                        file->live ? ring_clock_horizon(file->view.header) : UINT64_MAX);
@@ -183,6 +189,20 @@ void ring_reader_add_end(struct ring_reader *reader)
     add_event(reader, reader->process->end == END_EXEC ? EVENT_EXEC : EVENT_PROCESS_EXIT);
 }
 
+/* A process that could not say when it ended lasts until it was first seen gone. */
+static void date_silent_end(struct ring_reader *reader)
+{
+    struct process *process = reader->process;
+    uint64_t alive_ns = MAX(process->end_ns, reader->seen_alive_ns);
+    uint64_t gone_ns = expected_children_reaped_ns(reader->translator.children, reader->entry);
+    if (reader->seen_alive_ns)
+        gone_ns = gone_ns ? MIN(gone_ns, reader->live_checked_ns) : reader->live_checked_ns;
+    if (!gone_ns)
+        return;
+    process->end_ns = timebase_reach(&ring_reader_events(reader)->timebase, gone_ns);
+    process->end_doubt_ns = gone_ns > alive_ns ? gone_ns - alive_ns : 1;
+}
+
 static void finish(struct ring_reader *reader)
 {
     const struct ring_header *header = reader->file->view.header;
@@ -193,7 +213,9 @@ static void finish(struct ring_reader *reader)
     process->end_ns =
         timebase_reach(&ring_reader_events(reader)->timebase,
                        header->end ? ring_view_time(&reader->file->view, header->end_ns) : 0);
-    if (process->end == END_UNKNOWN && reader->file->is_undecided)
+    if (process->end == END_UNKNOWN && !reader->file->is_undecided)
+        date_silent_end(reader);
+    else if (process->end == END_UNKNOWN)
         trace_note(
             reader->translator.trace,
             "a silent process of another container is taken to have ended, but may only be idle");

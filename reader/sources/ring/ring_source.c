@@ -184,6 +184,7 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
     inspect_if_due(rings, reader);
+    ring_reader_read_killed(reader);
     join_round(rings, reader);
 }
 
@@ -231,6 +232,8 @@ static void begin_round(struct ring_source *rings)
     rings->by_time.count = 0;
     if (now >= rings->rss.next_ns)
         probe_rss(rings, rings->source.reached_ns, false);
+    for (guint i = 0; i < rings->readers->len; i++)
+        ring_reader_read_killed(g_ptr_array_index(rings->readers, i));
     for (guint i = 0; i < rings->readers->len; i++)
         join_round(rings, g_ptr_array_index(rings->readers, i));
 }
