@@ -257,7 +257,7 @@ static void offer_spike(struct ring_history_point *point, const struct ring_hist
     spike->time_ns = moment->time_ns;
 }
 
-/* If one is given up for it, the later one takes over its high and its spike. */
+/* If one is given up for it, the later one takes the highest of it and their spikes. */
 static struct ring_history_point *unused_point(struct ring_ledger *ledger)
 {
     struct spare_moment spare = spare_moment(ledger->history, RING_HISTORY_POINTS);
@@ -265,10 +265,6 @@ static struct ring_history_point *unused_point(struct ring_ledger *ledger)
     struct ring_history_point *later = entry_at(spare.later);
     if (!point || !later)
         return point;
-    if (point->highest_bytes > later->highest_bytes) {
-        later->highest_ns = point->highest_ns;
-        later->highest_bytes = point->highest_bytes;
-    }
     offer_spike(later, point);
     offer_spike(later, entry_at(point->spike));
     begin_rewriting(&point->time_ns);
@@ -334,8 +330,6 @@ static void add_point(struct book *book, const struct sums *sums, uint64_t time_
     struct ring_history_point *point = unused_point(ledger);
     if (!point)
         return;
-    point->highest_ns = ledger->highest_ns;
-    point->highest_bytes = atomic_exchange(&ledger->highest_bytes, 0);
     uint32_t stack_count = write_point(point, sums, time_ns);
     offer_spike(point, entry_at(ledger->spike));
     forget_spike(ledger->spike);
@@ -397,10 +391,6 @@ void history_advance(struct book *book, uint64_t now_ns, bool frees)
     uint64_t since_ns = ledger->active_ns;
     if (now_ns > since_ns + ACTIVE_RESOLUTION_NS)
         ledger->active_ns = now_ns;
-    if (ledger->level > (int64_t)ledger->highest_bytes) {
-        ledger->highest_ns = since_ns;
-        ledger->highest_bytes = (uint64_t)ledger->level;
-    }
     bool is_due = now_ns >= longer(book->next_point_ns, ledger->opened_ns + SHORTEST_INTERVAL_NS);
     if (!is_due && !(frees && is_in_spike(book, now_ns)))
         return;

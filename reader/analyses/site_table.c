@@ -36,3 +36,11 @@ void *site_table_add(struct site_table *table, uint32_t stack)
     g_array_index(table->numbers, uint32_t, stack) = count;
     return site_table_at(table, count - 1);
 }
+
+void site_table_empty(struct site_table *table)
+{
+    for (unsigned i = 0; i < site_table_count(table); i++)
+        g_array_index(table->numbers, uint32_t, site_table_stack_at(table, i)) = 0;
+    g_array_set_size(table->stacks, 0);
+    g_array_set_size(table->records, 0);
+}

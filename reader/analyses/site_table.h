@@ -21,6 +21,9 @@ void site_table_clear(struct site_table *table);
 /* For a table that lies within something that the owner has. */
 void site_table_init_owned(struct owner *owner, struct site_table *table, size_t record_size);
 
+/* Drops the records, in a time that does not depend on how high their stacks' ids are. */
+void site_table_empty(struct site_table *table);
+
 /* Adds a record of zeros, to which the stack leads from now on. This may move the others. */
 void *site_table_add(struct site_table *table, uint32_t stack);
 

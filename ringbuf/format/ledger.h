@@ -107,9 +107,8 @@ struct ring_history_stack {
 struct ring_history_point {
     _Atomic uint64_t time_ns; /* 0 while it is being written */
     uint64_t bytes, blocks;
-    uint64_t allocations, bytes_allocated;      /* so far */
-    _Atomic uint64_t highest_bytes, highest_ns; /* the most that was seen since the point before */
-    _Atomic ring_ref spike; /* a moment since then that is well above both; also a point, or 0 */
+    uint64_t allocations, bytes_allocated; /* so far */
+    _Atomic ring_ref spike; /* a point since the one before that is well above both, or 0 */
     uint32_t stack_count;
     uint64_t check;                                        /* see ring_history_check() */
     struct ring_history_stack stacks[RING_HISTORY_STACKS]; /* the largest, in no order */
@@ -149,8 +148,7 @@ struct ring_ledger {
 
     _Alignas(64) _Atomic ring_ref history[RING_HISTORY_POINTS]; /* in no order */
     _Atomic ring_ref censuses[RING_CENSUSES];                   /* the same */
-    _Atomic uint64_t highest_bytes, highest_ns; /* the most that was seen since the last point */
-    _Atomic ring_ref spike;                     /* as in a point */
+    _Atomic ring_ref spike;                                     /* since the last point */
 };
 
 /* Lets a reader notice a damaged key. Damaged counts show against the lanes' totals. */

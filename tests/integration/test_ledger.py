@@ -133,6 +133,42 @@ def test_growth_is_found_among_the_small_stacks(program, trace, settings):
     assert "history has no sizes" in by_size.stdout + by_size.stderr
 
 
+@either_way
+def test_a_stack_that_only_comes_into_view_is_no_growth(program, trace, settings):
+    rings = trace(program("report/bounded_stacks.c", "-O0"), env=settings).folder
+    assert not bytes_by_function("growth", rings)
+
+
+def test_queues_that_rise_by_chance_are_no_growth(program, trace, tmp_path):
+    """Each of 400 lines holds up to 20 blocks, at random."""
+    fill = "while (length[i] < n) queue[i][length[i]++] = malloc(1000);"
+    cases = "\n".join(f"case {number}: {fill} break;" for number in range(400))
+    (tmp_path / "queues.c").write_text(f"""
+        #include <stdlib.h>
+        #include <unistd.h>
+        void *queue[400][20];
+        int length[400];
+        int main(void) {{
+            for (int round = 0; round < 40000; round++) {{
+                int i = rand() % 400, n = rand() % 21;
+                while (length[i] > n) free(queue[i][--length[i]]);
+                switch (i) {{ {cases} }}
+                if (round % 40 == 0) usleep(1000);
+            }}
+        }}""")
+    rings = trace(program(tmp_path / "queues.c", "-O0"), env=HEAP).folder
+    assert not bytes_by_function("growth", rings)
+
+
+@pytest.mark.parametrize("mode", ["full", "heap"])
+@pytest.mark.parametrize("arguments", [[], ["itself"]])
+def test_a_worker_s_exit_does_not_hide_growth(program, trace, mode, arguments):
+    recycled = program("report/recycled_worker.c", "-O0")
+    rings = trace(recycled, *arguments, env={"LIBTRACE_MODE": mode}).folder
+    ((function, gained),) = bytes_by_function("growth", rings).items()
+    assert function == "serve" and 0.7 < gained / (1200 * 1000) < 2
+
+
 @pytest.mark.parametrize("how, step", [("resize", 3), ("resize", PAGE), ("contend", PAGE)])
 def test_no_moment_of_the_history_lies_within_a_realloc(program, trace, how, step):
     rings = trace(program("growing_buffer.c"), how, str(step), env=HEAP).folder

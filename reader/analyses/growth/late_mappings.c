@@ -121,24 +121,21 @@ static uint64_t last_empty_ns(const struct level_history *history, uint32_t stac
 
 static void add_rises(GArray *rises, struct late_process *process, struct folding *folding)
 {
-    struct rising_sites sites;
-    if (!find_rising_sites(&process->history, (struct forgotten_past){0}, 0, folding, &sites))
-        return;
+    struct rising_sites sites =
+        find_rising_sites(&process->history, &(struct judging){.folding = folding});
     /* A steady cache seems to gain as much as it gives back of what it mapped before the loss. */
-    int64_t forgotten = forgotten_until(process, sites.to_ns);
-    FOR_EACH (const struct rising_stack, rising, sites.stacks) {
-        struct late_rise rise = {
-            *rising, MAX(sites.from_ns, last_empty_ns(&process->history, rising->stack)),
-            sites.to_ns};
+    int64_t forgotten = sites.to_ns ? forgotten_until(process, sites.to_ns) : 0;
+    FOR_EACH (struct rising_stack, rising, sites.stacks) {
+        rising->from_ns = MAX(sites.from_ns, last_empty_ns(&process->history, rising->stack));
         if ((int64_t)rising->gained.bytes / 2 > forgotten)
-            g_array_append_val(rises, rise);
+            g_array_append_vals(rises, rising, 1);
     }
     g_array_unref(sites.stacks);
 }
 
 GArray *late_mappings_find_rising(struct late_mappings *late, struct folding *folding)
 {
-    GArray *rises = g_array_new(false, false, sizeof(struct late_rise));
+    GArray *rises = g_array_new(false, false, sizeof(struct rising_stack));
     if (!late_mappings_can_be_judged(stream_filter(late->stream)))
         return rises;
     GHashTableIter each;

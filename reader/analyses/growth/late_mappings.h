@@ -15,10 +15,5 @@ bool late_mappings_take(struct late_mappings *late, const struct step *step);
 /* Not under a filter that hides the unmappings whose sites are unknown. */
 bool late_mappings_can_be_judged(const struct filter *filter);
 
-struct late_rise {
-    struct rising_stack rising;
-    uint64_t from_ns, to_ns;
-};
-
-/* A new array of struct late_rise. A stack may have one for each process. */
+/* A new array of struct rising_stack. A stack may have one for each process. */
 GArray *late_mappings_find_rising(struct late_mappings *late, struct folding *folding);

@@ -17,6 +17,30 @@ void level_history_init(struct owner *owner, struct level_history *history)
     own(owner, history, free_epochs);
 }
 
+void level_history_empty(struct level_history *history)
+{
+    free_epochs(history);
+    site_table_empty(&history->stacks);
+    *history = (struct level_history){.stacks = history->stacks, .epoch_ns = FIRST_EPOCH_NS};
+}
+
+static void copy_levels(struct stack_levels *copy, const struct stack_levels *levels)
+{
+    *copy = *levels;
+    copy->closed = g_memdup2(levels->closed, MOST_EPOCHS * sizeof *levels->closed);
+}
+
+void level_history_copy(struct level_history *empty, const struct level_history *history)
+{
+    struct site_table stacks = empty->stacks;
+    *empty = *history;
+    empty->stacks = stacks;
+    copy_levels(&empty->whole, &history->whole);
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++)
+        copy_levels(site_table_add(&empty->stacks, site_table_stack_at(&history->stacks, i)),
+                    site_table_at(&history->stacks, i));
+}
+
 static void merge_in_pairs(struct epoch_level *epochs)
 {
     for (size_t i = 0; i < MOST_EPOCHS / 2; i++) {

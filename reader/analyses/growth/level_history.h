@@ -48,6 +48,8 @@ struct level_history {
 };
 
 void level_history_init(struct owner *owner, struct level_history *history);
+void level_history_empty(struct level_history *history);
+void level_history_copy(struct level_history *empty, const struct level_history *history);
 
 /* Call before each change, with times that never decrease. The first epoch begins at `start_ns`;
  * what changes earlier counts in it. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "reader/analyses/growth/resizes.h"
+#include "reader/base/containers.h"
 
 enum { FEWEST_RISES = 3 };
 
@@ -21,9 +22,9 @@ struct member {
 struct judge {
     unsigned first, last; /* the epochs that are judged, both included */
     unsigned end;         /* gains count up to here: `last`, or a container's later resize */
-    struct forgotten_past past;
-    uint64_t sample_interval; /* 0 if the levels are exact */
-    GArray *rising;           /* struct rising_stack */
+    unsigned fewest_rises, least_gain_per_loss;
+    const struct judging *by;
+    GArray *rising; /* struct rising_stack */
 };
 
 /* With the blocks that were being replaced, so that it falls when those are freed for good. */
@@ -46,18 +47,43 @@ static bool has_floors(const struct level_history *history)
     return history->whole.closed != NULL;
 }
 
+/* Moments at which nothing rose do not show that the program was idle. */
+static bool is_after_work(const struct judge *judge, const struct level_history *history,
+                          unsigned epoch)
+{
+    if (!judge->by->moments_until_ns)
+        return !history->busy[epoch];
+    return history->start_ns + epoch * history->epoch_ns > judge->by->moments_until_ns ||
+           !floor_of_whole(history, epoch);
+}
+
 static void choose_epochs(struct judge *judge, const struct level_history *history)
 {
     if (!has_floors(history))
         return;
     unsigned last = history->closed_count - 1;
-    while (last && !history->busy[last])
+    while (last && is_after_work(judge, history, last))
         last--;
     for (unsigned half = last / 2;
          last > half && floor_of_whole(history, last) < floor_of_whole(history, last - 1);)
         last--;
     judge->first = 1;
     judge->last = judge->end = last;
+}
+
+/* Of hundreds of stacks that go up and down, some rise over a few moments by chance. */
+static void allow_for_chance(struct judge *judge, const struct level_history *history)
+{
+    unsigned falling = 0;
+    for (unsigned i = 0; i < site_table_count(&history->stacks); i++) {
+        const struct stack_levels *levels = site_table_at(&history->stacks, i);
+        bool falls = false;
+        for (unsigned epoch = judge->first; levels->closed && epoch < judge->last; epoch++)
+            falls |= levels->closed[epoch + 1].floor.bytes < levels->closed[epoch].floor.bytes;
+        falling += falls;
+    }
+    judge->fewest_rises += 2 * g_bit_storage(falling) / 3;
+    judge->least_gain_per_loss *= 4;
 }
 
 /* It rises again and again, lately too, and gives little back. */
@@ -77,11 +103,11 @@ static bool keeps_rising(const struct judge *judge, const struct epoch_level *ep
     uint64_t lately = epochs[judge->last - (judge->last - judge->first + 2) / 3].floor.bytes;
     /* A site that turns over goes up and down by chance, and its estimate more so. */
     uint64_t by_chance =
-        judge->sample_interval
-            ? MIN(2 * lost, estimate_largest_error(2 * lately, judge->sample_interval))
+        judge->by->sample_interval
+            ? MIN(2 * lost, estimate_largest_error(2 * lately, judge->by->sample_interval))
             : lost;
-    return rises >= FEWEST_RISES && lost <= gained / 4 && now > lately + by_chance &&
-           now - lately >= gained / 20;
+    return rises >= judge->fewest_rises && lost <= gained / judge->least_gain_per_loss &&
+           now > lately + by_chance && now - lately >= gained / 20;
 }
 
 /* Its survivors are old as well as young, or it gained more than all that may have been freed. */
@@ -91,12 +117,13 @@ static bool is_more_than_turnover(const struct judge *judge, const struct stack_
     uint64_t middle = levels->closed[(judge->first + judge->last + 1) / 2].floor.bytes;
     if (middle >= first + (levels->closed[judge->last].floor.bytes - first) / 5)
         return true;
-    return judge->past.frees >= 0 && levels->calls_gained >= 2 * judge->past.frees + FEWEST_RISES;
+    return judge->by->past.frees >= 0 &&
+           levels->calls_gained >= 2 * judge->by->past.frees + FEWEST_RISES;
 }
 
 static bool grows(const struct judge *judge, const struct stack_levels *levels)
 {
-    bool has_only_survivors = judge->past.exists && levels->has_live_samples;
+    bool has_only_survivors = judge->by->past.exists && levels->has_live_samples;
     return keeps_rising(judge, levels->closed) &&
            (!has_only_survivors || is_more_than_turnover(judge, levels));
 }
@@ -147,7 +174,7 @@ static void look_for_container(struct judge *judge, const struct level_history *
         .last_busy = judge->last,
         .count = history->closed_count,
         .present = MAX((double)elapsed_ns / (double)history->epoch_ns, history->closed_count),
-        .least_block = 2 * judge->sample_interval,
+        .least_block = 2 * judge->by->sample_interval,
     };
     unsigned epoch = epoch_of_latest_resize(&sum, bounds);
     members->is_of_container = epoch != 0;
@@ -206,7 +233,7 @@ static void add_stack(const struct judge *judge, const struct member *member, ui
     g_assert(last.bytes > first.bytes); /* only a net gain is given a share */
     uint64_t blocks =
         part_of(last.blocks - MIN(first.blocks, last.blocks), bytes, last.bytes - first.bytes);
-    struct rising_stack rising = {member->stack, {bytes, blocks}, last.bytes};
+    struct rising_stack rising = {member->stack, {bytes, blocks}, .held_bytes = last.bytes};
     g_array_append_val(judge->rising, rising);
 }
 
@@ -286,15 +313,18 @@ static void judge_site(const struct judge *of_all, struct member *members, size_
         share_gain(judge, members, count, net);
 }
 
-bool find_rising_sites(const struct level_history *history, struct forgotten_past past,
-                       uint64_t sample_interval, struct folding *folding,
-                       struct rising_sites *result)
+struct rising_sites find_rising_sites(const struct level_history *history,
+                                      const struct judging *judging)
 {
-    struct judge judge = {.past = past, .sample_interval = sample_interval};
+    struct judge judge = {.fewest_rises = FEWEST_RISES,
+                          .least_gain_per_loss = 4,
+                          .by = judging,
+                          .rising = g_array_new(false, false, sizeof(struct rising_stack))};
     choose_epochs(&judge, history);
     if (judge.last < judge.first + FEWEST_RISES)
-        return false;
-    judge.rising = g_array_new(false, false, sizeof(struct rising_stack));
+        return (struct rising_sites){.stacks = judge.rising};
+    if (judging->moments_until_ns)
+        allow_for_chance(&judge, history);
 
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct member));
     for (unsigned i = 0; i < site_table_count(&history->stacks); i++) {
@@ -302,7 +332,7 @@ bool find_rising_sites(const struct level_history *history, struct forgotten_pas
                                 .levels = site_table_at(&history->stacks, i)};
         if (!member.levels->closed)
             continue;
-        member.callers = folded_walk(folding, member.stack, NULL);
+        member.callers = folded_walk(judging->folding, member.stack, NULL);
         member.code = next_code(&member.callers);
         g_array_append_val(all, member);
     }
@@ -320,8 +350,11 @@ bool find_rising_sites(const struct level_history *history, struct forgotten_pas
         else
             judge_site(&judge, site, length);
     }
-    *result =
-        (struct rising_sites){history->start_ns + judge.first * history->epoch_ns,
-                              history->start_ns + judge.end * history->epoch_ns, judge.rising};
-    return true;
+    struct rising_sites result = {history->start_ns + judge.first * history->epoch_ns,
+                                  history->start_ns + judge.end * history->epoch_ns, judge.rising};
+    FOR_EACH (struct rising_stack, stack, result.stacks) {
+        stack->from_ns = result.from_ns;
+        stack->to_ns = result.to_ns;
+    }
+    return result;
 }

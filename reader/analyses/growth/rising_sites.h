@@ -15,6 +15,7 @@ struct rising_stack {
     uint32_t stack;
     struct amount gained; /* its part of what its site gained */
     uint64_t held_bytes;  /* its last floor */
+    uint64_t from_ns, to_ns;
 };
 
 struct rising_sites {
@@ -22,7 +23,15 @@ struct rising_sites {
     GArray *stacks;          /* struct rising_stack, in no order; the caller frees it */
 };
 
-/* False if too little of the history is left to judge. `sample_interval` is 0 for exact levels. */
-bool find_rising_sites(const struct level_history *history, struct forgotten_past past,
-                       uint64_t sample_interval, struct folding *folding,
-                       struct rising_sites *result);
+struct judging {
+    struct forgotten_past past;
+    uint64_t sample_interval; /* 0 if the levels are exact */
+    struct folding *folding;
+    /* Only where the floors are of a few moments, and not the least that was held: when the
+     * program's work ended. */
+    uint64_t moments_until_ns;
+};
+
+/* The times are 0, and the list empty, if too little of the history is left to judge. */
+struct rising_sites find_rising_sites(const struct level_history *history,
+                                      const struct judging *judging);

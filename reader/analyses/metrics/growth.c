@@ -1,92 +1,18 @@
-/* Sites whose heap blocks and mappings keep rising. This collects their levels from the steps;
- * growth/rising_sites.c judges them. */
+/* Sites whose heap blocks and mappings keep rising: in all processes together, in one that ran for
+ * long, or among the mappings since a loss. growth/ follows and judges their levels. */
 #include "reader/analyses/analysis.h"
 #include "reader/analyses/growth/late_mappings.h"
+#include "reader/analyses/growth/process_trends.h"
 #include "reader/base/containers.h"
 #include "reader/base/units.h"
 
-/* Levels that may come from a ledger, whose falls come before its rises. So floors are lowered only
- * once its moment is over. */
-struct trends {
-    struct level_history history;
-    GArray *unsettled; /* uint32_t: stacks that a ledger has taken from at `unsettled_ns` */
-    uint64_t unsettled_ns, last_step_ns;
-};
-
 struct growth {
     struct stream *stream;
-    struct trends all, censuses;
+    struct trends together;
+    struct process_trends apart;
     struct late_mappings *late;
     int64_t frees_of_lost_blocks;
 };
-
-static inline void follow_step(struct growth *self, const struct step *step)
-{
-    uint64_t time_ns = step->event->time_ns;
-    if (step->flags & (STEP_ADDS_BLOCK | STEP_ADDS_MAPPING)) {
-        struct stack_levels *levels =
-            level_history_add(&self->all.history, step->event->stack, step->added, time_ns);
-        levels->calls_gained += (step->flags & STEP_ALLOCATION) != 0;
-        levels->has_live_samples |= step->cause == CAUSE_LIVE_SAMPLES;
-    }
-    /* After the addition, so that a realloc makes no dip. An mremap adds in a later step. */
-    if (step->flags & (STEP_REMOVES_BLOCK | STEP_REMOVES_MAPPING)) {
-        bool comes_back = step_is_reestimate(step) || step->event->call == CALL_MREMAP;
-        level_history_remove(&self->all.history, step->released.stack, step->removed, comes_back,
-                             time_ns)
-            ->calls_gained -= (step->flags & STEP_FREE) != 0;
-    } else if (step->flags & STEP_FREE) {
-        self->frees_of_lost_blocks +=
-            !(step->flags & (STEP_MATCHED | STEP_UNMATCHED | STEP_INHERITED));
-    }
-}
-
-static void settle_floors(struct trends *trends)
-{
-    for (unsigned i = 0; i < trends->unsettled->len; i++)
-        level_history_remove(&trends->history, g_array_index(trends->unsettled, uint32_t, i),
-                             (struct amount){0}, false, trends->unsettled_ns);
-    g_array_set_size(trends->unsettled, 0);
-}
-
-static inline void reach(struct trends *trends, const struct stream *stream, uint64_t time_ns)
-{
-    if (G_UNLIKELY(trends->unsettled->len) && time_ns > trends->unsettled_ns)
-        settle_floors(trends);
-    if (G_UNLIKELY(time_ns > trends->history.next_epoch_ns))
-        level_history_reach(&trends->history, stream_window_start(stream), time_ns);
-    trends->last_step_ns = time_ns;
-}
-
-static void fall(struct trends *trends, uint32_t stack, struct amount amount)
-{
-    level_history_remove(&trends->history, stack, amount, true, trends->last_step_ns);
-    g_array_append_val(trends->unsettled, stack);
-    trends->unsettled_ns = trends->last_step_ns;
-}
-
-static void follow_census(struct growth *self, const struct event *event)
-{
-    struct trends *trends = &self->censuses;
-    reach(trends, self->stream, event->time_ns);
-    struct amount change = event_ledger_amount(event);
-    const struct stack_levels *levels = site_table_get(&trends->history.stacks, event->stack);
-    if (!(event->flags & LEDGER_FALLS))
-        level_history_add(&trends->history, event->stack, change, event->time_ns);
-    else if (change.bytes <= levels->held.bytes)
-        fall(trends, event->stack, change);
-}
-
-static void follow_ledger(struct growth *self, const struct step *step)
-{
-    const struct event *event = step->event;
-    if (event->kind == EVENT_LEDGER_CENSUS)
-        follow_census(self, event);
-    if (step->flags & STEP_ADDS_BLOCK)
-        level_history_add(&self->all.history, event->stack, step->added, event->time_ns);
-    if (step->flags & STEP_REMOVES_BLOCK)
-        fall(&self->all, step->released.stack, step->removed);
-}
 
 static inline bool is_of_mappings(const struct step *step)
 {
@@ -94,15 +20,21 @@ static inline bool is_of_mappings(const struct step *step)
            step->event->kind == EVENT_UNMAP;
 }
 
+static inline bool frees_lost_block(const struct step *step)
+{
+    unsigned known = STEP_REMOVES_BLOCK | STEP_MATCHED | STEP_UNMATCHED | STEP_INHERITED;
+    return (step->flags & (STEP_FREE | known)) == STEP_FREE && step->cause != CAUSE_LEDGER;
+}
+
 static void follow_steps(void *state, const struct step *steps, size_t count)
 {
     struct growth *self = state;
     for (const struct step *step = steps; step < steps + count; step++) {
-        reach(&self->all, self->stream, step->event->time_ns);
-        if (G_UNLIKELY(step->cause == CAUSE_LEDGER))
-            follow_ledger(self, step);
-        else if (G_LIKELY(!is_of_mappings(step)) || !late_mappings_take(self->late, step))
-            follow_step(self, step);
+        if (G_UNLIKELY(is_of_mappings(step)) && late_mappings_take(self->late, step))
+            continue;
+        trends_follow(&self->together, self->stream, step);
+        process_trends_follow(&self->apart, self->stream, step);
+        self->frees_of_lost_blocks += frees_lost_block(step);
     }
 }
 
@@ -120,19 +52,13 @@ static void date_mappings(void *dates, const struct step *steps, size_t count)
     }
 }
 
-static void init_trends(struct trends *trends, struct owner *owner)
-{
-    level_history_init(owner, &trends->history);
-    trends->unsettled = owned_array(owner, sizeof(uint32_t));
-}
-
 static void *start(struct analysis *analysis)
 {
     struct owner *owner = stream_owner(analysis->stream);
     struct growth *self = owned_new(owner, struct growth);
     self->stream = analysis->stream;
-    init_trends(&self->all, owner);
-    init_trends(&self->censuses, owner);
+    trends_init(&self->together, owner);
+    process_trends_init(&self->apart, &self->together, owner);
     self->late = late_mappings_new(analysis->stream);
     stream_add_consumer_of(analysis->stream, OF_HEAP_OVER_TIME, follow_steps, self);
     struct dated_sites *dates = analysis_start_dates(analysis, &growth_metric);
@@ -159,62 +85,47 @@ struct gain {
     uint64_t details[DETAIL_COUNT];
 };
 
-static void add_gain(struct site_table *gains, const struct rising_stack *rising,
-                     uint64_t duration_ns)
+static void add_gain(struct site_table *gains, const struct rising_stack *rising)
 {
-    double rate = (double)rising->gained.bytes * SECOND_NS / (double)duration_ns;
+    double rate =
+        (double)rising->gained.bytes * SECOND_NS / (double)(rising->to_ns - rising->from_ns);
     struct gain *gain = site_table_get(gains, rising->stack);
     amount_add(&gain->amount, rising->gained);
     gain->details[RATE] += (uint64_t)MIN(rate, 0x1p62);
     gain->details[LIVE_BYTES] += rising->held_bytes;
 }
 
-/* Without a list if there is too little to judge. */
-static struct rising_sites judge(struct growth *self, struct trends *trends,
-                                 struct folding *folding, const struct profile *profile)
+/* The profile's time is that in which its sites gained. */
+static void add_gains_of_own_times(struct site_table *gains, const GArray *stacks,
+                                   struct profile *profile)
 {
-    struct rising_sites rising = {0};
-    settle_floors(trends);
-    level_history_rest(&trends->history, trends->last_step_ns, stream_times(self->stream).to_ns);
-    find_rising_sites(&trends->history, forgotten_past_of(self), profile->sample_interval, folding,
-                      &rising);
-    return rising;
+    uint64_t *facts = profile->facts;
+    FOR_EACH (const struct rising_stack, stack, stacks) {
+        bool is_first = !site_table_count(gains);
+        facts[FACT_FROM] = is_first ? stack->from_ns : MIN(facts[FACT_FROM], stack->from_ns);
+        facts[FACT_TO] = is_first ? stack->to_ns : MAX(facts[FACT_TO], stack->to_ns);
+        add_gain(gains, stack);
+    }
 }
 
 static void judge_history(struct growth *self, struct folding *folding, struct site_table *gains,
                           struct profile *profile)
 {
-    struct rising_sites all = judge(self, &self->all, folding, profile);
-    struct rising_sites counted = judge(self, &self->censuses, folding, profile);
-    g_autoptr(GArray) all_stacks = all.stacks, counted_stacks = counted.stacks;
-    /* A reader that has followed the process for long since the censuses has seen every stack. */
-    bool has_censuses =
-        counted_stacks && counted.to_ns >= all.to_ns - (all.to_ns - all.from_ns) / 3;
-    if (has_censuses)
-        FOR_EACH (const struct rising_stack, stack, counted_stacks)
-            add_gain(gains, stack, counted.to_ns - counted.from_ns);
-    /* What those levels have under no stack, the censuses have by name. */
-    if (all_stacks)
-        FOR_EACH (const struct rising_stack, stack, all_stacks)
-            if (!has_censuses ||
-                (stack->stack != NO_STACK && !site_table_find(gains, stack->stack)))
-                add_gain(gains, stack, all.to_ns - all.from_ns);
-    profile->facts[FACT_FROM] = has_censuses && !all_stacks ? counted.from_ns : all.from_ns;
-    profile->facts[FACT_TO] = has_censuses ? MAX(counted.to_ns, all.to_ns) : all.to_ns;
-}
+    struct judging judging = {forgotten_past_of(self), profile->sample_interval,
+                              .folding = folding};
+    struct stream_times times = stream_times(self->stream);
+    struct rising_sites together = trends_judge(&self->together, &judging, times.to_ns);
+    g_autoptr(GArray) rising = together.stacks;
+    FOR_EACH (const struct rising_stack, stack, rising)
+        add_gain(gains, stack);
+    profile->facts[FACT_FROM] = together.from_ns;
+    profile->facts[FACT_TO] = together.to_ns;
 
-/* The profile's time is that in which its sites gained. */
-static void judge_late_mappings(struct growth *self, struct folding *folding,
-                                struct site_table *gains, struct profile *profile)
-{
-    g_autoptr(GArray) rises = late_mappings_find_rising(self->late, folding);
-    uint64_t *facts = profile->facts;
-    FOR_EACH (const struct late_rise, rise, rises) {
-        bool is_first = !site_table_count(gains);
-        facts[FACT_FROM] = is_first ? rise->from_ns : MIN(facts[FACT_FROM], rise->from_ns);
-        facts[FACT_TO] = is_first ? rise->to_ns : MAX(facts[FACT_TO], rise->to_ns);
-        add_gain(gains, &rise->rising, rise->to_ns - rise->from_ns);
-    }
+    g_autoptr(GArray) apart = process_trends_judge(&self->apart, &judging, times);
+    for (guint i = apart->len; i-- > 0;)
+        if (site_table_find(gains, g_array_index(apart, struct rising_stack, i).stack))
+            g_array_remove_index_fast(apart, i);
+    add_gains_of_own_times(gains, apart, profile);
 }
 
 /* What RSS gained after the run's first third, if it rose by a twentieth in each of the others. */
@@ -260,10 +171,12 @@ static char *summarize(const struct profile *profile, uint64_t start_ns)
 
 static void collect(void *state, struct analysis *analysis, struct profile *profile)
 {
+    struct growth *self = state;
     struct site_table gains;
     site_table_init(&gains, sizeof(struct gain));
-    judge_history(state, analysis_folding(analysis), &gains, profile);
-    judge_late_mappings(state, analysis_folding(analysis), &gains, profile);
+    judge_history(self, analysis_folding(analysis), &gains, profile);
+    g_autoptr(GArray) late = late_mappings_find_rising(self->late, analysis_folding(analysis));
+    add_gains_of_own_times(&gains, late, profile);
     profile_add_table(profile, &gains);
     for (unsigned i = 0; i < site_table_count(&gains); i++)
         profile->facts[FACT_RATE] += ((const struct gain *)site_table_at(&gains, i))->details[RATE];

@@ -70,14 +70,15 @@ GArray *ledger_lines_at_census(const struct ledger_choice *choice, const struct 
 }
 
 GArray *ledger_lines_at_point(const struct ledger_choice *choice,
-                              const struct ring_history_point *point, uint64_t bytes)
+                              const struct ring_history_point *point)
 {
     GArray *lines = lines_of_stacks(choice, point->stacks, point->stack_count);
     struct amount named = heap_lines_sum(lines);
-    if (bytes > named.bytes) {
+    if (point->bytes > named.bytes) {
         uint64_t blocks = point->blocks > named.blocks ? point->blocks - named.blocks : 1;
-        struct heap_line rest = {
-            .stack = NO_STACK, .flags = LEDGER_LACKS_SIZE, .amount = {bytes - named.bytes, blocks}};
+        struct heap_line rest = {.stack = NO_STACK,
+                                 .flags = LEDGER_LACKS_SIZE,
+                                 .amount = {point->bytes - named.bytes, blocks}};
         g_array_append_val(lines, rest);
     }
     heap_lines_settle(lines);

@@ -25,7 +25,7 @@ GArray *ledger_lines_at_peak(const struct ledger_choice *choice);
 GArray *ledger_lines_at_census(const struct ledger_choice *choice,
                                const struct ring_census *census);
 GArray *ledger_lines_at_point(const struct ledger_choice *choice,
-                              const struct ring_history_point *point, uint64_t bytes);
+                              const struct ring_history_point *point);
 
 /* The allocations that `reported` lacked. */
 GArray *ledger_new_calls(const struct ledger_choice *choice, struct call_counts *reported);

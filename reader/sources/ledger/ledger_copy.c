@@ -149,7 +149,6 @@ static void copy_spike(struct ledger_copy *copy, const struct ring_view *view, r
         return;
     const struct ring_history_point *latest =
         &g_array_index(copy->points, struct ring_history_point, copy->points->len - 1);
-    spike.highest_bytes = 0;
     if (spike.time_ns >= latest->time_ns && spike.time_ns <= until_ns &&
         spike.bytes > ring_spike_threshold(latest->bytes))
         g_array_append_val(copy->points, spike);
@@ -220,8 +219,6 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
     /* A peak only rises, and below 4 GiB it is its own mark. */
     copy->damaged |= copy->highest_peak_mark > stored->peak_bytes;
     copy->slack = stored->slack;
-    copy->highest_bytes = stored->highest_bytes;
-    copy->highest_ns = stored->highest_ns;
     copy->opened_ns = stored->opened_ns;
     copy->active_ns = stored->active_ns;
     copy->missed_allocations = stored->missed_allocations;

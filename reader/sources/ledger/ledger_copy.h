@@ -21,7 +21,7 @@ struct ledger_copy {
     struct amount allocated, live, at_peak; /* of all the sums */
 
     /* As in struct ring_ledger. */
-    uint64_t peak_bytes, peak_ns, slack, highest_bytes, highest_ns;
+    uint64_t peak_bytes, peak_ns, slack;
     uint64_t opened_ns, active_ns, closed_ns;
     uint64_t missed_allocations, unknown_frees, unseen_frees;
     int64_t level;

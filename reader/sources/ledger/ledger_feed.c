@@ -99,24 +99,6 @@ static const struct ring_history_point *point_at(const struct ledger_choice *cho
     return &g_array_index(choice->copy.points, struct ring_history_point, index);
 }
 
-/* Of the time between two points, where the writer could not afford a spike. It goes to no stack.
- */
-static void report_high(struct ledger_feed *feed, const struct ledger_choice *choice,
-                        const struct ring_history_point *before,
-                        const struct ring_history_point *point, uint64_t ceiling)
-{
-    uint64_t around = MAX(before->bytes, point->bytes);
-    uint64_t peak_ns = choice->copy.peak_ns;
-    bool is_the_peak = peak_ns >= before->time_ns && peak_ns <= point->time_ns &&
-                       point->highest_ns < peak_ns + SHORTEST_INTERVAL_NS;
-    uint64_t bytes = MIN(point->highest_bytes, ceiling - 1);
-    if (bytes <= ring_spike_threshold(around) || point->highest_bytes > choice->status.peak_limit ||
-        point->highest_ns > point->time_ns || is_the_peak)
-        return;
-    reach(feed, point->highest_ns);
-    report_heap(feed, ledger_lines_at_point(choice, before, bytes));
-}
-
 /* The history's points from `first` up to `end`, but for those that would rival the peak. */
 static void report_points(struct ledger_feed *feed, const struct ledger_choice *choice, guint first,
                           guint end, uint64_t ceiling)
@@ -125,10 +107,8 @@ static void report_points(struct ledger_feed *feed, const struct ledger_choice *
         const struct ring_history_point *point = point_at(choice, i);
         if (ring_view_time(&feed->file->view, point->time_ns) < feed->reached_ns)
             continue;
-        if (i > 0)
-            report_high(feed, choice, point_at(choice, i - 1), point, ceiling);
         reach(feed, point->time_ns);
-        GArray *heap = ledger_lines_at_point(choice, point, point->bytes);
+        GArray *heap = ledger_lines_at_point(choice, point);
         if (heap_lines_sum(heap).bytes < ceiling)
             report_heap(feed, heap);
         else
@@ -159,12 +139,6 @@ static void report_past(struct ledger_feed *feed, const struct ledger_choice *ch
         report_peak(feed, choice, g_steal_pointer(&peak));
     /* A later moment may equal the peak, as a periodic job's does. */
     report_points(feed, choice, before_peak, copy->points->len, ceiling + 1);
-    struct ring_history_point present = {.time_ns = copy->active_ns,
-                                         .bytes = heap_lines_sum(choice->live).bytes,
-                                         .highest_bytes = copy->highest_bytes,
-                                         .highest_ns = copy->highest_ns};
-    if (copy->points->len)
-        report_high(feed, choice, point_at(choice, copy->points->len - 1), &present, ceiling + 1);
 }
 
 static struct amount calls_in_all(const struct ledger_feed *feed, const struct ledger_copy *copy)
