@@ -19,6 +19,7 @@ enum destination_kind {
 struct destination {
     enum destination_kind kind;
     bool takes_pointer; /* the code after the call uses a result of a pointer's size */
+    bool drops_result;  /* and has a way to return without handing that on, or freeing it */
     uint64_t from;      /* a jump's address, or a call's return address */
     uint64_t address;   /* within the module */
     const char *name;   /* of an import */

@@ -24,11 +24,22 @@ struct code_bytes {
 
 enum { LONGEST_CALL = 6, LONGEST_STUB = 24, BYTES_AFTER_CALL = 96 };
 
+enum callee_kind { CALLEE_PLAIN, CALLEE_MAY_FREE, CALLEE_NEVER_RETURNS };
+
+struct callees {
+    enum callee_kind (*kind_before)(const void *state, uint64_t return_address);
+    const void *state;
+};
+
 struct branch_reader {
     /* The call that `code` ends with. Read backwards, a computed one may pass for another. */
     struct branch (*read_call)(struct code_bytes code);
     /* Whether the code that follows a call is seen to use a result of a pointer's size. */
     bool (*takes_pointer)(struct code_bytes code);
+    /* Whether the function is seen to have a way to return without the pointer that this call gave
+     * it, having neither freed it nor stored it through another. May be NULL. */
+    bool (*drops_result)(struct code_bytes function, uint64_t return_address,
+                         const struct callees *callees);
     /* The slot through which the PLT's entry at the start of `code` jumps, or 0. */
     uint64_t (*read_stub)(struct code_bytes code);
     /* Appends a struct branch for each jump that may leave the function. */

@@ -237,8 +237,7 @@ static struct destination follow(const struct machine_code *code, struct branch 
     return destination;
 }
 
-struct destination machine_code_call_before(const struct machine_code *code,
-                                            uint64_t return_address)
+static struct destination callee_before(const struct machine_code *code, uint64_t return_address)
 {
     struct code_bytes before = read_bytes(code, return_address - LONGEST_CALL, LONGEST_CALL);
     struct branch call = {.kind = BRANCH_COMPUTED};
@@ -246,12 +245,60 @@ struct destination machine_code_call_before(const struct machine_code *code,
         call = code->reader->read_call(before);
     struct destination callee = follow(code, call);
     callee.from = return_address;
-    callee.takes_pointer =
-        code->reader->takes_pointer(read_bytes(code, return_address, BYTES_AFTER_CALL));
     /* What only looks like a call is most unlikely to lead to a function's start. */
     if (callee.kind == DESTINATION_WITHIN &&
         machine_code_function(code, callee.address).start != callee.address)
         callee.kind = DESTINATION_UNKNOWN;
+    return callee;
+}
+
+static bool contains_any(const char *name, const char *const *words)
+{
+    while (*words && !strcasestr(name, *words))
+        words++;
+    return *words;
+}
+
+/* Only its name tells. */
+static enum callee_kind kind_of_callee(const void *state, uint64_t return_address)
+{
+    static const char *const freeing[] = {"free",    "_Zd",    "alloc", "unmap", "release",
+                                          "destroy", "delete", "drop",  NULL};
+    static const char *const ending[] = {"abort",    "exit",  "_fail", "throw",
+                                         "_Unwind_", "panic", "fatal", NULL};
+    const struct machine_code *code = state;
+    struct destination callee = callee_before(code, return_address);
+    const struct range *named =
+        callee.kind == DESTINATION_WITHIN
+            ? ranges_find(symbol_table_ranges(code->symbols), callee.address)
+            : NULL;
+    const char *name = named ? symbol_table_symbol(code->symbols, named)->name : callee.name;
+    if (name && contains_any(name, ending))
+        return CALLEE_NEVER_RETURNS;
+    return !name || contains_any(name, freeing) ? CALLEE_MAY_FREE : CALLEE_PLAIN;
+}
+
+/* This is asked for the sake of allocators' wrappers, which are small. */
+static bool drops_result(const struct machine_code *code, uint64_t return_address)
+{
+    enum { LARGEST_WRAPPER = 1024 };
+    struct range function = machine_code_function(code, return_address - 1);
+    if (!code->reader->drops_result || function.end - function.start > LARGEST_WRAPPER)
+        return false;
+    struct code_bytes body = read_bytes(code, function.start, function.end - function.start);
+    g_autofree uint8_t *bytes = g_memdup2(body.bytes, body.size); /* callees are read meanwhile */
+    body.bytes = bytes;
+    return code->reader->drops_result(body, return_address,
+                                      &(struct callees){kind_of_callee, code});
+}
+
+struct destination machine_code_call_before(const struct machine_code *code,
+                                            uint64_t return_address)
+{
+    struct destination callee = callee_before(code, return_address);
+    callee.takes_pointer =
+        code->reader->takes_pointer(read_bytes(code, return_address, BYTES_AFTER_CALL));
+    callee.drops_result = callee.takes_pointer && drops_result(code, return_address);
     return callee;
 }
 

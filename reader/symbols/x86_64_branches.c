@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reader/symbols/branches.h"
+#include "reader/symbols/x86_64_results.h"
 
 enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, LOAD_ADDRESS = 0x8d, ADD = 0x01 };
 enum { IF_SHORT = 7, IF_NEAR = 8 }; /* the upper halves of conditional jumps' opcodes */
@@ -144,6 +145,7 @@ static void find_exits(struct code_bytes function, GArray *exits)
 const struct branch_reader x86_64_branches = {
     .read_call = read_call,
     .takes_pointer = takes_pointer,
+    .drops_result = x86_64_drops_result,
     .read_stub = read_stub,
     .find_exits = find_exits,
     .read_reference = read_reference,

@@ -66,7 +66,8 @@ static void add_destination(struct byte_buffer *fields, const struct destination
 {
     buffer_add_number(fields, destination->from - *last);
     *last = destination->from;
-    buffer_add_number(fields, 2 * destination->kind + destination->takes_pointer);
+    buffer_add_number(fields, 4 * destination->kind + 2 * destination->drops_result +
+                                  destination->takes_pointer);
     if (destination->kind == DESTINATION_WITHIN)
         buffer_add_number(fields, destination->address);
     else if (destination->kind == DESTINATION_IMPORTED)
@@ -164,9 +165,10 @@ static struct destination take_destination(struct jump_decoder *decoder, struct 
 {
     *last += take_number(fields);
     uint64_t form = take_number(fields);
-    struct destination destination = {.takes_pointer = form % 2, .from = *last};
-    if (form / 2 < DESTINATION_KIND_COUNT)
-        destination.kind = (enum destination_kind)(form / 2);
+    struct destination destination = {
+        .takes_pointer = form & 1, .drops_result = form & 2, .from = *last};
+    if (form / 4 < DESTINATION_KIND_COUNT)
+        destination.kind = (enum destination_kind)(form / 4);
     if (destination.kind == DESTINATION_WITHIN)
         destination.address = take_number(fields);
     else if (destination.kind == DESTINATION_IMPORTED)

@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import pytest
+import skips
 import support
 
 
@@ -93,6 +94,18 @@ def test_a_cache_that_is_emptied_at_the_end_is_no_wrapper(program, trace, flags)
 
 def test_an_allocators_error_path_is_not_blamed_on_its_callers(program, trace):
     assert leaders(trace(program("report/error_path.c", "-O0"))) == ["copy_alloc"]
+
+
+@pytest.mark.skipif(not skips.IS_X86_64, reason="only for x86-64")
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-Os", "-g0", "-fstack-protector-all"]])
+def test_a_helper_whose_code_can_drop_its_block_is_shown(program, trace, tmp_path, flags):
+    built = shutil.copy(program("report/dropping_helpers.c", *flags), tmp_path)
+    run = trace(built)
+    assert {name for name in leaders(run) if name.endswith("_alloc")} == {"pool_alloc", "text_alloc"}
+    before = support.tracereader("report", "--by=leaks", run.folder).stdout
+    support.tracereader("save", "-o", tmp_path / "saved.trace", run.folder)
+    os.unlink(built)
+    assert support.tracereader("report", "--by=leaks", tmp_path / "saved.trace").stdout == before
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -244,11 +244,12 @@ const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
     return codes->by_frame->pdata[frame];
 }
 
-bool codes_frame_takes_pointer(struct codes *codes, uint32_t id)
+struct destination codes_frame_call(struct codes *codes, uint32_t id)
 {
     const struct frame *frame = trace_frame(codes->trace, id);
-    return frame_is_in_file(frame) && frame->kind == FRAME_RETURN &&
-           routines_call_of(symbols_routines(codes->symbols), frame).takes_pointer;
+    return frame_is_in_file(frame) && frame->kind == FRAME_RETURN
+               ? routines_call_of(symbols_routines(codes->symbols), frame)
+               : (struct destination){0};
 }
 
 bool codes_frame_calls(struct codes *codes, uint32_t id, uint32_t callee_id)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reader/base/owner.h"
+#include "reader/model/jump_map.h"
 #include "reader/stream/script_code.h"
 
 enum grain { GRAIN_LINE, GRAIN_FUNCTION, GRAIN_MODULE, GRAIN_COUNT };
@@ -33,8 +34,8 @@ const struct trace *codes_trace(const struct codes *codes);
 unsigned codes_count(const struct codes *codes);
 const struct code *codes_at(const struct codes *codes, uint32_t id);
 
-/* Whether the code after the frame's call is seen to use a pointer that it returned. */
-bool codes_frame_takes_pointer(struct codes *codes, uint32_t frame);
+/* What the machine code shows of the frame's call; zeros if nothing. */
+struct destination codes_frame_call(struct codes *codes, uint32_t frame);
 
 /* Whether the frame's call is seen to lead straight to the function of the other frame. */
 bool codes_frame_calls(struct codes *codes, uint32_t frame, uint32_t callee);

@@ -256,13 +256,19 @@ static bool is_named_as_in_libc(const struct code *function)
     return g_strv_contains(names, function->short_name + 1);
 }
 
-static const struct code *callee_of_pair(const struct graph *graph, uint32_t number)
+/* In the function that was called, and not in one inlined there. */
+static const struct code *line_of_pair(const struct graph *graph, uint32_t number)
 {
     const struct code *const *line =
         codes_of_frame(graph->codes, graph->frames.ids.nodes[number].frame);
     while (line[1])
         line++;
-    return (*line)->at[GRAIN_FUNCTION];
+    return *line;
+}
+
+static const struct code *callee_of_pair(const struct graph *graph, uint32_t number)
+{
+    return line_of_pair(graph, number)->at[GRAIN_FUNCTION];
 }
 
 /* A caller may drop a result, or pass it on without touching it, so most will do. */
@@ -274,7 +280,7 @@ static bool callers_take_pointer(const struct graph *graph, const struct code *f
         struct stack_node pair = graph->frames.ids.nodes[number];
         if (callee_of_pair(graph, number) == function &&
             g_hash_table_add(seen, GUINT_TO_POINTER(pair.caller)))
-            taking += codes_frame_takes_pointer(graph->codes, pair.caller);
+            taking += codes_frame_call(graph->codes, pair.caller).takes_pointer;
     }
     return taking > g_hash_table_size(seen) / 2;
 }
@@ -391,6 +397,19 @@ static void mark_inner_layers(const struct graph *graph, const GArray *uses)
     }
 }
 
+/* Blocks remain, and the machine code has a way not to hand them on. */
+static void mark_dropping_lines(const struct graph *graph)
+{
+    for (uint32_t number = 1; number < graph->frames.ids.count; number++) {
+        const struct code *line = line_of_pair(graph, number);
+        const struct usage *usage = usage_of_function(graph, line);
+        if ((usage->wrapper || usage->thin) && pair_flow(&graph->frames, number)->remains &&
+            !code_is_standard(line) &&
+            codes_frame_call(graph->codes, graph->frames.ids.nodes[number].frame).drops_result)
+            usage_of(graph, line->id)->is_exception = true;
+    }
+}
+
 static void judge_functions(const struct graph *graph)
 {
     g_autoptr(GRegex) allocator_names = allocator_names_new();
@@ -403,6 +422,7 @@ static void judge_functions(const struct graph *graph)
     find_lines_with_side_blocks(uses, lines);
     FOR_EACH_POINTER (const struct code, line, lines)
         usage_of(graph, line->id)->is_exception = true;
+    mark_dropping_lines(graph);
     mark_inner_layers(graph, uses);
 }
 
