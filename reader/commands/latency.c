@@ -55,8 +55,10 @@ static bool check_has_times(const struct latency *latency, GError **error)
         return true;
     if (!latency->stats->processes->len)
         return fail(error, "there is no process to show");
-    return fail(error, "this trace was not timed, and has no spans: trace with LIBTRACE_LATENCY=1 "
-                       "or 'record --latency', or run 'tracereader latency -- PROGRAM'");
+    return fail(error,
+                "this trace was not timed, and has no spans%s: trace with LIBTRACE_LATENCY=1 "
+                "or 'record --latency', or run 'tracereader latency -- PROGRAM'",
+                latency->stats->all.lost_events ? " among the events that were kept" : "");
 }
 
 /* A run that has been read. */

@@ -157,6 +157,9 @@ static const char *after_qualifiers(const char *start)
 
 static char *shorten_one(const char *function, bool with_arguments)
 {
+    /* "TLS init function for x" would be left with the variable's name. */
+    if (g_str_has_prefix(function, "TLS "))
+        return g_strdup(function);
     const char *start = after_return_type(function);
     GString *name = g_string_new(NULL);
     for (const char *at = start; *at && *at != ' ' && *at != ')';) {

@@ -85,9 +85,11 @@ export function renderLatency(view) {
     const spans = pauses ? [pauses, ...own] : own;
     const title = (/** @type {string} */ text) =>
         element("h2", {}, text, view.selected && faint(" that ended in the range"));
-    const noSpans =
-        "There are none. A program marks spans with libtrace_begin() and libtrace_end().";
     const lost = lostUntil(view);
+    const noSpans =
+        lost === undefined
+            ? "There are none. A program marks spans with libtrace_begin() and libtrace_end()."
+            : "There are none among the events that were kept.";
     fill(
         byId("tab-latency"),
         lost !== undefined &&
