@@ -1,5 +1,5 @@
 // Each function leaks what it got from a method whose name starts with no crate.
-use std::hint::black_box;
+include!("../black_box.rs");
 
 fn leak<T>(value: T) {
     std::mem::forget(black_box(value));

@@ -1,5 +1,5 @@
 // The program's own code, under names that start with the standard library's.
-use std::hint::black_box;
+include!("../black_box.rs");
 
 trait Keep {
     fn keep(&self);
