@@ -207,8 +207,10 @@ static void announce_release(const struct heap_call *call, void *old_block)
 
 void resize_begin(struct heap_call *call, void *old_block)
 {
-    if (heap_call_is_early(call))
+    if (heap_call_is_early(call)) {
+        early_calls_begin_resize();
         return;
+    }
     call->recorded = heap_call_is_programs(call);
     if (call->recorded && old_block) {
         call->sample = block_may_be_watched(old_block) ? stop_watching(call, old_block) : 0;

@@ -18,18 +18,30 @@ struct attempt {
     struct environment_room room;
 };
 
+/* A vfork child's room stays in the parent, so it needs a thread that is known to be suspended, and
+ * whose end is seen. Others make do with the stack. */
+static bool can_take_room(enum process_role role)
+{
+    if (role == ROLE_NOT_TRACED)
+        return SYSCALL(getpid) == process->pid;
+    return role == ROLE_OWNER || !process->has_lodgers;
+}
+
 static struct attempt begin_exec(const char *target, char *const *environment)
 {
     enum process_role role = process_role();
-    struct environment_room room = filters_map_room(environment);
+    struct environment_room room =
+        can_take_room(role) ? filters_map_room(environment) : (struct environment_room){0};
     target = target ? target : "";
     if (role == ROLE_OWNER) {
         process_note_exec(target, environment_drops_preload(environment));
     } else if (role == ROLE_VFORK_CHILD) {
         /* vfork cannot be wrapped, so the child reports itself, as its suspended parent. */
         int32_t pid = (int32_t)SYSCALL(getpid);
-        filters_unmap_room(this_thread.room_of_vfork_child);
-        this_thread.room_of_vfork_child = room;
+        if (room.size) {
+            filters_unmap_room(this_thread.room_of_vfork_child);
+            this_thread.room_of_vfork_child = room;
+        }
         if (thread_is_ready())
             children_note_start(&(struct child){CALL_VFORK, pid, target, environment}, NULL);
     }

@@ -11,6 +11,7 @@ static struct early_call {
     size_t size;
 } calls[MOST_KEPT + 1];
 static size_t count;
+static bool is_new_resize; /* which may look just like the one before */
 static struct ring_totals unkept;
 
 void early_calls_lose_one(void)
@@ -24,13 +25,19 @@ static enum ring_record_kind kind_of(const struct early_call *call)
     return call->block ? acquisition : RING_FREE;
 }
 
+void early_calls_begin_resize(void)
+{
+    is_new_resize = true;
+}
+
 void *early_calls_add(enum trace_call call, const void *old_block, void *block, size_t size)
 {
     /* A hook that another hook has led to has added the same call. */
     const struct early_call *last = count ? &calls[count - 1] : NULL;
-    if ((!old_block && !block) || (last && last->block == block && last->old_block == old_block &&
-                                   (last->size == size || !old_block)))
+    if ((!old_block && !block) ||
+        (last && last->block == block && last->old_block == old_block && !is_new_resize))
         return block;
+    is_new_resize = false;
     /* The last slot takes all that are too many, for the test above. */
     struct early_call *slot = &calls[count <= MOST_KEPT ? count++ : MOST_KEPT];
     *slot = (struct early_call){call, old_block, block, size};

@@ -10,4 +10,7 @@ void *early_calls_add(enum trace_call call, const void *old_block, void *block, 
 /* For a call that cannot be kept. */
 void early_calls_lose_one(void);
 
+/* Before a realloc, which may leave the same block as the one before. */
+void early_calls_begin_resize(void);
+
 void early_calls_record(struct lane *lane);

@@ -1,5 +1,7 @@
 #include "preload/state/dense_memory.h"
 
+#include <sys/resource.h>
+
 #include "preload/state/process.h"
 #include "preload/system/memory.h"
 #include "ringbuf/system/syscall.h"
@@ -18,12 +20,13 @@ void dense_memory_start_process(void)
     taken = 0;
 }
 
-/* Under a limit on address space, nearly all of it is the program's. */
+/* Under a limit on address space or on data, nearly all of it is the program's. */
 static bool may_take(size_t size)
 {
     uint64_t before = atomic_fetch_add(&taken, size);
     return before / LIMIT_STEP == (before + size) / LIMIT_STEP ||
-           before + size <= ring_area_address_allowance();
+           (before + size <= ring_area_address_allowance() &&
+            before + size <= ring_area_allowance_under(resource_limit(RLIMIT_DATA)));
 }
 
 void *dense_memory(size_t size)

@@ -91,7 +91,7 @@ static const char *why_unknown(unsigned gaps)
     if (gaps & GAP_COUNTERS)
         return "Counters mode keeps no blocks. Trace in full mode.";
     if (gaps & GAP_LEDGER_FULL)
-        return "The ledger ran out of memory, and this needs every block.";
+        return "The ledger lacks some blocks, and this needs every one.";
     if (gaps & GAP_HEAP_MODE)
         return "Heap mode keeps no single calls, and this needs them. Trace in full mode.";
     if (gaps & GAP_LOST)

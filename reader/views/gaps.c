@@ -112,7 +112,8 @@ GPtrArray *describe_gaps(const struct stats *stats)
         {GAP_COUNTERS, "Counters mode keeps totals and sizes, but not blocks or stacks."},
         {GAP_SAMPLED,
          "Sampled mode keeps exact totals and sizes; the heap and its call sites are estimates."},
-        {GAP_LEDGER_FULL, "The ledger ran out of memory, so it lacks some blocks."},
+        {GAP_LEDGER_FULL, "The ledger lacks some blocks: it ran out of memory, or they came before "
+                          "tracing could start."},
         {GAP_SIZE_RANGES, "Figures may be too low: the ledger keeps some sizes only by range, and "
                           "a bound on sizes lies within one."},
         {GAP_MISSED_SAMPLES,

@@ -373,11 +373,12 @@ def test_endless_sizes_share_rows_and_stay_exact(long_run, trace):
     assert answer["bytes"] <= sum(size for size in kept if size >= 90000)
 
 
-def test_a_ledger_without_memory_leaves_the_program_running(long_run, trace):
+@pytest.mark.parametrize("limit", ["as", "data"])
+def test_a_ledger_without_memory_leaves_the_program_running(long_run, trace, limit):
     require("prlimit")
-    run = trace("prlimit", f"--as={400 * MIB}", long_run, "fill=340", env=HEAP)
+    run = trace("prlimit", f"--{limit}={400 * MIB}", long_run, "fill=340", env=HEAP)
     assert pick(run.stats(), "complete", "live_bytes", "peak_bytes") == (False, None, None)
-    assert "The ledger ran out of memory" in " ".join(run.stats()["notes"])
+    assert "The ledger lacks some blocks" in " ".join(run.stats()["notes"])
     answer = report("leaks", run.folder)
     assert answer["certainty"] == "at_least" and 0 < answer["bytes"] < 340 * MIB
     tracereader("check", "--max-peak=1G", run.folder, status=1)

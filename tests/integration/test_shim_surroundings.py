@@ -226,6 +226,14 @@ def test_system_under_a_filter_does_as_the_c_librarys(program, trace):
     assert trace(binary).result.stdout == untraced
 
 
+@pytest.mark.parametrize("way", ["vfork", "clone"])
+@pytest.mark.parametrize("settings", [{}, {"LIBTRACE_DIR": "/dev/null/unusable"}])
+def test_children_that_share_memory_execute_under_a_filter(program, trace, way, settings):
+    run = trace(program("shim/crowded_execs.c"), way, env=settings)
+    failures, pages_gained = map(int, run.result.stdout.split())
+    assert failures == 0 and pages_gained < 32
+
+
 def test_early_calls_that_are_not_kept_count_in_the_totals(program, trace):
     library = program("shim/busy_resolver.c", "-shared", "-fPIC", "-Wl,-z,now")
     figures = trace("/bin/true", env={"LD_PRELOAD": f"{support.LIBTRACE} {library}"}).stats()

@@ -54,7 +54,7 @@ static const char *doubt_of_gaps(unsigned gaps, unsigned matter)
         {GAP_SAMPLED, "samples give only an estimate"},
         {GAP_LOST, "events were lost"},
         {GAP_HEAP_MODE, "heap mode keeps no single calls"},
-        {GAP_LEDGER_FULL, "its ledger ran out of memory"},
+        {GAP_LEDGER_FULL, "its ledger lacks some blocks"},
         {GAP_SIZE_RANGES, "its ledger keeps some of the sizes only by range"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++)

@@ -9,8 +9,11 @@ static int succeed(void)
 __attribute__((used)) static int (*resolve(void))(void)
 {
     static void *volatile block;
-    for (int i = 0; i < 300; i++)
-        free(block = malloc(10));
+    for (int i = 0; i < 100; i++) {
+        block = malloc(10);
+        block = realloc(block, 10);
+        free(block = realloc(block, 10));
+    }
     return succeed;
 }
 
