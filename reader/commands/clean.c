@@ -8,18 +8,31 @@
 #include "reader/commands/command.h"
 #include "reader/commands/folders.h"
 #include "reader/recorder/run_folder.h"
+#include "ringbuf/system/procfs.h"
 
 struct cleaning {
     GHashTable *running_roots;
     uint64_t removed, bytes, running, failed;
 };
 
+static bool runs_on_untraced(const struct ring_entry *entry)
+{
+    if (entry->end != END_EXEC || entry->has_successor)
+        return false;
+    const struct ring_header header = {.identity = entry->identity};
+    struct procfs procfs;
+    struct procfs_process process;
+    procfs_init(&procfs);
+    int32_t pid = procfs_find(&procfs, &header);
+    return pid > 0 && procfs_read(&procfs, pid, &process) && !process.has_ended;
+}
+
 /* A tree that still runs is read later as a whole, and would be incomplete without any member. */
 static GHashTable *find_running_roots(const GPtrArray *entries)
 {
     GHashTable *roots = g_hash_table_new(NULL, NULL);
     FOR_EACH_POINTER (const struct ring_entry, entry, entries)
-        if (entry->end == END_RUNNING || entry->is_undecided)
+        if (entry->end == END_RUNNING || entry->is_undecided || runs_on_untraced(entry))
             g_hash_table_add(roots, (void *)ring_entry_root(entry));
     return roots;
 }

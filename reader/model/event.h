@@ -171,8 +171,9 @@ struct event {
         struct {
             uint64_t size, count;
             union {
-                uint64_t kept_bytes; /* of the indirectly lost blocks that go with these */
-                uint64_t depth;      /* from 1 */
+                uint64_t kept_bytes;    /* of the indirectly lost blocks that go with these */
+                uint64_t leaders_stack; /* with EVENT_INDIRECT, once it is in a struct scan */
+                uint64_t depth;         /* from 1 */
             };
         } found;
         struct {

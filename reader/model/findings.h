@@ -3,6 +3,7 @@
  *
  * A scan is any number of EVENT_UNREACHABLE, EVENT_UNJOINED_THREADS and EVENT_HOLDER, each holder
  * followed by its EVENT_HELD, and then one EVENT_SCAN. So half a scan is never taken for a whole.
+ * One with EVENT_INDIRECT goes with the blocks of the last EVENT_UNREACHABLE without it.
  * An EVENT_UNJOINED_THREADS with EVENT_OWN_COUNT stands by itself.
  *
  * So does an EVENT_RUNTIME_HOLDS, for blocks that a runtime pointed to as their process ended. One

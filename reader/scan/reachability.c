@@ -30,16 +30,12 @@ static void add_losses(const struct snapshot *snapshot)
         roots[count++] = g_array_index(snapshot->roots, struct root, i).block;
     for (guint i = 0; i < snapshot->loose_roots->len; i++)
         roots[count++] = g_array_index(snapshot->loose_roots, struct loose_root, i).block;
-    g_autofree struct loss *losses =
+    g_autoptr(GArray) losses =
         find_losses(&snapshot->blocks, &snapshot->graph, (struct targets){roots, count});
-    for (uint32_t kind = 0; kind < snapshot->blocks.kinds->len; kind++) {
-        const struct loss *loss = &losses[kind];
-        if (loss->direct_blocks)
-            add_blocks(snapshot, EVENT_UNREACHABLE, kind, loss->direct_blocks)->found.kept_bytes =
-                loss->kept_bytes;
-        if (loss->indirect_blocks)
-            add_blocks(snapshot, EVENT_UNREACHABLE, kind, loss->indirect_blocks)->flags =
-                EVENT_INDIRECT;
+    FOR_EACH (const struct loss, loss, losses) {
+        struct event *event = add_blocks(snapshot, EVENT_UNREACHABLE, loss->kind, loss->blocks);
+        event->flags = loss->is_indirect ? EVENT_INDIRECT : 0;
+        event->found.kept_bytes = loss->kept_bytes;
     }
 }
 

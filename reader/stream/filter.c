@@ -1,5 +1,6 @@
 #include "reader/stream/filter.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "reader/base/containers.h"
@@ -387,6 +388,9 @@ GPtrArray *filter_misses(const struct filter *filter)
     if (!misses->len && !filter->found_heap)
         add_misses(filter, misses, (char *[]){settings->heap, NULL}, "named heap",
                    "; 'stats' lists them");
+    if (!misses->len && settings->address && !filter->found_address)
+        g_ptr_array_add(misses, g_strdup_printf("no block or mapping was seen at %#" PRIx64,
+                                                settings->address));
     if (!misses->len)
         add_misses(filter, misses, settings->functions, "function in an allocation's stack",
                    "; for part of a name, put * around it");

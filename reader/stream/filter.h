@@ -39,7 +39,7 @@ struct filter {
     GArray *unjudged_path; /* uint32_t: stacks */
     GHashTable *surveyed_threads;
     GHashTable *matched; /* the entries of the settings' lists that have matched, by address */
-    bool found_heap;
+    bool found_heap, found_address;
     bool matched_a_scope;    /* a function was taken for its class or namespace alone */
     uint8_t gravest_refusal; /* of a block by its stack: enum verdict, in filter.c */
 };

@@ -174,6 +174,10 @@ static inline bool is_wanted(const struct heap_tracker *heap_tracker, uint64_t a
                              uint64_t size, uint32_t stack)
 {
     struct filter *filter = heap_tracker->filter;
-    return !filter->selects_blocks ||
-           (filter_takes_range(filter, address, size) && filter_takes_block(filter, size, stack));
+    if (!filter->selects_blocks)
+        return true;
+    if (!filter_takes_range(filter, address, size))
+        return false;
+    filter->found_address = true;
+    return filter_takes_block(filter, size, stack);
 }

@@ -101,7 +101,10 @@ def test_an_allocators_error_path_is_not_blamed_on_its_callers(program, trace):
 def test_a_helper_whose_code_can_drop_its_block_is_shown(program, trace, tmp_path, flags):
     built = shutil.copy(program("report/dropping_helpers.c", *flags), tmp_path)
     run = trace(built)
-    assert {name for name in leaders(run) if name.endswith("_alloc")} == {"pool_alloc", "text_alloc"}
+    assert {name for name in leaders(run) if name.endswith("_alloc")} == {
+        "pool_alloc",
+        "text_alloc",
+    }
     before = support.tracereader("report", "--by=leaks", run.folder).stdout
     support.tracereader("save", "-o", tmp_path / "saved.trace", run.folder)
     os.unlink(built)
@@ -284,6 +287,19 @@ def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path
         answer = json.loads(support.tracereader("report", *options, source).stdout)
         assert (answer["suppressed"]["bytes"] > 0) == ("Suppressions used" in verdict.stderr)
         assert answer["bytes"] == leaked
+
+
+def test_a_rule_covers_what_its_blocks_point_to_as_in_leaksanitizer(program, tmp_path):
+    rules = tmp_path / "rules"
+    rules.write_text("leak:known_list\n")
+    sanitized = program("report/lost_lists.c", "-O0", "-fsanitize=leak")
+    settings = {"LSAN_OPTIONS": f"suppressions={rules}:use_stacks=0:use_registers=0"}
+    assert "94 byte(s) leaked" in support.run(sanitized, env=settings, status=23).stderr
+    file = tmp_path / "lists.trace"
+    support.tracereader("record", "-o", file, "--", program("report/lost_lists.c", "-O0"))
+    options = "--by=unreachable", "--json", "--suppressions", rules
+    answer = json.loads(support.tracereader("report", *options, file).stdout)
+    assert answer["bytes"] == answer["suppressed"]["bytes"] == 94
 
 
 @pytest.mark.parametrize(("call", "function"), [("mmap", "map_more"), ("mremap", "extend")])

@@ -68,6 +68,11 @@ def test_a_name_that_matches_nothing_fails(program, trace, filters):
     assert "matches 'misspelt'" in note
 
 
+def test_an_address_that_matches_nothing_fails(program, trace):
+    notes = check(trace(program(SOURCE)), "--address", "0x10", status=1)["notes"]
+    assert "no block or mapping was seen at 0x10" in notes
+
+
 @pytest.mark.parametrize(
     ("script", "may_be_job"),
     [

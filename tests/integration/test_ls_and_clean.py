@@ -68,6 +68,15 @@ def test_clean_leaves_a_running_tree_whole(program, trace_folder):
     assert list(trace_folder.iterdir()) == []
 
 
+def test_clean_leaves_a_tree_that_runs_on_untraced(trace_folder):
+    script = "/bin/true; exec env -i /bin/sh -c 'echo ready; read line'"
+    with started("sh", "-c", script, env=PRELOAD) as root:
+        assert root.stdout.readline() == "ready\n"
+        assert "Removed 0 rings" in tracereader("clean").stdout
+    tracereader("clean")
+    assert list(trace_folder.iterdir()) == []
+
+
 def test_clean_takes_over_from_a_killed_recorder(program, trace_folder, tmp_path):
     command = ("record", "-o", tmp_path / "out.trace", program("recorded.c"), "wait")
     with started(TRACEREADER, *command) as recorder:

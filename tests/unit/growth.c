@@ -173,8 +173,7 @@ static void a_site_grows_through_many_stacks(void **state)
     }
     struct codes *codes = codes_new(owner, scene->trace, scene->symbols);
     struct folding *folding = folding_new(owner, codes, &(struct fold_settings){0});
-    struct rising_sites rising;
-    assert_true(find_rising_sites(&history, (struct forgotten_past){0}, 0, folding, &rising));
+    struct rising_sites rising = find_rising_sites(&history, &(struct judging){.folding = folding});
     assert_in_range(rising.stacks->len, STACKS - 4, STACKS);
     for (unsigned i = 0; i < rising.stacks->len; i++)
         assert_int_equal(g_array_index(rising.stacks, struct rising_stack, i).gained.bytes, SIZE);

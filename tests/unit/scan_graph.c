@@ -107,16 +107,23 @@ static void check_index(const struct heap *heap)
 
 static void check_losses(const struct heap *heap)
 {
-    g_autofree struct loss *losses = find_losses(&heap->blocks, &heap->graph, heap->all_roots);
-    uint32_t alive = reached(heap, held_by_first(heap, HOLDERS, HOLDERS), 0), direct = 0;
+    g_autoptr(GArray) losses = find_losses(&heap->blocks, &heap->graph, heap->all_roots);
+    uint32_t alive = reached(heap, held_by_first(heap, HOLDERS, HOLDERS), 0), direct = 0, lost = 0;
     uint64_t kept_bytes = 0, indirect_bytes = 0;
-    for (uint32_t block = 0; block < heap->blocks.count; block++) {
-        const struct loss *loss = &losses[block];
-        assert_int_equal(loss->direct_blocks + loss->indirect_blocks, !(alive >> block & 1));
-        direct |= (uint32_t)loss->direct_blocks << block;
+    uint32_t leader = 0;
+    /* Each block is a kind of its own. */
+    for (guint i = 0; i < losses->len; i++) {
+        const struct loss *loss = &g_array_index(losses, struct loss, i);
+        assert_true(loss->blocks == 1 && !((alive | lost) >> loss->kind & 1));
+        lost |= 1U << loss->kind;
+        leader = loss->is_indirect ? leader : loss->kind;
+        assert_true(loss->leaders_kind == leader &&
+                    reached(heap, 1U << leader, 0) >> loss->kind & 1);
+        direct |= 1U << leader;
         kept_bytes += loss->kept_bytes;
-        indirect_bytes += loss->indirect_blocks * block_kind_of(&heap->blocks, block)->size;
+        indirect_bytes += loss->is_indirect ? block_kind_of(&heap->blocks, loss->kind)->size : 0;
     }
+    assert_int_equal(lost | alive, (1U << heap->blocks.count) - 1);
     assert_int_equal(kept_bytes, indirect_bytes);
     /* The direct blocks lead to all that is lost, and none of them could be spared. */
     assert_int_equal(reached(heap, direct, 0) | alive, (1U << heap->blocks.count) - 1);
@@ -228,8 +235,9 @@ static void a_long_doubly_linked_ring_is_one_link(G_GNUC_UNUSED void **state)
         find_holdings(&blocks, &graph, &(struct holder_roots){&head, 1, 1});
     const struct link *link = ((const struct holding *)holdings->pdata[0])->top.first_child;
     assert_true(holdings->len == 1 && !link->first_child && !link->next_sibling);
-    g_autofree struct loss *loss = find_losses(&blocks, &graph, (struct targets){0});
-    assert_true(loss->direct_blocks == 1 && loss->indirect_blocks == LONG - 1);
+    g_autoptr(GArray) losses = find_losses(&blocks, &graph, (struct targets){0});
+    const struct loss *loss = (const struct loss *)losses->data;
+    assert_true(losses->len == 2 && loss[0].blocks == 1 && loss[1].blocks == LONG - 1);
     heap_graph_clear(&graph);
     block_list_clear(&blocks);
 }

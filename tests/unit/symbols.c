@@ -36,6 +36,7 @@ static void shortened_names_are_whole(void **state)
     (void)state;
     static const char *const cases[][3] = {
         {"void Store<Mesh>::add<long>(long&&) const", "Store::add", "Store<Mesh>::add<long>"},
+        {"TLS init function for x", "TLS init function for x", "TLS init function for x"},
         {"X std::operator+<char, std::char_traits<char> >(X&&)", "std::operator+",
          "std::operator+<char>"},
         {"Log& operator<< <int>(Log&, int)", "operator<<", "operator<< <int>"},

@@ -76,13 +76,13 @@ void leak_sorter_init(struct leak_sorter *sorter, struct profile *profile,
     *sorter = (struct leak_sorter){profile, analysis, g_new0(struct amount, count_rules(analysis))};
 }
 
-void leak_sorter_add(struct leak_sorter *sorter, struct site_list *list, struct site site)
+bool leak_sorter_suppresses(struct leak_sorter *sorter, uint32_t stack, struct amount amount)
 {
     struct suppressor *suppressor = sorter->analysis->suppressor;
-    uint32_t rule = suppressor ? suppressor_rule(suppressor, site.stack) : NO_ID;
-    site_list_add(rule == NO_ID ? list : &sorter->profile->suppressed, site);
+    uint32_t rule = suppressor ? suppressor_rule(suppressor, stack) : NO_ID;
     if (rule != NO_ID)
-        amount_add(&sorter->by_rule[rule], site.amount);
+        amount_add(&sorter->by_rule[rule], amount);
+    return rule != NO_ID;
 }
 
 void leak_sorter_finish(struct leak_sorter *sorter)
@@ -143,7 +143,10 @@ void profile_add_leaks(struct profile *profile, struct analysis *analysis, const
         if (kept.amount.blocks)
             site_list_add(&profile->runtime, kept);
         if (left.amount.blocks)
-            leak_sorter_add(&sorter, &profile->main, left);
+            site_list_add(leak_sorter_suppresses(&sorter, left.stack, left.amount)
+                              ? &profile->suppressed
+                              : &profile->main,
+                          left);
     }
     leak_sorter_finish(&sorter);
     site_table_clear(&holdings);

@@ -18,8 +18,8 @@ struct leak_sorter {
 void leak_sorter_init(struct leak_sorter *sorter, struct profile *profile,
                       struct analysis *analysis);
 
-/* `list` is the profile's for a site that is not suppressed. */
-void leak_sorter_add(struct leak_sorter *sorter, struct site_list *list, struct site site);
+/* Whether a rule matches the stack. If so, the amount counts as that rule's. */
+bool leak_sorter_suppresses(struct leak_sorter *sorter, uint32_t stack, struct amount amount);
 
 /* Adds the profile's rows, which have `suppression_columns`. */
 void leak_sorter_finish(struct leak_sorter *sorter);

@@ -15,8 +15,6 @@ struct lost {
 
 static void add_finding(struct site_table *table, const struct event *event)
 {
-    if (event->kind != EVENT_UNREACHABLE && event->kind != EVENT_UNJOINED_THREADS)
-        return;
     struct lost *lost = site_table_get(table, event->stack);
     struct amount amount = event_found_amount(event);
     amount_add(event->kind == EVENT_UNREACHABLE ? &lost->blocks : &lost->threads, amount);
@@ -27,33 +25,50 @@ static void add_finding(struct site_table *table, const struct event *event)
     }
 }
 
+/* As in LeakSanitizer, a rule also covers what goes with the blocks that it names. */
+static bool is_suppressed(struct leak_sorter *sorter, const struct event *event)
+{
+    struct amount amount = event_found_amount(event);
+    return leak_sorter_suppresses(sorter, event->stack, amount) ||
+           (event->kind == EVENT_UNREACHABLE && event->flags & EVENT_INDIRECT &&
+            leak_sorter_suppresses(sorter, (uint32_t)event->found.leaders_stack, amount));
+}
+
+/* Clears the table. */
+static void list_sites(struct profile *profile, struct site_table *table, struct site_list *blocks,
+                       struct site_list *threads)
+{
+    for (unsigned i = 0; i < site_table_count(table); i++) {
+        const struct lost *lost = site_table_at(table, i);
+        uint32_t stack = site_table_stack_at(table, i);
+        if (lost->blocks.blocks)
+            site_list_add(blocks, (struct site){stack, lost->blocks,
+                                                profile_keep_details(profile, lost->details)});
+        if (lost->threads.blocks)
+            site_list_add(
+                threads, (struct site){stack, lost->threads,
+                                       profile_keep_details(profile, (uint64_t[DETAIL_COUNT]){0})});
+    }
+    site_table_clear(table);
+}
+
 void profile_add_unreachable(struct profile *profile, struct analysis *analysis,
                              const struct scan *const *scans, unsigned count)
 {
-    struct site_table table;
-    site_table_init(&table, sizeof(struct lost));
+    struct site_table shown, suppressed;
+    site_table_init(&shown, sizeof(struct lost));
+    site_table_init(&suppressed, sizeof(struct lost));
+    struct leak_sorter sorter;
+    leak_sorter_init(&sorter, profile, analysis);
     for (unsigned i = 0; i < count; i++) {
         const GArray *findings = scans[i]->findings;
         FOR_EACH (const struct event, event, findings)
-            add_finding(&table, event);
+            if (event->kind == EVENT_UNREACHABLE || event->kind == EVENT_UNJOINED_THREADS)
+                add_finding(is_suppressed(&sorter, event) ? &suppressed : &shown, event);
     }
-    struct leak_sorter sorter;
-    leak_sorter_init(&sorter, profile, analysis);
-    for (unsigned i = 0; i < site_table_count(&table); i++) {
-        const struct lost *lost = site_table_at(&table, i);
-        uint32_t stack = site_table_stack_at(&table, i);
-        if (lost->blocks.blocks)
-            leak_sorter_add(
-                &sorter, &profile->main,
-                (struct site){stack, lost->blocks, profile_keep_details(profile, lost->details)});
-        if (lost->threads.blocks)
-            leak_sorter_add(
-                &sorter, &profile->unjoined,
-                (struct site){stack, lost->threads,
-                              profile_keep_details(profile, (uint64_t[DETAIL_COUNT]){0})});
-    }
+    list_sites(profile, &shown, &profile->main, &profile->unjoined);
+    list_sites(profile, &suppressed, &profile->suppressed, &profile->suppressed);
     leak_sorter_finish(&sorter);
-    site_table_clear(&table);
 }
 
 static char *describe_blocks(const struct profile *profile, const struct analysis *analysis,

@@ -52,7 +52,12 @@ void scans_take(struct scans *scans, const struct event *event)
     struct scan *scan = scan_in(event->flags & EVENT_OWN_COUNT ? scans->own_counts : scans->partial,
                                 event->process);
     if (event->kind != EVENT_SCAN) {
-        add_finding(scan, stream_filter(scans->stream), *event);
+        struct event finding = *event;
+        if (event->kind == EVENT_UNREACHABLE && event->flags & EVENT_INDIRECT)
+            finding.found.leaders_stack = scan->leaders_stack;
+        else if (event->kind == EVENT_UNREACHABLE)
+            scan->leaders_stack = event->stack;
+        add_finding(scan, stream_filter(scans->stream), finding);
         return;
     }
     scan->flags = (unsigned)event->scan.flags;
@@ -194,6 +199,8 @@ static int compare_findings(const void *left, const void *right)
     const struct event *a = left, *b = right;
     int order = larger_first((uint64_t)a->stack << 16 | a->kind << 8 | a->flags,
                              (uint64_t)b->stack << 16 | b->kind << 8 | b->flags);
+    if (!order && a->flags & EVENT_INDIRECT)
+        order = larger_first(a->found.leaders_stack, b->found.leaders_stack);
     return order ? order : larger_first(a->found.size, b->found.size);
 }
 
@@ -202,7 +209,8 @@ static void join_findings(void *kept, const void *repeat)
     struct event *sum = kept;
     const struct event *part = repeat;
     sum->found.count += part->found.count;
-    sum->found.kept_bytes += part->found.kept_bytes;
+    if (!(sum->flags & EVENT_INDIRECT))
+        sum->found.kept_bytes += part->found.kept_bytes;
 }
 
 static void add_to_sum(struct scans *scans, struct scan *sum, uint32_t process)

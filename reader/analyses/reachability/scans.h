@@ -11,6 +11,7 @@ struct scan {
     uint64_t stopped_ns;
     struct amount unreachable;
     uint64_t unjoined_threads;
+    uint32_t leaders_stack;               /* of the latest blocks that were lost themselves */
     unsigned parts_scanned, parts_missed; /* of a sum of processes; `refusal` is for the missed */
     /* struct event, in their order. An EVENT_HELD that is left out keeps its place with no blocks.
      */

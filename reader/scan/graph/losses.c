@@ -1,5 +1,6 @@
 #include "reader/scan/graph/losses.h"
 
+#include "reader/base/order.h"
 #include "reader/scan/graph/large_array.h"
 
 /* The first two are lost, and not yet judged. */
@@ -11,6 +12,7 @@ struct search {
     uint8_t *states;
     uint32_t *pending;
     uint64_t *kept_bytes; /* by direct block */
+    uint32_t *leaders;    /* by indirect block; that one may have been taken by another since */
     uint32_t leader;
     uint64_t leaders_bytes;
 };
@@ -31,6 +33,7 @@ static inline bool take_for_leader(void *state, uint32_t block)
     if (was == REACHED || was == INDIRECT || block == search->leader)
         return false;
     search->states[block] = INDIRECT;
+    search->leaders[block] = search->leader;
     search->leaders_bytes += block_kind_of(search->blocks, block)->size;
     if (was == DIRECT)
         search->leaders_bytes += search->kept_bytes[block];
@@ -97,28 +100,62 @@ static void lead_from_cycles(struct search *search)
                 lead_from(search, next - 1);
 }
 
-struct loss *find_losses(const struct block_list *blocks, const struct heap_graph *graph,
-                         struct targets roots)
+static uint32_t final_leader(const struct search *search, uint32_t block)
+{
+    uint32_t leader = block;
+    while (search->states[leader] == INDIRECT)
+        leader = search->leaders[leader];
+    for (uint32_t next; block != leader; block = next) {
+        next = search->leaders[block];
+        search->leaders[block] = leader;
+    }
+    return leader;
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+    const struct loss *a = left, *b = right;
+    if (a->leaders_kind != b->leaders_kind)
+        return larger_first(b->leaders_kind, a->leaders_kind);
+    return a->is_indirect != b->is_indirect ? a->is_indirect - b->is_indirect
+                                            : larger_first(b->kind, a->kind);
+}
+
+static GArray *list_losses(const struct search *search)
+{
+    const struct block_list *blocks = search->blocks;
+    GArray *losses = g_array_new(false, false, sizeof(struct loss));
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* the index, plus one */
+    for (uint32_t block = 0; block < blocks->count; block++) {
+        if (search->states[block] == REACHED)
+            continue;
+        struct loss like = {blocks->kind_ids[block], blocks->kind_ids[final_leader(search, block)],
+                            .is_indirect = search->states[block] == INDIRECT};
+        void *key = GSIZE_TO_POINTER(
+            ((size_t)like.leaders_kind * blocks->kinds->len + like.kind) * 2 + like.is_indirect);
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
+        if (!number) {
+            number = g_array_append_val(losses, like)->len;
+            g_hash_table_insert(numbers, key, GUINT_TO_POINTER(number));
+        }
+        struct loss *loss = &g_array_index(losses, struct loss, number - 1);
+        loss->blocks++;
+        loss->kept_bytes += like.is_indirect ? 0 : search->kept_bytes[block];
+    }
+    g_array_sort(losses, compare_losses);
+    return losses;
+}
+
+GArray *find_losses(const struct block_list *blocks, const struct heap_graph *graph,
+                    struct targets roots)
 {
     g_autofree uint8_t *states = LARGE_ARRAY(uint8_t, blocks->count);
     g_autofree uint32_t *pending = LARGE_ARRAY(uint32_t, blocks->count);
     g_autofree uint64_t *kept_bytes = LARGE_ARRAY(uint64_t, blocks->count);
-    struct search search = {blocks, graph, states, pending, kept_bytes, NO_BLOCK, 0};
+    g_autofree uint32_t *leaders = LARGE_ARRAY(uint32_t, blocks->count);
+    struct search search = {blocks, graph, states, pending, kept_bytes, leaders, NO_BLOCK, 0};
     heap_graph_flood(graph, roots, pending, reach, states);
     lead_from_orphans(&search);
     lead_from_cycles(&search);
-
-    struct loss *losses = g_new0(struct loss, blocks->kinds->len);
-    for (uint32_t block = 0; block < blocks->count; block++) {
-        if (states[block] == REACHED)
-            continue;
-        struct loss *loss = &losses[blocks->kind_ids[block]];
-        if (states[block] == DIRECT) {
-            loss->direct_blocks++;
-            loss->kept_bytes += kept_bytes[block];
-        } else {
-            loss->indirect_blocks++;
-        }
-    }
-    return losses;
+    return list_losses(&search);
 }

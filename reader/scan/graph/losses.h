@@ -6,11 +6,15 @@
 #include "reader/scan/graph/blocks.h"
 #include "reader/scan/graph/graph.h"
 
+/* The lost blocks of one kind: the direct ones, or those that go with direct ones of one kind. */
 struct loss {
-    uint64_t direct_blocks, indirect_blocks;
-    uint64_t kept_bytes; /* of the indirect blocks behind its direct ones; each counts once */
+    uint32_t kind, leaders_kind;
+    bool is_indirect;
+    uint64_t blocks;
+    uint64_t kept_bytes; /* of the indirect blocks behind direct ones; each counts once */
 };
 
-/* Returns a loss for each kind of block, which the caller frees. */
-struct loss *find_losses(const struct block_list *blocks, const struct heap_graph *graph,
-                         struct targets roots);
+/* A new array of struct loss, in which each of direct blocks is followed by those that go with it.
+ */
+GArray *find_losses(const struct block_list *blocks, const struct heap_graph *graph,
+                    struct targets roots);
