@@ -8,6 +8,7 @@
 #include "reader/base/error.h"
 #include "reader/base/text.h"
 #include "reader/symbols/places.h"
+#include "reader/symbols/routines.h"
 
 enum { LARGEST_FILE = 4 << 20 };
 
@@ -124,28 +125,44 @@ static uint32_t first_rule(const GPtrArray *suppressions, const char *function, 
     return NO_ID;
 }
 
+/* Of operator new. */
+enum { ALIGNED = 1, NOTHROW = 2, OVERLOAD_COUNT = 4 };
+
 struct suppressor {
     const GPtrArray *suppressions;
     const struct trace *trace;
     struct symbols *symbols;
-    uint32_t rule_by_call[CALL_COUNT];
+    uint32_t rule_by_call[CALL_COUNT][OVERLOAD_COUNT];
+    bool tells_overloads_apart;
     GArray *call_matches;  /* struct match, by stack */
     GArray *frame_matches; /* struct match, by frame */
 };
 
 struct match {
     bool decided;
+    uint8_t call; /* the last that it was decided for */
     uint32_t rule;
 };
 
 /* As in the first frame of LeakSanitizer's stacks, which ours lack. */
-static char *allocator_function(enum trace_call call)
+static char *allocator_function(enum trace_call call, unsigned overload)
 {
-    if (call == CALL_NEW)
-        return g_strdup("operator new(unsigned long)");
-    if (call == CALL_NEW_ARRAY)
-        return g_strdup("operator new[](unsigned long)");
+    if (call == CALL_NEW || call == CALL_NEW_ARRAY)
+        return g_strdup_printf("operator new%s(unsigned long%s%s)", call == CALL_NEW ? "" : "[]",
+                               overload & ALIGNED ? ", std::align_val_t" : "",
+                               overload & NOTHROW ? ", std::nothrow_t const&" : "");
     return call == CALL_NONE ? NULL : g_strconcat("__interceptor_", trace_call_name(call), NULL);
+}
+
+/* An event does not say which it was, but the caller's code imports it by name. */
+static unsigned overload_called(const struct suppressor *suppressor, uint32_t stack)
+{
+    if (!suppressor->tells_overloads_apart || stack == NO_STACK)
+        return 0;
+    const struct frame *frame =
+        trace_frame(suppressor->trace, trace_stack(suppressor->trace, stack).frame);
+    const char *name = routines_call_of(symbols_routines(suppressor->symbols), frame).name ?: "";
+    return (strstr(name, "align_val_t") ? ALIGNED : 0) | (strstr(name, "nothrow_t") ? NOTHROW : 0);
 }
 
 static void match_calls(void *state, const struct step *steps, size_t count)
@@ -159,8 +176,10 @@ static void match_calls(void *state, const struct step *steps, size_t count)
         struct match *match = array_slot(suppressor->call_matches, struct match, event->stack);
         /* Through a pointer, one stack can reach several allocators. A rule must then cover each.
          */
-        if (!match->decided || match->rule != NO_ID)
-            *match = (struct match){true, suppressor->rule_by_call[event->call]};
+        if (!match->decided || (match->rule != NO_ID && match->call != event->call))
+            *match = (struct match){
+                true, event->call,
+                suppressor->rule_by_call[event->call][overload_called(suppressor, event->stack)]};
     }
 }
 
@@ -178,9 +197,13 @@ struct suppressor *suppressor_new(const GPtrArray *suppressions, struct stream *
     };
     bool names_allocator = false;
     for (enum trace_call call = 0; call < CALL_COUNT; call++) {
-        g_autofree char *function = allocator_function(call);
-        suppressor->rule_by_call[call] = first_rule(suppressions, function, NULL, NULL);
-        names_allocator |= suppressor->rule_by_call[call] != NO_ID;
+        uint32_t *rules = suppressor->rule_by_call[call];
+        for (unsigned overload = 0; overload < OVERLOAD_COUNT; overload++) {
+            g_autofree char *function = allocator_function(call, overload);
+            rules[overload] = first_rule(suppressions, function, NULL, NULL);
+            names_allocator |= rules[overload] != NO_ID;
+            suppressor->tells_overloads_apart |= rules[overload] != rules[0];
+        }
     }
     if (names_allocator)
         stream_add_consumer_of(stream, OF_HEAP_BY_STACK, match_calls, suppressor);
@@ -214,7 +237,7 @@ static uint32_t rule_for_frame(struct suppressor *suppressor, uint32_t frame)
     struct match *match = array_slot(suppressor->frame_matches, struct match, frame);
     if (match->decided)
         return match->rule;
-    *match = (struct match){true, NO_ID};
+    *match = (struct match){true, .rule = NO_ID};
     struct place_walk walk = places_of_frame(suppressor->trace, suppressor->symbols, frame);
     for (struct place place; match->rule == NO_ID && next_place(&walk, &place);)
         match->rule = rule_for_place(suppressor->suppressions, &place);

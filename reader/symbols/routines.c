@@ -221,6 +221,8 @@ struct routine *routine_of(struct routines *routines, const struct module *modul
 
 struct destination routines_call_of(struct routines *routines, const struct frame *frame)
 {
+    if (!frame_is_in_file(frame) || frame->kind != FRAME_RETURN)
+        return (struct destination){.kind = DESTINATION_UNKNOWN};
     const struct module *module = trace_module(routines->trace, frame->module);
     /* This spares opening a large library. */
     const struct destination *mapped =

@@ -53,7 +53,7 @@ uint64_t routines_code_size(struct routines *routines, const struct module *modu
 struct routine *routine_at(struct routines *routines, const struct module *module,
                            uint64_t address);
 
-/* The call of a FRAME_RETURN that is in a file. */
+/* Unknown but for a FRAME_RETURN that is in a file. */
 struct destination routines_call_of(struct routines *routines, const struct frame *frame);
 
 /* Where a call or a jump in the module leads, or NULL if that is not known. */

@@ -269,7 +269,8 @@ def test_a_runtimes_blocks_are_no_leaks(program, trace, source, compiler, flags,
 
 @pytest.mark.parametrize(
     "pattern",
-    ["malloc", "calloc$", "__interceptor_realloc", "^malloc$", "operator new", "new[]"],
+    ["malloc", "calloc$", "__interceptor_realloc", "^malloc$", "operator new", "new[]"]
+    + ["operator new(unsigned long)", "nothrow_t", "new[](unsigned long, std::align_val_t)"],
 )
 @pytest.mark.parametrize("mode", ["full", "heap"])
 def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path, pattern, mode):

@@ -246,18 +246,13 @@ const struct code *const *codes_of_frame(struct codes *codes, uint32_t frame)
 
 struct destination codes_frame_call(struct codes *codes, uint32_t id)
 {
-    const struct frame *frame = trace_frame(codes->trace, id);
-    return frame_is_in_file(frame) && frame->kind == FRAME_RETURN
-               ? routines_call_of(symbols_routines(codes->symbols), frame)
-               : (struct destination){0};
+    return routines_call_of(symbols_routines(codes->symbols), trace_frame(codes->trace, id));
 }
 
 bool codes_frame_calls(struct codes *codes, uint32_t id, uint32_t callee_id)
 {
     const struct frame *frame = trace_frame(codes->trace, id);
-    if (!frame_is_in_file(frame) || frame->kind != FRAME_RETURN)
-        return false;
-    struct destination call = routines_call_of(symbols_routines(codes->symbols), frame);
+    struct destination call = codes_frame_call(codes, id);
     const struct symbol *callee = symbols_of(codes->symbols, callee_id);
     if (call.kind == DESTINATION_WITHIN)
         return trace_frame(codes->trace, callee_id)->module == frame->module &&
