@@ -22,6 +22,7 @@ struct book {
     uint32_t mode_word; /* under which it was opened */
     _Atomic uint64_t next_point_ns, next_census_ns;
     _Atomic uint64_t spike_threshold; /* 0 before the first point */
+    _Atomic int64_t top_of_spike;     /* the highest level above that */
     _Atomic uint64_t spikes_paid_ns;  /* when their share of the time covers those so far */
 
     _Alignas(64) struct spare_rows spare;

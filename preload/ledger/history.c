@@ -11,7 +11,9 @@ enum {
     TIME_SHARE = 256,
     NS_PER_ROW = 16,
     /* Spikes have such a part too, and may save it up for so many. */
-    MOST_SPIKES_AT_ONCE = 64,
+    MOST_SPIKES_AT_ONCE = 16,
+    /* A spike is ending once it falls by this part. */
+    FALL_PART = 64,
     /* A point that a signal handler has abandoned holds up the next for this long. */
     LONGEST_POINT_NS = 2000000000,
     ACTIVE_RESOLUTION_NS = 100000,
@@ -360,6 +362,7 @@ static void add_moment(struct book *book, uint64_t time_ns, bool is_spike)
     int64_t level = book->ledger->level;
     if (add_up_rows(&sums, book, time_ns)) {
         (is_spike ? add_spike : add_point)(book, &sums, time_ns);
+        book->top_of_spike = 0;
         book->spike_threshold = ring_spike_threshold(level > 0 ? (uint64_t)level : 0) + 1;
     }
     memset(sums.slots, 0, slot_count(&sums) * sizeof *sums.slots);
@@ -377,14 +380,25 @@ static uint64_t price_ns(const struct book *book)
     return (uint64_t)TIME_SHARE * NS_PER_ROW * ((uint64_t)book->row_count + book->own_row_count);
 }
 
-static bool is_in_spike(const struct book *book, uint64_t now_ns)
+static bool can_pay_for_spike(const struct book *book, uint64_t now_ns)
 {
-    int64_t threshold = (int64_t)book->spike_threshold;
-    return threshold && book->ledger->level >= threshold &&
-           book->spikes_paid_ns < now_ns + MOST_SPIKES_AT_ONCE * price_ns(book);
+    return book->spikes_paid_ns < now_ns + MOST_SPIKES_AT_ONCE * price_ns(book);
 }
 
-void history_advance(struct book *book, uint64_t now_ns, bool frees)
+static bool spike_is_ending(struct book *book, uint64_t now_ns, uint64_t bytes_to_free)
+{
+    int64_t threshold = (int64_t)book->spike_threshold, level = book->ledger->level;
+    if (!threshold || level < threshold)
+        return false;
+    int64_t top = book->top_of_spike;
+    if (level > top)
+        book->top_of_spike = top = level;
+    /* Lesser spikes must not use up the time that a large one needs. There are few doublings. */
+    return level - (int64_t)bytes_to_free < top - top / FALL_PART &&
+           (level / 2 >= threshold || can_pay_for_spike(book, now_ns));
+}
+
+void history_advance(struct book *book, uint64_t now_ns, uint64_t bytes_to_free)
 {
     struct ring_ledger *ledger = book->ledger;
     /* The heap has been as it is since the last call, which may be long ago. */
@@ -392,7 +406,7 @@ void history_advance(struct book *book, uint64_t now_ns, bool frees)
     if (now_ns > since_ns + ACTIVE_RESOLUTION_NS)
         ledger->active_ns = now_ns;
     bool is_due = now_ns >= longer(book->next_point_ns, ledger->opened_ns + SHORTEST_INTERVAL_NS);
-    if (!is_due && !(frees && is_in_spike(book, now_ns)))
+    if (!is_due && !spike_is_ending(book, now_ns, bytes_to_free))
         return;
 
     uint64_t busy_ns = busy_until_ns;
@@ -403,7 +417,7 @@ void history_advance(struct book *book, uint64_t now_ns, bool frees)
     if (is_due)
         book->next_point_ns = now_ns + longer(longer(SHORTEST_INTERVAL_NS, price_ns(book)),
                                               (now_ns - ledger->opened_ns) / RING_HISTORY_POINTS);
-    else
+    else if (can_pay_for_spike(book, now_ns))
         book->spikes_paid_ns = longer(book->spikes_paid_ns, now_ns) + price_ns(book);
     busy_until_ns = 0;
 }

@@ -107,14 +107,14 @@ void ledger_miss_calls(uint64_t count)
         book->ledger->missed_allocations += count;
 }
 
-void account_read_clock(struct account *account, bool frees)
+void account_read_clock(struct account *account, uint64_t bytes_to_free)
 {
     uint64_t now_ns = ring_clock_ns(CLOCK_MONOTONIC);
     int64_t calls = now_ns - account->now_ns < BUSY_NS ? 2 * account->calls_between_clocks : 1;
     account->calls_until_clock = account->calls_between_clocks =
         calls < MOST_CALLS_BETWEEN_CLOCKS ? calls : MOST_CALLS_BETWEEN_CLOCKS;
     account->now_ns = now_ns;
-    history_advance(account->book, now_ns, frees);
+    history_advance(account->book, now_ns, bytes_to_free);
     if (account->chores_are_due && now_ns >= account->chores_ns) {
         *account->chores_are_due = true;
         account->chores_ns = now_ns + CHORES_INTERVAL_NS;
@@ -182,7 +182,7 @@ void ledger_begin_resize(struct account *account, struct entry old, uint64_t siz
     int64_t weight = clock_weight(size) + clock_weight(old_size);
     /* If either half would read the clock, that is done now instead. */
     if (account->calls_until_clock <= weight) {
-        account_read_clock(account, size < old_size);
+        account_read_clock(account, size < old_size ? old_size - size : 0);
         account->calls_until_clock += weight;
     }
     history_begin_resize(account);
@@ -238,11 +238,11 @@ static struct book *ensure_book_of_samples(void)
 }
 
 /* The history is only worth its room in a process whose samples are read. */
-static uint64_t pass_time_for_sample(struct book *book, bool frees)
+static uint64_t pass_time_for_sample(struct book *book, uint64_t bytes_to_free)
 {
     uint64_t now_ns = ring_clock_ns(CLOCK_MONOTONIC);
     if (process->ring.header->modes_used & 1U << MODE_SAMPLED)
-        history_advance(book, now_ns, frees);
+        history_advance(book, now_ns, bytes_to_free);
     return now_ns;
 }
 
@@ -256,7 +256,7 @@ ring_row_id ledger_add_sample(ring_ref stack, enum trace_call call, unsigned lev
     struct book *book = ensure_book_of_samples();
     if (!book)
         return 0;
-    uint64_t now_ns = pass_time_for_sample(book, false);
+    uint64_t now_ns = pass_time_for_sample(book, 0);
     struct entry entry = book_entry(
         book, (struct ring_row_key){.stack = stack, .sample_level = level, .call = call}, size);
     if (!entry.row) {
@@ -273,8 +273,8 @@ void ledger_remove_sample(ring_row_id row, unsigned level, uint64_t size)
     struct book *book = book_of_samples;
     if (!row || !book)
         return;
-    ledger_change_level(book->ledger, -weighted_size(size, level),
-                        pass_time_for_sample(book, true));
+    int64_t bytes = weighted_size(size, level);
+    ledger_change_level(book->ledger, -bytes, pass_time_for_sample(book, (uint64_t)bytes));
     struct entry entry = {row, ring_row_key_unpack(row_at(row)->key).is_range, size};
     row_count_free(row_at(row), book->ledger, entry, WITH_THREADS);
 }

@@ -43,7 +43,7 @@ void ledger_end_resize(struct account *account);
 /* A block of this size always has the clock read, so that the history has large steps on time. */
 enum { LARGE_BLOCK_BITS = 10 };
 
-void account_read_clock(struct account *account, bool frees);
+void account_read_clock(struct account *account, uint64_t bytes_to_free);
 void account_report(struct account *account);
 void ledger_allocate_slowly(struct account *account, const void *block, uint64_t size,
                             ring_ref stack, enum trace_call call);
@@ -57,7 +57,7 @@ static inline void account_pass_time(struct account *account, uint64_t size, boo
 {
     account->calls_until_clock -= clock_weight(size);
     if (__builtin_expect(account->calls_until_clock <= 0, 0))
-        account_read_clock(account, frees);
+        account_read_clock(account, frees ? size : 0);
 }
 
 static inline void account_change_level(struct account *account, int64_t change)

@@ -201,7 +201,7 @@ const char *write_caveat(struct profile *profile, const struct analysis *analysi
     else if (is_by_ledger && profile->certainty != ANSWER_UNKNOWN)
         caveat = caveat_of_ledger(profile, all);
     else if (profile->margin)
-        caveat = g_strdup_printf("A process was killed at a moment that is not known. The true "
+        caveat = g_strdup_printf("A process ended at a moment that is not known. The true "
                                  "peak is within %s of this%s.",
                                  format_bytes(profile->margin).text,
                                  profile->sample_interval ? " estimate from samples" : "");

@@ -149,6 +149,8 @@ static bool take_step(struct search *search, const struct instruction *at, struc
     ZydisInstructionCategory category = at->is.meta.category;
     if (category == ZYDIS_CATEGORY_RET)
         return !(path.derived & RAX);
+    if (category == ZYDIS_CATEGORY_SETCC && path.is_compared)
+        return false; /* the later test of that value would not be known for one of failure */
     if (can_pass && (category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_CMOV))
         go_to(search, path, at->end);
     if (!can_act || category == ZYDIS_CATEGORY_INTERRUPT || name == ZYDIS_MNEMONIC_UD2)

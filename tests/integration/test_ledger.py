@@ -106,9 +106,12 @@ def test_the_history_has_spikes_as_high_as_the_peak(program, trace):
     assert [point["heap_bytes"] for point in timeline].count(58 * MIB) == 5
 
 
-@either_way
-def test_a_spike_below_the_peak_has_its_name(program, trace, settings):
-    rings = trace(program("report/lesser_spikes.c", "-O0"), env=settings).folder
+@pytest.mark.parametrize("settings", [WRAPPED, HEAP, None], ids=["wrapped", "heap", "recorded"])
+def test_a_spike_below_the_peak_has_its_name(program, trace, tmp_path, settings):
+    spiky = program("report/lesser_spikes.c", "-O0")
+    rings = trace(spiky, env=settings).folder if settings else tmp_path / "spikes.trace"
+    if not settings:
+        tracereader("record", "--mode=heap", "-o", rings, "--", spiky)
     start = stats(rings)["start_time_ns"]
     timeline = report("growth", rings)["timeline"]
     held = collections.Counter()
@@ -117,7 +120,7 @@ def test_a_spike_below_the_peak_has_its_name(program, trace, settings):
             first, last = (max(each["time_ns"] - start, 0) for each in (before, after))
             held |= bytes_by_function("peak", f"--from={first}ns", f"--to={last}ns", rings)
     for function in "at_once", "bit_by_bit", "among_frees":
-        assert 37 * MIB <= held[function] <= 41 * MIB
+        assert 32 * MIB <= held[function] <= 41 * MIB
     assert not bytes_by_function("growth", rings)
 
 

@@ -28,6 +28,7 @@ static void admit(struct process_trends *apart, const struct event *start, uint6
     for (struct process_apart *room = apart->each; room < apart->each + PROCESSES_APART; room++) {
         if (room->id == NO_ID && !ran_for_long(room, from_ns, start->time_ns)) {
             room->id = start->process;
+            apart->rooms_used = MAX(apart->rooms_used, (size_t)(room - apart->each) + 1);
             trends_restart(&room->trends, start->time_ns);
             return;
         }
@@ -40,7 +41,7 @@ void process_trends_follow(struct process_trends *apart, const struct stream *st
     const struct event *event = step->event;
     if (G_UNLIKELY(event->kind == EVENT_PROCESS_START))
         admit(apart, event, stream_window_start(stream));
-    for (size_t i = 0; i < PROCESSES_APART; i++) {
+    for (size_t i = 0; i < apart->rooms_used; i++) {
         struct process_apart *process = &apart->each[i];
         if (process->id != event->process)
             continue;
@@ -58,7 +59,7 @@ GArray *process_trends_judge(struct process_trends *apart, const struct judging 
                              struct stream_times times)
 {
     GArray *rising = g_array_new(false, false, sizeof(struct rising_stack));
-    for (size_t i = 0; i < PROCESSES_APART; i++) {
+    for (size_t i = 0; i < apart->rooms_used; i++) {
         struct process_apart *process = &apart->each[i];
         if (!ran_for_long(process, times.from_ns, times.to_ns))
             continue;

@@ -1,11 +1,11 @@
 /* In a sum, a worker's exit looks like memory that was given back, and hides what the others go on
- * losing. So a few processes are also followed each by itself. With more, one exit matters little.
+ * losing. So some processes are also followed each by itself. With more, one exit matters little.
  */
 #pragma once
 
 #include "reader/analyses/growth/trends.h"
 
-enum { PROCESSES_APART = 8 };
+enum { PROCESSES_APART = 32 };
 
 struct process_apart {
     uint32_t id;     /* NO_ID once it has ended, or if there is none */
@@ -16,6 +16,7 @@ struct process_apart {
 struct process_trends {
     const struct trends *together; /* stands for the first process while that is the only one */
     struct process_apart each[PROCESSES_APART];
+    size_t rooms_used; /* no later one of those has had a process */
     uint64_t starts;
 };
 

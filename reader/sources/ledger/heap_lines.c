@@ -4,6 +4,7 @@
 
 #include "reader/base/containers.h"
 #include "reader/base/order.h"
+#include "reader/model/call_tree.h"
 
 GArray *heap_lines_new(void)
 {
@@ -53,6 +54,35 @@ void heap_lines_lower_to(GArray *lines, const GArray *other)
         if (!same || same->amount.bytes < line->amount.bytes)
             line->amount = same ? same->amount : (struct amount){0};
     }
+}
+
+static struct heap_line *find_sizeless(const GArray *lines, uint32_t stack)
+{
+    struct heap_line key = {.stack = stack, .flags = LEDGER_LACKS_SIZE};
+    return lines->len ? bsearch(&key, lines->data, lines->len, sizeof key, compare_lines) : NULL;
+}
+
+void heap_lines_fill_in(GArray *largest, const GArray *before, uint64_t largest_unnamed)
+{
+    g_autoptr(GArray) kept = heap_lines_new();
+    for (guint first = 0, end; first < before->len; first = end) {
+        uint32_t stack = line_at(before, first)->stack;
+        struct amount held = {0};
+        for (end = first; end < before->len && line_at(before, end)->stack == stack; end++)
+            amount_add(&held, line_at(before, end)->amount);
+        struct heap_line *named = find_sizeless(largest, stack);
+        if (named ? named->amount.bytes != held.bytes : held.bytes > largest_unnamed)
+            continue;
+        g_array_append_vals(kept, line_at(before, first), end - first);
+        struct heap_line *taken_from = named ? named : find_sizeless(largest, NO_STACK);
+        if (taken_from && taken_from->amount.bytes > held.bytes &&
+            taken_from->amount.blocks > held.blocks)
+            amount_subtract(&taken_from->amount, held);
+        else if (taken_from)
+            taken_from->amount = (struct amount){0};
+    }
+    g_array_append_vals(largest, kept->data, kept->len);
+    heap_lines_settle(largest);
 }
 
 void heap_line_add_event(const struct heap_line *line, const struct event *pattern, GArray *events)

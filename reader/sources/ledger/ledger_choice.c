@@ -118,14 +118,14 @@ static void add_older_sample(void *context, const struct ring_sample *sample,
 
 /* A ledger of all blocks that was opened late is better than the samples, as far as it goes. */
 static void choose_samples(struct ledger_choice *choice, _Atomic uint32_t *copy_mark,
-                           bool with_history)
+                           bool with_censuses)
 {
     const struct ring_view *view = view_of(choice);
     struct ledger_copy of_all = choice->copy;
     bool has_newer_blocks = choice->place && !of_all.closed_ns && !of_all.missed_allocations;
     choice->damaged |= of_all.damaged;
     choice->place = view->header->ledger_of_samples;
-    ledger_copy_take(&choice->copy, view, choice->place, copy_mark, with_history);
+    ledger_copy_take(&choice->copy, view, choice->place, copy_mark, with_censuses);
     choice->status = (struct ledger_status){
         .limits = LEDGER_OF_SAMPLES | (choice->copy.missed_allocations ? LEDGER_RAN_OUT : 0),
         .modes = view->header->modes_used,
@@ -179,18 +179,18 @@ static void choose_all_blocks(struct ledger_choice *choice, uint64_t joined_ns)
 }
 
 void ledger_choose(struct ledger_choice *choice, struct code_map *code, uint64_t joined_ns,
-                   _Atomic uint32_t *copy_mark, bool with_history)
+                   _Atomic uint32_t *copy_mark, bool with_censuses)
 {
     const struct ring_view *view = &code->file->view;
     *choice = (struct ledger_choice){.code = code, .place = view->header->ledger};
-    ledger_copy_take(&choice->copy, view, choice->place, copy_mark, with_history);
+    ledger_copy_take(&choice->copy, view, choice->place, copy_mark, with_censuses);
     bool is_whole = choice->copy.is_from_start && !choice->copy.closed_ns;
     if (!is_whole && !joined_ns && view->header->modes_used & 1U << MODE_SAMPLED)
-        choose_samples(choice, copy_mark, with_history);
+        choose_samples(choice, copy_mark, with_censuses);
     else
         choose_all_blocks(choice, joined_ns);
     FOR_EACH (const struct ring_history_point, point, choice->copy.points)
-        if (point->stack_count == RING_HISTORY_STACKS)
+        if (with_censuses && point->stack_count == RING_HISTORY_STACKS)
             choice->status.limits |= LEDGER_HAS_SMALL_STACKS;
     choice->damaged |= choice->copy.damaged || ledger_times_are_impossible(&choice->copy, view);
 }

@@ -17,7 +17,7 @@ struct ledger_choice {
 /* `joined_ns` is when a recorder joined the process, or 0. `copy_mark` is as for
  * ledger_copy_take(). */
 void ledger_choose(struct ledger_choice *choice, struct code_map *code, uint64_t joined_ns,
-                   _Atomic uint32_t *copy_mark, bool with_history);
+                   _Atomic uint32_t *copy_mark, bool with_censuses);
 void ledger_choice_clear(struct ledger_choice *choice);
 
 /* Each returns new, settled lines. A point may be said to hold more `bytes` than it does. */

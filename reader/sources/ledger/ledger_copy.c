@@ -1,5 +1,7 @@
 #include "reader/sources/ledger/ledger_copy.h"
 
+#include <string.h>
+
 #include "reader/base/containers.h"
 #include "reader/base/order.h"
 
@@ -129,9 +131,11 @@ static bool copy_point(struct ledger_copy *copy, const struct ring_view *view, r
     }
     uint64_t time_ns = stored->time_ns;
     *point = *stored;
-    /* If the copy has any of a new point, the time that is loaded next has changed. */
+    /* If the copy has any of a new point, what is loaded next has changed. Spikes may share a time.
+     */
     atomic_thread_fence(memory_order_acquire);
-    if (!time_ns || stored->time_ns != time_ns)
+    if (!time_ns || stored->time_ns != time_ns ||
+        memcmp(&point->bytes, &stored->bytes, sizeof *point - sizeof time_ns) != 0)
         return false;
     bool is_intact =
         point->stack_count <= RING_HISTORY_STACKS && point->check == ring_history_check(point);
@@ -196,7 +200,7 @@ static int compare_censuses(const void *left, const void *right)
 }
 
 void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ring_ref ledger,
-                      _Atomic uint32_t *copy_mark, bool with_history)
+                      _Atomic uint32_t *copy_mark, bool with_censuses)
 {
     *copy = (struct ledger_copy){
         .sums = g_array_new(false, false, sizeof(struct ledger_sum)),
@@ -208,9 +212,8 @@ void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ri
         copy->damaged = ledger != 0;
         return;
     }
-    if (with_history)
-        copy_history(copy, view, stored);
-    for (size_t i = 0; with_history && i < RING_CENSUSES && stored->censuses[i]; i++)
+    copy_history(copy, view, stored);
+    for (size_t i = 0; with_censuses && i < RING_CENSUSES && stored->censuses[i]; i++)
         copy_census(copy, view, stored->censuses[i]);
     g_ptr_array_sort(copy->censuses, compare_censuses);
     copy->closed_ns = stored->closed_ns;

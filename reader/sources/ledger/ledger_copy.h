@@ -16,8 +16,8 @@ struct ledger_sum {
 
 struct ledger_copy {
     GArray *sums;        /* struct ledger_sum, by key */
-    GArray *points;      /* struct ring_history_point, with spikes, oldest first; if asked for */
-    GPtrArray *censuses; /* struct ring_census; the same */
+    GArray *points;      /* struct ring_history_point, with spikes, oldest first */
+    GPtrArray *censuses; /* struct ring_census; oldest first; if asked for */
     struct amount allocated, live, at_peak; /* of all the sums */
 
     /* As in struct ring_ledger. */
@@ -34,5 +34,5 @@ struct ledger_copy {
 /* `copy_mark` is the header's in a writable mapping, or NULL if the writer has ended. Without it a
  * running writer's rows are each read at a moment of their own. */
 void ledger_copy_take(struct ledger_copy *copy, const struct ring_view *view, ring_ref ledger,
-                      _Atomic uint32_t *copy_mark, bool with_history);
+                      _Atomic uint32_t *copy_mark, bool with_censuses);
 void ledger_copy_clear(struct ledger_copy *copy);

@@ -117,6 +117,36 @@ static void report_points(struct ledger_feed *feed, const struct ledger_choice *
     }
 }
 
+static uint64_t largest_unnamed(const struct ring_history_point *point)
+{
+    uint64_t smallest = point->stack_count == RING_HISTORY_STACKS ? UINT64_MAX : 0;
+    for (uint32_t i = 0; i < point->stack_count; i++)
+        smallest = MIN(smallest, point->stacks[i].bytes);
+    return smallest;
+}
+
+/* Two looks know every stack. Between them, only the points that are well above both are of use,
+ * and those that end such a spike. */
+static void report_spikes(struct ledger_feed *feed, const struct ledger_choice *choice)
+{
+    uint64_t threshold = ring_spike_threshold(
+        MAX(heap_lines_sum(feed->heap).bytes, heap_lines_sum(choice->live).bytes));
+    g_autoptr(GArray) last_look = g_array_ref(feed->heap);
+    bool is_in_spike = false;
+    FOR_EACH (const struct ring_history_point, point, choice->copy.points) {
+        if (ring_view_time(&feed->file->view, point->time_ns) < feed->reached_ns ||
+            (point->bytes <= threshold && !is_in_spike))
+            continue;
+        is_in_spike = point->bytes > threshold;
+        g_autoptr(GArray) heap = ledger_lines_at_point(choice, point);
+        heap_lines_fill_in(heap, last_look, largest_unnamed(point));
+        if (heap_lines_sum(heap).bytes <= choice->copy.peak_bytes) {
+            reach(feed, point->time_ns);
+            report_heap(feed, g_steal_pointer(&heap));
+        }
+    }
+}
+
 /* What the ledger knows of the time since the last look: its peak, if that is new, and history. */
 static void report_past(struct ledger_feed *feed, const struct ledger_choice *choice, bool is_first)
 {
@@ -126,7 +156,11 @@ static void report_past(struct ledger_feed *feed, const struct ledger_choice *ch
                                 peak_ns + SHORTEST_INTERVAL_NS < feed->whole_until_ns;
     bool is_new = is_first ? !events_have_shown_it : copy->peak_bytes > feed->peak_bytes;
     feed->peak_bytes = copy->peak_bytes;
-    if (!copy->peak_bytes || (!is_new && !copy->points->len))
+    if (!is_first && is_new)
+        report_peak(feed, choice, ledger_lines_at_peak(choice));
+    else if (!is_first)
+        report_spikes(feed, choice);
+    if (!is_first || !copy->peak_bytes)
         return;
     g_autoptr(GArray) peak = ledger_lines_at_peak(choice);
     uint64_t ceiling = heap_lines_sum(peak).bytes;

@@ -21,7 +21,7 @@ struct ring_reader {
     bool round_done;
     bool finished; /* its last event is in the buffer */
     uint64_t live_checked_ns;
-    uint64_t seen_alive_ns; /* 0 if it had ended before it was opened */
+    uint64_t seen_alive_ns; /* 0 if it had ended before the source was opened */
     ring_ref newest_killed_child, heap_suspects;
     struct process_totals baseline; /* what it had counted when it was joined */
     uint64_t bytes_reported;        /* as read, for a progress bar */
@@ -39,8 +39,7 @@ static inline struct event_buffer *ring_reader_events(struct ring_reader *reader
     return &reader->translator.events;
 }
 
-/* Call for every reader before any begins a round, since a child's end must precede what its parent
- * did next. */
+/* Takes in the children that its process has found killed. */
 void ring_reader_read_killed(struct ring_reader *reader);
 
 /* Fixes how far the next events go, and brings the process's totals up to date. */

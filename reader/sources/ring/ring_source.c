@@ -28,6 +28,7 @@ struct ring_source {
     bool lacks_parent;
     struct expected_children *children;
     struct go_parents go_parents;
+    uint64_t opened_ns;
 
     GPtrArray *payloads;  /* of the events that were read last */
     GPtrArray *readers;   /* the open ones */
@@ -162,6 +163,13 @@ static void inspect_due_readers(struct ring_source *rings)
         inspect_if_due(rings, g_ptr_array_index(rings->readers, i));
 }
 
+/* Before any reader begins a round, since a child's end must precede what its parent did next. */
+static void read_killed(struct ring_source *rings)
+{
+    for (guint i = 0; i < rings->readers->len; i++)
+        ring_reader_read_killed(g_ptr_array_index(rings->readers, i));
+}
+
 static void open_reader(struct ring_source *rings, struct ring_entry *entry)
 {
     g_assert(entry->process == NO_ID); /* a second reading would count its calls twice */
@@ -184,7 +192,9 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
     inspect_if_due(rings, reader);
-    ring_reader_read_killed(reader);
+    if (entry->identity.start_ns > rings->opened_ns)
+        reader->seen_alive_ns = entry->identity.start_ns;
+    read_killed(rings);
     join_round(rings, reader);
 }
 
@@ -232,8 +242,7 @@ static void begin_round(struct ring_source *rings)
     rings->by_time.count = 0;
     if (now >= rings->rss.next_ns)
         probe_rss(rings, rings->source.reached_ns, false);
-    for (guint i = 0; i < rings->readers->len; i++)
-        ring_reader_read_killed(g_ptr_array_index(rings->readers, i));
+    read_killed(rings);
     for (guint i = 0; i < rings->readers->len; i++)
         join_round(rings, g_ptr_array_index(rings->readers, i));
 }
@@ -455,6 +464,7 @@ struct source *ring_source_open(struct trace *trace, struct catalog *catalog,
     struct ring_source *rings = g_new0(struct ring_source, 1);
     rings->source = (struct source){.operations = &operations, .trace = trace};
     rings->options = *options;
+    rings->opened_ns = ring_clock_ns(CLOCK_MONOTONIC);
     rings->supervisor = options->supervisor;
     rings->children = expected_children_new(trace);
     rings->intake = (struct ring_intake){

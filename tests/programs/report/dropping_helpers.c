@@ -48,9 +48,10 @@ APART char *careful_alloc(size_t size, int letter)
 APART void *sized_alloc(size_t size)
 {
     size_t *header = malloc(size + 16);
-    if (header)
-        *header = size;
-    return header ? header + 2 : NULL;
+    if (__builtin_expect(!header, 0))
+        return NULL;
+    *header = size;
+    return header + 2;
 }
 
 #define CALLER(name, size, errors)                                  \
