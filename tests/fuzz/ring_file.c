@@ -26,6 +26,11 @@ bool has_linked_allocator(G_GNUC_UNUSED const char *path)
     return false;
 }
 
+bool is_go_with_exec(G_GNUC_UNUSED const char *path)
+{
+    return false;
+}
+
 enum private_allocator private_allocator_in(G_GNUC_UNUSED const char *path)
 {
     return PRIVATE_ALLOCATOR_UNKNOWN;
