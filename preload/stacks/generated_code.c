@@ -20,8 +20,15 @@ static _Atomic ring_ref frames; /* list of struct ring_generated_frame */
 /* A JVM is never unloaded, so a forked child may keep this. */
 static _Atomic(const struct link_map *) jvm;
 
+static bool is_go(const struct link_map *module)
+{
+    return module_defines(module, "_cgo_topofstack") || module_defines(module, "crosscall2");
+}
+
 void generated_code_start_process(void)
 {
+    if (is_go(first_module()))
+        process->ring.header->runtimes |= RING_RUNS_GO;
     frames = 0;
     perf_map_start_process();
 }
@@ -80,7 +87,7 @@ bool walker_host_keeps_frame_pointers(uintptr_t pc)
         note_javascript();
         return true;
     }
-    return module_defines(module, "_cgo_topofstack") || module_defines(module, "crosscall2");
+    return is_go(module);
 }
 
 static bool read_code(uintptr_t address, uint8_t *code)

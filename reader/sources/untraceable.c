@@ -208,19 +208,19 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
 }
 
 /* Go's linker drops unused functions, and its table of their names outlasts stripping. */
-static bool links_go_exec(Elf *elf)
+static bool lacks_go_exec(Elf *elf)
 {
     static const char *const marks[] = {"_cgo_topofstack", "crosscall2", NULL};
     static const char name[] = "syscall.forkExec";
     size_t size;
     const char *bytes = defines_any(elf, SHT_DYNSYM, marks) ? elf_rawfile(elf, &size) : NULL;
-    return bytes && memmem(bytes, size, name, sizeof name);
+    return bytes && !memmem(bytes, size, name, sizeof name);
 }
 
-bool is_go_with_exec(const char *path)
+bool is_go_without_exec(const char *path)
 {
     CLOSED_AT_RETURN int fd = open_if_regular(path);
-    return file_passes(fd, links_go_exec);
+    return file_passes(fd, lacks_go_exec);
 }
 
 static bool defines_an_allocator(Elf *elf)

@@ -16,8 +16,8 @@ char *only_untraced_executable(const char *path, bool was_given_preload);
  * once. */
 bool has_linked_allocator(const char *path);
 
-/* Whether it is a Go program that loads libraries, and has the code to start other programs. */
-bool is_go_with_exec(const char *path);
+/* Whether it is a Go program that loads libraries, and has no code to start other programs. */
+bool is_go_without_exec(const char *path);
 
 enum private_allocator {
     PRIVATE_ALLOCATOR_UNKNOWN,

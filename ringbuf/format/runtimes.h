@@ -14,6 +14,7 @@ enum ring_runtime_flags {
     RING_JAVASCRIPT_HIDES_INTERPRETED = 8,
     RING_RUNS_JAVA = 16,
     RING_JAVA_LACKS_FRAME_POINTERS = 32,
+    RING_RUNS_GO = 64,
 };
 
 /* Pids repeat, and a perf map is left behind. Files are dated by a clock that lags a little. */

@@ -26,7 +26,7 @@ bool has_linked_allocator(G_GNUC_UNUSED const char *path)
     return false;
 }
 
-bool is_go_with_exec(G_GNUC_UNUSED const char *path)
+bool is_go_without_exec(G_GNUC_UNUSED const char *path)
 {
     return false;
 }

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -179,10 +180,11 @@ def test_go_is_complete_only_without_children(cgo, program):
     assert [len(each["processes"]) for each in found] == [1, 1, 2, 1, 2]
 
 
-def test_go_may_hide_a_child_wherever_it_runs(cgo, program, trace):
+def test_go_may_hide_a_child_wherever_it_runs(cgo, program, trace, tmp_path):
     static = program("report/growing.c", "-static")
     assert not stats("--", "sh", "-c", '"$@"; true', "sh", cgo, static)["complete"]
-    folder = trace(cgo, static).folder
+    folder = trace(shutil.copy(cgo, tmp_path / "gone"), static).folder
+    (tmp_path / "gone").unlink()
     whole = stats(folder)
     assert not whole["complete"]
     assert stats(folder, "--process", whole["processes"][0]["pid"])["complete"]

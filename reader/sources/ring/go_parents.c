@@ -2,13 +2,13 @@
 
 #include "reader/sources/untraceable.h"
 
-void go_parents_note_image(struct go_parents *parents, const struct process *process)
+void go_parents_note(struct go_parents *parents, const struct process *process)
 {
     if (!parents->executables)
         parents->executables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (!g_hash_table_contains(parents->executables, process->executable))
         g_hash_table_insert(parents->executables, g_strdup(process->executable),
-                            GINT_TO_POINTER(is_go_with_exec(process->executable)));
+                            GINT_TO_POINTER(!is_go_without_exec(process->executable)));
     if (!g_hash_table_lookup(parents->executables, process->executable))
         return;
     parents->are_several |= parents->pid && parents->pid != process->pid;

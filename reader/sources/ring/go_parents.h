@@ -11,7 +11,8 @@ struct go_parents {
     int32_t childless_pid; /* the kernel has said so */
 };
 
-void go_parents_note_image(struct go_parents *parents, const struct process *process);
+/* For a process that runs Go. It may be given again. */
+void go_parents_note(struct go_parents *parents, const struct process *process);
 
 /* Adds an untraced program to the trace, if one may have run. */
 void go_parents_report(const struct go_parents *parents, struct trace *trace);

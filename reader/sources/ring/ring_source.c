@@ -8,6 +8,7 @@
 #include "reader/sources/ring/go_parents.h"
 #include "reader/sources/ring/inspection.h"
 #include "reader/sources/ring/pacemaker.h"
+#include "ringbuf/format/runtimes.h"
 #include "ringbuf/system/clock.h"
 
 enum {
@@ -95,6 +96,8 @@ static void join_round(struct ring_source *rings, struct ring_reader *reader)
     reader->ledger.saves_space = rings->source.is_only_stored;
     if (!reader->finished)
         ring_reader_begin_round(reader);
+    if (reader->file->view.header->runtimes & RING_RUNS_GO && rings->intake.catalog->has_folder)
+        go_parents_note(&rings->go_parents, reader->process);
     enqueue(rings, reader);
 }
 
@@ -186,8 +189,6 @@ static void open_reader(struct ring_source *rings, struct ring_entry *entry)
         ring_reader_open(rings->source.trace, entry, file, process_read_from(rings, entry->parent),
                          rings->children, rings->options.recorder);
     entry->process = reader->process->id;
-    if (rings->intake.catalog->has_folder)
-        go_parents_note_image(&rings->go_parents, reader->process);
     g_ptr_array_add(rings->readers, reader);
     if (rings->supervisor)
         rings->supervisor->admit(rings->supervisor, reader);
