@@ -52,6 +52,9 @@ enum ledger_flag {
      * period's, and only give the dates of those that are, or will be, given as undated. */
     LEDGER_LACKS_SIZE = 4,
     LEDGER_OF_RANGE = 8, /* the size is the smallest of a ring_size_range() */
+
+    /* Such changes lead to a past spike and back at one time, so a reader can do without them. */
+    LEDGER_OF_SPIKE = LEDGER_LACKS_SIZE | LEDGER_OF_RANGE,
 };
 
 /* Either part of a level's change may be below zero. It is stored so as to be mostly zeros. */

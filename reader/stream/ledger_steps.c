@@ -203,6 +203,9 @@ static bool is_wanted(struct ledger_steps *self, struct led_process *process,
     const struct filter_settings *settings = &self->filter->settings;
     if (!self->filter->selects_blocks)
         return true;
+    /* It has no sizes, and its small stacks are only as they were before. */
+    if ((event->flags & LEDGER_OF_SPIKE) == LEDGER_OF_SPIKE)
+        return false;
     if (event->flags & LEDGER_LACKS_SIZE) {
         bool is_by_size = settings->min_size || settings->max_size != UINT64_MAX;
         process->coverage.past_lacks_sizes |= is_by_size && event->kind == EVENT_LEDGER_LEVEL;

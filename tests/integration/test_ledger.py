@@ -124,6 +124,13 @@ def test_a_spike_below_the_peak_has_its_name(program, trace, tmp_path, settings)
     assert not bytes_by_function("growth", rings)
 
 
+def test_a_followed_spike_leaves_filters_their_answers(program, tmp_path):
+    file = tmp_path / "spikes.trace"
+    tracereader("record", "--mode=heap", "-o", file, "--", program("report/lesser_spikes.c", "-O0"))
+    assert report("growth", f"--min-size={MIB}", file)["certainty"] != "unknown"
+    assert bytes_by_function("peak", "--function=among_frees", file)["among_frees"] <= 40 * MIB + 16
+
+
 @either_way
 def test_growth_is_found_among_the_small_stacks(program, trace, settings):
     rings = trace(program("report/small_stacks.c", "-O0"), env=settings).folder

@@ -45,41 +45,45 @@ void heap_lines_settle(GArray *lines)
     array_sort_unique(lines, compare_lines, join_lines);
 }
 
+static struct heap_line *find_line(const GArray *lines, const struct heap_line *like)
+{
+    return lines->len ? bsearch(like, lines->data, lines->len, sizeof *like, compare_lines) : NULL;
+}
+
 void heap_lines_lower_to(GArray *lines, const GArray *other)
 {
     for (guint i = 0; i < lines->len; i++) {
         struct heap_line *line = line_at(lines, i);
-        const struct heap_line *same =
-            other->len ? bsearch(line, other->data, other->len, sizeof *line, compare_lines) : NULL;
+        const struct heap_line *same = find_line(other, line);
         if (!same || same->amount.bytes < line->amount.bytes)
             line->amount = same ? same->amount : (struct amount){0};
     }
 }
 
-static struct heap_line *find_sizeless(const GArray *lines, uint32_t stack)
+GArray *heap_lines_by_stack(const GArray *lines)
 {
-    struct heap_line key = {.stack = stack, .flags = LEDGER_LACKS_SIZE};
-    return lines->len ? bsearch(&key, lines->data, lines->len, sizeof key, compare_lines) : NULL;
+    GArray *sums = heap_lines_new();
+    for (guint i = 0; i < lines->len; i++) {
+        struct heap_line line = {line_at(lines, i)->stack, LEDGER_LACKS_SIZE,
+                                 .amount = line_at(lines, i)->amount};
+        g_array_append_val(sums, line);
+    }
+    heap_lines_settle(sums);
+    return sums;
 }
 
 void heap_lines_fill_in(GArray *largest, const GArray *before, uint64_t largest_unnamed)
 {
+    struct heap_line *rest =
+        find_line(largest, &(struct heap_line){NO_STACK, .flags = LEDGER_LACKS_SIZE});
     g_autoptr(GArray) kept = heap_lines_new();
-    for (guint first = 0, end; first < before->len; first = end) {
-        uint32_t stack = line_at(before, first)->stack;
-        struct amount held = {0};
-        for (end = first; end < before->len && line_at(before, end)->stack == stack; end++)
-            amount_add(&held, line_at(before, end)->amount);
-        struct heap_line *named = find_sizeless(largest, stack);
-        if (named ? named->amount.bytes != held.bytes : held.bytes > largest_unnamed)
+    for (guint i = 0; rest && i < before->len; i++) {
+        const struct heap_line *line = line_at(before, i);
+        if (line->amount.bytes > MIN(largest_unnamed, rest->amount.bytes) ||
+            line->amount.blocks > rest->amount.blocks || find_line(largest, line))
             continue;
-        g_array_append_vals(kept, line_at(before, first), end - first);
-        struct heap_line *taken_from = named ? named : find_sizeless(largest, NO_STACK);
-        if (taken_from && taken_from->amount.bytes > held.bytes &&
-            taken_from->amount.blocks > held.blocks)
-            amount_subtract(&taken_from->amount, held);
-        else if (taken_from)
-            taken_from->amount = (struct amount){0};
+        amount_subtract(&rest->amount, line->amount);
+        g_array_append_vals(kept, line, 1);
     }
     g_array_append_vals(largest, kept->data, kept->len);
     heap_lines_settle(largest);

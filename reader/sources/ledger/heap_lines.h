@@ -23,9 +23,12 @@ void heap_lines_settle(GArray *lines);
 /* Leaves each line no more than the other heap has of it. Both are settled. */
 void heap_lines_lower_to(GArray *lines, const GArray *other);
 
-/* `largest` has a line without a size for each of a moment's largest stacks, and the rest under no
- * stack. Gives it the lines of `before` for the stacks that may not have changed: those with the
- * same bytes, and those that it lacks and that had at most `largest_unnamed`. Both are settled. */
+/* A new, settled array with one line for each stack, without a size. */
+GArray *heap_lines_by_stack(const GArray *lines);
+
+/* `largest` has a moment's largest stacks, and the rest under no stack. Gives that rest, as far as
+ * it goes, to the other stacks of `before` that had at most `largest_unnamed`. Both are by stack.
+ */
 void heap_lines_fill_in(GArray *largest, const GArray *before, uint64_t largest_unnamed);
 
 /* Appends to `events` a copy of `pattern` that gives the line. */

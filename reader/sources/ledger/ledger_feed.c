@@ -125,25 +125,23 @@ static uint64_t largest_unnamed(const struct ring_history_point *point)
     return smallest;
 }
 
-/* Two looks know every stack. Between them, only the points that are well above both are of use,
- * and those that end such a spike. */
+/* Two looks know every stack. Between them, only points that are well above both are of use. */
 static void report_spikes(struct ledger_feed *feed, const struct ledger_choice *choice)
 {
     uint64_t threshold = ring_spike_threshold(
         MAX(heap_lines_sum(feed->heap).bytes, heap_lines_sum(choice->live).bytes));
-    g_autoptr(GArray) last_look = g_array_ref(feed->heap);
-    bool is_in_spike = false;
     FOR_EACH (const struct ring_history_point, point, choice->copy.points) {
         if (ring_view_time(&feed->file->view, point->time_ns) < feed->reached_ns ||
-            (point->bytes <= threshold && !is_in_spike))
+            point->bytes <= threshold || point->bytes > choice->copy.peak_bytes)
             continue;
-        is_in_spike = point->bytes > threshold;
-        g_autoptr(GArray) heap = ledger_lines_at_point(choice, point);
-        heap_lines_fill_in(heap, last_look, largest_unnamed(point));
-        if (heap_lines_sum(heap).bytes <= choice->copy.peak_bytes) {
-            reach(feed, point->time_ns);
-            report_heap(feed, g_steal_pointer(&heap));
-        }
+        g_autoptr(GArray) before = heap_lines_by_stack(feed->heap);
+        g_autoptr(GArray) spike = ledger_lines_at_point(choice, point);
+        heap_lines_fill_in(spike, before, largest_unnamed(point));
+        reach(feed, point->time_ns);
+        struct event pattern = pattern_of(feed, EVENT_LEDGER_LEVEL);
+        pattern.flags = LEDGER_OF_SPIKE;
+        heap_lines_add_changes(before, spike, &pattern, feed->waiting);
+        heap_lines_add_changes(spike, before, &pattern, feed->waiting);
     }
 }
 
