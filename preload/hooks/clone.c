@@ -85,8 +85,6 @@ HOOK int clone(int (*function)(void *), void *stack, int flags, void *argument, 
     va_end(rest);
 
     next_ensure_resolved();
-    if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
-        process->has_lodgers = true;
     if (!function || !makes_separate_copy((unsigned)flags) || !process_ensure_started())
         return next.clone(function, stack, flags, argument, parent_tid, thread_locals, child_tid);
     process_before_fork();

@@ -9,39 +9,28 @@
 #include "preload/lifecycle/end.h"
 #include "preload/lifecycle/thread.h"
 #include "preload/loader/next.h"
+#include "preload/sandbox/environment_room.h"
 #include "preload/sandbox/filters.h"
 #include "preload/system/environment.h"
 #include "ringbuf/system/syscall.h"
 
 struct attempt {
     enum process_role role;
-    struct environment_room room;
+    char **room;
 };
-
-/* A vfork child's room stays in the parent, so it needs a thread that is known to be suspended, and
- * whose end is seen. Others make do with the stack. */
-static bool can_take_room(enum process_role role)
-{
-    if (role == ROLE_NOT_TRACED)
-        return SYSCALL(getpid) == process->pid;
-    return role == ROLE_OWNER || !process->has_lodgers;
-}
 
 static struct attempt begin_exec(const char *target, char *const *environment)
 {
     enum process_role role = process_role();
-    struct environment_room room =
-        can_take_room(role) ? filters_map_room(environment) : (struct environment_room){0};
+    char **room = environment_room_take(filters_environment_size(environment));
+    if (room && SYSCALL(getpid) != process->pid)
+        room = environment_room_hold_until_exec(room);
     target = target ? target : "";
     if (role == ROLE_OWNER) {
         process_note_exec(target, environment_drops_preload(environment));
     } else if (role == ROLE_VFORK_CHILD) {
         /* vfork cannot be wrapped, so the child reports itself, as its suspended parent. */
         int32_t pid = (int32_t)SYSCALL(getpid);
-        if (room.size) {
-            filters_unmap_room(this_thread.room_of_vfork_child);
-            this_thread.room_of_vfork_child = room;
-        }
         if (thread_is_ready())
             children_note_start(&(struct child){CALL_VFORK, pid, target, environment}, NULL);
     }
@@ -50,8 +39,7 @@ static struct attempt begin_exec(const char *target, char *const *environment)
 
 static int exec_failed(struct attempt attempt, int result)
 {
-    if (attempt.role != ROLE_VFORK_CHILD)
-        filters_unmap_room(attempt.room);
+    environment_room_give_back(attempt.room);
     if (attempt.role == ROLE_OWNER)
         process_cancel_end();
     else if (attempt.role == ROLE_VFORK_CHILD && thread_is_ready())

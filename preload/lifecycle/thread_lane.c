@@ -163,8 +163,6 @@ static void end_thread(void *value)
         return;
     }
     this_thread.allocator_depth = 0;
-    filters_unmap_room(this_thread.room_of_vfork_child);
-    this_thread.room_of_vfork_child = (struct environment_room){0};
     /* A forked child that has made no call has no ring, and the lane is its parent's. */
     if (process->state != PROCESS_TRACED || process_state_is_parents() || !thread_has_lane())
         return;

@@ -1,11 +1,10 @@
 #include "preload/sandbox/filters.h"
 
 #include <linux/audit.h>
-#include <sys/mman.h>
 
+#include "preload/sandbox/environment_room.h"
 #include "preload/system/environment.h"
 #include "preload/system/text.h"
-#include "ringbuf/system/placement.h"
 #include "ringbuf/system/syscall.h"
 
 #define VARIABLE "LIBTRACE_SECCOMP"
@@ -165,32 +164,13 @@ char *const *filters_add_to_environment(char **copy, char *const *environment)
     return copy;
 }
 
-struct environment_room filters_map_room(char *const *environment)
-{
-    enum { MOST_ON_STACK = 1024 };
-    size_t size = filters_environment_size(environment);
-    if (size <= MOST_ON_STACK)
-        return (struct environment_room){0};
-    /* As the C library maps a child's stack, so that a filter which lets it spawn allows this. */
-    long start = SYSCALL(mmap, placement_take(size, 0), size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    return syscall_failed(start) ? (struct environment_room){0}
-                                 : (struct environment_room){(char **)start, size};
-}
-
-void filters_unmap_room(struct environment_room room)
-{
-    if (room.size)
-        SYSCALL(munmap, room.start, room.size);
-}
-
 int filters_spawn(__typeof__(posix_spawn) *spawn, pid_t *child, const char *program,
                   const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                   char *const *arguments, char *const *environment)
 {
-    struct environment_room room = filters_map_room(environment);
+    char **room = environment_room_take(filters_environment_size(environment));
     int error = spawn(child, program, actions, attributes, arguments,
                       ENVIRONMENT_WITH_FILTERS(environment, room));
-    filters_unmap_room(room);
+    environment_room_give_back(room);
     return error;
 }

@@ -31,23 +31,14 @@ void filters_withdraw(const struct filter_copy *copy);
 bool filters_are_passed_in(char *const *environment);
 char *filters_assignment(void);
 
-/* Room for the copy below, if that is too large for a small stack. Zero otherwise. */
-struct environment_room {
-    char **start;
-    size_t size;
-};
-
-struct environment_room filters_map_room(char *const *environment);
-void filters_unmap_room(struct environment_room room);
-
 /* The environment for a new program: `environment` itself, or a copy that also tells the program's
- * shim of the filters. That lies in the room, or else on the caller's stack. */
-#define ENVIRONMENT_WITH_FILTERS(environment, room)                                                \
-    __extension__({                                                                                \
-        size_t needed = filters_environment_size(environment);                                     \
-        needed ? filters_add_to_environment(needed <= (room).size ? (room).start : alloca(needed), \
-                                            environment)                                           \
-               : (environment);                                                                    \
+ * shim of the filters. That lies in `room`, which environment_room.h gives, or if that is NULL on
+ * the caller's stack. */
+#define ENVIRONMENT_WITH_FILTERS(environment, room)                                \
+    __extension__({                                                                \
+        size_t needed = filters_environment_size(environment);                     \
+        needed ? filters_add_to_environment((room) ?: alloca(needed), environment) \
+               : (environment);                                                    \
     })
 
 size_t filters_environment_size(char *const *environment);

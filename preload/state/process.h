@@ -24,7 +24,6 @@ struct process {
     atomic_bool is_preparing_shell;    /* a turn, for the next two */
     int32_t environment_borrowers, shell_commands;
     atomic_bool is_opening_view; /* a turn: see file_view.h */
-    atomic_bool has_lodgers;     /* a clone has shared its memory without suspending it */
     const _Atomic uint32_t
         *fast_path_mode_word; /* the header's, if threads may take the fast path */
     struct libtrace_gate_ gate;

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 
-#include "preload/sandbox/filters.h"
 #include "preload/state/lanes.h"
 #include "preload/state/process.h"
 
@@ -20,8 +19,6 @@ struct thread_state {
     bool forks_within_shim;    /* see scratch_ring.h */
     bool is_resizing;          /* see struct guide */
     bool muted;                /* its calls are the tracer's own */
-    /* An exec leaves it in the parent, until the next one or the thread's end. */
-    struct environment_room room_of_vfork_child;
 };
 
 extern __thread struct thread_state this_thread;

@@ -231,7 +231,8 @@ def test_system_under_a_filter_does_as_the_c_librarys(program, trace):
 def test_children_that_share_memory_execute_under_a_filter(program, trace, way, settings):
     run = trace(program("shim/crowded_execs.c"), way, env=settings)
     failures, pages_gained = map(int, run.result.stdout.split())
-    assert failures == 0 and pages_gained < 32
+    # A room of 64 KiB for each child that runs at one time, and not for each of the 56.
+    assert failures == 0 and pages_gained < 10 * 16
 
 
 def test_early_calls_that_are_not_kept_count_in_the_totals(program, trace):

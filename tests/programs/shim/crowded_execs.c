@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { AT_A_TIME = 8, STACK_SIZE = 64 << 10 };
+enum { AT_A_TIME = 8, STACK_SIZE = 32 << 10 };
 
 static int execute(void *unused)
 {
@@ -46,7 +46,7 @@ static int run_some(int by_clone)
 
 int main(int argc, char **argv)
 {
-    for (int i = 0; i < 600; i++) {
+    for (int i = 0; i < 4500; i++) {
         char name[32];
         (void)snprintf(name, sizeof name, "SERVICE_%d_PORT", i);
         setenv(name, "80", 1);
