@@ -133,7 +133,6 @@ struct suppressor {
     const struct trace *trace;
     struct symbols *symbols;
     uint32_t rule_by_call[CALL_COUNT][OVERLOAD_COUNT];
-    bool tells_overloads_apart;
     GArray *call_matches;  /* struct match, by stack */
     GArray *frame_matches; /* struct match, by frame */
 };
@@ -154,15 +153,34 @@ static char *allocator_function(enum trace_call call, unsigned overload)
     return call == CALL_NONE ? NULL : g_strconcat("__interceptor_", trace_call_name(call), NULL);
 }
 
-/* An event does not say which it was, but the caller's code imports it by name. */
+/* An event does not say which it was, but the caller's code may. OVERLOAD_COUNT if not. */
 static unsigned overload_called(const struct suppressor *suppressor, uint32_t stack)
 {
-    if (!suppressor->tells_overloads_apart || stack == NO_STACK)
-        return 0;
-    const struct frame *frame =
-        trace_frame(suppressor->trace, trace_stack(suppressor->trace, stack).frame);
-    const char *name = routines_call_of(symbols_routines(suppressor->symbols), frame).name ?: "";
+    if (stack == NO_STACK)
+        return OVERLOAD_COUNT;
+    const struct trace *trace = suppressor->trace;
+    const struct frame *frame = trace_frame(trace, trace_stack(trace, stack).frame);
+    struct routines *routines = symbols_routines(suppressor->symbols);
+    struct destination call = routines_call_of(routines, frame);
+    const struct routine *callee =
+        call.kind ? routine_of(routines, trace_module(trace, frame->module), call) : NULL;
+    const char *name = callee && callee->names->len == 1 ? callee->names->pdata[0] : "";
+    if (!g_str_has_prefix(name, "operator new"))
+        return OVERLOAD_COUNT;
     return (strstr(name, "align_val_t") ? ALIGNED : 0) | (strstr(name, "nothrow_t") ? NOTHROW : 0);
+}
+
+/* Where the overload is unknown, the rules must cover each. */
+static uint32_t rule_for_call(const struct suppressor *suppressor, const struct event *event)
+{
+    const uint32_t *rules = suppressor->rule_by_call[event->call];
+    unsigned covered = 0;
+    for (unsigned overload = 0; overload < OVERLOAD_COUNT; overload++)
+        covered += rules[overload] != NO_ID;
+    if (covered == 0 || covered == OVERLOAD_COUNT)
+        return rules[0];
+    unsigned overload = overload_called(suppressor, event->stack);
+    return overload < OVERLOAD_COUNT ? rules[overload] : NO_ID;
 }
 
 static void match_calls(void *state, const struct step *steps, size_t count)
@@ -177,9 +195,7 @@ static void match_calls(void *state, const struct step *steps, size_t count)
         /* Through a pointer, one stack can reach several allocators. A rule must then cover each.
          */
         if (!match->decided || (match->rule != NO_ID && match->call != event->call))
-            *match = (struct match){
-                true, event->call,
-                suppressor->rule_by_call[event->call][overload_called(suppressor, event->stack)]};
+            *match = (struct match){true, event->call, rule_for_call(suppressor, event)};
     }
 }
 
@@ -202,7 +218,6 @@ struct suppressor *suppressor_new(const GPtrArray *suppressions, struct stream *
             g_autofree char *function = allocator_function(call, overload);
             rules[overload] = first_rule(suppressions, function, NULL, NULL);
             names_allocator |= rules[overload] != NO_ID;
-            suppressor->tells_overloads_apart |= rules[overload] != rules[0];
         }
     }
     if (names_allocator)

@@ -125,6 +125,7 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
 }
 
 static uint64_t faults_of_its_children;
+static bool adopts_orphans, has_reaped_orphans;
 
 static void count_faults_of_children(int pid)
 {
@@ -137,11 +138,17 @@ static void count_faults_of_children(int pid)
     faults_of_its_children = process.faults_of_children;
 }
 
-bool child_awaited_programs(void)
+void child_adopt_orphans(void)
+{
+    adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+bool child_was_childless(void)
 {
     /* A child that only probes the kernel, or fails to execute, takes fewer. */
     enum { FEWEST_FAULTS = 8 };
-    return faults_of_its_children >= FEWEST_FAULTS;
+    return adopts_orphans && faults_of_its_children < FEWEST_FAULTS && !has_reaped_orphans &&
+           waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT | WNOHANG) != 0;
 }
 
 bool child_reap(bool wait, int *wait_status)
@@ -159,10 +166,11 @@ bool child_reap(bool wait, int *wait_status)
 
 void child_reap_orphans(void)
 {
-    for (siginfo_t info = {0};
-         getpid() == 1 && waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG) == 0 &&
-         info.si_pid && info.si_pid != child_pid && info.si_code != CLD_TRAPPED;)
-        waitpid(info.si_pid, NULL, WNOHANG);
+    for (siginfo_t info = {0}; (getpid() == 1 || adopts_orphans) &&
+                               waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG) == 0 &&
+                               info.si_pid && info.si_pid != child_pid &&
+                               info.si_code != CLD_TRAPPED;)
+        has_reaped_orphans |= waitpid(info.si_pid, NULL, WNOHANG) > 0;
 }
 
 bool child_signal(int number)

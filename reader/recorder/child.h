@@ -12,10 +12,14 @@ int child_start(char *const *argv, char *const *environment, bool output_to_stde
 /* Collects its wait status; false if it still runs. */
 bool child_reap(bool wait, int *wait_status);
 
-/* Once it is reaped: whether the kernel's counts show that it ran other programs and waited. */
-bool child_awaited_programs(void);
+/* Call before it starts, to have those of its children come to us that it leaves behind. */
+void child_adopt_orphans(void);
 
-/* As a container's first process, we inherit its orphans, and others may wait for their pids to go.
+/* Once it is reaped: whether the kernel shows that it ran no other program. That needs the above.
+ */
+bool child_was_childless(void);
+
+/* As a container's first process too, we inherit orphans, and others may wait for their pids to go.
  */
 void child_reap_orphans(void);
 

@@ -60,7 +60,7 @@ static void take_end_of_program(struct program_source *run)
     run->ended_at_us = g_get_monotonic_time();
     run->killed_by_our_signal =
         WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == ending_signal;
-    ring_source_child_ended(run->rings, run->pid, run->wait_status, !child_awaited_programs());
+    ring_source_child_ended(run->rings, run->pid, run->wait_status, child_was_childless());
 }
 
 static void look_for_descendants(struct program_source *run)
@@ -203,6 +203,9 @@ static bool launch(struct program_source *run, char *const *argv,
         environment = ask_for_ocaml_events(environment, run->folder.path);
     run->inspector = inspector_for_exits(run->source.trace, &options->inspection, run->folder.path);
     run->planner = planner_new(run->folder.path, options->pools);
+    g_autofree char *path = g_find_program_in_path(argv[0]);
+    if (path && is_cgo_program(path))
+        child_adopt_orphans();
     run->pid = child_start(argv, environment, options->output_to_stderr, error);
     planner_start(run->planner);
     if (run->pid < 0 && run->inspector)

@@ -207,13 +207,24 @@ char *only_untraced_executable(const char *path, bool was_given_preload)
     return hides_none ? realpath(found, NULL) : NULL;
 }
 
+static bool exports_cgo(Elf *elf)
+{
+    return defines_any(elf, SHT_DYNSYM,
+                       (const char *const[]){"_cgo_topofstack", "crosscall2", NULL});
+}
+
+bool is_cgo_program(const char *path)
+{
+    CLOSED_AT_RETURN int fd = open_if_regular(path);
+    return file_passes(fd, exports_cgo);
+}
+
 /* Go's linker drops unused functions, and its table of their names outlasts stripping. */
 static bool lacks_go_exec(Elf *elf)
 {
-    static const char *const marks[] = {"_cgo_topofstack", "crosscall2", NULL};
     static const char name[] = "syscall.forkExec";
     size_t size;
-    const char *bytes = defines_any(elf, SHT_DYNSYM, marks) ? elf_rawfile(elf, &size) : NULL;
+    const char *bytes = exports_cgo(elf) ? elf_rawfile(elf, &size) : NULL;
     return bytes && !memmem(bytes, size, name, sizeof name);
 }
 

@@ -16,7 +16,10 @@ char *only_untraced_executable(const char *path, bool was_given_preload);
  * once. */
 bool has_linked_allocator(const char *path);
 
-/* Whether it is a Go program that loads libraries, and has no code to start other programs. */
+/* Whether it is a Go program that loads libraries. */
+bool is_cgo_program(const char *path);
+
+/* Whether it is one that has no code to start other programs. */
 bool is_go_without_exec(const char *path);
 
 enum private_allocator {

@@ -290,6 +290,18 @@ def test_an_allocator_is_suppressed_as_by_leaksanitizer(program, trace, tmp_path
         assert answer["bytes"] == leaked
 
 
+def test_a_rule_for_one_new_leaves_another_that_is_jumped_to(program, trace, tmp_path):
+    (tmp_path / "jump.cpp").write_text("""
+        #include <new>
+        void *volatile block;
+        __attribute__((noinline)) void *get(int size) { return operator new(size, std::nothrow); }
+        int main(int count, char **) { block = get(count); block = operator new(8); }""")
+    (tmp_path / "rules").write_text("leak:operator new(unsigned long)\n")
+    run = trace(program(tmp_path / "jump.cpp", "-O2"))
+    answer = report(run, "leaks", "--suppressions", tmp_path / "rules")
+    assert (answer["bytes"], answer["suppressed"]["bytes"]) == (1, 8)
+
+
 def test_a_rule_covers_what_its_blocks_point_to_as_in_leaksanitizer(program, tmp_path):
     rules = tmp_path / "rules"
     rules.write_text("leak:known_list\n")

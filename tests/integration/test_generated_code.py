@@ -180,6 +180,11 @@ def test_go_is_complete_only_without_children(cgo, program):
     assert [len(each["processes"]) for each in found] == [1, 1, 2, 1, 2]
 
 
+def test_a_child_that_go_never_waits_for_is_missed(cgo, program, monkeypatch):
+    monkeypatch.setenv("NEVER_WAIT", "1")
+    assert not stats("--", cgo, program("report/growing.c", "-static"))["complete"]
+
+
 def test_go_may_hide_a_child_wherever_it_runs(cgo, program, trace, tmp_path):
     static = program("report/growing.c", "-static")
     assert not stats("--", "sh", "-c", '"$@"; true', "sh", cgo, static)["complete"]

@@ -15,6 +15,8 @@ func makeBuffer() {
 func main() {
 	makeBuffer()
 	for _, program := range os.Args[1:] {
-		_ = exec.Command(program).Run()
+		if child := exec.Command(program); child.Start() == nil && os.Getenv("NEVER_WAIT") == "" {
+			_ = child.Wait()
+		}
 	}
 }
