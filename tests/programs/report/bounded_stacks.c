@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "descend.h"
+
 enum { DEPTH = 8, ROUNDS = 1000, JOBS = 100 };
 
 static void *volatile block;
@@ -17,17 +19,6 @@ static void load_setting(void)
 static void load_job(void)
 {
     jobs[job_count++] = malloc(100000);
-}
-
-/* Each bit of `way` picks one of two calls. */
-static void descend(int depth, unsigned way, void (*act)(void))
-{
-    if (!depth)
-        act();
-    else if (way & 1)
-        descend(depth - 1, way >> 1, act);
-    else
-        descend(depth - 1, way / 2, act);
 }
 
 int main(void)

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "descend.h"
+
 enum { DEPTH = 8, ROUNDS = 500 };
 
 static void *volatile block;
@@ -14,17 +16,6 @@ static void remember(void)
 static void fill_cache(void)
 {
     block = malloc(100000);
-}
-
-/* Each bit of `way` picks one of two calls. */
-static void descend(int depth, unsigned way, void (*act)(void))
-{
-    if (!depth)
-        act();
-    else if (way & 1)
-        descend(depth - 1, way >> 1, act);
-    else
-        descend(depth - 1, way / 2, act);
 }
 
 int main(void)
